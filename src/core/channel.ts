@@ -1,0 +1,40 @@
+import { from, fromEvent, NEVER, Observable, type ObservableInput, of, takeUntil } from "rxjs";
+
+/**
+ * As RxJS's `from`, but unsubscribing releases the source at once, even while it is silent: a web stream is cancelled,
+ * a Node stream destroyed and an iterator returned. An abort completes it.
+ */
+export function fromChannel<Item>(source: ObservableInput<Item>, signal?: AbortSignal): Observable<Item> {
+  const aborted = signal?.aborted ? of(true) : signal ? fromEvent(signal, "abort") : NEVER;
+  return (Symbol.asyncIterator in Object(source) || "getReader" in Object(source) ? pull(source) : from(source)).pipe(
+    takeUntil(aborted),
+  );
+}
+
+function pull<Item>(source: ObservableInput<Item>): Observable<Item> {
+  return new Observable((subscriber) => {
+    const iterator = iterate<Item>(source);
+    const pump = async (): Promise<void> => {
+      while (!subscriber.closed) {
+        const { done, value } = await iterator.next();
+        if (done) subscriber.complete();
+        else subscriber.next(value);
+      }
+    };
+    pump().catch((error) => subscriber.error(error));
+    return () => {
+      // A Node stream's iterator returns only after the read in progress, which may never end.
+      (source as { destroy?(): void }).destroy?.();
+      iterator.return?.()?.catch(() => {});
+    };
+  });
+}
+
+function iterate<Item>(source: unknown): AsyncIterator<Item> {
+  if (!("getReader" in Object(source))) return (source as AsyncIterable<Item>)[Symbol.asyncIterator]();
+  const reader = (source as ReadableStream<Item>).getReader();
+  return {
+    next: () => reader.read() as Promise<IteratorResult<Item>>,
+    return: () => reader.cancel().then(() => ({ done: true, value: undefined })),
+  };
+}

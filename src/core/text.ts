@@ -1,0 +1,49 @@
+import { DEFAULT_LIMITS } from "./limits.js";
+import { cutBodies } from "./redact.js";
+
+/** Colour and cursor codes, titles and links. */
+const ESCAPE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|\([A-Z])/g;
+/** Control characters other than tab and newline, and those that reorder text. */
+const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
+const NOT_PLAIN = /[^ -~]/;
+
+export function stripEscapes(text: string): string {
+  return text.includes("\x1b") ? text.replace(ESCAPE, "") : text;
+}
+
+function stripControls(text: string): string {
+  return NOT_PLAIN.test(text) ? stripEscapes(text).replace(CONTROL, "") : text;
+}
+
+/** Outside text as one line that is safe to write to a terminal, or to a CI log, where `##[` starts a command. */
+export function printable(text: string): string {
+  const line = NOT_PLAIN.test(text) ? stripControls(text).replace(/[\n\t][\n\t ]*/g, " ") : text;
+  return line.includes("##") ? line.replace(/##(?=(?:vso)?\[)/g, "## ") : line;
+}
+
+/** Outside text as a report may hold it: no object bodies, no control characters, and bounded. */
+export function cleanMessage(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
+  const clean = cutBodies(stripControls(text)).trim();
+  if (fits(clean, maxBytes)) return clean;
+  const { read } = new TextEncoder().encodeInto(clean, new Uint8Array(Math.max(0, maxBytes - 3)));
+  return detach(`${clean.slice(0, read)}…`);
+}
+
+/** Whether the text takes at most so many bytes in UTF-8. */
+export function fits(text: string, maxBytes: number): boolean {
+  return text.length * 3 <= maxBytes || (text.length <= maxBytes && new TextEncoder().encode(text).length <= maxBytes);
+}
+
+/** A copy that does not keep alive the larger string that `text` was sliced from. */
+export function detach(text: string): string {
+  return ` ${text}`.slice(1);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** JSON that is safe on a terminal too: `JSON.stringify` leaves some control characters as they are. */
+export function toJson(value: unknown): string {
+  return JSON.stringify(value).replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}

@@ -1,0 +1,97 @@
+import { cleanMessage } from "../core/text.js";
+import { isFinished, stageId } from "../report/operation.js";
+import type { Operation } from "../report/schema.js";
+import type { Progress } from "./change.js";
+import { positionOf, type ReportOptions, replace, type State } from "./state.js";
+
+/** Moves the operation at a position on. `time` is the step's. */
+export function advance(
+  draft: State,
+  position: number,
+  progress: Progress,
+  time: string | undefined,
+  options: ReportOptions,
+): void {
+  const before = draft.operations.get(position);
+  if (!before) return;
+  const { status = before.status, type = before.type, object = before, time: now = time } = progress;
+  const { Group, Version, Kind, name, namespace } = object;
+  const { iteration, id, category, dependsOn } = before;
+  const after: { -readonly [Key in keyof Operation]: Operation[Key] } = {
+    Group,
+    Version,
+    Kind,
+    name,
+    namespace,
+    type,
+    iteration,
+    id,
+    category,
+    status,
+    dependsOn,
+  };
+
+  const moved = status !== before.status;
+  const reason = progress.status ? progress.reason : before.reason;
+  const message =
+    progress.message === undefined ? before.message : cleanMessage(progress.message, options.maxMessageBytes);
+  const blockedBy = progress.blockedBy ? rootOf(draft, progress.blockedBy) : moved ? undefined : before.blockedBy;
+  const ran = status !== "Pending" && (status !== "Canceled" || reason === "Superseded");
+  const startedAt = ran && (before.startedAt ?? (moved && status === "Progressing" && now));
+  const finishedAt = ran && isFinished(status) && (moved ? now : before.finishedAt);
+  if (reason) after.reason = reason;
+  if (message) after.message = message;
+  if (blockedBy) after.blockedBy = blockedBy;
+  if (startedAt) after.startedAt = startedAt;
+  if (finishedAt) after.finishedAt = finishedAt;
+  replace(draft, position, before, after);
+
+  if (position === draft.serial?.cursor && isFinished(status)) startNext(draft, options);
+}
+
+function rootOf(draft: State, id: string): string | undefined {
+  const blocker = draft.operations.get(positionOf(draft, id));
+  return blocker?.blockedBy ?? blocker?.id;
+}
+
+/** In a serial stage, starts the next operation at the time when the one before it finished. */
+export function startNext(draft: State, options: ReportOptions): void {
+  if (!draft.serial) return;
+  const { start, cursor } = draft.serial;
+  const last = draft.operations.get(cursor);
+  if (!last || !isFinished(last.status)) return;
+  for (let position = cursor + 1; ; position++) {
+    const next = draft.operations.get(position);
+    if (next?.dependsOn[0] !== start || next.category === "meta") return;
+    draft.serial = { start, cursor: position };
+    if (isFinished(next.status)) continue;
+    advance(draft, position, STARTED, last.finishedAt, options);
+    return;
+  }
+}
+
+const STARTED: Progress = { status: "Progressing" };
+const PASSED: Progress = { status: "Completed", message: "" };
+
+export function startStage(
+  draft: State,
+  stage: string,
+  serial: boolean,
+  time: string | undefined,
+  options: ReportOptions,
+): void {
+  const position = positionOf(draft, stageId(stage, "start"));
+  const start = draft.operations.get(position)?.id;
+  draft.serial = serial && start ? { start, cursor: position } : undefined;
+  advance(draft, position, PASSED, time, options);
+}
+
+export function finishStage(draft: State, stage: string, time: string | undefined, options: ReportOptions): void {
+  const cursor = draft.serial?.cursor ?? -1;
+  draft.serial = undefined;
+  // Its turn was only presumed: the stage ended without it.
+  if (draft.operations.get(cursor)?.status === "Progressing") {
+    advance(draft, cursor, { status: "Pending" }, time, options);
+  }
+  advance(draft, positionOf(draft, stageId(stage, "end")), PASSED, time, options);
+}

@@ -1,0 +1,85 @@
+import {
+  asyncScheduler,
+  concatMap,
+  defer,
+  delay,
+  identity,
+  type MonoTypeOperatorFunction,
+  of,
+  type SchedulerLike,
+} from "rxjs";
+import { InputError } from "../core/limits.js";
+import { transform } from "../core/transform.js";
+import type { PlanChange, Step } from "./change.js";
+
+/** Past this many changes a run is shown as it was met, so that a storm of events cannot fill memory. */
+const MAX_HELD = 2_000_000;
+
+const isStructure = ({ kind }: PlanChange): boolean => kind === "add" || kind === "add-stage" || kind === "seal-stage";
+
+/**
+ * Gives a plan that was not announced to its first report, by holding each run until it closes and moving all that it
+ * added to the front. The final report is the same either way. Only for input that is known to end.
+ */
+export function planFirst(): MonoTypeOperatorFunction<Step> {
+  return transform((emit) => {
+    let run: { structure: PlanChange[]; open: PlanChange & { kind: "open" }; steps: Step[]; size: number } | undefined;
+
+    const release = (planned: boolean): void => {
+      if (!run) return;
+      const { open, structure, steps } = run;
+      run = undefined;
+      emit({ time: steps[0]?.time, changes: [{ ...open, planned }, ...structure] });
+      for (const step of steps) emit(step);
+    };
+
+    return {
+      next({ time, changes }) {
+        let rest: PlanChange[] = [];
+        const pass = (): void => {
+          if (rest.length === 0) return;
+          if (run) run.steps.push({ time, changes: rest });
+          else emit({ time, changes: rest });
+          rest = [];
+        };
+        for (const change of changes) {
+          if (change.kind === "open" && change.unannounced) {
+            pass();
+            run = { open: change, structure: [], steps: [], size: 0 };
+          } else if (run && isStructure(change)) {
+            run.structure.push(change);
+          } else {
+            rest.push(change);
+          }
+          if (run && (change.kind === "close" || ++run.size > MAX_HELD)) {
+            pass();
+            release(change.kind === "close");
+          }
+        }
+        pass();
+      },
+      end: () => release(false),
+    };
+  });
+}
+
+/** Spaces steps out as their times were, `speed` times as fast. A step with no time follows at once. */
+export function pace(
+  speed: number | undefined,
+  scheduler: SchedulerLike = asyncScheduler,
+): MonoTypeOperatorFunction<Step> {
+  if (speed === undefined) return identity;
+  return (steps) =>
+    defer(() => {
+      if (!(speed > 0)) throw new InputError(`speed must be above 0, not ${speed}`);
+      let clock: number | undefined;
+      return steps.pipe(
+        concatMap((step) => {
+          const time = step.time === undefined ? clock : Date.parse(step.time);
+          const gap = time === undefined || clock === undefined ? 0 : (time - clock) / speed;
+          if (gap >= 0) clock = time;
+          return of(step).pipe(gap > 0 ? delay(gap, scheduler) : identity);
+        }),
+      );
+    });
+}

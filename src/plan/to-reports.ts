@@ -1,0 +1,38 @@
+import type { OperatorFunction } from "rxjs";
+import { transform } from "../core/transform.js";
+import { sameItems } from "../report/diff.js";
+import type { ProgressReport } from "../report/schema.js";
+import { snapshot } from "../report/snapshot.js";
+import type { Step } from "./change.js";
+import { reduce } from "./reducer.js";
+import { initialState, type ReportOptions, type State } from "./state.js";
+
+/**
+ * Folds steps into reports, and emits one for each step that changes anything. The last report always has a verdict:
+ * if the source errors, or ends with its plan open or none at all, that plan is closed as cut short.
+ */
+export function toReports(options: ReportOptions = {}): OperatorFunction<Step, ProgressReport> {
+  return transform((emit) => {
+    let state = initialState();
+    let shown = state;
+    const next = (step: Step): void => {
+      state = reduce(state, step, options);
+      if (looksTheSame(shown, state)) return;
+      shown = state;
+      emit(snapshot(state.operations, state, step.time));
+    };
+    return {
+      next,
+      end(broken) {
+        const unjudged = state.outcome === "Running";
+        if (broken || unjudged) next({ time: undefined, changes: [{ kind: "close", cutShort: true }] });
+      },
+    };
+  });
+}
+
+function looksTheSame(a: State, b: State): boolean {
+  return (
+    a.operations === b.operations && a.outcome === b.outcome && a.planned === b.planned && sameItems(a.errors, b.errors)
+  );
+}

@@ -1,0 +1,60 @@
+import type { Operation, ProgressReport } from "./schema.js";
+import { vectorOf } from "./snapshot.js";
+
+export interface Difference {
+  /** Operations that are new or different, in the newer report's order, each with what it was. */
+  changed: { before: Operation | undefined; after: Operation }[];
+  removed: Operation[];
+}
+
+/**
+ * The operations of `newer` that `older` lacks or has in another state, in order. Between any two reports of one
+ * stream it takes time in proportion to the change; reports that came as JSON are compared in full. With no `older`,
+ * every operation is new.
+ */
+export function diffReports(older: ProgressReport | undefined, newer: ProgressReport): Operation[] {
+  return differenceOf(older, newer).changed.map(({ after }) => after);
+}
+
+export function differenceOf(older: ProgressReport | undefined, newer: ProgressReport): Difference {
+  if (!older) return { changed: newer.operations.map((after) => ({ before: undefined, after })), removed: [] };
+  const pairs: Difference["changed"] = [];
+  // Operations move only when earlier ones are dropped or untouched ones put first. Then ids pair them.
+  let moved: Map<string, Operation> | undefined;
+  vectorOf(older).compare(vectorOf(newer), (_, before, after) => {
+    const inPlace = before?.id === after?.id;
+    if (before && !inPlace) moved = (moved ?? new Map()).set(before.id, before);
+    if (after) pairs.push({ before: inPlace ? before : undefined, after });
+  });
+  if (moved) {
+    for (const pair of pairs) {
+      pair.before ??= moved.get(pair.after.id);
+      moved.delete(pair.after.id);
+    }
+  }
+  return {
+    changed: pairs.filter(({ before, after }) => !before || !sameOperation(before, after)),
+    removed: moved ? [...moved.values()] : [],
+  };
+}
+
+export function sameOperation(a: Operation, b: Operation): boolean {
+  return (
+    a.status === b.status &&
+    a.message === b.message &&
+    a.reason === b.reason &&
+    a.type === b.type &&
+    a.blockedBy === b.blockedBy &&
+    a.startedAt === b.startedAt &&
+    a.finishedAt === b.finishedAt &&
+    a.id === b.id &&
+    a.Version === b.Version &&
+    a.Kind === b.Kind &&
+    a.namespace === b.namespace &&
+    sameItems(a.dependsOn, b.dependsOn)
+  );
+}
+
+export function sameItems(a: readonly string[], b: readonly string[]): boolean {
+  return a === b || (a.length === b.length && a.every((item, i) => item === b[i]));
+}

@@ -1,0 +1,97 @@
+import { CATEGORY_OF, type Counts, type ObjectRef, type Operation, type OperationType, type Status } from "./schema.js";
+
+/** The reasons that this package gives. Readers must accept others. */
+export type Reason =
+  | "Unchanged"
+  | "Skipped"
+  | "Refused"
+  | "DependencyFailed"
+  | "Invalid"
+  | "Error"
+  | "Timeout"
+  | "Interrupted"
+  | "Superseded"
+  | "Paused";
+
+export const NO_OBJECT: ObjectRef = { Group: "", Version: "", Kind: "", name: "", namespace: "" };
+export const NO_COUNTS: Counts = { total: 0, pending: 0, progressing: 0, completed: 0, failed: 0, canceled: 0 };
+
+const TYPES = Object.keys(CATEGORY_OF) as OperationType[];
+const SLUGS = new Map(
+  TYPES.map((type) => [type, type === "NoOp" ? "noop" : type.replace(/\B[A-Z]/g, "-$&").toLowerCase()]),
+);
+
+/** An id in nelm's form, without its plan's prefix. The subject is an object or, for a release, a name. */
+export function operationId(type: OperationType, iteration: number, subject: ObjectRef | string): string {
+  const name =
+    typeof subject === "string" ? subject : `${subject.namespace}:${subject.Group}:${subject.Kind}:${subject.name}`;
+  // Joining gives one flat string, where a template would keep all of its parts alive.
+  return [SLUGS.get(type), "1", iteration, name].join("/");
+}
+
+export function stageId(stage: string, edge: "start" | "end"): string {
+  return `noop/1/0/stage/${stage}/${edge}`;
+}
+
+/** The stage that a meta operation's id names. */
+export function stageNameOf(id: string): string | undefined {
+  return /^(?:\d+\/)?noop\/1\/0\/stage\/(.*)\/(?:start|end)$/s.exec(id)?.[1];
+}
+
+/** The ordinal of the plan that an id belongs to, from 1. */
+export function planOf(id: string): number {
+  return Number.parseInt(id, 10) || 1;
+}
+
+export function inPlan(plan: number, id: string): string {
+  return plan > 1 ? `${plan}/${id}` : id;
+}
+
+export function withoutPlan(id: string): string {
+  return planOf(id) > 1 ? id.slice(id.indexOf("/") + 1) : id;
+}
+
+/** The type that an operation had before its result was known. */
+export function plannedTypeOf({ id, type }: Operation): OperationType {
+  const local = withoutPlan(id);
+  return TYPES.find((candidate) => local.startsWith(`${SLUGS.get(candidate)}/`)) ?? type;
+}
+
+/** Resource and track operations: those that `counts` covers. */
+export function isOnObject({ category }: Operation): boolean {
+  return category === "resource" || category === "track";
+}
+
+export function isFinished(status: Status): boolean {
+  return status !== "Pending" && status !== "Progressing";
+}
+
+/** Counts after one operation was added, replaced or removed. */
+export function recount(counts: Counts, before: Operation | undefined, after: Operation | undefined): Counts {
+  const from = before && isOnObject(before) ? before.status : undefined;
+  const to = after && isOnObject(after) ? after.status : undefined;
+  if (from === to) return counts;
+  return {
+    total: counts.total + (to ? 1 : 0) - (from ? 1 : 0),
+    pending: counts.pending + shift("Pending", from, to),
+    progressing: counts.progressing + shift("Progressing", from, to),
+    completed: counts.completed + shift("Completed", from, to),
+    failed: counts.failed + shift("Failed", from, to),
+    canceled: counts.canceled + shift("Canceled", from, to),
+  };
+}
+
+function shift(status: Status, from: Status | undefined, to: Status | undefined): number {
+  return (to === status ? 1 : 0) - (from === status ? 1 : 0);
+}
+
+export function countsOf(operations: readonly Operation[]): Counts {
+  return operations.reduce((counts, operation) => recount(counts, undefined, operation), NO_COUNTS);
+}
+
+/** What becomes of an operation when its plan ends: Canceled if it never started, Interrupted if it was running. */
+export function cutOff(operation: Operation, time?: string): Operation {
+  if (operation.status === "Pending") return { ...operation, status: "Canceled" };
+  if (operation.status !== "Progressing") return operation;
+  return { ...operation, status: "Failed", reason: "Interrupted", ...(time && { finishedAt: time }) };
+}

@@ -1,0 +1,31 @@
+import { rmSync } from "node:fs";
+import { defineConfig } from "tsup";
+
+// The builds run side by side, so none of them can clean the folder for the others.
+rmSync("dist", { recursive: true, force: true });
+
+export default defineConfig([
+  {
+    entry: { index: "src/index.ts", node: "src/node/index.ts" },
+    format: ["esm", "cjs"],
+    target: "es2023",
+    // Shared chunks give every entry the same classes, so `instanceof` and `diffReports` work across them.
+    splitting: true,
+    dts: !process.env.NO_DTS && { compilerOptions: { ignoreDeprecations: "6.0" } },
+  },
+  {
+    // The CLI is bundled with its dependencies, which halves its start-up time.
+    entry: { cli: "src/cli/main.ts" },
+    format: "esm",
+    target: "node20",
+    noExternal: [/^(?!mqtt$)/],
+    banner: {
+      js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
+    },
+    esbuildOptions(options) {
+      // Under Node, RxJS resolves to its CommonJS build, which cannot be tree-shaken.
+      options.alias = { rxjs: "./node_modules/rxjs/dist/esm/index.js" };
+      options.chunkNames = "cli/[name]-[hash]";
+    },
+  },
+]);
