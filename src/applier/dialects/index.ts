@@ -1,0 +1,20 @@
+import { configSync } from "./config-sync.js";
+import type { Dialect } from "./dialect.js";
+import { goJson } from "./go-json.js";
+import { goString } from "./go-string.js";
+import { kptJson } from "./kpt-json.js";
+import { kptText } from "./kpt-text.js";
+import { kubectl } from "./kubectl.js";
+
+/** Each line goes to the first dialect here that knows it. */
+export const DIALECTS = {
+  "kpt-json": kptJson,
+  "go-json": goJson,
+  "kpt-text": kptText,
+  kubectl,
+  "config-sync": configSync,
+  "go-string": goString,
+} satisfies Record<string, Dialect>;
+
+/** The name of a syntax that appliers write. */
+export type DialectName = keyof typeof DIALECTS;

@@ -1,0 +1,112 @@
+import * as z from "zod";
+
+const identifier = z.object({
+  group: z.string(),
+  kind: z.string(),
+  name: z.string(),
+  /** `""` at cluster scope; absent where the log does not say. */
+  namespace: z.string().optional(),
+  version: z.string().optional(),
+});
+const action = z.enum(["Apply", "Prune", "Delete", "Wait", "Inventory"]);
+const actionGroup = z.object({ name: z.string(), action, identifiers: z.array(identifier) });
+
+const common = {
+  /** RFC 3339. */
+  time: z.string().optional(),
+  /**
+   * Says how the run ends and waits. `cli-utils` has wait events (v0.27 on), `old-kpt` is printer output with no group
+   * markers. Absent for a cli-utils channel of unknown age.
+   */
+  producer: z.enum(["cli-utils", "old-kpt", "config-sync", "kubectl"]).optional(),
+};
+const onObject = { ...common, groupName: z.string().optional(), identifier, error: z.string().optional() };
+/** The results that cli-utils v0.30 gave to all three actions, in place of their own enums. */
+const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
+
+/** Checks an {@link ApplierEvent}. */
+export const applierEventSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("init"), ...common, actionGroups: z.array(actionGroup) }),
+  z.object({
+    type: z.literal("error"),
+    ...common,
+    error: z.string(),
+    /** False if more of the run may follow. */
+    fatal: z.boolean().optional(),
+    /** The objects that a wait ran out of time for. */
+    timedOut: z.array(z.object({ identifier, message: z.string() })).optional(),
+  }),
+  z.object({
+    type: z.literal("action-group"),
+    ...common,
+    groupName: z.string().optional(),
+    action,
+    status: z.enum(["Started", "Finished"]),
+  }),
+  z.object({
+    type: z.literal("apply"),
+    ...onObject,
+    operation: z.enum(["ApplyUnspecified", "ServersideApplied", "Created", "Unchanged", "Configured", ...RESULTS]),
+  }),
+  z.object({ type: z.literal("status"), ...onObject, status: z.string(), message: z.string().optional() }),
+  z.object({
+    type: z.literal("prune"),
+    ...onObject,
+    operation: z.enum(["PruneUnspecified", "Pruned", "PruneSkipped", ...RESULTS]),
+    reason: z.string().optional(),
+  }),
+  z.object({
+    type: z.literal("delete"),
+    ...onObject,
+    operation: z.enum(["DeleteUnspecified", "Deleted", "DeleteSkipped", ...RESULTS]),
+    reason: z.string().optional(),
+  }),
+  z.object({
+    type: z.literal("wait"),
+    ...onObject,
+    operation: z.enum(["Reconciled", "Timeout", ...RESULTS]),
+    message: z.string().optional(),
+  }),
+  z.object({ type: z.literal("validation"), ...common, identifiers: z.array(identifier), error: z.string() }),
+
+  // No channel has the rest. They carry what a log or a process says around the events.
+
+  /** A banner that only the beginning of a run has. */
+  z.object({ type: z.literal("start"), ...common, dryRun: z.boolean().optional(), destroy: z.boolean().optional() }),
+  /** The applier's own count of failure events so far. */
+  z.object({ type: z.literal("totals"), ...common, action, failures: z.int().nonnegative() }),
+  /** One of Config Sync's closing lines. */
+  z.object({
+    type: z.literal("results"),
+    ...common,
+    action: z.enum(["Apply", "Delete"]),
+    phase: z.enum(["Actuations", "Reconciles"]),
+    results: z.array(z.object({ identifier, operation: z.enum(["Successful", "Skipped", "Failed", "Timeout"]) })),
+  }),
+  /** An event was there but could not be read, so the run cannot be vouched for. */
+  z.object({ type: z.literal("malformed"), ...common }),
+  /** The applier's process ended. */
+  z.object({ type: z.literal("exit"), ...common, code: z.int().nullable(), signal: z.string().nullable() }),
+]);
+
+/** An event of a cli-utils applier, of any version from v0.26 on, or the like of one read from a log. */
+export type ApplierEvent = z.infer<typeof applierEventSchema>;
+
+export type EventOf<Type extends ApplierEvent["type"]> = Extract<ApplierEvent, { type: Type }>;
+export type ActionEvent = EventOf<"apply" | "prune" | "delete">;
+export type Identifier = z.infer<typeof identifier>;
+export type Action = z.infer<typeof action>;
+export type ActionGroup = z.infer<typeof actionGroup>;
+export type Producer = ApplierEvent["producer"];
+
+export const ACTIONS = action.options;
+export const ACTION_OF = { apply: "Apply", prune: "Prune", delete: "Delete", wait: "Wait" } as const;
+
+export function isActionEvent(event: ApplierEvent): event is ActionEvent {
+  return event.type === "apply" || event.type === "prune" || event.type === "delete";
+}
+
+/** Whether the producer's output has no groups, so that stages and runs must be inferred. */
+export function isUnmarked(producer: Producer): boolean {
+  return producer === "old-kpt" || producer === "kubectl";
+}

@@ -1,0 +1,35 @@
+import type { Action, ActionGroup, Identifier } from "../event.js";
+
+/** What a run's first event gives away. */
+export interface RunShape {
+  /** Its output has no groups, as kubectl's. */
+  unmarked: boolean;
+  dryRun: boolean;
+  destroy: boolean;
+}
+
+/** A plan that is known before the run announces one, if it ever does. */
+export interface Forecast {
+  /** Whether it lists everything that the run will do. */
+  complete: boolean;
+  /** Whether its groups are the same for any run, and can be shown before the first event. */
+  fixed: boolean;
+  groups(shape: RunShape): ActionGroup[];
+}
+
+export interface Layer {
+  action: Action;
+  identifiers: Identifier[];
+}
+
+/** Lays out a run as cli-utils does. Stages with no name get theirs when they are listed. */
+export function layOut(layers: Layer[], { inventory, waits }: { inventory: boolean; waits: boolean }): ActionGroup[] {
+  const groups = layers.flatMap(({ action, identifiers }): ActionGroup[] => {
+    const group = { name: "", action, identifiers };
+    return waits ? [group, { name: "", action: "Wait", identifiers }] : [group];
+  });
+  if (!inventory) return groups;
+  const opening: ActionGroup = { name: "inventory-add-0", action: "Inventory", identifiers: [] };
+  const closing: ActionGroup = { name: "", action: "Inventory", identifiers: [] };
+  return layers[0]?.action === "Delete" ? [...groups, closing] : [opening, ...groups, closing];
+}

@@ -1,0 +1,130 @@
+import type { ObjectRef, Status } from "../../report/schema.js";
+import type { Identifier } from "../event.js";
+
+/** What a run knows of one object. */
+export class Subject {
+  /** Whether it is pruned or deleted rather than applied. Unknown while only status events have named it. */
+  removal: boolean | undefined = undefined;
+  /** The ids of its apply, prune or delete, and of its wait, once they are planned. */
+  actionId: string | undefined = undefined;
+  trackId: string | undefined = undefined;
+  /** How its action went, once it has. */
+  result: "Done" | "Unchanged" | "Skipped" | "Failed" | undefined = undefined;
+  /** The stage in which it was acted on, and the wait group that awaits it. */
+  actedIn: object | undefined = undefined;
+  awaitedIn: object | undefined = undefined;
+  waitStatus: Status = "Pending";
+  /** Its latest status since its action, and the latest status message. */
+  status: string | undefined = undefined;
+  message: string | undefined = undefined;
+
+  constructor(
+    public ref: ObjectRef,
+    public namespaceKnown: boolean,
+    readonly iteration: number,
+    readonly namesakes: Namesakes,
+  ) {}
+}
+
+/** The objects that share a group, kind and name, and so cannot be told apart in a text log. */
+export class Namesakes {
+  members: Subject[] = [];
+  /** The latest member in each namespace. Made for the second member, since most names have one. */
+  #byNamespace: Map<string, Subject> | undefined;
+  #firstOpen = 0;
+  #unplaced = 0;
+
+  add({ group, kind, name, namespace, version = "" }: Identifier): Subject {
+    const ref = { Group: group, Version: version, Kind: kind, name, namespace: namespace ?? "" };
+    const iteration = (this.#latestIn(ref.namespace)?.iteration ?? -1) + 1;
+    const subject = new Subject(ref, namespace !== undefined, iteration, this);
+    const [first] = this.members;
+    if (first) {
+      this.#byNamespace ??= new Map([[first.ref.namespace, first]]);
+      this.#byNamespace.set(ref.namespace, subject);
+      this.members.push(subject);
+    } else {
+      this.members = [subject];
+    }
+    if (namespace === undefined) this.#unplaced++;
+    return subject;
+  }
+
+  /** The member that an identifier certainly or most probably means. */
+  find({ namespace }: Identifier): Subject | undefined {
+    const [only] = this.members;
+    if (namespace === undefined) return this.members.length === 1 ? only : undefined;
+    const exact = this.#latestIn(namespace);
+    if (exact?.namespaceKnown) return exact;
+    return this.members.length === 1 && !only?.namespaceKnown ? only : undefined;
+  }
+
+  /** The member whose action an event reports. With no namespace to go by, members take turns in order. */
+  forAction(identifier: Identifier, removal: boolean): Subject {
+    const { namespace } = identifier;
+    const fits = (subject: Subject): boolean => (subject.removal ?? removal) === removal;
+    const exact = namespace === undefined ? undefined : this.#latestIn(namespace);
+    if (exact?.namespaceKnown && fits(exact)) return exact;
+    while (this.members[this.#firstOpen]?.result) this.#firstOpen++;
+    if (namespace === undefined || this.#unplaced > 0) {
+      for (let i = this.#firstOpen; i < this.members.length; i++) {
+        const subject = this.members[i] as Subject;
+        if (!subject.result && fits(subject) && (namespace === undefined || !subject.namespaceKnown)) return subject;
+      }
+    }
+    return this.add(identifier);
+  }
+
+  /** Adds what an event knows and the plan did not, and says whether there was anything. */
+  learn(subject: Subject, { kind, namespace, version }: Identifier): boolean {
+    const placed = namespace !== undefined && !subject.namespaceKnown;
+    if (!placed && (!version || version === subject.ref.Version)) return false;
+    subject.ref = { ...subject.ref, Version: version ?? subject.ref.Version, ...(placed && { Kind: kind, namespace }) };
+    if (placed) {
+      subject.namespaceKnown = true;
+      this.#byNamespace?.set(namespace, subject);
+      this.#unplaced--;
+    }
+    return true;
+  }
+
+  #latestIn(namespace: string): Subject | undefined {
+    if (this.#byNamespace) return this.#byNamespace.get(namespace);
+    const [only] = this.members;
+    return only?.ref.namespace === namespace ? only : undefined;
+  }
+}
+
+/** The objects of one run. Kinds match in any letter case, which text logs lose. */
+export class Roster {
+  /** By group, kind and name. Nested maps spare each lookup the building of a key. */
+  readonly #groups = new Map<string, Map<string, Map<string, Namesakes>>>();
+
+  namesakes({ group, kind, name }: Identifier): Namesakes {
+    const kinds = this.#groups.get(group) ?? put(this.#groups, group, new Map<string, Map<string, Namesakes>>());
+    const lower = (): string => kind.toLowerCase();
+    const names = kinds.get(kind) ?? put(kinds, kind, kinds.get(lower()) ?? put(kinds, lower(), new Map()));
+    return names.get(name) ?? put(names, name, new Namesakes());
+  }
+
+  find(identifier: Identifier): Subject | undefined {
+    return this.namesakes(identifier).find(identifier);
+  }
+
+  findOrAdd(identifier: Identifier): Subject {
+    const namesakes = this.namesakes(identifier);
+    return namesakes.find(identifier) ?? namesakes.add(identifier);
+  }
+
+  /** The one object of a kind, if the run has exactly one. */
+  onlyOfKind({ group, kind }: Identifier): Subject | undefined {
+    const names = this.#groups.get(group)?.get(kind.toLowerCase());
+    const [namesakes] = names?.size === 1 ? names.values() : [];
+    return namesakes?.members.length === 1 ? namesakes.members[0] : undefined;
+  }
+}
+
+function put<Value>(map: Map<string, Value>, key: string, value: Value): Value {
+  map.set(key, value);
+  return value;
+}

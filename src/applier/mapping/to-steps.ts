@@ -1,0 +1,104 @@
+import type { OperatorFunction } from "rxjs";
+import { countdown, DEFAULT_QUIET_MS, type QuietOptions, readTime, timeOn } from "../../core/time.js";
+import { transform } from "../../core/transform.js";
+import type { PlanChange, Step } from "../../plan/change.js";
+import { type ApplierEvent, isUnmarked } from "../event.js";
+import type { Forecast } from "../forecast/forecast.js";
+import { Ending } from "./ending.js";
+import { Run } from "./run.js";
+
+/** Maps applier events to steps: a plan for each run. The forecast, if any, is of the first run. */
+export function toSteps(forecast: Forecast | undefined, options: QuietOptions): OperatorFunction<ApplierEvent, Step> {
+  const { quietMs = DEFAULT_QUIET_MS, scheduler } = options;
+  return transform((emit, subscription) => {
+    let changes: PlanChange[] = [];
+    let time: string | undefined;
+    const change = (it: PlanChange): void => void changes.push(it);
+    const flush = (): void => {
+      if (changes.length === 0) return;
+      const step = { time, changes };
+      changes = [];
+      emit(step);
+    };
+
+    let run = new Run(change);
+    let ending = new Ending(run);
+    let expected = forecast;
+    let heard = false;
+
+    const close = (): void => {
+      ending.close();
+      flush();
+    };
+    const awaitQuiet = countdown(quietMs, close, subscription, scheduler);
+
+    /** Gives the forecast a step of its own, so that the first report has it all Pending. */
+    const announce = (event?: ApplierEvent): void => {
+      if (expected && event?.type !== "init") {
+        const deleting = event?.type === "delete" || (event?.type === "action-group" && event.action === "Delete");
+        const groups = expected.groups({
+          unmarked: isUnmarked(event?.producer),
+          dryRun: run.dryRun,
+          destroy: run.stages.destroy || deleting,
+        });
+        run.open({ groups, complete: expected.complete });
+        flush();
+      }
+      expected = undefined;
+    };
+    if (expected?.fixed) announce();
+
+    const map = (event: ApplierEvent): void => {
+      switch (event.type) {
+        case "start":
+          run.dryRun ||= event.dryRun ?? false;
+          run.stages.destroy ||= event.destroy ?? false;
+          break;
+        case "validation":
+          run.hold(event);
+          break;
+        case "malformed":
+          ending.doubtful = true;
+          if (ending.closed) ending.close();
+          break;
+        case "error":
+          announce(event);
+          ending.onError(event);
+          break;
+        case "exit":
+          announce(event);
+          ending.onExit(event);
+          break;
+        default:
+          announce(event);
+          if (!ending.closed || event.type === "totals") run.map(event);
+          if (ending.closed && event.type === "totals") ending.close();
+          ending.note(event);
+      }
+    };
+
+    return {
+      next(event) {
+        heard = true;
+        time = readTime(event.time) ?? timeOn(scheduler);
+        if (ending.isFollowedBy(event)) {
+          ending.close(event);
+          run = new Run(change);
+          ending = new Ending(run);
+        }
+        ending.time = time ?? ending.time;
+        map(event);
+        flush();
+        awaitQuiet(ending.restful);
+      },
+      end(broken) {
+        awaitQuiet(false);
+        if (!heard && !forecast) return;
+        announce();
+        ending.time = timeOn(scheduler) ?? ending.time;
+        ending.doubtful ||= broken;
+        close();
+      },
+    };
+  });
+}

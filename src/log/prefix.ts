@@ -1,0 +1,71 @@
+import { detach, stripEscapes } from "../core/text.js";
+import { readTime } from "../core/time.js";
+
+/** A line of a log, or a JSON document that spanned several, without what its collector added. */
+export interface Entry {
+  text: string;
+  /** The line as it was written. */
+  raw: string;
+  /** The number of its first line. */
+  line: number;
+  /** The time in its prefix. */
+  time: string | undefined;
+  /** The step, service or container that its prefix names. */
+  origin: string | undefined;
+  /** The text parsed, if it is one JSON object. */
+  json: Record<string, unknown> | undefined;
+}
+
+const DATE = /\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?/.source;
+
+/** Every quantifier is bounded, so a long line costs no more than a short one. Group 1 is a time, the rest origins. */
+const PREFIX = new RegExp(
+  [
+    // GitHub Actions, Azure Pipelines, kubectl --timestamps, Jenkins; GitLab and container runtimes add a stream.
+    `\\[?(${DATE})\\]?(?: \\d\\d[OE]\\+|(?: \\d\\d[OE]| std(?:out|err) [FP])?(?:\\s|$))`,
+    // Jenkins's clock, and the markers of GitHub Actions and Azure Pipelines.
+    /\[?\d\d:\d\d:\d\d(?:\.\d{1,9})?\]?(?:\s|$)|##\[(?:error|warning)\]/.source,
+    // Cloud Build, BuildKit, Docker Compose, and kubectl --prefix or a Jenkins branch.
+    /(Step #\d{1,4})(?: - "[^"]{0,200}")?:(?: |$)/.source,
+    /(#\d{1,4}) \d{1,6}\.\d{1,3}(?: |$)/.source,
+    /([\w.-]{1,128}) {1,128}\|(?: |$)/.source,
+    /\[([A-Za-z][\w./:@ -]{0,600})\](?: |$)/.source,
+    // The job and step columns of `gh run view --log`.
+    `([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE})`,
+  ].join("|"),
+  "y",
+);
+const MAX_PREFIXES = 5;
+
+/** Takes colour codes, indentation, byte order marks and the prefixes of log collectors off a line. */
+export function unwrap(raw: string, line: number): Entry {
+  const entry: Entry = {
+    text: stripEscapes(raw).trim(),
+    raw,
+    line,
+    time: undefined,
+    origin: undefined,
+    json: undefined,
+  };
+  // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive.
+  if (!entry.text.startsWith("{")) entry.text = detach(entry.text);
+  for (let i = 0; i < MAX_PREFIXES && !entry.text.startsWith("{"); i++) {
+    PREFIX.lastIndex = 0;
+    const found = PREFIX.exec(entry.text);
+    if (!found) break;
+    const [prefix, time, ...origins] = found;
+    if (time) entry.time = readTime(normalise(time)) ?? entry.time;
+    entry.origin = origins.find(Boolean) ?? entry.origin;
+    entry.text = entry.text.slice(prefix.length).trimStart();
+  }
+  return entry;
+}
+
+/** Spells a time as RFC 3339, to the millisecond. One with no zone stays unreadable: a guess would be invented. */
+function normalise(time: string): string {
+  return time
+    .replaceAll("/", "-")
+    .replace(" ", "T")
+    .replace(/[.,](\d{1,3})\d*/, ".$1")
+    .replace(/([+-]\d\d)(\d\d)$/, "$1:$2");
+}

@@ -1,0 +1,1 @@
+export { type ReplayFilesOptions, readPlan, replayFiles } from "./files.js";
