@@ -1,0 +1,25 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { version } from "../../package.json";
+import { printable } from "../core/text.js";
+import { messageOf } from "../core/warning.js";
+import { flagOf } from "./options.js";
+import { addReplay } from "./replay.js";
+import { USAGE_ERROR } from "./session.js";
+import { openTerminal } from "./terminal.js";
+
+const terminal = openTerminal();
+const program = new Command("kube-progress")
+  .description("Progress reports and a verdict for Kubernetes rollouts.")
+  .version(version)
+  .enablePositionalOptions()
+  .exitOverride()
+  .addHelpText("afterAll", "\nExit codes: 0 Succeeded, 1 Failed, 2 wrong usage or unreadable input, 3 Incomplete.");
+addReplay(program, terminal);
+
+program.parseAsync().catch((error: unknown) => {
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_ERROR;
+  if (error instanceof CommanderError) return;
+  const message = messageOf(error).replace(/\(limit: (\w+)\)$/, (_, option) => `(raise it with ${flagOf(option)})`);
+  terminal.err(`kube-progress: ${printable(message)}`);
+});

@@ -1,0 +1,38 @@
+import { isatty } from "node:tty";
+import { type Command, Option } from "commander";
+import { InputError } from "../core/limits.js";
+import { FILE_FORMATS, type ReplayFilesOptions, readPlan, replayFiles } from "../node/files.js";
+import { formatNames } from "../replay/read-log.js";
+import { positive, type ReportFlags, withReportFlags } from "./options.js";
+import { Session } from "./session.js";
+import type { Terminal } from "./terminal.js";
+
+interface ReplayFlags extends ReportFlags, Pick<ReplayFilesOptions, "format"> {
+  plan?: string;
+}
+
+export function addReplay(program: Command, terminal: Terminal): void {
+  const command = program
+    .command("replay")
+    .description("replay logs or recordings, as consecutive plans")
+    .argument("[file...]", 'a log in any known format; "-" or none reads standard input as it comes')
+    .option("--plan <path>", "a dry run's log, a file of manifests or a package folder")
+    .option("--speed <n>", "pace the replay by the log's clock, n times as fast", positive)
+    .addOption(new Option("--format <name>", "read this format only").choices(formatNames(FILE_FORMATS)))
+    .addHelpText(
+      "after",
+      `
+Examples:
+  kube-progress replay ci.log
+  kube-progress replay apply.log --plan ./pkg --output json
+  kubectl logs -f deploy/root-reconciler -c reconciler | kube-progress replay --keep-plans 3`,
+    );
+
+  withReportFlags(command).action(async (files: string[], flags: ReplayFlags) => {
+    if (files.length === 0 && isatty(0)) throw new InputError("give a log file, or pipe one in");
+    const plan = flags.plan === undefined ? undefined : readPlan(flags.plan);
+    const session = await Session.open(terminal, flags);
+    const options = { ...flags, plan, onWarning: session.onWarning };
+    process.exitCode = await session.show(replayFiles(files.length > 0 ? files : ["-"], options));
+  });
+}

@@ -1,0 +1,25 @@
+import type { SchemaName } from "../../output/schemas.js";
+import type { ProgressReport } from "../../report/schema.js";
+import type { Terminal } from "../terminal.js";
+
+/** How the wrapped command ended. */
+export interface Exit {
+  code: number | null;
+  signal: string | null;
+}
+
+/** One of the `--output` modes. */
+export interface View {
+  next(report: ProgressReport): void;
+  /** Writes a line to standard error without spoiling the view. */
+  note?(line: string): void;
+  end(exit: Exit | undefined): void;
+}
+
+export interface ViewOptions {
+  terminal: Terminal;
+  schema: SchemaName;
+  speed?: number;
+  /** Milliseconds. */
+  heartbeat: number;
+}

@@ -1,0 +1,67 @@
+import { plannedTypeOf, planOf, stageNameOf } from "../report/operation.js";
+import type { Counts, Operation, OperationType } from "../report/schema.js";
+
+/** Each type while it runs, and once it is done. */
+const VERBS: Partial<Record<OperationType, [running: string, done: string]>> = {
+  Apply: ["applying", "applied"],
+  Create: ["creating", "created"],
+  Update: ["updating", "updated"],
+  Recreate: ["recreating", "recreated"],
+  Delete: ["deleting", "deleted"],
+  NoOp: ["applying", "untouched"],
+  TrackReadiness: ["waiting", "ready"],
+  TrackPresence: ["waiting", "present"],
+  TrackAbsence: ["waiting", "gone"],
+};
+
+const REASONS: Record<string, string> = {
+  Unchanged: "unchanged",
+  Skipped: "skipped",
+  Refused: "refused",
+  DependencyFailed: "blocked",
+  Invalid: "invalid",
+  Timeout: "timed out",
+  Interrupted: "interrupted",
+  Superseded: "superseded",
+  Paused: "paused",
+};
+
+/** An operation's state in a word or two. */
+export function stateOf(operation: Operation): string {
+  const { type, status, reason = "" } = operation;
+  if (Object.hasOwn(REASONS, reason)) return REASONS[reason] ?? reason;
+  if (status === "Progressing") return VERBS[type]?.[0] ?? "running";
+  if (status === "Completed") return VERBS[type]?.[1] ?? "done";
+  return status.toLowerCase();
+}
+
+/** What the operation set out to do, for where its state alone does not say. */
+export function taskOf(operation: Operation): string {
+  if (operation.category === "track") return operation.type.slice("Track".length).toLowerCase();
+  return plannedTypeOf(operation) === "Delete" ? "delete" : "apply";
+}
+
+/** `Deployment.apps shop/web`, or `Deployment shop/web` if short. A later iteration adds its number. */
+export function nameOf(operation: Operation, short = false): string {
+  const { Group, Kind, name, namespace, iteration, id } = operation;
+  if (!Kind && !name) return stageNameOf(id) ?? operation.type;
+  const kind = Group && !short ? `${Kind}.${Group}` : Kind;
+  return `${kind} ${namespace ? `${namespace}/` : ""}${name || "(unnamed)"}${iteration > 0 ? ` #${iteration + 1}` : ""}`;
+}
+
+export function stageLabel(id: string): string {
+  return `${stageNameOf(id)}${planOf(id) > 1 ? ` of plan ${planOf(id)}` : ""}`;
+}
+
+export function finishedCount({ completed, failed, canceled }: Counts): number {
+  return completed + failed + canceled;
+}
+
+export function formatDuration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  if (ms < 9950) return `${Math.round(Math.max(0, ms) / 100) / 10}s`;
+  if (seconds < 60) return `${seconds}s`;
+  const two = (value: number): string => String(value % 60).padStart(2, "0");
+  const minutes = Math.floor(seconds / 60);
+  return minutes < 60 ? `${minutes}m${two(seconds)}s` : `${Math.floor(minutes / 60)}h${two(minutes)}m`;
+}
