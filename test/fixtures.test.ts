@@ -17,6 +17,7 @@ const eachLine = (change) => (log) => `${log.trimEnd().split("\n").map(change).j
 const TIME = "2026-01-05T18:30:20.4092408Z";
 const SAVED_AS = {
   "CRLF with a byte order mark": (log) => Buffer.from(`\ufeff${log.replaceAll("\n", "\r\n")}`),
+  "copied from a web page": (log) => log.replace(/^[^{].*/gm, (line) => line.replace(" ", "\u00a0")),
   "UTF-16LE": (log) => Buffer.from(`\ufeff${log}`, "utf16le"),
   "UTF-16BE with no mark": (log) => Buffer.from(log, "utf16le").swap16(),
   "gzipped UTF-16": (log) => gzipSync(Buffer.from(`\ufeff${log}`, "utf16le")),

@@ -6,7 +6,7 @@ import type { WarningOptions } from "../core/warning.js";
 import type { Chunk } from "../log/bytes.js";
 import { toEntries } from "../log/entries.js";
 import { toLines } from "../log/lines.js";
-import type { Entry } from "../log/prefix.js";
+import { type Entry, timeOfEntry } from "../log/prefix.js";
 import type { Dialect, DialectOutput } from "./dialects/dialect.js";
 import { DIALECTS, type DialectName } from "./dialects/index.js";
 import { cleanError, ErrorText, isAside, isBareError, readBareError } from "./error-text.js";
@@ -50,7 +50,7 @@ class LogReader implements Transformer<Entry>, DialectOutput {
   /** The dialect that is reading, and the one that last knew a line. */
   #reading: ReturnType<Dialect> | undefined;
   #speaker: ReturnType<Dialect> | undefined;
-  #entry: Entry = { text: "", raw: "", line: 0, time: undefined, origin: undefined, json: undefined };
+  #entry: Entry = { text: "", raw: "", line: 0, stamp: undefined, origin: undefined, json: undefined };
   #error: OpenError | undefined;
   /** Error lines from before any event. They are the applier's only if no event ever comes. */
   #early: { event: ApplierEvent & { error: string }; line: number }[] | undefined = [];
@@ -138,7 +138,7 @@ class LogReader implements Transformer<Entry>, DialectOutput {
   #pass(event: ApplierEvent, entry: Entry): void {
     if (this.#early) for (const early of this.#early) this.#disown(early.event.error, early.line);
     this.#early = undefined;
-    if (entry.time) event.time ??= entry.time;
+    if (entry.stamp) event.time ??= timeOfEntry(entry);
     cleanError(event, this.options.maxMessageBytes);
     this.#insideRun = this.#leavesRunOpen(event);
     this.emit(event);
@@ -167,7 +167,7 @@ class LogReader implements Transformer<Entry>, DialectOutput {
     this.#finishError();
     const ours = (this.#insideRun || this.#straightAfter) && first.origin === this.#origin;
     const finish = (text: string): void => {
-      const event = { ...readBareError(text), time: first.time };
+      const event = { ...readBareError(text), time: timeOfEntry(first) };
       cleanError(event, this.options.maxMessageBytes);
       this.onOtherText?.(text);
       if (ours) this.#pass(event, first);

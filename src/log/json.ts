@@ -25,10 +25,10 @@ export function frameJson(emit: (entry: Entry) => void, options: Limits): Transf
     const text = held.parts.join("");
     const json = brackets.length === 0 ? parse(text) : undefined;
     const whole = json ? text : text + rest;
-    const entry = { ...held.first, text: whole, raw: whole, json };
+    const { line, stamp, origin } = held.first;
     held = undefined;
     brackets.length = 0;
-    emit(entry);
+    emit({ text: whole, raw: whole, line, stamp, origin, json });
     return json !== undefined;
   };
 

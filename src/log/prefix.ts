@@ -8,8 +8,8 @@ export interface Entry {
   raw: string;
   /** The number of its first line. */
   line: number;
-  /** The time in its prefix. */
-  time: string | undefined;
+  /** The time in its prefix, as written. Most lines are noise, so it is read only on demand, by `timeOfEntry`. */
+  stamp: string | undefined;
   /** The step, service or container that its prefix names. */
   origin: string | undefined;
   /** The text parsed, if it is one JSON object. */
@@ -43,29 +43,31 @@ export function unwrap(raw: string, line: number): Entry {
     text: stripEscapes(raw).trim(),
     raw,
     line,
-    time: undefined,
+    stamp: undefined,
     origin: undefined,
     json: undefined,
   };
-  // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive.
-  if (!entry.text.startsWith("{")) entry.text = detach(entry.text);
+  // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive. Text copied
+  // from a web page has no-break spaces.
+  if (!entry.text.startsWith("{")) entry.text = detach(entry.text).replaceAll("\u00a0", " ");
   for (let i = 0; i < MAX_PREFIXES && !entry.text.startsWith("{"); i++) {
     PREFIX.lastIndex = 0;
     const found = PREFIX.exec(entry.text);
     if (!found) break;
-    const [prefix, time, ...origins] = found;
-    if (time) entry.time = readTime(normalise(time)) ?? entry.time;
-    entry.origin = origins.find(Boolean) ?? entry.origin;
-    entry.text = entry.text.slice(prefix.length).trimStart();
+    entry.stamp = found[1] ?? entry.stamp;
+    entry.origin = found[2] ?? found[3] ?? found[4] ?? found[5] ?? found[6] ?? entry.origin;
+    entry.text = entry.text.slice(found[0].length).trimStart();
   }
   return entry;
 }
 
-/** Spells a time as RFC 3339, to the millisecond. One with no zone stays unreadable: a guess would be invented. */
-function normalise(time: string): string {
-  return time
-    .replaceAll("/", "-")
-    .replace(" ", "T")
-    .replace(/[.,](\d{1,3})\d*/, ".$1")
-    .replace(/([+-]\d\d)(\d\d)$/, "$1:$2");
+/** RFC 3339, to the millisecond. A time with no zone is dropped, since a guess would be invented. */
+export function timeOfEntry({ stamp }: Entry): string | undefined {
+  return readTime(
+    stamp
+      ?.replaceAll("/", "-")
+      .replace(" ", "T")
+      .replace(/[.,](\d{1,3})\d*/, ".$1")
+      .replace(/([+-]\d\d)(\d\d)$/, "$1:$2"),
+  );
 }

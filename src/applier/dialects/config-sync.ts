@@ -1,3 +1,4 @@
+import { type Entry, timeOfEntry } from "../../log/prefix.js";
 import type { ActionGroup, EventOf } from "../event.js";
 import { parseReference } from "../identifier.js";
 import type { Dialect } from "./dialect.js";
@@ -37,11 +38,11 @@ export const configSync: Dialect = (output) => {
     return true;
   };
 
-  const readMessage = (text: string, time: string | undefined, fromApplier: boolean): boolean => {
+  const readMessage = (text: string, entry: Entry, fromApplier: boolean): boolean => {
     if (text.startsWith(PLAN_LINE)) {
       const group: ActionGroup | undefined = readActionGroup(text.slice(PLAN_LINE.length));
       if (closing) flush();
-      plan ??= { type: "init", time, producer, actionGroups: [] };
+      plan ??= { type: "init", time: timeOfEntry(entry), producer, actionGroups: [] };
       if (group) plan.actionGroups.push(group);
       else output.malformed("a line of Config Sync's plan cannot be read");
       return true;
@@ -54,7 +55,14 @@ export const configSync: Dialect = (output) => {
     if (results) {
       const action = results[1] === "Apply" ? "Apply" : "Delete";
       const phase = results[2] as "Actuations" | "Reconciles";
-      const event: EventOf<"results"> = { type: "results", time, producer, action, phase, results: [] };
+      const event: EventOf<"results"> = {
+        type: "results",
+        time: timeOfEntry(entry),
+        producer,
+        action,
+        phase,
+        results: [],
+      };
       if (results[3] === "0") output.event(event);
       else closing = event;
       for (const part of text.split("\\n", 8).slice(1)) readResult(part);
@@ -74,13 +82,14 @@ export const configSync: Dialect = (output) => {
   let seen = false;
   return {
     flush,
-    read({ text, time }) {
+    read(entry) {
+      const { text } = entry;
       const [header = "", file] = KLOG.exec(text) ?? [];
       if (!header && closing && readResult(text)) return true;
       // A log viewer may have dropped klog's header. Then only a plan line can say that this is Config Sync.
       if (!header && !seen && !text.startsWith(PLAN_LINE)) return false;
       const fromApplier = header ? file === "applier.go" || file === "kpt_applier.go" : seen;
-      const known = readMessage(text.slice(header.length), time, fromApplier);
+      const known = readMessage(text.slice(header.length), entry, fromApplier);
       if (known) seen = !header;
       return known;
     },

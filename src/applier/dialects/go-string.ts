@@ -25,11 +25,7 @@ export function isGoString(text: string): boolean {
 export function readGoString(text: string): ApplierEvent | undefined {
   const [head = "", type = ""] = EVENT.exec(text) ?? [];
   if (!text.endsWith("}")) return undefined;
-  if (type === "Init") {
-    const actionGroups = text.split("ActionGroup{ ").slice(1).map(readActionGroup);
-    const whole = /\] \}(?: \})?$/.test(text.slice(-5)) && !/ActionGroup\{/.test(text) === !text.includes("} ] ] }");
-    return whole ? applierEventSchema.safeParse({ type: "init", actionGroups }).data : undefined;
-  }
+  if (type === "Init") return readInit(text);
   const fields = readFields(text.slice(head.length));
   const { GroupName: groupName, Error: error, Status: status, Operation: operation = status } = fields;
   const identifier = parseObjMetadata(fields.Identifier ?? "");
@@ -41,6 +37,17 @@ export function readGoString(text: string): ApplierEvent | undefined {
   };
   const rest = candidates[type] ?? { groupName, identifier, operation, error, reason: fields.Reason || undefined };
   return applierEventSchema.safeParse({ type: type.toLowerCase(), ...rest }).data;
+}
+
+function readInit(text: string): ApplierEvent | undefined {
+  const actionGroups: ActionGroup[] = [];
+  for (const part of text.split("ActionGroup{ ").slice(1)) {
+    const group = readActionGroup(part);
+    if (!group) return undefined;
+    actionGroups.push(group);
+  }
+  // Each group ends in a brace too, so the line's last one does not show that it is whole.
+  return actionGroups.length === 0 || text.slice(-12).includes("] ] }") ? { type: "init", actionGroups } : undefined;
 }
 
 /** Reads what follows `ActionGroup{ `. */
@@ -64,6 +71,8 @@ function identifiersOf({ Identifiers }: Fields): (Identifier | undefined)[] | un
 const LABEL = /(?:, )?([A-Z]\w{0,16}): /y;
 const BARE_VALUE = /[^, ]{0,64}/y;
 const MAX_FIELDS = 8;
+/** More than the largest object that an API server takes. */
+const MAX_VALUE = 2 * 1024 * 1024;
 
 /** Reads `Label: value` pairs. An unquoted value, such as the `%!q(<nil>)` of a nil error, counts as absent. */
 function readFields(text: string): Fields {
@@ -77,7 +86,7 @@ function readFields(text: string): Fields {
     if (text[start] === '"') {
       at = endOfString(text, start);
       if (at === text.length) return {};
-      fields[label] = unquote(text.slice(start + 1, at - 1));
+      fields[label] = unquote(text.slice(start + 1, Math.min(at - 1, start + MAX_VALUE)));
     } else if (text[start] === "[") {
       at = text.indexOf("]", start) + 1;
       if (at === 0) return {};

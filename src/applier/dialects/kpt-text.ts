@@ -5,6 +5,7 @@ import type { Dialect } from "./dialect.js";
 const OBJECT_LINE = /^([a-z][a-z0-9.-]{0,320})\/([^\s/]{1,512}) (?=[a-z])/;
 const DRY_RUN = / \((?:preview|dry-run)(?:-server)?\)$/;
 const STATUS = /^is (InProgress|Failed|Current|Terminating|NotFound|Unknown)(?::|$)/;
+const RUN_LINE = /^(?:apply|prune|delete|reconcile|inventory|Invalid|Dry-run|\d{1,9}) /;
 const PHASE = /^(apply|prune|delete|reconcile|inventory) (?:phase|update) (started|finished)$/;
 const TOTALS =
   /^(?:(apply|prune|delete|reconcile) result: \d|\d{1,9} resource\(s\) (applied|pruned|deleted|reconciled)\b)/;
@@ -88,6 +89,7 @@ export const kptText: Dialect = (output) => {
   };
 
   const readRunLine = (text: string): boolean => {
+    if (!RUN_LINE.test(text)) return false;
     const phase = PHASE.exec(text);
     const totals = TOTALS.exec(text);
     const invalid = INVALID.exec(text);

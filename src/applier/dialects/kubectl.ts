@@ -1,3 +1,4 @@
+import { type Entry, timeOfEntry } from "../../log/prefix.js";
 import type { ApplierEvent, EventOf, Identifier } from "../event.js";
 import { groupOfKind, kindOfResource, parseApiVersion, parseKind, textIdentifier } from "../identifier.js";
 import type { Dialect } from "./dialect.js";
@@ -29,6 +30,7 @@ const ROLLOUT: [RegExp, EventOf<"wait">["operation"]][] = [
   ],
   [/^(?:partitioned roll out complete: |statefulset rolling update complete )\d/, "Successful"],
 ];
+const ROLLOUT_START = /^(?:[Ww]aiting|deployment "|daemon|error: d|partitioned|statefulset )/;
 const KINDS: Record<string, string> = { deployment: "Deployment", "daemon set": "DaemonSet" };
 
 /** Errors that only `apply` and `delete` print. With several, kubectl drops the `error: ` prefix. */
@@ -46,14 +48,22 @@ export const kubectl: Dialect = (output) => {
     if (held) output.event(held);
   };
 
-  const readWait = (text: string, time: string | undefined): boolean => {
+  const readWait = (entry: Entry): boolean => {
+    const { text } = entry;
     for (const [pattern, operation] of ROLLOUT) {
       const found = pattern.exec(text);
       if (!found) continue;
       const [, workload = "", name = "", detail = text] = found;
       const identifier = { group: "apps", kind: KINDS[workload] ?? "StatefulSet", name };
       const message = detail.replace(/^error: /, "").replace(/\.\.\.$/, "");
-      const event: EventOf<"wait"> = { type: "wait", time, producer, identifier, operation, message };
+      const event: EventOf<"wait"> = {
+        type: "wait",
+        time: timeOfEntry(entry),
+        producer,
+        identifier,
+        operation,
+        message,
+      };
       if (unnamed?.identifier.kind === identifier.kind) unnamed = undefined;
       flush();
       if (name === "" && KINDS[workload]) unnamed = event;
@@ -65,8 +75,9 @@ export const kubectl: Dialect = (output) => {
 
   return {
     flush,
-    read({ text, time }) {
-      if (readWait(text, time)) return true;
+    read(entry) {
+      const { text } = entry;
+      if (ROLLOUT_START.test(text) && readWait(entry)) return true;
       const plain = text.endsWith(")") ? text.replace(DRY_RUN, "") : text;
       const event = readSuccess(plain);
       if (!event && !OWN_ERROR.test(text)) return false;

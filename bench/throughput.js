@@ -1,0 +1,26 @@
+import { decodeApplierLog, toProgressReports } from "kube-progress";
+import { of } from "rxjs";
+import { kptJson, kptText, objects, run } from "./logs.js";
+import { drain, ms, race, row } from "./measure.js";
+
+const toReports = (log, options) => drain(of(log).pipe(decodeApplierLog(), toProgressReports(options)));
+
+function parseOnly(log) {
+  let last;
+  for (const line of log.split("\n")) if (line) last = JSON.parse(line);
+  return last;
+}
+
+for (const count of [10_000, 100_000]) {
+  const layers = [objects(count)];
+  const [json, text] = [kptJson(run(layers)), kptText(run(layers))];
+  const plan = [{ type: "init", actionGroups: [{ name: "apply-0", action: "Apply", identifiers: layers[0] }] }];
+  const [parsing, bare, planned, fromText] = await race(
+    [() => parseOnly(json), () => toReports(json), () => toReports(json, { plan }), () => toReports(text)],
+    count > 10_000 ? 5 : 15,
+  );
+  const size = `${count.toLocaleString("en")} objects`;
+  row(`kpt JSON, ${size}, over \`JSON.parse\``, `${ms(bare)} / ${ms(parsing)}`, bare / parsing, { most: 4 });
+  row("The same, with a known plan", `${ms(planned)} / ${ms(parsing)}`, planned / parsing, { most: 4 });
+  row("The same run as kpt text, over its JSON", `${ms(fromText)} / ${ms(bare)}`, fromText / bare, { most: 1 });
+}
