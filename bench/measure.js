@@ -3,7 +3,6 @@ export async function race(tasks, rounds = 7) {
   const samples = tasks.map(() => []);
   for (let round = -1; round < rounds; round++) {
     for (const [i, task] of tasks.entries()) {
-      globalThis.gc();
       const start = performance.now();
       await task();
       if (round >= 0) samples[i].push(performance.now() - start);

@@ -1,4 +1,4 @@
-import { ignoreElements, Observable, type OperatorFunction, type Subscription, tap } from "rxjs";
+import { filter, Observable, type OperatorFunction, type Subscription, tap } from "rxjs";
 
 /** One subscription's state in a pipeline. */
 export interface Transformer<In> {
@@ -21,9 +21,12 @@ export function transform<In, Out>(
       // Subscribing `subscriber` itself lets an early unsubscription stop a synchronous source.
       source
         .pipe(
-          tap((value) => transformer.next(value)),
+          // Nothing passes this filter, so a value costs one hop.
+          filter((value): value is never => {
+            transformer.next(value);
+            return false;
+          }),
           tap({ complete: () => transformer.end(false), error: () => transformer.end(true) }),
-          ignoreElements(),
         )
         .subscribe(subscriber);
     });

@@ -1,4 +1,4 @@
-import type { ZodError } from "zod";
+import { type ZodError, ZodRealError } from "zod";
 
 /** Something in the input that was passed over. The stream goes on. */
 export interface Warning {
@@ -18,6 +18,11 @@ export interface WarningOptions {
 /** Names the first field that a schema rejected, without its value, which could be secret. */
 export function describeIssue({ issues: [issue] }: ZodError): string {
   return [issue?.path.join("."), issue?.message].filter(Boolean).join(": ");
+}
+
+/** A schema's kind of error, for a check that is made by hand. */
+export function unreadable(message: string): ZodError {
+  return new ZodRealError([{ code: "custom", path: [], message }]);
 }
 
 export function messageOf(error: unknown): string {

@@ -1,31 +1,36 @@
-import { NO_OBJECT, operationId, type Reason } from "../report/operation.js";
+import type { Reason } from "../report/operation.js";
 import type { ObjectRef, OperationType, Status } from "../report/schema.js";
 
-/** Appends a Pending operation. Ids in changes have no plan prefix: the reducer adds it. */
+/** Names an operation within its plan. Keys count up from 1, which makes a lookup an array read. */
+export type Key = number;
+
+/**
+ * Appends a Pending operation. A StageStart depends on `after`, or else on the last StageEnd. A StageEnd depends on
+ * its stage's operations so far. Any other depends on its stage's start and on `after`.
+ */
 export interface Add {
   kind: "add";
+  key: Key;
+  /** Without the plan's prefix, which the reducer adds. */
   id: string;
   type: OperationType;
   iteration: number;
   object: ObjectRef;
-  /** The stage whose start it depends on. */
-  stage: string | undefined;
-  /** One more operation that it depends on. */
-  after: string | undefined;
+  /** The key of its stage's StageStart. */
+  stage: Key | undefined;
+  after: Key | undefined;
 }
 
-/** Fields that are left out stay as they are, but a new status drops the old reason. An empty message clears it. */
+/** Fields that are left out stay as they are, but a status drops the old reason. An empty message clears it. */
 export interface Progress {
   status?: Status;
   type?: OperationType;
   reason?: Reason;
   message?: string;
   /** The operation that blocked this one. The reducer follows the chain to its root. */
-  blockedBy?: string;
+  blockedBy?: Key;
   /** What has been learnt of the object since it was planned. */
   object?: ObjectRef;
-  /** When it happened, if not at the step's time. */
-  time?: string;
 }
 
 /** All that a source can say to the reducer. */
@@ -35,17 +40,14 @@ export type PlanChange =
   /** Starts a plan. `unannounced`: its operations are added as they are met. A dry run's successes clear nothing. */
   | { kind: "open"; planned: boolean; unannounced?: boolean; dryRun?: boolean }
   | { kind: "planned"; planned: boolean }
-  /** Appends a StageStart that depends on the last StageEnd, or on that of the stage `after`. */
-  | { kind: "add-stage"; stage: string; after?: string }
   | Add
-  /** Appends a StageEnd that depends on the stage's operations so far. */
-  | { kind: "seal-stage"; stage: string }
-  /** While a serial stage is under way, its first unfinished operation is Progressing. */
-  | { kind: "start-stage"; stage: string; serial: boolean }
-  | { kind: "finish-stage"; stage: string }
-  | { kind: "update"; id: string; progress: Progress }
+  /** Completes a StageStart. While a serial stage is under way, its first unfinished operation is Progressing. */
+  | { kind: "start-stage"; key: Key; serial: boolean }
+  /** Completes a StageEnd. */
+  | { kind: "finish-stage"; key: Key }
+  | { kind: "update"; key: Key; progress: Progress }
   /** Newer work replaces this operation. If it failed, that stands until the newer work succeeds. */
-  | { kind: "supersede"; id: string }
+  | { kind: "supersede"; key: Key }
   | { kind: "error"; message: string }
   /** Ends the plan and gives the verdict. `cutShort`: its input did not show the whole run. `time`: if not the step's. */
   | { kind: "close"; cutShort: boolean; time?: string };
@@ -54,18 +56,4 @@ export type PlanChange =
 export interface Step {
   time: string | undefined;
   changes: PlanChange[];
-}
-
-/** Plans an operation on an object or, for a release, under a name. */
-export function add(
-  type: OperationType,
-  subject: ObjectRef | string,
-  { iteration = 0, stage, after }: { iteration?: number; stage?: string; after?: string } = {},
-): Add {
-  const object = typeof subject === "string" ? NO_OBJECT : subject;
-  return { kind: "add", id: operationId(type, iteration, subject), type, iteration, object, stage, after };
-}
-
-export function update(id: string, progress: Progress): PlanChange {
-  return { kind: "update", id, progress };
 }

@@ -1,10 +1,10 @@
 import { cleanMessage } from "../core/text.js";
-import { isFinished, stageId } from "../report/operation.js";
+import { isFinished } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
-import type { Progress } from "./change.js";
-import { positionOf, type ReportOptions, replace, type State } from "./state.js";
+import type { Key, Progress } from "./change.js";
+import { operationAt, positionOf, type ReportOptions, replace, type State } from "./state.js";
 
-/** Moves the operation at a position on. `time` is the step's. */
+/** Moves the operation at a position on. */
 export function advance(
   draft: State,
   position: number,
@@ -14,7 +14,7 @@ export function advance(
 ): void {
   const before = draft.operations.get(position);
   if (!before) return;
-  const { status = before.status, type = before.type, object = before, time: now = time } = progress;
+  const { status = before.status, type = before.type, object = before } = progress;
   const { Group, Version, Kind, name, namespace } = object;
   const { iteration, id, category, dependsOn } = before;
   const after: { -readonly [Key in keyof Operation]: Operation[Key] } = {
@@ -37,8 +37,8 @@ export function advance(
     progress.message === undefined ? before.message : cleanMessage(progress.message, options.maxMessageBytes);
   const blockedBy = progress.blockedBy ? rootOf(draft, progress.blockedBy) : moved ? undefined : before.blockedBy;
   const ran = status !== "Pending" && (status !== "Canceled" || reason === "Superseded");
-  const startedAt = ran && (before.startedAt ?? (moved && status === "Progressing" && now));
-  const finishedAt = ran && isFinished(status) && (moved ? now : before.finishedAt);
+  const startedAt = ran && (before.startedAt ?? (moved && status === "Progressing" && time));
+  const finishedAt = ran && isFinished(status) && (moved ? time : before.finishedAt);
   if (reason) after.reason = reason;
   if (message) after.message = message;
   if (blockedBy) after.blockedBy = blockedBy;
@@ -49,8 +49,8 @@ export function advance(
   if (position === draft.serial?.cursor && isFinished(status)) startNext(draft, options);
 }
 
-function rootOf(draft: State, id: string): string | undefined {
-  const blocker = draft.operations.get(positionOf(draft, id));
+function rootOf(draft: State, key: Key): string | undefined {
+  const blocker = operationAt(draft, key);
   return blocker?.blockedBy ?? blocker?.id;
 }
 
@@ -75,23 +75,23 @@ const PASSED: Progress = { status: "Completed", message: "" };
 
 export function startStage(
   draft: State,
-  stage: string,
+  key: Key,
   serial: boolean,
   time: string | undefined,
   options: ReportOptions,
 ): void {
-  const position = positionOf(draft, stageId(stage, "start"));
+  const position = positionOf(draft, key);
   const start = draft.operations.get(position)?.id;
   draft.serial = serial && start ? { start, cursor: position } : undefined;
   advance(draft, position, PASSED, time, options);
 }
 
-export function finishStage(draft: State, stage: string, time: string | undefined, options: ReportOptions): void {
+export function finishStage(draft: State, key: Key, time: string | undefined, options: ReportOptions): void {
   const cursor = draft.serial?.cursor ?? -1;
   draft.serial = undefined;
   // Its turn was only presumed: the stage ended without it.
   if (draft.operations.get(cursor)?.status === "Progressing") {
     advance(draft, cursor, { status: "Pending" }, time, options);
   }
-  advance(draft, positionOf(draft, stageId(stage, "end")), PASSED, time, options);
+  advance(draft, positionOf(draft, key), PASSED, time, options);
 }

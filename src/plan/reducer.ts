@@ -1,11 +1,11 @@
 import { cleanMessage } from "../core/text.js";
 import { sameOperation } from "../report/diff.js";
 import { isFinished } from "../report/operation.js";
-import type { PlanChange, Step } from "./change.js";
-import { addOperation, addStage, listUntouched, sealStage } from "./graph.js";
+import type { Key, PlanChange, Step } from "./change.js";
+import { addOperation, listUntouched } from "./graph.js";
 import { advance, finishStage, startNext, startStage } from "./progress.js";
 import { forget } from "./retention.js";
-import { positionOf, type ReportOptions, type State } from "./state.js";
+import { draftOf, positionOf, type ReportOptions, type State } from "./state.js";
 import { closePlan, verdictOf } from "./verdict.js";
 
 /** The most errors that a report lists. The first ones are kept: they are the likelier cause. */
@@ -13,7 +13,7 @@ const MAX_ERRORS = 100;
 
 /** The state after one step. Pure: it leaves `state` as it was, and reads no clock. */
 export function reduce(state: State, { time, changes }: Step, options: ReportOptions): State {
-  const draft = { ...state };
+  const draft = draftOf(state);
   for (const change of changes) applyChange(draft, change, time, options);
   if (changes.length > (changes[0]?.kind === "add" ? 2 : 1)) keepUnchanged(draft, state);
   if (draft.planned) listUntouched(draft, options);
@@ -35,26 +35,20 @@ function keepUnchanged(draft: State, { operations }: State): void {
 function applyChange(draft: State, change: PlanChange, time: string | undefined, options: ReportOptions): void {
   switch (change.kind) {
     case "update":
-      advance(draft, positionOf(draft, change.id), change.progress, time, options);
+      advance(draft, positionOf(draft, change.key), change.progress, time, options);
       break;
     case "add":
       addOperation(draft, change, options);
       startNext(draft, options);
       break;
-    case "add-stage":
-      addStage(draft, change.stage, change.after, options);
-      break;
-    case "seal-stage":
-      sealStage(draft, change.stage, options);
-      break;
     case "start-stage":
-      startStage(draft, change.stage, change.serial, time, options);
+      startStage(draft, change.key, change.serial, time, options);
       break;
     case "finish-stage":
-      finishStage(draft, change.stage, time, options);
+      finishStage(draft, change.key, time, options);
       break;
     case "supersede":
-      supersede(draft, change.id, time, options);
+      supersede(draft, change.key, time, options);
       break;
     case "planned":
       draft.planned = change.planned;
@@ -82,7 +76,7 @@ function openPlan(draft: State, planned: boolean, dryRun: boolean, options: Repo
   const { size } = draft.operations;
   // A run that failed before it had any operation takes no ordinal.
   const ordinal = draft.plan.ordinal + (size > draft.plan.first ? 1 : 0);
-  draft.plan = { ordinal, open: true, dryRun, first: size, positions: new Map() };
+  draft.plan = { ordinal, open: true, dryRun, first: size, index: { positions: [], size } };
   draft.superseded = undefined;
   draft.outcome = "Running";
   draft.planned = planned;
@@ -91,13 +85,13 @@ function openPlan(draft: State, planned: boolean, dryRun: boolean, options: Repo
   forget(draft, options);
 }
 
-function supersede(draft: State, id: string, time: string | undefined, options: ReportOptions): void {
-  const position = positionOf(draft, id);
+function supersede(draft: State, key: Key, time: string | undefined, options: ReportOptions): void {
+  const position = positionOf(draft, key);
   const operation = draft.operations.get(position);
   if (!operation) return;
   if (!isFinished(operation.status))
     advance(draft, position, { status: "Canceled", reason: "Superseded" }, time, options);
-  draft.superseded = { id, size: (draft.superseded?.size ?? 0) + 1, rest: draft.superseded };
+  draft.superseded = { id: operation.id, size: (draft.superseded?.size ?? 0) + 1, rest: draft.superseded };
 }
 
 function addError(draft: State, message: string): void {

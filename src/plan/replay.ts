@@ -15,8 +15,6 @@ import type { PlanChange, Step } from "./change.js";
 /** Past this many changes a run is shown as it was met, so that a storm of events cannot fill memory. */
 const MAX_HELD = 2_000_000;
 
-const isStructure = ({ kind }: PlanChange): boolean => kind === "add" || kind === "add-stage" || kind === "seal-stage";
-
 /**
  * Gives a plan that was not announced to its first report, by holding each run until it closes and moving all that it
  * added to the front. The final report is the same either way. Only for input that is known to end.
@@ -46,7 +44,7 @@ export function planFirst(): MonoTypeOperatorFunction<Step> {
           if (change.kind === "open" && change.unannounced) {
             pass();
             run = { open: change, structure: [], steps: [], size: 0 };
-          } else if (run && isStructure(change)) {
+          } else if (run && change.kind === "add") {
             run.structure.push(change);
           } else {
             rest.push(change);

@@ -1,9 +1,10 @@
 import { DEFAULT_LIMITS, InputError, type Limits } from "../core/limits.js";
 import { sameOperation } from "../report/diff.js";
-import { countsOf, NO_COUNTS, planOf, recount, withoutPlan } from "../report/operation.js";
+import { countsOf, NO_COUNTS, planOf, recount } from "../report/operation.js";
 import type { Counts, Operation, Outcome } from "../report/schema.js";
 import type { Problem } from "../report/standing.js";
 import { Vector } from "../report/vector.js";
+import type { Key } from "./change.js";
 
 /** An object that the rollout should leave in place. */
 export interface DesiredObject {
@@ -31,8 +32,8 @@ interface Plan {
   readonly dryRun: boolean;
   /** The index of its first operation. */
   readonly first: number;
-  /** Where each of its ids is. See `append` for why states can share this. */
-  readonly positions: Map<string, number>;
+  /** Where each key's operation is, and the report's size when that was last true. See `append`. */
+  readonly index: { readonly positions: number[]; size: number };
 }
 
 export interface State {
@@ -70,7 +71,7 @@ export function initialState(): State {
     counts: NO_COUNTS,
     planned: false,
     errors: [],
-    plan: { ordinal: 1, open: false, dryRun: false, first: 0, positions: new Map() },
+    plan: { ordinal: 1, open: false, dryRun: false, first: 0, index: { positions: [], size: 0 } },
     sink: undefined,
     serial: undefined,
     superseded: undefined,
@@ -81,27 +82,48 @@ export function initialState(): State {
   };
 }
 
-// The functions below take a draft: the reducer's private, shallow copy of a state.
+/** The reducer's private copy of a state, which the functions below change. Several times faster than a spread. */
+export function draftOf(state: State): State {
+  return {
+    operations: state.operations,
+    outcome: state.outcome,
+    counts: state.counts,
+    planned: state.planned,
+    errors: state.errors,
+    plan: state.plan,
+    sink: state.sink,
+    serial: state.serial,
+    superseded: state.superseded,
+    problems: state.problems,
+    cutShort: state.cutShort,
+    inherited: state.inherited,
+    desiredListed: state.desiredListed,
+  };
+}
 
-/** The index of one of the plan's operations, or -1. */
-export function positionOf({ plan, operations }: State, id: string): number {
-  const position = plan.positions.get(id) ?? -1;
-  return position < operations.size ? position : -1;
+/** The index of one of the plan's operations. The vector has nothing there if the plan has no such key. */
+export function positionOf({ plan }: State, key: Key | undefined): number {
+  return plan.index.positions[key ?? 0] ?? -1;
+}
+
+export function operationAt(state: State, key: Key | undefined): Operation | undefined {
+  return state.operations.get(positionOf(state, key));
 }
 
 export function planOperations({ operations, plan }: State): Operation[] {
-  return Array.from({ length: operations.size - plan.first }, (_, i) => operations.get(plan.first + i) as Operation);
+  return operations.toArray(plan.first);
 }
 
-export function append(draft: State, id: string, operation: Operation, options: ReportOptions): void {
+export function append(draft: State, key: Key, operation: Operation, options: ReportOptions): void {
   const { size } = draft.operations;
   const limit = options.maxOperations ?? DEFAULT_LIMITS.maxOperations;
   if (size >= limit) throw new InputError(`the report would hold more than ${limit} operations`, "maxOperations");
-  // The map only grows, and a state ignores entries past its own end, so older states see no change. Only a state
-  // that is reduced a second time needs its own copy.
-  if (draft.plan.positions.size !== size - draft.plan.first) reindex(draft);
-  if (draft.plan.positions.has(id)) return;
-  draft.plan.positions.set(id, size);
+  // States share one index. It only grows, and its new entries point past an older state's end, so that state sees no
+  // change. Only a state that is reduced a second time needs a copy.
+  if (draft.plan.index.size !== size) reindex(draft, (position) => (position < size ? position : undefined));
+  const { index } = draft.plan;
+  index.positions[key] = size;
+  index.size++;
   draft.counts = recount(draft.counts, undefined, operation);
   draft.operations = draft.operations.with(size, operation);
 }
@@ -114,16 +136,23 @@ export function replace(draft: State, position: number, before: Operation, after
 
 /** Swaps in a list that has lost or gained operations other than at its end. */
 export function rebuild(draft: State, operations: readonly Operation[]): void {
-  const running = draft.serial && draft.operations.get(draft.serial.cursor);
-  const first = operations.findIndex(({ id }) => planOf(id) === draft.plan.ordinal);
+  const old = draft.operations;
+  const positions = new Map(operations.map(({ id }, position) => [id, position]));
+  const moved = (position: number): number | undefined => positions.get(old.get(position)?.id ?? "");
+  const first = operations.findIndex(({ id }) => planOf(id) >= draft.plan.ordinal);
   draft.operations = Vector.from(operations);
   draft.counts = countsOf(operations);
   draft.plan = { ...draft.plan, first: first < 0 ? operations.length : first };
-  reindex(draft);
-  if (draft.serial && running) draft.serial = { ...draft.serial, cursor: positionOf(draft, withoutPlan(running.id)) };
+  draft.serial &&= { ...draft.serial, cursor: moved(draft.serial.cursor) ?? -1 };
+  reindex(draft, moved);
 }
 
-function reindex(draft: State): void {
-  const positions = new Map(planOperations(draft).map(({ id }, i) => [withoutPlan(id), draft.plan.first + i]));
-  draft.plan = { ...draft.plan, positions };
+function reindex(draft: State, moved: (position: number) => number | undefined): void {
+  const positions: number[] = [];
+  // In an endless plan most keys have been dropped. Unlike a loop, this costs nothing for the holes that they left.
+  for (const [key, old] of Object.entries(draft.plan.index.positions)) {
+    const position = moved(old);
+    if (position !== undefined) positions[Number(key)] = position;
+  }
+  draft.plan = { ...draft.plan, index: { positions, size: draft.operations.size } };
 }

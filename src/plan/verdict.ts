@@ -1,4 +1,4 @@
-import { cutOff, inPlan, isOnObject } from "../report/operation.js";
+import { cutOff, isOnObject } from "../report/operation.js";
 import type { Operation, Outcome } from "../report/schema.js";
 import { carryProblems, flawOf, isAchieved, type Problem } from "../report/standing.js";
 import { planOperations, type ReportOptions, replace, type State } from "./state.js";
@@ -28,9 +28,9 @@ export function closePlan(draft: State, cutShort: boolean, time: string | undefi
   draft.plan = { ...draft.plan, open: false };
 }
 
-export function supersededIds({ superseded, plan }: State): Set<string> {
+export function supersededIds({ superseded }: State): Set<string> {
   const ids = new Set<string>();
-  for (let link = superseded; link; link = link.rest) ids.add(inPlan(plan.ordinal, link.id));
+  for (let link = superseded; link; link = link.rest) ids.add(link.id);
   return ids;
 }
 

@@ -23,10 +23,20 @@ const SLUGS = new Map(
 
 /** An id in nelm's form, without its plan's prefix. The subject is an object or, for a release, a name. */
 export function operationId(type: OperationType, iteration: number, subject: ObjectRef | string): string {
-  const name =
-    typeof subject === "string" ? subject : `${subject.namespace}:${subject.Group}:${subject.Kind}:${subject.name}`;
+  const head = `${SLUGS.get(type)}/1/${iteration}/`;
+  if (typeof subject === "string") return head + subject;
   // Joining gives one flat string, where a template would keep all of its parts alive.
-  return [SLUGS.get(type), "1", iteration, name].join("/");
+  return [
+    head + unambiguous(subject.namespace),
+    unambiguous(subject.Group),
+    unambiguous(subject.Kind),
+    subject.name,
+  ].join(":");
+}
+
+/** Only a name can hold a colon in Kubernetes. Elsewhere in a log, one must not make two objects' ids alike. */
+function unambiguous(part: string): string {
+  return /[:%]/.test(part) ? part.replaceAll("%", "%25").replaceAll(":", "%3A") : part;
 }
 
 export function stageId(stage: string, edge: "start" | "end"): string {

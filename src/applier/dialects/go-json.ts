@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { describeIssue } from "../../core/warning.js";
+import { describeIssue, unreadable } from "../../core/warning.js";
 import type { ApplierEvent, Identifier } from "../event.js";
 import { parseApiVersion } from "../identifier.js";
 import type { Dialect } from "./dialect.js";
@@ -75,7 +75,7 @@ export function isGoRecord(record: Json): boolean {
 /** Throws a ZodError if the record is malformed. Every sub-struct is present, zero-filled: only `Type` picks one. */
 export function readGoRecord(record: Json): ApplierEvent[] {
   if (isObject(record.InitEvent) && "ResourceGroups" in record.InitEvent) {
-    throw new z.ZodRealError([{ code: "custom", path: [], message: "cli-utils v0.25 and older are not supported" }]);
+    throw unreadable("cli-utils v0.25 and older are not supported");
   }
   const { Type } = envelope.parse(record);
   const fields = record[`${Type}Event`];

@@ -1,19 +1,19 @@
 import * as z from "zod";
 import { readTime } from "../../core/time.js";
-import { describeIssue } from "../../core/warning.js";
-import { ACTION_OF, ACTIONS, type ApplierEvent, type Producer } from "../event.js";
+import { describeIssue, unreadable } from "../../core/warning.js";
+import { ACTION_OF, ACTIONS, type ApplierEvent, type Identifier, type Producer } from "../event.js";
 import type { Dialect } from "./dialect.js";
 
 const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
 const count = z.int().nonnegative().default(0);
 const error = z.string().optional();
-const named = { group: z.string(), kind: z.string().min(1), name: z.string().min(1), namespace: z.string() };
+const named = { group: z.string(), kind: z.string(), name: z.string(), namespace: z.string() };
 
-const status = z.object({ ...named, status: z.string(), message: z.string().default("") });
+const status = z.object({ ...named, status: z.string(), message: z.string().nullish() });
 const fatal = z.object({ error: z.string() });
 const validation = z.object({
   error: z.string(),
-  objects: z.array(z.object({ ...named, kind: z.string(), name: z.string() })),
+  objects: z.array(z.object(named)),
 });
 
 // kpt v1.0.0-beta.16 and later.
@@ -97,7 +97,7 @@ export function readKptRecord(record: Json): ApplierEvent[] {
     }
     case "status": {
       const it = status.parse(record);
-      return [{ type, time, producer, identifier: identifierOf(it), status: it.status, message: it.message }];
+      return [{ type, time, producer, identifier: identifierOf(it), status: it.status, message: it.message ?? "" }];
     }
     case "group": {
       const { action, status, failed, timeout } = group.parse(record);
@@ -116,7 +116,7 @@ export function readKptRecord(record: Json): ApplierEvent[] {
     case "error":
       return [{ type, time, producer, error: fatal.parse(record).error }];
     default:
-      throw new z.ZodRealError([{ code: "custom", path: ["type"], message: "unknown kind of event" }]);
+      throw unreadable("unknown kind of event");
   }
 }
 
@@ -138,6 +138,8 @@ function readOld(type: keyof typeof OLD, record: Json, time: string | undefined)
   } as ApplierEvent;
 }
 
-function identifierOf({ group, kind, name, namespace }: z.infer<z.ZodObject<typeof named>>) {
+function identifierOf({ group, kind, name, namespace }: z.infer<z.ZodObject<typeof named>>): Identifier {
+  // Checked here because zod's own length checks would double the cost of parsing.
+  if (kind === "" || name === "") throw unreadable("it names no object");
   return { group, kind, name, namespace };
 }

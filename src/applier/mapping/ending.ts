@@ -1,4 +1,3 @@
-import { update } from "../../plan/change.js";
 import { type ApplierEvent, type EventOf, isActionEvent, isUnmarked } from "../event.js";
 import type { Run } from "./run.js";
 
@@ -100,10 +99,10 @@ export class Ending {
     if (!this.closed) run.open();
     if (!this.#isCarried(error, timedOut)) {
       this.#errored = true;
-      run.change({ kind: "error", message: error });
+      run.plan.write({ kind: "error", message: error });
       const release = run.stages.current?.release;
       if (release && !this.closed && /^task failed \(action: "Inventory/.test(error)) {
-        run.change(update(release, { status: "Failed", reason: "Error" }));
+        run.plan.update(release, { status: "Failed", reason: "Error" });
       }
     }
     this.#lastError = error;
@@ -149,10 +148,10 @@ export class Ending {
       if (isUnmarked(run.producer) && this.marked && !run.waits.some("Progressing")) run.stages.finish();
       run.stages.abandon();
     }
-    for (const message of run.tally.discrepancies()) run.change({ kind: "error", message });
+    for (const message of run.tally.discrepancies()) run.plan.write({ kind: "error", message });
     // An error explains a missing end marker.
     const cutShort = this.doubtful || borrowedMarker || !(this.marked || (this.#dying && this.#failed));
-    if (!this.closed || this.doubtful) run.change({ kind: "close", cutShort, time: this.time });
+    if (!this.closed || this.doubtful) run.plan.write({ kind: "close", cutShort, time: this.time });
     this.closed = true;
   }
 }

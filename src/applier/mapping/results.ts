@@ -50,6 +50,6 @@ function skipOf(message: string, roster: Roster): Progress {
     identifier &&
     (namesakes?.find(identifier) ??
       namesakes?.members.find((it) => it.result !== "Done" || it.waitStatus === "Failed"));
-  const blockedBy = blocker?.waitStatus === "Failed" ? blocker.trackId : blocker?.actionId;
+  const blockedBy = blocker?.waitStatus === "Failed" ? blocker.trackKey : blocker?.actionKey;
   return { status: "Canceled", reason: "DependencyFailed", message, blockedBy };
 }

@@ -1,3 +1,4 @@
+import type { Key } from "../../plan/change.js";
 import type { ObjectRef, Status } from "../../report/schema.js";
 import type { Identifier } from "../event.js";
 
@@ -5,9 +6,9 @@ import type { Identifier } from "../event.js";
 export class Subject {
   /** Whether it is pruned or deleted rather than applied. Unknown while only status events have named it. */
   removal: boolean | undefined = undefined;
-  /** The ids of its apply, prune or delete, and of its wait, once they are planned. */
-  actionId: string | undefined = undefined;
-  trackId: string | undefined = undefined;
+  /** Its apply, prune or delete, and its wait, once they are planned. */
+  actionKey: Key | undefined = undefined;
+  trackKey: Key | undefined = undefined;
   /** How its action went, once it has. */
   result: "Done" | "Unchanged" | "Skipped" | "Failed" | undefined = undefined;
   /** The stage in which it was acted on, and the wait group that awaits it. */
@@ -34,11 +35,18 @@ export class Namesakes {
   #firstOpen = 0;
   #unplaced = 0;
 
+  /** `next`: those of the same name and another kind. */
+  constructor(
+    readonly group: string,
+    readonly kind: string,
+    readonly next: Namesakes | undefined,
+  ) {}
+
   add({ group, kind, name, namespace, version = "" }: Identifier): Subject {
     const ref = { Group: group, Version: version, Kind: kind, name, namespace: namespace ?? "" };
     const iteration = (this.#latestIn(ref.namespace)?.iteration ?? -1) + 1;
     const subject = new Subject(ref, namespace !== undefined, iteration, this);
-    const [first] = this.members;
+    const first = this.members[0];
     if (first) {
       this.#byNamespace ??= new Map([[first.ref.namespace, first]]);
       this.#byNamespace.set(ref.namespace, subject);
@@ -52,7 +60,7 @@ export class Namesakes {
 
   /** The member that an identifier certainly or most probably means. */
   find({ namespace }: Identifier): Subject | undefined {
-    const [only] = this.members;
+    const only = this.members[0];
     if (namespace === undefined) return this.members.length === 1 ? only : undefined;
     const exact = this.#latestIn(namespace);
     if (exact?.namespaceKnown) return exact;
@@ -90,25 +98,26 @@ export class Namesakes {
 
   #latestIn(namespace: string): Subject | undefined {
     if (this.#byNamespace) return this.#byNamespace.get(namespace);
-    const [only] = this.members;
+    const only = this.members[0];
     return only?.ref.namespace === namespace ? only : undefined;
   }
 }
 
 /** The objects of one run. Kinds match in any letter case, which text logs lose. */
 export class Roster {
-  /** By group, kind and name. Nested maps spare each lookup the building of a key. */
-  readonly #groups = new Map<string, Map<string, Map<string, Namesakes>>>();
+  /** Few kinds share a name, so a chain of them spares each lookup the building of a key. */
+  readonly #byName = new Map<string, Namesakes>();
+  readonly #statefulSets: Namesakes[] = [];
 
   namesakes({ group, kind, name }: Identifier): Namesakes {
-    const kinds = this.#groups.get(group) ?? put(this.#groups, group, new Map<string, Map<string, Namesakes>>());
-    const lower = (): string => kind.toLowerCase();
-    const names = kinds.get(kind) ?? put(kinds, kind, kinds.get(lower()) ?? put(kinds, lower(), new Map()));
-    return names.get(name) ?? put(names, name, new Namesakes());
-  }
-
-  find(identifier: Identifier): Subject | undefined {
-    return this.namesakes(identifier).find(identifier);
+    const first = this.#byName.get(name);
+    for (let it = first; it; it = it.next) {
+      if (it.group === group && (it.kind === kind || it.kind.toLowerCase() === kind.toLowerCase())) return it;
+    }
+    const added = new Namesakes(group, kind, first);
+    this.#byName.set(name, added);
+    if (kind === "StatefulSet" && group === "apps") this.#statefulSets.push(added);
+    return added;
   }
 
   findOrAdd(identifier: Identifier): Subject {
@@ -116,15 +125,9 @@ export class Roster {
     return namesakes.find(identifier) ?? namesakes.add(identifier);
   }
 
-  /** The one object of a kind, if the run has exactly one. */
-  onlyOfKind({ group, kind }: Identifier): Subject | undefined {
-    const names = this.#groups.get(group)?.get(kind.toLowerCase());
-    const [namesakes] = names?.size === 1 ? names.values() : [];
-    return namesakes?.members.length === 1 ? namesakes.members[0] : undefined;
+  /** kubectl never names the StatefulSet that it waits for. If the run has only one, it is that one. */
+  get onlyStatefulSet(): Subject | undefined {
+    const [only, other] = this.#statefulSets;
+    return !other && only?.members.length === 1 ? only.members[0] : undefined;
   }
-}
-
-function put<Value>(map: Map<string, Value>, key: string, value: Value): Value {
-  map.set(key, value);
-  return value;
 }

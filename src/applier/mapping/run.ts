@@ -1,4 +1,5 @@
-import { type PlanChange, type Progress, update } from "../../plan/change.js";
+import type { Progress } from "../../plan/change.js";
+import type { PlanWriter } from "../../plan/writer.js";
 import {
   ACTION_OF,
   type Action,
@@ -34,20 +35,20 @@ export class Run {
   #opened = false;
   #invalid: EventOf<"validation">[] = [];
 
-  constructor(readonly change: (change: PlanChange) => void) {
-    this.stages = new Stages(this.roster, change);
-    this.waits = new Waits(this.roster, this.stages, change);
+  constructor(readonly plan: PlanWriter) {
+    this.stages = new Stages(this.roster, plan);
+    this.waits = new Waits(this.roster, this.stages, plan);
   }
 
   /** Opens the plan, unless it is open, with the groups that it is expected to have. */
-  open(plan?: { groups: readonly ActionGroup[]; complete: boolean; authoritative?: boolean }): void {
+  open(layout?: { groups: readonly ActionGroup[]; complete: boolean; authoritative?: boolean }): void {
     if (!this.#opened) {
-      this.change({ kind: "open", planned: plan?.complete ?? false, unannounced: !plan, dryRun: this.dryRun });
+      this.plan.write({ kind: "open", planned: layout?.complete ?? false, unannounced: !layout, dryRun: this.dryRun });
     }
     this.#opened = true;
     if (this.#invalid.length > 0) this.#listInvalid();
-    if (plan) this.stages.announce(plan.groups, plan.authoritative ?? false);
-    if (plan?.authoritative) this.change({ kind: "planned", planned: true });
+    if (layout) this.stages.announce(layout.groups, layout.authoritative ?? false);
+    if (layout?.authoritative) this.plan.write({ kind: "planned", planned: true });
   }
 
   /** Validation events come before the plan, and wait for it. */
@@ -116,10 +117,10 @@ export class Run {
   }
 
   /** Config Sync has acted on the whole group, but says how it went only in its closing lines. */
-  #awaitResults({ name, listed = [] }: Stage): void {
-    this.change({ kind: "start-stage", stage: name, serial: false });
-    for (const { result, actionId } of listed) {
-      if (!result && actionId) this.change(update(actionId, { status: "Progressing" }));
+  #awaitResults({ start, listed = [] }: Stage): void {
+    this.plan.write({ kind: "start-stage", key: start, serial: false });
+    for (const { result, actionKey } of listed) {
+      if (!result && actionKey) this.plan.update(actionKey, { status: "Progressing" });
     }
   }
 
@@ -134,7 +135,7 @@ export class Run {
     const learnt = namesakes.learn(subject, event.identifier);
     this.tally.note(action, progress.status === "Failed");
     this.#settle(subject, action !== "Apply", stage, learnt ? { ...progress, object: subject.ref } : progress);
-    if (learnt && subject.trackId) this.change(update(subject.trackId, { object: subject.ref }));
+    if (learnt && subject.trackKey) this.plan.update(subject.trackKey, { object: subject.ref });
   }
 
   #settle(subject: Subject, removal: boolean, stage: Stage | undefined, progress: Progress): void {
@@ -142,14 +143,14 @@ export class Run {
     if (!subject.result) stage?.acted.push(subject);
     subject.actedIn = stage;
     subject.result = status === "Failed" ? "Failed" : reason === "Unchanged" ? reason : reason ? "Skipped" : "Done";
-    this.change(update(this.stages.planAction(subject, removal, stage), progress));
+    this.plan.update(this.stages.planAction(subject, removal, stage), progress);
     if (status === "Failed") {
       this.actionFailed = true;
       this.lastFailure = progress.message;
     }
-    if (subject.trackId && (subject.result === "Failed" || subject.result === "Skipped")) {
+    if (subject.trackKey && (subject.result === "Failed" || subject.result === "Skipped")) {
       subject.waitStatus = "Canceled";
-      this.change(update(subject.trackId, WAIT_RESULTS.Skipped));
+      this.plan.update(subject.trackKey, WAIT_RESULTS.Skipped);
     }
   }
 
@@ -192,7 +193,7 @@ export class Run {
   #listInvalid(): void {
     const errors = new Map<Subject, string>();
     for (const { identifiers, error } of this.#invalid.splice(0)) {
-      if (identifiers.length === 0) this.change({ kind: "error", message: error });
+      if (identifiers.length === 0) this.plan.write({ kind: "error", message: error });
       this.actionFailed = true;
       for (const identifier of identifiers) {
         const subject = this.roster.findOrAdd(identifier);

@@ -1,4 +1,6 @@
-import { add, type PlanChange, update } from "../../plan/change.js";
+import type { Key } from "../../plan/change.js";
+import type { PlanWriter } from "../../plan/writer.js";
+import type { OperationType } from "../../report/schema.js";
 import type { Action, ActionGroup } from "../event.js";
 import type { Roster, Subject } from "./roster.js";
 
@@ -10,13 +12,14 @@ export interface Stage {
   readonly closing: boolean;
   readonly position: number;
   state: "Waiting" | "Open" | "Finished";
-  /** Whether its StageEnd is listed. Whatever is added after that is a surprise. */
-  sealed: boolean;
+  readonly start: Key;
+  /** Its StageEnd, once that is listed. Whatever is added after that is a surprise. */
+  end: Key | undefined;
   /** Its objects, if the applier itself announced them. */
   listed: Subject[] | undefined;
   /** The objects that events showed it to act on. */
   readonly acted: Subject[];
-  release: string | undefined;
+  release: Key | undefined;
 }
 
 const NAMES = { Apply: "apply", Prune: "prune", Delete: "prune", Wait: "wait" } as const;
@@ -36,7 +39,7 @@ export class Stages {
 
   constructor(
     private readonly roster: Roster,
-    private readonly change: (change: PlanChange) => void,
+    private readonly plan: PlanWriter,
   ) {}
 
   /** Lists groups before they run. `authoritative`: they are the applier's own, and not a forecast. */
@@ -59,8 +62,8 @@ export class Stages {
           const namesakes = this.roster.namesakes(it);
           const removal = action !== "Apply";
           const subject = it.namespace === undefined ? namesakes.add(it) : namesakes.forAction(it, removal);
-          if (namesakes.learn(subject, it) && subject.actionId)
-            this.change(update(subject.actionId, { object: subject.ref }));
+          if (namesakes.learn(subject, it) && subject.actionKey)
+            this.plan.update(subject.actionKey, { object: subject.ref });
           this.planAction(subject, removal, stage);
           return subject;
         });
@@ -83,8 +86,8 @@ export class Stages {
     stage.state = "Open";
     this.previous = this.current;
     this.current = stage;
-    this.change({ kind: "start-stage", stage: stage.name, serial: action !== "Wait" && action !== "Inventory" });
-    if (stage.release) this.change(update(stage.release, { status: "Progressing" }));
+    this.plan.write({ kind: "start-stage", key: stage.start, serial: action !== "Wait" && action !== "Inventory" });
+    if (stage.release) this.plan.update(stage.release, { status: "Progressing" });
     return stage;
   }
 
@@ -92,9 +95,8 @@ export class Stages {
     const stage = this.current;
     if (stage?.state !== "Open") return;
     stage.state = "Finished";
-    if (stage.release) this.change(update(stage.release, { status: "Completed" }));
-    this.#seal(stage);
-    this.change({ kind: "finish-stage", stage: stage.name });
+    if (stage.release) this.plan.update(stage.release, { status: "Completed" });
+    this.plan.write({ kind: "finish-stage", key: this.#seal(stage) });
   }
 
   /** Completes the graph of a run that ends inside a stage. */
@@ -111,27 +113,25 @@ export class Stages {
     return stage?.state === "Open" && stage.action === action && (!name || (this.#byName.get(name) ?? stage) === stage);
   }
 
-  planAction(subject: Subject, removal: boolean, stage: Stage | undefined): string {
+  planAction(subject: Subject, removal: boolean, stage: Stage | undefined): Key {
     subject.removal = removal;
-    subject.actionId ??= this.#add(removal ? "Delete" : "Apply", subject, stage, undefined);
-    return subject.actionId;
+    subject.actionKey ??= this.#add(removal ? "Delete" : "Apply", subject, stage, undefined);
+    return subject.actionKey;
   }
 
-  planTrack(subject: Subject, stage: Stage | undefined): string {
-    const after = stage?.sealed ? undefined : subject.actionId;
-    subject.trackId ??= this.#add(subject.removal ? "TrackAbsence" : "TrackReadiness", subject, stage, after);
-    return subject.trackId;
+  planTrack(subject: Subject, stage: Stage | undefined): Key {
+    const after = stage?.end ? undefined : subject.actionKey;
+    subject.trackKey ??= this.#add(subject.removal ? "TrackAbsence" : "TrackReadiness", subject, stage, after);
+    return subject.trackKey;
   }
 
-  #add(type: Parameters<typeof add>[0], subject: Subject, stage: Stage | undefined, after: string | undefined): string {
-    const change = add(type, subject.ref, { iteration: subject.iteration, stage: stage?.name, after });
+  #add(type: OperationType, subject: Subject, stage: Stage | undefined, after: Key | undefined): Key {
     this.#noteSurprise();
-    this.change(change);
-    return change.id;
+    return this.plan.add(type, subject.ref, { iteration: subject.iteration, stage: stage?.start, after });
   }
 
   #noteSurprise(): void {
-    if (this.#announced) this.change({ kind: "planned", planned: false });
+    if (this.#announced) this.plan.write({ kind: "planned", planned: false });
   }
 
   #planned(action: Action, name: string | undefined, closing: boolean): Stage | undefined {
@@ -159,7 +159,8 @@ export class Stages {
       closing,
       position,
       state: "Waiting",
-      sealed: false,
+      start: this.plan.addStage(name, this.current?.end),
+      end: undefined,
       listed: undefined,
       acted: [],
       release: undefined,
@@ -167,16 +168,13 @@ export class Stages {
     this.#all.push(stage);
     this.#byName.set(name, stage);
     this.#noteSurprise();
-    this.change({ kind: "add-stage", stage: name, after: this.current?.name });
     if (action === "Inventory") {
       const type = !closing
         ? "CreateRelease"
         : this.destroy || name.includes("delete")
           ? "DeleteRelease"
           : "UpdateRelease";
-      const release = add(type, name, { stage: name });
-      stage.release = release.id;
-      this.change(release);
+      stage.release = this.plan.add(type, name, { stage: stage.start });
     }
     return stage;
   }
@@ -189,8 +187,8 @@ export class Stages {
     return `${stem}-${number}`;
   }
 
-  #seal(stage: Stage): void {
-    if (!stage.sealed) this.change({ kind: "seal-stage", stage: stage.name });
-    stage.sealed = true;
+  #seal(stage: Stage): Key {
+    stage.end ??= this.plan.sealStage(stage.name, stage.start);
+    return stage.end;
   }
 }

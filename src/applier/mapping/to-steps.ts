@@ -1,7 +1,8 @@
 import type { OperatorFunction } from "rxjs";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, readTime, timeOn } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
-import type { PlanChange, Step } from "../../plan/change.js";
+import type { Step } from "../../plan/change.js";
+import { PlanWriter } from "../../plan/writer.js";
 import { type ApplierEvent, isUnmarked } from "../event.js";
 import type { Forecast } from "../forecast/forecast.js";
 import { Ending } from "./ending.js";
@@ -11,24 +12,16 @@ import { Run } from "./run.js";
 export function toSteps(forecast: Forecast | undefined, options: QuietOptions): OperatorFunction<ApplierEvent, Step> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler } = options;
   return transform((emit, subscription) => {
-    let changes: PlanChange[] = [];
+    const plan = new PlanWriter(emit);
     let time: string | undefined;
-    const change = (it: PlanChange): void => void changes.push(it);
-    const flush = (): void => {
-      if (changes.length === 0) return;
-      const step = { time, changes };
-      changes = [];
-      emit(step);
-    };
-
-    let run = new Run(change);
+    let run = new Run(plan);
     let ending = new Ending(run);
     let expected = forecast;
     let heard = false;
 
     const close = (): void => {
       ending.close();
-      flush();
+      plan.flush(time);
     };
     const awaitQuiet = countdown(quietMs, close, subscription, scheduler);
 
@@ -42,7 +35,7 @@ export function toSteps(forecast: Forecast | undefined, options: QuietOptions): 
           destroy: run.stages.destroy || deleting,
         });
         run.open({ groups, complete: expected.complete });
-        flush();
+        plan.flush(time);
       }
       expected = undefined;
     };
@@ -83,12 +76,12 @@ export function toSteps(forecast: Forecast | undefined, options: QuietOptions): 
         time = readTime(event.time) ?? timeOn(scheduler);
         if (ending.isFollowedBy(event)) {
           ending.close(event);
-          run = new Run(change);
+          run = new Run(plan);
           ending = new Ending(run);
         }
         ending.time = time ?? ending.time;
         map(event);
-        flush();
+        plan.flush(time);
         awaitQuiet(ending.restful);
       },
       end(broken) {

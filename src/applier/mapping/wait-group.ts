@@ -1,4 +1,5 @@
-import { type PlanChange, type Progress, update } from "../../plan/change.js";
+import type { Progress } from "../../plan/change.js";
+import type { PlanWriter } from "../../plan/writer.js";
 import type { EventOf } from "../event.js";
 import { WAIT_RESULTS } from "./results.js";
 import type { Namesakes, Subject } from "./roster.js";
@@ -25,7 +26,7 @@ export class WaitGroup {
     readonly stage: Stage,
     public byStatus: boolean,
     private readonly stages: Stages,
-    private readonly change: (change: PlanChange) => void,
+    private readonly plan: PlanWriter,
   ) {}
 
   join(subject: Subject): void {
@@ -51,7 +52,7 @@ export class WaitGroup {
 
   set(subject: Subject, progress: Progress): void {
     subject.waitStatus = progress.status ?? subject.waitStatus;
-    this.change(update(this.stages.planTrack(subject, this.stage), progress));
+    this.plan.update(this.stages.planTrack(subject, this.stage), progress);
   }
 
   /** Picks one of several members that a text log spells alike. */

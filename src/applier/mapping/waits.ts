@@ -1,4 +1,5 @@
-import { type PlanChange, type Progress, update } from "../../plan/change.js";
+import type { Progress } from "../../plan/change.js";
+import type { PlanWriter } from "../../plan/writer.js";
 import type { EventOf, Producer } from "../event.js";
 import { WAIT_RESULTS } from "./results.js";
 import type { Roster, Subject } from "./roster.js";
@@ -16,7 +17,7 @@ export class Waits {
   constructor(
     private readonly roster: Roster,
     private readonly stages: Stages,
-    private readonly change: (change: PlanChange) => void,
+    private readonly plan: PlanWriter,
   ) {}
 
   /** Whether any wait ended, or now stands, in this status. */
@@ -32,7 +33,7 @@ export class Waits {
 
   /** Opens the wait of a stage that has just started. kubectl waits only for the objects that it then names. */
   open(stage: Stage, producer: Producer): WaitGroup {
-    const group = new WaitGroup(stage, !this.explicit, this.stages, this.change);
+    const group = new WaitGroup(stage, !this.explicit, this.stages, this.plan);
     this.group = group;
     this.#groups.push(group);
     if (producer === "kubectl") return group;
@@ -45,7 +46,7 @@ export class Waits {
   }
 
   onWait(group: WaitGroup, { identifier, operation, message }: EventOf<"wait">): void {
-    const guess = identifier.name === "" ? this.roster.onlyOfKind(identifier) : undefined;
+    const guess = identifier.name === "" && identifier.kind === "StatefulSet" ? this.roster.onlyStatefulSet : undefined;
     const namesakes = guess?.namesakes ?? this.roster.namesakes(identifier);
     const known = guess ?? namesakes.find(identifier);
     const twin =
@@ -66,8 +67,8 @@ export class Waits {
     }
     group.set(subject, progress);
     // cli-utils v0.29 calls an apply that a dependency blocked Unchanged. Only the skipped wait gives it away.
-    if (operation === "Skipped" && subject.result === "Unchanged" && subject.actionId) {
-      this.change(update(subject.actionId, { status: "Canceled", type: "Apply", reason: "DependencyFailed" }));
+    if (operation === "Skipped" && subject.result === "Unchanged" && subject.actionKey) {
+      this.plan.update(subject.actionKey, { status: "Canceled", type: "Apply", reason: "DependencyFailed" });
     }
   }
 
@@ -88,7 +89,7 @@ export class Waits {
     if (subject.waitStatus === "Canceled" || (subject.awaitedIn && subject.awaitedIn !== open)) return;
     if (message !== undefined && message !== subject.message) {
       subject.message = message;
-      if (subject.trackId) this.change(update(subject.trackId, { message }));
+      if (subject.trackKey) this.plan.update(subject.trackKey, { message });
     }
     if (open && subject.awaitedIn === open) this.#judge(open, subject, status);
   }
@@ -96,7 +97,7 @@ export class Waits {
   /** Gives a wait its result after its group has ended, as Config Sync's closing lines do. */
   settle(subject: Subject, progress: Progress, fallback: Stage | undefined): void {
     subject.waitStatus = progress.status ?? subject.waitStatus;
-    this.change(update(this.stages.planTrack(subject, fallback), progress));
+    this.plan.update(this.stages.planTrack(subject, fallback), progress);
   }
 
   #judge(group: WaitGroup, subject: Subject, status: string): void {
