@@ -9,6 +9,7 @@ export {
 } from "./applier/to-progress-reports.js";
 export { InputError } from "./core/limits.js";
 export type { Warning } from "./core/warning.js";
+export { toRecording } from "./recording/write.js";
 export { type ReplayOptions, replayLog } from "./replay/replay-log.js";
 export { diffReports } from "./report/diff.js";
 export { toProgrep, toStageReports } from "./report/progrep.js";

@@ -1,5 +1,5 @@
-import { defer, type ObservableInput, type OperatorFunction } from "rxjs";
-import { fromChannel } from "../core/channel.js";
+import { defer, type ObservableInput, type OperatorFunction, takeUntil } from "rxjs";
+import { aborted, fromChannel } from "../core/channel.js";
 import type { QuietOptions } from "../core/time.js";
 import type { ReportOptions } from "../plan/state.js";
 import { toReports } from "../plan/to-reports.js";
@@ -19,7 +19,7 @@ export interface ProgressOptions extends ReportOptions, QuietOptions {
 
 /** Options of {@link fromApplier}. */
 export interface FromApplierOptions extends ProgressOptions, DecodeOptions {
-  /** Releases the source, and ends the reports as if it had ended. */
+  /** Releases the source, and ends a run that has no verdict yet as cut short. */
   signal?: AbortSignal;
 }
 
@@ -38,6 +38,13 @@ export function toProgressReports(options: ProgressOptions = {}): OperatorFuncti
  * {@link shareReports}.
  */
 export function fromApplier(channel: ObservableInput<unknown>, options: FromApplierOptions = {}): ReportStream {
-  const items = defer(() => fromChannel(channel, options.signal));
-  return shareReports(items.pipe(toApplierEvents(options), toProgressReports(options)));
+  const reports = defer(() =>
+    fromChannel(channel).pipe(
+      toApplierEvents(options),
+      toSteps(readForecast(options.plan, options), options),
+      takeUntil(aborted(options.signal)),
+      toReports(options),
+    ),
+  );
+  return shareReports(reports);
 }

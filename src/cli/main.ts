@@ -5,6 +5,7 @@ import { printable } from "../core/text.js";
 import { messageOf } from "../core/warning.js";
 import { flagOf } from "./options.js";
 import { addReplay } from "./replay.js";
+import { addRun } from "./run.js";
 import { USAGE_ERROR } from "./session.js";
 import { openTerminal } from "./terminal.js";
 
@@ -15,6 +16,7 @@ const program = new Command("kube-progress")
   .enablePositionalOptions()
   .exitOverride()
   .addHelpText("afterAll", "\nExit codes: 0 Succeeded, 1 Failed, 2 wrong usage or unreadable input, 3 Incomplete.");
+addRun(program, terminal);
 addReplay(program, terminal);
 
 program.parseAsync().catch((error: unknown) => {

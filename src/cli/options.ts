@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_LIMITS, type Limits } from "../core/limits.js";
 import { SCHEMAS, type SchemaName } from "../output/schemas.js";
 
-const OUTPUTS = ["auto", "plain", "json", "jsonl"] as const;
+const OUTPUTS = ["auto", "tty", "plain", "json", "jsonl"] as const;
 
 /** The flags that every command with a report has. */
 export interface ReportFlags extends Limits {
@@ -12,6 +12,8 @@ export interface ReportFlags extends Limits {
   keepPlans?: number;
   heartbeat: number;
   speed?: number;
+  record?: string;
+  overwrite?: boolean;
 }
 
 const LIMITS: Record<keyof Limits, string> = {
@@ -32,6 +34,8 @@ export function withReportFlags(command: Command): Command {
         .default(30_000, "30s"),
     )
     .option("--strict", "fail if the applier refused to act on an object")
+    .option("--record <file>", "write a recording, which replay reads")
+    .option("--overwrite", "let --record replace a file")
     .optionsGroup("Limits:")
     .option("--keep-plans <n>", "keep only the last n plans, and failures that still stand", count);
   for (const [limit, description] of Object.entries(LIMITS) as [keyof Limits, string][]) {

@@ -1,3 +1,5 @@
+import { statSync } from "node:fs";
+import { basename } from "node:path";
 import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
 import { InputError } from "../core/limits.js";
@@ -5,6 +7,7 @@ import { FILE_FORMATS, type ReplayFilesOptions, readPlan, replayFiles } from "..
 import { formatNames } from "../replay/read-log.js";
 import { positive, type ReportFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
+import { interruption } from "./signals.js";
 import type { Terminal } from "./terminal.js";
 
 interface ReplayFlags extends ReportFlags, Pick<ReplayFilesOptions, "format"> {
@@ -30,9 +33,20 @@ Examples:
 
   withReportFlags(command).action(async (files: string[], flags: ReplayFlags) => {
     if (files.length === 0 && isatty(0)) throw new InputError("give a log file, or pipe one in");
+    if (files.some((file) => isSameFile(file, flags.record)))
+      throw new InputError("--record names a file that is being replayed");
     const plan = flags.plan === undefined ? undefined : readPlan(flags.plan);
-    const session = await Session.open(terminal, flags);
-    const options = { ...flags, plan, onWarning: session.onWarning };
+    const session = await Session.open(
+      terminal,
+      flags,
+      files.map((file) => basename(file)).join(" ") || "standard input",
+    );
+    const options = { ...flags, plan, signal: interruption(), onWarning: session.onWarning };
     process.exitCode = await session.show(replayFiles(files.length > 0 ? files : ["-"], options));
   });
+}
+
+function isSameFile(a: string, b: string | undefined): boolean {
+  const [first, second] = b ? [a, b].map((path) => statSync(path, { throwIfNoEntry: false })) : [];
+  return first !== undefined && first.dev === second?.dev && first.ino === second.ino;
 }

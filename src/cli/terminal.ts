@@ -1,12 +1,14 @@
-import { writeSync } from "node:fs";
 import { isatty } from "node:tty";
 import { styleText } from "node:util";
+import { writeAll } from "../node/system.js";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
 export type Paint = (colour: Colour | Colour[], text: string) => string;
 
 export interface Terminal {
+  /** Whether standard output is a terminal that can be redrawn. */
   isTTY: boolean;
+  size(): { columns: number; rows: number };
   out(text: string): void;
   err(line: string): void;
   flush(): void;
@@ -19,9 +21,8 @@ const BATCH = 64 * 1024;
 
 /** Writes synchronously, so that a slow reader holds the replay back instead of filling memory. */
 export function openTerminal(): Terminal {
-  const isTTY = isatty(1);
-  const { NO_COLOR, TERM } = process.env;
-  const colours = isTTY && !NO_COLOR && TERM !== "dumb";
+  const isTTY = isatty(1) && process.env.TERM !== "dumb";
+  const colours = isTTY && !process.env.NO_COLOR;
   const closing = new AbortController();
   let batch = "";
 
@@ -37,6 +38,7 @@ export function openTerminal(): Terminal {
 
   return {
     isTTY,
+    size: () => ({ columns: process.stdout.columns || 80, rows: process.stdout.rows || 24 }),
     flush,
     closed: closing.signal,
     paint: (colour, text) => (colours ? styleText(colour, text, { validateStream: false }) : text),
@@ -54,17 +56,4 @@ export function openTerminal(): Terminal {
       }
     },
   };
-}
-
-export function writeAll(fd: number, text: string): void {
-  const bytes = Buffer.from(text);
-  for (let written = 0; written < bytes.length; ) {
-    try {
-      written += writeSync(fd, bytes, written);
-    } catch (error) {
-      // Another process may have made a shared pipe non-blocking.
-      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
-    }
-  }
 }

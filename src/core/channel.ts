@@ -1,14 +1,16 @@
-import { from, fromEvent, NEVER, Observable, type ObservableInput, of, takeUntil } from "rxjs";
+import { defer, from, fromEvent, NEVER, Observable, type ObservableInput, of } from "rxjs";
 
 /**
  * As RxJS's `from`, but unsubscribing releases the source at once, even while it is silent: a web stream is cancelled,
- * a Node stream destroyed and an iterator returned. An abort completes it.
+ * a Node stream destroyed and an iterator returned.
  */
-export function fromChannel<Item>(source: ObservableInput<Item>, signal?: AbortSignal): Observable<Item> {
-  const aborted = signal?.aborted ? of(true) : signal ? fromEvent(signal, "abort") : NEVER;
-  return (Symbol.asyncIterator in Object(source) || "getReader" in Object(source) ? pull(source) : from(source)).pipe(
-    takeUntil(aborted),
-  );
+export function fromChannel<Item>(source: ObservableInput<Item>): Observable<Item> {
+  return Symbol.asyncIterator in Object(source) || "getReader" in Object(source) ? pull(source) : from(source);
+}
+
+/** Emits once the signal is aborted, even if it was already. */
+export function aborted(signal: AbortSignal | undefined): Observable<unknown> {
+  return defer(() => (signal?.aborted ? of(true) : signal ? fromEvent(signal, "abort") : NEVER));
 }
 
 function pull<Item>(source: ObservableInput<Item>): Observable<Item> {

@@ -1,23 +1,23 @@
 import { createReadStream, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { getSystemErrorMap } from "node:util";
 import { catchError, defer, type Observable, throwError } from "rxjs";
 import type { DecodeOptions } from "../applier/decode.js";
 import { type Plan, parseManifests, readText } from "../applier/forecast/plan.js";
 import { fromChannel } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
-import { messageOf } from "../core/warning.js";
 import type { LogFormat } from "../plan/log-format.js";
+import { recordingFormat } from "../recording/read.js";
 import { type Log, type ReplayOptions, replayLogs } from "../replay/replay-log.js";
 import type { ProgressReport } from "../report/schema.js";
+import { describeSystemError } from "./system.js";
 
-export const FILE_FORMATS: readonly LogFormat[] = [];
+export const FILE_FORMATS: readonly LogFormat[] = [recordingFormat];
 
 /** Options of {@link replayFiles}. */
 export interface ReplayFilesOptions extends Omit<ReplayOptions, "format"> {
   /** Read this format only. Default: each file is recognised by its content. */
   format?: DecodeOptions["format"];
-  /** Stops reading, and ends the reports as if the input had ended. */
+  /** Stops reading, and ends a run that has no verdict yet as cut short. */
   signal?: AbortSignal;
 }
 
@@ -35,19 +35,19 @@ export function replayFiles(paths: readonly string[], options: ReplayFilesOption
   );
 }
 
-function logAt(path: string, { onWarning, signal }: ReplayFilesOptions): Log {
+function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {
   const name = path === "-" ? "standard input" : path;
   const stats = path === "-" ? undefined : attempt(path, () => statSync(path));
   if (stats?.isDirectory()) throw new InputError(`cannot read ${path}: it is a folder`);
   const chunks = defer(() =>
-    fromChannel<Uint8Array>(stats ? createReadStream(path, { highWaterMark: 1 << 18 }) : process.stdin, signal),
+    fromChannel<Uint8Array>(stats ? createReadStream(path, { highWaterMark: 1 << 18 }) : process.stdin),
   );
   return {
     chunks: chunks.pipe(catchError((error) => throwError(() => unreadable(name, error)))),
     live: !stats?.isFile(),
     onWarning: (warning) => onWarning?.({ ...warning, file: name }),
     onUnrecognised(complaint) {
-      if (!signal?.aborted) throw new InputError(`${name}: ${complaint}`);
+      throw new InputError(`${name}: ${complaint}`);
     },
   };
 }
@@ -81,9 +81,4 @@ function attempt<Result>(path: string, read: () => Result): Result {
 
 function unreadable(name: string, error: unknown): InputError {
   return new InputError(`cannot read ${name}: ${describeSystemError(error)}`);
-}
-
-/** "no such file or directory", without the code and the path that Node puts around it. */
-export function describeSystemError(error: unknown): string {
-  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
 }

@@ -1,6 +1,6 @@
-import { isOnObject, planOf } from "../report/operation.js";
+import { isOnObject } from "../report/operation.js";
 import type { Operation, ProgressReport } from "../report/schema.js";
-import { carryProblems, flawOf, type Problem } from "../report/standing.js";
+import { flawOf, type Problem, problemsOf } from "../report/standing.js";
 import { stageLabel } from "./words.js";
 
 export interface Cause {
@@ -65,15 +65,9 @@ export function digestOf(report: ProgressReport): Digest {
 
 function standingProblems({ operations, outcome }: ProgressReport): readonly Problem[] {
   if (outcome === "Succeeded") return [];
-  const plans: Operation[][] = [];
-  for (const operation of operations) {
-    const plan = plans.at(-1);
-    if (plan?.[0] && planOf(plan[0].id) === planOf(operation.id)) plan.push(operation);
-    else plans.push([operation]);
-  }
-  const problems = plans.reduce<Problem[]>((earlier, plan) => carryProblems(earlier, plan), []);
+  const problems = problemsOf(operations);
   // A report does not say which plans were dry runs. If the verdict has no other cause, those cleared nothing.
-  return problems.length > 0 || outcome !== "Failed" ? problems : carryProblems([], operations);
+  return problems.length > 0 || outcome !== "Failed" ? problems : problemsOf(operations, [], { dryRun: true });
 }
 
 function timesOf(operations: readonly Operation[]): Pick<Digest, "slowest" | "slowestStages" | "span"> {

@@ -1,5 +1,5 @@
 import type { Reason } from "../report/operation.js";
-import type { ObjectRef, OperationType, Status } from "../report/schema.js";
+import type { ObjectRef, Operation, OperationType, Outcome, ProgressReport, Status } from "../report/schema.js";
 
 /** Names an operation within its plan. Keys count up from 1, which makes a lookup an array read. */
 export type Key = number;
@@ -33,6 +33,25 @@ export interface Progress {
   object?: ObjectRef;
 }
 
+/** A stored report, as its differences from the one before. Positions count from the open plan's start. */
+export interface Restore extends Pick<ProgressReport, "outcome" | "planned" | "errors"> {
+  kind: "restore";
+  /** Drops the open plan's operations first. */
+  reset: boolean;
+  operations: { position: number; operation: Operation }[];
+}
+
+/** Ends the plan and gives the verdict. */
+export interface Close {
+  kind: "close";
+  /** The input did not show the whole run. */
+  cutShort: boolean;
+  /** When it ended, if not at the step's time. */
+  time?: string;
+  /** The verdict that was stored with it. The one given now is no better. */
+  verdict?: Outcome;
+}
+
 /** All that a source can say to the reducer. */
 export type PlanChange =
   /** What follows is from another log, which cannot clear this one's errors. */
@@ -49,11 +68,13 @@ export type PlanChange =
   /** Newer work replaces this operation. If it failed, that stands until the newer work succeeds. */
   | { kind: "supersede"; key: Key }
   | { kind: "error"; message: string }
-  /** Ends the plan and gives the verdict. `cutShort`: its input did not show the whole run. `time`: if not the step's. */
-  | { kind: "close"; cutShort: boolean; time?: string };
+  | Restore
+  | Close;
 
 /** The changes that one piece of input caused. A step gives at most one report. */
 export interface Step {
   time: string | undefined;
   changes: PlanChange[];
 }
+
+export const CUT_SHORT: Step = { time: undefined, changes: [{ kind: "close", cutShort: true }] };

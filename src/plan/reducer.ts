@@ -1,9 +1,11 @@
 import { cleanMessage } from "../core/text.js";
 import { sameOperation } from "../report/diff.js";
-import { isFinished } from "../report/operation.js";
+import { isFinished, planOf } from "../report/operation.js";
+import { worst } from "../report/standing.js";
 import type { Key, PlanChange, Step } from "./change.js";
 import { addOperation, listUntouched } from "./graph.js";
 import { advance, finishStage, startNext, startStage } from "./progress.js";
+import { restore } from "./restore.js";
 import { forget } from "./retention.js";
 import { draftOf, positionOf, type ReportOptions, type State } from "./state.js";
 import { closePlan, verdictOf } from "./verdict.js";
@@ -50,6 +52,9 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
     case "supersede":
       supersede(draft, change.key, time, options);
       break;
+    case "restore":
+      restore(draft, change, options);
+      break;
     case "planned":
       draft.planned = change.planned;
       break;
@@ -61,12 +66,12 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
       break;
     case "close":
       listUntouched(draft, options);
-      if (draft.plan.open) closePlan(draft, change.cutShort, change.time ?? time, options);
-      else draft.cutShort ||= change.cutShort;
+      if (draft.plan.open) closePlan(draft, { ...change, time: change.time ?? time }, options);
+      else if (change.cutShort) draft.runFlaw ??= "Incomplete";
       draft.outcome = verdictOf(draft);
       break;
     case "next-log":
-      draft.inherited = { errors: draft.errors, cutShort: draft.cutShort || draft.inherited.cutShort };
+      draft.inherited = { errors: draft.errors, runFlaw: worst(draft.runFlaw, draft.inherited.runFlaw) };
       break;
   }
 }
@@ -75,13 +80,14 @@ function openPlan(draft: State, planned: boolean, dryRun: boolean, options: Repo
   if (draft.superseded) forget(draft, options);
   const { size } = draft.operations;
   // A run that failed before it had any operation takes no ordinal.
-  const ordinal = draft.plan.ordinal + (size > draft.plan.first ? 1 : 0);
+  const last = size > draft.plan.first && draft.operations.get(size - 1);
+  const ordinal = last ? planOf(last.id) + 1 : draft.plan.ordinal;
   draft.plan = { ordinal, open: true, dryRun, first: size, index: { positions: [], size } };
   draft.superseded = undefined;
   draft.outcome = "Running";
   draft.planned = planned;
   draft.errors = draft.inherited.errors;
-  draft.cutShort = false;
+  draft.runFlaw = undefined;
   forget(draft, options);
 }
 

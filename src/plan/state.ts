@@ -2,7 +2,7 @@ import { DEFAULT_LIMITS, InputError, type Limits } from "../core/limits.js";
 import { sameOperation } from "../report/diff.js";
 import { countsOf, NO_COUNTS, planOf, recount } from "../report/operation.js";
 import type { Counts, Operation, Outcome } from "../report/schema.js";
-import type { Problem } from "../report/standing.js";
+import type { Flaw, Problem } from "../report/standing.js";
 import { Vector } from "../report/vector.js";
 import type { Key } from "./change.js";
 
@@ -51,10 +51,10 @@ export interface State {
   superseded: IdList | undefined;
   /** Failures and interruptions from before this plan that nothing has cleared. */
   problems: readonly Problem[];
-  /** Whether a run was cut short with no operation to show for it. */
-  cutShort: boolean;
-  /** What earlier logs left for good: their errors, and whether one was cut short. */
-  inherited: { readonly errors: readonly string[]; readonly cutShort: boolean };
+  /** What is wrong with the run as a whole, with no operation or error to show for it. */
+  runFlaw: Flaw | undefined;
+  /** What earlier logs left for good. */
+  inherited: { readonly errors: readonly string[]; readonly runFlaw: Flaw | undefined };
   desiredListed: boolean;
 }
 
@@ -76,8 +76,8 @@ export function initialState(): State {
     serial: undefined,
     superseded: undefined,
     problems: [],
-    cutShort: false,
-    inherited: { errors: [], cutShort: false },
+    runFlaw: undefined,
+    inherited: { errors: [], runFlaw: undefined },
     desiredListed: false,
   };
 }
@@ -95,7 +95,7 @@ export function draftOf(state: State): State {
     serial: state.serial,
     superseded: state.superseded,
     problems: state.problems,
-    cutShort: state.cutShort,
+    runFlaw: state.runFlaw,
     inherited: state.inherited,
     desiredListed: state.desiredListed,
   };

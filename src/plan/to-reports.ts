@@ -3,7 +3,7 @@ import { transform } from "../core/transform.js";
 import { sameItems } from "../report/diff.js";
 import type { ProgressReport } from "../report/schema.js";
 import { snapshot } from "../report/snapshot.js";
-import type { Step } from "./change.js";
+import { CUT_SHORT, type Step } from "./change.js";
 import { reduce } from "./reducer.js";
 import { initialState, type ReportOptions, type State } from "./state.js";
 
@@ -25,7 +25,7 @@ export function toReports(options: ReportOptions = {}): OperatorFunction<Step, P
       next,
       end(broken) {
         const unjudged = state.outcome === "Running";
-        if (broken || unjudged) next({ time: undefined, changes: [{ kind: "close", cutShort: true }] });
+        if (broken || unjudged) next(CUT_SHORT);
       },
     };
   });

@@ -1,29 +1,35 @@
-import { cutOff, isOnObject } from "../report/operation.js";
-import type { Operation, Outcome } from "../report/schema.js";
-import { carryProblems, flawOf, isAchieved, type Problem } from "../report/standing.js";
+import { cutOff } from "../report/operation.js";
+import type { Outcome } from "../report/schema.js";
+import { type Flaw, isAchieved, type Problem, problemsOf, worst } from "../report/standing.js";
+import type { Close } from "./change.js";
 import { planOperations, type ReportOptions, replace, type State } from "./state.js";
 
 /** Ends what is unfinished in the plan, and settles which problems stand after it. */
-export function closePlan(draft: State, cutShort: boolean, time: string | undefined, options: ReportOptions): void {
+export function closePlan(draft: State, { cutShort, verdict, time }: Close, options: ReportOptions): void {
+  const { strict } = options;
   const operations = planOperations(draft).map((before, i) => {
     const after = cutOff(before, time);
     if (after !== before) replace(draft, draft.plan.first + i, before, after);
     return after;
   });
   const superseded = supersededIds(draft);
-  const judged = new Set(draft.problems.map(({ operation }) => operation.id));
-  const current = operations.filter(({ id }) => !superseded.has(id) && !judged.has(id));
+  const judged = new Set([...superseded, ...draft.problems.map(({ operation }) => operation.id)]);
+  const current = judged.size > 0 ? operations.filter(({ id }) => !judged.has(id)) : operations;
   const earlier = problemsPast(draft, superseded, options);
-  const problems = carryProblems(earlier, current, { strict: options.strict, dryRun: draft.plan.dryRun });
+  const problems = problemsOf(current, earlier, { strict, dryRun: draft.plan.dryRun });
 
   // A run that was cut short with no problem to show for it is held against the last object that it applied. Then a
   // retry clears the doubt, and another package's success does not.
-  const doubt = cutShort && !current.some((it) => isOnObject(it) && flawOf(it, false));
+  const inherited = new Set(earlier);
+  const doubt = (cutShort || verdict === "Incomplete") && problems.every((it) => inherited.has(it));
   const witness =
     doubt && current.findLast((it) => it.category === "resource" && it.type !== "Delete" && isAchieved(it));
   if (witness) problems.push({ operation: witness, flaw: "Incomplete" });
-  draft.cutShort = doubt && !witness;
   draft.problems = problems;
+  draft.runFlaw = doubt && !witness ? "Incomplete" : undefined;
+  // A stored verdict may rest on what a report does not show, such as `strict`.
+  if (verdict === "Failed" && verdictOf(draft) !== "Failed") draft.runFlaw = "Failed";
+  draft.sink = operations.findLast(({ type }) => type === "StageEnd")?.id ?? draft.sink;
   draft.serial = undefined;
   draft.plan = { ...draft.plan, open: false };
 }
@@ -34,20 +40,17 @@ export function supersededIds({ superseded }: State): Set<string> {
   return ids;
 }
 
-/** The problems that stand after the plan's superseded operations, each of which can clear those before it. */
+/** The problems that stand after the plan's superseded operations. */
 export function problemsPast(state: State, superseded: Set<string>, { strict }: ReportOptions): readonly Problem[] {
   if (superseded.size === 0) return state.problems;
-  const byIteration: Operation[][] = [];
-  for (const operation of planOperations(state)) {
-    if (!superseded.has(operation.id)) continue;
-    const peers = byIteration[operation.iteration] ?? [];
-    peers.push(operation);
-    byIteration[operation.iteration] = peers;
-  }
-  return byIteration.reduce((problems, later) => carryProblems(problems, later, { strict }), state.problems);
+  const operations = planOperations(state).filter(({ id }) => superseded.has(id));
+  return problemsOf(operations, state.problems, { strict });
 }
 
-export function verdictOf({ errors, problems, cutShort, inherited }: State): Outcome {
-  if (errors.length > 0 || problems.some(({ flaw }) => flaw === "Failed")) return "Failed";
-  return problems.length > 0 || cutShort || inherited.cutShort ? "Incomplete" : "Succeeded";
+export function verdictOf({ errors, problems, runFlaw, inherited }: State): Outcome {
+  if (errors.length > 0) return "Failed";
+  return (
+    problems.reduce<Flaw | undefined>((flaw, it) => worst(flaw, it.flaw), worst(runFlaw, inherited.runFlaw)) ??
+    "Succeeded"
+  );
 }

@@ -9,7 +9,7 @@ import type { Chunk } from "../log/bytes.js";
 import { toEntries } from "../log/entries.js";
 import { toLines } from "../log/lines.js";
 import type { Entry } from "../log/prefix.js";
-import type { Step } from "../plan/change.js";
+import { CUT_SHORT, type Step } from "../plan/change.js";
 import type { LogFormat } from "../plan/log-format.js";
 
 export interface ReadOptions extends Omit<DecodeOptions, "format">, QuietOptions {
@@ -60,7 +60,7 @@ export function readLog(chunks: Observable<Chunk>, options: ReadOptions): Observ
           ? "no applier output found: the input is empty"
           : `no applier output found in ${plural(lines, "line")}, by ${known}`,
       );
-      return of({ time: undefined, changes: [{ kind: "close", cutShort: true }] });
+      return of(CUT_SHORT);
     };
 
     const steps = chunks.pipe(

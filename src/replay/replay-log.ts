@@ -1,13 +1,15 @@
-import { concat, defer, identity, type Observable, of } from "rxjs";
+import { concat, concatWith, defer, EMPTY, identity, type Observable, of, takeUntil } from "rxjs";
 import type { DecodeOptions } from "../applier/decode.js";
 import { readForecast } from "../applier/forecast/plan.js";
 import type { ProgressOptions } from "../applier/to-progress-reports.js";
+import { aborted } from "../core/channel.js";
 import type { Warning } from "../core/warning.js";
 import type { Chunk } from "../log/bytes.js";
-import type { Step } from "../plan/change.js";
+import { CUT_SHORT, type Step } from "../plan/change.js";
 import type { LogFormat } from "../plan/log-format.js";
 import { pace, planFirst } from "../plan/replay.js";
 import { toReports } from "../plan/to-reports.js";
+import { recordingFormat } from "../recording/read.js";
 import type { ProgressReport } from "../report/schema.js";
 import { readLog } from "./read-log.js";
 
@@ -33,7 +35,7 @@ export interface Log {
 export function replayLog(log: string | Uint8Array, options: ReplayOptions = {}): Observable<ProgressReport> {
   const { onWarning } = options;
   const onUnrecognised = (message: string): void => onWarning?.({ message });
-  return replayLogs([{ chunks: of(log), live: false, onWarning, onUnrecognised }], [], options);
+  return replayLogs([{ chunks: of(log), live: false, onWarning, onUnrecognised }], [recordingFormat], options);
 }
 
 const NEXT_LOG: Step = { time: undefined, changes: [{ kind: "next-log" }] };
@@ -42,7 +44,7 @@ const NEXT_LOG: Step = { time: undefined, changes: [{ kind: "next-log" }] };
 export function replayLogs(
   logs: readonly Log[],
   formats: readonly LogFormat[],
-  options: Omit<ReplayOptions, "format"> & { format?: string },
+  options: Omit<ReplayOptions, "format"> & { format?: string; signal?: AbortSignal },
 ): Observable<ProgressReport> {
   const { speed, scheduler } = options;
   return defer(() => {
@@ -60,6 +62,14 @@ export function replayLogs(
       });
       return concat(of(NEXT_LOG), read.pipe(live ? identity : planFirst()));
     });
-    return concat(...steps).pipe(pace(speed, scheduler), toReports(options));
+    // An earlier verdict stands only if nothing was left to read.
+    const unread = logs.length > 1 || !logs[0]?.live;
+    const cutOff = defer(() => (options.signal?.aborted && unread ? of(CUT_SHORT) : EMPTY));
+    return concat(...steps).pipe(
+      pace(speed, scheduler),
+      takeUntil(aborted(options.signal)),
+      concatWith(cutOff),
+      toReports(options),
+    );
   });
 }

@@ -103,5 +103,13 @@ export function countsOf(operations: readonly Operation[]): Counts {
 export function cutOff(operation: Operation, time?: string): Operation {
   if (operation.status === "Pending") return { ...operation, status: "Canceled" };
   if (operation.status !== "Progressing") return operation;
-  return { ...operation, status: "Failed", reason: "Interrupted", ...(time && { finishedAt: time }) };
+  const { message, startedAt, ...rest } = operation;
+  return {
+    ...rest,
+    status: "Failed",
+    reason: "Interrupted",
+    ...(message && { message }),
+    ...(startedAt && { startedAt }),
+    ...(time && { finishedAt: time }),
+  };
 }

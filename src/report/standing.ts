@@ -1,4 +1,4 @@
-import { isOnObject } from "./operation.js";
+import { isOnObject, planOf } from "./operation.js";
 import type { Operation } from "./schema.js";
 
 export type Flaw = "Failed" | "Incomplete";
@@ -16,28 +16,45 @@ export function flawOf({ type, category, status, reason }: Operation, strict: bo
   return neverApplied ? "Incomplete" : undefined;
 }
 
+export function worst(a: Flaw | undefined, b: Flaw | undefined): Flaw | undefined {
+  return a === "Failed" ? a : (b ?? a);
+}
+
 /**
- * Carries the problems of earlier work past some later operations. A success of the same category on the same object
- * clears one; a new problem takes an old one's place, unless the old one is worse. `later` never clear each other.
+ * The problems that stand after these operations. A later success of the same category on the same object clears one,
+ * and a new problem takes an old one's place unless the old one is worse.
  */
-export function carryProblems(
-  earlier: readonly Problem[],
-  later: readonly Operation[],
+export function problemsOf(
+  operations: readonly Operation[],
+  earlier: readonly Problem[] = [],
   { strict = false, dryRun = false }: { strict?: boolean; dryRun?: boolean } = {},
 ): Problem[] {
-  const open = new ProblemSet(earlier);
-  const fresh: Problem[] = [];
-  for (const operation of later) {
+  const standing = new ProblemSet(earlier);
+  let fresh = new Map<string, Problem>();
+  let plan = 0;
+  for (const operation of operations) {
     if (!isOnObject(operation)) continue;
-    const flaw = flawOf(operation, strict);
-    if (flaw) {
-      const old = open.take(operation);
-      fresh.push(old?.flaw === "Failed" && flaw !== "Failed" ? old : { operation, flaw });
-    } else if (!dryRun && isAchieved(operation)) {
-      open.take(operation);
+    if (fresh.size > 0 && planOf(operation.id) !== plan) {
+      for (const problem of fresh.values()) standing.add(problem);
+      fresh = new Map();
     }
+    const flaw = flawOf(operation, strict);
+    if (!flaw && (dryRun || fresh.size + standing.remaining.size === 0 || !isAchieved(operation))) continue;
+    const key = keyInPlan(operation);
+    const old = fresh.get(key) ?? standing.take(operation);
+    if (flaw) fresh.set(key, old?.flaw === "Failed" && flaw !== "Failed" ? old : { operation, flaw });
+    else fresh.delete(key);
+    plan = planOf(operation.id);
   }
-  return [...open.remaining, ...fresh];
+  return [...standing.remaining, ...fresh.values()];
+}
+
+/**
+ * Within a plan, the iterations of an object whose version is known are attempts at the same thing. With no version
+ * they are different objects that a text log spells alike.
+ */
+function keyInPlan(operation: Operation): string {
+  return operation.Version ? `${nameKey(operation)}/${operation.namespace}` : operation.id;
 }
 
 export function isAchieved({ status, reason }: Operation): boolean {
@@ -46,18 +63,20 @@ export function isAchieved({ status, reason }: Operation): boolean {
 
 /** Finds problems by object. Text logs lose namespaces and letter case, so a blank namespace matches any. */
 class ProblemSet {
-  readonly remaining: Set<Problem>;
+  readonly remaining = new Set<Problem>();
   readonly #byName = new Map<string, Map<string, Problem[]>>();
 
   constructor(problems: readonly Problem[]) {
-    this.remaining = new Set(problems);
-    for (const problem of problems) {
-      const { operation } = problem;
-      const byNamespace = this.#byName.get(nameKey(operation)) ?? new Map<string, Problem[]>();
-      const alike = byNamespace.get(operation.namespace) ?? [];
-      alike.push(problem);
-      this.#byName.set(nameKey(operation), byNamespace.set(operation.namespace, alike));
-    }
+    for (const problem of problems) this.add(problem);
+  }
+
+  add(problem: Problem): void {
+    const { operation } = problem;
+    const byNamespace = this.#byName.get(nameKey(operation)) ?? new Map<string, Problem[]>();
+    const alike = byNamespace.get(operation.namespace) ?? [];
+    alike.push(problem);
+    this.#byName.set(nameKey(operation), byNamespace.set(operation.namespace, alike));
+    this.remaining.add(problem);
   }
 
   take(operation: Operation): Problem | undefined {

@@ -15,6 +15,7 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
 
   const beat = (): void => {
     const { report, awaitedCount } = watcher;
+    if (!report) print("still waiting for the first event");
     if (report?.outcome !== "Running") return;
     const awaited = watcher.awaited(NAMED_IN_HEARTBEAT);
     const prefix = counter(report);

@@ -1,12 +1,7 @@
+import type { Exit } from "../../node/child.js";
 import type { SchemaName } from "../../output/schemas.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { Terminal } from "../terminal.js";
-
-/** How the wrapped command ended. */
-export interface Exit {
-  code: number | null;
-  signal: string | null;
-}
 
 /** One of the `--output` modes. */
 export interface View {

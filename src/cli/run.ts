@@ -1,0 +1,45 @@
+import { constants } from "node:os";
+import type { Command } from "commander";
+import type { Exit } from "../node/child.js";
+import { readPlan } from "../node/files.js";
+import { type ReportFlags, withReportFlags } from "./options.js";
+import { Session } from "./session.js";
+import { signals } from "./signals.js";
+import type { Terminal } from "./terminal.js";
+
+export function addRun(program: Command, terminal: Terminal): void {
+  const command = program
+    .command("run")
+    .description("run an applier, and report on it")
+    .usage("[options] -- <command...>")
+    .argument("<command...>", "kpt, kubectl, or any program that prints a known format; no shell is involved")
+    .option("--plan <path>", "a dry run's log, a file of manifests or a package folder")
+    .option("--no-plan", "skip kpt's dry run")
+    .passThroughOptions()
+    .addHelpText(
+      "after",
+      `
+Examples:
+  kube-progress run -- kpt live apply ./pkg --reconcile-timeout 10m
+  kube-progress run --plan app.yaml --record run.jsonl -- kubectl apply -f app.yaml
+
+A non-zero exit code of the command is passed on.`,
+    );
+
+  withReportFlags(command).action(async (argv: string[], flags: ReportFlags & { plan?: string | false }) => {
+    const { runCommand } = await import("../node/run.js");
+    const plan = typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan;
+    const session = await Session.open(terminal, flags, argv.join(" "));
+    const ended: { exit?: Exit } = {};
+    const reports = runCommand(argv, signals, {
+      ...flags,
+      plan,
+      onWarning: session.onWarning,
+      onDiagnostic: session.note,
+      onExit: (exit) => Object.assign(ended, { exit }),
+    });
+    const code = await session.show(reports, () => ended.exit);
+    const { exit } = ended;
+    process.exitCode = exit?.signal ? 128 + constants.signals[exit.signal] : exit?.code || code;
+  });
+}

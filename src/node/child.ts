@@ -1,0 +1,102 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { Observable } from "rxjs";
+import { InputError } from "../core/limits.js";
+import { describeSystemError } from "./system.js";
+
+/** How a command ended: with a code, or by a signal. */
+export interface Exit {
+  code: number | null;
+  signal: NodeJS.Signals | null;
+}
+
+export interface Child {
+  stdout: Observable<Uint8Array>;
+  stderr: Observable<Uint8Array>;
+  /** Settles once its output has ended. Rejects if it could not be started. */
+  exit: Promise<Exit>;
+  /** Signals it and all that it started. They are killed if they outlast the grace period, or on a second call. */
+  stop(signal: NodeJS.Signals): void;
+}
+
+export interface ChildOptions {
+  /** Default: this process's. */
+  cwd?: string;
+  /** Default: this process's. */
+  env?: NodeJS.ProcessEnv;
+}
+
+const GRACE_MS = 10_000;
+/** How long what it started may keep its output open after it has exited. */
+const LINGER_MS = 500;
+const HAS_GROUPS = process.platform !== "win32";
+
+/** Starts a program with no shell, in a process group of its own that does not outlive this process. */
+export function startChild(
+  [program = "", ...args]: readonly string[],
+  { cwd, env }: ChildOptions,
+  stdin: "inherit" | "ignore",
+): Child {
+  const child = spawn(program, args, { cwd, env, detached: HAS_GROUPS, stdio: [stdin, "pipe", "pipe"] });
+  const { pid, stdout, stderr } = child;
+  const guard = pid && HAS_GROUPS ? startGuard(pid) : undefined;
+  const timers: NodeJS.Timeout[] = [];
+  let over = !pid;
+  let stopping = false;
+
+  const kill = (signal: NodeJS.Signals): void => {
+    try {
+      if (pid && !over) process.kill(HAS_GROUPS ? -pid : pid, signal);
+    } catch {
+      // It has gone already.
+    }
+  };
+  const abandonOutput = (): void => {
+    kill("SIGKILL");
+    timers.push(setTimeout(() => [stdout, stderr].map((stream) => stream.destroy()), LINGER_MS));
+  };
+
+  const exit = new Promise<Exit>((resolve, reject) => {
+    child.on("error", (error) => reject(new InputError(`cannot run ${program}: ${describeFailure(error)}`)));
+    child.on("exit", () => timers.push(setTimeout(abandonOutput, LINGER_MS)));
+    child.on("close", (code, signal) => {
+      kill("SIGKILL");
+      over = true;
+      guard?.kill("SIGKILL");
+      for (const timer of timers) clearTimeout(timer);
+      resolve({ code, signal });
+    });
+  });
+  // Whoever cares awaits it, but perhaps only after the output.
+  exit.catch(() => {});
+
+  const read = (stream: typeof stdout): Observable<Uint8Array> =>
+    new Observable((subscriber) => {
+      stream.on("data", (chunk) => subscriber.next(chunk)).on("close", () => subscriber.complete());
+      if (!pid) subscriber.complete();
+    });
+
+  return {
+    stdout: read(stdout),
+    stderr: read(stderr),
+    exit,
+    stop(signal) {
+      if (over) return;
+      kill(stopping ? "SIGKILL" : signal);
+      if (!stopping) timers.push(setTimeout(kill, GRACE_MS, "SIGKILL"));
+      stopping = true;
+    },
+  };
+}
+
+/** No handler of ours runs on SIGKILL. This waits for its input to close, as it then does, and kills the group. */
+function startGuard(group: number): ChildProcess {
+  const script = 'read _; kill -s KILL -- "-$0"';
+  return spawn("/bin/sh", ["-c", script, String(group)], { detached: true, stdio: ["pipe", "ignore", "ignore"] }).on(
+    "error",
+    () => {},
+  );
+}
+
+function describeFailure(error: NodeJS.ErrnoException): string {
+  return error.code === "ENOENT" ? "no such program; is it installed, and on the PATH?" : describeSystemError(error);
+}

@@ -1,0 +1,22 @@
+import { writeSync } from "node:fs";
+import { getSystemErrorMap } from "node:util";
+import { messageOf } from "../core/warning.js";
+
+/** "no such file or directory", without the code and the path that Node puts around it. */
+export function describeSystemError(error: unknown): string {
+  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
+}
+
+/** Returns once all of the text is with the operating system. */
+export function writeAll(fd: number, text: string): void {
+  const bytes = Buffer.from(text);
+  for (let written = 0; written < bytes.length; ) {
+    try {
+      written += writeSync(fd, bytes, written);
+    } catch (error) {
+      // Another process may have made a shared pipe non-blocking.
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+    }
+  }
+}

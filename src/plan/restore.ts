@@ -1,0 +1,33 @@
+import { cleanMessage } from "../core/text.js";
+import { inPlan, planOf, withoutPlan } from "../report/operation.js";
+import type { Operation } from "../report/schema.js";
+import type { Restore } from "./change.js";
+import { append, type ReportOptions, rebuild, replace, type State } from "./state.js";
+
+/** Brings the open plan to the state of a stored report. Its plans are renumbered to follow those before it. */
+export function restore(draft: State, change: Restore, options: ReportOptions): void {
+  const { first, ordinal } = draft.plan;
+  const clean = (message: string): string => cleanMessage(message, options.maxMessageBytes);
+  const renumber = (id: string): string => (ordinal > 1 ? inPlan(planOf(id) + ordinal - 1, withoutPlan(id)) : id);
+  const adopt = (stored: Operation): Operation => {
+    const { id, type, dependsOn, blockedBy, message } = stored;
+    const isRoot = type === "StageStart" && dependsOn.length === 0;
+    return {
+      ...stored,
+      id: renumber(id),
+      dependsOn: isRoot && draft.sink ? [draft.sink] : dependsOn.map(renumber),
+      ...(message && { message: clean(message) }),
+      ...(blockedBy && { blockedBy: renumber(blockedBy) }),
+    };
+  };
+
+  if (change.reset) rebuild(draft, draft.operations.toArray().slice(0, first));
+  for (const { position, operation } of change.operations) {
+    const before = draft.operations.get(first + position);
+    if (before) replace(draft, first + position, before, adopt(operation));
+    else append(draft, position + 1, adopt(operation), options);
+  }
+  draft.outcome = change.outcome;
+  draft.planned = change.planned;
+  draft.errors = [...draft.inherited.errors, ...change.errors.map(clean)];
+}

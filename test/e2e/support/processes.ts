@@ -1,0 +1,35 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, openSync } from "node:fs";
+import { createServer } from "node:net";
+import { delimiter, join } from "node:path";
+
+/** The path of a program that a suite needs. A missing one fails the suite: nothing is skipped. */
+export function need(program) {
+  const folders = [...process.env.PATH.split(delimiter), "/usr/sbin"];
+  const found = folders.map((folder) => join(folder, program)).find(existsSync);
+  if (!found) throw new Error(`${program} is not on the PATH: .ci/run shows how to install it`);
+  return found;
+}
+
+export const exec = (program, args, options) =>
+  execFileSync(need(program), args, { encoding: "utf8", stdio: "pipe", ...options });
+
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/** Starts a server with its output in a file. Returns what stops it. */
+export function daemon(program, args, log) {
+  const output = openSync(log, "a");
+  const child = spawn(need(program), args, { stdio: ["ignore", output, output] });
+  const exited = once(child, "exit");
+  return async (signal = "SIGKILL") => {
+    child.kill(signal);
+    await exited;
+  };
+}
