@@ -1,5 +1,4 @@
 import { appendFileSync } from "node:fs";
-import widthOf from "string-width";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { CLI, SOON, scratch } from "../support/cli.js";
 import { apply, group, started, status, wait } from "../support/events.js";
@@ -81,9 +80,7 @@ test("diagnostics go above the view, and a resize leaves one view", async () => 
   await shows(/^before\ntoken refreshed\n█/);
   tmux("resize-window", "-x", "40");
   await shows(/batch\/slow\n {2}界/);
-  const lines = screen("-J").split("\n");
-  expect(lines.filter((line) => /█|batch\/slow|界/.test(line))).toHaveLength(3);
-  expect(Math.max(...lines.map((line) => widthOf(line.trimEnd())))).toBeLessThanOrEqual(40);
+  expect(screen()).toMatch(/^[^█]*█+░+ 3\/4\+ \S+ wait-0\n.*batch\/slow\n {2}界{18}…\n✓ ready +ConfigMap batch\/ok$/);
 });
 
 test("1,000 objects fit the window, and the last frame lists them all", async () => {

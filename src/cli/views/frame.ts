@@ -1,4 +1,4 @@
-import truncate from "cli-truncate";
+import cliTruncate from "cli-truncate";
 import widthOf from "string-width";
 import { printable } from "../../core/text.js";
 import { objectRows } from "../../output/rows.js";
@@ -106,7 +106,10 @@ function table(rows: readonly Row[], canvas: Canvas): string[] {
     const head = `${paint(colour, `${mark} ${state.padEnd(stateWidth)}`)} ${colour === "dim" ? paint("dim", fitted) : fitted}`;
     if (!message) return truncate(head, columns);
     if (narrow) return [head, `  ${paint("dim", message)}`].map((line) => truncate(line, columns));
-    return truncate(`${head}${" ".repeat(nameWidth - widthOf(fitted))}  ${paint("dim", message)}`, columns);
+    return truncate(
+      `${head}${" ".repeat(Math.max(0, nameWidth - widthOf(fitted)))}  ${paint("dim", message)}`,
+      columns,
+    );
   });
 }
 
@@ -117,6 +120,12 @@ function markOf({ status, reason }: Operation, canvas: Canvas): [mark: string, c
   if (status === "Failed") return ["✗", "red"];
   if (status === "Completed" && reason !== "Skipped") return ["✓", "green"];
   return [status === "Pending" ? "·" : "-", "dim"];
+}
+
+/** cli-truncate goes one column over where the cut falls inside a wide character. */
+function truncate(text: string, width: number, options?: Parameters<typeof cliTruncate>[2]): string {
+  const cut = cliTruncate(text, width, options);
+  return widthOf(cut) > width ? cliTruncate(text, Math.max(0, width - 1), options) : cut;
 }
 
 function spinner({ elapsedMs }: Canvas): string {
