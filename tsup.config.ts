@@ -1,12 +1,17 @@
 import { rmSync } from "node:fs";
 import { defineConfig } from "tsup";
+import { pageConstants } from "./scripts/page.js";
 
 // The builds run side by side, so none of them can clean the folder for the others.
 rmSync("dist", { recursive: true, force: true });
 
+const subpaths = ["node", "server", "client", "mqtt"];
+const define = pageConstants();
+
 export default defineConfig([
   {
-    entry: { index: "src/index.ts", node: "src/node/index.ts" },
+    entry: { index: "src/index.ts", ...Object.fromEntries(subpaths.map((name) => [name, `src/${name}/index.ts`])) },
+    define,
     format: ["esm", "cjs"],
     target: "es2023",
     // Shared chunks give every entry the same classes, so `instanceof` and `diffReports` work across them.
@@ -16,6 +21,7 @@ export default defineConfig([
   {
     // The CLI is bundled with its dependencies, which halves its start-up time.
     entry: { cli: "src/cli/main.ts" },
+    define,
     format: "esm",
     target: "node20",
     noExternal: [/^(?!mqtt$)/],

@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { pageConstants } from "./scripts/page.js";
 
 const src = fileURLToPath(new URL("src", import.meta.url));
 
@@ -11,6 +12,7 @@ export default defineConfig({
       { find: /^kube-progress\/(\w+)$/, replacement: `${src}/$1/index.ts` },
     ],
   },
+  define: pageConstants(),
   test: {
     testTimeout: 60_000,
     projects: [

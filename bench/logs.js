@@ -64,3 +64,23 @@ export function kptText(events) {
     }),
   );
 }
+
+/** The same events as a channel sends them: with group names, after an init event. */
+export function announced(events) {
+  const actionGroups = [];
+  const named = events.map((event, i) => {
+    const { action, status, type, identifier } = event;
+    if (status === "Started") {
+      const inventory = i === 0 ? "inventory-add" : "inventory-set";
+      const identifiers = action === "Wait" ? [...actionGroups.at(-1).identifiers] : [];
+      actionGroups.push({
+        name: `${action === "Inventory" ? inventory : action.toLowerCase()}-${actionGroups.length}`,
+        action,
+        identifiers,
+      });
+    }
+    if (type === "apply") actionGroups.at(-1).identifiers.push(identifier);
+    return { ...event, groupName: actionGroups.at(-1).name };
+  });
+  return [{ type: "init", actionGroups }, ...named];
+}

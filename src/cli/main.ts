@@ -3,9 +3,10 @@ import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
 import { printable } from "../core/text.js";
 import { messageOf } from "../core/warning.js";
-import { flagOf } from "./options.js";
+import { DEFAULT_PORT, flagOf } from "./options.js";
 import { addReplay } from "./replay.js";
 import { addRun } from "./run.js";
+import { addServe } from "./serve.js";
 import { USAGE_ERROR } from "./session.js";
 import { openTerminal } from "./terminal.js";
 
@@ -15,11 +16,21 @@ const program = new Command("kube-progress")
   .version(version)
   .enablePositionalOptions()
   .exitOverride()
+  // A mistyped flag is quoted back, and may hold a broker's password.
+  .configureOutput({ outputError: (text, write) => write(text.replace(/:\/\/\S*@/g, "://…@")) })
   .addHelpText("afterAll", "\nExit codes: 0 Succeeded, 1 Failed, 2 wrong usage or unreadable input, 3 Incomplete.");
 addRun(program, terminal);
 addReplay(program, terminal);
+addServe(program, terminal);
 
-program.parseAsync().catch((error: unknown) => {
+// In `replay --serve ci.log`, the file is not a port.
+const args = process.argv
+  .slice(2)
+  .map((arg, i, all) =>
+    all[0] === "replay" && arg === "--serve" && !/^\d+$/.test(all[i + 1] ?? "") ? `--serve=${DEFAULT_PORT}` : arg,
+  );
+
+program.parseAsync(args, { from: "user" }).catch((error: unknown) => {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_ERROR;
   if (error instanceof CommanderError) return;
   const message = messageOf(error).replace(/\(limit: (\w+)\)$/, (_, option) => `(raise it with ${flagOf(option)})`);

@@ -1,11 +1,13 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_LIMITS, type Limits } from "../core/limits.js";
+import type { TopicOptions } from "../mqtt/protocol.js";
+import { readTextFile } from "../node/files.js";
 import { SCHEMAS, type SchemaName } from "../output/schemas.js";
 
-const OUTPUTS = ["auto", "tty", "plain", "json", "jsonl"] as const;
+const OUTPUTS = ["auto", "tty", "plain", "json", "jsonl", "patches"] as const;
 
 /** The flags that every command with a report has. */
-export interface ReportFlags extends Limits {
+export interface ReportFlags extends Limits, ServerFlags, BrokerFlags {
   output: (typeof OUTPUTS)[number];
   schema: SchemaName;
   strict?: boolean;
@@ -14,7 +16,29 @@ export interface ReportFlags extends Limits {
   speed?: number;
   record?: string;
   overwrite?: boolean;
+  serve?: number;
+  publish?: string;
+  id?: string;
+  title?: string;
 }
+
+export interface ServerFlags {
+  host: string;
+  token?: string;
+  allowHost?: string[];
+  allowOrigin?: string[];
+  maxSubscribers?: number;
+  maxRuns?: number;
+}
+
+export interface BrokerFlags {
+  topic?: string;
+  brokerCa?: string;
+  brokerCert?: string;
+  brokerKey?: string;
+}
+
+export const DEFAULT_PORT = 7480;
 
 const LIMITS: Record<keyof Limits, string> = {
   maxLineBytes: "the longest line or JSON document",
@@ -36,12 +60,53 @@ export function withReportFlags(command: Command): Command {
     .option("--strict", "fail if the applier refused to act on an object")
     .option("--record <file>", "write a recording, which replay reads")
     .option("--overwrite", "let --record replace a file")
+    .addOption(
+      new Option("--serve [port]", "serve the run over HTTP, with a page; 0 picks a free port")
+        .preset(String(DEFAULT_PORT))
+        .argParser(port),
+    )
+    .option("--publish <url>", "publish the run to an MQTT broker")
+    .option("--id <id>", "the run's id, when it is served or published")
+    .option("--title <text>", "the run's title there");
+  withBrokerFlags(withServerFlags(command))
     .optionsGroup("Limits:")
     .option("--keep-plans <n>", "keep only the last n plans, and failures that still stand", count);
   for (const [limit, description] of Object.entries(LIMITS) as [keyof Limits, string][]) {
     command.option(`${flagOf(limit)} <n>`, description, count, DEFAULT_LIMITS[limit]);
   }
   return command;
+}
+
+export function withServerFlags(command: Command): Command {
+  const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+  return command
+    .optionsGroup("Serving:")
+    .option("--host <address>", "the address to serve on; any but loopback needs a token", "127.0.0.1")
+    .addOption(new Option("--token <token>", "the bearer token that the API requires").env("KUBE_PROGRESS_TOKEN"))
+    .option("--allow-host <name>", "a host name to answer to; may be repeated", repeatable)
+    .option("--allow-origin <origin>", "an origin that may read the API; may be repeated", repeatable)
+    .option("--max-subscribers <n>", "the most event streams at once (default: 2000)", count);
+}
+
+export function withBrokerFlags(command: Command): Command {
+  return command
+    .optionsGroup("MQTT (credentials go in the URL, or in KUBE_PROGRESS_MQTT_USERNAME and _PASSWORD):")
+    .option("--topic <topic>", "the topic that runs are published under (default: kube-progress)")
+    .option("--broker-ca <file>", "the authorities to trust")
+    .option("--broker-cert <file>", "a client certificate")
+    .option("--broker-key <file>", "its key");
+}
+
+export function brokerOptions({ topic, brokerCa, brokerCert, brokerKey }: BrokerFlags): TopicOptions {
+  const [ca, cert, key] = [brokerCa, brokerCert, brokerKey].map((path) => path && readTextFile(path));
+  const { KUBE_PROGRESS_MQTT_USERNAME: username, KUBE_PROGRESS_MQTT_PASSWORD: password } = process.env;
+  return { topic, ca, cert, key, username, password };
+}
+
+export function port(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535)
+    throw new InvalidArgumentError("Give a port number. Other arguments go before this flag.");
+  return Number(text);
 }
 
 export function flagOf(option: string): string {

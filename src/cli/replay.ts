@@ -41,8 +41,11 @@ Examples:
       flags,
       files.map((file) => basename(file)).join(" ") || "standard input",
     );
-    const options = { ...flags, plan, signal: interruption(), onWarning: session.onWarning };
-    process.exitCode = await session.show(replayFiles(files.length > 0 ? files : ["-"], options));
+    const signal = interruption();
+    const options = { ...flags, plan, signal, onWarning: session.onWarning };
+    process.exitCode = await session.show(replayFiles(files.length > 0 ? files : ["-"], options), {
+      serveUntil: signal,
+    });
   });
 }
 

@@ -1,4 +1,5 @@
 import { constants } from "node:os";
+import { basename } from "node:path";
 import type { Command } from "commander";
 import type { Exit } from "../node/child.js";
 import { readPlan } from "../node/files.js";
@@ -29,7 +30,7 @@ A non-zero exit code of the command is passed on.`,
   withReportFlags(command).action(async (argv: string[], flags: ReportFlags & { plan?: string | false }) => {
     const { runCommand } = await import("../node/run.js");
     const plan = typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan;
-    const session = await Session.open(terminal, flags, argv.join(" "));
+    const session = await Session.open(terminal, flags, titleOf(argv));
     const ended: { exit?: Exit } = {};
     const reports = runCommand(argv, signals, {
       ...flags,
@@ -38,8 +39,14 @@ A non-zero exit code of the command is passed on.`,
       onDiagnostic: session.note,
       onExit: (exit) => Object.assign(ended, { exit }),
     });
-    const code = await session.show(reports, () => ended.exit);
+    const code = await session.show(reports, { exit: () => ended.exit });
     const { exit } = ended;
     process.exitCode = exit?.signal ? 128 + constants.signals[exit.signal] : exit?.code || code;
   });
+}
+
+/** The command up to its first flag or assignment, since those can hold credentials. */
+function titleOf([program = "", ...args]: string[]): string {
+  const end = args.findIndex((arg) => !/^[\w./][\w./-]*$/.test(arg));
+  return [basename(program), ...(end < 0 ? args : args.slice(0, end))].join(" ");
 }

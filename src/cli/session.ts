@@ -1,4 +1,5 @@
-import { fromEvent, identity, lastValueFrom, type Observable, takeUntil, tap } from "rxjs";
+import { finalize, firstValueFrom, identity, lastValueFrom, type Observable, Subject, takeUntil, tap } from "rxjs";
+import { aborted } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
 import { printable } from "../core/text.js";
 import { transform } from "../core/transform.js";
@@ -6,18 +7,19 @@ import type { Warning } from "../core/warning.js";
 import type { Exit } from "../node/child.js";
 import { recordTo } from "../node/record.js";
 import { describeSystemError } from "../node/system.js";
+import { completeInfo, type RunInfo } from "../report/run.js";
 import type { Outcome, ProgressReport } from "../report/schema.js";
 import { vectorOf } from "../report/snapshot.js";
-import type { ReportFlags } from "./options.js";
+import { brokerOptions, type ReportFlags } from "./options.js";
 import type { Terminal } from "./terminal.js";
-import { jsonlView, jsonView } from "./views/json.js";
+import { jsonlView, jsonView, patchesView } from "./views/json.js";
 import { plainView } from "./views/plain.js";
 import type { View } from "./views/view.js";
 
 export const EXIT_CODES: Record<Outcome, number> = { Succeeded: 0, Failed: 1, Running: 3, Incomplete: 3 };
 export const USAGE_ERROR = 2;
 
-const VIEWS = { plain: plainView, json: jsonView, jsonl: jsonlView };
+const VIEWS = { plain: plainView, json: jsonView, jsonl: jsonlView, patches: patchesView };
 const MAX_WARNINGS = 50;
 
 /** Where one command's reports and diagnostics go. */
@@ -28,47 +30,79 @@ export class Session {
     private readonly terminal: Terminal,
     private readonly flags: ReportFlags,
     private readonly view: View,
+    private readonly info: RunInfo,
   ) {}
 
-  static async open(terminal: Terminal, flags: ReportFlags, _title: string): Promise<Session> {
+  static async open(terminal: Terminal, flags: ReportFlags, defaultTitle: string): Promise<Session> {
+    const { id, title = defaultTitle } = flags;
     const output = flags.output === "auto" ? (terminal.isTTY && !process.env.CI ? "tty" : "plain") : flags.output;
     const createView = output === "tty" ? (await import("./views/tty.js")).ttyView : VIEWS[output];
-    return new Session(terminal, flags, createView({ ...flags, terminal }));
+    const shared = flags.serve !== undefined || flags.publish !== undefined;
+    return new Session(terminal, flags, createView({ ...flags, terminal }), shared ? completeInfo({ id, title }) : {});
   }
 
   readonly note = (line: string): void => (this.view.note ?? this.terminal.err)(line);
 
-  readonly onWarning = ({ message, line, file }: Warning): void => {
-    const place = [file, line && `line ${line}`].filter(Boolean).join(", ");
-    if (++this.#warnings <= MAX_WARNINGS) this.note(printable(`warning: ${place && `${place}: `}${message}`));
+  readonly onWarning = (warning: Warning): void => {
+    if (++this.#warnings <= MAX_WARNINGS) this.note(formatWarning(warning));
   };
 
   /** Shows the reports to their end, and returns the exit code that the last one calls for. */
-  async show(reports: Observable<ProgressReport>, exit?: () => Exit | undefined): Promise<number> {
-    const { closed } = this.terminal;
-    const { record, overwrite } = this.flags;
+  async show(reports: Observable<ProgressReport>, { exit, serveUntil }: ShowOptions = {}): Promise<number> {
+    const { terminal, flags, onWarning } = this;
+    const { closed } = terminal;
+    const { record, overwrite, serve, publish } = flags;
+    const publishing =
+      publish === undefined
+        ? identity
+        : (await import("../mqtt/publish.js")).publishTo(publish, { ...brokerOptions(flags), ...this.info, onWarning });
+    const listener = serve === undefined ? undefined : await (await import("./listen.js")).listen(serve, flags);
+    const served = new Subject<ProgressReport>();
+    if (listener) terminal.err(`serving ${listener.url}#run=${listener.add(served, this.info).id}`);
+
     let outcome: Outcome = "Incomplete";
+    const shown = reports.pipe(
+      withoutEmptyFailure,
+      record ? recordTo(record, { overwrite, onWarning }) : identity,
+      takeUntil(aborted(closed)),
+      tap((report) => {
+        outcome = report.outcome;
+        this.view.next(report);
+        served.next(report);
+      }),
+      finalize(() => served.complete()),
+      publishing,
+    );
     try {
-      const shown = reports.pipe(
-        withoutEmptyFailure,
-        record ? recordTo(record, { overwrite, onWarning: this.onWarning }) : identity,
-        takeUntil(fromEvent(closed, "abort")),
-        tap((report) => {
-          outcome = report.outcome;
-          this.view.next(report);
-        }),
-      );
-      await lastValueFrom(shown, { defaultValue: undefined });
+      await lastValueFrom(shown, { defaultValue: undefined }).finally(() => this.#end(exit?.()));
+      if (listener && serveUntil) await firstValueFrom(aborted(serveUntil));
     } finally {
-      this.view.end(exit?.());
-      if (this.#warnings > MAX_WARNINGS)
-        this.terminal.err(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);
-      this.terminal.flush();
+      served.complete();
+      await listener?.close();
     }
     if (closed.aborted && closed.reason.code !== "EPIPE")
       throw new InputError(`cannot write the output: ${describeSystemError(closed.reason)}`);
     return EXIT_CODES[outcome];
   }
+
+  #end(exit: Exit | undefined): void {
+    this.view.end(exit);
+    if (this.#warnings > MAX_WARNINGS)
+      this.terminal.err(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);
+    this.terminal.flush();
+  }
+}
+
+interface ShowOptions {
+  /** How the wrapped command ended. */
+  exit?(): Exit | undefined;
+  /** Keeps the server up after the final report. */
+  serveUntil?: AbortSignal;
+}
+
+export function formatWarning({ message, line, file }: Warning): string {
+  const place = [file, line && `line ${line}`].filter(Boolean).join(", ");
+  return printable(`warning: ${place && `${place}: `}${message}`);
 }
 
 /** When the input is refused before it has shown anything, the refusal is all there is to say. */

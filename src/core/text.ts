@@ -47,3 +47,12 @@ export function plural(count: number, noun: string): string {
 export function toJson(value: unknown): string {
   return JSON.stringify(value).replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+/** Undefined if the text is not JSON. The parser's own error would quote the text, which may be secret. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,5 +1,6 @@
 import { DEFAULT_LIMITS, InputError, type Limits } from "../core/limits.js";
 import { endOfString } from "../core/redact.js";
+import { parseJson } from "../core/text.js";
 import type { Transformer } from "../core/transform.js";
 import type { Entry } from "./prefix.js";
 
@@ -23,7 +24,7 @@ export function frameJson(emit: (entry: Entry) => void, options: Limits): Transf
   const release = (rest = ""): boolean => {
     if (!held) return false;
     const text = held.parts.join("");
-    const json = brackets.length === 0 ? parse(text) : undefined;
+    const json = brackets.length === 0 ? (parseJson(text) as Entry["json"]) : undefined;
     const whole = json ? text : text + rest;
     const { line, stamp, origin } = held.first;
     held = undefined;
@@ -78,7 +79,7 @@ export function frameJson(emit: (entry: Entry) => void, options: Limits): Transf
       if (held && !continues(entry)) release();
       const { text } = entry;
       if (!held && isFlatObject(text)) {
-        entry.json = parse(text);
+        entry.json = parseJson(text) as Entry["json"];
         if (entry.json) return emit(entry);
       }
       if (held || STARTS_OBJECT.test(text)) scan(entry);
@@ -91,12 +92,4 @@ export function frameJson(emit: (entry: Entry) => void, options: Limits): Transf
 /** The common case, which needs no scan because it cannot nest. */
 function isFlatObject(text: string): boolean {
   return text.startsWith('{"') && text.endsWith("}") && text.indexOf("{", 1) < 0 && !text.includes("[");
-}
-
-function parse(text: string): Entry["json"] {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -56,9 +56,13 @@ function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {
 export function readPlan(path: string): Plan {
   return attempt(path, () => {
     if (!statSync(path).isDirectory()) return readFileSync(path);
-    const documents = manifestFiles(path).flatMap((file) => parseManifests(readText(readFileSync(file), {}), file));
+    const documents = manifestFiles(path).flatMap((file) => parseManifests(readTextFile(file), file));
     return documents.filter((it) => typeof it === "object" && it !== null);
   });
+}
+
+export function readTextFile(path: string): string {
+  return attempt(path, () => readText(readFileSync(path), {}));
 }
 
 function manifestFiles(folder: string): string[] {

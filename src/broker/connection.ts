@@ -1,0 +1,148 @@
+import type { IClientOptions, MqttClient } from "mqtt";
+import { catchError, defer, EMPTY, Observable, repeat, switchMap, timer } from "rxjs";
+import { InputError } from "../core/limits.js";
+import { messageOf, type WarningOptions } from "../core/warning.js";
+
+/** How to reach an MQTT 5 broker. Credentials may also be in its URL, and are never printed. */
+export interface BrokerOptions extends WarningOptions {
+  username?: string;
+  password?: string;
+  /** PEM: the authorities to trust, and a client certificate with its key. */
+  ca?: string;
+  cert?: string;
+  key?: string;
+}
+
+const RECONNECT_MS = 1000;
+const PROTOCOLS = ["mqtt", "mqtts", "ws", "wss"] as const;
+
+/** Throws an {@link InputError} that does not repeat the URL, which may hold a password. */
+export function parseBrokerUrl(text: string): { address: string; options: IClientOptions } {
+  try {
+    const url = new URL(text);
+    const protocol = PROTOCOLS.find((it) => `${it}:` === url.protocol);
+    // A stray "@" means that a password had a character that ended the host early.
+    if (protocol && url.hostname && !(url.pathname + url.search + url.hash).includes("@")) {
+      const [username, password] = [url.username, url.password].map((it) => decodeURIComponent(it) || undefined);
+      const host = url.hostname.replace(/^\[|\]$/g, "");
+      const options = {
+        protocol,
+        host,
+        hostname: host,
+        port: Number(url.port) || undefined,
+        path: url.pathname + url.search,
+        username,
+        password,
+      };
+      return { address: `${protocol}://${url.host}`, options };
+    }
+  } catch {
+    // Told below.
+  }
+  throw new InputError(
+    "the broker's URL must be like mqtt://host:1883 or mqtts://user:password@host, with special characters percent-encoded",
+  );
+}
+
+/**
+ * Does some work over a connection, and begins it again on a new one whenever either fails. Each kind of failure is
+ * told once for each outage. Completes, with a clean disconnect, when the work does.
+ */
+export function withBroker<Value>(
+  url: string,
+  { onWarning, username, password, ca, cert, key }: BrokerOptions,
+  session: IClientOptions,
+  work: (client: MqttClient, connected: Observable<void>) => Observable<Value>,
+): Observable<Value> {
+  return defer(() => {
+    const { address, options } = parseBrokerUrl(url);
+    const credentials = { username: options.username ?? username, password: options.password ?? password };
+    const settings: IClientOptions = {
+      ...options,
+      ...credentials,
+      ca,
+      cert,
+      key,
+      ...session,
+      protocolVersion: 5,
+      reconnectPeriod: 0,
+      connectTimeout: 5000,
+      keepalive: 15,
+    };
+    const told = new Set<string>();
+    let finished = false;
+
+    const attempt = (connect: (settings: IClientOptions) => MqttClient): Observable<Value> =>
+      new Observable<Value>((subscriber) => {
+        const client = connect(settings);
+        client.on("error", (error) => subscriber.error(error));
+        client.on("close", () =>
+          finished ? subscriber.complete() : subscriber.error(new Error("the connection closed")),
+        );
+        const connected = new Observable<void>((it) => void client.once("connect", () => it.next()));
+        subscriber.add(() => client.end(true));
+        return work(client, connected).subscribe({
+          next(value) {
+            told.clear();
+            subscriber.next(value);
+          },
+          error: (error) => subscriber.error(error),
+          complete() {
+            finished = true;
+            client.end(false, () => subscriber.complete());
+          },
+        });
+      });
+
+    const complain = (error: unknown): Observable<never> => {
+      const cause = messageOf(error) || (error as { code?: string }).code;
+      if (!finished && !told.has(`${cause}`))
+        onWarning?.({ message: `the broker at ${address} is out of reach, and will be tried again: ${cause}` });
+      told.add(`${cause}`);
+      return EMPTY;
+    };
+
+    return defer(() => import("mqtt")).pipe(
+      switchMap(({ default: mqtt }) =>
+        attempt(mqtt.connect).pipe(
+          catchError(complain),
+          repeat({ delay: () => (finished ? EMPTY : timer(RECONNECT_MS)) }),
+        ),
+      ),
+    );
+  });
+}
+
+export interface Message {
+  topic: string;
+  payload: Uint8Array;
+  retained: boolean;
+  /** MQTT 5 user properties. */
+  properties: Record<string, string | string[]>;
+}
+
+/** Subscribes at QoS 1, on every connection. `onLink` hears when the subscription is made, and when it is lost. */
+export function messagesOf(
+  url: string,
+  topics: readonly string[],
+  options: BrokerOptions,
+  session: IClientOptions,
+  onLink: (up: boolean) => void,
+): Observable<Message> {
+  return withBroker(
+    url,
+    options,
+    session,
+    (client, connected) =>
+      new Observable<Message>((subscriber) => {
+        // A kept session's messages arrive straight after the connection does, so this comes first.
+        client.on("message", (topic, payload, { retain, properties }) =>
+          subscriber.next({ topic, payload, retained: retain, properties: properties?.userProperties ?? {} }),
+        );
+        subscriber.add(() => onLink(false));
+        return connected
+          .pipe(switchMap(() => client.subscribeAsync([...topics], { qos: 1 })))
+          .subscribe({ next: () => onLink(true), error: (error) => subscriber.error(error) });
+      }),
+  );
+}

@@ -1,0 +1,34 @@
+import { sameItems, sameOperation } from "./diff.js";
+import { countsOf, cutOff, NO_COUNTS } from "./operation.js";
+import type { ProgressReport } from "./schema.js";
+import { snapshot, vectorOf } from "./snapshot.js";
+import { Vector } from "./vector.js";
+
+/** Stands in for a run that has had no report yet. */
+export const NOTHING_YET: ProgressReport = {
+  outcome: "Running",
+  counts: NO_COUNTS,
+  planned: false,
+  errors: [],
+  operations: [],
+};
+
+/** The last word on a run whose reports stopped coming before it had a verdict. */
+export function abandon(report: ProgressReport): ProgressReport {
+  if (report.outcome !== "Running") return report;
+  const operations = report.operations.map((operation) => cutOff(operation));
+  return snapshot(Vector.from(operations), { ...report, outcome: "Incomplete", counts: countsOf(operations) });
+}
+
+/** Makes a report that came as JSON the next of a stream: what has not changed keeps its identity, the report included. */
+export function adopt(previous: ProgressReport | undefined, arrived: ProgressReport): ProgressReport {
+  const shared = previous && vectorOf(previous);
+  if (!previous || !shared || shared.size > arrived.operations.length)
+    return snapshot(Vector.from(arrived.operations), arrived);
+  const operations = arrived.operations.reduce((vector, operation, position) => {
+    const known = vector.get(position);
+    return known && sameOperation(known, operation) ? vector : vector.with(position, operation);
+  }, shared);
+  const same = operations === shared && previous.outcome === arrived.outcome && previous.planned === arrived.planned;
+  return same && sameItems(previous.errors, arrived.errors) ? previous : snapshot(operations, arrived);
+}
