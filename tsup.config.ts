@@ -5,7 +5,7 @@ import { pageConstants } from "./scripts/page.js";
 // The builds run side by side, so none of them can clean the folder for the others.
 rmSync("dist", { recursive: true, force: true });
 
-const subpaths = ["node", "server", "client", "mqtt"];
+const subpaths = ["node", "server", "client", "mqtt", "maestro", "koupleless"];
 const define = pageConstants();
 
 export default defineConfig([

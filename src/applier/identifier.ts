@@ -56,11 +56,6 @@ export function groupOfKind(kind: string): string | undefined {
   return KINDS.find((it) => it.kind === kind)?.group;
 }
 
-export function parseApiVersion(apiVersion: string): { group: string; version: string } {
-  const slash = apiVersion.indexOf("/");
-  return { group: apiVersion.slice(0, Math.max(0, slash)), version: apiVersion.slice(slash + 1) };
-}
-
 /** Reads cli-utils' `namespace_name_group_Kind`. Only the name can hold underscores; RBAC spells a colon as two. */
 export function parseObjMetadata(text: string): Identifier | undefined {
   const first = text.indexOf("_");

@@ -3,7 +3,7 @@ import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
 import { InputError } from "../core/limits.js";
-import { describeSystemError } from "../node/system.js";
+import { describeSystemError } from "../process/system.js";
 import { isLoopback } from "../server/access.js";
 import { createReportServer, type ReportServer } from "../server/server.js";
 import type { ServerFlags } from "./options.js";

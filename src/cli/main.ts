@@ -9,6 +9,7 @@ import { addRun } from "./run.js";
 import { addServe } from "./serve.js";
 import { USAGE_ERROR } from "./session.js";
 import { openTerminal } from "./terminal.js";
+import { addWatch } from "./watch.js";
 
 const terminal = openTerminal();
 const program = new Command("kube-progress")
@@ -21,6 +22,7 @@ const program = new Command("kube-progress")
   .addHelpText("afterAll", "\nExit codes: 0 Succeeded, 1 Failed, 2 wrong usage or unreadable input, 3 Incomplete.");
 addRun(program, terminal);
 addReplay(program, terminal);
+addWatch(program, terminal);
 addServe(program, terminal);
 
 // In `replay --serve ci.log`, the file is not a port.

@@ -78,7 +78,6 @@ export function withReportFlags(command: Command): Command {
 }
 
 export function withServerFlags(command: Command): Command {
-  const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
   return command
     .optionsGroup("Serving:")
     .option("--host <address>", "the address to serve on; any but loopback needs a token", "127.0.0.1")
@@ -111,6 +110,10 @@ export function port(text: string): number {
 
 export function flagOf(option: string): string {
   return `--${option.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+}
+
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 export function positive(text: string): number {

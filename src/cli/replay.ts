@@ -10,7 +10,7 @@ import { Session } from "./session.js";
 import { interruption } from "./signals.js";
 import type { Terminal } from "./terminal.js";
 
-interface ReplayFlags extends ReportFlags, Pick<ReplayFilesOptions, "format"> {
+interface ReplayFlags extends ReportFlags, Pick<ReplayFilesOptions, "format" | "only"> {
   plan?: string;
 }
 
@@ -21,6 +21,7 @@ export function addReplay(program: Command, terminal: Terminal): void {
     .argument("[file...]", 'a log in any known format; "-" or none reads standard input as it comes')
     .option("--plan <path>", "a dry run's log, a file of manifests or a package folder")
     .option("--speed <n>", "pace the replay by the log's clock, n times as fast", positive)
+    .option("--only <name>", "in a capture of several, the Maestro consumer or ModuleDeployment to report on")
     .addOption(new Option("--format <name>", "read this format only").choices(formatNames(FILE_FORMATS)))
     .addHelpText(
       "after",

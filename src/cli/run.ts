@@ -1,8 +1,8 @@
 import { constants } from "node:os";
 import { basename } from "node:path";
 import type { Command } from "commander";
-import type { Exit } from "../node/child.js";
 import { readPlan } from "../node/files.js";
+import type { Exit } from "../process/child.js";
 import { type ReportFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
 import { signals } from "./signals.js";

@@ -1,6 +1,6 @@
 import { isatty } from "node:tty";
 import { styleText } from "node:util";
-import { writeAll } from "../node/system.js";
+import { writeAll } from "../process/system.js";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
 export type Paint = (colour: Colour | Colour[], text: string) => string;

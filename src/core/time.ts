@@ -18,10 +18,12 @@ export function countdown(
   scheduler: SchedulerLike = asyncScheduler,
 ): (running: boolean) => void {
   let timer: Subscription | undefined;
-  owner.add(() => timer?.unsubscribe());
   return (running) => {
     timer?.unsubscribe();
-    timer = running && Number.isFinite(ms) && !owner.closed ? scheduler.schedule(action, ms) : undefined;
+    timer = undefined;
+    if (!running || !Number.isFinite(ms)) return;
+    timer = scheduler.schedule(() => action(), ms);
+    owner.add(timer);
   };
 }
 

@@ -89,6 +89,15 @@ export function frameJson(emit: (entry: Entry) => void, options: Limits): Transf
   };
 }
 
+/** One JSON object, or nothing if the text is not that. Throws an {@link InputError} past a limit. */
+export function parseObject(text: string, options: Limits): Entry["json"] {
+  const found: Entry[] = [];
+  const framer = frameJson((entry) => found.push(entry), options);
+  framer.next({ text: text.trim(), raw: text, line: 1, stamp: undefined, origin: undefined, json: undefined });
+  framer.end(false);
+  return found.length === 1 ? found[0]?.json : undefined;
+}
+
 /** The common case, which needs no scan because it cannot nest. */
 function isFlatObject(text: string): boolean {
   return text.startsWith('{"') && text.endsWith("}") && text.indexOf("{", 1) < 0 && !text.includes("[");

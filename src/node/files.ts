@@ -5,18 +5,20 @@ import type { DecodeOptions } from "../applier/decode.js";
 import { type Plan, parseManifests, readText } from "../applier/forecast/plan.js";
 import { fromChannel } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
-import type { LogFormat } from "../plan/log-format.js";
+import { kouplelessFormat } from "../koupleless/capture.js";
+import { maestroFormat } from "../maestro/capture.js";
+import type { FormatOptions, LogFormat } from "../plan/log-format.js";
+import { describeSystemError } from "../process/system.js";
 import { recordingFormat } from "../recording/read.js";
 import { type Log, type ReplayOptions, replayLogs } from "../replay/replay-log.js";
 import type { ProgressReport } from "../report/schema.js";
-import { describeSystemError } from "./system.js";
 
-export const FILE_FORMATS: readonly LogFormat[] = [recordingFormat];
+export const FILE_FORMATS: readonly LogFormat[] = [recordingFormat, maestroFormat, kouplelessFormat];
 
 /** Options of {@link replayFiles}. */
-export interface ReplayFilesOptions extends Omit<ReplayOptions, "format"> {
+export interface ReplayFilesOptions extends Omit<ReplayOptions, "format">, Pick<FormatOptions, "only"> {
   /** Read this format only. Default: each file is recognised by its content. */
-  format?: DecodeOptions["format"];
+  format?: DecodeOptions["format"] | "recording" | "maestro" | "koupleless";
   /** Stops reading, and ends a run that has no verdict yet as cut short. */
   signal?: AbortSignal;
 }

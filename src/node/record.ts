@@ -2,9 +2,9 @@ import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, rmSync } fro
 import { defer, finalize, type MonoTypeOperatorFunction, Subject, tap } from "rxjs";
 import { InputError } from "../core/limits.js";
 import type { WarningOptions } from "../core/warning.js";
+import { describeSystemError, writeAll } from "../process/system.js";
 import { toRecording } from "../recording/write.js";
 import type { ProgressReport } from "../report/schema.js";
-import { describeSystemError, writeAll } from "./system.js";
 
 /** Options of {@link recordTo}. */
 export interface RecordOptions extends WarningOptions {

@@ -28,9 +28,9 @@ import { toEntries } from "../log/entries.js";
 import { toLines } from "../log/lines.js";
 import type { ReportOptions } from "../plan/state.js";
 import { toReports } from "../plan/to-reports.js";
+import { type Child, type ChildOptions, type Exit, startChild } from "../process/child.js";
 import type { ProgressReport } from "../report/schema.js";
 import { type ReportStream, shareReports } from "../report/stream.js";
-import { type Child, type ChildOptions, type Exit, startChild } from "./child.js";
 import { asKptInvocation } from "./kpt.js";
 
 /** Options of {@link runApplier}. */

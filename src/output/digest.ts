@@ -23,6 +23,7 @@ export interface Digest {
   warnings: Cause[];
   /** Operations that were blocked by something that the report does not hold. */
   blocked: Operation[];
+  /** What was running or paused when its plan ended. */
   interrupted: Operation[];
   neverRan: Operation[];
   /** Failures that a later success cleared. */
@@ -48,6 +49,7 @@ export function digestOf(report: ProgressReport): Digest {
   const withBlocked = (operation: Operation): Cause => ({ operation, blocked: blockedBy.get(operation.id) ?? [] });
   const failed = operations.filter((it) => isOnObject(it) && flawOf(it, false) === "Failed");
   const unfinished = [...standing].filter((it) => flawOf(it, false) === "Incomplete");
+  const paused = operations.filter(({ status, reason }) => status === "Canceled" && reason === "Paused");
   const warned = operations.filter(
     (it) => it.reason === "Refused" || (it.status === "Completed" && ids.size > 0 && ids.has(it.id)),
   );
@@ -56,7 +58,7 @@ export function digestOf(report: ProgressReport): Digest {
     causes: failed.filter((it) => standing.has(it)).map(withBlocked),
     warnings: warned.map(withBlocked),
     blocked: blockedBy.get(undefined) ?? [],
-    interrupted: unfinished.filter(({ status }) => status === "Failed"),
+    interrupted: [...unfinished.filter(({ status }) => status === "Failed"), ...paused],
     neverRan: unfinished.filter(({ status }) => status === "Canceled"),
     retried: failed.filter((it) => !standing.has(it)),
     ...timesOf(operations),

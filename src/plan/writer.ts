@@ -16,6 +16,10 @@ export class PlanWriter {
 
   constructor(private readonly emit: (step: Step) => void) {}
 
+  get hasChanges(): boolean {
+    return this.#changes !== undefined;
+  }
+
   /** Ends a step, if anything has changed since the last. */
   flush(time: string | undefined): void {
     const changes = this.#changes;

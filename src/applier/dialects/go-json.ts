@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { parseApiVersion } from "../../core/kubernetes.js";
 import { describeIssue, unreadable } from "../../core/warning.js";
 import type { ApplierEvent, Identifier } from "../event.js";
-import { parseApiVersion } from "../identifier.js";
 import type { Dialect } from "./dialect.js";
 import { goAction, goEnum, goErrorText, goSlice, goTimedOut, objMetadata } from "./go-values.js";
 

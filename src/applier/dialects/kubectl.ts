@@ -1,6 +1,7 @@
+import { parseApiVersion } from "../../core/kubernetes.js";
 import { type Entry, timeOfEntry } from "../../log/prefix.js";
 import type { ApplierEvent, EventOf, Identifier } from "../event.js";
-import { groupOfKind, kindOfResource, parseApiVersion, parseKind, textIdentifier } from "../identifier.js";
+import { groupOfKind, kindOfResource, parseKind, textIdentifier } from "../identifier.js";
 import type { Dialect } from "./dialect.js";
 
 const producer = "kubectl";

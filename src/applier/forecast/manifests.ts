@@ -1,9 +1,10 @@
 import { load } from "js-yaml";
 import * as z from "zod";
+import { parseApiVersion } from "../../core/kubernetes.js";
 import { InputError } from "../../core/limits.js";
 import { describeIssue } from "../../core/warning.js";
 import type { Identifier } from "../event.js";
-import { parseApiVersion, parseReference } from "../identifier.js";
+import { parseReference } from "../identifier.js";
 import { type Forecast, layOut } from "./forecast.js";
 import { compareForApply, inLayers } from "./order.js";
 

@@ -1,8 +1,8 @@
 import { plural, printable } from "../../core/text.js";
-import type { Exit } from "../../node/child.js";
 import { type Cause, type Digest, digestOf } from "../../output/digest.js";
 import type { Watcher } from "../../output/watcher.js";
 import { formatDuration, nameOf, stateOf, taskOf } from "../../output/words.js";
+import type { Exit } from "../../process/child.js";
 import type { Operation, Outcome, ProgressReport } from "../../report/schema.js";
 import type { Colour, Paint } from "../terminal.js";
 

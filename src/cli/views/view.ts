@@ -1,5 +1,5 @@
-import type { Exit } from "../../node/child.js";
 import type { SchemaName } from "../../output/schemas.js";
+import type { Exit } from "../../process/child.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { Terminal } from "../terminal.js";
 
