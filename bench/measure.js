@@ -1,3 +1,9 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
 /** Times each task in turn, round after round, so that noise hits all alike. Gives each one's median in milliseconds. */
 export async function race(tasks, rounds = 7) {
   const samples = tasks.map(() => []);
@@ -29,4 +35,22 @@ export function drain(reports, outcome = "Succeeded") {
   });
   if (last?.outcome !== outcome) throw new Error(`the run ended ${last?.outcome}, not ${outcome}`);
   return last;
+}
+
+const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
+
+/** Runs a program to its end, with its output thrown away. */
+export function execute(program, ...args) {
+  const { status, error } = spawnSync(program, args, { stdio: ["ignore", "ignore", "inherit"] });
+  if (status !== 0) throw error ?? new Error(`${program} exited with ${status}`);
+}
+
+export const replay = (...args) => execute(process.execPath, CLI, "replay", ...args);
+
+/** Writes a file that lasts until this process exits. */
+export function temporary(content) {
+  const folder = mkdtempSync(join(tmpdir(), "kube-progress-bench-"));
+  process.on("exit", () => rmSync(folder, { recursive: true }));
+  writeFileSync(join(folder, "log"), content);
+  return join(folder, "log");
 }

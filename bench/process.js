@@ -1,0 +1,12 @@
+import { fileURLToPath } from "node:url";
+import { kptJson, objects, run } from "./logs.js";
+import { execute, ms, race, replay, row, temporary } from "./measure.js";
+
+const large = temporary(kptJson(run([objects(100_000)])));
+const [jq, plain, json] = await race([() => execute("jq", "-c", ".", large), () => replay(large), () => replay(large, "--output", "json")], 3);
+row("`replay` of 100,000 objects, over `jq -c .`", `${ms(plain)} / ${ms(jq)}`, plain / jq, { most: 1.25 });
+row("The same, with `--output json`", `${ms(json)} / ${ms(jq)}`, json / jq, { most: 1.25 });
+
+const small = fileURLToPath(new URL("../fixtures/recorded/install.jsonl", import.meta.url));
+const [bare, short] = await race([() => execute(process.execPath, "-e", "0"), () => replay(small)], 31);
+row("`replay` of a small log, over `node -e 0`", `${ms(short)} / ${ms(bare)}`, short / bare, { most: 2.5 });
