@@ -16,6 +16,7 @@ export default defineConfig([
     target: "es2023",
     // Shared chunks give every entry the same classes, so `instanceof` and `diffReports` work across them.
     splitting: true,
+    treeshake: true,
     dts: !process.env.NO_DTS && { compilerOptions: { ignoreDeprecations: "6.0" } },
   },
   {

@@ -8,8 +8,11 @@ const log = kptJson(run([all]));
 
 /** The plain way: the operations in an array, which is copied for each report. `copy` says how. */
 function copying(copy) {
-  const keyOf = ({ namespace, kind, name }, type) => `${type === "apply" ? type : "track"}/${namespace}/${kind}/${name}`;
-  const planned = ["apply", "wait"].flatMap((type) => all.map((it) => ({ ...it, id: keyOf(it, type), status: "Pending" })));
+  const keyOf = ({ namespace, kind, name }, type) =>
+    `${type === "apply" ? type : "track"}/${namespace}/${kind}/${name}`;
+  const planned = ["apply", "wait"].flatMap((type) =>
+    all.map((it) => ({ ...it, id: keyOf(it, type), status: "Pending" })),
+  );
   const positions = new Map(planned.map(({ id }, i) => [id, i]));
   const reduce = (operations, event) => {
     const position = positions.get(keyOf(event, event.type));
@@ -18,8 +21,21 @@ function copying(copy) {
     next[position] = { ...next[position], status: event.status, message: event.message };
     return next;
   };
-  from(log.trimEnd().split("\n")).pipe(map((line) => JSON.parse(line)), scan(reduce, planned)).subscribe();
+  from(log.trimEnd().split("\n"))
+    .pipe(
+      map((line) => JSON.parse(line)),
+      scan(reduce, planned),
+    )
+    .subscribe();
 }
 
-const [ours, sliced] = await race([() => drain(of(log).pipe(decodeApplierLog(), toProgressReports())), () => copying((it) => it.slice())], 5);
-row("A `scan` that copies the array at each change, over ours, 10,000 objects", `${ms(sliced)} / ${ms(ours)}`, sliced / ours, { least: 30 });
+const [ours, sliced] = await race(
+  [() => drain(of(log).pipe(decodeApplierLog(), toProgressReports())), () => copying((it) => it.slice())],
+  5,
+);
+row(
+  "A `scan` that copies the array at each change, over ours, 10,000 objects",
+  `${ms(sliced)} / ${ms(ours)}`,
+  sliced / ours,
+  { least: 30 },
+);

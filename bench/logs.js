@@ -85,22 +85,32 @@ export function announced(events) {
   return [{ type: "init", actionGroups }, ...named];
 }
 
-const goId = ({ group, kind, name, namespace }) => ({ Namespace: namespace, Name: name, GroupKind: { Group: group, Kind: kind } });
+const goId = ({ group, kind, name, namespace }) => ({
+  Namespace: namespace,
+  Name: name,
+  GroupKind: { Group: group, Kind: kind },
+});
 const objMetadata = ({ group, kind, name, namespace }) => `${namespace}_${name}_${group}_${kind}`;
 const capitalised = (word) => word[0].toUpperCase() + word.slice(1);
 
 export function goJson(events) {
   return text(
-    announced(events).map(({ type, groupName: GroupName, identifier, operation, status, action, message, actionGroups }) => {
-      const ActionGroups = actionGroups?.map((it) => ({ Name: it.name, Action: it.action, Identifiers: it.identifiers.map(goId) }));
-      const Identifier = identifier && goId(identifier);
-      const [Type, fields] = {
-        init: ["Init", { ActionGroups }],
-        "action-group": ["ActionGroup", { GroupName, Action: action, Status: status }],
-        status: ["Status", { Identifier, PollResourceInfo: { Status: status, Message: message } }],
-      }[type] ?? [capitalised(type), { GroupName, Identifier, Status: operation }];
-      return JSON.stringify({ Type, [`${Type}Event`]: fields });
-    }),
+    announced(events).map(
+      ({ type, groupName: GroupName, identifier, operation, status, action, message, actionGroups }) => {
+        const ActionGroups = actionGroups?.map((it) => ({
+          Name: it.name,
+          Action: it.action,
+          Identifiers: it.identifiers.map(goId),
+        }));
+        const Identifier = identifier && goId(identifier);
+        const [Type, fields] = {
+          init: ["Init", { ActionGroups }],
+          "action-group": ["ActionGroup", { GroupName, Action: action, Status: status }],
+          status: ["Status", { Identifier, PollResourceInfo: { Status: status, Message: message } }],
+        }[type] ?? [capitalised(type), { GroupName, Identifier, Status: operation }];
+        return JSON.stringify({ Type, [`${Type}Event`]: fields });
+      },
+    ),
   );
 }
 
@@ -108,7 +118,8 @@ const goGroup = ({ name, action, identifiers }) =>
   `ActionGroup{ Name: "${name}", Action: "${action}", Identifiers: [${identifiers.map(objMetadata).join(" ")}] }`;
 
 function goLine({ type, groupName, identifier, operation, status, action, actionGroups }) {
-  if (type === "init") return `InitEvent{ ActionGroups: [ ${actionGroups.map((it) => `[ ${goGroup(it)} ]`).join(", ")} ] }`;
+  if (type === "init")
+    return `InitEvent{ ActionGroups: [ ${actionGroups.map((it) => `[ ${goGroup(it)} ]`).join(", ")} ] }`;
   if (!identifier) return `ActionGroupEvent{ GroupName: "${groupName}", Action: "${action}", Type: "${status}" }`;
   return `${capitalised(type)}Event{ GroupName: "${groupName}", Status: "${operation ?? status}", Identifier: "${objMetadata(identifier)}" }`;
 }
@@ -133,13 +144,21 @@ export function configSync(events) {
 }
 
 export const kubectl = (all) =>
-  text([...all.map((it) => `${spelt(it)} created`), ...all.filter(({ group }) => group).map(({ name }) => `deployment "${name}" successfully rolled out`)]);
+  text([
+    ...all.map((it) => `${spelt(it)} created`),
+    ...all.filter(({ group }) => group).map(({ name }) => `deployment "${name}" successfully rolled out`),
+  ]);
 
 export function maestro(all) {
   const reconcileStatus = { conditions: [{ type: "Reconciled", status: "True" }] };
-  const message = (name, leaf, payload) => ({ topic: `v1/edge/${name}/${leaf}`, payload: JSON.stringify({ resourceGenerationID: 1, ...payload }) });
+  const message = (name, leaf, payload) => ({
+    topic: `v1/edge/${name}/${leaf}`,
+    payload: JSON.stringify({ resourceGenerationID: 1, ...payload }),
+  });
   return [
-    ...all.map(({ name }) => message(name, "content", { content: { apiVersion: "v1", kind: "ConfigMap", metadata: { name } } })),
+    ...all.map(({ name }) =>
+      message(name, "content", { content: { apiVersion: "v1", kind: "ConfigMap", metadata: { name } } }),
+    ),
     ...all.map(({ name }) => message(name, "status", { reconcileStatus })),
   ];
 }
@@ -148,10 +167,23 @@ export function maestro(all) {
 export function koupleless(all) {
   const apiVersion = "koupleless.io/v1alpha1";
   const spec = { module: { name: "cart", version: "1" } };
-  const releaseStatus = { progress: "Completed", batchProgress: "Executing", realBatchCount: 1, originalDeltaReplicas: all.length };
+  const releaseStatus = {
+    progress: "Completed",
+    batchProgress: "Executing",
+    realBatchCount: 1,
+    originalDeltaReplicas: all.length,
+  };
   const labels = { "koupleless.io/module-deployment": "cart" };
   return [
-    { apiVersion, kind: "ModuleDeployment", metadata: { name: "cart" }, spec: { replicas: all.length, template: { spec } }, status: { releaseStatus } },
-    ...["Upgrading", "Available"].flatMap((status) => all.map(({ name }) => ({ apiVersion, kind: "Module", metadata: { name, labels }, spec, status: { status } }))),
+    {
+      apiVersion,
+      kind: "ModuleDeployment",
+      metadata: { name: "cart" },
+      spec: { replicas: all.length, template: { spec } },
+      status: { releaseStatus },
+    },
+    ...["Upgrading", "Available"].flatMap((status) =>
+      all.map(({ name }) => ({ apiVersion, kind: "Module", metadata: { name, labels }, spec, status: { status } })),
+    ),
   ];
 }

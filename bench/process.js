@@ -3,7 +3,10 @@ import { kptJson, objects, run } from "./logs.js";
 import { execute, ms, race, replay, row, temporary } from "./measure.js";
 
 const large = temporary(kptJson(run([objects(100_000)])));
-const [jq, plain, json] = await race([() => execute("jq", "-c", ".", large), () => replay(large), () => replay(large, "--output", "json")], 3);
+const [jq, plain, json] = await race(
+  [() => execute("jq", "-c", ".", large), () => replay(large), () => replay(large, "--output", "json")],
+  3,
+);
 row("`replay` of 100,000 objects, over `jq -c .`", `${ms(plain)} / ${ms(jq)}`, plain / jq, { most: 1.25 });
 row("The same, with `--output json`", `${ms(json)} / ${ms(jq)}`, json / jq, { most: 1.25 });
 

@@ -9,7 +9,8 @@ import { drain, ms, race, replay, row, temporary } from "./measure.js";
 const { kptJson, kptText, objects, run, status, waited } = logs;
 const oneStage = (count) => run([objects(count)]);
 const smallStages = (count) => run(objects(count).map((it) => [it]));
-const oneObject = (count, event) => run([objects(1)], ([it]) => [...Array.from({ length: 5 * count }, (_, i) => event(it, i)), waited(it, "Successful")]);
+const oneObject = (count, event) =>
+  run([objects(1)], ([it]) => [...Array.from({ length: 5 * count }, (_, i) => event(it, i)), waited(it, "Successful")]);
 
 /** Each of these takes a size, prepares its input, and returns the work to time. */
 const piped = (logOf, optionsOf, outcome) => (count) => {
@@ -20,10 +21,12 @@ const sourced = (operator, inputOf) => (count) => {
   const input = inputOf(objects(count));
   return () => drain(from(input).pipe(operator()));
 };
-const printed = (...flags) => (count) => {
-  const file = temporary(kptJson(oneStage(count)));
-  return () => replay(file, ...flags);
-};
+const printed =
+  (...flags) =>
+  (count) => {
+    const file = temporary(kptJson(oneStage(count)));
+    return () => replay(file, ...flags);
+  };
 
 const CASES = {
   "kpt JSON, one huge stage": piped((count) => kptJson(oneStage(count))),
@@ -35,12 +38,29 @@ const CASES = {
   Maestro: sourced(toMaestroReports, logs.maestro),
   Koupleless: sourced(toKouplelessReports, logs.koupleless),
   "One-object stages": piped((count) => kptJson(smallStages(count))),
-  "One-object stages, planned": piped((count) => kptJson(smallStages(count)), (count) => ({ plan: kptJson(smallStages(count)) })),
-  "One name in every namespace, as text": piped((count) => kptText(run([objects(count).map((it) => ({ ...it, name: "app" }))]))),
-  "A flapping wait": piped((count) => kptJson(oneObject(count, (it, i) => waited(it, ["Pending", "Failed", "Successful"][i % 3])))),
-  "A storm of statuses": piped((count) => kptJson(oneObject(count, (it, i) => status(it, "InProgress", `Available: ${i}`)))),
+  "One-object stages, planned": piped(
+    (count) => kptJson(smallStages(count)),
+    (count) => ({ plan: kptJson(smallStages(count)) }),
+  ),
+  "One name in every namespace, as text": piped((count) =>
+    kptText(run([objects(count).map((it) => ({ ...it, name: "app" }))])),
+  ),
+  "A flapping wait": piped((count) =>
+    kptJson(oneObject(count, (it, i) => waited(it, ["Pending", "Failed", "Successful"][i % 3]))),
+  ),
+  "A storm of statuses": piped((count) =>
+    kptJson(oneObject(count, (it, i) => status(it, "InProgress", `Available: ${i}`))),
+  ),
   "A run that departs from its plan": piped(
-    (count) => kptJson(run(objects(2 * count).slice(count / 2, -count / 2).reverse().map((it) => [it]))),
+    (count) =>
+      kptJson(
+        run(
+          objects(2 * count)
+            .slice(count / 2, -count / 2)
+            .reverse()
+            .map((it) => [it]),
+        ),
+      ),
     (count) => ({ plan: kptJson(oneStage(count)) }),
     "Incomplete",
   ),
@@ -53,11 +73,15 @@ const CASES = {
     const log = kptJson(oneStage(count));
     return () => {
       const lines = [];
-      replayLog(log).pipe(toRecording()).subscribe((line) => lines.push(line));
+      replayLog(log)
+        .pipe(toRecording())
+        .subscribe((line) => lines.push(line));
       drain(replayLog(lines.join("")));
     };
   },
-  ...Object.fromEntries(["plain", "tty", "json", "patches"].map((output) => [`\`--output ${output}\``, printed("--output", output)])),
+  ...Object.fromEntries(
+    ["plain", "tty", "json", "patches"].map((output) => [`\`--output ${output}\``, printed("--output", output)]),
+  ),
   "`--schema stages`": printed("--output", "json", "--schema", "stages"),
 };
 

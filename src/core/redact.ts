@@ -16,7 +16,7 @@ const BODY = new RegExp(
 );
 const AFTER_PATCH = /(?:\n|\\n| )(?:to|for):(?:\n|\\n| )(?:Resource: "|&\{|")/g;
 const AFTER_OBJECT = /\n(?:from server )?for: "/g;
-const MAY_HOLD_BODY = /[{[|]|patch|Invalid value/;
+export const MAY_HOLD_BODY = /[{[|]|patch|Invalid value/;
 
 /**
  * Cuts patches and object bodies, which can hold Secret data, out of a message and keeps the cause around them. A body

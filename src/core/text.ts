@@ -1,11 +1,12 @@
 import { DEFAULT_LIMITS } from "./limits.js";
-import { cutBodies } from "./redact.js";
+import { cutBodies, MAY_HOLD_BODY } from "./redact.js";
 
 /** Colour and cursor codes, titles and links. */
 const ESCAPE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|\([A-Z])/g;
 /** Control characters other than tab and newline, and those that reorder text. */
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 const NOT_PLAIN = /[^ -~]/;
+const NEEDS_CLEANING = new RegExp(`${NOT_PLAIN.source}|^ | $|${MAY_HOLD_BODY.source}`);
 
 export function stripEscapes(text: string): string {
   return text.includes("\x1b") ? text.replace(ESCAPE, "") : text;
@@ -23,6 +24,7 @@ export function printable(text: string): string {
 
 /** Outside text as a report may hold it: no object bodies, no control characters, and bounded. */
 export function cleanMessage(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
+  if (text.length <= maxBytes && !NEEDS_CLEANING.test(text)) return text;
   const clean = cutBodies(stripControls(text)).trim();
   if (fits(clean, maxBytes)) return clean;
   const { read } = new TextEncoder().encodeInto(clean, new Uint8Array(Math.max(0, maxBytes - 3)));

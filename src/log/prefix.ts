@@ -39,6 +39,8 @@ const MAX_PREFIXES = 5;
 
 /** Takes colour codes, indentation, byte order marks and the prefixes of log collectors off a line. */
 export function unwrap(raw: string, line: number): Entry {
+  if (raw[0] === "{" && raw.at(-1) === "}")
+    return { text: raw, raw, line, stamp: undefined, origin: undefined, json: undefined };
   const entry: Entry = {
     text: stripEscapes(raw).trim(),
     raw,

@@ -7,9 +7,16 @@ import type { Dialect } from "./dialect.js";
 const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
 const count = z.int().nonnegative().default(0);
 const error = z.string().optional();
+
+/** For the records that make up most of a log: checks one where it is, without the copy that parsing makes. */
+function checker<Shape>(schema: z.ZodType<Shape, Shape>): (record: unknown) => Shape {
+  const compiled = z.compile(schema);
+  return (record) => (z.validate(compiled, record) ? record : schema.parse(record));
+}
+
 const named = { group: z.string(), kind: z.string(), name: z.string(), namespace: z.string() };
 
-const status = z.object({ ...named, status: z.string(), message: z.string().nullish() });
+const status = checker(z.object({ ...named, status: z.string(), message: z.string().nullish() }));
 const fatal = z.object({ error: z.string() });
 const validation = z.object({
   error: z.string(),
@@ -17,8 +24,8 @@ const validation = z.object({
 });
 
 // kpt v1.0.0-beta.16 and later.
-const action = z.object({ ...named, status: z.enum(RESULTS), error });
-const wait = z.object({ ...named, status: z.enum([...RESULTS, "Timeout"]) });
+const action = checker(z.object({ ...named, status: z.enum(RESULTS), error }));
+const wait = checker(z.object({ ...named, status: z.enum([...RESULTS, "Timeout"]), error }));
 const summary = z.object({ action: z.enum(ACTIONS), failed: count, timeout: count });
 const group = z.object({ ...summary.shape, status: z.enum(["Started", "Finished"]) });
 
@@ -63,7 +70,7 @@ export function isKptRecord(record: Json): boolean {
   const { type } = record;
   if (typeof type !== "string") return false;
   const named = ("kind" in record ? 1 : 0) + ("name" in record ? 1 : 0) + ("group" in record ? 1 : 0);
-  if (Object.hasOwn(OLD, type) || type === "status") {
+  if (type === "status" || type === "wait" || type === "apply" || type === "prune" || type === "delete") {
     return named >= 2 || "eventType" in record || (type !== "status" && hasOnly(record, "status", "name", "kind"));
   }
   if (type === "group" || type === "summary") return "action" in record;
@@ -91,12 +98,12 @@ export function readKptRecord(record: Json): ApplierEvent[] {
     case "delete":
     case "wait": {
       if (old) return [readOld(type, record, time)];
-      const it: z.infer<typeof wait> & { error?: string } = (type === "wait" ? wait : action).parse(record);
+      const it = type === "wait" ? wait(record) : action(record);
       const event = { type, time, producer, identifier: identifierOf(it), operation: it.status, error: it.error };
       return [event as ApplierEvent];
     }
     case "status": {
-      const it = status.parse(record);
+      const it = status(record);
       return [{ type, time, producer, identifier: identifierOf(it), status: it.status, message: it.message ?? "" }];
     }
     case "group": {

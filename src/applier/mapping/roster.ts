@@ -35,12 +35,24 @@ export class Namesakes {
   #firstOpen = 0;
   #unplaced = 0;
 
-  /** `next`: those of the same name and another kind. */
+  /** Those that the run named next. */
+  successor: Namesakes | undefined = undefined;
+
+  /** `homonym`: those of the same name and another kind. */
   constructor(
     readonly group: string,
     readonly kind: string,
-    readonly next: Namesakes | undefined,
+    readonly name: string,
+    readonly homonym: Namesakes | undefined,
   ) {}
+
+  are({ group, kind, name }: Identifier): boolean {
+    return (
+      this.name === name &&
+      this.group === group &&
+      (this.kind === kind || this.kind.toLowerCase() === kind.toLowerCase())
+    );
+  }
 
   add({ group, kind, name, namespace, version = "" }: Identifier): Subject {
     const ref = { Group: group, Version: version, Kind: kind, name, namespace: namespace ?? "" };
@@ -70,14 +82,14 @@ export class Namesakes {
   /** The member whose action an event reports. With no namespace to go by, members take turns in order. */
   forAction(identifier: Identifier, removal: boolean): Subject {
     const { namespace } = identifier;
-    const fits = (subject: Subject): boolean => (subject.removal ?? removal) === removal;
     const exact = namespace === undefined ? undefined : this.#latestIn(namespace);
-    if (exact?.namespaceKnown && fits(exact)) return exact;
+    if (exact?.namespaceKnown && exact.removal !== !removal) return exact;
     while (this.members[this.#firstOpen]?.result) this.#firstOpen++;
     if (namespace === undefined || this.#unplaced > 0) {
       for (let i = this.#firstOpen; i < this.members.length; i++) {
         const subject = this.members[i] as Subject;
-        if (!subject.result && fits(subject) && (namespace === undefined || !subject.namespaceKnown)) return subject;
+        if (!subject.result && subject.removal !== !removal && (namespace === undefined || !subject.namespaceKnown))
+          return subject;
       }
     }
     return this.add(identifier);
@@ -109,13 +121,26 @@ export class Roster {
   readonly #byName = new Map<string, Namesakes>();
   readonly #statefulSets: Namesakes[] = [];
 
-  namesakes({ group, kind, name }: Identifier): Namesakes {
+  #newest: Namesakes | undefined;
+  #recent: Namesakes | undefined;
+
+  namesakes(identifier: Identifier): Namesakes {
+    // An applier goes through its objects in the same order each time. In a large run, trying the last one and the one
+    // after it is much cheaper than a lookup.
+    const recent = this.#recent;
+    if (recent?.are(identifier)) return recent;
+    this.#recent = recent?.successor?.are(identifier) ? recent.successor : this.#lookUp(identifier);
+    return this.#recent;
+  }
+
+  #lookUp(identifier: Identifier): Namesakes {
+    const { group, kind, name } = identifier;
     const first = this.#byName.get(name);
-    for (let it = first; it; it = it.next) {
-      if (it.group === group && (it.kind === kind || it.kind.toLowerCase() === kind.toLowerCase())) return it;
-    }
-    const added = new Namesakes(group, kind, first);
+    for (let it = first; it; it = it.homonym) if (it.are(identifier)) return it;
+    const added = new Namesakes(group, kind, name, first);
     this.#byName.set(name, added);
+    if (this.#newest) this.#newest.successor = added;
+    this.#newest = added;
     if (kind === "StatefulSet" && group === "apps") this.#statefulSets.push(added);
     return added;
   }
