@@ -89,6 +89,9 @@ const SMALL = 5000;
 for (const [name, prepare] of Object.entries(CASES).filter(([name]) => name.includes(process.argv[2] ?? ""))) {
   const [small, large] = [prepare(SMALL), prepare(10 * SMALL)];
   // Ten small runs make as much garbage as one large one, so both pay for collecting it.
-  const [tenSmall, oneLarge] = await race([() => Array.from({ length: 10 }, () => void small()), large], 3);
+  const tenTimes = () => {
+    for (let i = 0; i < 10; i++) small();
+  };
+  const [tenSmall, oneLarge] = await race([tenTimes, large], 3);
   row(name, `${ms(oneLarge)} / ${ms(tenSmall / 10)}`, (10 * oneLarge) / tenSmall, { most: 12 });
 }

@@ -153,6 +153,69 @@ describe("kubectl", () => {
     ]);
   });
 
+  const denied = 'Error from server (Forbidden): error when creating "a.yaml": deployments.apps is forbidden: no';
+  const timedOut = "error: timed out waiting for the condition";
+  test.each([
+    ["an unprefixed error", ["service/a created", "The request is invalid: patch: no"], "Failed"],
+    ["an error, then a retry", [denied, "deployment.apps/a created"], "Succeeded"],
+    ["an error, then a clean-up", [denied, 'pod "smoke" deleted'], "Failed"],
+    ["an error, then a dry run", [denied, "service/a created (dry run)"], "Failed"],
+    [
+      "a retry of what failed under another spelling",
+      [
+        'The Widget "w" is invalid: no',
+        'The deployments "a" is invalid: no',
+        "widget.example.com/w created",
+        "deployment.apps/a created",
+      ],
+      "Succeeded",
+    ],
+    [
+      "another group's kind of the same name",
+      ['The Service "a" is invalid: no', "service.serving.knative.dev/a created"],
+      "Failed",
+    ],
+    [
+      "one unnamed wait times out, and another succeeds",
+      ["Waiting for 1 pods to be ready...", timedOut, "partitioned roll out complete: 1 new pods have been updated..."],
+      "Failed",
+    ],
+    [
+      "an unnamed wait is retried",
+      [
+        "deployment.apps/a configured",
+        "Waiting for deployment spec update to be observed...",
+        timedOut,
+        'deployment "a" successfully rolled out',
+      ],
+      "Succeeded",
+    ],
+    [
+      "an error after the command's echo",
+      ["deployment.apps/a configured", "+ kubectl -n shop rollout status deploy/a", timedOut],
+      "Failed",
+    ],
+    [
+      "an error after another command's echo",
+      ["deployment.apps/a configured", "+ kubectl get pods", timedOut],
+      "Succeeded",
+    ],
+  ])("%s", (_, lines, outcome) => expect(verdict(...lines)[0]).toBe(outcome));
+
+  test("a rollout that fails and is tried again is two plans, and paths are not objects", () => {
+    const lines = [
+      'error: deployment "a" exceeded its progress deadline',
+      "dist/app.js created",
+      "origin/main deleted",
+      'deployment "a" successfully rolled out',
+    ];
+    expect(verdict(...lines)).toEqual([
+      "Succeeded",
+      "TrackReadiness Failed Error deployment/a",
+      "TrackReadiness Completed deployment/a",
+    ]);
+  });
+
   test("same-named objects stay apart, and a dry run is its own plan", () => {
     const report = replayed(log("service/a created (dry run)", "service/a created", "service/a unchanged"));
     expect(onObjects(report).map(({ id }) => id)).toEqual([

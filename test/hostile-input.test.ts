@@ -18,6 +18,7 @@ describe("object bodies are cut, and the cause stays", () => {
     "rejected map[data:map[password:x]] canary]]: the cause",
     'spec.template: Invalid value: core.PodTemplateSpec{Env:[]core.EnvVar{{Value:"}canary"}}}: the cause',
     `webhook denied ${patch}: the cause`,
+    "the cause: .data.pin: expected string, got 1canary",
     'data[password]: Invalid value: "canary": the cause',
     'the cause, error found in #10 byte of ...|canary"}|..., bigger context ...|{"data":"canary|...',
     'the cause: {"data":{"password":"canary',

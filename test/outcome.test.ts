@@ -3,7 +3,19 @@ import { replayFiles } from "kube-progress/node";
 import { concat, from, lastValueFrom, NEVER, throwError, VirtualTimeScheduler } from "rxjs";
 import { describe, expect, test } from "vitest";
 import { scratch } from "./support/cli.js";
-import { announced, apply, applyAndWait, error, finished, group, prune, run, started, wait } from "./support/events.js";
+import {
+  announced,
+  apply,
+  applyAndWait,
+  error,
+  finished,
+  group,
+  prune,
+  remove,
+  run,
+  started,
+  wait,
+} from "./support/events.js";
 import { asKptText } from "./support/generated.js";
 import { finalOf, fixture, observe, replayed, reportsOf, summary } from "./support/reports.js";
 
@@ -92,6 +104,10 @@ describe("end markers", () => {
     );
     expect(replayed(log).outcome).toBe("Succeeded");
     expect(replayed(log.replace(/.*Delete Reconciles.*\n/, "")).outcome).toBe("Incomplete");
+  });
+
+  test("a destroy's closing inventory is not the marker of the apply that was killed before it", () => {
+    expect(outcomeOf(good.slice(0, -2), group("Delete", remove("other")), group("Inventory"))).toBe("Incomplete");
   });
 
   test("a retry's opening inventory is not the marker of the run that was killed before it", () => {

@@ -100,6 +100,12 @@ describe("manifests as the plan", () => {
     ]);
   });
 
+  test.each(['pod "smoke" deleted', "namespace/shop created (dry run)"])("are not used up by %s", (first) => {
+    const report = replayed(`${first}\nnamespace/shop created\n`, { plan });
+    expect(report.outcome).toBe("Incomplete");
+    expect(report.operations.find(({ id }) => id === "2/apply/1/0/shop::Service:web").status).toBe("Canceled");
+  });
+
   test("come from a package folder, without its local configuration", () => {
     const file = scratch();
     const deployment = (name, more = "") =>

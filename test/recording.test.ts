@@ -76,6 +76,19 @@ test("recordings and logs follow each other as plans", async () => {
   expect(await final([logs[0], recordings[2]])).toMatchObject({ outcome: "Failed" });
 });
 
+test("a recorded dry run clears no failure, and a recorded cut is not cleared by its own earlier plan's objects", async () => {
+  const file = scratch();
+  const outcome = async (...texts) =>
+    (await lastValueFrom(replayFiles(texts.map((text, i) => file(`${i}`, text))))).outcome;
+  expect(await outcome('The Service "a" is invalid: no', record(replayLog("service/a created (dry run)")))).toBe(
+    "Failed",
+  );
+  const whole = fixture("recorded/apply-skipped.txt");
+  expect(await outcome(record(replayLog(whole + whole.slice(0, whole.indexOf("configmap")))), whole)).toBe(
+    "Incomplete",
+  );
+});
+
 test("a version 1 recording opens for good", () => {
   expect(replayed(fixture("recordings/v1.jsonl"))).toEqual(JSON.parse(fixture("recordings/v1.final.json")));
 });

@@ -77,6 +77,11 @@ test("diagnostics are passed on, without Secret data, even from the middle of an
   expect(out + err).not.toContain("canary");
 });
 
+test("an object that is printed as YAML loses its data", async () => {
+  const { err } = await run(`console.log("- data:\\n    a: canary\\n    b: |\\n      canary\\n  kind: Secret")`);
+  expect(err).toBe("- data: [omitted]\n  kind: Secret\n");
+});
+
 test("arguments reach the command as they are, with no shell", async () => {
   const { err } = await cli(["run", "--", ...node("console.error(process.argv[1])"), "$(id); *"]);
   expect(err).toBe("$(id); *\n");

@@ -9,7 +9,7 @@ import { toLines } from "../log/lines.js";
 import { type Entry, timeOfEntry } from "../log/prefix.js";
 import type { Dialect, DialectOutput } from "./dialects/dialect.js";
 import { DIALECTS, type DialectName } from "./dialects/index.js";
-import { cleanError, ErrorText, isAside, isBareError, readBareError } from "./error-text.js";
+import { cleanError, ErrorText, isAside, isBareError, isCommandEcho, readBareError } from "./error-text.js";
 import { type ApplierEvent, isActionEvent, isUnmarked } from "./event.js";
 
 /** Options of {@link decodeApplierLog}. */
@@ -185,6 +185,10 @@ class LogReader implements Transformer<Entry>, DialectOutput {
   #passOver({ text, raw, origin }: Entry): void {
     if (origin === this.#error?.first.origin) this.#finishError();
     if (this.#straightAfter && origin === this.#origin && !isAside(text)) this.#straightAfter = false;
+    if (isCommandEcho(text)) {
+      this.#straightAfter = true;
+      this.#origin = origin;
+    }
     if (text !== "") this.onOtherText?.(raw);
   }
 

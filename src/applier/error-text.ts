@@ -25,6 +25,13 @@ export function isBareError(text: string): boolean {
   return BARE_ERROR.test(text);
 }
 
+/** Whether this is a shell or a CI system echoing an applier's command, so that what comes next is the applier's. */
+export function isCommandEcho(text: string): boolean {
+  return /^(?:\$|\+{1,4}) (?:kpt live (?:apply|destroy)|kubectl (?:-\S{1,256} (?:[^\s-]\S{0,256} )?){0,4}(?:apply|delete|rollout status))\b[^|&;]{0,4096}$/.test(
+    text,
+  );
+}
+
 /** Whether the applier itself may write this line between its last event and its error. */
 export function isAside(text: string): boolean {
   return text === "" || text.startsWith("Warning: ") || KLOG.test(text);

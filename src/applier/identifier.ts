@@ -1,7 +1,8 @@
+import { CORE_KINDS } from "../core/kubernetes.js";
 import type { Identifier } from "./event.js";
 
 const BUILT_IN: Record<string, string> = {
-  "": "ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount",
+  "": CORE_KINDS.join(" "),
   "admissionregistration.k8s.io":
     "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
   "apiextensions.k8s.io": "CustomResourceDefinition",
@@ -41,14 +42,21 @@ export function parseKind(spelling: string): GroupKind {
   return dot < 0 ? { group: "", kind: spelling } : { group: spelling.slice(dot + 1), kind: spelling.slice(0, dot) };
 }
 
+/** Whether this could be `kind.group`, unlike the `dist` of a build tool's `dist/app.js created`. */
+export function isKind(spelling: string): boolean {
+  return (
+    spelling.includes(".") || BY_SPELLING.has(spelling) || KINDS.some(({ kind }) => kind.toLowerCase() === spelling)
+  );
+}
+
 export function textIdentifier(spelling: string, name: string): Identifier {
   const { group, kind } = parseKind(spelling);
   return { group, kind, name };
 }
 
-/** The built-in kind behind a resource such as `deployments.apps`. */
+/** The built-in kind behind a resource such as `deployments.apps`, or just `deployments`. */
 export function kindOfResource(resource: string): GroupKind | undefined {
-  return BY_RESOURCE.get(resource);
+  return BY_RESOURCE.get(resource) ?? KINDS.find(({ kind }) => pluralOf(kind.toLowerCase()) === resource);
 }
 
 /** The group of a built-in kind, for messages that leave it out. */

@@ -6,6 +6,7 @@ const BODY = new RegExp(
     /(?<patch>(?:applying|creating) patch(?: with)?:(?! \[omitted\]))/,
     /(?<quoted>"(?:map\[|&?\{|\[(?:\{|map\[)))/,
     /(?<field>\b(?:data|stringData|binaryData)(?:\[[^\]\s]{0,253}\]|\.[\w.-]{1,253})?: Invalid value: ")/,
+    /(?<scalar>\.(?:data|stringData|binaryData)\.[\w.-]{1,253}: expected \w{1,16}, got )(?=[\w.+-])/,
     /(?<printed>&\{|\bmap\[(?!string\])|\{\\+")/,
     /(?<excerpt>\.\.\.\|)/,
     /\{\s{0,64}"|(?<=\w)\{(?![\d,]{0,16}\})/,
@@ -16,7 +17,7 @@ const BODY = new RegExp(
 );
 const AFTER_PATCH = /(?:\n|\\n| )(?:to|for):(?:\n|\\n| )(?:Resource: "|&\{|")/g;
 const AFTER_OBJECT = /\n(?:from server )?for: "/g;
-export const MAY_HOLD_BODY = /[{[|]|patch|Invalid value/;
+export const MAY_HOLD_BODY = /[{[|]|patch|Invalid value|, got /;
 
 /**
  * Cuts patches and object bodies, which can hold Secret data, out of a message and keeps the cause around them. A body
@@ -39,6 +40,7 @@ function extent(text: string, { index, groups = {}, 0: opener }: RegExpExecArray
   if (groups.patch) return [inside, search(AFTER_PATCH, text, inside)?.index ?? text.length];
   if (groups.quoted) return [index, endOfString(text, index)];
   if (groups.field) return [inside - 1, endOfString(text, inside - 1)];
+  if (groups.scalar) return [inside, search(/[\s,;]/g, text, inside)?.index ?? text.length];
   if (groups.excerpt) return [index, afterLast(text, inside, "|...")];
   // Go's %v quotes nothing, so a bracket in a value looks like the body's end. Only the last one is safe.
   if (groups.printed) {

@@ -22,8 +22,6 @@ import { type Plan, readForecast } from "../applier/forecast/plan.js";
 import { toSteps } from "../applier/mapping/to-steps.js";
 import { aborted } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
-import { cutBodies } from "../core/redact.js";
-import { printable } from "../core/text.js";
 import { toEntries } from "../log/entries.js";
 import { toLines } from "../log/lines.js";
 import type { ReportOptions } from "../plan/state.js";
@@ -31,6 +29,7 @@ import { toReports } from "../plan/to-reports.js";
 import { type Child, type ChildOptions, type Exit, startChild } from "../process/child.js";
 import type { ProgressReport } from "../report/schema.js";
 import { type ReportStream, shareReports } from "../report/stream.js";
+import { diagnosticCleaner } from "./diagnostics.js";
 import { asKptInvocation } from "./kpt.js";
 
 /** Options of {@link runApplier}. */
@@ -114,13 +113,11 @@ export function runCommand(
   });
 }
 
-/** Other programs' JSON is left alone, unless it looks like an object or a part of one. */
-const LOOKS_LIKE_BODY = /"(?:data|stringData|binaryData|metadata|spec)\\*":|map\[|&\{|Invalid value|patch|\.\.\.\|/;
-
 function eventsOf({ stdout, stderr }: Child, options: RunOptions): Observable<ApplierEvent> {
   const { onDiagnostic = (line) => console.error(line) } = options;
+  const clean = diagnosticCleaner();
   const passOn = (text: string): void => {
-    for (const line of (LOOKS_LIKE_BODY.test(text) ? cutBodies(text) : text).split("\n")) onDiagnostic(printable(line));
+    for (const line of clean(text)) onDiagnostic(line);
   };
   // Both pipes can be ready at once. Holding stderr back a turn keeps an error after the output that led to it.
   const streams = [stdout, stderr.pipe(observeOn(asyncScheduler))];

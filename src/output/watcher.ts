@@ -1,7 +1,7 @@
 import { type Difference, differenceOf } from "../report/diff.js";
 import { isOnObject } from "../report/operation.js";
 import type { Operation, ProgressReport } from "../report/schema.js";
-import { timeOf } from "../report/snapshot.js";
+import { sourceOf } from "../report/snapshot.js";
 import { stageLabel } from "./words.js";
 
 export interface Awaited {
@@ -30,7 +30,7 @@ export class Watcher {
   next(report: ProgressReport): Difference["changed"] {
     const { changed, removed } = differenceOf(this.report, report);
     this.report = report;
-    const time = timeOf(report);
+    const time = sourceOf(report).time;
     if (time && time !== this.#clock?.time) this.#clock = { time, seenAt: this.now() };
     for (const { id } of removed) {
       this.#running.delete(id);

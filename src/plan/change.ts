@@ -33,11 +33,24 @@ export interface Progress {
   object?: ObjectRef;
 }
 
+/** Starts a plan. */
+export interface Open {
+  kind: "open";
+  planned: boolean;
+  /** Its operations are added as they are met. */
+  unannounced?: boolean;
+  /** It clears no earlier failure or error. */
+  dryRun?: boolean;
+  /** It cannot be a retry of the plan before, so that one's errors stand. */
+  keepErrors?: boolean;
+}
+
 /** A stored report, as its differences from the one before. Positions count from the open plan's start. */
 export interface Restore extends Pick<ProgressReport, "outcome" | "planned" | "errors"> {
   kind: "restore";
   /** Drops the open plan's operations first. */
   reset: boolean;
+  dryRun: boolean;
   operations: { position: number; operation: Operation }[];
 }
 
@@ -56,8 +69,7 @@ export interface Close {
 export type PlanChange =
   /** What follows is from another log, which cannot clear this one's errors. */
   | { kind: "next-log" }
-  /** Starts a plan. `unannounced`: its operations are added as they are met. A dry run's successes clear nothing. */
-  | { kind: "open"; planned: boolean; unannounced?: boolean; dryRun?: boolean }
+  | Open
   | { kind: "planned"; planned: boolean }
   | Add
   /** Completes a StageStart. While a serial stage is under way, its first unfinished operation is Progressing. */

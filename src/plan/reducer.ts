@@ -2,7 +2,7 @@ import { cleanMessage } from "../core/text.js";
 import { sameOperation } from "../report/diff.js";
 import { isFinished, planOf } from "../report/operation.js";
 import { worst } from "../report/standing.js";
-import type { Key, PlanChange, Step } from "./change.js";
+import type { Key, Open, PlanChange, Step } from "./change.js";
 import { addOperation, listUntouched } from "./graph.js";
 import { advance, finishStage, startNext, startStage } from "./progress.js";
 import { restore } from "./restore.js";
@@ -62,7 +62,7 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
       addError(draft, cleanMessage(change.message, options.maxMessageBytes));
       break;
     case "open":
-      openPlan(draft, change.planned, change.dryRun ?? false, options);
+      openPlan(draft, change, options);
       break;
     case "close":
       listUntouched(draft, options);
@@ -76,7 +76,7 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
   }
 }
 
-function openPlan(draft: State, planned: boolean, dryRun: boolean, options: ReportOptions): void {
+function openPlan(draft: State, { planned, dryRun = false, keepErrors }: Open, options: ReportOptions): void {
   if (draft.superseded) forget(draft, options);
   const { size } = draft.operations;
   // A run that failed before it had any operation takes no ordinal.
@@ -86,7 +86,7 @@ function openPlan(draft: State, planned: boolean, dryRun: boolean, options: Repo
   draft.superseded = undefined;
   draft.outcome = "Running";
   draft.planned = planned;
-  draft.errors = draft.inherited.errors;
+  if (!dryRun && !keepErrors) draft.errors = draft.inherited.errors;
   draft.runFlaw = undefined;
   forget(draft, options);
 }

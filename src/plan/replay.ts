@@ -10,7 +10,7 @@ import {
 } from "rxjs";
 import { InputError } from "../core/limits.js";
 import { transform } from "../core/transform.js";
-import type { PlanChange, Step } from "./change.js";
+import type { Open, PlanChange, Step } from "./change.js";
 
 /** Past this many changes a run is shown as it was met, so that a storm of events cannot fill memory. */
 const MAX_HELD = 2_000_000;
@@ -21,7 +21,7 @@ const MAX_HELD = 2_000_000;
  */
 export function planFirst(): MonoTypeOperatorFunction<Step> {
   return transform((emit) => {
-    let run: { structure: PlanChange[]; open: PlanChange & { kind: "open" }; steps: Step[]; size: number } | undefined;
+    let run: { structure: PlanChange[]; open: Open; steps: Step[]; size: number } | undefined;
 
     const release = (planned: boolean): void => {
       if (!run) return;

@@ -27,6 +27,7 @@ export function restore(draft: State, change: Restore, options: ReportOptions): 
     if (before) replace(draft, first + position, before, adopt(operation));
     else append(draft, position + 1, adopt(operation), options);
   }
+  if (change.dryRun) draft.plan = { ...draft.plan, dryRun: true };
   draft.outcome = change.outcome;
   draft.planned = change.planned;
   draft.errors = [...draft.inherited.errors, ...change.errors.map(clean)];

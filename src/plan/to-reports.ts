@@ -2,7 +2,7 @@ import type { OperatorFunction } from "rxjs";
 import { transform } from "../core/transform.js";
 import { sameItems } from "../report/diff.js";
 import type { ProgressReport } from "../report/schema.js";
-import { snapshot } from "../report/snapshot.js";
+import { type Source, snapshot } from "../report/snapshot.js";
 import { CUT_SHORT, type Step } from "./change.js";
 import { reduce } from "./reducer.js";
 import { initialState, type ReportOptions, type State } from "./state.js";
@@ -15,11 +15,14 @@ export function toReports(options: ReportOptions = {}): OperatorFunction<Step, P
   return transform((emit) => {
     let state = initialState();
     let shown = state;
+    let source: Source = { time: undefined, dryRun: false };
     const next = (step: Step): void => {
       state = reduce(state, step, options);
       if (looksTheSame(shown, state)) return;
       shown = state;
-      emit(snapshot(state.operations, state, step.time));
+      const { dryRun } = state.plan;
+      if (step.time !== source.time || dryRun !== source.dryRun) source = { time: step.time, dryRun };
+      emit(snapshot(state.operations, state, source));
     };
     return {
       next,

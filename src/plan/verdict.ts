@@ -1,4 +1,4 @@
-import { cutOff } from "../report/operation.js";
+import { cutOff, planOf } from "../report/operation.js";
 import type { Outcome } from "../report/schema.js";
 import { type Flaw, isAchieved, type Problem, problemsOf, worst } from "../report/standing.js";
 import type { Close } from "./change.js";
@@ -22,8 +22,12 @@ export function closePlan(draft: State, { cutShort, verdict, time }: Close, opti
   // retry clears the doubt, and another package's success does not.
   const inherited = new Set(earlier);
   const doubt = (cutShort || verdict === "Incomplete") && problems.every((it) => inherited.has(it));
+  const lastPlan = planOf(operations.at(-1)?.id ?? "");
   const witness =
-    doubt && current.findLast((it) => it.category === "resource" && it.type !== "Delete" && isAchieved(it));
+    doubt &&
+    current.findLast(
+      (it) => planOf(it.id) === lastPlan && it.category === "resource" && it.type !== "Delete" && isAchieved(it),
+    );
   if (witness) problems.push({ operation: witness, flaw: "Incomplete" });
   draft.problems = problems;
   draft.runFlaw = doubt && !witness ? "Incomplete" : undefined;

@@ -11,6 +11,8 @@ const { outcome, planned, errors } = progressReportSchema.shape;
 
 export const frameSchema = z.object({
   time: z.iso.datetime({ offset: true }),
+  /** The plan under way is known to be a dry run. */
+  dryRun: z.boolean().optional(),
   /** The operations so far are dropped, and this frame lists them anew. */
   reset: z.boolean().optional(),
   /** Those that are new or have changed. A new id goes at the end. */

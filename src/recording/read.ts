@@ -61,12 +61,13 @@ class Recording {
     plan.write({ kind: "open", planned: false });
   }
 
-  add({ time, reset = false, more, operations, outcome, planned, errors }: Frame): void {
+  add({ time, dryRun = false, reset = false, more, operations, outcome, planned, errors }: Frame): void {
     if (this.#held?.whole) this.plan.flush(this.#release());
     if (reset) this.#positions = new Map();
     const restore: Restore = this.#held?.restore ?? {
       kind: "restore",
       reset,
+      dryRun,
       operations: [],
       outcome,
       planned,

@@ -3,7 +3,7 @@ import { toJson } from "../core/text.js";
 import { transform } from "../core/transform.js";
 import { sameOperation } from "../report/diff.js";
 import type { Operation, ProgressReport } from "../report/schema.js";
-import { timeOf, vectorOf } from "../report/snapshot.js";
+import { sourceOf, vectorOf } from "../report/snapshot.js";
 import { FORMAT, type Frame, VERSION } from "./format.js";
 
 /** Keeps the lines of a large plan well under a reader's limit. */
@@ -22,9 +22,10 @@ export function toRecording(clock: TimestampProvider = asyncScheduler): Operator
     return {
       next(report) {
         // A dated stream's last report may have no time of its own, and the clock could be years from the rest.
-        dated = timeOf(report) ?? dated;
+        dated = sourceOf(report).time ?? dated;
         const time = new Date(dated ?? clock.now()).toISOString();
         const { outcome, planned, errors } = report;
+        const dryRun = sourceOf(report).dryRun || undefined;
         const changed = previous && changesInPlace(previous, report);
         const operations = changed ?? report.operations;
         for (let from = 0; from === 0 || from < operations.length; from += OPERATIONS_A_LINE) {
@@ -33,6 +34,7 @@ export function toRecording(clock: TimestampProvider = asyncScheduler): Operator
           const more = to < operations.length || undefined;
           write({
             time,
+            dryRun,
             reset,
             more,
             outcome,

@@ -3,6 +3,12 @@ import { Vector } from "./vector.js";
 
 export type Summary = Omit<ProgressReport, "operations">;
 
+/** What views and recordings need to know of the input behind a report, which the format has no place for. */
+export interface Source {
+  time: string | undefined;
+  dryRun: boolean;
+}
+
 /** A subclass puts its private fields on the object that this constructor returns. */
 class Host {
   constructor(target: object) {
@@ -14,21 +20,21 @@ class Host {
 /** What a report holds out of sight of JSON, spread, cloning and equality. */
 class Hidden extends Host {
   readonly #vector: Vector<Operation>;
-  readonly #time: string | undefined;
+  readonly #source: Source | undefined;
   #array: readonly Operation[] | undefined;
 
-  constructor(report: object, vector: Vector<Operation>, time: string | undefined) {
+  constructor(report: object, vector: Vector<Operation>, source: Source | undefined) {
     super(report);
     this.#vector = vector;
-    this.#time = time;
+    this.#source = source;
   }
 
   static vectorOf(report: object): Vector<Operation> | undefined {
     return #vector in report ? report.#vector : undefined;
   }
 
-  static timeOf(report: object): string | undefined {
-    return #time in report ? report.#time : undefined;
+  static sourceOf(report: object): Source | undefined {
+    return #source in report ? report.#source : undefined;
   }
 
   static arrayOf(report: Hidden): readonly Operation[] {
@@ -54,10 +60,10 @@ const INSPECT: PropertyDescriptor = {
 };
 
 /** A report that acts as plain data, but builds its `operations` array only when that is first read. */
-export function snapshot(operations: Vector<Operation>, summary: Summary, time?: string): ProgressReport {
+export function snapshot(operations: Vector<Operation>, summary: Summary, source?: Source): ProgressReport {
   const { outcome, counts, planned, errors } = summary;
   const report = { outcome, counts, planned, errors };
-  new Hidden(report, operations, time);
+  new Hidden(report, operations, source);
   Object.defineProperty(report, "operations", OPERATIONS);
   Object.defineProperty(report, SELF, INSPECT);
   return report as ProgressReport;
@@ -68,7 +74,6 @@ export function vectorOf(report: ProgressReport): Vector<Operation> {
   return Hidden.vectorOf(report) ?? Vector.from(report.operations);
 }
 
-/** The time of the input that made a snapshot, if it had one. */
-export function timeOf(report: ProgressReport): string | undefined {
-  return Hidden.timeOf(report);
+export function sourceOf(report: ProgressReport): Source {
+  return Hidden.sourceOf(report) ?? { time: undefined, dryRun: false };
 }

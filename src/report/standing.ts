@@ -1,5 +1,8 @@
+import { CORE_KINDS } from "../core/kubernetes.js";
 import { isOnObject, planOf } from "./operation.js";
 import type { Operation } from "./schema.js";
+
+const CORE = new Set(CORE_KINDS.map((kind) => kind.toLowerCase()));
 
 export type Flaw = "Failed" | "Incomplete";
 
@@ -80,7 +83,15 @@ class ProblemSet {
   }
 
   take(operation: Operation): Problem | undefined {
-    const byNamespace = this.remaining.size > 0 ? this.#byName.get(nameKey(operation)) : undefined;
+    // Nothing shows that two objects with no name are the same one.
+    if (this.remaining.size === 0 || operation.name === "") return undefined;
+    // kubectl's errors can leave out a kind's group.
+    const groupless = CORE.has(operation.Kind.toLowerCase()) ? undefined : nameKey({ ...operation, Group: "" });
+    return this.#take(operation, nameKey(operation)) ?? this.#take(operation, groupless);
+  }
+
+  #take(operation: Operation, key = ""): Problem | undefined {
+    const byNamespace = this.#byName.get(key);
     if (!byNamespace) return undefined;
     const own = operation.namespace;
     const namespace = byNamespace.has(own) ? own : own ? "" : (byNamespace.keys().next().value ?? "");

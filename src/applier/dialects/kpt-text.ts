@@ -1,5 +1,5 @@
 import type { Action, ApplierEvent, Identifier, Producer } from "../event.js";
-import { textIdentifier } from "../identifier.js";
+import { isKind, textIdentifier } from "../identifier.js";
 import type { Dialect } from "./dialect.js";
 
 const OBJECT_LINE = /^([a-z][a-z0-9.-]{0,320})\/([^\s/]{1,512}) (?=[a-z])/;
@@ -121,6 +121,7 @@ export const kptText: Dialect = (output) => {
       const found = OBJECT_LINE.exec(text);
       if (!found) return readRunLine(text);
       const [head, kind = "", name = ""] = found;
+      if (!isKind(kind) && !/^(?:apply|prune|delete|reconcile) /.test(text.slice(head.length))) return false;
       return readObjectLine(textIdentifier(kind, name), text.slice(head.length));
     },
   };

@@ -1,7 +1,7 @@
 import { parseApiVersion } from "../../core/kubernetes.js";
 import { type Entry, timeOfEntry } from "../../log/prefix.js";
 import type { ApplierEvent, EventOf, Identifier } from "../event.js";
-import { groupOfKind, kindOfResource, parseKind, textIdentifier } from "../identifier.js";
+import { groupOfKind, isKind, kindOfResource, parseKind, textIdentifier } from "../identifier.js";
 import type { Dialect } from "./dialect.js";
 
 const producer = "kubectl";
@@ -36,7 +36,7 @@ const KINDS: Record<string, string> = { deployment: "Deployment", "daemon set": 
 
 /** Errors that only `apply` and `delete` print. With several, kubectl drops the `error: ` prefix. */
 const OWN_ERROR =
-  /^(?:Error from server(?: \(\w{1,64}\))?: |error: )?(?:error when (?:creating|deleting|patching|applying patch|retrieving current configuration)|resource mapping not found for name|unable to recognize "|error validating "|error parsing \S{1,512}: error converting YAML|no objects passed to (?:apply|delete)|Apply failed with \d)|^The \w{1,128} "[^"]{0,512}" is invalid/;
+  /^(?:Error from server(?: \(\w{1,64}\))?: |error: )?(?:error when (?:creating|deleting|patching|applying patch|retrieving current configuration)|resource mapping not found for name|unable to (?:recognize|decode) "|the namespace from the provided object "|error validating "|error parsing \S{1,512}: error converting YAML|no objects passed to (?:apply|delete)|Apply failed with \d)|^The (?:request|\w{1,128} "[^"]{0,512}") is invalid/;
 
 /** `kubectl apply`, `delete` and `rollout status`. kpt's dialect reads the plain lines that the two share. */
 export const kubectl: Dialect = (output) => {
@@ -96,7 +96,7 @@ export const kubectl: Dialect = (output) => {
 
 function readSuccess(text: string): ApplierEvent | undefined {
   const [, kind = "", name = "", detail] = APPLIED.exec(text) ?? DELETED.exec(text) ?? [];
-  if (!kind) return undefined;
+  if (!isKind(kind)) return undefined;
   const identifier = textIdentifier(kind, name);
   if (text[kind.length] === " ") {
     return { type: "delete", producer, identifier: { ...identifier, namespace: detail }, operation: "Deleted" };
@@ -136,7 +136,7 @@ function objectIn(error: string, deleting: boolean): Identifier | undefined {
       error,
     ) ?? [];
   if (complaint === "is invalid") {
-    const { group, kind } = parseKind(subject);
+    const { group, kind } = kindOfResource(subject) ?? parseKind(subject);
     return { group: group || (groupOfKind(kind) ?? ""), kind, name };
   }
   // What a create does not find is the object's namespace, not the object.

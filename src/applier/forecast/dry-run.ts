@@ -1,6 +1,6 @@
 import { InputError } from "../../core/limits.js";
 import { ACTION_OF, type ApplierEvent, isActionEvent, isUnmarked } from "../event.js";
-import { type Forecast, type Layer, layOut } from "./forecast.js";
+import { type Forecast, isAmong, type Layer, layOut } from "./forecast.js";
 
 /** The plan that the events of a dry run show, with the waits that a real run adds. */
 export function forecastFromDryRun(events: readonly ApplierEvent[]): Forecast {
@@ -23,6 +23,7 @@ export function forecastFromDryRun(events: readonly ApplierEvent[]): Forecast {
   return {
     complete: init !== undefined || (ended && !broken && !kubectl),
     fixed: true,
+    lists: (object) => layers.some(({ identifiers }) => isAmong(identifiers, object)),
     groups: () => layOut(layers, { inventory, waits: !kubectl }),
   };
 }

@@ -14,6 +14,7 @@ export interface Forecast {
   complete: boolean;
   /** Whether its groups are the same for any run, and can be shown before the first event. */
   fixed: boolean;
+  lists(object: Identifier): boolean;
   groups(shape: RunShape): ActionGroup[];
 }
 
@@ -32,4 +33,8 @@ export function layOut(layers: Layer[], { inventory, waits }: { inventory: boole
   const opening: ActionGroup = { name: "inventory-add-0", action: "Inventory", identifiers: [] };
   const closing: ActionGroup = { name: "", action: "Inventory", identifiers: [] };
   return layers[0]?.action === "Delete" ? [...groups, closing] : [opening, ...groups, closing];
+}
+
+export function isAmong(objects: readonly Identifier[], { kind, name }: Identifier): boolean {
+  return objects.some((it) => it.name === name && it.kind.toLowerCase() === kind.toLowerCase());
 }

@@ -5,7 +5,7 @@ import { InputError } from "../../core/limits.js";
 import { describeIssue } from "../../core/warning.js";
 import type { Identifier } from "../event.js";
 import { parseReference } from "../identifier.js";
-import { type Forecast, layOut } from "./forecast.js";
+import { type Forecast, isAmong, layOut } from "./forecast.js";
 import { compareForApply, inLayers } from "./order.js";
 
 const text = z.union([z.string(), z.number(), z.boolean()]).transform(String);
@@ -70,6 +70,7 @@ export function forecastFromManifests(documents: readonly unknown[]): Forecast {
   return {
     complete: false,
     fixed: false,
+    lists: (object) => isAmong(manifests.map(identifierOf), object),
     groups({ unmarked, dryRun, destroy }) {
       const action = destroy ? "Delete" : "Apply";
       // kubectl goes through the files in order, and does not wait.

@@ -58,12 +58,21 @@ export class Ending {
     if (this.closed || this.#pastLastGroup) return !(type === "action-group" && event.status === "Finished");
     if (isUnmarked(event.producer) !== isUnmarked(run.producer)) return true;
     if (isActionEvent(event)) return isUnmarked(run.producer) && this.#restarts(event);
+    // A failure ends `rollout status`, so what follows is another one.
+    if (type === "wait") return event.producer === "kubectl" && !!run.waits.group?.hasFailed;
     if (type !== "action-group" || event.status !== "Started") return false;
+    if (event.action === "Delete" && run.stages.current && !run.stages.destroy) return true;
     if (this.#dying && (event.action === "Inventory" || event.action === "Delete")) return true;
     // An inventory group inside an open group is the start of a retry after a kill.
     return event.groupName
       ? run.stages.hasRun(event.groupName)
       : event.action === "Inventory" && run.stages.current?.state === "Open";
+  }
+
+  /** Whether the run that this event starts could be a retry. Of kubectl's commands, only the one that failed can be. */
+  mayBeRetriedBy({ producer, type }: ApplierEvent): boolean {
+    const deleting = this.run.stages.destroy || !!this.#lastError?.includes("error when deleting");
+    return producer !== "kubectl" || (type !== "wait" && (type === "delete") === deleting);
   }
 
   /** Runs with no markers are told apart by what one run could not do. */
@@ -87,7 +96,6 @@ export class Ending {
   note(event: ApplierEvent): void {
     if (event.type === "totals" || event.type === "status" || event.type === "results") return;
     const kubectl = event.producer === "kubectl";
-    // `rollout status` after a failed apply is not a retry of it, and must not clear its error.
     if (kubectl && event.type === "wait") this.#dying ||= event.operation === "Failed";
     else this.#dying = kubectl && isActionEvent(event) && event.operation === "Failed";
   }

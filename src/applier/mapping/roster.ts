@@ -119,7 +119,8 @@ export class Namesakes {
 export class Roster {
   /** Few kinds share a name, so a chain of them spares each lookup the building of a key. */
   readonly #byName = new Map<string, Namesakes>();
-  readonly #statefulSets: Namesakes[] = [];
+  /** For each kind of workload, its objects if they are all of one name. */
+  readonly #workloads = new Map<string, Namesakes | undefined>();
 
   #newest: Namesakes | undefined;
   #recent: Namesakes | undefined;
@@ -141,7 +142,7 @@ export class Roster {
     this.#byName.set(name, added);
     if (this.#newest) this.#newest.successor = added;
     this.#newest = added;
-    if (kind === "StatefulSet" && group === "apps") this.#statefulSets.push(added);
+    if (group === "apps") this.#workloads.set(kind, this.#workloads.has(kind) ? undefined : added);
     return added;
   }
 
@@ -150,9 +151,9 @@ export class Roster {
     return namesakes.find(identifier) ?? namesakes.add(identifier);
   }
 
-  /** kubectl never names the StatefulSet that it waits for. If the run has only one, it is that one. */
-  get onlyStatefulSet(): Subject | undefined {
-    const [only, other] = this.#statefulSets;
-    return !other && only?.members.length === 1 ? only.members[0] : undefined;
+  /** kubectl does not always name the workload that it waits for. If the run has only one of that kind, it is that one. */
+  onlyWorkload(kind: string): Subject | undefined {
+    const members = this.#workloads.get(kind)?.members;
+    return members?.length === 1 ? members[0] : undefined;
   }
 }

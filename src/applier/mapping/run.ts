@@ -24,6 +24,7 @@ export class Run {
   readonly waits: Waits;
   producer: Producer;
   dryRun = false;
+  keepErrors = false;
   /** Whether any event has been mapped, other than those that come before a plan. */
   begun = false;
   /** Whether an action failed or an object was invalid. */
@@ -43,7 +44,13 @@ export class Run {
   /** Opens the plan, unless it is open, with the groups that it is expected to have. */
   open(layout?: { groups: readonly ActionGroup[]; complete: boolean; authoritative?: boolean }): void {
     if (!this.#opened) {
-      this.plan.write({ kind: "open", planned: layout?.complete ?? false, unannounced: !layout, dryRun: this.dryRun });
+      this.plan.write({
+        kind: "open",
+        planned: layout?.complete ?? false,
+        unannounced: !layout,
+        dryRun: this.dryRun,
+        keepErrors: this.keepErrors,
+      });
     }
     this.#opened = true;
     if (this.#invalid.length > 0) this.#listInvalid();

@@ -17,6 +17,8 @@ export function toSteps(forecast: Forecast | undefined, options: QuietOptions): 
     let run = new Run(plan);
     let ending = new Ending(run);
     let expected = forecast;
+    /** Whether the forecast has been considered for this run. */
+    let offered = false;
     let heard = false;
 
     const close = (): void => {
@@ -27,17 +29,19 @@ export function toSteps(forecast: Forecast | undefined, options: QuietOptions): 
 
     /** Gives the forecast a step of its own, so that the first report has it all Pending. */
     const announce = (event?: ApplierEvent): void => {
-      if (expected && event?.type !== "init") {
-        const deleting = event?.type === "delete" || (event?.type === "action-group" && event.action === "Delete");
-        const groups = expected.groups({
-          unmarked: isUnmarked(event?.producer),
-          dryRun: run.dryRun,
-          destroy: run.stages.destroy || deleting,
-        });
-        run.open({ groups, complete: expected.complete });
-        plan.flush(time);
-      }
-      expected = undefined;
+      if (!expected || offered) return;
+      offered = true;
+      const deleting = event?.type === "delete" || (event?.type === "action-group" && event.action === "Delete");
+      const shape = {
+        unmarked: isUnmarked(event?.producer),
+        dryRun: run.dryRun,
+        destroy: run.stages.destroy || deleting,
+      };
+      // A script may delete something else, or rehearse, before the run that the plan is for.
+      if (event?.type === "delete" && !expected.lists(event.identifier)) return;
+      if (event?.type !== "init") run.open({ groups: expected.groups(shape), complete: expected.complete });
+      plan.flush(time);
+      if (!run.dryRun) expected = undefined;
     };
     if (expected?.fixed) announce();
 
@@ -77,6 +81,8 @@ export function toSteps(forecast: Forecast | undefined, options: QuietOptions): 
         if (ending.isFollowedBy(event)) {
           ending.close(event);
           run = new Run(plan);
+          run.keepErrors = !ending.mayBeRetriedBy(event);
+          offered = false;
           ending = new Ending(run);
         }
         ending.time = time ?? ending.time;

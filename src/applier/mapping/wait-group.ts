@@ -19,6 +19,8 @@ const LIKELIEST: Record<Exclude<Turn, "Unheard">, Turn[]> = {
 /** One wait group: the tracking operations of its objects, from its start until its result is known. */
 export class WaitGroup {
   readonly members: Subject[] = [];
+  /** Whether any of its waits has failed, even if it then recovered. */
+  hasFailed = false;
   readonly #twins = new Map<Namesakes, Record<Turn, Subject[]>>();
 
   /** `byStatus`: no wait events are known to come, so status events decide. */
@@ -51,6 +53,7 @@ export class WaitGroup {
   }
 
   set(subject: Subject, progress: Progress): void {
+    this.hasFailed ||= progress.status === "Failed";
     subject.waitStatus = progress.status ?? subject.waitStatus;
     this.plan.update(this.stages.planTrack(subject, this.stage), progress);
   }

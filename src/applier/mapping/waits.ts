@@ -46,7 +46,7 @@ export class Waits {
   }
 
   onWait(group: WaitGroup, { identifier, operation, message }: EventOf<"wait">): void {
-    const guess = identifier.name === "" && identifier.kind === "StatefulSet" ? this.roster.onlyStatefulSet : undefined;
+    const guess = identifier.name === "" ? this.roster.onlyWorkload(identifier.kind) : undefined;
     const namesakes = guess?.namesakes ?? this.roster.namesakes(identifier);
     const known = guess ?? namesakes.find(identifier);
     const twin =
