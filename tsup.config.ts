@@ -25,6 +25,7 @@ export default defineConfig([
     define,
     format: "esm",
     target: "node20",
+    minify: true,
     noExternal: [/^(?!mqtt$)/],
     banner: {
       js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',

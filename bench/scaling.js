@@ -64,11 +64,6 @@ const CASES = {
     (count) => ({ plan: kptJson(oneStage(count)) }),
     "Incomplete",
   ),
-  "Runs that each leave a failure standing": piped(
-    (count) => kptJson(objects(count / 5).flatMap((it) => run([[it]], () => [waited(it, "Timeout")]))),
-    () => ({ keepPlans: 2 }),
-    "Failed",
-  ),
   "A recording, written and replayed": (count) => {
     const log = kptJson(oneStage(count));
     return () => {

@@ -59,9 +59,7 @@ describe("plain output", () => {
     replay.child.stdin.write(fixture("recorded/interrupted.jsonl"));
     await vi.waitFor(
       () =>
-        expect(replay.out).toMatch(
-          /still waiting for 1 operation:\n.*s {2}Deployment.apps batch\/slow: Available: 0\/2/,
-        ),
+        expect(replay.out).toMatch(/still waiting for 1 operation:\n.*s Deployment.apps batch\/slow: Available: 0\/2/),
       SOON,
     );
     replay.child.stdin.end();

@@ -5,7 +5,6 @@ import { type Transformer, transform } from "../core/transform.js";
 import type { WarningOptions } from "../core/warning.js";
 import type { Chunk } from "../log/bytes.js";
 import { toEntries } from "../log/entries.js";
-import { toLines } from "../log/lines.js";
 import { type Entry, timeOfEntry } from "../log/prefix.js";
 import type { Dialect, DialectOutput } from "./dialects/dialect.js";
 import { DIALECTS, type DialectName } from "./dialects/index.js";
@@ -24,7 +23,7 @@ export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOpt
  * with an {@link InputError} on binary input or past a limit.
  */
 export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<Chunk, ApplierEvent> {
-  return pipe(toLines(options), toEntries(options), toEvents(options));
+  return pipe(toEntries(options), toEvents(options));
 }
 
 /** `onOtherText` gets what is not an event, and the text of errors, as they were written. */

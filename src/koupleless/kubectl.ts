@@ -167,9 +167,8 @@ function outputOf(command: string[], limits: Limits): Observable<Entry> {
     const ending = defer(async () => {
       if ((await exit).code !== 0) throw new InputError(complaint);
     });
-    return concat(
-      merge(stdout.pipe(toLines(limits), toEntries(limits)), complaints),
-      ending.pipe(ignoreElements()),
-    ).pipe(finalize(() => stop("SIGKILL")));
+    return concat(merge(stdout.pipe(toEntries(limits)), complaints), ending.pipe(ignoreElements())).pipe(
+      finalize(() => stop("SIGKILL")),
+    );
   });
 }

@@ -30,34 +30,34 @@ const PREFIX = new RegExp(
     /(#\d{1,4}) \d{1,6}\.\d{1,3}(?: |$)/.source,
     /([\w.-]{1,128}) {1,128}\|(?: |$)/.source,
     /\[([A-Za-z][\w./:@ -]{0,600})\](?: |$)/.source,
-    // The job and step columns of `gh run view --log`.
-    `([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE})`,
   ].join("|"),
   "y",
 );
+/** The job and step columns of `gh run view --log`. */
+const COLUMNS = new RegExp(`^([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE})`);
+/** Most lines have none of these, and one search for them all is cheaper than one for each. */
+const UNUSUAL = /[\x1b\t\u00a0]/;
 const MAX_PREFIXES = 5;
 
 /** Takes colour codes, indentation, byte order marks and the prefixes of log collectors off a line. */
 export function unwrap(raw: string, line: number): Entry {
   if (raw[0] === "{" && raw.at(-1) === "}")
     return { text: raw, raw, line, stamp: undefined, origin: undefined, json: undefined };
-  const entry: Entry = {
-    text: stripEscapes(raw).trim(),
-    raw,
-    line,
-    stamp: undefined,
-    origin: undefined,
-    json: undefined,
-  };
-  // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive. Text copied
-  // from a web page has no-break spaces.
-  if (!entry.text.startsWith("{")) entry.text = detach(entry.text).replaceAll("\u00a0", " ");
+  // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive.
+  const entry: Entry = { text: detach(raw.trim()), raw, line, stamp: undefined, origin: undefined, json: undefined };
+  if (UNUSUAL.test(entry.text)) {
+    const text = stripEscapes(entry.text).trim();
+    const [columns = "", origin] = COLUMNS.exec(text) ?? [];
+    // Text copied from a web page has no-break spaces.
+    entry.text = text.startsWith("{") ? text : text.slice(columns.length).replaceAll("\u00a0", " ");
+    entry.origin = origin;
+  }
   for (let i = 0; i < MAX_PREFIXES && !entry.text.startsWith("{"); i++) {
     PREFIX.lastIndex = 0;
     const found = PREFIX.exec(entry.text);
     if (!found) break;
     entry.stamp = found[1] ?? entry.stamp;
-    entry.origin = found[2] ?? found[3] ?? found[4] ?? found[5] ?? found[6] ?? entry.origin;
+    entry.origin = found[2] ?? found[3] ?? found[4] ?? found[5] ?? entry.origin;
     entry.text = entry.text.slice(found[0].length).trimStart();
   }
   return entry;

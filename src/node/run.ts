@@ -23,7 +23,6 @@ import { toSteps } from "../applier/mapping/to-steps.js";
 import { aborted } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
 import { toEntries } from "../log/entries.js";
-import { toLines } from "../log/lines.js";
 import type { ReportOptions } from "../plan/state.js";
 import { toReports } from "../plan/to-reports.js";
 import { type Child, type ChildOptions, type Exit, startChild } from "../process/child.js";
@@ -121,7 +120,7 @@ function eventsOf({ stdout, stderr }: Child, options: RunOptions): Observable<Ap
   };
   // Both pipes can be ready at once. Holding stderr back a turn keeps an error after the output that led to it.
   const streams = [stdout, stderr.pipe(observeOn(asyncScheduler))];
-  return merge(...streams.map((chunks) => chunks.pipe(toLines(options), toEntries(options)))).pipe(
+  return merge(...streams.map((chunks) => chunks.pipe(toEntries(options)))).pipe(
     toEvents(options, passOn),
     // Our clock has milliseconds, and kpt's does not.
     map((event) => ({ ...event, time: undefined })),

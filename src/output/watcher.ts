@@ -1,13 +1,8 @@
 import { type Difference, differenceOf } from "../report/diff.js";
-import { isOnObject } from "../report/operation.js";
+import { isAwaited } from "../report/operation.js";
 import type { Operation, ProgressReport } from "../report/schema.js";
 import { sourceOf } from "../report/snapshot.js";
 import { stageLabel } from "./words.js";
-
-export interface Awaited {
-  operation: Operation;
-  waitedMs: number;
-}
 
 /** Follows a stream of reports for a view, at a cost in proportion to each change. */
 export class Watcher {
@@ -16,7 +11,8 @@ export class Watcher {
   stage: string | undefined;
   /** Waits that failed and then recovered, which only the stream shows. */
   readonly recovered = new Map<string, Operation>();
-  readonly #running = new Map<string, { operation: Operation; seenAt: number }>();
+  /** When each running operation that has no time of its own was first seen. */
+  readonly #seenAt = new Map<string, number>();
   /** The log's latest time, and the wall clock when it was seen. */
   #clock: { time: string; seenAt: number } | undefined;
 
@@ -33,7 +29,7 @@ export class Watcher {
     const time = sourceOf(report).time;
     if (time && time !== this.#clock?.time) this.#clock = { time, seenAt: this.now() };
     for (const { id } of removed) {
-      this.#running.delete(id);
+      this.#seenAt.delete(id);
       this.recovered.delete(id);
     }
     for (const { before, after } of changed) this.#note(before, after);
@@ -41,32 +37,30 @@ export class Watcher {
   }
 
   #note(before: Operation | undefined, operation: Operation): void {
-    const { id, type, status, reason } = operation;
-    if (type === "StageStart" && status === "Completed" && before?.status !== status) this.stage = stageLabel(id);
-    if ((status === "Progressing" && isOnObject(operation)) || (status === "Pending" && reason === "Paused")) {
-      this.#running.set(id, { operation, seenAt: this.#running.get(id)?.seenAt ?? this.now() });
-    } else if (before && before.status !== status) {
-      this.#running.delete(id);
+    const { id, type, status } = operation;
+    const was = before !== undefined && isUndated(before);
+    if (isUndated(operation) !== was) {
+      if (was) this.#seenAt.delete(id);
+      else this.#seenAt.set(id, this.now());
     }
-    if (before?.status === "Failed" && status !== "Failed") this.recovered.set(id, operation);
+    if (status === before?.status) return;
+    if (type === "StageStart" && status === "Completed") this.stage = stageLabel(id);
+    if (before?.status === "Failed") this.recovered.set(id, operation);
     else if (status === "Failed") this.recovered.delete(id);
-    if (status === "Pending" && reason !== "Paused") this.#running.delete(id);
   }
 
-  get awaitedCount(): number {
-    return this.#running.size;
-  }
-
-  /** What is under way or paused, longest first. */
-  awaited(most: number): Awaited[] {
+  /** All that is under way or paused, in the plan's order, and a way to tell how long each has been. */
+  awaited(): { operations: Operation[]; waitedMs(operation: Operation): number } {
     const now = this.now();
-    const logNow = this.#clock && Date.parse(this.#clock.time) + (now - this.#clock.seenAt) * this.speed;
-    const awaited: Awaited[] = [];
-    for (const { operation, seenAt } of this.#running.values()) {
-      if (awaited.length >= most) break;
-      const { startedAt } = operation;
-      awaited.push({ operation, waitedMs: logNow && startedAt ? logNow - Date.parse(startedAt) : now - seenAt });
-    }
-    return awaited;
+    const logNow = this.#clock ? Date.parse(this.#clock.time) + (now - this.#clock.seenAt) * this.speed : now;
+    return {
+      operations: this.report?.operations.filter(isAwaited) ?? [],
+      waitedMs: ({ id, startedAt }) =>
+        startedAt ? logNow - Date.parse(startedAt) : now - (this.#seenAt.get(id) ?? now),
+    };
   }
+}
+
+function isUndated(operation: Operation): boolean {
+  return !operation.startedAt && isAwaited(operation);
 }

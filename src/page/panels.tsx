@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Cause, Digest } from "../output/digest.js";
 import { formatDuration, nameOf, stateOf, taskOf } from "../output/words.js";
-import { isOnObject } from "../report/operation.js";
+import { isAwaited } from "../report/operation.js";
 import type { Operation, ProgressReport } from "../report/schema.js";
 import { toneOf } from "./lanes.js";
 
@@ -67,9 +67,7 @@ export function Causes({ report: { errors }, digest }: { report: ProgressReport;
 }
 
 export function Awaited({ report, now }: { report: ProgressReport; now: number | undefined }): JSX.Element {
-  const awaited = report.operations.filter(
-    (it) => (it.status === "Progressing" && isOnObject(it)) || (it.status === "Pending" && it.reason),
-  );
+  const awaited = report.operations.filter(isAwaited);
   const waited = (it: Operation): string =>
     now && it.startedAt ? formatDuration(now - Date.parse(it.startedAt)) : stateOf(it);
   return (

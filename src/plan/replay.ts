@@ -31,18 +31,20 @@ export function planFirst(): MonoTypeOperatorFunction<Step> {
       for (const step of steps) emit(step);
     };
 
+    const pass = (step: Step): void => {
+      if (step.changes.length === 0) return;
+      if (run) run.steps.push(step);
+      else emit(step);
+    };
+
     return {
-      next({ time, changes }) {
+      next(step) {
+        const { time, changes } = step;
         let rest: PlanChange[] = [];
-        const pass = (): void => {
-          if (rest.length === 0) return;
-          if (run) run.steps.push({ time, changes: rest });
-          else emit({ time, changes: rest });
-          rest = [];
-        };
         for (const change of changes) {
           if (change.kind === "open" && change.unannounced) {
-            pass();
+            pass({ time, changes: rest });
+            rest = [];
             run = { open: change, structure: [], steps: [], size: 0 };
           } else if (run && change.kind === "add") {
             run.structure.push(change);
@@ -50,11 +52,13 @@ export function planFirst(): MonoTypeOperatorFunction<Step> {
             rest.push(change);
           }
           if (run && (change.kind === "close" || ++run.size > MAX_HELD)) {
-            pass();
+            pass({ time, changes: rest });
+            rest = [];
             release(change.kind === "close");
           }
         }
-        pass();
+        // An array that grew by pushing has spare room, which would be most of what a large run holds.
+        pass(rest.length === changes.length ? step : { time, changes: rest.slice() });
       },
       end: () => release(false),
     };

@@ -38,6 +38,8 @@ interface Plan {
 
 export interface State {
   operations: Vector<Operation>;
+  /** The operations that the step began with. Any others are the draft's own. */
+  base: Vector<Operation> | undefined;
   outcome: Outcome;
   counts: Counts;
   planned: boolean;
@@ -67,6 +69,7 @@ export interface IdList {
 export function initialState(): State {
   return {
     operations: Vector.from([]),
+    base: undefined,
     outcome: "Running",
     counts: NO_COUNTS,
     planned: false,
@@ -86,6 +89,7 @@ export function initialState(): State {
 export function draftOf(state: State): State {
   return {
     operations: state.operations,
+    base: state.operations,
     outcome: state.outcome,
     counts: state.counts,
     planned: state.planned,
@@ -125,13 +129,13 @@ export function append(draft: State, key: Key, operation: Operation, options: Re
   index.positions[key] = size;
   index.size++;
   draft.counts = recount(draft.counts, undefined, operation);
-  draft.operations = draft.operations.with(size, operation);
+  draft.operations = draft.operations.with(size, operation, draft.operations !== draft.base);
 }
 
 export function replace(draft: State, position: number, before: Operation, after: Operation): void {
   if (sameOperation(before, after)) return;
   draft.counts = recount(draft.counts, before, after);
-  draft.operations = draft.operations.with(position, after);
+  draft.operations = draft.operations.with(position, after, draft.operations !== draft.base);
 }
 
 /** Swaps in a list that has lost or gained operations other than at its end. */

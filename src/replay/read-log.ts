@@ -7,7 +7,6 @@ import { plural } from "../core/text.js";
 import type { QuietOptions } from "../core/time.js";
 import type { Chunk } from "../log/bytes.js";
 import { toEntries } from "../log/entries.js";
-import { toLines } from "../log/lines.js";
 import type { Entry } from "../log/prefix.js";
 import { CUT_SHORT, type Step } from "../plan/change.js";
 import type { LogFormat } from "../plan/log-format.js";
@@ -64,7 +63,6 @@ export function readLog(chunks: Observable<Chunk>, options: ReadOptions): Observ
     };
 
     const steps = chunks.pipe(
-      toLines(options),
       toEntries(options),
       groupBy(choose),
       mergeMap((entries) =>

@@ -72,6 +72,14 @@ export function isOnObject({ category }: Operation): boolean {
   return category === "resource" || category === "track";
 }
 
+/** Whether it is what a rollout is waiting for: under way, or held up for a reason. */
+export function isAwaited(operation: Operation): boolean {
+  return (
+    isOnObject(operation) &&
+    (operation.status === "Progressing" || (operation.status === "Pending" && !!operation.reason))
+  );
+}
+
 export function isFinished(status: Status): boolean {
   return status !== "Pending" && status !== "Progressing";
 }

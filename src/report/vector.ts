@@ -1,4 +1,4 @@
-const BITS = 4;
+const BITS = 3;
 const WIDTH = 1 << BITS;
 const MASK = WIDTH - 1;
 
@@ -10,7 +10,7 @@ type Node = unknown[];
  */
 export class Vector<T> {
   private constructor(
-    readonly size: number,
+    public size: number,
     private readonly shift: number,
     private readonly root: Node,
     /** The number of the leaf that is outside the tree, and that leaf. */
@@ -19,16 +19,24 @@ export class Vector<T> {
   ) {}
 
   static from<T>(items: readonly T[]): Vector<T> {
-    return items.reduce((vector, item) => vector.with(vector.size, item), new Vector<T>(0, BITS, [], 0, []));
+    return items.reduce((vector, item) => vector.with(vector.size, item, true), new Vector<T>(0, BITS, [], 0, []));
   }
 
   get(index: number): T | undefined {
     return index >= 0 && index < this.size ? this.leafAt(index >>> BITS)[index & MASK] : undefined;
   }
 
-  /** Replaces an item, or appends one if `index` is the size. */
-  with(index: number, item: T): Vector<T> {
+  /**
+   * Replaces an item, or appends one if `index` is the size. `unshared` promises that this version came from `with` and
+   * that nobody else holds it, so that it may be changed in place.
+   */
+  with(index: number, item: T, unshared = false): Vector<T> {
     const focus = index >>> BITS;
+    if (unshared && focus === this.focus) {
+      this.leaf[index & MASK] = item;
+      this.size = Math.max(this.size, index + 1);
+      return this;
+    }
     const leaf = this.leafAt(focus).slice();
     leaf[index & MASK] = item;
     const size = Math.max(this.size, index + 1);

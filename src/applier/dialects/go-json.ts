@@ -56,7 +56,7 @@ type Json = Record<string, unknown>;
 /** `json.Marshal` of cli-utils' `event.Event`. */
 export const goJson: Dialect = (output) => ({
   read({ json, text }) {
-    if (json ? !isGoRecord(json) : !/^\{\s?"Type": ?(?:\d|"\w{1,16}Type")/.test(text)) return false;
+    if (json ? !isGoRecord(json) : text[0] !== "{" || !/^\{\s?"Type": ?(?:\d|"\w{1,16}Type")/.test(text)) return false;
     try {
       if (json) for (const event of readGoRecord(json)) output.event(event);
       else output.malformed("a cli-utils event is not valid JSON");

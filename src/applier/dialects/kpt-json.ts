@@ -45,7 +45,7 @@ type Json = Record<string, unknown>;
 export const kptJson: Dialect = (output) => ({
   read({ json, text }) {
     if (!json) {
-      if (!BROKEN_RECORD.test(text)) return false;
+      if (text[0] !== "{" || !BROKEN_RECORD.test(text)) return false;
       output.malformed("a kpt event is not valid JSON");
     } else if (isKptRecord(json)) {
       try {

@@ -57,7 +57,7 @@ export const kptText: Dialect = (output) => {
   let unmarkedRun = false;
 
   const readObjectLine = (identifier: Identifier, rest: string): boolean => {
-    const status = STATUS.exec(rest);
+    const status = rest[0] === "i" && STATUS.exec(rest);
     if (status) {
       const message = rest.slice(status[0].length).trimStart();
       output.event({ type: "status", producer: generation, identifier, status: status[1] ?? "", message });
@@ -120,9 +120,10 @@ export const kptText: Dialect = (output) => {
     read({ text }) {
       const found = OBJECT_LINE.exec(text);
       if (!found) return readRunLine(text);
-      const [head, kind = "", name = ""] = found;
+      const head = found[0];
+      const kind = found[1] ?? "";
       if (!isKind(kind) && !/^(?:apply|prune|delete|reconcile) /.test(text.slice(head.length))) return false;
-      return readObjectLine(textIdentifier(kind, name), text.slice(head.length));
+      return readObjectLine(textIdentifier(kind, found[2] ?? ""), text.slice(head.length));
     },
   };
 };

@@ -16,12 +16,31 @@ const LIKELIEST: Record<Exclude<Turn, "Unheard">, Turn[]> = {
   Failed: ["Unheard", "Progressing", "Failed", "Completed"],
 };
 
+/** `Array.shift` copies a long array, which would make a wait on many namesakes quadratic. */
+class Queue {
+  #front: Subject[] = [];
+  #back: Subject[] = [];
+
+  get empty(): boolean {
+    return this.#front.length + this.#back.length === 0;
+  }
+
+  push(subject: Subject): void {
+    this.#back.push(subject);
+  }
+
+  shift(): Subject | undefined {
+    if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.reverse(), []];
+    return this.#front.pop();
+  }
+}
+
 /** One wait group: the tracking operations of its objects, from its start until its result is known. */
 export class WaitGroup {
   readonly members: Subject[] = [];
   /** Whether any of its waits has failed, even if it then recovered. */
   hasFailed = false;
-  readonly #twins = new Map<Namesakes, Record<Turn, Subject[]>>();
+  readonly #twins = new Map<Namesakes, Record<Turn, Queue>>();
 
   /** `byStatus`: no wait events are known to come, so status events decide. */
   constructor(
@@ -37,11 +56,11 @@ export class WaitGroup {
     this.members.push(subject);
     if (subject.namesakes.members.length > 1) {
       const turns = this.#twins.get(subject.namesakes) ?? {
-        Unheard: [],
-        Progressing: [],
-        Completed: [],
-        Failed: [],
-        Canceled: [],
+        Unheard: new Queue(),
+        Progressing: new Queue(),
+        Completed: new Queue(),
+        Failed: new Queue(),
+        Canceled: new Queue(),
       };
       this.#twins.set(subject.namesakes, turns);
       turns.Unheard.push(subject);
@@ -62,7 +81,7 @@ export class WaitGroup {
   pick(namesakes: Namesakes, result: WaitResult): Subject | undefined {
     const turns = this.#twins.get(namesakes);
     const { status } = WAIT_RESULTS[result];
-    const subject = turns?.[LIKELIEST[status].find((turn) => turns[turn].length > 0) ?? "Unheard"].shift();
+    const subject = turns?.[LIKELIEST[status].find((turn) => !turns[turn].empty) ?? "Unheard"].shift();
     if (subject) turns?.[status].push(subject);
     return subject;
   }

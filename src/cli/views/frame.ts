@@ -41,7 +41,9 @@ export function liveFrame(watcher: Watcher, recent: readonly Operation[], canvas
   const failures = find(failed, (it) => it.status === "Failed" && it.name !== "");
   // Failures keep a few lines even in a crowd.
   const reserved = Math.min(failures.length, Math.floor(room / 4));
-  const awaited = watcher.awaited(Math.floor(room / (canvas.columns < NARROW ? 2 : 1)) - reserved);
+  const { operations, waitedMs } = watcher.awaited();
+  const fitting = Math.max(0, Math.floor(room / (canvas.columns < NARROW ? 2 : 1)) - reserved);
+  const awaited = operations.slice(0, fitting).map((operation) => ({ operation, waitedMs: waitedMs(operation) }));
   const queued = find(pending, (it) => it.status === "Pending" && it.category === "resource" && !it.reason);
   const candidates = [...awaited, ...failures, ...queued, ...recent.map((operation) => ({ operation }))].slice(0, room);
   const lines = table(candidates, canvas).slice(0, room);

@@ -3,6 +3,7 @@ import { toJson } from "../../core/text.js";
 import { patchBetween } from "../../output/patches.js";
 import { SCHEMAS } from "../../output/schemas.js";
 import type { ProgressReport } from "../../report/schema.js";
+import type { Terminal } from "../terminal.js";
 import type { View, ViewOptions } from "./view.js";
 
 /** The final report. */
@@ -13,9 +14,25 @@ export function jsonView({ terminal, schema }: ViewOptions): View {
       last = report;
     },
     end() {
-      if (last) terminal.out(`${toJson(SCHEMAS[schema](last))}\n`);
+      if (last) printInPieces(SCHEMAS[schema](last), terminal);
     },
   };
+}
+
+const OPERATIONS_A_PIECE = 200;
+
+/** A large report as one string would take more time and memory than all that led to it. */
+function printInPieces(report: object, terminal: Terminal): void {
+  const { operations, ...rest } = report as { operations?: object[] };
+  if (!operations) {
+    terminal.out(`${toJson(report)}\n`);
+    return;
+  }
+  terminal.out(toJson({ ...rest, operations: [] }).slice(0, -"]}".length));
+  for (let from = 0; from < operations.length; from += OPERATIONS_A_PIECE) {
+    terminal.out((from > 0 ? "," : "") + toJson(operations.slice(from, from + OPERATIONS_A_PIECE)).slice(1, -1));
+  }
+  terminal.out("]}\n");
 }
 
 /** Every report, one a line. A change that the schema has no place for prints nothing. */

@@ -11,52 +11,41 @@ const NAMED_IN_HEARTBEAT = 10;
 /** For CI logs: append-only, one line a change, and a heartbeat that names what is still awaited. */
 export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
   const watcher = new Watcher(Date.now, speed);
-  const print = (line: string): void => terminal.out(`${line}\n`);
+  const print = (report: ProgressReport, label: string, text: string): void =>
+    terminal.out(`${counter(report)} ${label.padEnd(11)} ${text}\n`);
 
   const beat = (): void => {
-    const { report, awaitedCount } = watcher;
-    if (!report) print("still waiting for the first event");
+    const { report } = watcher;
+    if (!report) terminal.out("still waiting for the first event\n");
     if (report?.outcome !== "Running") return;
-    const awaited = watcher.awaited(NAMED_IN_HEARTBEAT);
-    const prefix = counter(report);
-    print(`${prefix} still waiting for ${awaitedCount > 0 ? `${plural(awaitedCount, "operation")}:` : "more input"}`);
-    for (const { operation, waitedMs } of awaited)
-      print(`${prefix}   ${formatDuration(waitedMs).padStart(6)}  ${describe(operation)}`);
-    if (awaitedCount > awaited.length) print(`${prefix}   and ${awaitedCount - awaited.length} more`);
+    const { operations, waitedMs } = watcher.awaited();
+    const { length } = operations;
+    print(report, "still waiting for", length > 0 ? `${plural(length, "operation")}:` : "more input");
+    for (const it of operations.slice(0, NAMED_IN_HEARTBEAT))
+      print(report, formatDuration(waitedMs(it)).padStart(11), describe(it));
+    if (length > NAMED_IN_HEARTBEAT) print(report, "", `and ${length - NAMED_IN_HEARTBEAT} more`);
   };
   const timer = heartbeat > 0 ? setInterval(beat, heartbeat).unref() : undefined;
 
   return {
     next(report) {
       const previous = watcher.report;
-      const prefix = counter(report);
-      if (
-        report.planned &&
-        report.counts.total > 0 &&
-        report.outcome === "Running" &&
-        (report.counts.total !== previous?.counts.total || !previous.planned)
-      ) {
-        print(
-          `${prefix} ${"planned".padEnd(11)} ${plural(report.counts.pending + report.counts.progressing, "operation")}`,
-        );
-      }
+      const { counts, planned, outcome, errors } = report;
+      const open = counts.pending + counts.progressing;
+      const newPlan = planned && (!previous?.planned || counts.total !== previous.counts.total);
+      if (newPlan && open > 0) print(report, "planned", plural(open, "operation"));
       for (const { before, after } of watcher.next(report)) {
         if (!isNews(before, after)) continue;
-        const started = after.type === "StageStart" && after.status === "Completed";
-        print(
-          `${prefix} ${(started ? "stage" : stateOf(after)).padEnd(11)} ${started ? printable(stageLabel(after.id)) : describe(after)}`,
-        );
+        if (after.type === "StageStart") print(report, "stage", printable(stageLabel(after.id)));
+        else print(report, stateOf(after), describe(after));
       }
-      for (const error of report.errors) {
-        if (!previous?.errors.includes(error)) print(`${prefix} ${"error".padEnd(11)} ${printable(error)}`);
-      }
-      if (report.outcome !== "Running" && report.outcome !== previous?.outcome)
-        print(`${prefix} ${"outcome".padEnd(11)} ${report.outcome}`);
+      for (const error of errors) if (!previous?.errors.includes(error)) print(report, "error", printable(error));
+      if (outcome !== "Running" && outcome !== previous?.outcome) print(report, "outcome", outcome);
     },
     end(exit) {
       clearInterval(timer);
       const lines = closingLines(watcher, exit, terminal.paint);
-      if (lines.length > 0) print(["", ...lines].join("\n"));
+      if (lines.length > 0) terminal.out(`\n${lines.join("\n")}\n`);
     },
   };
 }
