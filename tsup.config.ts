@@ -1,14 +1,16 @@
 import { rmSync } from "node:fs";
 import { defineConfig } from "tsup";
+import { writeAssets } from "./scripts/assets.js";
 import { pageConstants } from "./scripts/page.js";
 
 // The builds run side by side, so none of them can clean the folder for the others.
 rmSync("dist", { recursive: true, force: true });
+writeAssets();
 
 const subpaths = ["node", "server", "client", "mqtt", "maestro", "koupleless"];
 const define = pageConstants();
 
-export default defineConfig([
+export default defineConfig(({ dts }) => [
   {
     entry: { index: "src/index.ts", ...Object.fromEntries(subpaths.map((name) => [name, `src/${name}/index.ts`])) },
     define,
@@ -16,8 +18,7 @@ export default defineConfig([
     target: "es2023",
     // Shared chunks give every entry the same classes, so `instanceof` and `diffReports` work across them.
     splitting: true,
-    treeshake: true,
-    dts: !process.env.NO_DTS && { compilerOptions: { ignoreDeprecations: "6.0" } },
+    dts: dts !== false && { compilerOptions: { ignoreDeprecations: "6.0" } },
   },
   {
     // The CLI is bundled with its dependencies, which halves its start-up time.

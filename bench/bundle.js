@@ -16,6 +16,8 @@ for (const [name, contents] of [
     minify: true,
     format: "esm",
     write: false,
+    platform: "browser",
+    logLevel: "error",
   });
   const [size, gzipped] = [outputFiles[0].contents, gzipSync(outputFiles[0].contents)].map(({ length }) =>
     Math.round(length / 1000),

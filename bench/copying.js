@@ -6,8 +6,8 @@ import { drain, ms, race, row } from "./measure.js";
 const all = objects(10_000);
 const log = kptJson(run([all]));
 
-/** The plain way: the operations in an array, which is copied for each report. `copy` says how. */
-function copying(copy) {
+/** The plain way: the operations in an array, which is copied for each report. It knows no graph and no verdict. */
+function copying() {
   const keyOf = ({ namespace, kind, name }, type) =>
     `${type === "apply" ? type : "track"}/${namespace}/${kind}/${name}`;
   const planned = ["apply", "wait"].flatMap((type) =>
@@ -17,7 +17,7 @@ function copying(copy) {
   const reduce = (operations, event) => {
     const position = positions.get(keyOf(event, event.type));
     if (position === undefined) return operations;
-    const next = copy(operations);
+    const next = operations.slice();
     next[position] = { ...next[position], status: event.status, message: event.message };
     return next;
   };
@@ -29,10 +29,7 @@ function copying(copy) {
     .subscribe();
 }
 
-const [ours, sliced] = await race(
-  [() => drain(of(log).pipe(decodeApplierLog(), toProgressReports())), () => copying((it) => it.slice())],
-  5,
-);
+const [ours, sliced] = await race([() => drain(of(log).pipe(decodeApplierLog(), toProgressReports())), copying], 5);
 row(
   "A `scan` that copies the array at each change, over ours, 10,000 objects",
   `${ms(sliced)} / ${ms(ours)}`,

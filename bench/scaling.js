@@ -65,7 +65,7 @@ const CASES = {
     "Incomplete",
   ),
   "A recording, written and replayed": (count) => {
-    const log = kptJson(oneStage(count));
+    const log = kptJson(oneStage(count / 5));
     return () => {
       const lines = [];
       replayLog(log)
@@ -80,7 +80,7 @@ const CASES = {
   "`--schema stages`": printed("--output", "json", "--schema", "stages"),
 };
 
-const SMALL = 5000;
+const SMALL = 3000;
 for (const [name, prepare] of Object.entries(CASES).filter(([name]) => name.includes(process.argv[2] ?? ""))) {
   const [small, large] = [prepare(SMALL), prepare(10 * SMALL)];
   // Ten small runs make as much garbage as one large one, so both pay for collecting it.

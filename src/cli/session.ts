@@ -16,7 +16,7 @@ import { jsonlView, jsonView, patchesView } from "./views/json.js";
 import { plainView } from "./views/plain.js";
 import type { View } from "./views/view.js";
 
-export const EXIT_CODES: Record<Outcome, number> = { Succeeded: 0, Failed: 1, Running: 3, Incomplete: 3 };
+const EXIT_CODES: Record<Outcome, number> = { Succeeded: 0, Failed: 1, Running: 3, Incomplete: 3 };
 export const USAGE_ERROR = 2;
 
 const VIEWS = { plain: plainView, json: jsonView, jsonl: jsonlView, patches: patchesView };

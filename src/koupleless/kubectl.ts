@@ -126,6 +126,9 @@ export function watchCluster(name: string, options: ClusterOptions): Observable<
   const configured = kubectl("config", "view", "--minify", "--output=jsonpath={..namespace}").pipe(
     toArray(),
     map(([entry]) => entry?.text || "default"),
+    catchError((error) => {
+      throw new InputError(`cannot find the kubeconfig's namespace: ${messageOf(error)}`);
+    }),
   );
   return (options.namespace ? of(options.namespace) : configured).pipe(concatMap(follow));
 }

@@ -1,5 +1,5 @@
 import type { Key } from "../plan/change.js";
-import type { PlanWriter } from "../plan/writer.js";
+import type { PlanWriter } from "../source/writer.js";
 import type { Census, Fleet } from "./fleet.js";
 import { ModuleTasks } from "./module-tasks.js";
 import type { DeploymentState, LogEntry, ModuleState } from "./observe.js";

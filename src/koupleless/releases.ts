@@ -1,5 +1,5 @@
-import type { Gate } from "../plan/gate.js";
-import type { PlanWriter } from "../plan/writer.js";
+import type { Gate } from "../source/gate.js";
+import type { PlanWriter } from "../source/writer.js";
 import { Fleet } from "./fleet.js";
 import { appended, type DeploymentState, type LogEntry, type Observation } from "./observe.js";
 import { Release, type ReleaseType } from "./release.js";

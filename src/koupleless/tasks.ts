@@ -1,7 +1,7 @@
 import type { Key, Progress } from "../plan/change.js";
-import type { PlanWriter } from "../plan/writer.js";
 import { isFinished } from "../report/operation.js";
 import type { ObjectRef, OperationType } from "../report/schema.js";
+import type { PlanWriter } from "../source/writer.js";
 
 export interface Stage {
   start: Key;

@@ -4,9 +4,9 @@ import { countdown, DEFAULT_QUIET_MS, type QuietOptions, timeOn } from "../core/
 import { transform } from "../core/transform.js";
 import { describeIssue, type WarningOptions } from "../core/warning.js";
 import type { Step } from "../plan/change.js";
-import { Gate } from "../plan/gate.js";
 import type { ReportOptions } from "../plan/state.js";
-import { PlanWriter } from "../plan/writer.js";
+import { Gate } from "../source/gate.js";
+import { PlanWriter } from "../source/writer.js";
 import { type Observation, objectsIn, observe } from "./observe.js";
 import { Releases } from "./releases.js";
 

@@ -1,9 +1,9 @@
 import { asyncScheduler, map, type OperatorFunction, pipe } from "rxjs";
 import { InputError } from "../core/limits.js";
 import { toReports } from "../plan/to-reports.js";
-import { toWatchedReports, type WatchOptions } from "../plan/watch.js";
 import type { ProgressReport } from "../report/schema.js";
 import type { ReportStream } from "../report/stream.js";
+import { toWatchedReports, type WatchOptions } from "../source/watch.js";
 import { type ClusterOptions, watchCluster } from "./kubectl.js";
 import { type Input, type KouplelessOptions, toSteps } from "./to-steps.js";
 

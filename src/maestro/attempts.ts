@@ -1,7 +1,7 @@
 import type { Key, Progress } from "../plan/change.js";
-import type { PlanWriter } from "../plan/writer.js";
 import { isFinished } from "../report/operation.js";
 import type { OperationType } from "../report/schema.js";
+import type { PlanWriter } from "../source/writer.js";
 import type { Finding, Target } from "./signal.js";
 
 /** One try at applying or deleting one object: an action, and the wait after it. */

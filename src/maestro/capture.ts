@@ -1,6 +1,6 @@
 import { filter, map, pipe } from "rxjs";
 import { type Entry, timeOfEntry } from "../log/prefix.js";
-import type { LogFormat } from "../plan/log-format.js";
+import type { LogFormat } from "../source/log-format.js";
 import { isBundleEvent } from "./bundle-protocol.js";
 import type { MaestroMessage } from "./message.js";
 import { toSteps } from "./to-steps.js";

@@ -4,9 +4,9 @@ import { countdown, DEFAULT_QUIET_MS, type QuietOptions, readTime, timeOn } from
 import { transform } from "../core/transform.js";
 import type { WarningOptions } from "../core/warning.js";
 import type { Step } from "../plan/change.js";
-import { Gate } from "../plan/gate.js";
 import type { ReportOptions } from "../plan/state.js";
-import { PlanWriter } from "../plan/writer.js";
+import { Gate } from "../source/gate.js";
+import { PlanWriter } from "../source/writer.js";
 import { Attempts } from "./attempts.js";
 import { HeldAnswers } from "./held.js";
 import { type MaestroMessage, readMessage } from "./message.js";

@@ -3,9 +3,9 @@ import { type BrokerOptions, messagesOf } from "../broker/connection.js";
 import { InputError } from "../core/limits.js";
 import { timeOn } from "../core/time.js";
 import { toReports } from "../plan/to-reports.js";
-import { toWatchedReports, type WatchOptions } from "../plan/watch.js";
 import type { ProgressReport } from "../report/schema.js";
 import type { ReportStream } from "../report/stream.js";
+import { toWatchedReports, type WatchOptions } from "../source/watch.js";
 import type { MaestroMessage } from "./message.js";
 import { type MaestroOptions, toSteps } from "./to-steps.js";
 

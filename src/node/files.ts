@@ -7,11 +7,11 @@ import { fromChannel } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
 import { kouplelessFormat } from "../koupleless/capture.js";
 import { maestroFormat } from "../maestro/capture.js";
-import type { FormatOptions, LogFormat } from "../plan/log-format.js";
 import { describeSystemError } from "../process/system.js";
 import { recordingFormat } from "../recording/read.js";
 import { type Log, type ReplayOptions, replayLogs } from "../replay/replay-log.js";
 import type { ProgressReport } from "../report/schema.js";
+import type { FormatOptions, LogFormat } from "../source/log-format.js";
 
 export const FILE_FORMATS: readonly LogFormat[] = [recordingFormat, maestroFormat, kouplelessFormat];
 

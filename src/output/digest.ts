@@ -100,7 +100,7 @@ function timesOf(operations: readonly Operation[]): Pick<Digest, "slowest" | "sl
 }
 
 /** `Date.parse`, remembering: the operations of a large plan share few times. NaN for no time. */
-export function timeParser(): (time: string | undefined) => number {
+function timeParser(): (time: string | undefined) => number {
   const known = new Map<string | undefined, number>();
   return (time) => known.get(time) ?? (known.set(time, Date.parse(time ?? "")).get(time) as number);
 }

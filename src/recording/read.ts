@@ -2,9 +2,9 @@ import { InputError } from "../core/limits.js";
 import { transform } from "../core/transform.js";
 import { describeIssue } from "../core/warning.js";
 import type { Restore } from "../plan/change.js";
-import type { LogFormat } from "../plan/log-format.js";
-import { PlanWriter } from "../plan/writer.js";
 import type { Operation, Outcome } from "../report/schema.js";
+import type { LogFormat } from "../source/log-format.js";
+import { PlanWriter } from "../source/writer.js";
 import { endSchema, FORMAT, type Frame, frameSchema, headerSchema, VERSION } from "./format.js";
 
 /** A recording, or several one after another. */

@@ -9,7 +9,7 @@ import type { Chunk } from "../log/bytes.js";
 import { toEntries } from "../log/entries.js";
 import type { Entry } from "../log/prefix.js";
 import { CUT_SHORT, type Step } from "../plan/change.js";
-import type { LogFormat } from "../plan/log-format.js";
+import type { LogFormat } from "../source/log-format.js";
 
 export interface ReadOptions extends Omit<DecodeOptions, "format">, QuietOptions {
   /** The formats to know besides the appliers' dialects. */

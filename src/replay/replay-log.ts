@@ -6,11 +6,12 @@ import { aborted } from "../core/channel.js";
 import type { Warning } from "../core/warning.js";
 import type { Chunk } from "../log/bytes.js";
 import { CUT_SHORT, type Step } from "../plan/change.js";
-import type { LogFormat } from "../plan/log-format.js";
-import { pace, planFirst } from "../plan/replay.js";
 import { toReports } from "../plan/to-reports.js";
 import { recordingFormat } from "../recording/read.js";
 import type { ProgressReport } from "../report/schema.js";
+import type { LogFormat } from "../source/log-format.js";
+import { pace } from "./pace.js";
+import { planFirst } from "./plan-first.js";
 import { readLog } from "./read-log.js";
 
 /** Options of {@link replayLog}. */

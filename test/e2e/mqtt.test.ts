@@ -4,6 +4,7 @@ import { publishTo } from "kube-progress/mqtt";
 import { concatMap, delay, from, lastValueFrom, of, tap } from "rxjs";
 import { expect, test, vi } from "vitest";
 import { cli, SOON, startCli } from "../support/cli.js";
+import { examples, expectToRun } from "../support/docs.js";
 import { announced, applyAndWait } from "../support/events.js";
 import { getJson, proxy, servedAt } from "../support/http.js";
 import { fixture, fixturePath, observe, reportsOf } from "../support/reports.js";
@@ -172,4 +173,8 @@ test("TLS and credentials work, and credentials are never printed", async () => 
   await vi.waitFor(() => expect(wrongPassword.err).toMatch(/Not authorized/), SOON);
   await vi.waitFor(() => expect(untrusting.err).toMatch(/self-signed certificate/), SOON);
   expect(good.err + wrongPassword.err + untrusting.err).not.toContain("canary");
+});
+
+test.each(examples("js broker"))("the example in $page prints what it says", async ({ code }) => {
+  await expectToRun(code.replace("mqtt://127.0.0.1:1883", (await startBroker()).url));
 });

@@ -1,10 +1,12 @@
+import { buildSync } from "esbuild";
 import { Hono } from "hono";
 import { fromApplier, replayLog } from "kube-progress";
 import { createReportServer } from "kube-progress/server";
 import { chromium } from "playwright-core";
 import { Subject } from "rxjs";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { SOON } from "../support/cli.js";
+import { ROOT, SOON } from "../support/cli.js";
+import { examples } from "../support/docs.js";
 import { announced, apply, applyAndWait, error, group, run, status } from "../support/events.js";
 import { listen, proxy } from "../support/http.js";
 import { fixture } from "../support/reports.js";
@@ -128,4 +130,25 @@ test("a token is asked for, or taken from the link and then hidden", async () =>
   const linked = await open(reports, { token: "s3cret", fragment: "#run=a&token=s3cret" });
   await linked.text("[role=status]").toBe("Succeeded");
   expect(linked.page.url()).toMatch(/#run=a$/);
+});
+
+test("the React example in the docs follows a run", async () => {
+  const mount =
+    'import { createRoot } from "react-dom/client"; createRoot(document.querySelector("div")).render(<Progress url="/api/runs/a" />);';
+  const stdin = { contents: examples("jsx")[0].code + mount, loader: "jsx", resolveDir: ROOT };
+  const [script] = buildSync({ stdin, bundle: true, write: false, jsx: "automatic", tsconfigRaw: {} }).outputFiles;
+  const { reports, send, finish } = live();
+  const server = createReportServer();
+  server.add(reports, { id: "a" });
+  const { url } = await listen(
+    new Hono().get("/", (context) => context.html("<div></div>")).mount("/", server.fetch).fetch,
+  );
+  const page = await browser.newPage();
+  await page.goto(url);
+  await page.addScriptTag({ content: script.text });
+  send(events.slice(0, waitStart));
+  await expect.poll(() => page.innerText("p"), SOON).toBe("Running: 2 of 4");
+  finish();
+  await expect.poll(() => page.innerText("p"), SOON).toBe("Succeeded: 4 of 4");
+  await page.close();
 });

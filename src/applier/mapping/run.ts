@@ -1,5 +1,5 @@
 import type { Progress } from "../../plan/change.js";
-import type { PlanWriter } from "../../plan/writer.js";
+import type { PlanWriter } from "../../source/writer.js";
 import {
   ACTION_OF,
   type Action,

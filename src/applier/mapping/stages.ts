@@ -1,6 +1,6 @@
 import type { Key } from "../../plan/change.js";
-import type { PlanWriter } from "../../plan/writer.js";
 import type { OperationType } from "../../report/schema.js";
+import type { PlanWriter } from "../../source/writer.js";
 import type { Action, ActionGroup } from "../event.js";
 import type { Roster, Subject } from "./roster.js";
 

@@ -2,7 +2,7 @@ import type { OperatorFunction } from "rxjs";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, readTime, timeOn } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import type { Step } from "../../plan/change.js";
-import { PlanWriter } from "../../plan/writer.js";
+import { PlanWriter } from "../../source/writer.js";
 import { type ApplierEvent, isUnmarked } from "../event.js";
 import type { Forecast } from "../forecast/forecast.js";
 import { Ending } from "./ending.js";

@@ -1,5 +1,5 @@
 import type { Progress } from "../../plan/change.js";
-import type { PlanWriter } from "../../plan/writer.js";
+import type { PlanWriter } from "../../source/writer.js";
 import type { EventOf, Producer } from "../event.js";
 import { WAIT_RESULTS } from "./results.js";
 import type { Roster, Subject } from "./roster.js";

@@ -3,7 +3,7 @@ import type { Limits } from "../core/limits.js";
 import type { QuietOptions } from "../core/time.js";
 import type { WarningOptions } from "../core/warning.js";
 import type { Entry } from "../log/prefix.js";
-import type { Step } from "./change.js";
+import type { Step } from "../plan/change.js";
 
 export interface FormatOptions extends WarningOptions, QuietOptions, Limits {
   /** In a capture of several, the Maestro consumer or the ModuleDeployment to report on. */

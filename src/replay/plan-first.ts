@@ -1,16 +1,6 @@
-import {
-  asyncScheduler,
-  concatMap,
-  defer,
-  delay,
-  identity,
-  type MonoTypeOperatorFunction,
-  of,
-  type SchedulerLike,
-} from "rxjs";
-import { InputError } from "../core/limits.js";
+import type { MonoTypeOperatorFunction } from "rxjs";
 import { transform } from "../core/transform.js";
-import type { Open, PlanChange, Step } from "./change.js";
+import type { Open, PlanChange, Step } from "../plan/change.js";
 
 /** Past this many changes a run is shown as it was met, so that a storm of events cannot fill memory. */
 const MAX_HELD = 2_000_000;
@@ -63,25 +53,4 @@ export function planFirst(): MonoTypeOperatorFunction<Step> {
       end: () => release(false),
     };
   });
-}
-
-/** Spaces steps out as their times were, `speed` times as fast. A step with no time follows at once. */
-export function pace(
-  speed: number | undefined,
-  scheduler: SchedulerLike = asyncScheduler,
-): MonoTypeOperatorFunction<Step> {
-  if (speed === undefined) return identity;
-  return (steps) =>
-    defer(() => {
-      if (!(speed > 0)) throw new InputError(`speed must be above 0, not ${speed}`);
-      let clock: number | undefined;
-      return steps.pipe(
-        concatMap((step) => {
-          const time = step.time === undefined ? clock : Date.parse(step.time);
-          const gap = time === undefined || clock === undefined ? 0 : (time - clock) / speed;
-          if (gap >= 0) clock = time;
-          return of(step).pipe(gap > 0 ? delay(gap, scheduler) : identity);
-        }),
-      );
-    });
 }

@@ -12,11 +12,11 @@ import {
   takeWhile,
 } from "rxjs";
 import { aborted } from "../core/channel.js";
+import type { Step } from "../plan/change.js";
+import type { ReportOptions } from "../plan/state.js";
+import { toReports } from "../plan/to-reports.js";
 import type { ProgressReport } from "../report/schema.js";
 import { type ReportStream, shareReports } from "../report/stream.js";
-import type { Step } from "./change.js";
-import type { ReportOptions } from "./state.js";
-import { toReports } from "./to-reports.js";
 
 /** For a system that never says that it has ended. */
 export interface WatchOptions {

@@ -1,6 +1,6 @@
+import type { Key, PlanChange, Progress, Step } from "../plan/change.js";
 import { NO_OBJECT, operationId, stageId } from "../report/operation.js";
 import type { ObjectRef, OperationType } from "../report/schema.js";
-import type { Key, PlanChange, Progress, Step } from "./change.js";
 
 /** Where an operation goes in the graph. */
 interface Place {
