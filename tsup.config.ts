@@ -21,20 +21,17 @@ export default defineConfig(({ dts }) => [
     dts: dts !== false && { compilerOptions: { ignoreDeprecations: "6.0" } },
   },
   {
-    // The CLI is bundled with its dependencies, which halves its start-up time.
+    // The CLI starts fastest as one CommonJS file with its dependencies in it: `import()` then defers Node's own
+    // modules too, which an ES module would all load first. `dist/cli.js` only requires it.
     entry: { cli: "src/cli/main.ts" },
     define,
-    format: "esm",
+    format: "cjs",
     target: "node20",
     minify: true,
     noExternal: [/^(?!mqtt$)/],
-    banner: {
-      js: 'import { createRequire as __require_from } from "node:module"; const require = __require_from(import.meta.url);',
-    },
     esbuildOptions(options) {
       // Under Node, RxJS resolves to its CommonJS build, which cannot be tree-shaken.
       options.alias = { rxjs: "./node_modules/rxjs/dist/esm/index.js" };
-      options.chunkNames = "cli/[name]-[hash]";
     },
   },
 ]);

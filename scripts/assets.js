@@ -18,9 +18,15 @@ const BUNDLED = [
   "zod",
 ];
 
-/** Writes the files of the package that are not code. */
+const BIN = `#!/usr/bin/env node
+import { createRequire } from "node:module";
+createRequire(import.meta.url)("./cli.cjs");
+`;
+
+/** Writes the files of the package that are not compiled. */
 export function writeAssets() {
   mkdirSync("dist", { recursive: true });
+  writeFileSync("dist/cli.js", BIN, { mode: 0o755 });
   for (const [name, schema] of Object.entries({ report: progressReportSchema, recording: recordingLineSchema })) {
     // As input, so that fields of later versions are allowed.
     writeFileSync(

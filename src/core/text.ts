@@ -6,6 +6,7 @@ const ESCAPE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07
 /** Control characters other than tab and newline, and those that reorder text. */
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 const NOT_PLAIN = /[^ -~]/;
+const NOT_PRINTABLE = /[^ -"$-~]/;
 const NEEDS_CLEANING = new RegExp(`${NOT_PLAIN.source}|^ | $|${MAY_HOLD_BODY.source}`);
 
 export function stripEscapes(text: string): string {
@@ -18,8 +19,10 @@ function stripControls(text: string): string {
 
 /** Outside text as one line that is safe to write to a terminal, or to a CI log, where `##[` starts a command. */
 export function printable(text: string): string {
-  const line = NOT_PLAIN.test(text) ? stripControls(text).replace(/[\n\t][\n\t ]*/g, " ") : text;
-  return line.includes("##") ? line.replace(/##(?=(?:vso)?\[)/g, "## ") : line;
+  if (!NOT_PRINTABLE.test(text)) return text;
+  return stripControls(text)
+    .replace(/[\n\t][\n\t ]*/g, " ")
+    .replace(/##(?=(?:vso)?\[)/g, "## ");
 }
 
 /** Outside text as a report may hold it: no object bodies, no control characters, and bounded. */

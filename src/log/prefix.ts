@@ -37,6 +37,8 @@ const PREFIX = new RegExp(
 const COLUMNS = new RegExp(`^([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE})`);
 /** Most lines have none of these, and one search for them all is cheaper than one for each. */
 const UNUSUAL = /[\x1b\t\u00a0]/;
+/** How most events start, and no prefix does. */
+const NO_PREFIX = /^(?:\{|[a-z][a-z0-9.]{0,320}\/)/;
 const MAX_PREFIXES = 5;
 
 /** Takes colour codes, indentation, byte order marks and the prefixes of log collectors off a line. */
@@ -52,7 +54,7 @@ export function unwrap(raw: string, line: number): Entry {
     entry.text = text.startsWith("{") ? text : text.slice(columns.length).replaceAll("\u00a0", " ");
     entry.origin = origin;
   }
-  for (let i = 0; i < MAX_PREFIXES && !entry.text.startsWith("{"); i++) {
+  for (let i = 0; i < MAX_PREFIXES && !NO_PREFIX.test(entry.text); i++) {
     PREFIX.lastIndex = 0;
     const found = PREFIX.exec(entry.text);
     if (!found) break;

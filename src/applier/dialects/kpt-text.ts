@@ -51,6 +51,8 @@ const PHRASES = new Map<string, [type: string, operation: string, producer?: Pro
   ["pruned", ["prune", "Pruned", "kubectl"]],
 ]);
 
+const BARE_FAILURE = PHRASES.get("failed");
+
 /** The default output of kpt and of cli-utils' printer, current and old. */
 export const kptText: Dialect = (output) => {
   let generation: Producer = "old-kpt";
@@ -73,7 +75,7 @@ export const kptText: Dialect = (output) => {
     }
     const [type, operation, writer] = phrase;
     // `src/a.c failed: ...` is any build tool's line, unless a run with no phase markers is under way.
-    if (rest.startsWith("failed") && (colon < 0 || !unmarkedRun)) return false;
+    if (phrase === BARE_FAILURE && (colon < 0 || !unmarkedRun)) return false;
     if (writer) generation = writer === "cli-utils" ? writer : "old-kpt";
     unmarkedRun = generation === "old-kpt";
     const producer = writer ?? generation;
