@@ -8,7 +8,7 @@ import type { Forecast } from "../forecast/forecast.js";
 import { Ending } from "./ending.js";
 import { Run } from "./run.js";
 
-/** Maps applier events to steps: a plan for each run. The forecast, if any, is of the first run. */
+/** Maps applier events to steps: a plan for each run. The forecast, if any, is of the first real run. */
 export function toSteps(forecast: Forecast | undefined, options: QuietOptions): OperatorFunction<ApplierEvent, Step> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler } = options;
   return transform((emit, subscription) => {
