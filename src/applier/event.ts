@@ -21,8 +21,8 @@ const common = {
   producer: z.enum(["cli-utils", "old-kpt", "config-sync", "kubectl"]).optional(),
 };
 const onObject = { ...common, groupName: z.string().optional(), identifier, error: z.string().optional() };
-/** The results that cli-utils v0.30 gave to all three actions, in place of their own enums. */
-const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
+/** The results that cli-utils v0.30 gave to all three actions, in place of their own enums, in Go's order. */
+export const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
 
 /** Checks an {@link ApplierEvent}. */
 export const applierEventSchema = z.discriminatedUnion("type", [
@@ -99,6 +99,7 @@ export type Action = z.infer<typeof action>;
 export type ActionGroup = z.infer<typeof actionGroup>;
 export type Producer = ApplierEvent["producer"];
 
+/** In the order of Go's enum. */
 export const ACTIONS = action.options;
 export const ACTION_OF = { apply: "Apply", prune: "Prune", delete: "Delete", wait: "Wait" } as const;
 

@@ -32,6 +32,7 @@ const KINDS: GroupKind[] = Object.entries(BUILT_IN).flatMap(([group, kinds]) =>
 const spell = (name: string, group: string): string => (group ? `${name}.${group}` : name);
 const pluralOf = (kind: string): string => kind.replace(/y$/, "ie").replace(/ss$/, "sse").replace(/s?$/, "s");
 const BY_SPELLING = new Map(KINDS.map((it) => [spell(it.kind.toLowerCase(), it.group), it]));
+const BARE_KINDS = new Set(KINDS.map(({ kind }) => kind.toLowerCase()));
 const BY_RESOURCE = new Map(KINDS.map((it) => [spell(pluralOf(it.kind.toLowerCase()), it.group), it]));
 
 /** Reads `kind.group`. A built-in kind gets its letter case back; any other stays as it was written. */
@@ -44,9 +45,7 @@ export function parseKind(spelling: string): GroupKind {
 
 /** Whether this could be `kind.group`, unlike the `dist` of a build tool's `dist/app.js created`. */
 export function isKind(spelling: string): boolean {
-  return (
-    spelling.includes(".") || BY_SPELLING.has(spelling) || KINDS.some(({ kind }) => kind.toLowerCase() === spelling)
-  );
+  return spelling.includes(".") || BARE_KINDS.has(spelling);
 }
 
 export function textIdentifier(spelling: string, name: string): Identifier {

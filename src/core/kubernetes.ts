@@ -5,6 +5,14 @@ export function loose<Schema extends z.ZodType>(schema: Schema): z.ZodCatch<z.Zo
   return z.optional(schema).catch(undefined);
 }
 
+/** A nil slice marshals as null, or is left out. */
+export function goSlice<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return z
+    .array(item)
+    .nullish()
+    .transform((items) => items ?? []);
+}
+
 /** Go writes an unset time as null, and some programs as "". */
 export const looseTime = loose(z.iso.datetime({ offset: true }));
 

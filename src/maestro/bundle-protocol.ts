@@ -1,5 +1,13 @@
 import * as z from "zod";
-import { type Condition, conditionOf, conditionSchema, explain, loose, looseTime } from "../core/kubernetes.js";
+import {
+  type Condition,
+  conditionOf,
+  conditionSchema,
+  explain,
+  goSlice,
+  loose,
+  looseTime,
+} from "../core/kubernetes.js";
 import { parseJson } from "../core/text.js";
 import { readinessOf } from "./kstatus.js";
 import { manifestSchema } from "./schema.js";
@@ -21,29 +29,26 @@ const attributesSchema = z.object({
   time: looseTime,
 });
 
-const list = <Item extends z.ZodType>(item: Item) =>
-  z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
 const identity = { group: z.string().default(""), name: z.string().default(""), namespace: z.string().default("") };
 const bundleSchema = z.object({
-  manifests: list(manifestSchema),
-  manifestConfigs: list(
+  manifests: goSlice(manifestSchema),
+  manifestConfigs: goSlice(
     z.object({
       resourceIdentifier: z.object({ ...identity, resource: z.string() }),
-      feedbackRules: list(z.object({ jsonPaths: list(z.object({ name: z.string(), path: z.string() })) })),
+      feedbackRules: goSlice(z.object({ jsonPaths: goSlice(z.object({ name: z.string(), path: z.string() })) })),
     }),
   ),
 });
 const statusSchema = z.object({
-  conditions: list(conditionSchema),
-  resourceStatus: list(
+  conditions: goSlice(conditionSchema),
+  resourceStatus: goSlice(
     z.object({
       resourceMeta: z.object({ ordinal: z.int().default(0) }),
-      conditions: list(conditionSchema),
+      conditions: goSlice(conditionSchema),
       statusFeedback: z
-        .object({ values: list(z.object({ name: z.string(), fieldValue: z.object({ jsonRaw: loose(z.string()) }) })) })
+        .object({
+          values: goSlice(z.object({ name: z.string(), fieldValue: z.object({ jsonRaw: loose(z.string()) }) })),
+        })
         .nullish(),
     }),
   ),

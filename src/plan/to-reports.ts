@@ -1,11 +1,11 @@
 import type { OperatorFunction } from "rxjs";
 import { transform } from "../core/transform.js";
-import { sameItems } from "../report/diff.js";
+import { sameSummary } from "../report/diff.js";
 import type { ProgressReport } from "../report/schema.js";
 import { type Source, snapshot } from "../report/snapshot.js";
 import { CUT_SHORT, type Step } from "./change.js";
 import { reduce } from "./reducer.js";
-import { initialState, type ReportOptions, type State } from "./state.js";
+import { initialState, type ReportOptions } from "./state.js";
 
 /**
  * Folds steps into reports, and emits one for each step that changes anything. The last report always has a verdict:
@@ -18,7 +18,7 @@ export function toReports(options: ReportOptions = {}): OperatorFunction<Step, P
     let source: Source = { time: undefined, dryRun: false };
     const next = (step: Step): void => {
       state = reduce(state, step, options);
-      if (looksTheSame(shown, state)) return;
+      if (shown.operations === state.operations && sameSummary(shown, state)) return;
       shown = state;
       const { dryRun } = state.plan;
       if (step.time !== source.time || dryRun !== source.dryRun) source = { time: step.time, dryRun };
@@ -32,10 +32,4 @@ export function toReports(options: ReportOptions = {}): OperatorFunction<Step, P
       },
     };
   });
-}
-
-function looksTheSame(a: State, b: State): boolean {
-  return (
-    a.operations === b.operations && a.outcome === b.outcome && a.planned === b.planned && sameItems(a.errors, b.errors)
-  );
 }

@@ -1,5 +1,5 @@
 import type { Operation, ProgressReport } from "./schema.js";
-import { vectorOf } from "./snapshot.js";
+import { type Summary, vectorOf } from "./snapshot.js";
 
 export interface Difference {
   /** Operations that are new or different, in the newer report's order, each with what it was. */
@@ -55,6 +55,11 @@ export function sameOperation(a: Operation, b: Operation): boolean {
   );
 }
 
-export function sameItems(a: readonly string[], b: readonly string[]): boolean {
+/** Whether two reports that have the same operations, and so the same counts, are the same. */
+export function sameSummary(a: Summary, b: Summary): boolean {
+  return a.outcome === b.outcome && a.planned === b.planned && sameItems(a.errors, b.errors);
+}
+
+function sameItems(a: readonly string[], b: readonly string[]): boolean {
   return a === b || (a.length === b.length && a.every((item, i) => item === b[i]));
 }

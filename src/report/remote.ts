@@ -1,4 +1,4 @@
-import { sameItems, sameOperation } from "./diff.js";
+import { sameOperation, sameSummary } from "./diff.js";
 import { countsOf, cutOff, NO_COUNTS } from "./operation.js";
 import type { ProgressReport } from "./schema.js";
 import { snapshot, vectorOf } from "./snapshot.js";
@@ -29,6 +29,5 @@ export function adopt(previous: ProgressReport | undefined, arrived: ProgressRep
     const known = vector.get(position);
     return known && sameOperation(known, operation) ? vector : vector.with(position, operation);
   }, shared);
-  const same = operations === shared && previous.outcome === arrived.outcome && previous.planned === arrived.planned;
-  return same && sameItems(previous.errors, arrived.errors) ? previous : snapshot(operations, arrived);
+  return operations === shared && sameSummary(previous, arrived) ? previous : snapshot(operations, arrived);
 }

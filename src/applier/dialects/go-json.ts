@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { parseApiVersion } from "../../core/kubernetes.js";
+import { goSlice, parseApiVersion } from "../../core/kubernetes.js";
 import { describeIssue, unreadable } from "../../core/warning.js";
-import type { ApplierEvent, Identifier } from "../event.js";
+import { type ApplierEvent, type Identifier, RESULTS } from "../event.js";
 import type { Dialect } from "./dialect.js";
-import { goAction, goEnum, goErrorText, goSlice, goTimedOut, objMetadata } from "./go-values.js";
+import { goAction, goEnum, goErrorText, goTimedOut, objMetadata } from "./go-values.js";
 
 const TYPES = ["Init", "Error", "ActionGroup", "Apply", "Status", "Prune", "Delete", "Wait", "Validation"] as const;
 const envelope = z.object({ Type: goEnum(...TYPES) });
@@ -25,7 +25,7 @@ function resultOf(operation: z.ZodType<string>, status: z.ZodType<string>) {
     .object({ ...onObject, Operation: operation.optional(), Status: status.optional() })
     .refine((it) => (it.Status ?? it.Operation ?? it.Error ?? undefined) !== undefined, "has no result");
 }
-const status = goEnum("Pending", "Successful", "Skipped", "Failed");
+const status = goEnum(...RESULTS);
 const RESULT = {
   Apply: resultOf(goEnum("ApplyUnspecified", "ServersideApplied", "Created", "Unchanged", "Configured"), status),
   Prune: resultOf(goEnum("PruneUnspecified", "Pruned", "PruneSkipped"), status),

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import type { EventOf, Identifier } from "../event.js";
+import { goSlice } from "../../core/kubernetes.js";
+import { ACTIONS, type EventOf, type Identifier } from "../event.js";
 import { formatObjMetadata } from "../identifier.js";
 
 /** A Go enum, as its integer or as its name. `Apply` also answers to `ApplyAction`, `Skipped` to `ApplySkipped`. */
@@ -11,7 +12,7 @@ export function goEnum<const Name extends string>(...names: Name[]): z.ZodType<N
   }, z.enum(names));
 }
 
-export const goAction = goEnum("Apply", "Prune", "Delete", "Wait", "Inventory");
+export const goAction = goEnum(...ACTIONS);
 
 export const objMetadata = z
   .object({
@@ -22,14 +23,6 @@ export const objMetadata = z
   .transform(({ Namespace, Name, GroupKind }): Identifier => {
     return { group: GroupKind.Group, kind: GroupKind.Kind, name: Name, namespace: Namespace };
   });
-
-/** A nil slice marshals as null. */
-export function goSlice<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
-  return z
-    .array(item)
-    .nullish()
-    .transform((items) => items ?? []);
-}
 
 const timeout = z.object({
   Timeout: z.number(),

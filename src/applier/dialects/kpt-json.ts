@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { readTime } from "../../core/time.js";
 import { describeIssue, unreadable } from "../../core/warning.js";
-import { ACTION_OF, ACTIONS, type ApplierEvent, type Identifier, type Producer } from "../event.js";
+import { ACTION_OF, ACTIONS, type ApplierEvent, type Identifier, type Producer, RESULTS } from "../event.js";
 import type { Dialect } from "./dialect.js";
 
-const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
 const count = z.int().nonnegative().default(0);
 const error = z.string().optional();
 
