@@ -7,12 +7,12 @@ import { pageConstants } from "./scripts/page.js";
 rmSync("dist", { recursive: true, force: true });
 writeAssets();
 
-const subpaths = ["node", "server", "client", "mqtt", "maestro", "koupleless"];
+const entries = ["index", "node", "server", "client", "mqtt", "maestro", "koupleless"];
 const define = pageConstants();
 
 export default defineConfig(({ dts }) => [
   {
-    entry: { index: "src/index.ts", ...Object.fromEntries(subpaths.map((name) => [name, `src/${name}/index.ts`])) },
+    entry: Object.fromEntries(entries.map((name) => [name, `src/entries/${name}.ts`])),
     define,
     format: ["esm", "cjs"],
     target: "es2023",

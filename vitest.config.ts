@@ -8,8 +8,8 @@ export default defineConfig({
   // Tests reach the library only through its public entries.
   resolve: {
     alias: [
-      { find: /^kube-progress$/, replacement: `${src}/index.ts` },
-      { find: /^kube-progress\/(\w+)$/, replacement: `${src}/$1/index.ts` },
+      { find: /^kube-progress$/, replacement: `${src}/entries/index.ts` },
+      { find: /^kube-progress\/(\w+)$/, replacement: `${src}/entries/$1.ts` },
     ],
   },
   define: pageConstants(),

@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { toJSONSchema } from "zod";
-import { recordingLineSchema } from "../src/recording/format.ts";
+import { recordingLineSchema } from "../src/report/recording.ts";
 import { progressReportSchema } from "../src/report/schema.ts";
 
 /** What the CLI and the page have built in. */

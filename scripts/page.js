@@ -3,7 +3,7 @@ import { buildSync } from "esbuild";
 
 const bundle = (file) =>
   buildSync({
-    entryPoints: [fileURLToPath(new URL(`../src/page/${file}`, import.meta.url))],
+    entryPoints: [fileURLToPath(new URL(`../src/outputs/page/${file}`, import.meta.url))],
     bundle: true,
     minify: true,
     write: false,

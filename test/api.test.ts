@@ -37,7 +37,7 @@ const EXPORTS = {
 };
 
 const require = createRequire(join(ROOT, "package.json"));
-const fileOf = (entry) => join(ROOT, "src", entry, "index.ts");
+const fileOf = (entry) => join(ROOT, "src/entries", `${entry === "." ? "index" : entry}.ts`);
 const program = ts.createProgram(Object.keys(EXPORTS).map(fileOf), {
   moduleResolution: ts.ModuleResolutionKind.Bundler,
   noLib: true,

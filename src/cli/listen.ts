@@ -3,9 +3,9 @@ import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
 import { InputError } from "../core/limits.js";
-import { describeSystemError } from "../process/system.js";
-import { isLoopback } from "../server/access.js";
-import { createReportServer, type ReportServer } from "../server/server.js";
+import { describeSystemError } from "../io/system.js";
+import { isLoopback } from "../transport/server/access.js";
+import { createReportServer, type ReportServer } from "../transport/server/server.js";
 import type { ServerFlags } from "./options.js";
 
 export interface Listener extends Pick<ReportServer, "add"> {

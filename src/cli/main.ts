@@ -2,12 +2,12 @@ import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
 import { printable } from "../core/text.js";
 import { messageOf } from "../core/warning.js";
+import { openTerminal } from "../io/terminal.js";
 import { DEFAULT_PORT, flagOf } from "./options.js";
 import { addReplay } from "./replay.js";
 import { addRun } from "./run.js";
 import { addServe } from "./serve.js";
 import { USAGE_ERROR } from "./session.js";
-import { openTerminal } from "./terminal.js";
 import { addWatch } from "./watch.js";
 
 const terminal = openTerminal();

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_LIMITS, type Limits } from "../core/limits.js";
-import type { TopicOptions } from "../mqtt/protocol.js";
-import { readTextFile } from "../node/files.js";
-import { SCHEMAS, type SchemaName } from "../output/schemas.js";
+import { SCHEMAS, type SchemaName } from "../report/forms.js";
+import { readTextFile } from "../sources/replay/files.js";
+import type { TopicOptions } from "../transport/mqtt/protocol.js";
 
 const OUTPUTS = ["auto", "tty", "plain", "json", "jsonl", "patches"] as const;
 

@@ -3,12 +3,12 @@ import { basename } from "node:path";
 import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
 import { InputError } from "../core/limits.js";
-import { FILE_FORMATS, type ReplayFilesOptions, readPlan, replayFiles } from "../node/files.js";
-import { formatNames } from "../replay/read-log.js";
+import type { Terminal } from "../io/terminal.js";
+import { FILE_FORMATS, type ReplayFilesOptions, readPlan, replayFiles } from "../sources/replay/files.js";
+import { formatNames } from "../sources/replay/read-log.js";
 import { positive, type ReportFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
 import { interruption } from "./signals.js";
-import type { Terminal } from "./terminal.js";
 
 interface ReplayFlags extends ReportFlags, Pick<ReplayFilesOptions, "format" | "only"> {
   plan?: string;

@@ -1,12 +1,12 @@
 import { constants } from "node:os";
 import { basename } from "node:path";
 import type { Command } from "commander";
-import { readPlan } from "../node/files.js";
-import type { Exit } from "../process/child.js";
+import type { Exit } from "../io/child.js";
+import type { Terminal } from "../io/terminal.js";
+import { readPlan } from "../sources/replay/files.js";
 import { type ReportFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
 import { signals } from "./signals.js";
-import type { Terminal } from "./terminal.js";
 
 export function addRun(program: Command, terminal: Terminal): void {
   const command = program
@@ -28,7 +28,7 @@ A non-zero exit code of the command is passed on.`,
     );
 
   withReportFlags(command).action(async (argv: string[], flags: ReportFlags & { plan?: string | false }) => {
-    const { runCommand } = await import("../node/run.js");
+    const { runCommand } = await import("../sources/command/run.js");
     const plan = typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan;
     const session = await Session.open(terminal, flags, titleOf(argv));
     const ended: { exit?: Exit } = {};

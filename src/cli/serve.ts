@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { lastValueFrom, takeUntil, tap } from "rxjs";
-import { parseBrokerUrl } from "../broker/connection.js";
 import type { Warning } from "../core/warning.js";
+import { parseBrokerUrl } from "../io/broker.js";
+import type { Terminal } from "../io/terminal.js";
 import {
   type BrokerFlags,
   brokerOptions,
@@ -14,7 +15,6 @@ import {
 } from "./options.js";
 import { formatWarning } from "./session.js";
 import { signals } from "./signals.js";
-import type { Terminal } from "./terminal.js";
 
 export function addServe(program: Command, terminal: Terminal): void {
   const command = program
@@ -35,7 +35,7 @@ Examples:
     async (flags: ServerFlags & BrokerFlags & { broker: string; port: number }) => {
       const [{ listen }, { followBroker }] = await Promise.all([
         import("./listen.js"),
-        import("../mqtt/follow-broker.js"),
+        import("../transport/mqtt/follow-broker.js"),
       ]);
       const { address } = parseBrokerUrl(flags.broker);
       const options = {

@@ -4,17 +4,17 @@ import { InputError } from "../core/limits.js";
 import { printable } from "../core/text.js";
 import { transform } from "../core/transform.js";
 import type { Warning } from "../core/warning.js";
-import { recordTo } from "../node/record.js";
-import type { Exit } from "../process/child.js";
-import { describeSystemError } from "../process/system.js";
+import type { Exit } from "../io/child.js";
+import { describeSystemError } from "../io/system.js";
+import type { Terminal } from "../io/terminal.js";
+import { jsonlView, jsonView, patchesView } from "../outputs/json.js";
+import { recordTo } from "../outputs/recording/record-to.js";
+import { plainView } from "../outputs/terminal/plain.js";
+import type { View } from "../outputs/view.js";
 import { completeInfo, type RunInfo } from "../report/run.js";
 import type { Outcome, ProgressReport } from "../report/schema.js";
 import { vectorOf } from "../report/snapshot.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
-import type { Terminal } from "./terminal.js";
-import { jsonlView, jsonView, patchesView } from "./views/json.js";
-import { plainView } from "./views/plain.js";
-import type { View } from "./views/view.js";
 
 const EXIT_CODES: Record<Outcome, number> = { Succeeded: 0, Failed: 1, Running: 3, Incomplete: 3 };
 export const USAGE_ERROR = 2;
@@ -36,7 +36,7 @@ export class Session {
   static async open(terminal: Terminal, flags: ReportFlags, defaultTitle: string): Promise<Session> {
     const { id, title = defaultTitle } = flags;
     const output = flags.output === "auto" ? (terminal.isTTY && !process.env.CI ? "tty" : "plain") : flags.output;
-    const createView = output === "tty" ? (await import("./views/tty.js")).ttyView : VIEWS[output];
+    const createView = output === "tty" ? (await import("../outputs/terminal/tty.js")).ttyView : VIEWS[output];
     const shared = flags.serve !== undefined || flags.publish !== undefined;
     return new Session(terminal, flags, createView({ ...flags, terminal }), shared ? completeInfo({ id, title }) : {});
   }
@@ -55,7 +55,11 @@ export class Session {
     const publishing =
       publish === undefined
         ? identity
-        : (await import("../mqtt/publish.js")).publishTo(publish, { ...brokerOptions(flags), ...this.info, onWarning });
+        : (await import("../transport/mqtt/publish.js")).publishTo(publish, {
+            ...brokerOptions(flags),
+            ...this.info,
+            onWarning,
+          });
     const listener = serve === undefined ? undefined : await (await import("./listen.js")).listen(serve, flags);
     const served = new Subject<ProgressReport>();
     if (listener) terminal.err(`serving ${listener.url}#run=${listener.add(served, this.info).id}`);

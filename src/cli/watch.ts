@@ -1,9 +1,9 @@
 import type { Command } from "commander";
-import type { WatchKouplelessOptions } from "../koupleless/watch.js";
+import type { Terminal } from "../io/terminal.js";
+import type { WatchKouplelessOptions } from "../sources/koupleless/watch.js";
 import { brokerOptions, duration, type ReportFlags, repeatable, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
 import { interruption } from "./signals.js";
-import type { Terminal } from "./terminal.js";
 
 interface WatchFlags extends ReportFlags {
   timeout?: number;
@@ -51,7 +51,7 @@ export function addWatch(program: Command, terminal: Terminal): void {
   kube-progress watch maestro --broker mqtt://localhost --consumer edge-1 --expect Deployment/web --timeout 5m
   kube-progress watch maestro --broker mqtt://localhost --consumer edge-1 --follow --serve`,
   ).action(async (flags: MaestroFlags) => {
-    const { watchMaestro } = await import("../maestro/watch.js");
+    const { watchMaestro } = await import("../sources/maestro/watch.js");
     const { broker, consumer, expect, subscribe: topics } = flags;
     const session = await Session.open(terminal, flags, `maestro ${consumer}`);
     const reports = watchMaestro(broker, consumer, {
@@ -75,7 +75,7 @@ export function addWatch(program: Command, terminal: Terminal): void {
     `
   kube-progress watch koupleless cart -n shop --timeout 15m`,
   ).action(async (name: string, flags: KouplelessFlags) => {
-    const { watchKoupleless } = await import("../koupleless/watch.js");
+    const { watchKoupleless } = await import("../sources/koupleless/watch.js");
     const session = await Session.open(terminal, flags, `koupleless ${name}`);
     process.exitCode = await session.show(watchKoupleless(name, common(flags, session)));
   });

@@ -1,5 +1,5 @@
+import { cutBodies, MAY_HOLD_BODY } from "../kube/redact.js";
 import { DEFAULT_LIMITS } from "./limits.js";
-import { cutBodies, MAY_HOLD_BODY } from "./redact.js";
 
 /** Colour and cursor codes, titles and links. */
 const ESCAPE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|\([A-Z])/g;

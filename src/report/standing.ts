@@ -1,4 +1,4 @@
-import { CORE_KINDS } from "../core/kubernetes.js";
+import { CORE_KINDS } from "../kube/api.js";
 import { isOnObject, planOf } from "./operation.js";
 import type { Operation } from "./schema.js";
 

@@ -1,1 +1,0 @@
-export { type FollowOptions, followRun } from "./follow-run.js";

@@ -1,0 +1,60 @@
+import {
+  asapScheduler,
+  connect,
+  defer,
+  first,
+  identity,
+  ignoreElements,
+  merge,
+  type Observable,
+  observeOn,
+  takeUntil,
+  takeWhile,
+} from "rxjs";
+import { aborted } from "../core/channel.js";
+import type { ProgressReport } from "../report/schema.js";
+import { type ReportStream, shareReports } from "../report/stream.js";
+import type { Step } from "./change.js";
+import type { ReportOptions } from "./state.js";
+import { toReports } from "./to-reports.js";
+
+/** For a system that never says that it has ended. */
+export interface WatchOptions {
+  /** Go on after the first verdict, for good. `keepPlans` then defaults to 10. */
+  follow?: boolean;
+  /** Stops watching, and ends a plan that has no verdict yet as cut short. */
+  signal?: AbortSignal;
+}
+
+const FOLLOWED_PLANS = 10;
+
+/** The shared reports of an endless source of steps, up to the first verdict unless `follow` is set. */
+export function toWatchedReports(
+  options: ReportOptions & WatchOptions,
+  steps: (bounds: Pick<ReportOptions, "keepPlans">) => Observable<Step>,
+): ReportStream {
+  const { follow = false, keepPlans = follow ? FOLLOWED_PLANS : undefined, signal } = options;
+  return shareReports(
+    defer(() => steps({ keepPlans })).pipe(
+      takeUntil(aborted(signal)),
+      toReports({ ...options, keepPlans }),
+      follow ? identity : untilVerdict,
+    ),
+  );
+}
+
+/** Completes a moment after the first verdict, since that may be the report that comes just before an error. */
+function untilVerdict(reports: Observable<ProgressReport>): Observable<ProgressReport> {
+  return reports.pipe(
+    connect((shared) => {
+      const judged = shared.pipe(
+        first(({ outcome }) => outcome !== "Running"),
+        observeOn(asapScheduler),
+      );
+      return merge(
+        shared.pipe(takeWhile(({ outcome }) => outcome === "Running", true)),
+        shared.pipe(ignoreElements(), takeUntil(judged)),
+      );
+    }),
+  );
+}

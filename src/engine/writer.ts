@@ -1,0 +1,61 @@
+import { NO_OBJECT, operationId, stageId } from "../report/operation.js";
+import type { ObjectRef, OperationType } from "../report/schema.js";
+import type { Key, PlanChange, Progress, Step } from "./change.js";
+
+/** Where an operation goes in the graph. */
+interface Place {
+  iteration?: number;
+  stage?: Key;
+  after?: Key;
+}
+
+/** How a source speaks to the reducer: it gathers changes, gives operations their ids and keys, and emits steps. */
+export class PlanWriter {
+  #changes: PlanChange[] | undefined;
+  #lastKey = 0;
+
+  constructor(private readonly emit: (step: Step) => void) {}
+
+  get hasChanges(): boolean {
+    return this.#changes !== undefined;
+  }
+
+  /** Ends a step, if anything has changed since the last. */
+  flush(time: string | undefined): void {
+    const changes = this.#changes;
+    this.#changes = undefined;
+    if (changes) this.emit({ time, changes });
+  }
+
+  write(change: PlanChange): void {
+    if (change.kind === "open") this.#lastKey = 0;
+    if (this.#changes) this.#changes.push(change);
+    else this.#changes = [change];
+  }
+
+  update(key: Key, progress: Progress): void {
+    this.write({ kind: "update", key, progress });
+  }
+
+  /** Plans an operation on an object or, for a release, under a name. No two of a plan may get the same id. */
+  add(type: OperationType, subject: ObjectRef | string, place: Place): Key {
+    const object = typeof subject === "string" ? NO_OBJECT : subject;
+    return this.#add(operationId(type, place.iteration ?? 0, subject), type, object, place);
+  }
+
+  /** Lists a stage's start. */
+  addStage(name: string, after?: Key): Key {
+    return this.#add(stageId(name, "start"), "StageStart", NO_OBJECT, { after });
+  }
+
+  /** Lists a stage's end, after its operations. */
+  sealStage(name: string, stage: Key): Key {
+    return this.#add(stageId(name, "end"), "StageEnd", NO_OBJECT, { stage });
+  }
+
+  #add(id: string, type: OperationType, object: ObjectRef, { iteration = 0, stage, after }: Place): Key {
+    const key = ++this.#lastKey;
+    this.write({ kind: "add", key, id, type, iteration, object, stage, after });
+    return key;
+  }
+}

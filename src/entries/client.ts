@@ -1,0 +1,1 @@
+export { type FollowOptions, followRun } from "../transport/client/follow-run.js";

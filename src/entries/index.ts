@@ -1,0 +1,26 @@
+export { InputError } from "../core/limits.js";
+export type { Warning } from "../core/warning.js";
+export { toRecording } from "../outputs/recording/write.js";
+export { diffReports } from "../report/diff.js";
+export { toProgrep, toStageReports } from "../report/progrep.js";
+export {
+  type Operation,
+  type Outcome,
+  type ProgrepReport,
+  type ProgressReport,
+  progrepReportSchema,
+  progressReportSchema,
+  type StageReports,
+  stageReportsSchema,
+} from "../report/schema.js";
+export { type ReportStream, shareReports } from "../report/stream.js";
+export { type DecodeOptions, decodeApplierLog } from "../sources/applier/decode.js";
+export { type ApplierEvent, applierEventSchema } from "../sources/applier/event.js";
+export type { Plan } from "../sources/applier/forecast/plan.js";
+export {
+  type FromApplierOptions,
+  fromApplier,
+  type ProgressOptions,
+  toProgressReports,
+} from "../sources/applier/to-progress-reports.js";
+export { type ReplayOptions, replayLog } from "../sources/replay/replay-log.js";

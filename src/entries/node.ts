@@ -1,0 +1,4 @@
+export type { Exit } from "../io/child.js";
+export { type RecordOptions, recordTo } from "../outputs/recording/record-to.js";
+export { type RunOptions, runApplier } from "../sources/command/run.js";
+export { type ReplayFilesOptions, readPlan, replayFiles } from "../sources/replay/files.js";

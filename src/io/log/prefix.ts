@@ -1,0 +1,77 @@
+import { detach, stripEscapes } from "../../core/text.js";
+import { readTime } from "../../core/time.js";
+
+/** A line of a log, or a JSON document that spanned several, without what its collector added. */
+export interface Entry {
+  text: string;
+  /** The line as it was written. */
+  raw: string;
+  /** The number of its first line. */
+  line: number;
+  /** The time in its prefix, as written. Most lines are noise, so it is read only on demand, by `timeOfEntry`. */
+  stamp: string | undefined;
+  /** The step, service or container that its prefix names. */
+  origin: string | undefined;
+  /** The text parsed, if it is one JSON object. */
+  json: Record<string, unknown> | undefined;
+}
+
+const DATE = /\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?/.source;
+
+/** Every quantifier is bounded, so a long line costs no more than a short one. Group 1 is a time, the rest origins. */
+const PREFIX = new RegExp(
+  [
+    // GitHub Actions, Azure Pipelines, kubectl --timestamps, Jenkins; GitLab and container runtimes add a stream.
+    `\\[?(${DATE})\\]?(?: \\d\\d[OE]\\+|(?: \\d\\d[OE]| std(?:out|err) [FP])?(?:\\s|$))`,
+    // Jenkins's clock, and the markers of GitHub Actions and Azure Pipelines.
+    /\[?\d\d:\d\d:\d\d(?:\.\d{1,9})?\]?(?:\s|$)|##\[(?:error|warning)\]/.source,
+    // Cloud Build, BuildKit, Docker Compose, and kubectl --prefix or a Jenkins branch.
+    /(Step #\d{1,4})(?: - "[^"]{0,200}")?:(?: |$)/.source,
+    /(#\d{1,4}) \d{1,6}\.\d{1,3}(?: |$)/.source,
+    /([\w.-]{1,128}) {1,128}\|(?: |$)/.source,
+    /\[([A-Za-z][\w./:@ -]{0,600})\](?: |$)/.source,
+  ].join("|"),
+  "y",
+);
+/** The job and step columns of `gh run view --log`. */
+const COLUMNS = new RegExp(`^([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE})`);
+/** Most lines have none of these, and one search for them all is cheaper than one for each. */
+const UNUSUAL = /[\x1b\t\u00a0]/;
+/** How most events start, and no prefix does. */
+const NO_PREFIX = /^(?:\{|[a-z][a-z0-9.]{0,320}\/)/;
+const MAX_PREFIXES = 5;
+
+/** Takes colour codes, indentation, byte order marks and the prefixes of log collectors off a line. */
+export function unwrap(raw: string, line: number): Entry {
+  if (raw[0] === "{" && raw.at(-1) === "}")
+    return { text: raw, raw, line, stamp: undefined, origin: undefined, json: undefined };
+  // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive.
+  const entry: Entry = { text: detach(raw.trim()), raw, line, stamp: undefined, origin: undefined, json: undefined };
+  if (UNUSUAL.test(entry.text)) {
+    const text = stripEscapes(entry.text).trim();
+    const [columns = "", origin] = COLUMNS.exec(text) ?? [];
+    // Text copied from a web page has no-break spaces.
+    entry.text = text.startsWith("{") ? text : text.slice(columns.length).replaceAll("\u00a0", " ");
+    entry.origin = origin;
+  }
+  for (let i = 0; i < MAX_PREFIXES && !NO_PREFIX.test(entry.text); i++) {
+    PREFIX.lastIndex = 0;
+    const found = PREFIX.exec(entry.text);
+    if (!found) break;
+    entry.stamp = found[1] ?? entry.stamp;
+    entry.origin = found[2] ?? found[3] ?? found[4] ?? found[5] ?? entry.origin;
+    entry.text = entry.text.slice(found[0].length).trimStart();
+  }
+  return entry;
+}
+
+/** RFC 3339, to the millisecond. A time with no zone is dropped, since a guess would be invented. */
+export function timeOfEntry({ stamp }: Entry): string | undefined {
+  return readTime(
+    stamp
+      ?.replaceAll("/", "-")
+      .replace(" ", "T")
+      .replace(/[.,](\d{1,3})\d*/, ".$1")
+      .replace(/([+-]\d\d)(\d\d)$/, "$1:$2"),
+  );
+}

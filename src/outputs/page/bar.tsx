@@ -1,0 +1,19 @@
+import type { JSX } from "preact";
+import type { Counts } from "../../report/schema.js";
+import { finishedCount } from "../words.js";
+
+export const PARTS = ["completed", "failed", "canceled", "progressing", "pending"] as const;
+
+export function Bar({ counts }: { counts: Counts }): JSX.Element {
+  return (
+    <div
+      class="bar"
+      role="progressbar"
+      aria-label="Finished operations"
+      aria-valuemax={counts.total}
+      aria-valuenow={finishedCount(counts)}
+    >
+      {PARTS.map((part) => counts[part] > 0 && <span key={part} class={part} style={{ flexGrow: counts[part] }} />)}
+    </div>
+  );
+}

@@ -1,0 +1,69 @@
+import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, rmSync } from "node:fs";
+import { defer, finalize, type MonoTypeOperatorFunction, Subject, tap } from "rxjs";
+import { InputError } from "../../core/limits.js";
+import type { WarningOptions } from "../../core/warning.js";
+import { describeSystemError, writeAll } from "../../io/system.js";
+import type { ProgressReport } from "../../report/schema.js";
+import { toRecording } from "./write.js";
+
+/** Options of {@link recordTo}. */
+export interface RecordOptions extends WarningOptions {
+  /** Replace the file if there is one. */
+  overwrite?: boolean;
+}
+
+/**
+ * Writes a recording of the reports that pass, each before it is passed on. Errors at once if the file exists or cannot
+ * be made. A write that fails later ends the recording with a warning, and not the rollout.
+ */
+export function recordTo(
+  path: string,
+  { overwrite, onWarning }: RecordOptions = {},
+): MonoTypeOperatorFunction<ProgressReport> {
+  return (reports) =>
+    defer(() => {
+      const existed = existsSync(path);
+      const fd = open(path, overwrite ? "a" : "wx");
+      const copies = new Subject<ProgressReport>();
+      let header: string | undefined;
+      let begun = false;
+
+      // Until there is a report, an old file is left as it was and a new one is not kept.
+      const write = (line: string): void => {
+        if (header === undefined) {
+          header = line;
+          return;
+        }
+        if (!begun && existed) empty(fd);
+        writeAll(fd, begun ? line : header + line);
+        begun = true;
+      };
+      copies.pipe(toRecording(), tap(write)).subscribe({
+        error: (error) =>
+          onWarning?.({ message: `the recording stops here: ${describeSystemError(error)}`, file: path }),
+      });
+
+      return reports.pipe(
+        tap({ next: (report) => copies.next(report), complete: () => copies.complete() }),
+        finalize(() => {
+          closeSync(fd);
+          if (!begun && !existed) rmSync(path, { force: true });
+        }),
+      );
+    });
+}
+
+function open(path: string, flags: string): number {
+  try {
+    return openSync(path, flags);
+  } catch (error) {
+    const exists = (error as NodeJS.ErrnoException).code === "EEXIST";
+    throw new InputError(
+      `cannot record to ${path}: ${exists ? "it exists, and is replaced only with --overwrite" : describeSystemError(error)}`,
+    );
+  }
+}
+
+function empty(fd: number): void {
+  if (fstatSync(fd).isFile()) ftruncateSync(fd);
+}

@@ -1,0 +1,64 @@
+import { asyncScheduler, type OperatorFunction, type TimestampProvider } from "rxjs";
+import { toJson } from "../../core/text.js";
+import { transform } from "../../core/transform.js";
+import { sameOperation } from "../../report/diff.js";
+import { FORMAT, type Frame, VERSION } from "../../report/recording.js";
+import type { Operation, ProgressReport } from "../../report/schema.js";
+import { sourceOf, vectorOf } from "../../report/snapshot.js";
+
+/** Keeps the lines of a large plan well under a reader's limit. */
+const OPERATIONS_A_LINE = 500;
+
+/**
+ * Turns reports from any source into the lines of a recording, each with its newline, which `replayLog` reads back.
+ * The end is marked only if the reports complete. `clock` dates the reports whose input had no time.
+ */
+export function toRecording(clock: TimestampProvider = asyncScheduler): OperatorFunction<ProgressReport, string> {
+  return transform((emit) => {
+    const write = (line: object): void => emit(`${toJson(line)}\n`);
+    let previous: ProgressReport | undefined;
+    let dated: string | undefined;
+    write({ format: FORMAT, version: VERSION });
+    return {
+      next(report) {
+        // A dated stream's last report may have no time of its own, and the clock could be years from the rest.
+        dated = sourceOf(report).time ?? dated;
+        const time = new Date(dated ?? clock.now()).toISOString();
+        const { outcome, planned, errors } = report;
+        const dryRun = sourceOf(report).dryRun || undefined;
+        const changed = previous && changesInPlace(previous, report);
+        const operations = changed ?? report.operations;
+        for (let from = 0; from === 0 || from < operations.length; from += OPERATIONS_A_LINE) {
+          const to = from + OPERATIONS_A_LINE;
+          const reset = (previous && !changed && from === 0) || undefined;
+          const more = to < operations.length || undefined;
+          write({
+            time,
+            dryRun,
+            reset,
+            more,
+            outcome,
+            planned,
+            errors,
+            operations: operations.slice(from, to),
+          } satisfies Frame);
+        }
+        previous = report;
+      },
+      end(broken) {
+        if (!broken) write({ end: true });
+      },
+    };
+  });
+}
+
+/** What changed or was appended, or nothing if operations have moved. */
+function changesInPlace(older: ProgressReport, newer: ProgressReport): Operation[] | undefined {
+  const changed: Operation[] = [];
+  let moved = false;
+  vectorOf(older).compare(vectorOf(newer), (_, before, after) => {
+    moved ||= before !== undefined && before.id !== after?.id;
+    if (after && !(before && sameOperation(before, after))) changed.push(after);
+  });
+  return moved ? undefined : changed;
+}

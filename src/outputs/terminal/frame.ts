@@ -1,0 +1,135 @@
+import cliTruncate from "cli-truncate";
+import widthOf from "string-width";
+import { printable } from "../../core/text.js";
+import type { Colour, Paint } from "../../io/terminal.js";
+import { objectRows } from "../../report/rows.js";
+import type { Operation, ProgressReport } from "../../report/schema.js";
+import { isAchieved } from "../../report/standing.js";
+import type { Watcher } from "../watcher.js";
+import { finishedCount, formatDuration, nameOf, stateOf } from "../words.js";
+import { OUTCOME_COLOURS } from "./closing.js";
+
+export interface Canvas {
+  columns: number;
+  rows: number;
+  paint: Paint;
+  elapsedMs: number;
+}
+
+interface Row {
+  operation: Operation;
+  /** How long it has waited. */
+  waitedMs?: number;
+}
+
+const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+/** Below this width a row has no room for its message, which goes on a line of its own. */
+const NARROW = 60;
+
+/** The lines of a run in progress. What does not fit is dropped: finished objects first, then pending ones. */
+export function liveFrame(watcher: Watcher, recent: readonly Operation[], canvas: Canvas): string[] {
+  const { report } = watcher;
+  if (!report)
+    return [
+      truncate(`${spinner(canvas)} starting ${canvas.paint("dim", formatDuration(canvas.elapsedMs))}`, canvas.columns),
+    ];
+  // One line is the header's, one the footer's, and one the cursor's.
+  const room = Math.max(0, canvas.rows - 3);
+  const { failed, pending, progressing } = report.counts;
+  const find = (wanted: number, test: (operation: Operation) => boolean): Row[] =>
+    (wanted > 0 ? report.operations.filter(test).slice(0, room) : []).map((operation) => ({ operation }));
+  const failures = find(failed, (it) => it.status === "Failed" && it.name !== "");
+  // Failures keep a few lines even in a crowd.
+  const reserved = Math.min(failures.length, Math.floor(room / 4));
+  const { operations, waitedMs } = watcher.awaited();
+  const fitting = Math.max(0, Math.floor(room / (canvas.columns < NARROW ? 2 : 1)) - reserved);
+  const awaited = operations.slice(0, fitting).map((operation) => ({ operation, waitedMs: waitedMs(operation) }));
+  const queued = find(pending, (it) => it.status === "Pending" && it.category === "resource" && !it.reason);
+  const candidates = [...awaited, ...failures, ...queued, ...recent.map((operation) => ({ operation }))].slice(0, room);
+  const lines = table(candidates, canvas).slice(0, room);
+  const crowded = lines.length >= room;
+  const tally = [`${progressing} running`, failed && `${failed} failed`, pending && `${pending} pending`].filter(
+    Boolean,
+  );
+  const footer = crowded ? [canvas.paint("dim", truncate(`… ${tally.join(", ")}`, canvas.columns))] : [];
+  return [header(report, watcher.stage, canvas), ...lines, ...footer].slice(0, Math.max(1, canvas.rows - 1));
+}
+
+/** Every object, however many lines that takes. */
+export function lastFrame(report: ProgressReport, canvas: Canvas): string[] {
+  const rows = objectRows(report.operations).map(({ current }) => ({ operation: current }));
+  return [header(report, undefined, canvas), ...table(rows, canvas)];
+}
+
+function header(report: ProgressReport, stage: string | undefined, { columns, paint, elapsedMs }: Canvas): string {
+  const { counts, planned, outcome } = report;
+  const running = outcome === "Running";
+  const figure = `${finishedCount(counts)}/${counts.total}${planned || !running ? "" : "+"}`;
+  const where = running ? `${formatDuration(elapsedMs)} ${printable(stage ?? "")}` : outcome;
+  const width = Math.max(4, Math.min(40, Math.floor(columns * 0.35)));
+  const cells = (count: number): number => Math.floor((width * count) / Math.max(1, counts.total));
+  const done = cells(finishedCount(counts));
+  const failed = Math.min(done, Math.max(cells(counts.failed), Math.sign(counts.failed)));
+  const canceled = Math.min(done - failed, cells(counts.canceled));
+  const bar = [
+    paint("green", "█".repeat(done - failed - canceled)),
+    paint("red", "▓".repeat(failed)),
+    paint("dim", "▒".repeat(canceled) + "░".repeat(width - done)),
+  ];
+  return truncate(
+    `${bar.join("")} ${paint("bold", figure)} ${running ? where : paint(OUTCOME_COLOURS[outcome], where)}`,
+    columns,
+  );
+}
+
+function table(rows: readonly Row[], canvas: Canvas): string[] {
+  const { columns, paint } = canvas;
+  const narrow = columns < NARROW;
+  const cells = rows.map(({ operation, waitedMs }) => ({
+    operation,
+    name: printable(nameOf(operation, true)),
+    message: isAchieved(operation) ? "" : printable((operation.message ?? "").slice(0, columns * 2)),
+    state: waitedMs === undefined ? stateOf(operation) : formatDuration(waitedMs),
+  }));
+  const stateWidth = cells.reduce((width, { state }) => Math.max(width, state.length), 7);
+  const longestName = cells.reduce((width, { name }) => Math.max(width, widthOf(name)), 0);
+  const nameWidth = Math.max(
+    1,
+    Math.min(
+      longestName,
+      narrow || !cells.some(({ message }) => message) ? columns - stateWidth - 3 : Math.floor(columns * 0.45),
+    ),
+  );
+
+  return cells.flatMap(({ operation, name, state, message }) => {
+    const [mark, colour] = markOf(operation, canvas);
+    // The end of a name tells most.
+    const fitted = truncate(name, nameWidth, { position: "middle" });
+    const head = `${paint(colour, `${mark} ${state.padEnd(stateWidth)}`)} ${colour === "dim" ? paint("dim", fitted) : fitted}`;
+    if (!message) return truncate(head, columns);
+    if (narrow) return [head, `  ${paint("dim", message)}`].map((line) => truncate(line, columns));
+    return truncate(
+      `${head}${" ".repeat(Math.max(0, nameWidth - widthOf(fitted)))}  ${paint("dim", message)}`,
+      columns,
+    );
+  });
+}
+
+function markOf({ status, reason }: Operation, canvas: Canvas): [mark: string, colour: Colour] {
+  if (reason === "Refused" || reason === "Paused") return ["!", "yellow"];
+  if (reason === "Interrupted") return ["?", "yellow"];
+  if (status === "Progressing") return [spinner(canvas), "cyan"];
+  if (status === "Failed") return ["✗", "red"];
+  if (status === "Completed" && reason !== "Skipped") return ["✓", "green"];
+  return [status === "Pending" ? "·" : "-", "dim"];
+}
+
+/** cli-truncate goes one column over where the cut falls inside a wide character. */
+function truncate(text: string, width: number, options?: Parameters<typeof cliTruncate>[2]): string {
+  const cut = cliTruncate(text, width, options);
+  return widthOf(cut) > width ? cliTruncate(text, Math.max(0, width - 1), options) : cut;
+}
+
+function spinner({ elapsedMs }: Canvas): string {
+  return SPINNER.charAt(Math.floor(elapsedMs / 100) % SPINNER.length);
+}

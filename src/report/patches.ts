@@ -1,0 +1,54 @@
+import * as z from "zod";
+import { sameOperation } from "./diff.js";
+import { operationSchema, type ProgressReport, progressReportSchema } from "./schema.js";
+import { snapshot, vectorOf } from "./snapshot.js";
+import { Vector } from "./vector.js";
+
+/** The part of RFC 6902 that takes one report to another. */
+export const patchSchema = z.array(
+  z.object({ op: z.enum(["add", "replace", "remove"]), path: z.string(), value: z.unknown().optional() }),
+);
+export type Patch = z.infer<typeof patchSchema>;
+
+const SUMMARY = ["outcome", "counts", "planned", "errors"] as const;
+const summarySchema = progressReportSchema.omit({ operations: true });
+
+/** The patch between any two reports. Within one stream it takes time in proportion to the change. */
+export function patchBetween(older: ProgressReport, newer: ProgressReport): Patch {
+  const patch: Patch = [];
+  const removals: Patch = [];
+  vectorOf(older).compare(vectorOf(newer), (position, before, value) => {
+    const path = `/operations/${position}`;
+    if (!value) removals.push({ op: "remove", path });
+    else if (!before) patch.push({ op: "add", path, value });
+    else if (!sameOperation(before, value)) patch.push({ op: "replace", path, value });
+  });
+  for (const key of SUMMARY) {
+    const value = newer[key];
+    if (older[key] !== value && JSON.stringify(older[key]) !== JSON.stringify(value))
+      patch.push({ op: "replace", path: `/${key}`, value });
+  }
+  return removals.length > 0 ? patch.concat(removals.reverse()) : patch;
+}
+
+/** Applies a patch from `patchBetween`, sharing all that it leaves alone. Throws on any other. */
+export function applyPatch(report: ProgressReport, patch: Patch): ProgressReport {
+  let operations = vectorOf(report);
+  let size = operations.size;
+  const summary: Record<string, unknown> = Object.fromEntries(SUMMARY.map((key) => [key, report[key]]));
+  for (const { op, path, value } of patch) {
+    const position = Number(/^\/operations\/(\d+)$/.exec(path)?.[1]);
+    if (op === "remove" && position === size - 1) {
+      size--;
+    } else if (op === "replace" ? position < size : op === "add" && position === size) {
+      operations = operations.with(position, operationSchema.parse(value));
+      size = Math.max(size, position + 1);
+    } else if (op === "replace" && Object.hasOwn(summary, path.slice(1))) {
+      summary[path.slice(1)] = value;
+    } else {
+      throw new Error("a patch does not fit the report");
+    }
+  }
+  if (size < operations.size) operations = Vector.from(operations.toArray().slice(0, size));
+  return snapshot(operations, summarySchema.parse(summary));
+}

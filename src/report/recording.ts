@@ -1,0 +1,32 @@
+import * as z from "zod";
+import { operationSchema, progressReportSchema } from "./schema.js";
+
+export const FORMAT = "kube-progress-recording";
+/** Raise this only for a change that an older reader would misread. Added fields need no new version. */
+export const VERSION = 1;
+
+export const headerSchema = z.object({ format: z.literal(FORMAT), version: z.int().positive() });
+
+const { outcome, planned, errors } = progressReportSchema.shape;
+
+export const frameSchema = z.object({
+  time: z.iso.datetime({ offset: true }),
+  /** The plan under way is known to be a dry run. */
+  dryRun: z.boolean().optional(),
+  /** The operations so far are dropped, and this frame lists them anew. */
+  reset: z.boolean().optional(),
+  /** Those that are new or have changed. A new id goes at the end. */
+  operations: z.array(operationSchema),
+  /** The next line is part of the same report. */
+  more: z.boolean().optional(),
+  outcome,
+  planned,
+  errors,
+});
+
+export const endSchema = z.object({ end: z.literal(true) });
+
+/** Any line of a recording. */
+export const recordingLineSchema = z.union([headerSchema, frameSchema, endSchema]);
+
+export type Frame = z.infer<typeof frameSchema>;

@@ -1,0 +1,31 @@
+import { isOnObject, planOf } from "./operation.js";
+import type { Operation } from "./schema.js";
+
+/** One object's part in a plan: its apply or delete, and its wait. */
+export interface ObjectRow {
+  operations: Operation[];
+  /** The one that says most about the object now. */
+  current: Operation;
+}
+
+/** Pairs each wait with its object's own operation, in the plan's order. */
+export function objectRows(operations: readonly Operation[]): ObjectRow[] {
+  const rows: ObjectRow[] = [];
+  const byObject = new Map<string, ObjectRow>();
+  for (const operation of operations) {
+    if (!isOnObject(operation)) continue;
+    const { id, iteration, namespace, Group, Kind, name } = operation;
+    const key = `${planOf(id)}/${iteration}/${namespace}/${Group}/${Kind}/${name}`;
+    const row = operation.category === "track" ? byObject.get(key) : undefined;
+    if (row) {
+      row.operations.push(operation);
+      const waitMatters = operation.status !== "Pending" && operation.reason !== "Skipped";
+      if (row.current.status === "Completed" && waitMatters) row.current = operation;
+    } else {
+      const added = { operations: [operation], current: operation };
+      rows.push(added);
+      byObject.set(key, added);
+    }
+  }
+  return rows;
+}

@@ -1,2 +1,0 @@
-export type { RunInfo, RunSummary } from "../report/run.js";
-export { createReportServer, type ReportServer, type ReportServerOptions } from "./server.js";

@@ -1,0 +1,52 @@
+import { filter, groupBy, mergeMap, type OperatorFunction, pipe } from "rxjs";
+import { ZodError } from "zod";
+import { transform } from "../../core/transform.js";
+import { describeIssue } from "../../core/warning.js";
+import type { Chunk } from "../../io/log/bytes.js";
+import { type DecodeOptions, decodeApplierLog } from "./decode.js";
+import { isGoRecord, readGoRecord } from "./dialects/go-json.js";
+import { isKptRecord, readKptRecord } from "./dialects/kpt-json.js";
+import { cleanError } from "./error-text.js";
+import { type ApplierEvent, applierEventSchema } from "./event.js";
+
+const isChunk = (item: unknown): item is Chunk => typeof item === "string" || item instanceof Uint8Array;
+
+/** Reads a channel's items: typed events, Go-shaped or kpt JSON objects, or the chunks of a log. */
+export function toApplierEvents(options: DecodeOptions): OperatorFunction<unknown, ApplierEvent> {
+  const readObjects = transform<unknown, ApplierEvent>((emit) => {
+    let count = 0;
+    return {
+      next(item) {
+        count++;
+        const events = readObject(item);
+        if (events instanceof ZodError) {
+          options.onWarning?.({ message: `unreadable event: ${describeIssue(events)}`, line: count });
+          emit({ type: "malformed" });
+          return;
+        }
+        for (const event of events) {
+          cleanError(event, options.maxMessageBytes);
+          emit(event);
+        }
+      },
+      end() {},
+    };
+  });
+  return pipe(
+    groupBy(isChunk),
+    mergeMap((items) => (items.key ? items.pipe(filter(isChunk), decodeApplierLog(options)) : items.pipe(readObjects))),
+  );
+}
+
+function readObject(item: unknown): ApplierEvent[] | ZodError {
+  const record = Object(item) as Record<string, unknown>;
+  try {
+    if (isGoRecord(record)) return readGoRecord(record);
+    // `error` is spelt alike in both, and only a typed one has these keys.
+    const typed = "identifier" in record || "time" in record || "fatal" in record || "timedOut" in record;
+    return !typed && isKptRecord(record) ? readKptRecord(record) : [applierEventSchema.parse(item)];
+  } catch (error) {
+    if (error instanceof ZodError) return error;
+    throw error;
+  }
+}

@@ -1,0 +1,21 @@
+import type { Entry } from "../../../io/log/prefix.js";
+import type { ApplierEvent } from "../event.js";
+
+/** What a dialect can say of the entry that it is reading. */
+export interface DialectOutput {
+  event(event: ApplierEvent): void;
+  /** An event whose error may go on over the next lines. `build` gets the whole of it. */
+  multiline(firstLine: string, build: (error: string) => ApplierEvent): void;
+  /** Says whether a line that can end in a dry-run suffix does. Where that changes, a run starts. */
+  dryRunSuffix(present: boolean): void;
+  /** The entry is clearly an event, but cannot be read. The complaint must not quote it. */
+  malformed(complaint: string): void;
+}
+
+/** One syntax for applier events. It is made anew for each log, so it may keep state. */
+export type Dialect = (output: DialectOutput) => {
+  /** Returns whether the entry is in this dialect. */
+  read(entry: Entry): boolean;
+  /** Emits what it holds back. Called before another dialect's event, and at the end. */
+  flush?(): void;
+};

@@ -1,0 +1,95 @@
+import { cleanMessage, detach } from "../../core/text.js";
+import { groupOfKind } from "../../kube/kinds.js";
+import { cutBodies } from "../../kube/redact.js";
+import { KLOG } from "./dialects/go-string.js";
+import type { ApplierEvent, EventOf } from "./event.js";
+
+/** An error in a form that kpt and kubectl use, but so do other programs. */
+const BARE_ERROR =
+  /^(?:[Ee]rror: |Error from server\b|The connection to the server \S{1,512} was refused|Unable to connect to the server: |\d{1,9} resources failed)/;
+
+/** Lines that kubectl, kpt and cli-utils are known to continue an error with. */
+const KNOWN_CONTINUATION =
+  /^(?:[-*] |to:$|Resource: "|Name: "|Object: |(?:from server )?for: "|ensure CRDs are installed first|Details:|Resource types:|\S{1,320}, Kind=|[A-Z]\w{0,128}\/\S{1,512} (?:InProgress|Failed|Terminating|NotFound|Unknown|Current)\b)/;
+/** Lines that are plainly something else: a shell's echo, a CI marker, a warning, an elision. */
+const FOREIGN = /^(?:[$+>] |##\[|\[Pipeline\]|section_(?:start|end):|Warning: |\.\.\.$|…$)/;
+
+/** Once its body is cut, a failed patch's preamble only repeats which object it was. */
+const PATCH_PREAMBLE =
+  /error when applying patch: \[omitted\]\nto:\nResource: .{0,1024}\nName: .{0,1024}\nfor: "[^"]{0,4096}": /;
+
+const MAX_LINES = 200;
+const MAX_FREE_LINES = 40;
+
+export function isBareError(text: string): boolean {
+  return BARE_ERROR.test(text);
+}
+
+/** Whether this is a shell or a CI system echoing an applier's command, so that what comes next is the applier's. */
+export function isCommandEcho(text: string): boolean {
+  return /^(?:\$|\+{1,4}) (?:kpt live (?:apply|destroy)|kubectl (?:-\S{1,256} (?:[^\s-]\S{0,256} )?){0,4}(?:apply|delete|rollout status))\b[^|&;]{0,4096}$/.test(
+    text,
+  );
+}
+
+/** Whether the applier itself may write this line between its last event and its error. */
+export function isAside(text: string): boolean {
+  return text === "" || text.startsWith("Warning: ") || KLOG.test(text);
+}
+
+/** Gathers an error that spans lines. Nothing marks its end, so that is judged from each line. */
+export class ErrorText {
+  readonly #lines: string[];
+  /** Whether any line at all may come next, as after "denied the request:". */
+  #free: boolean;
+  #size = 0;
+
+  /** `enclosed`: the run's next event will follow, so whatever comes before it is part of the error. */
+  constructor(
+    first: string,
+    private readonly enclosed: boolean,
+  ) {
+    this.#lines = [first.trim()];
+    this.#free = first.endsWith(":");
+  }
+
+  /** Whether the next line is a patch, whatever it looks like. */
+  get expectsBody(): boolean {
+    return this.#lines.length === 1 && /applying patch:$/.test(this.#lines[0]?.slice(-20) ?? "");
+  }
+
+  /** Takes the line if it continues the error. */
+  take(text: string): boolean {
+    if (text === "") return true;
+    if (FOREIGN.test(text) || KLOG.test(text) || this.#lines.length >= MAX_LINES || this.#size > 1 << 24) return false;
+    const known = KNOWN_CONTINUATION.test(text);
+    if (!known && !this.enclosed && !(this.#free && this.#lines.length < MAX_FREE_LINES)) return false;
+    if (known) this.#free = text.endsWith(":");
+    this.#lines.push(text);
+    this.#size += text.length;
+    return true;
+  }
+
+  toString(): string {
+    return this.#lines.join("\n");
+  }
+}
+
+/** The event for an error line and its continuation. Old kpt lists what a wait timed out on. */
+export function readBareError(text: string): EventOf<"error"> {
+  const error = text.replace(/^[Ee]rror: /, "");
+  if (!/^Timeout after \d/.test(error)) return { type: "error", error, fatal: false };
+  const timedOut = [...error.matchAll(/^(\w{1,128})\/(\S{1,512}) \w{1,16} ?(.*)$/gm)].map(
+    ([, kind = "", name = "", message = ""]) => {
+      return { identifier: { group: groupOfKind(kind) ?? "", kind, name }, message };
+    },
+  );
+  return { type: "error", error, fatal: false, timedOut: timedOut.length > 0 ? timedOut : undefined };
+}
+
+/** Cuts object bodies out of an event's error, in place. */
+export function cleanError(event: ApplierEvent, maxBytes: number | undefined): void {
+  if (!("error" in event) || !event.error) return;
+  const error = "identifier" in event ? cutBodies(event.error).replace(PATCH_PREAMBLE, "") : event.error;
+  event.error = detach(cleanMessage(error, maxBytes));
+}

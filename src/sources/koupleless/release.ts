@@ -1,0 +1,229 @@
+import type { Key } from "../../engine/change.js";
+import type { PlanWriter } from "../../engine/writer.js";
+import type { Census, Fleet } from "./fleet.js";
+import { ModuleTasks } from "./module-tasks.js";
+import type { DeploymentState, LogEntry, ModuleState } from "./observe.js";
+import { Tasks } from "./tasks.js";
+
+export type ReleaseType = "CreateRelease" | "UpdateRelease" | "DeleteRelease";
+
+interface Batch {
+  index: number;
+  launch: Key;
+  wait: Key;
+}
+
+/** Far more than any real release has. The last of them then stands for the rest. */
+const MAX_BATCHES = 10_000;
+
+/** One release of a ModuleDeployment, as one plan: a stage for each batch. */
+export class Release {
+  /** Whether the controller has asked for all that it means to, which is what it calls Completed. */
+  requested = false;
+  /** Whether that has also happened. It can turn out not to have, until the plan is closed. */
+  done = false;
+  closed = false;
+  failed = false;
+  readonly #tasks: Tasks;
+  readonly #modules: ModuleTasks;
+  #planning: { key: Key; index: number } | undefined;
+  #batches: Batch[] = [];
+  #closing: { index: number; release: Key; last: Key | undefined } | undefined;
+  #launches = 0;
+  #finished = 0;
+  /** The newest ModuleReplicaSet's size when the batch before the current one ended. */
+  #size: number | undefined;
+
+  constructor(
+    readonly type: ReleaseType,
+    private state: DeploymentState,
+    private readonly fleet: Fleet,
+    plan: PlanWriter,
+  ) {
+    plan.write({ kind: "open", planned: false, unannounced: true });
+    this.#tasks = new Tasks(plan);
+    this.#modules = new ModuleTasks(this.#tasks);
+  }
+
+  /** Whether the status has described this release yet. Until then it describes the one before, or nothing. */
+  get planned(): boolean {
+    return this.#closing !== undefined;
+  }
+
+  /** `entries`: what the log has gained in this release. `current`: whether the status is about this release. */
+  update(state: DeploymentState, entries: readonly LogEntry[], current: boolean): void {
+    this.state = state;
+    if (this.closed) return;
+    if (!this.planned && current) this.#layOut();
+    const { progress, batchProgress, currentBatch = 1 } = state.status;
+    if (this.planned) {
+      const launches = this.#launches + entries.filter(({ type }) => type === "Progressing").length;
+      this.requested ||= progress === "Completed";
+      this.#launches = Math.max(launches, batchProgress ? currentBatch - 1 : 0, Number(this.requested));
+    }
+    this.#show();
+    const failure = entries.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
+    if (failure) this.fail("Error", failure.message ?? "ReplicaFailure");
+    else if (progress === "Aborted" && this.planned) this.fail("Error", "the release was aborted");
+  }
+
+  noteRelated(module: ModuleState | undefined): void {
+    if (this.closed || !this.planned) return;
+    if (module) this.#noteModule(module);
+    this.#show();
+  }
+
+  fail(reason: "Error" | "Timeout", message?: string): void {
+    if (this.closed || this.done) return;
+    const waits = [
+      this.#planning?.key,
+      ...this.#batches.flatMap(({ launch, wait }) => [launch, wait]),
+      this.#closing?.last,
+    ].filter((key) => key !== undefined);
+    this.#tasks.fail(waits.find((key) => this.#tasks.isUnfinished(key)) ?? (waits.at(-1) as Key), reason, message);
+    this.failed = true;
+    this.#close(false);
+  }
+
+  /** Ends the plan: as done if it is, as superseded if another release follows, or else as interrupted. */
+  close(doubtful: boolean, followed = false): void {
+    if (this.closed) return;
+    if (this.done && this.#closing) {
+      for (const { launch, wait } of this.#batches.slice(this.#launches)) {
+        for (const key of [launch, wait]) this.#tasks.set(key, { status: "Canceled", reason: "Skipped" });
+      }
+      this.#tasks.reach(this.#closing.index, true);
+      this.#tasks.set(this.#closing.release, { status: "Completed" });
+    } else if (followed) {
+      this.#tasks.supersede();
+    }
+    this.#close(doubtful || !(this.done || followed));
+  }
+
+  #close(cutShort: boolean): void {
+    this.closed = true;
+    this.#tasks.plan.write({ kind: "close", cutShort });
+  }
+
+  #layOut(): void {
+    const tasks = this.#tasks;
+    const { ref, status, replicas } = this.state;
+    const { realBatchCount = 0, originalDeltaReplicas: delta = 0 } = status;
+    const deletion = this.type === "DeleteRelease";
+    // A deletion with nothing to drain leaves the last release's figures in the status.
+    const count = deletion && delta >= 0 ? 0 : Math.min(realBatchCount, MAX_BATCHES);
+    this.#size = replicas - delta;
+    this.#batches = Array.from({ length: count }, (_, iteration) =>
+      tasks.stage(`batch-${iteration + 1}`, (stage) => {
+        const launch = tasks.add(delta < 0 ? "Delete" : "Apply", ref, { stage, iteration });
+        return {
+          launch,
+          wait: tasks.add(delta < 0 ? "TrackAbsence" : "TrackReadiness", ref, { stage, iteration, after: launch }),
+        };
+      }),
+    );
+    this.#closing = tasks.stage("release", (stage) => {
+      const last =
+        deletion || count === 0
+          ? tasks.add(deletion ? "TrackAbsence" : "Apply", ref, { stage, iteration: count })
+          : undefined;
+      return { last, release: tasks.add(this.type, `${ref.namespace}:${ref.name}`, { stage, after: last }) };
+    });
+    if (this.#planning) {
+      tasks.set(this.#planning.key, { status: "Completed" });
+      tasks.reach(this.#planning.index, true);
+    }
+    tasks.plan.write({ kind: "planned", planned: true });
+    for (const module of this.fleet.modules.values()) this.#noteModule(module);
+  }
+
+  #noteModule(module: ModuleState): void {
+    this.#modules.note(module, this.type === "DeleteRelease" ? undefined : this.state.module);
+  }
+
+  /** Brings every operation in line with what is known. */
+  #show(): void {
+    const tasks = this.#tasks;
+    const { state } = this;
+    const pause = pauseOf(state);
+    if (!this.#closing) {
+      this.#planning ??= tasks.stage("planning", (stage) => ({
+        key: tasks.add("TrackPresence", state.ref, { stage }),
+      }));
+      tasks.reach(this.#planning.index);
+      const hint = state.status.progress ? "" : ": it does so only once the base Deployment exists";
+      tasks.set(this.#planning.key, {
+        status: "Progressing",
+        message: pause ?? `waiting for the controller to plan the release${hint}`,
+      });
+      return;
+    }
+
+    const deletion = this.type === "DeleteRelease";
+    if (state.gone) this.#modules.finishDepartures();
+    const census = this.fleet.census(state);
+    const arrived = (census?.complete ?? state.status.batchProgress !== "Executing") && this.#modules.settled;
+    this.done = deletion ? state.gone : this.requested && arrived;
+    this.#showBatches(census, this.done || (this.requested && arrived), pause);
+
+    const { last, index } = this.#closing;
+    if (!last || !(this.done || this.requested || this.#batches.length === 0)) return;
+    if (this.#batches.length === 0) tasks.reach(index);
+    if (!this.done)
+      tasks.set(last, {
+        status: "Progressing",
+        message: deletion ? "waiting for its finalizers" : "nothing to install",
+      });
+    else
+      tasks.set(last, deletion ? { status: "Completed" } : { status: "Completed", type: "NoOp", reason: "Unchanged" });
+  }
+
+  #showBatches(census: Census | undefined, allDone: boolean, pause: string | undefined): void {
+    const tasks = this.#tasks;
+    const batches = this.#batches;
+    const launched = Math.min(this.#launches, batches.length);
+    const show = ({ index, launch, wait }: Batch, awaited?: string): void => {
+      tasks.reach(index);
+      tasks.set(launch, { status: "Completed" });
+      tasks.set(wait, awaited ? { status: "Progressing", message: awaited } : { status: "Completed" });
+    };
+    // The next launch waits for a batch, so any but the latest is over.
+    const isLast = launched === batches.length || this.requested;
+    const counted = census?.wanted === undefined ? undefined : census.steady && census.wanted !== this.#size;
+    const latestDone = !isLast && (counted ?? this.state.status.batchProgress === "Completed");
+    for (; this.#finished < launched - Number(!latestDone); this.#finished++) {
+      const batch = batches[this.#finished] as Batch;
+      show(batch);
+      tasks.reach(batch.index, true);
+      this.#size = census?.wanted;
+    }
+
+    const latest = batches[launched - 1];
+    if (latest && this.#finished < launched)
+      show(latest, allDone ? undefined : (isLast && pause) || this.#describe(census));
+    const next = batches[launched];
+    if (next)
+      tasks.set(next.launch, pause ? { status: "Pending", reason: "Paused", message: pause } : { status: "Pending" });
+  }
+
+  #describe(census: Census | undefined): string {
+    const planned = this.#batches.length;
+    if (this.#launches > planned)
+      return `${this.#launches} launches for ${planned} batches: the controller's steps have missed the replica count`;
+    if (census) return `Available: ${census.available}/${census.wanted ?? this.state.replicas}`;
+    return `waiting for the Modules of batch ${this.#launches} of ${planned}`;
+  }
+}
+
+/** What a paused release is waiting for. A gray pause needs a confirmation too, and a higher number does not do. */
+function pauseOf({ status, confirmed }: DeploymentState): string | undefined {
+  const { progress, currentBatch = 1, nextReconcileTime, lastTransitionTime = "" } = status;
+  if (progress !== "Paused" && progress !== "WaitingForConfirmation") return undefined;
+  // The time lingers after its pause.
+  const gray =
+    nextReconcileTime &&
+    !(Date.parse(nextReconcileTime) <= Date.parse(lastTransitionTime)) &&
+    `the gray time, until ${nextReconcileTime}`;
+  const confirmation = confirmed !== currentBatch && `confirmation: set spec.confirmBatchNum to ${currentBatch}`;
+  return `waiting for ${[gray, confirmation].filter(Boolean).join(", and for ") || "the controller to go on"}`;
+}

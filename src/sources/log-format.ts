@@ -1,0 +1,18 @@
+import type { OperatorFunction } from "rxjs";
+import type { Limits } from "../core/limits.js";
+import type { QuietOptions } from "../core/time.js";
+import type { WarningOptions } from "../core/warning.js";
+import type { Step } from "../engine/change.js";
+import type { Entry } from "../io/log/prefix.js";
+
+export interface FormatOptions extends WarningOptions, QuietOptions, Limits {
+  /** In a capture of several, the Maestro consumer or the ModuleDeployment to report on. */
+  only?: string;
+}
+
+/** A kind of log that is not an applier's, and so takes over the whole input once it is recognised. */
+export interface LogFormat {
+  name: string;
+  recognises(entry: Entry): boolean;
+  toSteps(options: FormatOptions): OperatorFunction<Entry, Step>;
+}

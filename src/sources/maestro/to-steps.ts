@@ -1,0 +1,135 @@
+import type { OperatorFunction } from "rxjs";
+import type { Limits } from "../../core/limits.js";
+import { countdown, DEFAULT_QUIET_MS, type QuietOptions, readTime, timeOn } from "../../core/time.js";
+import { transform } from "../../core/transform.js";
+import type { WarningOptions } from "../../core/warning.js";
+import type { Step } from "../../engine/change.js";
+import type { ReportOptions } from "../../engine/state.js";
+import { PlanWriter } from "../../engine/writer.js";
+import { Gate } from "../filter.js";
+import { Attempts } from "./attempts.js";
+import { HeldAnswers } from "./held.js";
+import { type MaestroMessage, readMessage } from "./message.js";
+import { Resource } from "./resource.js";
+import type { Request } from "./signal.js";
+
+/** Options of {@link toMaestroReports}. */
+export interface MaestroOptions extends Omit<ReportOptions, "desired">, QuietOptions, WarningOptions, Limits {
+  /** The consumer to follow. Default: the first that is met; any other then keeps the outcome from being Succeeded. */
+  consumer?: string;
+  /**
+   * Work that must be seen before the first verdict: a number of UIDs or bundles, or names, each a UID, a bundle's id,
+   * `Kind/name` or `Kind/namespace/name`. Default: whatever comes first.
+   */
+  expect?: number | readonly string[];
+  /** Fails work that has not settled this long after it was asked for, or has not been asked for this long after the start. */
+  timeoutMs?: number;
+}
+
+/** Settled resources past this many are forgotten, oldest first. */
+const MAX_RESOURCES = 50_000;
+
+/** Maps Maestro's messages to steps. A plan lasts from a request until all work has settled and gone quiet. */
+export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessage & { line?: number }, Step> {
+  const {
+    quietMs = DEFAULT_QUIET_MS,
+    timeoutMs = Number.POSITIVE_INFINITY,
+    scheduler,
+    keepPlans,
+    expect = 1,
+  } = options;
+  return transform((emit, subscription) => {
+    const plan = new PlanWriter(emit);
+    const attempts = new Attempts(plan);
+    const gate = new Gate("consumer", options.consumer, options);
+    const held = new HeldAnswers();
+    const resources = new Map<string, Resource>();
+    const deadlines = new Map<Resource, (running: boolean) => void>();
+    const missing = new Set(typeof expect === "number" ? [] : expect);
+    let wanted = typeof expect === "number" ? expect : 0;
+    let count = 0;
+    const expecting = (): boolean => missing.size > 0 || resources.size < wanted;
+
+    const close = (cutShort = false): void => {
+      attempts.close(gate.takeDoubt() || cutShort);
+      plan.flush(timeOn(scheduler));
+    };
+    const awaitQuiet = countdown(quietMs, close, subscription, scheduler);
+    const endStep = (time = timeOn(scheduler)): void => {
+      if (keepPlans && attempts.isOvergrown && !attempts.allSettled) attempts.rollOver(gate.takeDoubt());
+      plan.flush(time);
+      awaitQuiet(attempts.isOpen && attempts.allSettled && !expecting());
+    };
+
+    const giveUp = (): void => {
+      if (!expecting()) return;
+      attempts.open();
+      const what =
+        missing.size > 0 ? [...missing].join(", ") : `${wanted - resources.size} of ${wanted} expected resources`;
+      plan.write({
+        kind: "error",
+        message: `timed out with no content seen for ${what}; content that was sent before the watch began cannot be seen`,
+      });
+      missing.clear();
+      wanted = 0;
+      endStep();
+    };
+    countdown(timeoutMs, giveUp, subscription, scheduler)(true);
+
+    const setDeadline = (resource: Resource, running: boolean): void => {
+      deadlines.get(resource)?.(false);
+      deadlines.delete(resource);
+      if (!running || !Number.isFinite(timeoutMs)) return;
+      const expire = (): void => {
+        setDeadline(resource, false);
+        resource.timeOut();
+        endStep();
+      };
+      deadlines.set(resource, countdown(timeoutMs, expire, subscription, scheduler));
+      deadlines.get(resource)?.(true);
+    };
+
+    const ask = (request: Request): Resource => {
+      const resource = resources.get(request.id) ?? new Resource(attempts);
+      resources.set(request.id, resource);
+      if (!resource.ask(request)) return resource;
+      setDeadline(resource, true);
+      missing.delete(request.id);
+      for (const { ref } of request.targets) {
+        missing.delete(`${ref.Kind}/${ref.name}`);
+        missing.delete(`${ref.Kind}/${ref.namespace}/${ref.name}`);
+      }
+      const answer = held.take(request);
+      if (answer) resource.hear(answer);
+      for (const [id, { settled }] of resources.size > MAX_RESOURCES ? resources : []) {
+        if (settled) resources.delete(id);
+        if (resources.size <= MAX_RESOURCES * 0.9) break;
+      }
+      return resource;
+    };
+
+    return {
+      next(message) {
+        const line = message.line ?? ++count;
+        const signal = readMessage(message, options);
+        if (signal && "complaint" in signal) return gate.complain(signal.complaint, line);
+        if (!signal || !gate.admits(signal.consumer, line)) return;
+        const resource = signal.kind === "request" ? ask(signal) : resources.get(signal.id);
+        if (signal.kind === "answer" && (resource?.hear(signal) ?? "Ahead") === "Ahead")
+          held.hold(signal, sizeOf(message));
+        // Work that regresses, or is made anew, gets a deadline of its own.
+        if (resource && resource.settled === deadlines.has(resource)) setDeadline(resource, !resource.settled);
+        if (plan.hasChanges) endStep(readTime(message.time) ?? signal.time);
+      },
+      end(broken) {
+        awaitQuiet(false);
+        for (const stop of deadlines.values()) stop(false);
+        if (attempts.isOpen || gate.doubtful) close(broken || expecting());
+      },
+    };
+  });
+}
+
+function sizeOf({ payload }: MaestroMessage): number {
+  return typeof payload === "string" || payload instanceof Uint8Array ? payload.length : JSON.stringify(payload).length;
+}

@@ -1,0 +1,90 @@
+import { createReadStream, readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { catchError, defer, type Observable, throwError } from "rxjs";
+import { fromChannel } from "../../core/channel.js";
+import { InputError } from "../../core/limits.js";
+import { describeSystemError } from "../../io/system.js";
+import type { ProgressReport } from "../../report/schema.js";
+import type { DecodeOptions } from "../applier/decode.js";
+import { type Plan, parseManifests, readText } from "../applier/forecast/plan.js";
+import { kouplelessFormat } from "../koupleless/capture.js";
+import type { FormatOptions, LogFormat } from "../log-format.js";
+import { maestroFormat } from "../maestro/capture.js";
+import { recordingFormat } from "../recording/read.js";
+import { type Log, type ReplayOptions, replayLogs } from "./replay-log.js";
+
+export const FILE_FORMATS: readonly LogFormat[] = [recordingFormat, maestroFormat, kouplelessFormat];
+
+/** Options of {@link replayFiles}. */
+export interface ReplayFilesOptions extends Omit<ReplayOptions, "format">, Pick<FormatOptions, "only"> {
+  /** Read this format only. Default: each file is recognised by its content. */
+  format?: DecodeOptions["format"] | "recording" | "maestro" | "koupleless";
+  /** Stops reading, and ends a run that has no verdict yet as cut short. */
+  signal?: AbortSignal;
+}
+
+/**
+ * Replays files as consecutive plans, without holding them in memory. `-` is standard input, which, like any pipe, is
+ * read as it comes. Errors with an {@link InputError} if a file cannot be read or nothing in it is recognised.
+ */
+export function replayFiles(paths: readonly string[], options: ReplayFilesOptions = {}): Observable<ProgressReport> {
+  return defer(() =>
+    replayLogs(
+      paths.map((path) => logAt(path, options)),
+      FILE_FORMATS,
+      options,
+    ),
+  );
+}
+
+function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {
+  const name = path === "-" ? "standard input" : path;
+  const stats = path === "-" ? undefined : attempt(path, () => statSync(path));
+  if (stats?.isDirectory()) throw new InputError(`cannot read ${path}: it is a folder`);
+  const chunks = defer(() =>
+    fromChannel<Uint8Array>(stats ? createReadStream(path, { highWaterMark: 1 << 18 }) : process.stdin),
+  );
+  return {
+    chunks: chunks.pipe(catchError((error) => throwError(() => unreadable(name, error)))),
+    live: !stats?.isFile(),
+    onWarning: (warning) => onWarning?.({ ...warning, file: name }),
+    onUnrecognised(complaint) {
+      throw new InputError(`${name}: ${complaint}`);
+    },
+  };
+}
+
+/** Reads a value for the `plan` option: a dry run's log, a file of manifests, or a package folder. */
+export function readPlan(path: string): Plan {
+  return attempt(path, () => {
+    if (!statSync(path).isDirectory()) return readFileSync(path);
+    const documents = manifestFiles(path).flatMap((file) => parseManifests(readTextFile(file), file));
+    return documents.filter((it) => typeof it === "object" && it !== null);
+  });
+}
+
+export function readTextFile(path: string): string {
+  return attempt(path, () => readText(readFileSync(path), {}));
+}
+
+function manifestFiles(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true })
+    .filter(({ name }) => !name.startsWith("."))
+    .sort((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      return entry.isDirectory() ? manifestFiles(path) : /\.(?:ya?ml|json)$/i.test(entry.name) ? [path] : [];
+    });
+}
+
+function attempt<Result>(path: string, read: () => Result): Result {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof InputError ? error : unreadable(path, error);
+  }
+}
+
+function unreadable(name: string, error: unknown): InputError {
+  return new InputError(`cannot read ${name}: ${describeSystemError(error)}`);
+}

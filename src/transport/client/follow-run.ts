@@ -1,0 +1,117 @@
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { catchError, concat, defer, distinctUntilChanged, Observable, retry, tap, throwError, timer } from "rxjs";
+import { messageOf } from "../../core/warning.js";
+import { applyPatch, patchSchema } from "../../report/patches.js";
+import { abandon, adopt } from "../../report/remote.js";
+import { type ProgressReport, progressReportSchema } from "../../report/schema.js";
+import { type ReportStream, shareReports } from "../../report/stream.js";
+
+/** Options of {@link followRun}. */
+export interface FollowOptions {
+  /** Sent as `Authorization: Bearer`. */
+  token?: string;
+  /** How many failed attempts in a row to retry. The pauses grow from a quarter of a second to five. Default: 30. */
+  retries?: number;
+  /** A connection that is silent for this long, heartbeats included, is taken for dead. Default: 45,000. */
+  silenceMs?: number;
+  /** Hears when the connection is made, and when it is lost. */
+  onConnection?: (connected: boolean) => void;
+  /** Default: the global one. */
+  fetch?: (url: string, init: RequestInit) => Promise<Response>;
+}
+
+/** An answer that asking again will not change. */
+class Refusal extends Error {}
+
+/**
+ * Follows a run on a kube-progress server, by its URL: `…/api/runs/ID`. Starts with the latest report, reconnects when
+ * the connection drops, and completes with the run. If the server refuses, or stays away, it errors after a final
+ * report that is Incomplete. The result is shared, as by `shareReports`.
+ */
+export function followRun(url: string | URL, options: FollowOptions = {}): ReportStream {
+  const { retries = 30, onConnection } = options;
+  const eventsUrl = String(url).replace(/(?:\/events)?\/?(?=[?#]|$)/, "/events");
+  const reports = defer(() => {
+    let report: ProgressReport | undefined;
+    return connect(eventsUrl, () => report, options).pipe(
+      tap({
+        next(latest) {
+          report = latest;
+        },
+        error: () => onConnection?.(false),
+      }),
+      retry({
+        count: retries,
+        resetOnSuccess: true,
+        delay: (error, attempt) =>
+          error instanceof Refusal ? throwError(() => error) : timer(Math.min(5000, 125 * 2 ** attempt)),
+      }),
+      catchError((cause) =>
+        concat(
+          report ? [abandon(report)] : [],
+          throwError(() => new Error(`cannot follow the run: ${messageOf(cause)}`, { cause })),
+        ),
+      ),
+      distinctUntilChanged(),
+    );
+  });
+  return shareReports(reports);
+}
+
+/** One connection's reports. Completes only at the server's `end` event. */
+function connect(
+  url: string,
+  latest: () => ProgressReport | undefined,
+  options: FollowOptions,
+): Observable<ProgressReport> {
+  const { token, silenceMs = 45_000, onConnection, fetch: request = fetch } = options;
+  return new Observable((subscriber) => {
+    const abort = new AbortController();
+    let watchdog: ReturnType<typeof setTimeout> | undefined;
+    const heard = (): void => {
+      clearTimeout(watchdog);
+      watchdog = setTimeout(() => subscriber.error(new Error("the server has gone silent")), silenceMs);
+    };
+
+    const onEvent = ({ event, data }: EventSourceMessage): void => {
+      const report = latest();
+      if (event === "end") subscriber.complete();
+      if (event === "report") subscriber.next(adopt(report, progressReportSchema.parse(JSON.parse(data))));
+      if (event === "patch" && report) {
+        const patch = patchSchema.parse(JSON.parse(data));
+        if (patch.length > 0) subscriber.next(applyPatch(report, patch));
+      }
+    };
+
+    const read = async (): Promise<void> => {
+      const headers = { accept: "text/event-stream", ...(token && { authorization: `Bearer ${token}` }) };
+      const response = await request(url, { headers, signal: abort.signal });
+      const { status, body } = response;
+      if (status >= 500 || status === 408 || status === 429) throw new Error(`the server answered ${status}`);
+      if (!response.ok) throw new Refusal(`the server answered ${status}${HINTS[status] ?? ""}`);
+      if (!body || !response.headers.get("content-type")?.startsWith("text/event-stream"))
+        throw new Refusal("the URL is not that of a run");
+      onConnection?.(true);
+      const parser = createParser({ onEvent });
+      const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+      for (let chunk = await reader.read(); !chunk.done && !subscriber.closed; chunk = await reader.read()) {
+        heard();
+        parser.feed(chunk.value);
+      }
+      throw new Error("the connection closed");
+    };
+
+    heard();
+    read().catch((error) => subscriber.error(error));
+    return () => {
+      clearTimeout(watchdog);
+      abort.abort();
+    };
+  });
+}
+
+const HINTS: Record<number, string> = {
+  401: ": it needs a valid token",
+  403: ": it does not allow this host name",
+  404: ": no such run",
+};

@@ -1,0 +1,77 @@
+import type { Observable, Subscription } from "rxjs";
+import { toJson } from "../../core/text.js";
+import { patchBetween } from "../../report/patches.js";
+import { abandon, NOTHING_YET } from "../../report/remote.js";
+import type { RunInfo } from "../../report/run.js";
+import type { ProgressReport } from "../../report/schema.js";
+
+const MIN_FRAME_MS = 25;
+/** Each frame costs a write for each subscriber, so a crowd gets fewer and larger ones. */
+const FRAME_MS_A_SUBSCRIBER = 0.08;
+
+export function encodeEvent(event: string, data: unknown): Uint8Array {
+  return new TextEncoder().encode(`event: ${event}\ndata: ${toJson(data)}\n\n`);
+}
+
+/** A report that subscribers are brought up to. Each way of getting there is encoded once, for all who need it. */
+export class Frame {
+  readonly #encoded = new WeakMap<object, Uint8Array>();
+
+  constructor(readonly report: ProgressReport) {}
+
+  /** The event for a subscriber that has the given report, or none. */
+  eventFrom(older: ProgressReport | undefined): Uint8Array {
+    const event =
+      this.#encoded.get(older ?? this) ??
+      (older ? encodeEvent("patch", patchBetween(older, this.report)) : encodeEvent("report", this.report));
+    this.#encoded.set(older ?? this, event);
+    return event;
+  }
+}
+
+/** One run on a server: its latest report, given out as frames at a bounded rate. */
+export class Feed {
+  latest = NOTHING_YET;
+  frame: Frame | undefined;
+  /** Whether the frame is the final one. */
+  ended = false;
+  /** Whether the server has dropped the run. */
+  dropped = false;
+  /** What to call when there is something new, for each subscriber. */
+  readonly listeners = new Set<() => void>();
+  readonly #subscription: Subscription;
+  #cooldown: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(
+    readonly info: Required<RunInfo>,
+    reports: Observable<ProgressReport>,
+  ) {
+    const end = (): void => {
+      this.latest = abandon(this.latest);
+      this.ended = true;
+      this.#publish();
+    };
+    const next = (report: ProgressReport): void => {
+      this.latest = report;
+      if (!this.#cooldown) this.#publish();
+    };
+    this.#subscription = reports.subscribe({ next, error: end, complete: end });
+  }
+
+  drop(): void {
+    this.dropped = true;
+    this.#subscription.unsubscribe();
+    clearTimeout(this.#cooldown);
+    for (const listener of this.listeners) listener();
+  }
+
+  #publish(): void {
+    clearTimeout(this.#cooldown);
+    this.#cooldown = undefined;
+    const changed = this.frame?.report !== this.latest;
+    if (changed) this.frame = new Frame(this.latest);
+    if (changed || this.ended) for (const listener of this.listeners) listener();
+    const pause = Math.max(MIN_FRAME_MS, this.listeners.size * FRAME_MS_A_SUBSCRIBER);
+    if (changed && !this.ended) this.#cooldown = setTimeout(() => this.#publish(), pause);
+  }
+}

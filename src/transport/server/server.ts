@@ -1,0 +1,117 @@
+import { type Context, Hono } from "hono";
+import { cors } from "hono/cors";
+import type { Observable } from "rxjs";
+import { InputError } from "../../core/limits.js";
+import { SCHEMAS, type SchemaName } from "../../report/forms.js";
+import { completeInfo, DEFAULT_MAX_RUNS, expendable, type RunInfo, type RunSummary } from "../../report/run.js";
+import type { ProgressReport } from "../../report/schema.js";
+import { checkHost, checkToken } from "./access.js";
+import { eventStream } from "./events.js";
+import { Feed } from "./feed.js";
+import { pageResponse } from "./page.js";
+
+/** Options of {@link createReportServer}. */
+export interface ReportServerOptions {
+  /** Required of every API request, as `Authorization: Bearer`. */
+  token?: string;
+  /** Host names to answer to, besides loopback. With a token and none of these, any. */
+  allowedHosts?: readonly string[];
+  /** Origins whose pages may read the API. Default: none. */
+  allowedOrigins?: readonly string[];
+  /** Past this many event streams, a new one gets 503. Default: 2,000. */
+  maxSubscribers?: number;
+  /** Past this many runs, the oldest is dropped, ended ones first. Default: 100. */
+  maxRuns?: number;
+  /** Default: 15,000. */
+  heartbeatMs?: number;
+}
+
+/** Serves runs as JSON, as Server-Sent Events and as a page. */
+export interface ReportServer {
+  /** The handler, for any server that speaks web-standard Request and Response. */
+  fetch(request: Request): Promise<Response>;
+  /** Subscribes to a run's reports and serves them, in place of any run with the same id. */
+  add(reports: Observable<ProgressReport>, info?: RunInfo): { id: string; remove(): void };
+}
+
+/** Makes a handler that listens on nothing by itself. */
+export function createReportServer(options: ReportServerOptions = {}): ReportServer {
+  const {
+    token,
+    allowedHosts = [],
+    allowedOrigins = [],
+    maxSubscribers = 2000,
+    maxRuns = DEFAULT_MAX_RUNS,
+    heartbeatMs = 15_000,
+  } = options;
+  if (token === "") throw new InputError("the token is empty");
+  const feeds = new Map<string, Feed>();
+
+  const drop = (feed: Feed | undefined): void => {
+    feed?.drop();
+    if (feed && feeds.get(feed.info.id) === feed) feeds.delete(feed.info.id);
+  };
+  const withFeed = (respond: (context: Context, feed: Feed) => Response) => (context: Context) => {
+    const feed = feeds.get(context.req.param("id") ?? "");
+    return feed ? respond(context, feed) : context.json({ error: "no such run" }, 404);
+  };
+
+  const app = new Hono();
+  app.use(checkHost(allowedHosts, token !== undefined));
+  if (allowedOrigins.length > 0) {
+    app.use(
+      "/api/*",
+      cors({ origin: allowedOrigins.includes("*") ? "*" : [...allowedOrigins], allowMethods: ["GET"] }),
+    );
+  }
+  if (token) app.use("/api/*", checkToken(token));
+  app.use("/api/*", (context, next) => {
+    context.header("cache-control", "no-store, no-transform");
+    context.header("x-content-type-options", "nosniff");
+    return next();
+  });
+
+  app.get("/", pageResponse);
+  app.get("/api/runs", (context) => context.json([...feeds.values()].map(summaryOf).sort(newestFirst)));
+  app.get(
+    "/api/runs/:id",
+    withFeed((context, { latest }) => {
+      const schema = context.req.query("schema") ?? "full";
+      if (Object.hasOwn(SCHEMAS, schema)) return context.json(SCHEMAS[schema as SchemaName](latest));
+      return context.json({ error: `schema must be one of ${Object.keys(SCHEMAS).join(", ")}` }, 400);
+    }),
+  );
+  app.get(
+    "/api/runs/:id/events",
+    withFeed((context, feed) => {
+      const subscribers = [...feeds.values()].reduce((sum, { listeners }) => sum + listeners.size, 0);
+      if (subscribers >= maxSubscribers)
+        return context.json({ error: `the limit of ${maxSubscribers} subscribers is reached` }, 503, {
+          "retry-after": "5",
+        });
+      const { method, signal } = context.req.raw;
+      const headers = { "content-type": "text/event-stream", "x-accel-buffering": "no" };
+      return context.newResponse(method === "HEAD" ? null : eventStream(feed, heartbeatMs, signal), 200, headers);
+    }),
+  );
+  app.notFound((context) => context.json({ error: "no such route" }, 404));
+
+  return {
+    fetch: async (request) => app.fetch(request),
+    add(reports, given = {}) {
+      const info = completeInfo(given);
+      drop(feeds.get(info.id) ?? (feeds.size >= maxRuns ? expendable(feeds.values()) : undefined));
+      const feed = new Feed(info, reports);
+      feeds.set(info.id, feed);
+      return { id: info.id, remove: () => drop(feed) };
+    },
+  };
+}
+
+function summaryOf({ info, ended, latest: { outcome, counts, planned } }: Feed): RunSummary {
+  return { ...info, ended, outcome, counts, planned };
+}
+
+function newestFirst(a: RunSummary, b: RunSummary): number {
+  return Date.parse(b.startedAt) - Date.parse(a.startedAt) || (a.id < b.id ? -1 : 1);
+}
