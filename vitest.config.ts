@@ -15,6 +15,7 @@ export default defineConfig({
   define: pageConstants(),
   test: {
     testTimeout: 60_000,
+    chaiConfig: { truncateThreshold: 400 },
     projects: [
       { extends: true, test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/e2e/**"] } },
       {

@@ -64,6 +64,14 @@ const CASES = {
     (count) => ({ plan: kptJson(oneStage(count)) }),
     "Incomplete",
   ),
+  "Runs that each leave a failure": piped(
+    (count) =>
+      objects(count / 6)
+        .map(({ name }) => `configmap/ok unchanged\nThe Service "${name}" is invalid: no\n`)
+        .join(""),
+    undefined,
+    "Failed",
+  ),
   "A recording, written and replayed": (count) => {
     const log = kptJson(oneStage(count / 5));
     return () => {

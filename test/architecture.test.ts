@@ -5,10 +5,10 @@ import { ROOT } from "./support/cli.js";
 
 /** What each folder may import besides itself. */
 const MAY_IMPORT = {
-  core: "kube",
-  kube: "core sources",
+  core: "",
+  kube: "core",
   io: "core kube",
-  report: "core kube outputs",
+  report: "core kube",
   engine: "core kube report",
   sources: "core kube io report engine",
   outputs: "core kube io report transport",

@@ -38,9 +38,9 @@ describe("plain output", () => {
     expect(await closing("reconcile-timeout.jsonl")).toBe(
       [
         "Failed after 6s: 5 of 8 operations completed, 1 failed, 2 canceled",
-        "✗ Deployment.apps mail/smtp: readiness timed out",
+        "✗ Deployment mail/smtp: readiness timed out",
         "  │ Available: 0/2",
-        "  └ blocked Deployment.apps mail/webmail",
+        "  └ blocked Deployment mail/webmail",
         "slowest objects: Deployment mail/smtp 6s, Deployment mail/imap 1s",
         "slowest stages: wait-0 6s\n",
       ].join("\n"),
@@ -50,7 +50,7 @@ describe("plain output", () => {
   test.each([
     ["apply-skipped.txt", "! warning: ConfigMap taken: apply refused"],
     ["reconcile-timeout.txt", "--show-status-events"],
-    ["reconcile-recovers.txt", "Deployment.apps bot failed and then recovered"],
+    ["reconcile-recovers.txt", "Deployment bot failed and then recovered"],
     ["retry.jsonl", "Service keys/broken failed at first, and a later attempt succeeded"],
   ])("of %s says %j", async (name, text) => expect(await closing(name)).toContain(text));
 

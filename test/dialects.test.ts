@@ -157,7 +157,12 @@ describe("kubectl", () => {
   const timedOut = "error: timed out waiting for the condition";
   test.each([
     ["an unprefixed error", ["service/a created", "The request is invalid: patch: no"], "Failed"],
-    ["an error, then a retry", [denied, "deployment.apps/a created"], "Succeeded"],
+    [
+      "an error, then a retry",
+      ["service/a created", denied, "service/a unchanged", "deployment.apps/a created"],
+      "Succeeded",
+    ],
+    ["an error, then what may be another file", [denied, "deployment.apps/a created"], "Failed"],
     ["an error, then a clean-up", [denied, 'pod "smoke" deleted'], "Failed"],
     ["an error, then a dry run", [denied, "service/a created (dry run)"], "Failed"],
     [
@@ -197,7 +202,7 @@ describe("kubectl", () => {
     ],
     [
       "an error after another command's echo",
-      ["deployment.apps/a configured", "+ kubectl get pods", timedOut],
+      ["deployment.apps/a configured", "+ kubectl get pods", "error: boom"],
       "Succeeded",
     ],
   ])("%s", (_, lines, outcome) => expect(verdict(...lines)[0]).toBe(outcome));

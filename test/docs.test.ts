@@ -42,6 +42,14 @@ test.each(COMMANDS)("%s --help has examples, and the CLI page has all of its fla
   expect([...flagsIn(readPage("docs/cli.md")), "--help"]).toEqual(expect.arrayContaining(flagsIn(options)));
 });
 
+const rules = [...readPage("docs/report.md").matchAll(/^\| (.*) \| `(.* ⏎ .*)` \| (\w+) \|$/gm)].map((row) =>
+  row.slice(1),
+);
+
+test.each(rules)("the rule holds: %s", (_, log, outcome) =>
+  expect(replayed(log.replaceAll(" ⏎ ", "\n")).outcome).toBe(outcome),
+);
+
 test("the sample recording replays", () => expect(replayed(examples("jsonl")[0].code).outcome).toBe("Succeeded"));
 
 test("the README's terminal view is what the CLI draws", async () => {

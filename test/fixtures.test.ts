@@ -2,9 +2,9 @@ import { readdirSync, readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { replayLog } from "kube-progress";
 import { describe, expect, test } from "vitest";
-import { expectSoundReports, fixture, fixturePath, onObjects, piped, replayed, summary } from "./support/reports.js";
+import { expectResult, expectSoundReports, fixture, fixturePath, piped, replayed, summary } from "./support/reports.js";
 
-const cases = ["recorded", "composed"].flatMap((folder) =>
+const cases = ["recorded", "composed", "scripts"].flatMap((folder) =>
   Object.entries(JSON.parse(fixture(`${folder}/expected.json`))).map(([name, want]) => ({
     name: `${folder}/${name}`,
     log: fixture(`${folder}/${want.log ?? name}`),
@@ -33,19 +33,11 @@ const SAVED_AS = {
   "amid other output": (log) => `$ make\n{"level":"info","type":"status"}\n{\n"a": [\npushed\n${log}$ ./notify\nsent\n`,
 };
 
-function expectResult(report, want) {
-  expect(report.outcome).toBe(want.outcome);
-  if (want.operations) expect(summary(report).sort()).toEqual(want.operations);
-  if (want.objects)
-    expect(new Set(onObjects(report).map(({ Kind, name }) => `${Kind}/${name}`)).size).toBe(want.objects);
-  if (want.mentions) expect(JSON.stringify(report)).toContain(want.mentions);
-  if (want.never) expect(JSON.stringify(report)).not.toContain(want.never);
-}
-
 describe.each(cases)("$name", ({ log, plan, want }) => {
   test("replays with the whole plan first", () => {
     const reports = expectSoundReports(replayLog(log, { plan }));
     expectResult(reports.at(-1), want);
+    if (want.finalOnly) return;
     const firstPlan = reports.at(-1).operations.filter(({ id }) => !/^\d/.test(id));
     expect(reports[0].operations.map(({ id }) => id)).toEqual(firstPlan.map(({ id }) => id));
     expect(reports[0].operations.filter((it) => it.status !== "Pending" && it.reason !== "Invalid")).toEqual([]);

@@ -138,7 +138,8 @@ describe("across plans", () => {
       [run(group("Apply", apply("web")), group("Wait", wait("web", "Timeout"))), killed],
       "Failed",
     ],
-    ["a later run clears a run-level error", [error("no cluster"), good], "Succeeded"],
+    ["a later run clears a connection error", [error("connection refused"), good], "Succeeded"],
+    ["a later run may be of another package", [error("no such package"), good], "Failed"],
   ])("%s", (_, runs, outcome) => expect(outcomeOf(...runs)).toBe(outcome));
 
   test("another file clears an object's failure, in any dialect, but never a run-level error", async () => {

@@ -18,7 +18,7 @@ import {
   reconciled,
   rejected,
 } from "./support/maestro.js";
-import { collect, expectSoundReports, fixture, fixturePath, observe } from "./support/reports.js";
+import { collect, expectResult, expectSoundReports, fixture, fixturePath, observe } from "./support/reports.js";
 
 describe.each([
   ["an applier", toProgressReports, [...announced(applyAndWait("web", "db")), ...applyAndWait("web")]],
@@ -94,7 +94,8 @@ test.each(Object.entries(JSON.parse(fixture("sources/expected.json"))))(
     const { out, err } = await cli(["replay", fixturePath(`sources/${name}`), "-o", "json"]);
     expect([JSON.parse(out).outcome, err]).toEqual([want.outcome, ""]);
     expect(out).toContain(want.mentions ?? "operations");
-    expect(out).not.toContain("canary");
+    expect(out).not.toContain(want.never ?? "canary");
+    expectResult(JSON.parse(out), want);
   },
 );
 

@@ -65,6 +65,8 @@ export class Session {
     if (listener) terminal.err(`serving ${listener.url}#run=${listener.add(served, this.info).id}`);
 
     let outcome: Outcome = "Incomplete";
+    // Should the reports stall and leave Node nothing to wait for, the process must not end as a success.
+    process.exitCode = EXIT_CODES[outcome];
     const shown = reports.pipe(
       withoutEmptyFailure,
       record ? recordTo(record, { overwrite, onWarning }) : identity,

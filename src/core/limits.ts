@@ -17,6 +17,8 @@ export const DEFAULT_LIMITS: Required<Limits> = {
   maxMessageBytes: 8 * 1024,
 };
 
+const BRAND = Symbol.for("kube-progress.InputError");
+
 /** Input that was refused as a whole. A failed rollout is never an error: it is a report. */
 export class InputError extends Error {
   override readonly name = "InputError";
@@ -26,5 +28,15 @@ export class InputError extends Error {
   constructor(message: string, limit?: keyof Limits) {
     super(limit ? `${message} (limit: ${limit})` : message);
     this.limit = limit;
+  }
+
+  get [BRAND](): true {
+    return true;
+  }
+
+  /** A program may load both the ES module and the CommonJS build, and each has a class of its own. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    // biome-ignore lint/complexity/noThisInStatic: a user's subclass keeps the ordinary test
+    return this === InputError ? BRAND in Object(value) : Function.prototype[Symbol.hasInstance].call(this, value);
   }
 }

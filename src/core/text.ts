@@ -1,19 +1,15 @@
-import { cutBodies, MAY_HOLD_BODY } from "../kube/redact.js";
-import { DEFAULT_LIMITS } from "./limits.js";
-
 /** Colour and cursor codes, titles and links. */
 const ESCAPE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|\([A-Z])/g;
 /** Control characters other than tab and newline, and those that reorder text. */
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 const NOT_PLAIN = /[^ -~]/;
 const NOT_PRINTABLE = /[^ -"$-~]/;
-const NEEDS_CLEANING = new RegExp(`${NOT_PLAIN.source}|^ | $|${MAY_HOLD_BODY.source}`);
 
 export function stripEscapes(text: string): string {
   return text.includes("\x1b") ? text.replace(ESCAPE, "") : text;
 }
 
-function stripControls(text: string): string {
+export function stripControls(text: string): string {
   return NOT_PLAIN.test(text) ? stripEscapes(text).replace(CONTROL, "") : text;
 }
 
@@ -23,15 +19,6 @@ export function printable(text: string): string {
   return stripControls(text)
     .replace(/[\n\t][\n\t ]*/g, " ")
     .replace(/##(?=(?:vso)?\[)/g, "## ");
-}
-
-/** Outside text as a report may hold it: no object bodies, no control characters, and bounded. */
-export function cleanMessage(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
-  if (text.length <= maxBytes && !NEEDS_CLEANING.test(text)) return text;
-  const clean = cutBodies(stripControls(text)).trim();
-  if (fits(clean, maxBytes)) return clean;
-  const { read } = new TextEncoder().encodeInto(clean, new Uint8Array(Math.max(0, maxBytes - 3)));
-  return detach(`${clean.slice(0, read)}…`);
 }
 
 /** Whether the text takes at most so many bytes in UTF-8. */
@@ -60,4 +47,13 @@ export function parseJson(text: string): unknown {
   } catch {
     return undefined;
   }
+}
+
+/** The index after the quote that closes the one at `start`, or the text's length. */
+export function endOfString(text: string, start: number): number {
+  for (let i = start + 1; i < text.length; i++) {
+    if (text[i] === "\\") i++;
+    else if (text[i] === '"') return i + 1;
+  }
+  return text.length;
 }

@@ -1,5 +1,6 @@
+import type { ObjectRef, Scope, ScopedRef } from "../kube/identity.js";
 import type { Reason } from "../report/operation.js";
-import type { ObjectRef, Operation, OperationType, Outcome, ProgressReport, Status } from "../report/schema.js";
+import type { Cause, Operation, OperationType, Outcome, ProgressReport, Status } from "../report/schema.js";
 
 /** Names an operation within its plan. Keys count up from 1, which makes a lookup an array read. */
 export type Key = number;
@@ -19,6 +20,7 @@ export interface Add {
   /** The key of its stage's StageStart. */
   stage: Key | undefined;
   after: Key | undefined;
+  verb: string | undefined;
 }
 
 /** Fields that are left out stay as they are, but a status drops the old reason. An empty message clears it. */
@@ -31,38 +33,79 @@ export interface Progress {
   blockedBy?: Key;
   /** What has been learnt of the object since it was planned. */
   object?: ObjectRef;
+  verb?: string;
+  scope?: Scope;
+  /** `null` clears it, and so does completing. */
+  cause?: Cause | null;
+}
+
+/** What is true of every operation of a plan. */
+export interface PlanFacts {
+  dryRun?: boolean;
+  scope?: Scope;
+  /** The program that is at work, such as `kubectl`. */
+  tool?: string;
 }
 
 /** Starts a plan. */
-export interface Open {
+export interface Open extends PlanFacts {
   kind: "open";
   planned: boolean;
   /** Its operations are added as they are met. */
   unannounced?: boolean;
-  /** It clears no earlier failure or error. */
-  dryRun?: boolean;
-  /** It cannot be a retry of the plan before, so that one's errors stand. */
-  keepErrors?: boolean;
+}
+
+/** A command of a script, as far as it tells one piece of work from another. */
+export interface Command {
+  tool: string;
+  verb: string;
+  /** Its files, or the objects that it names. Absent if the log does not show which. */
+  targets?: readonly string[];
+  scope?: Scope;
+}
+
+/** What was being done when a run failed or was cut short, and so what a retry must do. */
+export interface Work {
+  tool?: string;
+  command?: Command;
+  /** What it had applied, or deleted, until then. */
+  objects: readonly ScopedRef[];
+  deleting: boolean;
+}
+
+/** A failure that names no object. */
+export interface RunError {
+  kind: "error";
+  message: string;
+  work?: Work;
+  /**
+   * What clears it besides a retry of its work. `reconnected`: the tool's next run, if this one did nothing.
+   * `next-sync`: the tool's next run. `script-goes-on`: any later run.
+   */
+  until?: "reconnected" | "next-sync" | "script-goes-on";
 }
 
 /** A stored report, as its differences from the one before. Positions count from the open plan's start. */
-export interface Restore extends Pick<ProgressReport, "outcome" | "planned" | "errors"> {
+export interface Restore extends Pick<ProgressReport, "outcome" | "planned" | "errors" | "warnings"> {
   kind: "restore";
   /** Drops the open plan's operations first. */
   reset: boolean;
-  dryRun: boolean;
   operations: { position: number; operation: Operation }[];
 }
 
 /** Ends the plan and gives the verdict. */
 export interface Close {
   kind: "close";
-  /** The input did not show the whole run. */
-  cutShort: boolean;
+  /** Why the input does not show the whole run, if it does not. */
+  doubt?: string;
+  /** The command that was under way at the end. */
+  command?: Command;
+  /** The commands that ran in this plan without failing. */
+  succeeded?: readonly Command[];
   /** When it ended, if not at the step's time. */
   time?: string;
-  /** The verdict that was stored with it. The one given now is no better. */
-  verdict?: Outcome;
+  /** For a stored plan: the verdict that it had. The one given now is no better. */
+  stored?: Outcome;
 }
 
 /** All that a source can say to the reducer. */
@@ -70,6 +113,8 @@ export type PlanChange =
   /** What follows is from another log, which cannot clear this one's errors. */
   | { kind: "next-log" }
   | Open
+  /** For a plan that was opened before its run began. */
+  | ({ kind: "facts" } & PlanFacts)
   | { kind: "planned"; planned: boolean }
   | Add
   /** Completes a StageStart. While a serial stage is under way, its first unfinished operation is Progressing. */
@@ -79,7 +124,8 @@ export type PlanChange =
   | { kind: "update"; key: Key; progress: Progress }
   /** Newer work replaces this operation. If it failed, that stands until the newer work succeeds. */
   | { kind: "supersede"; key: Key }
-  | { kind: "error"; message: string }
+  | RunError
+  | { kind: "warning"; message: string }
   | Restore
   | Close;
 
@@ -89,4 +135,14 @@ export interface Step {
   changes: PlanChange[];
 }
 
-export const CUT_SHORT: Step = { time: undefined, changes: [{ kind: "close", cutShort: true }] };
+/** The usual reasons for a doubt. */
+export const DOUBTS = {
+  cut: "the input ends before the run does",
+  headless: "the input does not show the start of the run",
+  unreadable: "a part of the input could not be read",
+  stopped: "reading was stopped before the run had a verdict",
+} as const;
+
+export function cutShort(doubt: string): Step {
+  return { time: undefined, changes: [{ kind: "close", doubt }] };
+}

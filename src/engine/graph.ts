@@ -1,7 +1,17 @@
+import { ObjectIndex, type ObjectRef, refOf } from "../kube/identity.js";
 import { inPlan, operationId } from "../report/operation.js";
-import { CATEGORY_OF, type ObjectRef, type Operation, type OperationType } from "../report/schema.js";
-import type { Add } from "./change.js";
-import { append, operationAt, planOperations, positionOf, type ReportOptions, rebuild, type State } from "./state.js";
+import { CATEGORY_OF, type Operation, type OperationType } from "../report/schema.js";
+import type { Add, PlanFacts } from "./change.js";
+import {
+  amend,
+  append,
+  operationAt,
+  planOperations,
+  positionOf,
+  type ReportOptions,
+  rebuild,
+  type State,
+} from "./state.js";
 
 function pending(
   id: string,
@@ -9,7 +19,7 @@ function pending(
   iteration: number,
   object: ObjectRef,
   dependsOn: string[],
-): Operation {
+): { -readonly [Field in keyof Operation]: Operation[Field] } {
   const { Group, Version, Kind, name, namespace } = object;
   const category = CATEGORY_OF[type];
   return { Group, Version, Kind, name, namespace, type, iteration, id, category, status: "Pending", dependsOn };
@@ -18,8 +28,22 @@ function pending(
 export function addOperation(draft: State, change: Add, options: ReportOptions): void {
   const { key, type, iteration, object } = change;
   const id = inPlan(draft.plan.ordinal, change.id);
-  append(draft, key, pending(id, type, iteration, object, edgesOf(draft, change)), options);
+  const operation = pending(id, type, iteration, object, edgesOf(draft, change));
+  if (change.verb) operation.verb = change.verb;
+  if (draft.plan.dryRun || draft.plan.scope) Object.assign(operation, factsFor(operation, draft.plan));
+  append(draft, key, operation, options);
   if (type === "StageEnd") draft.sink = id;
+}
+
+/** Gives the open plan its facts, which were not known when its operations were listed. */
+export function setFacts(draft: State, { dryRun, scope, tool }: PlanFacts): void {
+  draft.plan = { ...draft.plan, dryRun, scope, tool };
+  if (!dryRun && !scope) return;
+  for (const [i, it] of planOperations(draft).entries()) amend(draft, draft.plan.first + i, factsFor(it, draft.plan));
+}
+
+function factsFor({ category }: Operation, { dryRun, scope }: PlanFacts): Pick<Operation, "dryRun" | "scope"> {
+  return category === "meta" ? {} : { ...(dryRun && { dryRun }), ...(scope && { scope }) };
 }
 
 function edgesOf(draft: State, { type, stage, after }: Add): string[] {
@@ -36,14 +60,12 @@ export function listUntouched(draft: State, { desired }: ReportOptions): void {
   if (!desired || draft.desiredListed) return;
   draft.desiredListed = true;
   const operations = planOperations(draft);
-  const keyOf = (object: ObjectRef, namespace = object.namespace) =>
-    `${namespace}/${object.Group}/${object.Kind.toLowerCase()}/${object.name}`;
-  const seen = new Set(operations.map((operation) => keyOf(operation)));
+  const seen = new ObjectIndex<ObjectRef>(operations);
   const untouched: Operation[] = [];
-  for (const { group = "", version = "", kind, name, namespace = "" } of desired) {
-    const object = { Group: group, Version: version, Kind: kind, name, namespace };
-    if (seen.has(keyOf(object)) || seen.has(keyOf(object, ""))) continue;
-    seen.add(keyOf(object));
+  for (const { group = "", ...rest } of desired) {
+    const object = refOf({ group, ...rest });
+    if (seen.find(object)) continue;
+    seen.add(object);
     untouched.push({ ...pending(operationId("NoOp", 0, object), "NoOp", 0, object, []), status: "Completed" });
   }
   if (untouched.length > 0) rebuild(draft, [...untouched, ...operations]);

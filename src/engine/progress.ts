@@ -1,4 +1,4 @@
-import { cleanMessage } from "../core/text.js";
+import { cleanMessage } from "../kube/redact.js";
 import { isFinished } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import type { Key, Progress } from "./change.js";
@@ -44,6 +44,11 @@ export function advance(
   if (blockedBy) after.blockedBy = blockedBy;
   if (startedAt) after.startedAt = startedAt;
   if (finishedAt) after.finishedAt = finishedAt;
+  const { verb = before.verb, scope = before.scope, cause = status === "Completed" ? null : before.cause } = progress;
+  if (verb) after.verb = verb;
+  if (before.dryRun) after.dryRun = true;
+  if (scope) after.scope = scope;
+  if (cause) after.cause = cause;
   replace(draft, position, before, after);
 
   if (position === draft.serial?.cursor && isFinished(status)) startNext(draft, options);

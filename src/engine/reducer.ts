@@ -1,17 +1,14 @@
-import { cleanMessage } from "../core/text.js";
+import { cleanMessage } from "../kube/redact.js";
 import { sameOperation } from "../report/diff.js";
 import { isFinished, planOf } from "../report/operation.js";
-import { worst } from "../report/standing.js";
-import type { Key, Open, PlanChange, Step } from "./change.js";
-import { addOperation, listUntouched } from "./graph.js";
+import type { Close, Key, Open, PlanChange, Step } from "./change.js";
+import { addOperation, listUntouched, setFacts } from "./graph.js";
 import { advance, finishStage, startNext, startStage } from "./progress.js";
 import { restore } from "./restore.js";
-import { forget } from "./retention.js";
+import { forgetPlans, forgetSuperseded } from "./retention.js";
 import { draftOf, positionOf, type ReportOptions, type State } from "./state.js";
-import { closePlan, verdictOf } from "./verdict.js";
-
-/** The most errors that a report lists. The first ones are kept: they are the likelier cause. */
-const MAX_ERRORS = 100;
+import { addNote, addRunProblem, clearOnOpen, endLog } from "./verdict/run-problems.js";
+import { addDoubt, closePlan, listMessages, verdictOf } from "./verdict/verdict.js";
 
 /** The state after one step. Pure: it leaves `state` as it was, and reads no clock. */
 export function reduce(state: State, { time, changes }: Step, options: ReportOptions): State {
@@ -20,7 +17,10 @@ export function reduce(state: State, { time, changes }: Step, options: ReportOpt
   if (changes.length > (changes[0]?.kind === "add" ? 2 : 1)) keepUnchanged(draft, state);
   if (draft.planned) listUntouched(draft, options);
   // Waiting until they are a third of the report spreads the cost of dropping them.
-  if (draft.plan.open && draft.superseded && draft.superseded.size * 3 >= draft.operations.size) forget(draft, options);
+  if (draft.plan.open && draft.superseded && draft.superseded.size * 3 >= draft.operations.size)
+    forgetSuperseded(draft, options);
+  if (draft.runProblems !== state.runProblems || draft.notes !== state.notes || draft.outcome !== state.outcome)
+    listMessages(draft);
   return draft;
 }
 
@@ -58,37 +58,53 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
     case "planned":
       draft.planned = change.planned;
       break;
-    case "error":
-      addError(draft, cleanMessage(change.message, options.maxMessageBytes));
+    case "error": {
+      const { message, work, until } = change;
+      addRunProblem(draft, { flaw: "Failed", message: cleanMessage(message, options.maxMessageBytes), work, until });
+      if (!draft.plan.open) draft.outcome = "Failed";
+      break;
+    }
+    case "warning":
+      addNote(draft, cleanMessage(change.message, options.maxMessageBytes));
       break;
     case "open":
       openPlan(draft, change, options);
       break;
+    case "facts":
+      setFacts(draft, change);
+      clearOnOpen(draft);
+      break;
     case "close":
-      listUntouched(draft, options);
-      if (draft.plan.open) closePlan(draft, { ...change, time: change.time ?? time }, options);
-      else if (change.cutShort) draft.runFlaw ??= "Incomplete";
-      draft.outcome = verdictOf(draft);
+      close(draft, { ...change, time: change.time ?? time }, options);
       break;
     case "next-log":
-      draft.inherited = { errors: draft.errors, runFlaw: worst(draft.runFlaw, draft.inherited.runFlaw) };
+      endLog(draft);
       break;
   }
 }
 
-function openPlan(draft: State, { planned, dryRun = false, keepErrors }: Open, options: ReportOptions): void {
-  if (draft.superseded) forget(draft, options);
+function openPlan(draft: State, { planned, dryRun, scope, tool }: Open, options: ReportOptions): void {
+  const superseded = new Set<string>();
+  for (let link = draft.superseded; link; link = link.rest) superseded.add(link.id);
   const { size } = draft.operations;
   // A run that failed before it had any operation takes no ordinal.
   const last = size > draft.plan.first && draft.operations.get(size - 1);
   const ordinal = last ? planOf(last.id) + 1 : draft.plan.ordinal;
-  draft.plan = { ordinal, open: true, dryRun, first: size, index: { positions: [], size } };
+  const run = draft.plan.run + 1;
+  draft.plan = { ordinal, run, open: true, dryRun, scope, tool, first: size, index: { positions: [], size } };
   draft.superseded = undefined;
   draft.outcome = "Running";
   draft.planned = planned;
-  if (!dryRun && !keepErrors) draft.errors = draft.inherited.errors;
-  draft.runFlaw = undefined;
-  forget(draft, options);
+  clearOnOpen(draft);
+  forgetPlans(draft, options, superseded);
+}
+
+function close(draft: State, change: Close, options: ReportOptions): void {
+  listUntouched(draft, options);
+  if (draft.plan.open) closePlan(draft, change, options);
+  else if (change.doubt) addDoubt(draft, change.doubt);
+  draft.outcome = verdictOf(draft);
+  listMessages(draft);
 }
 
 function supersede(draft: State, key: Key, time: string | undefined, options: ReportOptions): void {
@@ -97,10 +113,10 @@ function supersede(draft: State, key: Key, time: string | undefined, options: Re
   if (!operation) return;
   if (!isFinished(operation.status))
     advance(draft, position, { status: "Canceled", reason: "Superseded" }, time, options);
-  draft.superseded = { id: operation.id, size: (draft.superseded?.size ?? 0) + 1, rest: draft.superseded };
-}
-
-function addError(draft: State, message: string): void {
-  if (draft.errors.length < MAX_ERRORS && !draft.errors.includes(message)) draft.errors = [...draft.errors, message];
-  if (!draft.plan.open) draft.outcome = "Failed";
+  draft.superseded = {
+    id: operation.id,
+    judged: false,
+    size: (draft.superseded?.size ?? 0) + 1,
+    rest: draft.superseded,
+  };
 }

@@ -1,4 +1,4 @@
-import { cleanMessage } from "../core/text.js";
+import { cleanMessage } from "../kube/redact.js";
 import { inPlan, planOf, withoutPlan } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import type { Restore } from "./change.js";
@@ -10,7 +10,7 @@ export function restore(draft: State, change: Restore, options: ReportOptions): 
   const clean = (message: string): string => cleanMessage(message, options.maxMessageBytes);
   const renumber = (id: string): string => (ordinal > 1 ? inPlan(planOf(id) + ordinal - 1, withoutPlan(id)) : id);
   const adopt = (stored: Operation): Operation => {
-    const { id, type, dependsOn, blockedBy, message } = stored;
+    const { id, type, dependsOn, blockedBy, clearedBy, message } = stored;
     const isRoot = type === "StageStart" && dependsOn.length === 0;
     return {
       ...stored,
@@ -18,6 +18,7 @@ export function restore(draft: State, change: Restore, options: ReportOptions): 
       dependsOn: isRoot && draft.sink ? [draft.sink] : dependsOn.map(renumber),
       ...(message && { message: clean(message) }),
       ...(blockedBy && { blockedBy: renumber(blockedBy) }),
+      ...(clearedBy && { clearedBy: renumber(clearedBy) }),
     };
   };
 
@@ -27,8 +28,12 @@ export function restore(draft: State, change: Restore, options: ReportOptions): 
     if (before) replace(draft, first + position, before, adopt(operation));
     else append(draft, position + 1, adopt(operation), options);
   }
-  if (change.dryRun) draft.plan = { ...draft.plan, dryRun: true };
   draft.outcome = change.outcome;
   draft.planned = change.planned;
-  draft.errors = [...draft.inherited.errors, ...change.errors.map(clean)];
+
+  const { run } = draft.plan;
+  const errors = change.errors.map((it) => ({ flaw: "Failed" as const, message: clean(it), work: undefined, run }));
+  draft.runProblems = [...draft.runProblems.filter((it) => it.run !== run), ...errors];
+  const notes = (change.warnings ?? []).map((it) => ({ message: clean(it), plan: ordinal, run }));
+  draft.notes = [...draft.notes.filter((it) => it.run !== run), ...notes];
 }

@@ -1,31 +1,41 @@
 import { planOf } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
-import { type ReportOptions, rebuild, type State } from "./state.js";
-import { problemsPast, supersededIds } from "./verdict.js";
+import { planOperations, type ReportOptions, rebuild, type State } from "./state.js";
+import { judgeSuperseded } from "./verdict/verdict.js";
+
+/** Dropping operations costs a pass over those that stay, so with many failures standing it waits for more to drop. */
+const PROBLEMS_AN_OPERATION = 16;
 
 /** Drops the plans past `keepPlans`, and superseded operations, but no problem that still stands. */
-export function forget(draft: State, options: ReportOptions): void {
+export function forgetPlans(draft: State, options: ReportOptions, superseded = new Set<string>()): void {
   if (options.keepPlans === undefined) return;
   const oldest = draft.plan.ordinal - Math.max(1, options.keepPlans) + 1;
-  const superseded = supersededIds(draft);
-  if (draft.plan.open) {
-    const kept = draft.problems.map(({ operation }) => operation.id).filter((id) => planOf(id) === draft.plan.ordinal);
-    draft.problems = problemsPast(draft, superseded, options);
-    for (const id of kept) superseded.add(id);
-  }
-  draft.superseded = undefined;
+  draft.notes = draft.notes.filter(({ plan }) => plan >= oldest);
+  const grown = draft.operations.size - draft.kept;
+  if (superseded.size === 0 && grown * PROBLEMS_AN_OPERATION < draft.ledger.size) return;
 
-  const standing = new Set(draft.problems.map(({ operation }) => operation.id));
+  const standing = new Set(draft.ledger.all().map(({ operation }) => operation.id));
   const all = draft.operations.toArray();
   const gone = new Set(
     all.map(({ id }) => id).filter((id) => (planOf(id) < oldest || superseded.has(id)) && !standing.has(id)),
   );
+  draft.kept = all.length - gone.size;
   if (gone.size === 0) return;
   if (draft.sink && gone.has(draft.sink)) draft.sink = undefined;
   rebuild(
     draft,
     all.filter(({ id }) => !gone.has(id)).map((operation) => trimEdges(operation, gone)),
   );
+}
+
+/** Drops the superseded operations of a plan that is still open, once the verdict has taken them in. */
+export function forgetSuperseded(draft: State, options: ReportOptions): void {
+  if (options.keepPlans === undefined) return;
+  const superseded = judgeSuperseded(draft, options);
+  forgetPlans(draft, options, superseded);
+  draft.superseded = undefined;
+  for (const { id } of planOperations(draft))
+    if (superseded.has(id)) draft.superseded = { id, judged: true, size: 0, rest: draft.superseded };
 }
 
 function trimEdges(operation: Operation, gone: Set<string>): Operation {

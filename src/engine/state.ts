@@ -1,10 +1,11 @@
 import { DEFAULT_LIMITS, InputError, type Limits } from "../core/limits.js";
 import { sameOperation } from "../report/diff.js";
-import { countsOf, NO_COUNTS, planOf, recount } from "../report/operation.js";
+import { countsOf, NO_COUNTS, planOf, recount, withFields } from "../report/operation.js";
 import type { Counts, Operation, Outcome } from "../report/schema.js";
-import type { Flaw, Problem } from "../report/standing.js";
 import { Vector } from "../report/vector.js";
-import type { Key } from "./change.js";
+import type { Key, PlanFacts } from "./change.js";
+import { Ledger } from "./verdict/ledger.js";
+import type { RunProblem } from "./verdict/run-problems.js";
 
 /** An object that the rollout should leave in place. */
 export interface DesiredObject {
@@ -26,10 +27,11 @@ export interface ReportOptions extends Pick<Limits, "maxOperations" | "maxMessag
 }
 
 /** The plan that is under way, or that ended last. */
-interface Plan {
+interface PlanState extends Readonly<PlanFacts> {
   readonly ordinal: number;
   readonly open: boolean;
-  readonly dryRun: boolean;
+  /** Counts every run, also one that failed before it had an operation and so took no ordinal. */
+  readonly run: number;
   /** The index of its first operation. */
   readonly first: number;
   /** Where each key's operation is, and the report's size when that was last true. See `append`. */
@@ -44,24 +46,30 @@ export interface State {
   counts: Counts;
   planned: boolean;
   errors: readonly string[];
-  plan: Plan;
+  warnings: readonly string[];
+  plan: PlanState;
   /** The latest StageEnd, which the next stage depends on. */
   sink: string | undefined;
   /** The serial stage that is under way: its StageStart's id, and the index of its latest operation to start. */
   serial: { readonly start: string; readonly cursor: number } | undefined;
   /** This plan's superseded operations, newest first. */
   superseded: IdList | undefined;
-  /** Failures and interruptions from before this plan that nothing has cleared. */
-  problems: readonly Problem[];
-  /** What is wrong with the run as a whole, with no operation or error to show for it. */
-  runFlaw: Flaw | undefined;
-  /** What earlier logs left for good. */
-  inherited: { readonly errors: readonly string[]; readonly runFlaw: Flaw | undefined };
+  /** The operations that failed or were interrupted, and that nothing has cleared. Brought up to date as a plan ends. */
+  ledger: Ledger;
+  /** The same for whole runs. `errors` and the first `warnings` are drawn from these. */
+  runProblems: readonly RunProblem[];
+  /** The other warnings, each with the ordinal of its plan, and its run. */
+  notes: readonly { readonly message: string; readonly plan: number; readonly run: number }[];
+  /** The number of operations that `keepPlans` last left. */
+  kept: number;
   desiredListed: boolean;
 }
 
 export interface IdList {
   readonly id: string;
+  /** Whether it is in the ledger already. */
+  readonly judged: boolean;
+  /** How many are not, this one and the rest. */
   readonly size: number;
   readonly rest: IdList | undefined;
 }
@@ -74,13 +82,15 @@ export function initialState(): State {
     counts: NO_COUNTS,
     planned: false,
     errors: [],
-    plan: { ordinal: 1, open: false, dryRun: false, first: 0, index: { positions: [], size: 0 } },
+    warnings: [],
+    plan: { ordinal: 1, open: false, run: 0, first: 0, index: { positions: [], size: 0 } },
     sink: undefined,
     serial: undefined,
     superseded: undefined,
-    problems: [],
-    runFlaw: undefined,
-    inherited: { errors: [], runFlaw: undefined },
+    ledger: Ledger.empty(),
+    runProblems: [],
+    notes: [],
+    kept: 0,
     desiredListed: false,
   };
 }
@@ -94,13 +104,15 @@ export function draftOf(state: State): State {
     counts: state.counts,
     planned: state.planned,
     errors: state.errors,
+    warnings: state.warnings,
     plan: state.plan,
     sink: state.sink,
     serial: state.serial,
     superseded: state.superseded,
-    problems: state.problems,
-    runFlaw: state.runFlaw,
-    inherited: state.inherited,
+    ledger: state.ledger,
+    runProblems: state.runProblems,
+    notes: state.notes,
+    kept: state.kept,
     desiredListed: state.desiredListed,
   };
 }
@@ -138,6 +150,12 @@ export function replace(draft: State, position: number, before: Operation, after
   draft.operations = draft.operations.with(position, after, draft.operations !== draft.base);
 }
 
+/** Adds fields to the operation at a position. */
+export function amend(draft: State, position: number, fields: Partial<Operation>): void {
+  const before = draft.operations.get(position);
+  if (before) replace(draft, position, before, withFields(before, fields));
+}
+
 /** Swaps in a list that has lost or gained operations other than at its end. */
 export function rebuild(draft: State, operations: readonly Operation[]): void {
   const old = draft.operations;
@@ -148,6 +166,7 @@ export function rebuild(draft: State, operations: readonly Operation[]): void {
   draft.counts = countsOf(operations);
   draft.plan = { ...draft.plan, first: first < 0 ? operations.length : first };
   draft.serial &&= { ...draft.serial, cursor: moved(draft.serial.cursor) ?? -1 };
+  draft.ledger = draft.ledger.moved(moved);
   reindex(draft, moved);
 }
 

@@ -1,9 +1,9 @@
 import type { OperatorFunction } from "rxjs";
 import { transform } from "../core/transform.js";
-import { sameSummary } from "../report/diff.js";
+import { sameHeader } from "../report/diff.js";
 import type { ProgressReport } from "../report/schema.js";
-import { type Source, snapshot } from "../report/snapshot.js";
-import { CUT_SHORT, type Step } from "./change.js";
+import { snapshot } from "../report/snapshot.js";
+import { cutShort, DOUBTS, type Step } from "./change.js";
 import { reduce } from "./reducer.js";
 import { initialState, type ReportOptions } from "./state.js";
 
@@ -15,20 +15,17 @@ export function toReports(options: ReportOptions = {}): OperatorFunction<Step, P
   return transform((emit) => {
     let state = initialState();
     let shown = state;
-    let source: Source = { time: undefined, dryRun: false };
     const next = (step: Step): void => {
       state = reduce(state, step, options);
-      if (shown.operations === state.operations && sameSummary(shown, state)) return;
+      if (shown.operations === state.operations && sameHeader(shown, state)) return;
       shown = state;
-      const { dryRun } = state.plan;
-      if (step.time !== source.time || dryRun !== source.dryRun) source = { time: step.time, dryRun };
-      emit(snapshot(state.operations, state, source));
+      emit(snapshot(state.operations, state, step.time));
     };
     return {
       next,
       end(broken) {
         const unjudged = state.outcome === "Running";
-        if (broken || unjudged) next(CUT_SHORT);
+        if (broken || unjudged) next(cutShort(broken ? DOUBTS.unreadable : DOUBTS.stopped));
       },
     };
   });

@@ -1,12 +1,14 @@
+import type { ObjectRef } from "../kube/identity.js";
 import { NO_OBJECT, operationId, stageId } from "../report/operation.js";
-import type { ObjectRef, OperationType } from "../report/schema.js";
+import type { OperationType } from "../report/schema.js";
 import type { Key, PlanChange, Progress, Step } from "./change.js";
 
-/** Where an operation goes in the graph. */
+/** Where an operation goes in the graph, and its verb if it has one. */
 interface Place {
   iteration?: number;
   stage?: Key;
   after?: Key;
+  verb?: string;
 }
 
 /** How a source speaks to the reducer: it gathers changes, gives operations their ids and keys, and emits steps. */
@@ -53,9 +55,9 @@ export class PlanWriter {
     return this.#add(stageId(name, "end"), "StageEnd", NO_OBJECT, { stage });
   }
 
-  #add(id: string, type: OperationType, object: ObjectRef, { iteration = 0, stage, after }: Place): Key {
+  #add(id: string, type: OperationType, object: ObjectRef, { iteration = 0, stage, after, verb }: Place): Key {
     const key = ++this.#lastKey;
-    this.write({ kind: "add", key, id, type, iteration, object, stage, after });
+    this.write({ kind: "add", key, id, type, iteration, object, stage, after, verb });
     return key;
   }
 }

@@ -14,6 +14,7 @@ export {
   stageReportsSchema,
 } from "../report/schema.js";
 export { type ReportStream, shareReports } from "../report/stream.js";
+export { type ObjectSummary, type RootCause, type Summary, summarize } from "../report/summary.js";
 export { type DecodeOptions, decodeApplierLog } from "../sources/applier/decode.js";
 export { type ApplierEvent, applierEventSchema } from "../sources/applier/event.js";
 export type { Plan } from "../sources/applier/forecast/plan.js";

@@ -1,13 +1,11 @@
-import type { Identifier } from "../sources/applier/event.js";
-import { CORE_KINDS } from "./api.js";
-
 const BUILT_IN: Record<string, string> = {
-  "": CORE_KINDS.join(" "),
+  "": "ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount",
   "admissionregistration.k8s.io":
     "MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
   "apiextensions.k8s.io": "CustomResourceDefinition",
   "apiregistration.k8s.io": "APIService",
   apps: "ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet",
+  "apps.openshift.io": "DeploymentConfig",
   autoscaling: "HorizontalPodAutoscaler",
   batch: "CronJob Job",
   "certificates.k8s.io": "CertificateSigningRequest ClusterTrustBundle",
@@ -24,7 +22,31 @@ const BUILT_IN: Record<string, string> = {
   extensions: "DaemonSet Deployment Ingress NetworkPolicy PodSecurityPolicy ReplicaSet",
 };
 
-type GroupKind = Pick<Identifier, "group" | "kind">;
+export interface GroupKind {
+  group: string;
+  kind: string;
+}
+
+const lowerCased = (kinds = ""): ReadonlySet<string> => new Set(kinds.toLowerCase().split(" "));
+
+/** The kinds that have no API group, in lower case. */
+export const CORE_KINDS: ReadonlySet<string> = lowerCased(BUILT_IN[""]);
+const CLUSTER_SCOPED = lowerCased(
+  `Namespace Node PersistentVolume CustomResourceDefinition APIService ClusterRole ClusterRoleBinding StorageClass CSIDriver PriorityClass RuntimeClass IngressClass PodSecurityPolicy ${BUILT_IN["admissionregistration.k8s.io"]}`,
+);
+const WORKLOADS = lowerCased(
+  "CronJob DaemonSet Deployment DeploymentConfig Job Pod ReplicaSet ReplicationController StatefulSet",
+);
+
+/** False for a custom kind, which may be either. */
+export function isClusterScoped(kind: string): boolean {
+  return CLUSTER_SCOPED.has(kind.toLowerCase());
+}
+
+/** Whether objects of this kind run pods, or are one. */
+export function isWorkload(kind: string): boolean {
+  return WORKLOADS.has(kind.toLowerCase());
+}
 
 const KINDS: GroupKind[] = Object.entries(BUILT_IN).flatMap(([group, kinds]) =>
   kinds.split(" ").map((kind) => ({ group, kind })),
@@ -34,6 +56,9 @@ const pluralOf = (kind: string): string => kind.replace(/y$/, "ie").replace(/ss$
 const BY_SPELLING = new Map(KINDS.map((it) => [spell(it.kind.toLowerCase(), it.group), it]));
 const BARE_KINDS = new Set(KINDS.map(({ kind }) => kind.toLowerCase()));
 const BY_RESOURCE = new Map(KINDS.map((it) => [spell(pluralOf(it.kind.toLowerCase()), it.group), it]));
+
+const BARE_OPENSHIFT = { group: "apps.openshift.io", kind: "DeploymentConfig" };
+BY_SPELLING.set("deploymentconfig", BARE_OPENSHIFT);
 
 /** Reads `kind.group`. A built-in kind gets its letter case back; any other stays as it was written. */
 export function parseKind(spelling: string): GroupKind {
@@ -48,14 +73,16 @@ export function isKind(spelling: string): boolean {
   return spelling.includes(".") || BARE_KINDS.has(spelling);
 }
 
-export function textIdentifier(spelling: string, name: string): Identifier {
-  const { group, kind } = parseKind(spelling);
-  return { group, kind, name };
-}
-
 /** The built-in kind behind a resource such as `deployments.apps`, or just `deployments`. */
 export function kindOfResource(resource: string): GroupKind | undefined {
   return BY_RESOURCE.get(resource) ?? KINDS.find(({ kind }) => pluralOf(kind.toLowerCase()) === resource);
+}
+
+/** The kind behind any resource. That of a custom one is a guess at its singular, in lower case. */
+export function guessKind(resource: string): GroupKind {
+  const { group, kind } = parseKind(resource);
+  const singular = kind.replace(/ies$/, "y").replace(/(?<=ss|sh|ch|x)es$|(?<!s)s$/, "");
+  return kindOfResource(resource) ?? { group, kind: singular };
 }
 
 /** The group of a built-in kind, for messages that leave it out. */
@@ -63,31 +90,23 @@ export function groupOfKind(kind: string): string | undefined {
   return KINDS.find((it) => it.kind === kind)?.group;
 }
 
-/** Reads cli-utils' `namespace_name_group_Kind`. Only the name can hold underscores; RBAC spells a colon as two. */
-export function parseObjMetadata(text: string): Identifier | undefined {
-  const first = text.indexOf("_");
-  const last = text.lastIndexOf("_");
-  const middle = text.lastIndexOf("_", last - 1);
-  if (first < 0 || middle <= first) return undefined;
-  const group = text.slice(middle + 1, last);
-  const name = text.slice(first + 1, middle);
-  return {
-    group,
-    kind: text.slice(last + 1),
-    name: group === "rbac.authorization.k8s.io" ? name.replaceAll("__", ":") : name,
-    namespace: text.slice(0, first),
-  };
-}
+const SHORT_NAMES: Record<string, string> = {
+  cm: "configmap",
+  crd: "customresourcedefinition",
+  dc: "deploymentconfig",
+  deploy: "deployment",
+  ds: "daemonset",
+  ing: "ingress",
+  ns: "namespace",
+  po: "pod",
+  pvc: "persistentvolumeclaim",
+  sa: "serviceaccount",
+  sts: "statefulset",
+  svc: "service",
+};
 
-export function formatObjMetadata({ namespace = "", name, group, kind }: Identifier): string {
-  return [namespace, name.replaceAll(":", "__"), group, kind].join("_");
-}
-
-/** Reads `group/Kind/name` or `group/namespaces/namespace/Kind/name`, as depends-on and Config Sync write it. */
-export function parseReference(text: string): Identifier | undefined {
-  const parts = text.trim().split("/", 6);
-  const namespaced = parts.length === 5 && parts[1] === "namespaces";
-  const [group = "", kind, name] = namespaced ? [parts[0], parts[3], parts[4]] : parts;
-  if (!kind || !name || !(namespaced || parts.length === 3)) return undefined;
-  return { group, kind, name, namespace: namespaced ? parts[2] : "" };
+/** The kind that a command line means by `deploy`, `deployments` or `Deployment.apps`, in lower case. */
+export function shortKindOf(spelling: string): string {
+  const name = spelling.toLowerCase().replace(/\..*/s, "");
+  return Object.hasOwn(SHORT_NAMES, name) ? (SHORT_NAMES[name] as string) : guessKind(name).kind.toLowerCase();
 }

@@ -1,3 +1,6 @@
+import { DEFAULT_LIMITS } from "../core/limits.js";
+import { detach, endOfString, fits, stripControls } from "../core/text.js";
+
 const OMITTED = "[omitted]";
 
 /** Where an object body can start in an error from kubectl, cli-utils or the API server. */
@@ -17,7 +20,17 @@ const BODY = new RegExp(
 );
 const AFTER_PATCH = /(?:\n|\\n| )(?:to|for):(?:\n|\\n| )(?:Resource: "|&\{|")/g;
 const AFTER_OBJECT = /\n(?:from server )?for: "/g;
-export const MAY_HOLD_BODY = /[{[|]|patch|Invalid value|, got /;
+const MAY_HOLD_BODY = /[{[|]|patch|Invalid value|, got /;
+const NEEDS_CLEANING = new RegExp(`[^ -~]|^ | $|${MAY_HOLD_BODY.source}`);
+
+/** Outside text as a report may hold it: no object bodies, no control characters, and bounded. */
+export function cleanMessage(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
+  if (text.length <= maxBytes && !NEEDS_CLEANING.test(text)) return text;
+  const clean = cutBodies(stripControls(text)).trim();
+  if (fits(clean, maxBytes)) return clean;
+  const { read } = new TextEncoder().encodeInto(clean, new Uint8Array(Math.max(0, maxBytes - 3)));
+  return detach(`${clean.slice(0, read)}…`);
+}
 
 /**
  * Cuts patches and object bodies, which can hold Secret data, out of a message and keeps the cause around them. A body
@@ -57,15 +70,6 @@ function search(pattern: RegExp, text: string, from: number): RegExpExecArray | 
 function afterLast(text: string, from: number, closer: string): number {
   const last = text.lastIndexOf(closer);
   return last < from ? text.length : last + closer.length;
-}
-
-/** The index after the quote that closes the one at `start`, or the text's length. */
-export function endOfString(text: string, start: number): number {
-  for (let i = start + 1; i < text.length; i++) {
-    if (text[i] === "\\") i++;
-    else if (text[i] === '"') return i + 1;
-  }
-  return text.length;
 }
 
 function endOfBraces(text: string, start: number): number {

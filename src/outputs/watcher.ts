@@ -1,8 +1,7 @@
 import { type Difference, differenceOf } from "../report/diff.js";
-import { isAwaited } from "../report/operation.js";
+import { isAwaited, stageLabel } from "../report/operation.js";
 import type { Operation, ProgressReport } from "../report/schema.js";
-import { sourceOf } from "../report/snapshot.js";
-import { stageLabel } from "./words.js";
+import { timeOf } from "../report/snapshot.js";
 
 /** Follows a stream of reports for a view, at a cost in proportion to each change. */
 export class Watcher {
@@ -26,7 +25,7 @@ export class Watcher {
   next(report: ProgressReport): Difference["changed"] {
     const { changed, removed } = differenceOf(this.report, report);
     this.report = report;
-    const time = sourceOf(report).time;
+    const time = timeOf(report);
     if (time && time !== this.#clock?.time) this.#clock = { time, seenAt: this.now() };
     for (const { id } of removed) {
       this.#seenAt.delete(id);

@@ -1,5 +1,5 @@
 import type { Operation, ProgressReport } from "./schema.js";
-import { type Summary, vectorOf } from "./snapshot.js";
+import { type Header, vectorOf } from "./snapshot.js";
 
 export interface Difference {
   /** Operations that are new or different, in the newer report's order, each with what it was. */
@@ -51,15 +51,34 @@ export function sameOperation(a: Operation, b: Operation): boolean {
     a.Version === b.Version &&
     a.Kind === b.Kind &&
     a.namespace === b.namespace &&
+    a.clearedBy === b.clearedBy &&
+    a.dryRun === b.dryRun &&
+    a.verb === b.verb &&
+    sameData(a.scope, b.scope) &&
+    sameData(a.cause, b.cause) &&
     sameItems(a.dependsOn, b.dependsOn)
   );
 }
 
 /** Whether two reports that have the same operations, and so the same counts, are the same. */
-export function sameSummary(a: Summary, b: Summary): boolean {
-  return a.outcome === b.outcome && a.planned === b.planned && sameItems(a.errors, b.errors);
+export function sameHeader(a: Header, b: Header): boolean {
+  return (
+    a.outcome === b.outcome &&
+    a.planned === b.planned &&
+    sameItems(a.errors, b.errors) &&
+    sameItems(a.warnings, b.warnings)
+  );
 }
 
-function sameItems(a: readonly string[], b: readonly string[]): boolean {
+/** For small records whose keys may come in any order. */
+function sameData(a: object | undefined, b: object | undefined): boolean {
+  return (
+    a === b || (!!a && !!b && JSON.stringify(a, Object.keys(a).sort()) === JSON.stringify(b, Object.keys(b).sort()))
+  );
+}
+
+const NONE: readonly string[] = [];
+
+export function sameItems(a = NONE, b = NONE): boolean {
   return a === b || (a.length === b.length && a.every((item, i) => item === b[i]));
 }

@@ -1,4 +1,12 @@
-import { CATEGORY_OF, type Counts, type ObjectRef, type Operation, type OperationType, type Status } from "./schema.js";
+import type { ObjectRef } from "../kube/identity.js";
+import {
+  CATEGORY_OF,
+  type Counts,
+  type Operation,
+  type OperationType,
+  operationSchema,
+  type Status,
+} from "./schema.js";
 
 /** The reasons that this package gives. Readers must accept others. */
 export type Reason =
@@ -11,7 +19,8 @@ export type Reason =
   | "Timeout"
   | "Interrupted"
   | "Superseded"
-  | "Paused";
+  | "Paused"
+  | "RolledBack";
 
 export const NO_OBJECT: ObjectRef = { Group: "", Version: "", Kind: "", name: "", namespace: "" };
 export const NO_COUNTS: Counts = { total: 0, pending: 0, progressing: 0, completed: 0, failed: 0, canceled: 0 };
@@ -111,13 +120,20 @@ export function countsOf(operations: readonly Operation[]): Counts {
 export function cutOff(operation: Operation, time?: string): Operation {
   if (operation.status === "Pending") return { ...operation, status: "Canceled" };
   if (operation.status !== "Progressing") return operation;
-  const { message, startedAt, ...rest } = operation;
-  return {
-    ...rest,
-    status: "Failed",
-    reason: "Interrupted",
-    ...(message && { message }),
-    ...(startedAt && { startedAt }),
-    ...(time && { finishedAt: time }),
-  };
+  return withFields(operation, { status: "Failed", reason: "Interrupted", finishedAt: time });
+}
+
+const FIELDS = Object.keys(operationSchema.shape) as (keyof Operation)[];
+
+/** A changed copy, with its keys in the schema's order so that it prints alike however it came about. */
+export function withFields(operation: Operation, fields: Partial<Operation>): Operation {
+  const changed = { ...operation, ...fields };
+  return Object.fromEntries(
+    FIELDS.filter((key) => changed[key] !== undefined).map((key) => [key, changed[key]]),
+  ) as Operation;
+}
+
+/** A stage's name, for people, from the id of its start or end. */
+export function stageLabel(id: string): string {
+  return `${stageNameOf(id)}${planOf(id) > 1 ? ` of plan ${planOf(id)}` : ""}`;
 }

@@ -10,8 +10,8 @@ export const patchSchema = z.array(
 );
 export type Patch = z.infer<typeof patchSchema>;
 
-const SUMMARY = ["outcome", "counts", "planned", "errors"] as const;
-const summarySchema = progressReportSchema.omit({ operations: true });
+const HEADER = ["outcome", "counts", "planned", "errors", "warnings"] as const;
+const headerSchema = progressReportSchema.omit({ operations: true });
 
 /** The patch between any two reports. Within one stream it takes time in proportion to the change. */
 export function patchBetween(older: ProgressReport, newer: ProgressReport): Patch {
@@ -23,10 +23,11 @@ export function patchBetween(older: ProgressReport, newer: ProgressReport): Patc
     else if (!before) patch.push({ op: "add", path, value });
     else if (!sameOperation(before, value)) patch.push({ op: "replace", path, value });
   });
-  for (const key of SUMMARY) {
+  for (const key of HEADER) {
     const value = newer[key];
-    if (older[key] !== value && JSON.stringify(older[key]) !== JSON.stringify(value))
-      patch.push({ op: "replace", path: `/${key}`, value });
+    const path = `/${key}`;
+    if (older[key] === value || JSON.stringify(older[key]) === JSON.stringify(value)) continue;
+    patch.push(value === undefined ? { op: "remove", path } : { op: key in older ? "replace" : "add", path, value });
   }
   return removals.length > 0 ? patch.concat(removals.reverse()) : patch;
 }
@@ -35,7 +36,7 @@ export function patchBetween(older: ProgressReport, newer: ProgressReport): Patc
 export function applyPatch(report: ProgressReport, patch: Patch): ProgressReport {
   let operations = vectorOf(report);
   let size = operations.size;
-  const summary: Record<string, unknown> = Object.fromEntries(SUMMARY.map((key) => [key, report[key]]));
+  const header: Record<string, unknown> = Object.fromEntries(HEADER.map((key) => [key, report[key]]));
   for (const { op, path, value } of patch) {
     const position = Number(/^\/operations\/(\d+)$/.exec(path)?.[1]);
     if (op === "remove" && position === size - 1) {
@@ -43,12 +44,12 @@ export function applyPatch(report: ProgressReport, patch: Patch): ProgressReport
     } else if (op === "replace" ? position < size : op === "add" && position === size) {
       operations = operations.with(position, operationSchema.parse(value));
       size = Math.max(size, position + 1);
-    } else if (op === "replace" && Object.hasOwn(summary, path.slice(1))) {
-      summary[path.slice(1)] = value;
+    } else if (Object.hasOwn(header, path.slice(1))) {
+      header[path.slice(1)] = value;
     } else {
       throw new Error("a patch does not fit the report");
     }
   }
   if (size < operations.size) operations = Vector.from(operations.toArray().slice(0, size));
-  return snapshot(operations, summarySchema.parse(summary));
+  return snapshot(operations, headerSchema.parse(header));
 }

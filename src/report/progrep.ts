@@ -1,4 +1,4 @@
-import { isFinished, isOnObject, plannedTypeOf, planOf } from "./operation.js";
+import { isOnObject, plannedTypeOf, planOf } from "./operation.js";
 import type { Operation, ProgrepReport, ProgressReport, StageReports } from "./schema.js";
 
 type StageOperation = StageReports["StageReports"][number]["Operations"][number];
@@ -20,15 +20,15 @@ export function toProgrep(report: ProgressReport): ProgrepReport {
  * has no Canceled and no NoOp, so work that was not done reads Pending, and an unchanged object a Completed Apply.
  */
 export function toStageReports(report: ProgressReport): StageReports {
-  const unfinished = new Map<string, Operation>();
+  const incomplete = new Map<string, Operation>();
   const plans = new Map<number, StageOperation[]>();
   for (const operation of report.operations) {
     const plan = plans.get(planOf(operation.id)) ?? [];
     plans.set(planOf(operation.id), plan);
     if (!isOnObject(operation)) continue;
-    const awaited = operation.dependsOn.flatMap((id) => unfinished.get(id) ?? []).map(objectOf);
+    const awaited = operation.dependsOn.flatMap((id) => incomplete.get(id) ?? []).map(objectOf);
     plan.push({ ...objectOf(operation), ...stateOf(operation), WaitingFor: awaited.length > 0 ? awaited : null });
-    if (!isFinished(operation.status)) unfinished.set(operation.id, operation);
+    if (operation.status !== "Completed") incomplete.set(operation.id, operation);
   }
   return { StageReports: [...plans.values()].map((Operations) => ({ Operations })) };
 }

@@ -5,9 +5,14 @@ export const FORMAT = "kube-progress-recording";
 /** Raise this only for a change that an older reader would misread. Added fields need no new version. */
 export const VERSION = 1;
 
-export const headerSchema = z.object({ format: z.literal(FORMAT), version: z.int().positive() });
+export const headerSchema = z.object({
+  format: z.literal(FORMAT),
+  version: z.int().positive(),
+  /** Its operations carry `clearedBy` and `dryRun`. Without this, a reader derives them. */
+  marksCleared: z.boolean().optional(),
+});
 
-const { outcome, planned, errors } = progressReportSchema.shape;
+const { outcome, planned, errors, warnings } = progressReportSchema.shape;
 
 export const frameSchema = z.object({
   time: z.iso.datetime({ offset: true }),
@@ -22,6 +27,7 @@ export const frameSchema = z.object({
   outcome,
   planned,
   errors,
+  warnings,
 });
 
 export const endSchema = z.object({ end: z.literal(true) });

@@ -1,6 +1,6 @@
-import { sameOperation, sameSummary } from "./diff.js";
+import { sameHeader, sameOperation } from "./diff.js";
 import { countsOf, cutOff, NO_COUNTS } from "./operation.js";
-import type { ProgressReport } from "./schema.js";
+import { MAX_LISTED, type ProgressReport } from "./schema.js";
 import { snapshot, vectorOf } from "./snapshot.js";
 import { Vector } from "./vector.js";
 
@@ -17,7 +17,16 @@ export const NOTHING_YET: ProgressReport = {
 export function abandon(report: ProgressReport): ProgressReport {
   if (report.outcome !== "Running") return report;
   const operations = report.operations.map((operation) => cutOff(operation));
-  return snapshot(Vector.from(operations), { ...report, outcome: "Incomplete", counts: countsOf(operations) });
+  const warnings = ["the reports stopped before the run had a verdict", ...(report.warnings ?? [])].slice(
+    0,
+    MAX_LISTED,
+  );
+  return snapshot(Vector.from(operations), {
+    ...report,
+    outcome: "Incomplete",
+    counts: countsOf(operations),
+    warnings,
+  });
 }
 
 /** Makes a report that came as JSON the next of a stream: what has not changed keeps its identity, the report included. */
@@ -29,5 +38,5 @@ export function adopt(previous: ProgressReport | undefined, arrived: ProgressRep
     const known = vector.get(position);
     return known && sameOperation(known, operation) ? vector : vector.with(position, operation);
   }, shared);
-  return operations === shared && sameSummary(previous, arrived) ? previous : snapshot(operations, arrived);
+  return operations === shared && sameHeader(previous, arrived) ? previous : snapshot(operations, arrived);
 }

@@ -24,6 +24,22 @@ const progrepOperation = z.object({
   dependsOn: z.array(z.string()).readonly(),
 });
 
+const text = z.string().optional();
+
+export const scopeSchema = z.object({ kubeconfig: text, context: text, namespace: text, package: text, release: text });
+
+const causeSchema = z.object({
+  /** Kubernetes' own word, such as `CrashLoopBackOff`. */
+  reason: z.string(),
+  /** One line that is enough to act on. */
+  message: z.string(),
+  /** Where it was found, such as `Pod shop/web-5d8d9-q9hxk`. */
+  object: text,
+  container: text,
+  /** The container's last lines, if they were asked for. */
+  logs: z.array(z.string()).readonly().optional(),
+});
+
 export const operationSchema = z.object({
   ...progrepOperation.shape,
   reason: z.string().optional(),
@@ -31,6 +47,16 @@ export const operationSchema = z.object({
   blockedBy: z.string().optional(),
   startedAt: time.optional(),
   finishedAt: time.optional(),
+  /** What was asked, where `type` does not say: `prune`, `scale`, `rollout undo`, `wait --for=delete`. */
+  verb: text,
+  /** It was only rehearsed. */
+  dryRun: z.literal(true).optional(),
+  /** Where its command acted, if the input shows that. */
+  scope: scopeSchema.readonly().optional(),
+  /** Why it is stuck or failed, by the cluster's account. */
+  cause: causeSchema.readonly().optional(),
+  /** The id of the later operation that made up for this failure. Without it, a failure stands. */
+  clearedBy: text,
 });
 
 /** Checks a {@link ProgressReport} that arrived as JSON. */
@@ -42,6 +68,8 @@ export const progressReportSchema = z.object({
     .readonly(),
   planned: z.boolean(),
   errors: z.array(z.string()).readonly(),
+  /** What a reader must know beside the verdict. They never change it. */
+  warnings: z.array(z.string()).readonly().optional(),
 });
 
 /** Checks a {@link ProgrepReport}. */
@@ -76,7 +104,7 @@ export type StageReports = z.infer<typeof stageReportsSchema>;
 /** `Running` until the verdict is given. */
 export type Outcome = ProgressReport["outcome"];
 
-export type ObjectRef = Readonly<z.infer<typeof objectRef>>;
+export type Cause = Readonly<z.infer<typeof causeSchema>>;
 export type OperationType = Operation["type"];
 export type Status = Operation["status"];
 export type Counts = ProgressReport["counts"];
@@ -84,3 +112,6 @@ export type Counts = ProgressReport["counts"];
 export const CATEGORY_OF = Object.fromEntries(
   Object.entries(TYPES).flatMap(([category, types]) => types.map((type) => [type, category])),
 ) as Record<OperationType, Operation["category"]>;
+
+/** The most errors, and the most warnings, that a report lists. The first are kept: they are the likelier cause. */
+export const MAX_LISTED = 100;

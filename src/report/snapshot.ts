@@ -1,79 +1,58 @@
 import type { Operation, ProgressReport } from "./schema.js";
 import { Vector } from "./vector.js";
 
-export type Summary = Omit<ProgressReport, "operations">;
+/** All of a report but its operations. */
+export type Header = Omit<ProgressReport, "operations">;
 
-/** What views and recordings need to know of the input behind a report, which the format has no place for. */
-export interface Source {
-  time: string | undefined;
-  dryRun: boolean;
+/** What a snapshot holds out of sight of JSON, spread, cloning and equality. */
+interface Contents {
+  readonly vector: Vector<Operation>;
+  /** The time of the input behind it, which paces recordings and clocks. No verdict rests on it. */
+  readonly time: string | undefined;
+  array: readonly Operation[] | undefined;
 }
 
-/** A subclass puts its private fields on the object that this constructor returns. */
-class Host {
-  constructor(target: object) {
-    // biome-ignore lint/correctness/noConstructorReturn: the one way to give a plain object private fields
-    return target;
-  }
+/**
+ * A snapshot has one hidden property: the function by which Node prints it. Called with `OPEN`, that function gives the
+ * contents instead. Unlike a private field or a WeakMap, this is reached through a Proxy and from the package's other
+ * build; and a second hidden property would slow every report down.
+ */
+const INSPECT = Symbol.for("nodejs.util.inspect.custom");
+const OPEN = Symbol.for("kube-progress.contents.1");
+
+function contentsOf(report: object): Contents | undefined {
+  const contents = (report as { [INSPECT]?: (key: symbol) => Partial<Contents> | undefined })[INSPECT]?.(OPEN);
+  return contents?.vector && (contents as Contents);
 }
 
-/** What a report holds out of sight of JSON, spread, cloning and equality. */
-class Hidden extends Host {
-  readonly #vector: Vector<Operation>;
-  readonly #source: Source | undefined;
-  #array: readonly Operation[] | undefined;
-
-  constructor(report: object, vector: Vector<Operation>, source: Source | undefined) {
-    super(report);
-    this.#vector = vector;
-    this.#source = source;
-  }
-
-  static vectorOf(report: object): Vector<Operation> | undefined {
-    return #vector in report ? report.#vector : undefined;
-  }
-
-  static sourceOf(report: object): Source | undefined {
-    return #source in report ? report.#source : undefined;
-  }
-
-  static arrayOf(report: Hidden): readonly Operation[] {
-    report.#array ??= report.#vector.toArray();
-    return report.#array;
-  }
-}
-
-const SELF = Symbol.for("nodejs.util.inspect.custom");
-
-// All reports share these descriptors, and so one hidden class: a closure for each would be many times slower.
+// All reports share this descriptor, and so one hidden class: a getter for each would be many times slower.
 const OPERATIONS: PropertyDescriptor = {
   enumerable: true,
   configurable: true,
-  get(this: Hidden) {
-    return Hidden.arrayOf(this);
-  },
-};
-const INSPECT: PropertyDescriptor = {
-  value(this: ProgressReport) {
-    return { ...this };
+  get(this: object) {
+    const contents = contentsOf(this) as Contents;
+    contents.array ??= contents.vector.toArray();
+    return contents.array;
   },
 };
 
 /** A report that acts as plain data, but builds its `operations` array only when that is first read. */
-export function snapshot(operations: Vector<Operation>, summary: Summary, source?: Source): ProgressReport {
-  const { outcome, counts, planned, errors } = summary;
-  const report = { outcome, counts, planned, errors };
-  new Hidden(report, operations, source);
+export function snapshot(vector: Vector<Operation>, header: Header, time?: string): ProgressReport {
+  const { outcome, counts, planned, errors, warnings } = header;
+  const report = warnings?.length
+    ? { outcome, counts, planned, errors, warnings }
+    : { outcome, counts, planned, errors };
+  const contents: Contents = { vector, time, array: undefined };
   Object.defineProperty(report, "operations", OPERATIONS);
-  Object.defineProperty(report, SELF, INSPECT);
+  Object.defineProperty(report, INSPECT, { value: (key: unknown) => (key === OPEN ? contents : { ...report }) });
   return report as ProgressReport;
 }
 
 /** The operations of any report. Free for a snapshot; a report from elsewhere is copied. */
 export function vectorOf(report: ProgressReport): Vector<Operation> {
-  return Hidden.vectorOf(report) ?? Vector.from(report.operations);
+  return contentsOf(report)?.vector ?? Vector.from(report.operations);
 }
 
-export function sourceOf(report: ProgressReport): Source {
-  return Hidden.sourceOf(report) ?? { time: undefined, dryRun: false };
+export function timeOf(report: ProgressReport): string | undefined {
+  return contentsOf(report)?.time;
 }

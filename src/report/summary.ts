@@ -1,106 +1,157 @@
-import { stageLabel } from "../outputs/words.js";
+import { labelOf, ObjectIndex } from "../kube/identity.js";
 import { isOnObject } from "./operation.js";
-import type { Operation, ProgressReport } from "./schema.js";
-import { flawOf, type Problem, problemsOf } from "./standing.js";
+import type { Operation, Outcome, ProgressReport } from "./schema.js";
+import { type Flaw, flawOf, intentOf, isJudged } from "./standing.js";
+import { type Times, timesOf } from "./times.js";
+import { stateOf, taskOf } from "./words.js";
 
-export interface Cause {
+/** One object of a rollout, however many operations and tries it took. */
+export interface ObjectSummary {
+  /** `Deployment shop/web`. */
+  name: string;
+  /** In a word or two: `ready`, `waiting`, `timed out`, `blocked`. */
+  state: string;
+  /** The operation that says most about it: a failure that stands, or else the latest to get anywhere. */
   operation: Operation;
-  /** The operations that did not run because of it. */
-  blocked: Operation[];
+  /** Whether it failed at first, and a later try made up for that. */
+  retried: boolean;
 }
 
-export interface Timed {
-  /** Milliseconds since the epoch. */
-  start: number;
-  duration: number;
+/** A failure that still stands. */
+export interface RootCause {
+  /** `Deployment shop/web: CrashLoopBackOff`, or `error` if it names no object. */
+  title: string;
+  /** What the applier or the cluster said. It can have several lines, or be empty. */
+  message: string;
+  operation?: Operation;
+  /** The names of the objects that were not applied because of it. */
+  blocked: string[];
 }
 
-/** What a person wants to know of a report, most important first. */
-export interface Digest {
-  /** Failures that still stand. */
-  causes: Cause[];
-  /** Refusals, and skips that blocked something. */
-  warnings: Cause[];
-  /** Operations that were blocked by something that the report does not hold. */
-  blocked: Operation[];
-  /** What was running or paused when its plan ended. */
-  interrupted: Operation[];
-  neverRan: Operation[];
-  /** Failures that a later success cleared. */
-  retried: Operation[];
-  slowest: (Timed & { operation: Operation })[];
-  slowestStages: (Timed & { name: string })[];
-  /** From the first time in the report to the last. */
-  span: Timed | undefined;
+/** What a person wants to know of a report. */
+export interface Summary extends Times {
+  outcome: Outcome;
+  /** Whether all of it was only rehearsed. */
+  dryRun: boolean;
+  objects: ObjectSummary[];
+  /** None if the outcome is Succeeded, and at least one if it is Failed. */
+  causes: RootCause[];
+  /** The objects that were running, paused or still to come when their run ended. */
+  unfinished: ObjectSummary[];
+  /** The report's own, and what the applier refused to do. */
+  warnings: string[];
 }
 
-const SLOWEST = 3;
+/** What can still stand under each outcome. This matters for a report from before `clearedBy`. */
+const CAN_STAND: Record<Outcome, (Flaw | undefined)[]> = {
+  Running: ["Failed", "Incomplete"],
+  Failed: ["Failed", "Incomplete"],
+  Incomplete: ["Incomplete"],
+  Succeeded: [],
+};
 
-export function digestOf(report: ProgressReport): Digest {
-  const { operations } = report;
-  const standing = new Set(standingProblems(report).map(({ operation }) => operation));
-  const blockedBy = new Map<string | undefined, Operation[]>();
-  const ids = new Set(operations.flatMap(({ blockedBy }) => blockedBy ?? []));
-  for (const operation of operations.filter(({ reason }) => reason === "DependencyFailed")) {
-    const blocked = blockedBy.get(operation.blockedBy) ?? [];
-    blockedBy.set(operation.blockedBy, blocked);
-    blocked.push(operation);
+/** Sums a report up by object. It reads only plain data, so it works on a report that went through JSON. */
+export function summarize(report: ProgressReport): Summary {
+  const { outcome, errors } = report;
+  const operations = report.operations.filter(isJudged);
+  const standing = (it: Operation): Flaw | undefined =>
+    !it.clearedBy && CAN_STAND[outcome].includes(flawOf(it)) ? flawOf(it) : undefined;
+  const histories = byObject(operations);
+  const objects = histories.map((history) => describe(history, standing));
+
+  const blockedBy = new Map<string | undefined, Set<string>>();
+  for (const { operation, name } of objects) {
+    if (operation.reason !== "DependencyFailed") continue;
+    blockedBy.set(operation.blockedBy, (blockedBy.get(operation.blockedBy) ?? new Set()).add(name));
   }
-  const withBlocked = (operation: Operation): Cause => ({ operation, blocked: blockedBy.get(operation.id) ?? [] });
-  const failed = operations.filter((it) => isOnObject(it) && flawOf(it, false) === "Failed");
-  const unfinished = [...standing].filter((it) => flawOf(it, false) === "Incomplete");
-  const paused = operations.filter(({ status, reason }) => status === "Canceled" && reason === "Paused");
-  const warned = operations.filter(
-    (it) => it.reason === "Refused" || (it.status === "Completed" && ids.size > 0 && ids.has(it.id)),
-  );
+  const causeOf = (tries: readonly Operation[]): RootCause => {
+    const operation = tries.at(-1) as Operation;
+    const { cause, message = "" } = operation;
+    const title = `${nameOf(operation)}: ${cause?.reason ?? headlineOf(operation)}`;
+    const blocked = tries.flatMap(({ id }) => [...(blockedBy.get(id) ?? [])]);
+    return { title, message: cause?.message ?? message, operation, blocked };
+  };
+
+  const causes = histories.flatMap((history) => byWork(history.filter((it) => standing(it) === "Failed")).map(causeOf));
+  for (const message of errors) causes.push({ title: "error", message, blocked: [] });
+  const held = objects.filter(({ operation: it }) => it.reason === "Refused" || (!flawOf(it) && blockedBy.has(it.id)));
+  const refusals = held.map(({ operation }) => causeOf([operation]));
+  // With no failure, only `strict` can have made the outcome Failed.
+  const strict = outcome === "Failed" && causes.length === 0;
+  if (strict)
+    causes.push(...(refusals.length > 0 ? refusals : [{ title: "error", message: "the run failed", blocked: [] }]));
 
   return {
-    causes: failed.filter((it) => standing.has(it)).map(withBlocked),
-    warnings: warned.map(withBlocked),
-    blocked: blockedBy.get(undefined) ?? [],
-    interrupted: [...unfinished.filter(({ status }) => status === "Failed"), ...paused],
-    neverRan: unfinished.filter(({ status }) => status === "Canceled"),
-    retried: failed.filter((it) => !standing.has(it)),
-    ...timesOf(operations),
+    outcome,
+    dryRun: operations.length > 0 && operations.every(({ dryRun }) => dryRun),
+    objects,
+    causes,
+    unfinished: objects.filter(
+      ({ operation: it }) => standing(it) === "Incomplete" || (it.status === "Canceled" && it.reason === "Paused"),
+    ),
+    warnings: [...(report.warnings ?? []), ...(strict ? [] : refusals.map(inOneLine))],
+    ...timesOf(report.operations, histories),
   };
 }
 
-function standingProblems({ operations, outcome }: ProgressReport): readonly Problem[] {
-  if (outcome === "Succeeded") return [];
-  const problems = problemsOf(operations);
-  // A report does not say which plans were dry runs. If the verdict has no other cause, those cleared nothing.
-  return problems.length > 0 || outcome !== "Failed" ? problems : problemsOf(operations, [], { dryRun: true });
-}
-
-function timesOf(operations: readonly Operation[]): Pick<Digest, "slowest" | "slowestStages" | "span"> {
-  const objects: Digest["slowest"] = [];
-  const stages: Digest["slowestStages"] = [];
-  const parse = timeParser();
-  let stageStart = Number.NaN;
-  let first = Number.POSITIVE_INFINITY;
-  let last = Number.NEGATIVE_INFINITY;
+/** The operations of each object, in order. Namesakes that one run applied are different objects. */
+function byObject(operations: readonly Operation[]): Operation[][] {
+  type Known = Operation & { history: Operation[] };
+  const index = new ObjectIndex<Known>();
+  const histories: Operation[][] = [];
   for (const operation of operations) {
-    const { type, id, startedAt, finishedAt } = operation;
-    const start = parse(startedAt ?? finishedAt);
-    const end = parse(finishedAt ?? startedAt);
-    if (start < first) first = start;
-    if (end > last) last = end;
-    if (type === "StageStart") stageStart = end;
-    else if (type === "StageEnd" && end > stageStart)
-      stages.push({ name: stageLabel(id), start: stageStart, duration: end - stageStart });
-    else if (isOnObject(operation) && end > start) objects.push({ operation, start, duration: end - start });
+    // With a version, an iteration is another try or batch. Without, it is a namesake that a text log spells alike.
+    const twin = operation.Version || !isOnObject(operation) ? 0 : operation.iteration;
+    const known = index.find(operation, undefined, twin);
+    if (known) {
+      known.history.push(operation);
+    } else {
+      const history = [operation];
+      histories.push(history);
+      index.add({ ...operation, history }, twin);
+    }
   }
-  const top = <Item extends Timed>(items: Item[]): Item[] =>
-    items.sort((a, b) => b.duration - a.duration).slice(0, SLOWEST);
-  return {
-    slowest: top(objects),
-    slowestStages: top(stages),
-    span: last >= first ? { start: first, duration: last - first } : undefined,
-  };
+  return histories;
 }
 
-/** `Date.parse`, remembering: the operations of a large plan share few times. NaN for no time. */
-function timeParser(): (time: string | undefined) => number {
-  const known = new Map<string | undefined, number>();
-  return (time) => known.get(time) ?? (known.set(time, Date.parse(time ?? "")).get(time) as number);
+/** Repeated tries at the same work are one cause. */
+function byWork(failures: readonly Operation[]): Operation[][] {
+  const tries = new Map<string, Operation[]>();
+  for (const it of failures) {
+    const work = `${intentOf(it)} ${it.verb}`;
+    const earlier = tries.get(work);
+    if (earlier) earlier.push(it);
+    else tries.set(work, [it]);
+  }
+  return [...tries.values()];
+}
+
+function describe(history: readonly Operation[], standing: (operation: Operation) => Flaw | undefined): ObjectSummary {
+  const real = history.some(({ dryRun }) => !dryRun) ? history.filter(({ dryRun }) => !dryRun) : history;
+  // A wait says nothing before it starts, and nothing if it was skipped or never came.
+  const telling = (it: Operation): boolean =>
+    it.reason === "Paused" ||
+    (it.status !== "Pending" && (it.status !== "Canceled" || (it.category !== "track" && it.reason !== "Superseded")));
+  const operation =
+    real.findLast((it) => it.status === "Progressing") ??
+    history.findLast((it) => standing(it) === "Failed" && it.reason !== "RolledBack") ??
+    history.findLast((it) => standing(it) === "Failed") ??
+    history.find(standing) ??
+    real.findLast(telling) ??
+    (real[0] as Operation);
+  const retried = history.some((it) => flawOf(it) === "Failed" && !standing(it));
+  return { name: nameOf(operation), state: stateOf(operation), operation, retried };
+}
+
+function nameOf(operation: Operation): string {
+  return isOnObject(operation) ? labelOf(operation) : `release ${operation.scope?.release ?? ""}`.trim();
+}
+
+function headlineOf(operation: Operation): string {
+  return operation.reason === "RolledBack" ? stateOf(operation) : `${taskOf(operation)} ${stateOf(operation)}`;
+}
+
+function inOneLine({ title, message, blocked }: RootCause): string {
+  const victims = blocked.length > 3 ? `${blocked.length} objects` : blocked.join(", ");
+  return `${title}${message && `: ${message}`}${victims && `; it blocked ${victims}`}`;
 }

@@ -1,12 +1,14 @@
 import { printable } from "../core/text.js";
 import type { WarningOptions } from "../core/warning.js";
+import { DOUBTS } from "../engine/change.js";
 
 /**
- * Keeps a source to one subject, such as a consumer, and notes when input was passed over that might have changed the
- * verdict: a malformed message, or another subject when none was chosen.
+ * Keeps a source to one owner of work, such as a Maestro consumer. It notes when input was passed over that might have
+ * changed the verdict: a malformed message, or another owner's when none was chosen.
  */
-export class Gate {
-  doubtful = false;
+export class InputFilter {
+  /** Why the open plan cannot be Succeeded, if it cannot. */
+  doubt: string | undefined;
   #first: string | undefined;
   #warned = false;
 
@@ -16,29 +18,27 @@ export class Gate {
     private readonly options: WarningOptions,
   ) {}
 
-  admits(subject: string, line: number): boolean {
-    if (this.chosen !== undefined) return subject === this.chosen;
-    this.#first ??= subject;
-    if (subject === this.#first) return true;
-    this.doubtful = true;
-    if (!this.#warned)
-      this.complain(
-        printable(`only the ${this.noun} ${this.#first} is followed, not ${subject}: choose one to get its verdict`),
-        line,
-      );
+  admits(owner: string, line: number): boolean {
+    if (this.chosen !== undefined) return owner === this.chosen;
+    this.#first ??= owner;
+    if (owner === this.#first) return true;
+    this.doubt ??= printable(
+      `only the ${this.noun} ${this.#first} is followed, not ${owner}: choose one to get its verdict`,
+    );
+    if (!this.#warned) this.options.onWarning?.({ message: this.doubt, line });
     this.#warned = true;
     return false;
   }
 
   complain(message: string, line: number): void {
-    this.doubtful = true;
+    this.doubt ??= DOUBTS.unreadable;
     this.options.onWarning?.({ message, line });
   }
 
-  /** Whether the plan that is closing is in doubt. The next one starts without. */
-  takeDoubt(): boolean {
-    const { doubtful } = this;
-    this.doubtful = false;
-    return doubtful;
+  /** The doubt about the plan that is closing. The next one starts without. */
+  takeDoubt(): string | undefined {
+    const { doubt } = this;
+    this.doubt = undefined;
+    return doubt;
   }
 }

@@ -10,9 +10,11 @@ export interface FormatOptions extends WarningOptions, QuietOptions, Limits {
   only?: string;
 }
 
-/** A kind of log that is not an applier's, and so takes over the whole input once it is recognised. */
+/** A kind of log that is not an applier's. Once recognised, it has the input until another kind is. */
 export interface LogFormat {
   name: string;
   recognises(entry: Entry): boolean;
+  /** Whether this is its last entry, if it marks one. */
+  endsAt?(entry: Entry): boolean;
   toSteps(options: FormatOptions): OperatorFunction<Entry, Step>;
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { decodeApplierLog, progressReportSchema, replayLog, toProgressReports } from "kube-progress";
+import { decodeApplierLog, diffReports, progressReportSchema, replayLog, toProgressReports } from "kube-progress";
 import { from, tap } from "rxjs";
 import { expect } from "vitest";
 
@@ -65,7 +65,16 @@ export function expectSoundReports(source, { forgets = false } = {}) {
   return reports;
 }
 
-const copyInto = (copies) => tap((report) => copies.push(JSON.stringify(structuredClone(report))));
+/** Reading `operations` would cache it and hide any later change, so they are copied through a diff instead. */
+function copyInto(copies) {
+  const NOTHING = { operations: [] };
+  return tap((report) => {
+    const header = Object.keys(report)
+      .filter((key) => key !== "operations")
+      .map((key) => [key, report[key]]);
+    copies.push(JSON.stringify({ ...Object.fromEntries(header), operations: diffReports(NOTHING, report) }));
+  });
+}
 
 function faultsOf(report) {
   const faults = [];
@@ -83,4 +92,18 @@ function faultsOf(report) {
     if (count !== actual) faults.push(`counts.${key} is ${count}, not ${actual}`);
   }
   return faults;
+}
+
+/** Holds a final report against its entry in an `expected.json`. */
+export function expectResult(report, want) {
+  expect([want.outcome].flat()).toContain(report.outcome);
+  const objects = onObjects(report);
+  const failed = objects.filter(({ status, reason }) => status === "Failed" && reason !== "Interrupted");
+  if (want.operations) expect(summary(report).sort()).toEqual(want.operations);
+  if (want.objects !== undefined)
+    expect(new Set(objects.map(({ Kind, name }) => `${Kind.toLowerCase()}/${name}`)).size).toBe(want.objects);
+  if (want.failed) expect([...new Set(failed.map(({ name }) => name))].sort()).toEqual(want.failed);
+  if (want.mentions) expect(JSON.stringify(report)).toContain(want.mentions);
+  if (want.warns) expect(report.warnings?.join("\n")).toContain(want.warns);
+  if (want.never) expect(JSON.stringify(report)).not.toContain(want.never);
 }

@@ -1,7 +1,6 @@
 import { DEFAULT_LIMITS, InputError, type Limits } from "../../core/limits.js";
-import { parseJson } from "../../core/text.js";
+import { endOfString, parseJson } from "../../core/text.js";
 import type { Transformer } from "../../core/transform.js";
-import { endOfString } from "../../kube/redact.js";
 import type { Entry } from "./prefix.js";
 
 /** A line that can hold or start top-level objects: `{`, `[{`, `,{`. */

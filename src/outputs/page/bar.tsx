@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { Counts } from "../../report/schema.js";
-import { finishedCount } from "../words.js";
+import { finishedCount } from "../../report/words.js";
 
 export const PARTS = ["completed", "failed", "canceled", "progressing", "pending"] as const;
 

@@ -1,6 +1,7 @@
+import { stageLabel } from "../../report/operation.js";
 import { type ObjectRow, objectRows } from "../../report/rows.js";
 import type { Operation, Status } from "../../report/schema.js";
-import { nameOf, stageLabel } from "../words.js";
+import { nameOf } from "../../report/words.js";
 
 /** A line of the timeline: a stage, with the wait that belongs to it, or one of its objects. */
 export type Lane = { stage: string; from: string | undefined; to: string | undefined } | ObjectRow;

@@ -1,8 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
 import { isAwaited } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
-import type { Cause, Digest } from "../../report/summary.js";
-import { formatDuration, nameOf, stateOf, taskOf } from "../words.js";
+import type { Summary } from "../../report/summary.js";
+import { detailOf, formatDuration, nameOf, someOf, stateOf, taskOf } from "../../report/words.js";
 import { toneOf } from "./lanes.js";
 
 /** The timeline has the rest. */
@@ -19,48 +19,39 @@ function Panel({ title, total, children }: { title: string; total: number; child
   );
 }
 
-function Item({ operation, aside, blocked = [] }: { operation: Operation; aside: string; blocked?: Operation[] }) {
-  const names = blocked.slice(0, LISTED).map((it) => nameOf(it, true));
+function Item({ operation, aside }: { operation: Operation; aside: string }) {
   return (
     <li class={`item ${toneOf(operation)}`}>
       <strong>{nameOf(operation, true)}</strong>
       <span class="state">{aside}</span>
-      {operation.message && <p class="message">{operation.message}</p>}
-      {blocked.length > 0 && (
-        <p class="blocked">
-          blocked {names.join(", ")}
-          {blocked.length > LISTED && ` and ${blocked.length - LISTED} more`}
-        </p>
-      )}
+      {detailOf(operation) && <p class="message">{detailOf(operation)}</p>}
     </li>
   );
 }
 
-export function Causes({ report: { errors }, digest }: { report: ProgressReport; digest: Digest }): JSX.Element {
-  const unfinished = [...digest.interrupted, ...digest.neverRan].map((operation) => ({ operation, blocked: [] }));
-  const item = ({ operation, blocked }: Cause) => (
-    <Item
-      key={operation.id}
-      operation={operation}
-      blocked={blocked}
-      aside={`${taskOf(operation)} ${stateOf(operation)}`}
-    />
-  );
+export function Causes({ summary: { causes, unfinished, warnings } }: { summary: Summary }): JSX.Element {
   return (
     <>
-      <Panel title="Root causes" total={errors.length + digest.causes.length}>
-        {errors.slice(0, LISTED).map((error) => (
-          <li key={error} class="item failed">
-            <p class="message">{error}</p>
+      <Panel title="Root causes" total={causes.length}>
+        {causes.slice(0, LISTED).map(({ title, message, operation, blocked }) => (
+          <li key={operation?.id ?? message} class="item failed">
+            {operation && <strong>{title}</strong>}
+            {message && <p class="message">{message}</p>}
+            {blocked.length > 0 && <p class="blocked">blocked {someOf(blocked, LISTED)}</p>}
           </li>
         ))}
-        {digest.causes.slice(0, Math.max(0, LISTED - errors.length)).map(item)}
       </Panel>
       <Panel title="Unfinished" total={unfinished.length}>
-        {unfinished.slice(0, LISTED).map(item)}
+        {unfinished.slice(0, LISTED).map(({ operation, state }) => (
+          <Item key={operation.id} operation={operation} aside={`${taskOf(operation)} ${state}`} />
+        ))}
       </Panel>
-      <Panel title="Warnings" total={digest.warnings.length}>
-        {digest.warnings.slice(0, LISTED).map(item)}
+      <Panel title="Warnings" total={warnings.length}>
+        {warnings.slice(0, LISTED).map((warning) => (
+          <li key={warning} class="item warning">
+            <p class="message">{warning}</p>
+          </li>
+        ))}
       </Panel>
     </>
   );
@@ -79,18 +70,16 @@ export function Awaited({ report, now }: { report: ProgressReport; now: number |
   );
 }
 
-export function Slowest({ digest: { slowest, slowestStages, span } }: { digest: Digest }): JSX.Element {
-  const times = [
-    ...slowest.map(({ operation, duration }) => ({ name: nameOf(operation, true), duration })),
-    ...slowestStages.slice(0, 2).map(({ name, duration }) => ({ name: `Stage ${name}`, duration })),
-  ];
+export function Slowest({ summary: { slowest, stages, durationMs: whole } }: { summary: Summary }): JSX.Element {
+  const longest = stages.filter((it) => it.durationMs > 0).sort((a, b) => b.durationMs - a.durationMs);
+  const times = [...slowest, ...longest.slice(0, 2).map((it) => ({ ...it, name: `Stage ${it.name}` }))];
   return (
     <Panel title="Where the time went" total={times.length}>
-      {times.map(({ name, duration }, i) => (
+      {times.map(({ name, durationMs }, i) => (
         <li key={i} class="time">
           <span>{name}</span>
-          <span class="state">{formatDuration(duration)}</span>
-          <i style={{ width: `${(100 * duration) / (span?.duration ?? duration)}%` }} />
+          <span class="state">{formatDuration(durationMs)}</span>
+          <i style={{ width: `${(100 * durationMs) / (whole ?? durationMs)}%` }} />
         </li>
       ))}
     </Panel>

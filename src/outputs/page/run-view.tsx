@@ -2,8 +2,8 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { NOTHING_YET } from "../../report/remote.js";
 import type { RunSummary } from "../../report/run.js";
-import { digestOf } from "../../report/summary.js";
-import { finishedCount, formatDuration } from "../words.js";
+import { summarize } from "../../report/summary.js";
+import { finishedCount, formatDuration } from "../../report/words.js";
 import { Bar, PARTS } from "./bar.js";
 import { Awaited, Causes, Slowest } from "./panels.js";
 import { useNow, useReport } from "./server.js";
@@ -15,10 +15,13 @@ const LIVE_WITHIN_MS = 60_000;
 export function RunView({ run, token }: { run: RunSummary; token: string | undefined }): JSX.Element {
   const { report = NOTHING_YET, connected } = useReport(run, token);
   const { outcome, counts, planned } = report;
-  const digest = useMemo(() => digestOf(report), [report]);
+  const summary = useMemo(() => summarize(report), [report]);
   const running = outcome === "Running";
   const wall = useNow(running);
-  const { span } = digest;
+  const span =
+    summary.startedAt === undefined
+      ? undefined
+      : { start: Date.parse(summary.startedAt), duration: summary.durationMs ?? 0 };
   const live = running && span !== undefined && span.start > Date.parse(run.startedAt) - LIVE_WITHIN_MS;
   const now = span && Math.max(span.start + span.duration, live ? wall : 0);
 
@@ -53,9 +56,9 @@ export function RunView({ run, token }: { run: RunSummary; token: string | undef
         </ul>
       </header>
       <div class="panels">
-        <Causes report={report} digest={digest} />
+        <Causes summary={summary} />
         <Awaited report={report} now={now} />
-        <Slowest digest={digest} />
+        <Slowest summary={summary} />
       </div>
       <Timeline report={report} start={span?.start} now={now} />
     </>

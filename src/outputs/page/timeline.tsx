@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ObjectRow } from "../../report/rows.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
-import { formatDuration, nameOf, stateOf, taskOf } from "../words.js";
+import { formatDuration, nameOf, stateOf, taskOf } from "../../report/words.js";
 import { type Filter, type Lane, lanesOf, toneOf } from "./lanes.js";
 
 const STATUSES = ["Progressing", "Failed", "Pending", "Completed", "Canceled"] as const;

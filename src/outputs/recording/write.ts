@@ -4,7 +4,7 @@ import { transform } from "../../core/transform.js";
 import { sameOperation } from "../../report/diff.js";
 import { FORMAT, type Frame, VERSION } from "../../report/recording.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
-import { sourceOf, vectorOf } from "../../report/snapshot.js";
+import { timeOf, vectorOf } from "../../report/snapshot.js";
 
 /** Keeps the lines of a large plan well under a reader's limit. */
 const OPERATIONS_A_LINE = 500;
@@ -18,14 +18,14 @@ export function toRecording(clock: TimestampProvider = asyncScheduler): Operator
     const write = (line: object): void => emit(`${toJson(line)}\n`);
     let previous: ProgressReport | undefined;
     let dated: string | undefined;
-    write({ format: FORMAT, version: VERSION });
+    write({ format: FORMAT, version: VERSION, marksCleared: true });
     return {
       next(report) {
         // A dated stream's last report may have no time of its own, and the clock could be years from the rest.
-        dated = sourceOf(report).time ?? dated;
+        dated = timeOf(report) ?? dated;
         const time = new Date(dated ?? clock.now()).toISOString();
-        const { outcome, planned, errors } = report;
-        const dryRun = sourceOf(report).dryRun || undefined;
+        const { outcome, planned, errors, warnings } = report;
+        const dryRun = isRehearsing(report) || undefined;
         const changed = previous && changesInPlace(previous, report);
         const operations = changed ?? report.operations;
         for (let from = 0; from === 0 || from < operations.length; from += OPERATIONS_A_LINE) {
@@ -40,6 +40,7 @@ export function toRecording(clock: TimestampProvider = asyncScheduler): Operator
             outcome,
             planned,
             errors,
+            warnings,
             operations: operations.slice(from, to),
           } satisfies Frame);
         }
@@ -50,6 +51,14 @@ export function toRecording(clock: TimestampProvider = asyncScheduler): Operator
       },
     };
   });
+}
+
+/** Whether the latest plan is a dry run. Its last operations are a stage's ends, which are not marked. */
+function isRehearsing(report: ProgressReport): boolean {
+  const operations = vectorOf(report);
+  let position = operations.size - 1;
+  while (operations.get(position)?.category === "meta") position--;
+  return operations.get(position)?.dryRun === true;
 }
 
 /** What changed or was appended, or nothing if operations have moved. */

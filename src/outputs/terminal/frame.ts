@@ -5,8 +5,8 @@ import type { Colour, Paint } from "../../io/terminal.js";
 import { objectRows } from "../../report/rows.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { isAchieved } from "../../report/standing.js";
+import { finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
 import type { Watcher } from "../watcher.js";
-import { finishedCount, formatDuration, nameOf, stateOf } from "../words.js";
 import { OUTCOME_COLOURS } from "./closing.js";
 
 export interface Canvas {

@@ -1,9 +1,9 @@
 import { plural, printable } from "../../core/text.js";
-import { isOnObject } from "../../report/operation.js";
+import { isOnObject, stageLabel } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
+import { finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
 import { Watcher } from "../watcher.js";
-import { finishedCount, formatDuration, nameOf, stageLabel, stateOf } from "../words.js";
 import { closingLines } from "./closing.js";
 
 const NAMED_IN_HEARTBEAT = 10;

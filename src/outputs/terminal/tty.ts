@@ -1,9 +1,9 @@
 import widthOf from "string-width";
 import { isOnObject } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
+import { nameOf } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
 import { Watcher } from "../watcher.js";
-import { nameOf } from "../words.js";
 import { closingLines } from "./closing.js";
 import { type Canvas, lastFrame, liveFrame } from "./frame.js";
 

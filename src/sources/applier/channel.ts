@@ -3,16 +3,17 @@ import { ZodError } from "zod";
 import { transform } from "../../core/transform.js";
 import { describeIssue } from "../../core/warning.js";
 import type { Chunk } from "../../io/log/bytes.js";
-import { type DecodeOptions, decodeApplierLog } from "./decode.js";
+import { decodeApplierLog } from "./decode.js";
 import { isGoRecord, readGoRecord } from "./dialects/go-json.js";
 import { isKptRecord, readKptRecord } from "./dialects/kpt-json.js";
 import { cleanError } from "./error-text.js";
 import { type ApplierEvent, applierEventSchema } from "./event.js";
+import type { ReaderOptions } from "./log-reader.js";
 
 const isChunk = (item: unknown): item is Chunk => typeof item === "string" || item instanceof Uint8Array;
 
 /** Reads a channel's items: typed events, Go-shaped or kpt JSON objects, or the chunks of a log. */
-export function toApplierEvents(options: DecodeOptions): OperatorFunction<unknown, ApplierEvent> {
+export function toApplierEvents(options: ReaderOptions): OperatorFunction<unknown, ApplierEvent> {
   const readObjects = transform<unknown, ApplierEvent>((emit) => {
     let count = 0;
     return {

@@ -1,18 +1,33 @@
-import { cleanMessage, detach } from "../../core/text.js";
+import { detach } from "../../core/text.js";
 import { groupOfKind } from "../../kube/kinds.js";
-import { cutBodies } from "../../kube/redact.js";
+import { cleanMessage, cutBodies } from "../../kube/redact.js";
 import { KLOG } from "./dialects/go-string.js";
 import type { ApplierEvent, EventOf } from "./event.js";
 
 /** An error in a form that kpt and kubectl use, but so do other programs. */
 const BARE_ERROR =
-  /^(?:[Ee]rror: |Error from server\b|The connection to the server \S{1,512} was refused|Unable to connect to the server: |\d{1,9} resources failed)/;
+  /^(?:[Ee]rror: |Error from server\b|The connection to the server \S{1,512} was refused|Unable to connect to the server: )/;
+
+/** The errors with which kpt ends, and the words in which kapp, Flux, Argo CD and Skaffold say that a deploy failed. */
+const DEPLOY_ERROR = new RegExp(
+  [
+    /^(?:[Ee]rror: )?\d{1,9} (?:resources failed|resource types could not be found)/,
+    /^[Ee]rror: (?:\d{1,9} errors:$|invalid objects?: |task failed \(action|[Tt]imeout after \d{1,9} seconds waiting for)/,
+    /^[Ee]rror: (?:no ResourceGroup object was|polling for status failed|(?:UPGRADE|INSTALLATION) FAILED)/,
+    /^kapp: Error: /,
+    /^✗ (?:\w{1,32} reconciliation failed|install failed|health check failed|timeout waiting for|client rate limiter|context deadline)/,
+    /^(?:FATA\[\d{1,9}\] |time="[^"]{1,64}" level=fatal msg="|\{"level":"fatal","msg":")(?:Operation has completed with phase|timed out \(\w{1,16}\) waiting for app|application '.{1,256}' health state)/,
+    /^\d{1,9}\/\d{1,9} deployment\(s\) failed|^(?:- )?\S{1,512} failed\. Error: (?:could not stabilize|container |creating container|pod )/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+);
 
 /** Lines that kubectl, kpt and cli-utils are known to continue an error with. */
 const KNOWN_CONTINUATION =
   /^(?:[-*] |to:$|Resource: "|Name: "|Object: |(?:from server )?for: "|ensure CRDs are installed first|Details:|Resource types:|\S{1,320}, Kind=|[A-Z]\w{0,128}\/\S{1,512} (?:InProgress|Failed|Terminating|NotFound|Unknown|Current)\b)/;
-/** Lines that are plainly something else: a shell's echo, a CI marker, a warning, an elision. */
-const FOREIGN = /^(?:[$+>] |##\[|\[Pipeline\]|section_(?:start|end):|Warning: |\.\.\.$|…$)/;
+/** Lines that are plainly something else: a CI marker, a warning, an elision. */
+const FOREIGN = /^(?:##\[|\[Pipeline\]|section_(?:start|end):|Warning: |\.\.\.$|…$)/;
 
 /** Once its body is cut, a failed patch's preamble only repeats which object it was. */
 const PATCH_PREAMBLE =
@@ -25,11 +40,8 @@ export function isBareError(text: string): boolean {
   return BARE_ERROR.test(text);
 }
 
-/** Whether this is a shell or a CI system echoing an applier's command, so that what comes next is the applier's. */
-export function isCommandEcho(text: string): boolean {
-  return /^(?:\$|\+{1,4}) (?:kpt live (?:apply|destroy)|kubectl (?:-\S{1,256} (?:[^\s-]\S{0,256} )?){0,4}(?:apply|delete|rollout status))\b[^|&;]{0,4096}$/.test(
-    text,
-  );
+export function isDeployError(text: string): boolean {
+  return DEPLOY_ERROR.test(text);
 }
 
 /** Whether the applier itself may write this line between its last event and its error. */

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { scopeSchema } from "../../report/schema.js";
 
 const identifier = z.object({
   group: z.string(),
@@ -33,6 +34,8 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     error: z.string(),
     /** False if more of the run may follow. */
     fatal: z.boolean().optional(),
+    /** It is only a warning if the script goes on, which could not be waited for. */
+    provisional: z.boolean().optional(),
     /** The objects that a wait ran out of time for. */
     timedOut: z.array(z.object({ identifier, message: z.string() })).optional(),
   }),
@@ -47,6 +50,8 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     type: z.literal("apply"),
     ...onObject,
     operation: z.enum(["ApplyUnspecified", "ServersideApplied", "Created", "Unchanged", "Configured", ...RESULTS]),
+    /** kubectl's verb, if that is not `apply` or `create`: `replace`, `scale`, `set image`, `rollout undo`. */
+    verb: z.string().optional(),
   }),
   z.object({ type: z.literal("status"), ...onObject, status: z.string(), message: z.string().optional() }),
   z.object({
@@ -66,6 +71,8 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     ...onObject,
     operation: z.enum(["Reconciled", "Timeout", ...RESULTS]),
     message: z.string().optional(),
+    /** For `kubectl wait`: `wait`, with its `--for` if that is known. */
+    verb: z.string().optional(),
   }),
   z.object({ type: z.literal("validation"), ...common, identifiers: z.array(identifier), error: z.string() }),
 
@@ -73,6 +80,16 @@ export const applierEventSchema = z.discriminatedUnion("type", [
 
   /** A banner that only the beginning of a run has. */
   z.object({ type: z.literal("start"), ...common, dryRun: z.boolean().optional(), destroy: z.boolean().optional() }),
+  /** The command that the events from here on are of, as a shell echoed it. Without `command`, that is not known. */
+  z.object({
+    type: z.literal("command"),
+    ...common,
+    command: z.object({ tool: z.string(), verb: z.string(), targets: z.array(z.string()).optional() }).optional(),
+    scope: scopeSchema.optional(),
+    dryRun: z.boolean().optional(),
+  }),
+  /** An error that the script tolerated, or that seems to be another program's. */
+  z.object({ type: z.literal("warning"), ...common, message: z.string() }),
   /** The applier's own count of failure events so far. */
   z.object({ type: z.literal("totals"), ...common, action, failures: z.int().nonnegative() }),
   /** One of Config Sync's closing lines. */
@@ -94,7 +111,6 @@ export type ApplierEvent = z.infer<typeof applierEventSchema>;
 
 export type EventOf<Type extends ApplierEvent["type"]> = Extract<ApplierEvent, { type: Type }>;
 export type ActionEvent = EventOf<"apply" | "prune" | "delete">;
-export type Identifier = z.infer<typeof identifier>;
 export type Action = z.infer<typeof action>;
 export type ActionGroup = z.infer<typeof actionGroup>;
 export type Producer = ApplierEvent["producer"];
@@ -107,7 +123,7 @@ export function isActionEvent(event: ApplierEvent): event is ActionEvent {
   return event.type === "apply" || event.type === "prune" || event.type === "delete";
 }
 
-/** Whether the producer's output has no groups, so that stages and runs must be inferred. */
-export function isUnmarked(producer: Producer): boolean {
-  return producer === "old-kpt" || producer === "kubectl";
+/** Whether it is news of an applier, rather than of the script around it. */
+export function isWork({ type }: ApplierEvent): boolean {
+  return type !== "warning" && type !== "command" && type !== "exit";
 }

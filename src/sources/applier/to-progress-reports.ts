@@ -1,6 +1,7 @@
-import { defer, type ObservableInput, type OperatorFunction, takeUntil } from "rxjs";
-import { aborted, fromChannel } from "../../core/channel.js";
+import { defer, type ObservableInput, type OperatorFunction, Subject } from "rxjs";
+import { fromChannel } from "../../core/channel.js";
 import type { QuietOptions } from "../../core/time.js";
+import { untilAborted } from "../../engine/abort.js";
 import type { ReportOptions } from "../../engine/state.js";
 import { toReports } from "../../engine/to-reports.js";
 import type { ProgressReport } from "../../report/schema.js";
@@ -38,13 +39,18 @@ export function toProgressReports(options: ProgressOptions = {}): OperatorFuncti
  * {@link shareReports}.
  */
 export function fromApplier(channel: ObservableInput<unknown>, options: FromApplierOptions = {}): ReportStream {
-  const reports = defer(() =>
-    fromChannel(channel).pipe(
-      toApplierEvents(options),
-      toSteps(readForecast(options.plan, options), options),
-      takeUntil(aborted(options.signal)),
+  const reports = defer(() => {
+    const verdictDue = new Subject<void>();
+    const onVerdictDue = (): void => verdictDue.next();
+    return fromChannel(channel).pipe(
+      untilAborted(options.signal, (items) =>
+        items.pipe(
+          toApplierEvents({ ...options, verdictDue }),
+          toSteps(readForecast(options.plan, options), { ...options, onVerdictDue }),
+        ),
+      ),
       toReports(options),
-    ),
-  );
+    );
+  });
   return shareReports(reports);
 }

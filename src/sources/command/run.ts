@@ -4,14 +4,20 @@ import {
   catchError,
   concat,
   concatMap,
+  concatWith,
   defer,
   finalize,
   ignoreElements,
   map,
   merge,
+  mergeWith,
   type Observable,
   observeOn,
   of,
+  ReplaySubject,
+  Subject,
+  share,
+  tap,
   toArray,
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
@@ -23,7 +29,7 @@ import { toEntries } from "../../io/log/entries.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { type DecodeOptions, decodeApplierLog, toEvents } from "../applier/decode.js";
-import type { ApplierEvent } from "../applier/event.js";
+import type { ApplierEvent, EventOf } from "../applier/event.js";
 import { forecastFromDryRun } from "../applier/forecast/dry-run.js";
 import type { Forecast } from "../applier/forecast/forecast.js";
 import { type Plan, readForecast } from "../applier/forecast/plan.js";
@@ -45,16 +51,32 @@ export interface RunOptions extends ReportOptions, DecodeOptions, ChildOptions {
 
 /**
  * Runs a command, with no shell, and reports on its output. `kpt live apply` and `destroy` are asked for JSON with
- * status events. The command starts with the first subscriber, and is stopped if the last one leaves. A signal makes
+ * status events. The command starts once, with the first subscriber, and is stopped if the last one leaves. A signal makes
  * the run Incomplete, and a non-zero exit that the output does not explain makes it Failed. Errors with an
  * {@link InputError} if the program cannot be started.
  */
 export function runApplier(command: readonly string[], options: RunOptions = {}): ReportStream {
   const { signal } = options;
+  const leaving = new Subject<NodeJS.Signals>();
   const signals = aborted(signal).pipe(
     map(() => (Object.hasOwn(constants.signals, signal?.reason) ? signal?.reason : "SIGTERM")),
+    mergeWith(leaving),
   );
-  return shareReports(runCommand(command, signals, options));
+  const reports = runCommand(command, signals, options).pipe(
+    share({
+      connector: () => new ReplaySubject(1),
+      resetOnComplete: false,
+      resetOnError: false,
+      resetOnRefCountZero: false,
+    }),
+  );
+  let stopping: NodeJS.Immediate | undefined;
+  // `await firstValueFrom(run); await lastValueFrom(run)` leaves for a moment, and is back before the next turn.
+  const subscribe = (): void => clearImmediate(stopping);
+  const unsubscribe = (): void => {
+    stopping = setImmediate(() => leaving.next("SIGTERM"));
+  };
+  return shareReports(reports.pipe(tap({ subscribe, unsubscribe })));
 }
 
 /** Each of `signals` is sent on to the command. */
@@ -88,14 +110,14 @@ export function runCommand(
     const perform = (): Observable<ApplierEvent> => {
       child?.stop("SIGKILL");
       child = signalled ? undefined : startChild(kpt?.command ?? command, options, "inherit");
-      const exit = async (): Promise<ApplierEvent> => {
+      const exit = async (): Promise<EventOf<"exit">> => {
         const { code, signal } = (await child?.exit) ?? { code: null, signal: signalled };
         options.onExit?.({ code, signal });
         // A command that catches the signal and exits with a code was interrupted all the same.
         return { type: "exit", code, signal: signal ?? signalled };
       };
       const start: ApplierEvent[] = kpt ? [{ type: "start", dryRun: kpt.dryRun, destroy: kpt.destroy }] : [];
-      return concat(start, child ? eventsOf(child, options) : [], defer(exit));
+      return concat(start, eventsOf(child, defer(exit), command, options));
     };
 
     const forecast = kpt?.rehearsal && options.plan === undefined && !signalled ? rehearse(kpt.rehearsal) : of(given);
@@ -112,16 +134,22 @@ export function runCommand(
   });
 }
 
-function eventsOf({ stdout, stderr }: Child, options: RunOptions): Observable<ApplierEvent> {
+function eventsOf(
+  child: Child | undefined,
+  exit: Observable<EventOf<"exit">>,
+  command: readonly string[],
+  options: RunOptions,
+): Observable<ApplierEvent> {
   const { onDiagnostic = (line) => console.error(line) } = options;
   const clean = diagnosticCleaner();
   const passOn = (text: string): void => {
     for (const line of clean(text)) onDiagnostic(line);
   };
   // Both pipes can be ready at once. Holding stderr back a turn keeps an error after the output that led to it.
-  const streams = [stdout, stderr.pipe(observeOn(asyncScheduler))];
+  const streams = child ? [child.stdout, child.stderr.pipe(observeOn(asyncScheduler))] : [];
   return merge(...streams.map((chunks) => chunks.pipe(toEntries(options)))).pipe(
-    toEvents(options, passOn),
+    concatWith(exit),
+    toEvents({ ...options, command, onOtherText: passOn, quietMs: Number.POSITIVE_INFINITY }),
     // Our clock has milliseconds, and kpt's does not.
     map((event) => ({ ...event, time: undefined })),
   );

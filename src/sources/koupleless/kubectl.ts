@@ -19,12 +19,12 @@ import {
 } from "rxjs";
 import * as z from "zod";
 import { InputError, type Limits } from "../../core/limits.js";
-import { cleanMessage } from "../../core/text.js";
 import { messageOf, type WarningOptions } from "../../core/warning.js";
 import { startChild } from "../../io/child.js";
 import { toEntries } from "../../io/log/entries.js";
 import { toLines } from "../../io/log/lines.js";
 import type { Entry } from "../../io/log/prefix.js";
+import { cleanMessage } from "../../kube/redact.js";
 
 /** How to reach a cluster. What is left out comes from the kubeconfig. */
 export interface ClusterOptions extends WarningOptions, Limits {

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { parseApiVersion } from "../../kube/api.js";
-import type { ObjectRef } from "../../report/schema.js";
+import type { ObjectRef } from "../../kube/identity.js";
 import { type ModuleDeployment, moduleDeploymentSchema, moduleReplicaSetSchema, moduleSchema } from "./schema.js";
 
 /** The group had another name before 2024. */

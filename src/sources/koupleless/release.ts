@@ -1,4 +1,4 @@
-import type { Key } from "../../engine/change.js";
+import { DOUBTS, type Key } from "../../engine/change.js";
 import type { PlanWriter } from "../../engine/writer.js";
 import type { Census, Fleet } from "./fleet.js";
 import { ModuleTasks } from "./module-tasks.js";
@@ -41,7 +41,7 @@ export class Release {
     plan: PlanWriter,
   ) {
     plan.write({ kind: "open", planned: false, unannounced: true });
-    this.#tasks = new Tasks(plan);
+    this.#tasks = new Tasks(plan, type === "DeleteRelease");
     this.#modules = new ModuleTasks(this.#tasks);
   }
 
@@ -82,11 +82,11 @@ export class Release {
     ].filter((key) => key !== undefined);
     this.#tasks.fail(waits.find((key) => this.#tasks.isUnfinished(key)) ?? (waits.at(-1) as Key), reason, message);
     this.failed = true;
-    this.#close(false);
+    this.#close();
   }
 
   /** Ends the plan: as done if it is, as superseded if another release follows, or else as interrupted. */
-  close(doubtful: boolean, followed = false): void {
+  close(doubt: string | undefined, followed = false): void {
     if (this.closed) return;
     if (this.done && this.#closing) {
       for (const { launch, wait } of this.#batches.slice(this.#launches)) {
@@ -97,12 +97,12 @@ export class Release {
     } else if (followed) {
       this.#tasks.supersede();
     }
-    this.#close(doubtful || !(this.done || followed));
+    this.#close(doubt ?? (this.done || followed ? undefined : DOUBTS.cut));
   }
 
-  #close(cutShort: boolean): void {
+  #close(doubt?: string): void {
     this.closed = true;
-    this.#tasks.plan.write({ kind: "close", cutShort });
+    this.#tasks.plan.write({ kind: "close", doubt });
   }
 
   #layOut(): void {

@@ -1,5 +1,5 @@
 import type { PlanWriter } from "../../engine/writer.js";
-import type { Gate } from "../filter.js";
+import type { InputFilter } from "../filter.js";
 import { Fleet } from "./fleet.js";
 import { appended, type DeploymentState, type LogEntry, type Observation } from "./observe.js";
 import { Release, type ReleaseType } from "./release.js";
@@ -14,7 +14,7 @@ export class Releases {
 
   constructor(
     private readonly plan: PlanWriter,
-    private readonly gate: Gate,
+    private readonly filter: InputFilter,
   ) {}
 
   note(observation: Observation): void {
@@ -86,7 +86,7 @@ export class Releases {
   }
 
   #begin(type: ReleaseType, state: DeploymentState): Release {
-    if (this.current && !this.current.closed) this.current.close(this.gate.takeDoubt(), true);
+    if (this.current && !this.current.closed) this.current.close(this.filter.takeDoubt(), true);
     this.current = new Release(type, state, this.#fleet, this.plan);
     return this.current;
   }

@@ -1,7 +1,9 @@
 import type { Key, Progress } from "../../engine/change.js";
 import type { PlanWriter } from "../../engine/writer.js";
+import type { ObjectRef } from "../../kube/identity.js";
 import { isFinished } from "../../report/operation.js";
-import type { ObjectRef, OperationType } from "../../report/schema.js";
+import type { OperationType } from "../../report/schema.js";
+import { PRUNE } from "../../report/standing.js";
 
 export interface Stage {
   start: Key;
@@ -15,7 +17,11 @@ export class Tasks {
   #started = 0;
   #finished = 0;
 
-  constructor(readonly plan: PlanWriter) {}
+  /** `withdrawn`: the plan removes a ModuleDeployment that is no longer wanted. */
+  constructor(
+    readonly plan: PlanWriter,
+    private readonly withdrawn: boolean,
+  ) {}
 
   /** Lists a stage, with what `fill` adds to it. */
   stage<Result>(name: string, fill: (stage: Key) => Result): Result & { index: number } {
@@ -45,7 +51,10 @@ export class Tasks {
   }
 
   add(type: OperationType, subject: ObjectRef | string, place: Parameters<PlanWriter["add"]>[2]): Key {
-    const key = this.plan.add(type, subject, place);
+    const key = this.plan.add(type, subject, {
+      ...place,
+      verb: this.withdrawn && type === "TrackAbsence" ? PRUNE : undefined,
+    });
     this.#unfinished.add(key);
     return key;
   }

@@ -3,10 +3,10 @@ import { ZodError } from "zod";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, timeOn } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import { describeIssue, type WarningOptions } from "../../core/warning.js";
-import type { Step } from "../../engine/change.js";
+import { DOUBTS, type Step } from "../../engine/change.js";
 import type { ReportOptions } from "../../engine/state.js";
 import { PlanWriter } from "../../engine/writer.js";
-import { Gate } from "../filter.js";
+import { InputFilter } from "../filter.js";
 import { type Observation, objectsIn, observe } from "./observe.js";
 import { Releases } from "./releases.js";
 
@@ -20,6 +20,9 @@ export interface KouplelessOptions extends Omit<ReportOptions, "desired" | "stri
   /** Fails a release that has not finished this long after it began, pauses included, or a ModuleDeployment that has not appeared. */
   timeoutMs?: number;
 }
+
+/** The ModuleDeployment may yet appear, and its release then has a verdict of its own. */
+const NOT_SEEN = { until: "next-sync", work: { objects: [], deleting: false } } as const;
 
 /** A watch event, an object or a list, with where and when it was met. */
 export interface Input {
@@ -35,19 +38,24 @@ export function toSteps(options: KouplelessOptions): OperatorFunction<Input, Ste
   const { name, quietMs = DEFAULT_QUIET_MS, timeoutMs = Number.POSITIVE_INFINITY, scheduler } = options;
   return transform((emit, subscription) => {
     const plan = new PlanWriter(emit);
-    const gate = new Gate("ModuleDeployment", name?.includes("/") ? name : undefined, options);
-    const releases = new Releases(plan, gate);
+    const filter = new InputFilter("ModuleDeployment", name?.includes("/") ? name : undefined, options);
+    const releases = new Releases(plan, filter);
     let clock: string | undefined;
 
     const close = (broken = false): void => {
-      const doubtful = gate.takeDoubt() || broken;
-      if (releases.current && !releases.current.closed) releases.current.close(doubtful);
-      else if (doubtful) plan.write({ kind: "close", cutShort: true });
+      const doubt = filter.takeDoubt() ?? (broken ? DOUBTS.unreadable : undefined);
+      if (releases.current && !releases.current.closed) releases.current.close(doubt);
+      else if (doubt) plan.write({ kind: "close", doubt });
       plan.flush(timeOn(scheduler) ?? clock);
     };
     const expire = (): void => {
       if (releases.current) releases.current.fail("Timeout");
-      else plan.write({ kind: "error", message: `timed out before the ModuleDeployment ${name ?? ""} appeared` });
+      else
+        plan.write({
+          kind: "error",
+          message: `timed out before the ModuleDeployment ${name ?? ""} appeared`,
+          ...NOT_SEEN,
+        });
       plan.flush(timeOn(scheduler));
     };
     const awaitQuiet = countdown(quietMs, close, subscription, scheduler);
@@ -55,7 +63,9 @@ export function toSteps(options: KouplelessOptions): OperatorFunction<Input, Ste
     awaitDeadline(true);
 
     const isOurs = ({ owner, ref }: Observation, line: number): boolean =>
-      owner !== "" && (!name || name.includes("/") || name === owner) && gate.admits(`${ref.namespace}/${owner}`, line);
+      owner !== "" &&
+      (!name || name.includes("/") || name === owner) &&
+      filter.admits(`${ref.namespace}/${owner}`, line);
 
     const read = (document: unknown, line: number): Observation[] =>
       objectsIn(document).flatMap((object) => {
@@ -63,14 +73,14 @@ export function toSteps(options: KouplelessOptions): OperatorFunction<Input, Ste
           return observe(object) ?? [];
         } catch (error) {
           if (!(error instanceof ZodError)) throw error;
-          gate.complain(`unreadable ${object.object.kind}: ${describeIssue(error)}`, line);
+          filter.complain(`unreadable ${object.object.kind}: ${describeIssue(error)}`, line);
           return [];
         }
       });
 
     return {
       next({ document, line, time, complaint }) {
-        if (complaint) gate.complain(complaint, line);
+        if (complaint) filter.complain(complaint, line);
         const before = releases.current;
         const wasDone = before?.done;
         for (const observation of read(document, line)) {

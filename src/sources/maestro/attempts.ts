@@ -1,7 +1,9 @@
 import type { Key, Progress } from "../../engine/change.js";
 import type { PlanWriter } from "../../engine/writer.js";
+import { exactKey } from "../../kube/identity.js";
 import { isFinished } from "../../report/operation.js";
 import type { OperationType } from "../../report/schema.js";
+import { PRUNE } from "../../report/standing.js";
 import type { Finding, Target } from "./signal.js";
 
 /** One try at applying or deleting one object: an action, and the wait after it. */
@@ -88,12 +90,12 @@ export class Attempts {
     this.#supersede(attempt);
   }
 
-  close(cutShort: boolean): void {
+  close(doubt: string | undefined): void {
     if (this.#stage) {
       const end = this.plan.sealStage(STAGE, this.#stage);
       if (this.allSettled) this.plan.write({ kind: "finish-stage", key: end });
     }
-    this.plan.write({ kind: "close", cutShort });
+    this.plan.write({ kind: "close", doubt });
     for (const attempt of this.#latest.values()) attempt.keys = undefined;
     for (const collection of [this.#latest, this.#iterations, this.#unsettled]) collection.clear();
     this.#stage = undefined;
@@ -101,22 +103,22 @@ export class Attempts {
   }
 
   /** Moves what is unfinished to a new plan, so that one stuck object cannot keep all finished ones for good. */
-  rollOver(cutShort: boolean): void {
+  rollOver(doubt: string | undefined): void {
     const unsettled = [...this.#unsettled];
     for (const attempt of unsettled) this.#supersede(attempt);
-    this.close(cutShort);
+    this.close(doubt);
     for (const attempt of unsettled) this.#list(attempt);
   }
 
   #list(attempt: Attempt, type: OperationType = attempt.deletion ? "Delete" : "Apply"): void {
     const stage = this.open();
     const { ref, hasStatus } = attempt.target;
-    const name = JSON.stringify([ref.Group, ref.Kind, ref.namespace, ref.name]);
+    const name = exactKey(ref);
     const previous = this.#latest.get(name);
     if (previous) this.replace(previous);
     this.#latest.set(name, attempt);
     const iteration = this.#nextIteration(name);
-    const action = this.plan.add(type, ref, { stage, iteration });
+    const action = this.plan.add(type, ref, { stage, iteration, verb: attempt.deletion ? PRUNE : undefined });
     const wait = attempt.deletion ? "TrackAbsence" : hasStatus ? "TrackReadiness" : "TrackPresence";
     attempt.keys = { action, track: this.plan.add(wait, ref, { stage, iteration, after: action }) };
     this.set(attempt, attempt.finding);

@@ -1,8 +1,8 @@
 import type * as z from "zod";
 import type { Progress } from "../../engine/change.js";
 import { parseApiVersion } from "../../kube/api.js";
+import type { ObjectRef } from "../../kube/identity.js";
 import { type Readiness, type Spec, specSchema } from "../../kube/kstatus.js";
-import type { ObjectRef } from "../../report/schema.js";
 import type { manifestSchema } from "./schema.js";
 
 /** One object that the server wants applied or deleted. Nothing else of its manifest is kept. */

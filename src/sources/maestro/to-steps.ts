@@ -3,10 +3,10 @@ import type { Limits } from "../../core/limits.js";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, readTime, timeOn } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import type { WarningOptions } from "../../core/warning.js";
-import type { Step } from "../../engine/change.js";
+import { DOUBTS, type Step } from "../../engine/change.js";
 import type { ReportOptions } from "../../engine/state.js";
 import { PlanWriter } from "../../engine/writer.js";
-import { Gate } from "../filter.js";
+import { InputFilter } from "../filter.js";
 import { Attempts } from "./attempts.js";
 import { HeldAnswers } from "./held.js";
 import { type MaestroMessage, readMessage } from "./message.js";
@@ -41,7 +41,7 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
   return transform((emit, subscription) => {
     const plan = new PlanWriter(emit);
     const attempts = new Attempts(plan);
-    const gate = new Gate("consumer", options.consumer, options);
+    const filter = new InputFilter("consumer", options.consumer, options);
     const held = new HeldAnswers();
     const resources = new Map<string, Resource>();
     const deadlines = new Map<Resource, (running: boolean) => void>();
@@ -50,13 +50,13 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
     let count = 0;
     const expecting = (): boolean => missing.size > 0 || resources.size < wanted;
 
-    const close = (cutShort = false): void => {
-      attempts.close(gate.takeDoubt() || cutShort);
+    const close = (doubt?: string): void => {
+      attempts.close(filter.takeDoubt() ?? doubt);
       plan.flush(timeOn(scheduler));
     };
     const awaitQuiet = countdown(quietMs, close, subscription, scheduler);
     const endStep = (time = timeOn(scheduler)): void => {
-      if (keepPlans && attempts.isOvergrown && !attempts.allSettled) attempts.rollOver(gate.takeDoubt());
+      if (keepPlans && attempts.isOvergrown && !attempts.allSettled) attempts.rollOver(filter.takeDoubt());
       plan.flush(time);
       awaitQuiet(attempts.isOpen && attempts.allSettled && !expecting());
     };
@@ -69,6 +69,8 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
       plan.write({
         kind: "error",
         message: `timed out with no content seen for ${what}; content that was sent before the watch began cannot be seen`,
+        until: "next-sync",
+        work: { objects: [], deleting: false },
       });
       missing.clear();
       wanted = 0;
@@ -112,8 +114,8 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
       next(message) {
         const line = message.line ?? ++count;
         const signal = readMessage(message, options);
-        if (signal && "complaint" in signal) return gate.complain(signal.complaint, line);
-        if (!signal || !gate.admits(signal.consumer, line)) return;
+        if (signal && "complaint" in signal) return filter.complain(signal.complaint, line);
+        if (!signal || !filter.admits(signal.consumer, line)) return;
         const resource = signal.kind === "request" ? ask(signal) : resources.get(signal.id);
         if (signal.kind === "answer" && (resource?.hear(signal) ?? "Ahead") === "Ahead")
           held.hold(signal, sizeOf(message));
@@ -124,7 +126,7 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
       end(broken) {
         awaitQuiet(false);
         for (const stop of deadlines.values()) stop(false);
-        if (attempts.isOpen || gate.doubtful) close(broken || expecting());
+        if (attempts.isOpen || filter.doubt) close(broken ? DOUBTS.unreadable : expecting() ? DOUBTS.cut : undefined);
       },
     };
   });

@@ -1,16 +1,20 @@
+import type * as z from "zod";
 import { InputError } from "../../core/limits.js";
 import { transform } from "../../core/transform.js";
 import { describeIssue } from "../../core/warning.js";
-import type { Restore } from "../../engine/change.js";
+import { DOUBTS, type Restore } from "../../engine/change.js";
 import { PlanWriter } from "../../engine/writer.js";
+import { deriveClearedBy } from "../../report/legacy.js";
+import { planOf } from "../../report/operation.js";
 import { endSchema, FORMAT, type Frame, frameSchema, headerSchema, VERSION } from "../../report/recording.js";
-import type { Operation, Outcome } from "../../report/schema.js";
+import type { Operation } from "../../report/schema.js";
 import type { LogFormat } from "../log-format.js";
 
 /** A recording, or several one after another. */
 export const recordingFormat: LogFormat = {
   name: "recording",
   recognises: ({ json }) => json?.format === FORMAT,
+  endsAt: ({ json }) => json?.end === true,
   toSteps: ({ onWarning }) =>
     transform((emit) => {
       const plan = new PlanWriter(emit);
@@ -18,9 +22,9 @@ export const recordingFormat: LogFormat = {
       return {
         next({ json, text, line }) {
           if (json?.format === FORMAT) {
-            checkVersion(json);
+            const { marksCleared = false } = readHeader(json);
             recording?.close(false);
-            recording = new Recording(plan);
+            recording = new Recording(plan, marksCleared);
           } else if (json && "end" in json && endSchema.safeParse(json).success) {
             recording?.close(true);
             recording = undefined;
@@ -39,7 +43,7 @@ export const recordingFormat: LogFormat = {
     }),
 };
 
-function checkVersion(header: unknown): void {
+function readHeader(header: unknown): z.infer<typeof headerSchema> {
   const { data, error } = headerSchema.safeParse(header);
   if (error) throw new InputError(`the recording's header is unreadable: ${describeIssue(error)}`);
   if (data.version > VERSION) {
@@ -47,6 +51,7 @@ function checkVersion(header: unknown): void {
       `the recording has version ${data.version}, and this kube-progress reads up to ${VERSION}: upgrade it`,
     );
   }
+  return data;
 }
 
 class Recording {
@@ -54,35 +59,48 @@ class Recording {
   #positions = new Map<string, number>();
   /** The report being read. One with a verdict is held, in case it is the last. */
   #held: { time: string; restore: Restore; whole: boolean } | undefined;
-  #outcome: Outcome = "Running";
+  #header: Omit<Restore, "kind" | "reset" | "operations"> = { outcome: "Running", planned: false, errors: [] };
 
-  constructor(private readonly plan: PlanWriter) {
+  /** Kept only for a recording from before `clearedBy`, which is derived from them at its end. */
+  #operations: Operation[] = [];
+
+  constructor(
+    private readonly plan: PlanWriter,
+    private readonly marksCleared: boolean,
+  ) {
     plan.write({ kind: "next-log" });
     plan.write({ kind: "open", planned: false });
   }
 
-  add({ time, dryRun = false, reset = false, more, operations, outcome, planned, errors }: Frame): void {
+  add({ time, dryRun, reset = false, more, operations, outcome, planned, errors, warnings }: Frame): void {
     if (this.#held?.whole) this.plan.flush(this.#release());
-    if (reset) this.#positions = new Map();
-    const restore: Restore = this.#held?.restore ?? {
-      kind: "restore",
-      reset,
-      dryRun,
-      operations: [],
-      outcome,
-      planned,
-      errors,
-    };
-    for (const operation of operations) restore.operations.push(this.#place(operation));
+    if (reset) [this.#positions, this.#operations] = [new Map(), []];
+    const header = { outcome, planned, errors, warnings };
+    const restore: Restore = this.#held?.restore ?? { kind: "restore", reset, operations: [], ...header };
+    // Such a recording marked the whole frame, which may also end the plan before the dry run.
+    const rehearsed = dryRun && !this.marksCleared ? planOf(operations.at(-1)?.id ?? "") : undefined;
+    for (const it of operations) {
+      const marked = planOf(it.id) === rehearsed && it.category !== "meta";
+      restore.operations.push(this.#place(marked ? { ...it, dryRun: true } : it));
+    }
     this.#held = { time, restore, whole: !more };
-    this.#outcome = outcome;
+    this.#header = header;
     if (!more && outcome === "Running") this.plan.flush(this.#release());
   }
 
   close(ended: boolean): void {
     const time = this.#release();
-    const verdict = this.#outcome === "Running" ? undefined : this.#outcome;
-    this.plan.write({ kind: "close", cutShort: !ended || this.damaged || !verdict, verdict });
+    const operations = deriveClearedBy(this.#operations).flatMap((operation, position) =>
+      operation === this.#operations[position] ? [] : { position, operation },
+    );
+    if (operations.length > 0) this.plan.write({ kind: "restore", reset: false, operations, ...this.#header });
+    const stored = this.#header.outcome;
+    const whole = ended && stored !== "Running";
+    this.plan.write({
+      kind: "close",
+      stored,
+      doubt: this.damaged ? DOUBTS.unreadable : whole ? undefined : DOUBTS.cut,
+    });
     this.plan.flush(time);
   }
 
@@ -99,6 +117,8 @@ class Recording {
     positions.set(operation.id, position);
     // A damaged line may have held what an edge points to.
     const dependsOn = operation.dependsOn.filter((id) => (positions.get(id) ?? position) < position);
-    return { position, operation: { ...operation, dependsOn } };
+    const placed = { ...operation, dependsOn };
+    if (!this.marksCleared) this.#operations[position] = placed;
+    return { position, operation: placed };
   }
 }

@@ -1,13 +1,4 @@
-import {
-  asyncScheduler,
-  concatMap,
-  defer,
-  delay,
-  identity,
-  type MonoTypeOperatorFunction,
-  of,
-  type SchedulerLike,
-} from "rxjs";
+import { asyncScheduler, identity, type MonoTypeOperatorFunction, Observable, type SchedulerLike, timer } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import type { Step } from "../../engine/change.js";
 
@@ -18,16 +9,41 @@ export function pace(
 ): MonoTypeOperatorFunction<Step> {
   if (speed === undefined) return identity;
   return (steps) =>
-    defer(() => {
+    new Observable((subscriber) => {
       if (!(speed > 0)) throw new InputError(`speed must be above 0, not ${speed}`);
+      // A loop over a queue, because `concatMap` recurses through a burst of steps and overflows the stack.
+      let queue: Step[] = [];
+      let next = 0;
       let clock: number | undefined;
-      return steps.pipe(
-        concatMap((step) => {
+      let busy = false;
+      let end: (() => void) | undefined;
+
+      const drain = (): void => {
+        busy = true;
+        for (let step = queue[next]; step && !subscriber.closed; step = queue[++next]) {
           const time = step.time === undefined ? clock : Date.parse(step.time);
           const gap = time === undefined || clock === undefined ? 0 : (time - clock) / speed;
           if (gap >= 0) clock = time;
-          return of(step).pipe(gap > 0 ? delay(gap, scheduler) : identity);
-        }),
-      );
+          if (gap > 0) {
+            subscriber.add(timer(gap, scheduler).subscribe(drain));
+            return;
+          }
+          subscriber.next(step);
+        }
+        [queue, next, busy] = [[], 0, false];
+        end?.();
+      };
+      const finish = (ending: () => void): void => {
+        end = ending;
+        if (!busy) ending();
+      };
+      return steps.subscribe({
+        next(step) {
+          queue.push(step);
+          if (!busy) drain();
+        },
+        error: (error) => finish(() => subscriber.error(error)),
+        complete: () => finish(() => subscriber.complete()),
+      });
     });
 }

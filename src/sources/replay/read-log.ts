@@ -1,12 +1,15 @@
-import { concat, defer, EMPTY, filter, groupBy, mergeMap, type Observable, of, tap } from "rxjs";
+import { concat, defer, EMPTY, type Observable, of, pipe, Subject, tap } from "rxjs";
 import { plural } from "../../core/text.js";
 import type { QuietOptions } from "../../core/time.js";
-import { CUT_SHORT, type Step } from "../../engine/change.js";
+import { transform } from "../../core/transform.js";
+import { untilAborted } from "../../engine/abort.js";
+import { cutShort, type Step } from "../../engine/change.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import { toEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
-import { type DecodeOptions, toEvents } from "../applier/decode.js";
+import { type DecodeOptions, isApplierEntry, toEvents } from "../applier/decode.js";
 import { DIALECTS, type DialectName } from "../applier/dialects/index.js";
+import { isWork } from "../applier/event.js";
 import type { Forecast } from "../applier/forecast/forecast.js";
 import { toSteps } from "../applier/mapping/to-steps.js";
 import type { LogFormat } from "../log-format.js";
@@ -16,6 +19,7 @@ export interface ReadOptions extends Omit<DecodeOptions, "format">, QuietOptions
   formats: readonly LogFormat[];
   format?: string;
   forecast?: Forecast;
+  signal?: AbortSignal;
   /** Told, once the log has ended, that nothing in it was recognised. */
   onUnrecognised(complaint: string): void;
 }
@@ -24,51 +28,93 @@ export function formatNames(formats: readonly LogFormat[]): string[] {
   return [...Object.keys(DIALECTS), ...formats.map(({ name }) => name)];
 }
 
-/** Reads one log of any known format. It is taken for an applier's unless another format is recognised first. */
+export const NEXT_LOG: Step = { time: undefined, changes: [{ kind: "next-log" }] };
+
+/** A stretch of the input in one format. With none, it is an applier's. */
+interface Section {
+  format: LogFormat | undefined;
+  entries: Subject<Entry>;
+}
+
+/** Reads one input. It is taken for an applier's log until another format is recognised, which starts the next plan. */
 export function readLog(chunks: Observable<Chunk>, options: ReadOptions): Observable<Step> {
   return defer(() => {
     const forced = options.formats.find(({ name }) => name === options.format);
     const candidates = forced ? [forced] : options.format ? [] : options.formats;
-    let format: LogFormat | undefined;
     let recognised = false;
     let lines = 0;
 
-    const choose = (entry: Entry): LogFormat | undefined => {
-      lines = entry.line;
-      if (recognised) return format;
-      format = candidates.find((it) => it.recognises(entry));
-      recognised = format !== undefined;
-      return format;
-    };
-    const readApplier = (entries: Observable<Entry>): Observable<Step> =>
-      entries.pipe(
-        toEvents({ ...options, format: options.format as DialectName | undefined }),
-        tap(() => {
-          recognised = true;
+    const readApplier = (entries: Observable<Entry>): Observable<Step> => {
+      const verdictDue = new Subject<void>();
+      const expected = recognised ? undefined : options.forecast;
+      return entries.pipe(
+        toEvents({ ...options, format: options.format as DialectName | undefined, verdictDue }),
+        tap((event) => {
+          recognised ||= isWork(event);
         }),
-        toSteps(options.forecast, options),
-        filter(() => !format),
+        toSteps(expected, { ...options, onVerdictDue: () => verdictDue.next() }),
       );
+    };
+
+    const readSections = transform<Entry, Step>((emit, subscription) => {
+      let section: Section | undefined;
+      let failure: { error: unknown } | undefined;
+      /** Set to drop what the applier's reader makes of the noise before a capture. */
+      let muted = false;
+
+      const begin = (format: LogFormat | undefined): Section => {
+        muted = !recognised && format !== undefined && !format.endsAt;
+        section?.entries.complete();
+        muted = false;
+        if (section) emit(NEXT_LOG);
+        recognised ||= format !== undefined;
+        const entries = new Subject<Entry>();
+        const steps = format ? entries.pipe(format.toSteps(options)) : readApplier(entries);
+        const error = (error: unknown): void => {
+          failure = { error };
+        };
+        subscription.add(steps.subscribe({ next: (step) => muted || emit(step), error }));
+        return { format, entries };
+      };
+
+      const formatOf = (entry: Entry): LogFormat | undefined => {
+        const current = section?.format;
+        if (current?.recognises(entry)) return current;
+        const other = candidates.find((it) => it.recognises(entry));
+        return other ?? (current && (options.format || !isApplierEntry(entry)) ? current : undefined);
+      };
+
+      return {
+        next(entry) {
+          lines = entry.line;
+          const format = formatOf(entry);
+          if (forced && !format) return;
+          if (!section || section.format !== format) section = begin(format);
+          section.entries.next(entry);
+          if (!forced && format?.endsAt?.(entry)) section = begin(undefined);
+          if (failure) throw failure.error;
+        },
+        end(broken) {
+          if (broken) section?.entries.error(undefined);
+          else section?.entries.complete();
+          if (failure && !broken) throw failure.error;
+        },
+      };
+    });
+
     const complain = (): Observable<Step> => {
-      if (recognised) return EMPTY;
+      if (recognised || options.signal?.aborted) return EMPTY;
       const known = options.format
         ? `the format ${options.format}`
         : `the known formats: ${formatNames(options.formats).join(", ")}`;
-      options.onUnrecognised(
+      const complaint =
         lines === 0
           ? "no applier output found: the input is empty"
-          : `no applier output found in ${plural(lines, "line")}, by ${known}`,
-      );
-      return of(CUT_SHORT);
+          : `no applier output found in ${plural(lines, "line")}, by ${known}`;
+      options.onUnrecognised(complaint);
+      return of(cutShort(complaint));
     };
 
-    const steps = chunks.pipe(
-      toEntries(options),
-      groupBy(choose),
-      mergeMap((entries) =>
-        entries.key ? entries.pipe(entries.key.toSteps(options)) : forced ? EMPTY : readApplier(entries),
-      ),
-    );
-    return concat(steps, defer(complain));
+    return concat(chunks.pipe(untilAborted(options.signal, pipe(toEntries(options), readSections))), defer(complain));
   });
 }

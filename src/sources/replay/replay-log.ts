@@ -1,7 +1,7 @@
 import { concat, concatWith, defer, EMPTY, identity, type Observable, of, takeUntil } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import type { Warning } from "../../core/warning.js";
-import { CUT_SHORT, type Step } from "../../engine/change.js";
+import { cutShort, DOUBTS } from "../../engine/change.js";
 import { toReports } from "../../engine/to-reports.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import type { ProgressReport } from "../../report/schema.js";
@@ -12,7 +12,7 @@ import type { LogFormat } from "../log-format.js";
 import { recordingFormat } from "../recording/read.js";
 import { pace } from "./pace.js";
 import { planFirst } from "./plan-first.js";
-import { readLog } from "./read-log.js";
+import { NEXT_LOG, readLog } from "./read-log.js";
 
 /** Options of {@link replayLog}. */
 export interface ReplayOptions extends ProgressOptions, DecodeOptions {
@@ -39,8 +39,6 @@ export function replayLog(log: string | Uint8Array, options: ReplayOptions = {})
   return replayLogs([{ chunks: of(log), live: false, onWarning, onUnrecognised }], [recordingFormat], options);
 }
 
-const NEXT_LOG: Step = { time: undefined, changes: [{ kind: "next-log" }] };
-
 /** Replays logs as consecutive plans. */
 export function replayLogs(
   logs: readonly Log[],
@@ -64,11 +62,12 @@ export function replayLogs(
       return concat(of(NEXT_LOG), read.pipe(live ? identity : planFirst()));
     });
     // An earlier verdict stands only if nothing was left to read.
-    const unread = logs.length > 1 || !logs[0]?.live;
-    const cutOff = defer(() => (options.signal?.aborted && unread ? of(CUT_SHORT) : EMPTY));
+    const unread = logs.length > 1 || !logs[0]?.live || speed !== undefined;
+    const cutOff = defer(() => (options.signal?.aborted && unread ? of(cutShort(DOUBTS.stopped)) : EMPTY));
     return concat(...steps).pipe(
       pace(speed, scheduler),
-      takeUntil(aborted(options.signal)),
+      // Without pacing, each log ends by itself at an abort, once it has passed on what it holds.
+      takeUntil(aborted(speed === undefined ? undefined : options.signal)),
       concatWith(cutOff),
       toReports(options),
     );

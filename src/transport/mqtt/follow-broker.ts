@@ -3,6 +3,7 @@ import { parseJson } from "../../core/text.js";
 import { transform } from "../../core/transform.js";
 import { describeIssue } from "../../core/warning.js";
 import { type Message, messagesOf } from "../../io/broker.js";
+import { deriveClearedBy } from "../../report/legacy.js";
 import { abandon, adopt } from "../../report/remote.js";
 import { DEFAULT_MAX_RUNS, expendable, RUN_ID, type RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
@@ -79,7 +80,7 @@ export function followBroker(url: string, options: FollowBrokerOptions = {}): Ob
           remove(runs.get(id));
         } else {
           const { data, error } = envelopeSchema.safeParse(parseJson(text));
-          if (data) onEnvelope(id, data, emit);
+          if (data) onEnvelope(id, data.marksCleared ? data : withClearedBy(data), emit);
           else onWarning?.({ message: `the run ${id} is unreadable: ${describeIssue(error)}` });
         }
       },
@@ -87,6 +88,10 @@ export function followBroker(url: string, options: FollowBrokerOptions = {}): Ob
     }));
     return messagesOf(url, [`${root}/+/report`, `${root}/+/publisher`], options, {}, onLink).pipe(read);
   });
+}
+
+function withClearedBy(envelope: Envelope): Envelope {
+  return { ...envelope, report: { ...envelope.report, operations: deriveClearedBy(envelope.report.operations) } };
 }
 
 class Run {

@@ -15,6 +15,8 @@ export const envelopeSchema = z.object({
   startedAt: z.iso.datetime({ offset: true }),
   /** Whether this is the run's final report. */
   ended: z.boolean(),
+  /** The report's operations carry `clearedBy`. Without this, a reader derives it. */
+  marksCleared: z.boolean().optional(),
   report: progressReportSchema,
 });
 export type Envelope = z.infer<typeof envelopeSchema>;

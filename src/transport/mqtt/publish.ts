@@ -56,7 +56,7 @@ export function publishTo(url: string, options: PublishOptions = {}): MonoTypeOp
       let latest = NOTHING_YET;
       const post = (report: ProgressReport, ended: boolean): void => {
         latest = report;
-        envelopes.next({ version: 1, title, startedAt, ended, report });
+        envelopes.next({ version: 1, title, startedAt, ended, marksCleared: true, report });
       };
 
       const send = (client: MqttClient): Observable<unknown> => {

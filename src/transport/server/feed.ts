@@ -1,5 +1,6 @@
 import type { Observable, Subscription } from "rxjs";
 import { toJson } from "../../core/text.js";
+import { sameItems } from "../../report/diff.js";
 import { patchBetween } from "../../report/patches.js";
 import { abandon, NOTHING_YET } from "../../report/remote.js";
 import type { RunInfo } from "../../report/run.js";
@@ -21,10 +22,13 @@ export class Frame {
 
   /** The event for a subscriber that has the given report, or none. */
   eventFrom(older: ProgressReport | undefined): Uint8Array {
+    // A client of the first release refuses a patch to `warnings`, which it does not know. They change seldom.
+    const patchable = older && sameItems(older.warnings, this.report.warnings);
+    const key = patchable ? older : this;
     const event =
-      this.#encoded.get(older ?? this) ??
-      (older ? encodeEvent("patch", patchBetween(older, this.report)) : encodeEvent("report", this.report));
-    this.#encoded.set(older ?? this, event);
+      this.#encoded.get(key) ??
+      (patchable ? encodeEvent("patch", patchBetween(older, this.report)) : encodeEvent("report", this.report));
+    this.#encoded.set(key, event);
     return event;
   }
 }

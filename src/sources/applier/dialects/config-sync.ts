@@ -1,5 +1,5 @@
 import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
-import { parseReference } from "../../../kube/kinds.js";
+import { parseReference } from "../../../kube/identity.js";
 import type { ActionGroup, EventOf } from "../event.js";
 import type { Dialect } from "./dialect.js";
 import { isGoString, KLOG, readActionGroup, readGoString } from "./go-string.js";
@@ -16,10 +16,13 @@ export const configSync: Dialect = (output) => {
   let plan: EventOf<"init"> | undefined;
   /** Up to v1.14 a closing line spans several. */
   let closing: EventOf<"results"> | undefined;
+  /** Whether the run under way has no objects, and has logged no results. */
+  let empty = false;
 
   const flush = (): void => {
     const [init, cut] = [plan, closing];
     plan = closing = undefined;
+    if (init) empty = init.actionGroups.every(({ identifiers }) => identifiers.length === 0);
     if (init) output.event(init);
     if (cut) output.malformed("Config Sync's results are cut short");
   };
@@ -50,9 +53,11 @@ export const configSync: Dialect = (output) => {
     const results = RESULTS.exec(text);
     const failure = /^(?:Applier|Destroyer) failed: /.exec(text);
     const start = /^(Applier|Destroyer) starting\.\.\.$/.exec(text);
-    if (!results && !failure && !start && !(fromApplier && isGoString(text))) return false;
+    const success = /^(?:Applier|Destroyer) succeeded$/.test(text);
+    if (!results && !failure && !start && !success && !(fromApplier && isGoString(text))) return false;
     flush();
     if (results) {
+      empty = false;
       const action = results[1] === "Apply" ? "Apply" : "Delete";
       const phase = results[2] as "Actuations" | "Reconciles";
       const event: EventOf<"results"> = {
@@ -68,6 +73,10 @@ export const configSync: Dialect = (output) => {
       for (const part of text.split("\\n", 8).slice(1)) readResult(part);
     } else if (failure) {
       output.multiline(text.slice(failure[0].length), (error) => ({ type: "error", producer, error, fatal: false }));
+    } else if (success) {
+      // A run with no objects logs no results, so this stands for them.
+      if (empty) output.event({ type: "results", producer, action: "Delete", phase: "Reconciles", results: [] });
+      empty = false;
     } else if (start) {
       output.event({ type: "start", producer, destroy: start[1] === "Destroyer" });
     } else {

@@ -6,6 +6,8 @@ export interface DialectOutput {
   event(event: ApplierEvent): void;
   /** An event whose error may go on over the next lines. `build` gets the whole of it. */
   multiline(firstLine: string, build: (error: string) => ApplierEvent): void;
+  /** The entry starts an error that a command printed as it exited. Whether that is a failure depends on the script. */
+  error(build: (text: string) => ApplierEvent): void;
   /** Says whether a line that can end in a dry-run suffix does. Where that changes, a run starts. */
   dryRunSuffix(present: boolean): void;
   /** The entry is clearly an event, but cannot be read. The complaint must not quote it. */

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { describeIssue, unreadable } from "../../../core/warning.js";
 import { goSlice, parseApiVersion } from "../../../kube/api.js";
-import { type ApplierEvent, type Identifier, RESULTS } from "../event.js";
+import type { Identifier } from "../../../kube/identity.js";
+import { type ApplierEvent, RESULTS } from "../event.js";
 import type { Dialect } from "./dialect.js";
 import { goAction, goEnum, goErrorText, goTimedOut, objMetadata } from "./go-values.js";
 

@@ -1,6 +1,6 @@
-import { parseObjMetadata } from "../../../kube/kinds.js";
-import { endOfString } from "../../../kube/redact.js";
-import { type ActionGroup, type ApplierEvent, applierEventSchema, type Identifier } from "../event.js";
+import { endOfString } from "../../../core/text.js";
+import { type Identifier, parseObjMetadata } from "../../../kube/identity.js";
+import { type ActionGroup, type ApplierEvent, applierEventSchema } from "../event.js";
 import type { Dialect } from "./dialect.js";
 
 const EVENT = /^(?:Event\{ )?(Init|Error|ActionGroup|Apply|Status|Prune|Delete|Wait|Validation)Event\{ /;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { goSlice } from "../../../kube/api.js";
-import { formatObjMetadata } from "../../../kube/kinds.js";
-import { ACTIONS, type EventOf, type Identifier } from "../event.js";
+import { formatObjMetadata, type Identifier } from "../../../kube/identity.js";
+import { ACTIONS, type EventOf } from "../event.js";
 
 /** A Go enum, as its integer or as its name. `Apply` also answers to `ApplyAction`, `Skipped` to `ApplySkipped`. */
 export function goEnum<const Name extends string>(...names: Name[]): z.ZodType<Name> {

@@ -1,7 +1,8 @@
 import * as z from "zod";
 import { readTime } from "../../../core/time.js";
 import { describeIssue, unreadable } from "../../../core/warning.js";
-import { ACTION_OF, ACTIONS, type ApplierEvent, type Identifier, type Producer, RESULTS } from "../event.js";
+import type { Identifier } from "../../../kube/identity.js";
+import { ACTION_OF, ACTIONS, type ApplierEvent, type Producer, RESULTS } from "../event.js";
 import type { Dialect } from "./dialect.js";
 
 const count = z.int().nonnegative().default(0);

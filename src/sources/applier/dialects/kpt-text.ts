@@ -1,5 +1,6 @@
-import { isKind, textIdentifier } from "../../../kube/kinds.js";
-import type { Action, ApplierEvent, Identifier, Producer } from "../event.js";
+import type { Identifier } from "../../../kube/identity.js";
+import { isKind, parseKind } from "../../../kube/kinds.js";
+import type { Action, ApplierEvent, Producer } from "../event.js";
 import type { Dialect } from "./dialect.js";
 
 const OBJECT_LINE = /^([a-z][a-z0-9.-]{0,320})\/([^\s/]{1,512}) (?=[a-z])/;
@@ -107,7 +108,7 @@ export const kptText: Dialect = (output) => {
     } else if (invalid) {
       const identifiers = (invalid[1] ?? "").split(", ").map((object) => {
         const [kind = "", name = ""] = object.split("/");
-        return textIdentifier(kind, name);
+        return { ...parseKind(kind), name };
       });
       output.multiline(text.slice(invalid[0].length), (error) => ({ type: "validation", identifiers, error }));
     } else if (/^Dry-run strategy: (?:client|server)$/.test(text)) {
@@ -125,7 +126,8 @@ export const kptText: Dialect = (output) => {
       const head = found[0];
       const kind = found[1] ?? "";
       if (!isKind(kind) && !/^(?:apply|prune|delete|reconcile) /.test(text.slice(head.length))) return false;
-      return readObjectLine(textIdentifier(kind, found[2] ?? ""), text.slice(head.length));
+      const { group, kind: proper } = parseKind(kind);
+      return readObjectLine({ group, kind: proper, name: found[2] ?? "" }, text.slice(head.length));
     },
   };
 };

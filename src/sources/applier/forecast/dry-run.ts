@@ -1,5 +1,6 @@
 import { InputError } from "../../../core/limits.js";
-import { ACTION_OF, type ApplierEvent, isActionEvent, isUnmarked } from "../event.js";
+import { ACTION_OF, type ApplierEvent, isActionEvent } from "../event.js";
+import { traitsOf } from "../producers.js";
 import { type Forecast, isAmong, type Layer, layOut } from "./forecast.js";
 
 /** The plan that the events of a dry run show, with the waits that a real run adds. */
@@ -8,9 +9,9 @@ export function forecastFromDryRun(events: readonly ApplierEvent[]): Forecast {
   const layers: Layer[] = init
     ? init.actionGroups.filter(({ action }) => action !== "Wait" && action !== "Inventory")
     : layersOf(events);
-  const producers = new Set(events.map(({ producer }) => producer));
-  const inventory = ![...producers].some(isUnmarked);
-  const kubectl = producers.has("kubectl") && !producers.has("old-kpt");
+  const traits = [...new Set(events.map(({ producer }) => traitsOf(producer)))];
+  const inventory = traits.every(({ marksGroups }) => marksGroups);
+  const kubectl = traits.some(({ waitsByName }) => waitsByName) && !traits.some(({ mimics }) => mimics);
   const groups = events.filter((event) => event.type === "action-group");
   const last = groups.at(-1);
   const ended = !inventory || (last?.action === "Inventory" && last.status === "Finished" && groups.length > 2);

@@ -1,4 +1,5 @@
-import type { Action, ActionGroup, Identifier } from "../event.js";
+import type { Identifier } from "../../../kube/identity.js";
+import type { Action, ActionGroup } from "../event.js";
 
 /** What a run's first event gives away. */
 export interface RunShape {

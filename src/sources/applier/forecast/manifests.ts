@@ -3,8 +3,8 @@ import * as z from "zod";
 import { InputError } from "../../../core/limits.js";
 import { describeIssue } from "../../../core/warning.js";
 import { parseApiVersion } from "../../../kube/api.js";
-import { parseReference } from "../../../kube/kinds.js";
-import type { Identifier } from "../event.js";
+import type { Identifier } from "../../../kube/identity.js";
+import { parseReference } from "../../../kube/identity.js";
 import { type Forecast, isAmong, layOut } from "./forecast.js";
 import { compareForApply, inLayers } from "./order.js";
 

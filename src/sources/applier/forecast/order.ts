@@ -1,4 +1,4 @@
-import type { Identifier } from "../event.js";
+import type { Identifier } from "../../../kube/identity.js";
 
 const RBAC = "rbac.authorization.k8s.io";
 /** cli-utils applies these first, in this order, then all others by group and kind, and validating webhooks last. */

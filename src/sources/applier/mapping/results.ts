@@ -1,5 +1,5 @@
 import type { Progress } from "../../../engine/change.js";
-import { parseObjMetadata } from "../../../kube/kinds.js";
+import { parseObjMetadata } from "../../../kube/identity.js";
 import type { ActionEvent, EventOf } from "../event.js";
 import type { Roster } from "./roster.js";
 

@@ -1,9 +1,10 @@
 import type { Key } from "../../../engine/change.js";
-import type { ObjectRef, Status } from "../../../report/schema.js";
-import type { Identifier } from "../event.js";
+import type { Identifier, ObjectRef } from "../../../kube/identity.js";
+import { refOf } from "../../../kube/identity.js";
+import type { Status } from "../../../report/schema.js";
 
 /** What a run knows of one object. */
-export class Subject {
+export class Member {
   /** Whether it is pruned or deleted rather than applied. Unknown while only status events have named it. */
   removal: boolean | undefined = undefined;
   /** Its apply, prune or delete, and its wait, once they are planned. */
@@ -18,6 +19,12 @@ export class Subject {
   /** Its latest status since its action, and the latest status message. */
   status: string | undefined = undefined;
   message: string | undefined = undefined;
+  /** Its latest status since its wait succeeded. */
+  lateStatus: string | undefined = undefined;
+  /** kubectl's verbs for its action and its wait, and the number of the command that last named it. */
+  verb: string | undefined = undefined;
+  waitVerb: string | undefined = undefined;
+  command = 0;
 
   constructor(
     public ref: ObjectRef,
@@ -29,11 +36,12 @@ export class Subject {
 
 /** The objects that share a group, kind and name, and so cannot be told apart in a text log. */
 export class Namesakes {
-  members: Subject[] = [];
+  members: Member[] = [];
   /** The latest member in each namespace. Made for the second member, since most names have one. */
-  #byNamespace: Map<string, Subject> | undefined;
+  #byNamespace: Map<string, Member> | undefined;
   #firstOpen = 0;
   #unplaced = 0;
+  #blank = 0;
 
   /** Those that the run named next. */
   successor: Namesakes | undefined = undefined;
@@ -54,24 +62,26 @@ export class Namesakes {
     );
   }
 
-  add({ group, kind, name, namespace, version = "" }: Identifier): Subject {
-    const ref = { Group: group, Version: version, Kind: kind, name, namespace: namespace ?? "" };
-    const iteration = (this.#latestIn(ref.namespace)?.iteration ?? -1) + 1;
-    const subject = new Subject(ref, namespace !== undefined, iteration, this);
+  add(identifier: Identifier): Member {
+    const { namespace } = identifier;
+    const ref = refOf(identifier);
+    // Ids with no namespace stay taken when their members learn one.
+    const iteration = ref.namespace ? (this.#latestIn(ref.namespace)?.iteration ?? -1) + 1 : this.#blank++;
+    const member = new Member(ref, namespace !== undefined, iteration, this);
     const first = this.members[0];
     if (first) {
       this.#byNamespace ??= new Map([[first.ref.namespace, first]]);
-      this.#byNamespace.set(ref.namespace, subject);
-      this.members.push(subject);
+      this.#byNamespace.set(ref.namespace, member);
+      this.members.push(member);
     } else {
-      this.members = [subject];
+      this.members = [member];
     }
     if (namespace === undefined) this.#unplaced++;
-    return subject;
+    return member;
   }
 
   /** The member that an identifier certainly or most probably means. */
-  find({ namespace }: Identifier): Subject | undefined {
+  find({ namespace }: Identifier): Member | undefined {
     const only = this.members[0];
     if (namespace === undefined) return this.members.length === 1 ? only : undefined;
     const exact = this.#latestIn(namespace);
@@ -80,35 +90,35 @@ export class Namesakes {
   }
 
   /** The member whose action an event reports. With no namespace to go by, members take turns in order. */
-  forAction(identifier: Identifier, removal: boolean): Subject {
+  forAction(identifier: Identifier, removal: boolean): Member {
     const { namespace } = identifier;
     const exact = namespace === undefined ? undefined : this.#latestIn(namespace);
     if (exact?.namespaceKnown && exact.removal !== !removal) return exact;
     while (this.members[this.#firstOpen]?.result) this.#firstOpen++;
     if (namespace === undefined || this.#unplaced > 0) {
       for (let i = this.#firstOpen; i < this.members.length; i++) {
-        const subject = this.members[i] as Subject;
-        if (!subject.result && subject.removal !== !removal && (namespace === undefined || !subject.namespaceKnown))
-          return subject;
+        const member = this.members[i] as Member;
+        if (!member.result && member.removal !== !removal && (namespace === undefined || !member.namespaceKnown))
+          return member;
       }
     }
     return this.add(identifier);
   }
 
   /** Adds what an event knows and the plan did not, and says whether there was anything. */
-  learn(subject: Subject, { kind, namespace, version }: Identifier): boolean {
-    const placed = namespace !== undefined && !subject.namespaceKnown;
-    if (!placed && (!version || version === subject.ref.Version)) return false;
-    subject.ref = { ...subject.ref, Version: version ?? subject.ref.Version, ...(placed && { Kind: kind, namespace }) };
+  learn(member: Member, { kind, namespace, version }: Identifier): boolean {
+    const placed = namespace !== undefined && !member.namespaceKnown;
+    if (!placed && (!version || version === member.ref.Version)) return false;
+    member.ref = { ...member.ref, Version: version ?? member.ref.Version, ...(placed && { Kind: kind, namespace }) };
     if (placed) {
-      subject.namespaceKnown = true;
-      this.#byNamespace?.set(namespace, subject);
+      member.namespaceKnown = true;
+      this.#byNamespace?.set(namespace, member);
       this.#unplaced--;
     }
     return true;
   }
 
-  #latestIn(namespace: string): Subject | undefined {
+  #latestIn(namespace: string): Member | undefined {
     if (this.#byNamespace) return this.#byNamespace.get(namespace);
     const only = this.members[0];
     return only?.ref.namespace === namespace ? only : undefined;
@@ -146,13 +156,13 @@ export class Roster {
     return added;
   }
 
-  findOrAdd(identifier: Identifier): Subject {
+  findOrAdd(identifier: Identifier): Member {
     const namesakes = this.namesakes(identifier);
     return namesakes.find(identifier) ?? namesakes.add(identifier);
   }
 
   /** kubectl does not always name the workload that it waits for. If the run has only one of that kind, it is that one. */
-  onlyWorkload(kind: string): Subject | undefined {
+  onlyWorkload(kind: string): Member | undefined {
     const members = this.#workloads.get(kind)?.members;
     return members?.length === 1 ? members[0] : undefined;
   }

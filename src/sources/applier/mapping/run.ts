@@ -1,5 +1,8 @@
 import type { Progress } from "../../../engine/change.js";
 import type { PlanWriter } from "../../../engine/writer.js";
+import type { Identifier } from "../../../kube/identity.js";
+import { PRUNE } from "../../../report/standing.js";
+import { Boundaries, type RepeatTest } from "../boundaries.js";
 import {
   ACTION_OF,
   type Action,
@@ -7,33 +10,33 @@ import {
   type ActionGroup,
   type ApplierEvent,
   type EventOf,
-  isUnmarked,
-  type Producer,
 } from "../event.js";
+import { type Traits, traitsOf } from "../producers.js";
+import { Commands } from "./commands.js";
 import { resultOf, WAIT_RESULTS } from "./results.js";
-import { Roster, type Subject } from "./roster.js";
+import { type Member, Roster } from "./roster.js";
 import { type Stage, Stages } from "./stages.js";
 import { Tally } from "./tally.js";
 import { Waits } from "./waits.js";
 
 /** Maps the events of one run of an applier to the changes of one plan. */
 export class Run {
+  readonly bounds = new Boundaries();
+  readonly commands = new Commands();
   readonly roster = new Roster();
   readonly tally = new Tally();
   readonly stages: Stages;
   readonly waits: Waits;
-  producer: Producer;
   dryRun = false;
-  keepErrors = false;
-  /** Whether any event has been mapped, other than those that come before a plan. */
-  begun = false;
   /** Whether an action failed or an object was invalid. */
   actionFailed = false;
-  /** Whether Config Sync's last closing line has come. */
-  resultsGiven = false;
   /** The error of the latest operation to fail. */
   lastFailure: string | undefined;
   #opened = false;
+  /** Whether the engine has been given the run's facts, which are known only from its first event. */
+  #described = false;
+  /** A command that has been echoed, and whose first event has not come yet. */
+  nextCommand: EventOf<"command"> | undefined;
   #invalid: EventOf<"validation">[] = [];
 
   constructor(readonly plan: PlanWriter) {
@@ -43,14 +46,17 @@ export class Run {
 
   /** Opens the plan, unless it is open, with the groups that it is expected to have. */
   open(layout?: { groups: readonly ActionGroup[]; complete: boolean; authoritative?: boolean }): void {
-    if (!this.#opened) {
-      this.plan.write({
-        kind: "open",
-        planned: layout?.complete ?? false,
-        unannounced: !layout,
-        dryRun: this.dryRun,
-        keepErrors: this.keepErrors,
-      });
+    if (!this.#described) {
+      const { traits, begun, producer } = this.bounds;
+      // kubectl's commands can share a run, so each of its operations gets the scope of its own.
+      const shared = traits.endMarker === "none";
+      const dryRun = this.dryRun || this.commands.dryRun;
+      const facts = { dryRun, scope: shared ? undefined : this.commands.scope, tool: producer && traits.tool };
+      const planned = layout?.complete ?? false;
+      this.plan.write(
+        this.#opened ? { kind: "facts", ...facts } : { kind: "open", planned, unannounced: !layout, ...facts },
+      );
+      this.#described = begun;
     }
     this.#opened = true;
     if (this.#invalid.length > 0) this.#listInvalid();
@@ -63,8 +69,36 @@ export class Run {
     this.#invalid.push(event);
   }
 
-  map(event: Exclude<ApplierEvent, { type: "start" | "validation" | "malformed" | "error" | "exit" }>): void {
-    this.#noteProducer(event.producer);
+  /** For a producer that marks no runs: whether the event repeats work that this run has done, and so starts another. */
+  readonly repeats: RepeatTest = (event) => {
+    const { identifier } = event;
+    if (identifier.name === "") return false;
+    const namesakes = this.roster.namesakes(identifier);
+    const same = identifier.namespace === undefined ? namesakes.members.at(-1) : namesakes.find(identifier);
+    if (!same) return false;
+    const otherCommand = this.nextCommand !== undefined || same.command !== this.commands.number;
+    if (event.type === "wait") {
+      // Only `kubectl wait` can wait for what the run deleted.
+      if (same.removal && traitsOf(event.producer).waitsByName && !event.verb) return true;
+      const over = same.waitStatus === "Completed" || same.waitStatus === "Failed";
+      const otherWait = same.waitVerb !== event.verb || (over && (otherCommand || same.waitStatus === "Failed"));
+      return (
+        !!traitsOf(event.producer).waitsByName &&
+        same.awaitedIn !== undefined &&
+        (otherWait || same.awaitedIn !== this.waits.group)
+      );
+    }
+    if (same.awaitedIn) return same.removal !== (event.type === "apply") || !same.result;
+    if (!same.result || same.removal !== (event.type !== "apply")) return false;
+    if (otherCommand || (same.result === "Failed" && this.bounds.afterError) || same.verb !== verbOf(event))
+      return true;
+    if (same.verb && same.verb !== PRUNE) return true;
+    const identified = same.namespaceKnown && identifier.namespace !== undefined;
+    return identified || same.actedIn !== this.stages.current || this.bounds.isTotalled;
+  };
+
+  map(event: ApplierEvent): void {
+    if (event.producer && traitsOf(event.producer).marksGroups) this.waits.explicit = true;
     this.open(event.type === "init" ? { groups: event.actionGroups, complete: true, authoritative: true } : undefined);
     switch (event.type) {
       case "action-group":
@@ -91,21 +125,13 @@ export class Run {
   }
 
   /** Starts a stage. Printers of old announce none, so an event can start the one that it needs. */
-  enter(action: Action, name?: string, producer: Producer = this.producer): Stage {
+  enter(action: Action, name?: string, traits: Traits = this.bounds.traits): Stage {
     const { current } = this.stages;
     if (current && this.stages.isCurrent(action, name)) return current;
     this.waits.moveOn();
     const stage = this.stages.start(action, name);
-    if (action === "Wait") this.waits.open(stage, producer);
+    if (action === "Wait") this.waits.open(stage, traits);
     return stage;
-  }
-
-  #noteProducer(producer: Producer): void {
-    this.begun = true;
-    if (!producer || producer === this.producer) return;
-    // Old kpt shares lines with kubectl, and Config Sync with cli-utils. The more telling name stays.
-    if (this.producer !== "old-kpt" && this.producer !== "config-sync") this.producer = producer;
-    if (!isUnmarked(producer)) this.waits.explicit = true;
   }
 
   #onGroup({ action, groupName, status }: EventOf<"action-group">): void {
@@ -119,7 +145,7 @@ export class Run {
       current?.state === "Finished" && current.action === action && (!groupName || this.stages.hasRun(groupName));
     if (repeated) return;
     const stage = this.enter(action, groupName);
-    if (this.producer === "config-sync" && action !== "Wait") this.#awaitResults(stage);
+    if (this.bounds.traits.resultsLast && action !== "Wait") this.#awaitResults(stage);
     this.stages.finish();
   }
 
@@ -133,48 +159,83 @@ export class Run {
 
   #onAction(event: ActionEvent): void {
     const action = ACTION_OF[event.type];
+    const verb = verbOf(event);
+    if (event.type === "apply" && event.verb?.startsWith("replace") && this.#recreate(event.identifier)) return;
     const stage = this.enter(action, event.groupName);
     const progress = resultOf(event, this.roster);
     if (event.operation === "Successful") this.waits.explicit = true;
     if (!progress) return;
     const namesakes = this.roster.namesakes(event.identifier);
-    const subject = namesakes.forAction(event.identifier, action !== "Apply");
-    const learnt = namesakes.learn(subject, event.identifier);
-    this.tally.note(action, progress.status === "Failed");
-    this.#settle(subject, action !== "Apply", stage, learnt ? { ...progress, object: subject.ref } : progress);
-    if (learnt && subject.trackKey) this.plan.update(subject.trackKey, { object: subject.ref });
+    const member = namesakes.forAction(event.identifier, action !== "Apply");
+    const learnt = namesakes.learn(member, event.identifier);
+    const failed = progress.status === "Failed";
+    if (failed) this.tally.noteFailure(action);
+    if (failed) this.commands.noteFailure();
+    else if (!verb && progress.status === "Completed") this.commands.noteDone(member.ref, action === "Delete");
+    member.verb = verb;
+    member.command = this.commands.number;
+    const { scope } = this.commands;
+    const forced = event.type === "apply" && event.verb === "replace --force";
+    const type = forced ? "Recreate" : progress.type;
+    const plain = !learnt && !verb && !scope && !forced;
+    this.#settle(
+      member,
+      action !== "Apply",
+      stage,
+      plain ? progress : { ...progress, type, object: member.ref, verb, scope },
+    );
+    if (learnt && member.trackKey) this.plan.update(member.trackKey, { object: member.ref });
   }
 
-  #settle(subject: Subject, removal: boolean, stage: Stage | undefined, progress: Progress): void {
+  /** `replace --force` prints a deletion for each object, and later that it was replaced. The two are one operation. */
+  #recreate(identifier: Identifier): boolean {
+    const member = this.roster.namesakes(identifier).members.find((it) => it.removal && it.result === "Done");
+    if (!member?.actionKey) return false;
+    member.removal = false;
+    this.commands.noteDone(member.ref, false);
+    this.plan.update(member.actionKey, { status: "Completed", type: "Recreate" });
+    return true;
+  }
+
+  #settle(member: Member, removal: boolean, stage: Stage | undefined, progress: Progress): void {
     const { status, reason } = progress;
-    if (!subject.result) stage?.acted.push(subject);
-    subject.actedIn = stage;
-    subject.result = status === "Failed" ? "Failed" : reason === "Unchanged" ? reason : reason ? "Skipped" : "Done";
-    this.plan.update(this.stages.planAction(subject, removal, stage), progress);
+    if (!member.result) stage?.acted.push(member);
+    member.actedIn = stage;
+    member.result = status === "Failed" ? "Failed" : reason === "Unchanged" ? reason : reason ? "Skipped" : "Done";
+    this.plan.update(this.stages.planAction(member, removal, stage), progress);
     if (status === "Failed") {
       this.actionFailed = true;
       this.lastFailure = progress.message;
     }
-    if (subject.trackKey && (subject.result === "Failed" || subject.result === "Skipped")) {
-      subject.waitStatus = "Canceled";
-      this.plan.update(subject.trackKey, WAIT_RESULTS.Skipped);
+    if (member.trackKey && (member.result === "Failed" || member.result === "Skipped")) {
+      member.waitStatus = "Canceled";
+      this.plan.update(member.trackKey, WAIT_RESULTS.Skipped);
     }
   }
 
   #onWait(event: EventOf<"wait">): void {
     const { groupName, operation, producer } = event;
-    if (producer !== "kubectl") this.tally.note("Wait", operation === "Failed" || operation === "Timeout");
+    const traits = traitsOf(producer);
+    const failed = operation === "Failed" || operation === "Timeout";
+    if (failed && traits.waitsByName) this.commands.noteFailure();
+    else if (failed) this.tally.noteFailure("Wait");
     const over = groupName ? this.stages.hasRun(groupName) : this.stages.current?.action === "Wait";
     if (over && !this.stages.isCurrent("Wait", groupName)) return;
     this.waits.explicit = true;
-    this.enter("Wait", groupName, producer);
-    if (this.waits.group) this.waits.onWait(this.waits.group, event);
+    this.enter("Wait", groupName, traits);
+    if (this.waits.group)
+      this.waits.onWait(this.waits.group, event, this.commands.scope).command = this.commands.number;
   }
 
   #onStatus(event: EventOf<"status">): void {
     const { current } = this.stages;
     // With no wait events, an old printer's statuses after a group's totals are its wait.
-    if (this.producer === "old-kpt" && !this.waits.explicit && this.tally.complete && current?.action !== "Wait") {
+    if (
+      this.bounds.traits.silentWaits &&
+      !this.waits.explicit &&
+      this.bounds.isTotalled &&
+      current?.action !== "Wait"
+    ) {
       if (this.roster.namesakes(event.identifier).members.at(-1)?.actedIn === current) this.enter("Wait");
     }
     this.waits.onStatus(event);
@@ -184,31 +245,36 @@ export class Run {
     const removal = action === "Delete";
     const { current } = this.stages;
     for (const { identifier, operation } of results) {
-      const subject = this.roster.namesakes(identifier).forAction(identifier, removal);
+      const member = this.roster.namesakes(identifier).forAction(identifier, removal);
       if (phase === "Reconciles") {
-        subject.removal = removal;
-        if (subject.waitStatus === "Canceled") continue;
-        this.waits.settle(subject, WAIT_RESULTS[operation], current);
-      } else if (!subject.result && operation !== "Timeout") {
+        member.removal = removal;
+        if (member.waitStatus === "Canceled") continue;
+        this.waits.settle(member, WAIT_RESULTS[operation], current);
+      } else if (!member.result && operation !== "Timeout") {
         const progress = resultOf({ type: "apply", identifier, operation }, this.roster);
-        if (progress) this.#settle(subject, removal, current, progress);
+        if (progress) this.#settle(member, removal, current, progress);
       }
     }
-    this.resultsGiven ||= removal && phase === "Reconciles";
   }
 
   #listInvalid(): void {
-    const errors = new Map<Subject, string>();
+    const errors = new Map<Member, string>();
     for (const { identifiers, error } of this.#invalid.splice(0)) {
       if (identifiers.length === 0) this.plan.write({ kind: "error", message: error });
       this.actionFailed = true;
       for (const identifier of identifiers) {
-        const subject = this.roster.findOrAdd(identifier);
-        errors.set(subject, errors.has(subject) ? `${errors.get(subject)}\n${error}` : error);
+        const member = this.roster.findOrAdd(identifier);
+        errors.set(member, errors.has(member) ? `${errors.get(member)}\n${error}` : error);
       }
     }
-    for (const [subject, message] of errors) {
-      this.#settle(subject, false, undefined, { status: "Failed", reason: "Invalid", message });
+    for (const [member, message] of errors) {
+      this.#settle(member, false, undefined, { status: "Failed", reason: "Invalid", message });
     }
   }
+}
+
+/** A `replace` is an apply like any other. */
+function verbOf(event: ActionEvent): string | undefined {
+  if (event.type !== "apply") return event.type === "prune" ? PRUNE : undefined;
+  return event.verb?.startsWith("replace") ? undefined : event.verb;
 }

@@ -2,7 +2,7 @@ import type { Key } from "../../../engine/change.js";
 import type { PlanWriter } from "../../../engine/writer.js";
 import type { OperationType } from "../../../report/schema.js";
 import type { Action, ActionGroup } from "../event.js";
-import type { Roster, Subject } from "./roster.js";
+import type { Member, Roster } from "./roster.js";
 
 /** An action group, announced or met. */
 export interface Stage {
@@ -16,9 +16,9 @@ export interface Stage {
   /** Its StageEnd, once that is listed. Whatever is added after that is a surprise. */
   end: Key | undefined;
   /** Its objects, if the applier itself announced them. */
-  listed: Subject[] | undefined;
+  listed: Member[] | undefined;
   /** The objects that events showed it to act on. */
-  readonly acted: Subject[];
+  readonly acted: Member[];
   release: Key | undefined;
 }
 
@@ -46,7 +46,7 @@ export class Stages {
   announce(groups: readonly ActionGroup[], authoritative: boolean): void {
     const forecast = this.#announced;
     this.destroy ||= groups.some(({ action }) => action === "Delete");
-    let members: Subject[] = [];
+    let members: Member[] = [];
     groups.forEach(({ name, action, identifiers }, i) => {
       const closing = action === "Inventory" && i === groups.length - 1 && !name.startsWith("inventory-add");
       const namesake = closing ? this.#all.find((it) => it.closing) : this.#byName.get(name);
@@ -56,16 +56,16 @@ export class Stages {
       if (action === "Wait") {
         // A forecast's waits share the list of the group before them, which matters where it has no namespaces.
         if (identifiers !== groups[i - 1]?.identifiers) members = identifiers.map((it) => this.roster.findOrAdd(it));
-        for (const subject of members) this.planTrack(subject, stage);
+        for (const member of members) this.planTrack(member, stage);
       } else if (action !== "Inventory") {
         members = identifiers.map((it) => {
           const namesakes = this.roster.namesakes(it);
           const removal = action !== "Apply";
-          const subject = it.namespace === undefined ? namesakes.add(it) : namesakes.forAction(it, removal);
-          if (namesakes.learn(subject, it) && subject.actionKey)
-            this.plan.update(subject.actionKey, { object: subject.ref });
-          this.planAction(subject, removal, stage);
-          return subject;
+          const member = it.namespace === undefined ? namesakes.add(it) : namesakes.forAction(it, removal);
+          if (namesakes.learn(member, it) && member.actionKey)
+            this.plan.update(member.actionKey, { object: member.ref });
+          this.planAction(member, removal, stage);
+          return member;
         });
       }
       if (authoritative && action !== "Inventory") stage.listed = members;
@@ -113,21 +113,21 @@ export class Stages {
     return stage?.state === "Open" && stage.action === action && (!name || (this.#byName.get(name) ?? stage) === stage);
   }
 
-  planAction(subject: Subject, removal: boolean, stage: Stage | undefined): Key {
-    subject.removal = removal;
-    subject.actionKey ??= this.#add(removal ? "Delete" : "Apply", subject, stage, undefined);
-    return subject.actionKey;
+  planAction(member: Member, removal: boolean, stage: Stage | undefined): Key {
+    member.removal = removal;
+    member.actionKey ??= this.#add(removal ? "Delete" : "Apply", member, stage, undefined);
+    return member.actionKey;
   }
 
-  planTrack(subject: Subject, stage: Stage | undefined): Key {
-    const after = stage?.end ? undefined : subject.actionKey;
-    subject.trackKey ??= this.#add(subject.removal ? "TrackAbsence" : "TrackReadiness", subject, stage, after);
-    return subject.trackKey;
+  planTrack(member: Member, stage: Stage | undefined): Key {
+    const after = stage?.end ? undefined : member.actionKey;
+    member.trackKey ??= this.#add(member.removal ? "TrackAbsence" : "TrackReadiness", member, stage, after);
+    return member.trackKey;
   }
 
-  #add(type: OperationType, subject: Subject, stage: Stage | undefined, after: Key | undefined): Key {
+  #add(type: OperationType, member: Member, stage: Stage | undefined, after: Key | undefined): Key {
     this.#noteSurprise();
-    return this.plan.add(type, subject.ref, { iteration: subject.iteration, stage: stage?.start, after });
+    return this.plan.add(type, member.ref, { iteration: member.iteration, stage: stage?.start, after });
   }
 
   #noteSurprise(): void {

@@ -5,31 +5,18 @@ import type { Action } from "../event.js";
 export class Tally {
   readonly #shown = new Map<Action, number>();
   readonly #claimed = new Map<Action, number>();
-  /** Actions that have had events since their last totals. */
-  readonly #untotalled = new Set<Action>();
 
-  note(action: Action, failed: boolean): void {
-    this.#untotalled.add(action);
-    if (failed) this.#shown.set(action, this.shown(action) + 1);
+  noteFailure(action: Action): void {
+    this.#shown.set(action, this.shown(action) + 1);
   }
 
   /** Totals may be cumulative or for one group, so only the highest says anything. */
   claim(action: Action, failures: number): void {
-    this.#untotalled.delete(action);
     this.#claimed.set(action, Math.max(failures, this.#claimed.get(action) ?? 0));
   }
 
   shown(action?: Action): number {
     return action ? (this.#shown.get(action) ?? 0) : [...this.#shown.values()].reduce((sum, count) => sum + count, 0);
-  }
-
-  hasTotals(action?: Action): boolean {
-    return action ? this.#claimed.has(action) : this.#claimed.size > 0;
-  }
-
-  /** Old kpt's end marker: totals for each action that it began. */
-  get complete(): boolean {
-    return this.hasTotals() && this.#untotalled.size === 0;
   }
 
   /** An error for each action whose totals count failures that the log left out. */

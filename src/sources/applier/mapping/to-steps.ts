@@ -2,60 +2,97 @@ import type { OperatorFunction } from "rxjs";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, readTime, timeOn } from "../../../core/time.js";
 import { transform } from "../../../core/transform.js";
 import type { Step } from "../../../engine/change.js";
+import { DOUBTS } from "../../../engine/change.js";
 import { PlanWriter } from "../../../engine/writer.js";
-import { type ApplierEvent, isUnmarked } from "../event.js";
+import { MAX_LISTED } from "../../../report/schema.js";
+import type { ApplierEvent, EventOf } from "../event.js";
 import type { Forecast } from "../forecast/forecast.js";
+import { traitsOf } from "../producers.js";
 import { Ending } from "./ending.js";
 import { Run } from "./run.js";
 
+export interface MappingOptions extends QuietOptions {
+  /** Told just before silence leads to a verdict. Events that it causes still count. */
+  onVerdictDue?(): void;
+}
+
 /** Maps applier events to steps: a plan for each run. The forecast, if any, is of the first real run. */
-export function toSteps(forecast: Forecast | undefined, options: QuietOptions): OperatorFunction<ApplierEvent, Step> {
+export function toSteps(forecast: Forecast | undefined, options: MappingOptions): OperatorFunction<ApplierEvent, Step> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler } = options;
   return transform((emit, subscription) => {
     const plan = new PlanWriter(emit);
     let time: string | undefined;
     let run = new Run(plan);
     let ending = new Ending(run);
+    let command: EventOf<"command"> | undefined;
     let expected = forecast;
     /** Whether the forecast has been considered for this run. */
     let offered = false;
+    /** Whether lines end in a dry-run suffix. That holds until a `start` says otherwise, however many runs they make. */
+    let suffixed = false;
     let heard = false;
+    /** Until an applier has been heard, there is no report to put warnings in. */
+    let earlyWarnings: string[] | undefined = [];
 
     const close = (): void => {
       ending.close();
       plan.flush(time);
     };
-    const awaitQuiet = countdown(quietMs, close, subscription, scheduler);
+    const onSilence = (): void => {
+      options.onVerdictDue?.();
+      if (run.bounds.endsOnSilence) close();
+    };
+    const awaitQuiet = countdown(quietMs, onSilence, subscription, scheduler);
 
     /** Gives the forecast a step of its own, so that the first report has it all Pending. */
     const announce = (event?: ApplierEvent): void => {
       if (!expected || offered) return;
       offered = true;
-      const deleting = event?.type === "delete" || (event?.type === "action-group" && event.action === "Delete");
-      const shape = {
-        unmarked: isUnmarked(event?.producer),
-        dryRun: run.dryRun,
-        destroy: run.stages.destroy || deleting,
-      };
+      const { traits, destroy } = run.bounds;
+      const shape = { unmarked: !traits.marksGroups, dryRun: run.dryRun || run.commands.dryRun, destroy };
       // A script may delete something else, or rehearse, before the run that the plan is for.
       if (event?.type === "delete" && !expected.lists(event.identifier)) return;
       if (event?.type !== "init") run.open({ groups: expected.groups(shape), complete: expected.complete });
       plan.flush(time);
-      if (!run.dryRun) expected = undefined;
+      if (!shape.dryRun) expected = undefined;
     };
     if (expected?.fixed) announce();
 
+    const warn = (message: string): void => {
+      if (!earlyWarnings) plan.write({ kind: "warning", message });
+      else if (earlyWarnings.length < MAX_LISTED) earlyWarnings.push(message);
+    };
+
+    const beginRun = (event: ApplierEvent): void => {
+      ending.close(event);
+      run = new Run(plan);
+      run.nextCommand = command;
+      run.dryRun = suffixed && event.type !== "start" && !traitsOf(event.producer).marksGroups;
+      ending = new Ending(run);
+      offered = false;
+    };
+
     const map = (event: ApplierEvent): void => {
+      if (run.nextCommand && event.type !== "start") {
+        run.commands.begin(run.nextCommand);
+        const { verb } = run.nextCommand.command ?? {};
+        if (verb && !run.bounds.begun) run.bounds.note({ type: "start", destroy: verb === "destroy" });
+        run.stages.destroy ||= verb === "destroy";
+        run.nextCommand = undefined;
+      }
+      run.bounds.note(event);
+      suffixed &&= event.type !== "action-group";
       switch (event.type) {
         case "start":
           run.dryRun ||= event.dryRun ?? false;
+          suffixed = run.dryRun && event.producer === "kubectl";
           run.stages.destroy ||= event.destroy ?? false;
           break;
         case "validation":
           run.hold(event);
           break;
         case "malformed":
-          ending.doubtful = true;
+          ending.doubt ??= DOUBTS.unreadable;
           if (ending.closed) ending.close();
           break;
         case "error":
@@ -70,32 +107,42 @@ export function toSteps(forecast: Forecast | undefined, options: QuietOptions): 
           announce(event);
           if (!ending.closed || event.type === "totals") run.map(event);
           if (ending.closed && event.type === "totals") ending.close();
-          ending.note(event);
       }
+    };
+
+    const releaseWarnings = (): void => {
+      const warnings = earlyWarnings ?? [];
+      earlyWarnings = undefined;
+      for (const message of warnings) warn(message);
     };
 
     return {
       next(event) {
-        heard = true;
-        time = readTime(event.time) ?? timeOn(scheduler);
-        if (ending.isFollowedBy(event)) {
-          ending.close(event);
-          run = new Run(plan);
-          run.keepErrors = !ending.mayBeRetriedBy(event);
-          offered = false;
-          ending = new Ending(run);
+        if (event.type === "command") {
+          run.bounds.note(event);
+          run.nextCommand = command = event;
+          return;
         }
-        ending.time = time ?? ending.time;
-        map(event);
+        if (event.type === "warning") {
+          warn(event.message);
+        } else {
+          time = readTime(event.time) ?? timeOn(scheduler);
+          if (run.bounds.isFollowedBy(event, run.repeats)) beginRun(event);
+          ending.time = time ?? ending.time;
+          map(event);
+          if (earlyWarnings && plan.hasChanges) releaseWarnings();
+          heard = true;
+        }
         plan.flush(time);
-        awaitQuiet(ending.restful);
+        awaitQuiet(run.bounds.endsOnSilence);
       },
       end(broken) {
         awaitQuiet(false);
         if (!heard && !forecast) return;
         announce();
         ending.time = timeOn(scheduler) ?? ending.time;
-        ending.doubtful ||= broken;
+        if (broken) ending.doubt ??= DOUBTS.unreadable;
+        releaseWarnings();
         close();
       },
     };

@@ -2,7 +2,7 @@ import type { Progress } from "../../../engine/change.js";
 import type { PlanWriter } from "../../../engine/writer.js";
 import type { EventOf } from "../event.js";
 import { WAIT_RESULTS } from "./results.js";
-import type { Namesakes, Subject } from "./roster.js";
+import type { Member, Namesakes } from "./roster.js";
 import type { Stage, Stages } from "./stages.js";
 
 type WaitResult = keyof typeof WAIT_RESULTS;
@@ -18,18 +18,18 @@ const LIKELIEST: Record<Exclude<Turn, "Unheard">, Turn[]> = {
 
 /** `Array.shift` copies a long array, which would make a wait on many namesakes quadratic. */
 class Queue {
-  #front: Subject[] = [];
-  #back: Subject[] = [];
+  #front: Member[] = [];
+  #back: Member[] = [];
 
   get empty(): boolean {
     return this.#front.length + this.#back.length === 0;
   }
 
-  push(subject: Subject): void {
-    this.#back.push(subject);
+  push(member: Member): void {
+    this.#back.push(member);
   }
 
-  shift(): Subject | undefined {
+  shift(): Member | undefined {
     if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.reverse(), []];
     return this.#front.pop();
   }
@@ -37,9 +37,7 @@ class Queue {
 
 /** One wait group: the tracking operations of its objects, from its start until its result is known. */
 export class WaitGroup {
-  readonly members: Subject[] = [];
-  /** Whether any of its waits has failed, even if it then recovered. */
-  hasFailed = false;
+  readonly members: Member[] = [];
   readonly #twins = new Map<Namesakes, Record<Turn, Queue>>();
 
   /** `byStatus`: no wait events are known to come, so status events decide. */
@@ -50,48 +48,47 @@ export class WaitGroup {
     private readonly plan: PlanWriter,
   ) {}
 
-  join(subject: Subject): void {
-    if (subject.awaitedIn === this) return;
-    subject.awaitedIn = this;
-    this.members.push(subject);
-    if (subject.namesakes.members.length > 1) {
-      const turns = this.#twins.get(subject.namesakes) ?? {
+  join(member: Member): void {
+    if (member.awaitedIn === this) return;
+    member.awaitedIn = this;
+    this.members.push(member);
+    if (member.namesakes.members.length > 1) {
+      const turns = this.#twins.get(member.namesakes) ?? {
         Unheard: new Queue(),
         Progressing: new Queue(),
         Completed: new Queue(),
         Failed: new Queue(),
         Canceled: new Queue(),
       };
-      this.#twins.set(subject.namesakes, turns);
-      turns.Unheard.push(subject);
+      this.#twins.set(member.namesakes, turns);
+      turns.Unheard.push(member);
     }
-    const pointless = subject.result === "Skipped" || subject.result === "Failed";
-    if (pointless) this.set(subject, WAIT_RESULTS.Skipped);
-    else
-      this.set(subject, subject.message ? { status: "Progressing", message: subject.message } : WAIT_RESULTS.Pending);
+    const pointless = member.result === "Skipped" || member.result === "Failed";
+    if (pointless) this.set(member, WAIT_RESULTS.Skipped);
+    else this.set(member, member.message ? { status: "Progressing", message: member.message } : WAIT_RESULTS.Pending);
   }
 
-  set(subject: Subject, progress: Progress): void {
-    this.hasFailed ||= progress.status === "Failed";
-    subject.waitStatus = progress.status ?? subject.waitStatus;
-    this.plan.update(this.stages.planTrack(subject, this.stage), progress);
+  set(member: Member, progress: Progress): void {
+    member.lateStatus = undefined;
+    member.waitStatus = progress.status ?? member.waitStatus;
+    this.plan.update(this.stages.planTrack(member, this.stage), progress);
   }
 
   /** Picks one of several members that a text log spells alike. */
-  pick(namesakes: Namesakes, result: WaitResult): Subject | undefined {
+  pick(namesakes: Namesakes, result: WaitResult): Member | undefined {
     const turns = this.#twins.get(namesakes);
     const { status } = WAIT_RESULTS[result];
-    const subject = turns?.[LIKELIEST[status].find((turn) => !turns[turn].empty) ?? "Unheard"].shift();
-    if (subject) turns?.[status].push(subject);
-    return subject;
+    const member = turns?.[LIKELIEST[status].find((turn) => !turns[turn].empty) ?? "Unheard"].shift();
+    if (member) turns?.[status].push(member);
+    return member;
   }
 
   /** Takes back what status events decided, now that the producer turns out to have wait events. */
-  distrustStatuses(except: Subject): void {
+  distrustStatuses(except: Member): void {
     if (!this.byStatus) return;
     this.byStatus = false;
-    for (const subject of this.members) {
-      if (subject !== except && subject.waitStatus !== "Canceled") this.set(subject, WAIT_RESULTS.Pending);
+    for (const member of this.members) {
+      if (member !== except && member.waitStatus !== "Canceled") this.set(member, WAIT_RESULTS.Pending);
     }
   }
 
@@ -99,8 +96,7 @@ export class WaitGroup {
   confirm(): void {
     if (!this.byStatus) return;
     this.byStatus = false;
-    for (const subject of this.members)
-      if (subject.waitStatus !== "Canceled") this.set(subject, WAIT_RESULTS.Successful);
+    for (const member of this.members) if (member.waitStatus !== "Canceled") this.set(member, WAIT_RESULTS.Successful);
   }
 
   /** Fails the objects that the wait ran out of time for, and says how many they were. */
@@ -112,12 +108,13 @@ export class WaitGroup {
       timedOut?.map(({ identifier: it, message }) => [keyOf(it.kind, it.name, it.namespace), message]),
     );
     let failed = 0;
-    for (const subject of this.members) {
-      if (subject.waitStatus === "Canceled") continue;
-      const { Kind, name, namespace } = subject.ref;
+    for (const member of this.members) {
+      if (member.waitStatus === "Canceled") continue;
+      const { Kind, name, namespace } = member.ref;
       const message = late.get(keyOf(Kind, name, namespace)) ?? late.get(keyOf(Kind, name));
-      const isLate = late.size > 0 ? message !== undefined : subject.waitStatus !== "Completed";
-      this.set(subject, isLate ? { ...WAIT_RESULTS.Timeout, message: message || undefined } : WAIT_RESULTS.Successful);
+      const isLate = late.size > 0 ? message !== undefined : member.waitStatus !== "Completed";
+      if (!isLate && member.waitStatus === "Completed") continue;
+      this.set(member, isLate ? { ...WAIT_RESULTS.Timeout, message: message || undefined } : WAIT_RESULTS.Successful);
       if (isLate) failed++;
     }
     this.byStatus = false;

@@ -1,5 +1,6 @@
-import { plannedTypeOf, planOf, stageNameOf } from "../report/operation.js";
-import type { Counts, Operation, OperationType } from "../report/schema.js";
+import { namespaceOf } from "../kube/identity.js";
+import { plannedTypeOf, stageNameOf } from "./operation.js";
+import type { Counts, Operation, OperationType } from "./schema.js";
 
 /** Each type while it runs, and once it is done. */
 const VERBS: Partial<Record<OperationType, [running: string, done: string]>> = {
@@ -24,12 +25,14 @@ const REASONS: Record<string, string> = {
   Interrupted: "interrupted",
   Superseded: "superseded",
   Paused: "paused",
+  RolledBack: "rolled back",
 };
 
 /** An operation's state in a word or two. */
 export function stateOf(operation: Operation): string {
   const { type, status, reason = "" } = operation;
   if (Object.hasOwn(REASONS, reason)) return REASONS[reason] ?? reason;
+  if (status === "Canceled" && !reason) return "never ran";
   if (status === "Progressing") return VERBS[type]?.[0] ?? "running";
   if (status === "Completed") return VERBS[type]?.[1] ?? "done";
   return status.toLowerCase();
@@ -37,20 +40,18 @@ export function stateOf(operation: Operation): string {
 
 /** What the operation set out to do, for where its state alone does not say. */
 export function taskOf(operation: Operation): string {
+  if (operation.verb && operation.category !== "track" && !operation.verb.startsWith("prune")) return operation.verb;
   if (operation.category === "track") return operation.type.slice("Track".length).toLowerCase();
-  return plannedTypeOf(operation) === "Delete" ? "delete" : "apply";
+  return plannedTypeOf(operation) === "Delete" && operation.type !== "Recreate" ? "delete" : "apply";
 }
 
 /** `Deployment.apps shop/web`, or `Deployment shop/web` if short. A later iteration adds its number. */
 export function nameOf(operation: Operation, short = false): string {
-  const { Group, Kind, name, namespace, iteration, id } = operation;
+  const { Group, Kind, name, iteration, id } = operation;
+  const namespace = namespaceOf(operation);
   if (!Kind && !name) return stageNameOf(id) ?? operation.type;
   const kind = Group && !short ? `${Kind}.${Group}` : Kind;
   return `${kind} ${namespace ? `${namespace}/` : ""}${name || "(unnamed)"}${iteration > 0 ? ` #${iteration + 1}` : ""}`;
-}
-
-export function stageLabel(id: string): string {
-  return `${stageNameOf(id)}${planOf(id) > 1 ? ` of plan ${planOf(id)}` : ""}`;
 }
 
 export function finishedCount({ completed, failed, canceled }: Counts): number {
@@ -64,4 +65,14 @@ export function formatDuration(ms: number): string {
   const two = (value: number): string => String(value % 60).padStart(2, "0");
   const minutes = Math.floor(seconds / 60);
   return minutes < 60 ? `${minutes}m${two(seconds)}s` : `${Math.floor(minutes / 60)}h${two(minutes)}m`;
+}
+
+/** Why it is stuck or failed: the cluster's account, or else the applier's. */
+export function detailOf({ cause, message = "" }: Operation): string {
+  return cause ? `${cause.reason}: ${cause.message}` : message;
+}
+
+/** The first few names, and how many more there are. */
+export function someOf(names: readonly string[], shown = 3): string {
+  return names.slice(0, shown).join(", ") + (names.length > shown ? ` and ${names.length - shown} more` : "");
 }

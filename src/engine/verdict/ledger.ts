@@ -1,0 +1,85 @@
+import { nameKey, type ObjectRef } from "../../kube/identity.js";
+import type { Operation } from "../../report/schema.js";
+import type { Flaw } from "../../report/standing.js";
+import { Vector } from "../../report/vector.js";
+
+/** An operation that keeps the outcome from being Succeeded. */
+export interface Problem {
+  readonly operation: Operation;
+  readonly position: number;
+  readonly flaw: Flaw;
+  /** Other tries at the same work that went wrong too. Whatever clears this one clears them. */
+  readonly repeats: Positions | undefined;
+}
+
+export interface Positions {
+  readonly position: number;
+  readonly rest: Positions | undefined;
+}
+
+/** The problems that stand, by object. Immutable, and a change costs the same however many there are. */
+export class Ledger {
+  private constructor(
+    /** Gives each name its place in `entries` for good. Versions share it, since it only grows. */
+    private readonly places: Map<string, number>,
+    private readonly entries: Vector<readonly Problem[]>,
+    readonly size: number,
+    /** How many are Failed rather than Incomplete. */
+    readonly failed: number,
+  ) {}
+
+  static empty(): Ledger {
+    return new Ledger(new Map(), Vector.from([]), 0, 0);
+  }
+
+  /** Runs `change`, which may edit the problems of any object's namesakes in place, and gives the result. */
+  edit(change: (problemsOf: (object: ObjectRef) => Problem[]) => void): Ledger {
+    const edited = new Map<string, Problem[]>();
+    change((object) => {
+      const key = nameKey(object);
+      const problems = edited.get(key) ?? [...this.#at(key)];
+      edited.set(key, problems);
+      return problems;
+    });
+
+    let { entries, size, failed } = this;
+    for (const [key, after] of edited) {
+      const before = this.#at(key);
+      if (before.length + after.length === 0) continue;
+      size += after.length - before.length;
+      failed += countFailed(after) - countFailed(before);
+      const place = this.places.get(key) ?? this.places.size;
+      this.places.set(key, place);
+      while (entries.size < place) entries = entries.with(entries.size, []);
+      entries = entries.with(place, after);
+    }
+    return new Ledger(this.places, entries, size, failed);
+  }
+
+  all(): Problem[] {
+    return this.entries.toArray().flat();
+  }
+
+  /** The same problems after the report's operations have moved. One that was dropped is forgotten. */
+  moved(to: (position: number) => number | undefined): Ledger {
+    return Ledger.empty().edit((problemsOf) => {
+      for (const problem of this.all()) {
+        let repeats: Positions | undefined;
+        for (let link = problem.repeats; link; link = link.rest) {
+          const position = to(link.position);
+          if (position !== undefined) repeats = { position, rest: repeats };
+        }
+        const position = to(problem.position);
+        if (position !== undefined) problemsOf(problem.operation).push({ ...problem, position, repeats });
+      }
+    });
+  }
+
+  #at(key: string): readonly Problem[] {
+    return this.entries.get(this.places.get(key) ?? -1) ?? [];
+  }
+}
+
+function countFailed(problems: readonly Problem[]): number {
+  return problems.reduce((count, { flaw }) => count + Number(flaw === "Failed"), 0);
+}

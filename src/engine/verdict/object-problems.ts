@@ -1,0 +1,110 @@
+import { exactKey, maybeSame, nameKey } from "../../kube/identity.js";
+import { planOf } from "../../report/operation.js";
+import type { Operation } from "../../report/schema.js";
+import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE, ROLLBACK } from "../../report/standing.js";
+import { amend, type State } from "../state.js";
+import type { Problem } from "./ledger.js";
+
+const ROLLED_BACK = "rolled back: the new version is not live";
+
+/** Whether a success makes up for an earlier failure on the same object. */
+function clears(success: Operation, failure: Operation): boolean {
+  const [done, wanted] = [intentOf(success), intentOf(failure)];
+  // The object is no longer wanted, so what went wrong with it no longer matters.
+  if (success.verb === PRUNE && wanted !== "absence") return true;
+  if (done !== wanted) return false;
+  if (done === "delete") return true;
+  if (done === "apply") {
+    if (failure.reason === "RolledBack") return success.verb === undefined || success.verb.startsWith("set ");
+    return success.verb === failure.verb;
+  }
+  // `kubectl wait` can be met by the old pods of a rollout that failed, so it makes up only for a wait like itself.
+  const [met, missed] = [success.verb ?? "", failure.verb ?? ""];
+  if (!met.startsWith("wait") || done === "absence") return true;
+  return missed.startsWith("wait") && (met === missed || met === "wait" || missed === "wait");
+}
+
+/**
+ * Enters the operations at these positions in the ledger: each success clears what it makes up for, and each failure
+ * is added. They cannot clear one another, since a text log can spell different objects alike.
+ */
+export function judge(draft: State, positions: readonly number[], { strict = false, stored = false }): void {
+  const flawed: Problem[] = [];
+  let clean = draft.ledger.size === 0;
+  draft.ledger = draft.ledger.edit((problemsOf) => {
+    for (const position of positions) {
+      const operation = withRollback(draft, position);
+      if (!operation || !isJudged(operation) || operation.clearedBy) continue;
+      const flaw = flawOf(operation, strict);
+      if (operation.reason === "RolledBack" && !stored) {
+        // At once, so that the old version turning ready clears nothing.
+        problemsOf(operation).push({ operation, position, flaw: "Failed", repeats: undefined });
+        clean = false;
+      } else if (flaw) {
+        flawed.push(withRepeats(problemsOf(operation), operation, position, flaw));
+      } else if (!clean && isAchieved(operation) && !operation.dryRun) {
+        for (const problem of takeCleared(problemsOf(operation), operation)) markCleared(draft, problem, operation.id);
+      }
+    }
+    for (const problem of flawed) problemsOf(problem.operation).push(problem);
+  });
+}
+
+export function markCleared(draft: State, { position, repeats }: Problem, clearedBy: string): void {
+  amend(draft, position, { clearedBy });
+  for (let link = repeats; link; link = link.rest) amend(draft, link.position, { clearedBy });
+}
+
+/** The operation at a position, made a failure first if it undid what the input had deployed. */
+function withRollback(draft: State, position: number): Operation | undefined {
+  const operation = draft.operations.get(position);
+  if (operation?.verb !== ROLLBACK || operation.status !== "Completed" || operation.reason || operation.dryRun)
+    return operation;
+  const key = nameKey(operation);
+  for (let before = position - 1; before >= 0; before--) {
+    const it = draft.operations.get(before) as Operation;
+    const deployed = isJudged(it) && !it.dryRun && it.verb !== ROLLBACK && it.status !== "Canceled";
+    if (!deployed || nameKey(it) !== key || !maybeSame(it, operation)) continue;
+    amend(draft, position, { status: "Failed", reason: "RolledBack", message: ROLLED_BACK });
+    break;
+  }
+  return draft.operations.get(position);
+}
+
+/** Folds a failure into an earlier one at the same work, so that endless retries leave one problem. The worse leads. */
+function withRepeats(problems: Problem[], operation: Operation, position: number, flaw: Flaw): Problem {
+  const index = problems.findIndex(({ operation: it }) => isSameWork(it, operation));
+  const [old] = index < 0 ? [] : problems.splice(index, 1);
+  if (old?.flaw === "Failed" && flaw !== "Failed") return { ...old, repeats: { position, rest: old.repeats } };
+  return { operation, position, flaw, repeats: old && { position: old.position, rest: old.repeats } };
+}
+
+function isSameWork(a: Operation, b: Operation): boolean {
+  const named = a.name !== "" || a.category === "release";
+  return (
+    named &&
+    a.namespace === b.namespace &&
+    a.verb === b.verb &&
+    intentOf(a) === intentOf(b) &&
+    exactKey(a) === exactKey(b)
+  );
+}
+
+/** Removes the problems that a success clears, and returns them. */
+function takeCleared(problems: Problem[], success: Operation): Problem[] {
+  // Nothing shows that two objects with no name are the same one.
+  if (problems.length === 0 || (success.name === "" && success.category !== "release")) return [];
+  const own = problems.filter(({ operation }) => maybeSame(operation, success));
+  const rolledBack = own.some(({ operation }) => operation.reason === "RolledBack");
+  if (rolledBack && intentOf(success) === "readiness") return [];
+
+  // Namesakes that failed in one plan are different objects, and one success is of only one of them.
+  const taken = new Map<string, Problem>();
+  for (const problem of own) {
+    const { operation } = problem;
+    const attempt = operation.Version ? operation.id : `${planOf(operation.id)} ${intentOf(operation)}`;
+    if (!taken.has(attempt) && clears(success, operation)) taken.set(attempt, problem);
+  }
+  for (const problem of taken.values()) problems.splice(problems.indexOf(problem), 1);
+  return [...taken.values()];
+}

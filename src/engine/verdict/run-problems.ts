@@ -1,0 +1,103 @@
+import { maybeSameScope, ObjectIndex, type Scope } from "../../kube/identity.js";
+import { sameItems } from "../../report/diff.js";
+import { MAX_LISTED, type Operation } from "../../report/schema.js";
+import { type Flaw, intentOf, isAchieved, PRUNE } from "../../report/standing.js";
+import type { Close, Command, RunError, Work } from "../change.js";
+import type { State } from "../state.js";
+
+/** What is wrong with a run as a whole: an error that names no object, or a doubt that it was seen in full. */
+export interface RunProblem extends Pick<RunError, "until"> {
+  readonly flaw: Flaw;
+  /** Absent for a stored verdict that its operations do not explain. */
+  readonly message: string | undefined;
+  /** Absent if nothing can clear it. */
+  readonly work: Work | undefined;
+  readonly scope?: Scope;
+  /** The run that it is of. */
+  readonly run: number;
+}
+
+const OVERFLOW = "there were more of these than a report lists";
+
+export function addRunProblem(draft: State, problem: Omit<RunProblem, "run" | "scope">): void {
+  const { run, scope } = draft.plan;
+  const { flaw, message, work } = problem;
+  const alike = draft.runProblems.filter((it) => it.flaw === flaw);
+  // A loop that fails the same way each time leaves one problem.
+  const isKnown = (it: RunProblem): boolean =>
+    it.message === message && (it.run === run || JSON.stringify([it.work, it.scope]) === JSON.stringify([work, scope]));
+  const others = draft.runProblems.filter((it) => it.flaw !== flaw || !isKnown(it));
+  if (others.length < draft.runProblems.length) {
+    draft.runProblems = draft.runProblems.map((it) => (others.includes(it) ? it : { ...it, run }));
+  } else if (alike.length < MAX_LISTED) {
+    draft.runProblems = [...others, { ...problem, run, scope }];
+  } else if (alike.length === MAX_LISTED && !alike.some((it) => it.run === run)) {
+    // What cannot be kept cannot be seen to be retried, so it stands for good.
+    draft.runProblems = [...others, { flaw, message: OVERFLOW, work: undefined, run }];
+  }
+}
+
+export function addNote(draft: State, message: string): void {
+  const { notes, plan } = draft;
+  if (notes.length < MAX_LISTED && !notes.some((it) => it.message === message))
+    draft.notes = [...notes, { message, plan: plan.ordinal, run: plan.run }];
+}
+
+/** Another log can finish a run that was cut short, if it shows the same objects. It clears no error. */
+export function endLog(draft: State): void {
+  const isFinal = ({ flaw, work }: RunProblem): boolean => flaw === "Failed" || !work?.objects.length;
+  draft.runProblems = draft.runProblems.map((it) => (isFinal(it) ? { ...it, work: undefined } : it));
+}
+
+/** Clears the problems that last only until another run starts. */
+export function clearOnOpen(draft: State): void {
+  const { tool, dryRun } = draft.plan;
+  clear(
+    draft,
+    ({ until, work }) =>
+      !!work && (until === "script-goes-on" || (until === "next-sync" && !dryRun && work.tool === tool)),
+  );
+}
+
+/** Clears the problems of earlier runs whose work the closing plan has done in full, and returns them. */
+export function clearOnClose(draft: State, operations: readonly Operation[], close: Close): RunProblem[] {
+  const { run, tool, scope, dryRun } = draft.plan;
+  if (draft.runProblems.length === 0 || dryRun || close.doubt || close.stored === "Incomplete") return [];
+  const { succeeded = [] } = close;
+  const acts = operations.filter((it) => it.category === "resource" && isAchieved(it) && !it.dryRun);
+  const done = new ObjectIndex(acts);
+
+  return clear(draft, (problem) => {
+    if (!problem.work || problem.run === run) return false;
+    const { command, objects, deleting } = problem.work;
+    if (command && succeeded.some((it) => isRetry(command, it))) return true;
+    if (command && succeeded.length > 0 && succeeded.every((it) => isAnother(command, it))) return false;
+    if (!maybeSameScope(problem.scope, scope)) return false;
+
+    const isRedone = (it: Operation): boolean =>
+      deleting ? intentOf(it) === "delete" : it.verb === PRUNE || (intentOf(it) === "apply" && !it.verb);
+    // A second destroy leaves out what the first one removed.
+    if (objects.length > 0) return objects[deleting ? "some" : "every"]((it) => done.find(it, isRedone));
+    const sameTool = !problem.work.tool || !tool || problem.work.tool === tool;
+    return problem.until === "reconnected" && sameTool && acts.some((it) => (intentOf(it) === "delete") === deleting);
+  });
+}
+
+function clear(draft: State, isCleared: (problem: RunProblem) => boolean): RunProblem[] {
+  const cleared = draft.runProblems.filter(isCleared);
+  if (cleared.length > 0) draft.runProblems = draft.runProblems.filter((it) => !cleared.includes(it));
+  // Nothing shows that the later run was a retry of these, so a reader should still hear of them.
+  for (const { until, message } of cleared)
+    if (until && until !== "next-sync") addNote(draft, `an earlier try went wrong: ${message}`);
+  return cleared;
+}
+
+function isRetry(failed: Command, later: Command): boolean {
+  return !!failed.targets && !!later.targets && !isAnother(failed, later);
+}
+
+/** Whether the log shows that two commands are different work. */
+function isAnother(a: Command, b: Command): boolean {
+  const otherTargets = !!a.targets && !!b.targets && !sameItems(a.targets, b.targets);
+  return a.tool !== b.tool || a.verb !== b.verb || otherTargets || !maybeSameScope(a.scope, b.scope);
+}

@@ -1,0 +1,102 @@
+/** The one place where an outcome is decided. docs/report.md gives the rules, with examples. */
+import { plural } from "../../core/text.js";
+import { maybeSame } from "../../kube/identity.js";
+import { cutOff, planOf } from "../../report/operation.js";
+import { MAX_LISTED, type Operation, type Outcome } from "../../report/schema.js";
+import { type Flaw, intentOf, isAchieved } from "../../report/standing.js";
+import { type Close, DOUBTS, type Work } from "../change.js";
+import { planOperations, type ReportOptions, replace, type State } from "../state.js";
+import { judge, markCleared } from "./object-problems.js";
+import { addRunProblem, clearOnClose, type RunProblem } from "./run-problems.js";
+
+/** Ends what is unfinished in the plan, and settles which problems stand after it. */
+export function closePlan(draft: State, close: Close, options: ReportOptions): void {
+  const { first } = draft.plan;
+  const operations = planOperations(draft).map((before, i) => {
+    const after = cutOff(before, close.time);
+    if (after !== before) replace(draft, first + i, before, after);
+    return after;
+  });
+
+  const superseded = judgeSuperseded(draft, options);
+  const positions = operations.flatMap(({ id }, i) => (superseded.has(id) ? [] : first + i));
+  // A stored plan has settled its own failures. Its successes can clear only those of earlier logs.
+  judge(draft, positions, { strict: options.strict, stored: close.stored !== undefined });
+  for (const problem of clearOnClose(draft, operations, close)) clearInterrupted(draft, problem, operations);
+
+  // A stored verdict may rest on what a report does not show, such as `strict`.
+  if (close.stored === "Failed" && verdictOf(draft) !== "Failed")
+    addRunProblem(draft, { flaw: "Failed", message: undefined, work: undefined });
+  // A stored Incomplete gives its reason in its first warning.
+  const reason = close.stored === "Incomplete" ? draft.notes.find(({ run }) => run === draft.plan.run) : undefined;
+  const doubt = close.doubt ?? (close.stored === "Incomplete" ? (reason?.message ?? DOUBTS.cut) : undefined);
+  if (reason && !close.doubt) draft.notes = draft.notes.filter((it) => it !== reason);
+  if (doubt) addDoubt(draft, doubt, workOf(operations, draft.plan.tool, close));
+  draft.sink = operations.findLast(({ type }) => type === "StageEnd")?.id ?? draft.sink;
+  draft.serial = undefined;
+  draft.plan = { ...draft.plan, open: false };
+}
+
+/** Enters the open plan's superseded operations in the ledger, each once and in order, and returns their ids. */
+export function judgeSuperseded(draft: State, { strict }: ReportOptions): Set<string> {
+  const ids = new Set<string>();
+  const fresh = new Set<string>();
+  for (let link = draft.superseded; link; link = link.rest) {
+    ids.add(link.id);
+    if (!link.judged) fresh.add(link.id);
+  }
+  if (fresh.size === 0) return ids;
+  for (const [i, { id }] of planOperations(draft).entries())
+    if (fresh.has(id)) judge(draft, [draft.plan.first + i], { strict });
+  return ids;
+}
+
+/** A run that did nothing before it was cut short leaves nothing to recognise its retry by, so the next run will do. */
+export function addDoubt(draft: State, message: string, work: Work = { objects: [], deleting: false }): void {
+  const until = work.tool === "config-sync" ? "next-sync" : work.objects.length === 0 ? "reconnected" : undefined;
+  addRunProblem(draft, { flaw: "Incomplete", message, work, until });
+}
+
+/** What the last run among these operations did or tried. A recording has several. */
+function workOf(operations: readonly Operation[], tool: string | undefined, { command }: Close): Work {
+  const last = planOf(operations.at(-1)?.id ?? "");
+  const acts = operations.filter(
+    (it) => it.category === "resource" && (isAchieved(it) || it.reason === "Error") && planOf(it.id) === last,
+  );
+  const applied = acts.filter((it) => intentOf(it) === "apply" && !it.verb);
+  const deleting = acts.length > 0 && acts.every((it) => intentOf(it) === "delete");
+  return { tool, command, objects: deleting ? acts : applied, deleting };
+}
+
+/** A second destroy does not name what has gone since the first was cut short, so its end stands for those waits. */
+function clearInterrupted(draft: State, { work }: RunProblem, operations: readonly Operation[]): void {
+  const end = operations.findLast(({ type, status }) => type === "DeleteRelease" && status === "Completed");
+  if (!end || !work?.deleting) return;
+  draft.ledger = draft.ledger.edit((problemsOf) => {
+    for (const object of work.objects) {
+      const problems = problemsOf(object);
+      const index = problems.findIndex(
+        ({ operation, flaw }) =>
+          flaw === "Incomplete" && intentOf(operation) === "absence" && maybeSame(operation, object),
+      );
+      for (const problem of index < 0 ? [] : problems.splice(index, 1)) markCleared(draft, problem, end.id);
+    }
+  });
+}
+
+export function verdictOf({ ledger, runProblems }: State): Outcome {
+  if (ledger.failed > 0 || runProblems.some(({ flaw }) => flaw === "Failed")) return "Failed";
+  return ledger.size + runProblems.length > 0 ? "Incomplete" : "Succeeded";
+}
+
+/** Draws `errors` and `warnings` from what stands. The reasons for an Incomplete come first. */
+export function listMessages(draft: State): void {
+  const messages = (flaw: Flaw): string[] =>
+    draft.runProblems.flatMap((it) => (it.flaw === flaw && it.message !== undefined ? it.message : []));
+  const listed = (all: string[]): string[] => [...new Set(all)].slice(0, MAX_LISTED);
+  const doubts = messages("Incomplete");
+  if (draft.outcome === "Incomplete" && doubts.length === 0 && draft.ledger.size > 0)
+    doubts.push(`${plural(draft.ledger.size, "operation")} did not finish, or never ran`);
+  draft.errors = listed(messages("Failed"));
+  draft.warnings = listed([...doubts, ...draft.notes.map(({ message }) => message)]);
+}

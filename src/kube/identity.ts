@@ -1,0 +1,138 @@
+import { CORE_KINDS, isClusterScoped } from "./kinds.js";
+
+/** An object as an applier names it. */
+export interface Identifier {
+  group: string;
+  kind: string;
+  name: string;
+  /** `""` at cluster scope; absent where the log does not say. */
+  namespace?: string;
+  version?: string;
+}
+
+/** An object as a report names it. A part that the input did not give is `""`. */
+export interface ObjectRef {
+  readonly Group: string;
+  readonly Version: string;
+  readonly Kind: string;
+  readonly name: string;
+  readonly namespace: string;
+}
+
+export const SCOPE_PARTS = ["kubeconfig", "context", "namespace", "package", "release"] as const;
+
+/** Where a command acted, as far as the log shows. */
+export type Scope = { readonly [Part in (typeof SCOPE_PARTS)[number]]?: string };
+
+/** An object, with the scope of the command that named it. */
+export type ScopedRef = ObjectRef & { readonly scope?: Scope };
+
+export function refOf({ group, version = "", kind, name, namespace = "" }: Identifier): ObjectRef {
+  return { Group: group, Version: version, Kind: kind, name, namespace };
+}
+
+/**
+ * Equal for every spelling of one object, so it serves to find candidates for {@link maybeSame}. Text logs lose a
+ * kind's letter case, and some errors give its plural.
+ */
+export function nameKey({ Kind, name }: Pick<ObjectRef, "Kind" | "name">): string {
+  return `${Kind.slice(0, 64)
+    .toLowerCase()
+    .replace(/[eisy]+$/, "")}/${name}`;
+}
+
+/** Equal only if the two are named alike in every part but the version. */
+export function exactKey({ Group, Kind, name, namespace, scope }: ScopedRef): string {
+  const key = `${Group}/${Kind.toLowerCase()}/${namespace}/${name}`;
+  return scope ? `${key}/${SCOPE_PARTS.map((part) => scope[part]).join("/")}` : key;
+}
+
+/** Whether two references that share a {@link nameKey} can be one object. What is not known matches anything. */
+export function maybeSame(a: ScopedRef, b: ScopedRef): boolean {
+  return (
+    !differ(namespaceOf(a), namespaceOf(b)) &&
+    (a.Group === b.Group || lacksGroup(a) || lacksGroup(b)) &&
+    SCOPE_PARTS.every((part) => part === "namespace" || !differ(a.scope?.[part], b.scope?.[part]))
+  );
+}
+
+export function maybeSameScope(a: Scope | undefined, b: Scope | undefined): boolean {
+  return SCOPE_PARTS.every((part) => !differ(a?.[part], b?.[part]));
+}
+
+/** Its own namespace, or else that of the command. */
+export function namespaceOf(object: ScopedRef): string {
+  const { namespace, scope } = object;
+  return namespace || !scope?.namespace || isClusterScoped(object.Kind) ? namespace : scope.namespace;
+}
+
+function differ(a: string | undefined, b: string | undefined): boolean {
+  return !!a && !!b && a !== b;
+}
+
+/** kubectl's errors can leave out the group of a kind that has one. */
+function lacksGroup({ Group, Kind }: ObjectRef): boolean {
+  return Group === "" && !CORE_KINDS.has(Kind.toLowerCase());
+}
+
+/** Objects, found again under any spelling. A `shelf` keeps apart those that must never be taken for each other. */
+export class ObjectIndex<Item extends ScopedRef> {
+  readonly #items = new Map<string, Item[]>();
+
+  constructor(items: Iterable<Item> = []) {
+    for (const item of items) this.add(item);
+  }
+
+  add(item: Item, shelf = 0): void {
+    const name = `${shelf}/${nameKey(item)}`;
+    for (const key of [name, `${namespaceOf(item)}:${name}`]) {
+      const alike = this.#items.get(key);
+      if (alike) alike.push(item);
+      else this.#items.set(key, [item]);
+    }
+  }
+
+  /** The latest that may be this object. */
+  find(object: ScopedRef, accept: (item: Item) => boolean = () => true, shelf = 0): Item | undefined {
+    const name = `${shelf}/${nameKey(object)}`;
+    const namespace = namespaceOf(object);
+    const among = (key: string): Item | undefined =>
+      this.#items.get(key)?.findLast((it) => maybeSame(it, object) && accept(it));
+    return namespace ? (among(`${namespace}:${name}`) ?? among(`:${name}`)) : among(name);
+  }
+}
+
+/** Reads cli-utils' `namespace_name_group_Kind`. Only the name can hold underscores; RBAC spells a colon as two. */
+export function parseObjMetadata(text: string): Identifier | undefined {
+  const first = text.indexOf("_");
+  const last = text.lastIndexOf("_");
+  const middle = text.lastIndexOf("_", last - 1);
+  if (first < 0 || middle <= first) return undefined;
+  const group = text.slice(middle + 1, last);
+  const name = text.slice(first + 1, middle);
+  return {
+    group,
+    kind: text.slice(last + 1),
+    name: group === "rbac.authorization.k8s.io" ? name.replaceAll("__", ":") : name,
+    namespace: text.slice(0, first),
+  };
+}
+
+export function formatObjMetadata({ namespace = "", name, group, kind }: Identifier): string {
+  return [namespace, name.replaceAll(":", "__"), group, kind].join("_");
+}
+
+/** Reads `group/Kind/name` or `group/namespaces/namespace/Kind/name`, as depends-on and Config Sync write it. */
+export function parseReference(text: string): Identifier | undefined {
+  const parts = text.trim().split("/", 6);
+  const namespaced = parts.length === 5 && parts[1] === "namespaces";
+  const [group = "", kind, name] = namespaced ? [parts[0], parts[3], parts[4]] : parts;
+  if (!kind || !name || !(namespaced || parts.length === 3)) return undefined;
+  return { group, kind, name, namespace: namespaced ? parts[2] : "" };
+}
+
+/** `Deployment shop/web`. */
+export function labelOf(object: ScopedRef): string {
+  const namespace = namespaceOf(object);
+  return `${object.Kind} ${namespace && `${namespace}/`}${object.name || "(unnamed)"}`;
+}

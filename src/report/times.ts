@@ -1,0 +1,55 @@
+import { labelOf } from "../kube/identity.js";
+import { isOnObject, stageLabel } from "./operation.js";
+import type { Operation } from "./schema.js";
+
+/** An object or a stage, and how long it took. */
+export interface Timed {
+  name: string;
+  durationMs: number;
+}
+
+export interface Times {
+  /** The first time in the report, in RFC 3339. Absent if its input had no times. */
+  startedAt?: string;
+  /** From then to the last. */
+  durationMs?: number;
+  /** The three objects that took longest. */
+  slowest: Timed[];
+  /** Each stage that has ended, in order. */
+  stages: Timed[];
+}
+
+const SLOWEST = 3;
+
+/** `histories`: the operations of each object. */
+export function timesOf(operations: readonly Operation[], histories: readonly (readonly Operation[])[]): Times {
+  // The operations of a large plan share few times.
+  const known = new Map<string | undefined, number>();
+  const parse = (time: string | undefined): number =>
+    known.get(time) ?? (known.set(time, Date.parse(time ?? "")).get(time) as number);
+
+  const stages: Timed[] = [];
+  let stageStart = Number.NaN;
+  let [first, last] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
+  for (const { type, id, startedAt, finishedAt } of operations) {
+    const [start, end] = [parse(startedAt ?? finishedAt), parse(finishedAt ?? startedAt)];
+    if (start < first) first = start;
+    if (end > last) last = end;
+    if (type === "StageStart") stageStart = end;
+    if (type === "StageEnd" && end >= stageStart) stages.push({ name: stageLabel(id), durationMs: end - stageStart });
+  }
+
+  const durationOf = ({ status, startedAt, finishedAt }: Operation): number =>
+    (status === "Progressing" ? last : parse(finishedAt)) - parse(startedAt) || 0;
+  const slowest = histories
+    .map((history) => ({ history, durationMs: history.reduce((sum, it) => sum + durationOf(it), 0) }))
+    .filter(({ history, durationMs }) => durationMs > 0 && history.every(isOnObject))
+    .sort((a, b) => b.durationMs - a.durationMs)
+    .slice(0, SLOWEST)
+    .map(({ history, durationMs }) => ({ name: labelOf(history.at(-1) as Operation), durationMs }));
+  return {
+    ...(last >= first && { startedAt: new Date(first).toISOString(), durationMs: last - first }),
+    slowest,
+    stages,
+  };
+}

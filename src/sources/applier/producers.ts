@@ -1,0 +1,44 @@
+import type { Producer } from "./event.js";
+
+/** What is peculiar to the program that wrote a run's events. */
+export interface Traits {
+  /** The name by which a later run counts as "the same tool". */
+  readonly tool: string;
+  /** Whether it marks the start and end of each group. If not, stages and runs must be inferred. */
+  readonly marksGroups: boolean;
+  /** What shows that a run has reached its end. */
+  readonly endMarker: "inventory" | "totals" | "results" | "none";
+  /** Whether each wait is a command of its own, on the objects that it names, rather than on all of the last group. */
+  readonly waitsByName?: true;
+  /** Whether it prints nothing for a failed object until it has been through them all. */
+  readonly errorsLast?: true;
+  /** Whether it may say how a group went only in its closing lines. */
+  readonly resultsLast?: true;
+  /** Whether a wait may show only as status lines after a group's totals. */
+  readonly silentWaits?: true;
+  /** Whether every run does the same work, so that any run is a retry of the one before. */
+  readonly repeatsItself?: true;
+  /** Whether it also prints lines that pass for another producer's. Once it has given itself away, the run is its. */
+  readonly mimics?: true;
+}
+
+const CLI_UTILS: Traits = { tool: "kpt", marksGroups: true, endMarker: "inventory" };
+
+const TRAITS: Record<NonNullable<Producer>, Traits> = {
+  "cli-utils": CLI_UTILS,
+  "old-kpt": { tool: "kpt", marksGroups: false, endMarker: "totals", silentWaits: true, mimics: true },
+  "config-sync": {
+    tool: "config-sync",
+    marksGroups: true,
+    endMarker: "results",
+    resultsLast: true,
+    repeatsItself: true,
+    mimics: true,
+  },
+  kubectl: { tool: "kubectl", marksGroups: false, endMarker: "none", waitsByName: true, errorsLast: true },
+};
+
+/** Events with no producer are those of a cli-utils channel. */
+export function traitsOf(producer: Producer): Traits {
+  return producer ? TRAITS[producer] : CLI_UTILS;
+}

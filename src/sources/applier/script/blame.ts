@@ -1,0 +1,95 @@
+/** Decides whether an error line of a script is a failure of the deploy, or only a warning. */
+import { isWorkload, kindOfResource } from "../../../kube/kinds.js";
+import type { Suspect } from "./script.js";
+
+/** What is known of an error when it has been read. */
+export interface Circumstances {
+  text: string;
+  /** It is in a form that only a command that changes or waits prints. */
+  unmistakable: boolean;
+  /** The commands that may have printed it, with `undefined` for a program that is not an applier's. */
+  suspects: readonly (Suspect | undefined)[];
+  /** Whether they were echoed just before they ran, and whether an event has come since. */
+  traced: boolean;
+  answered: boolean;
+  /** Whether a run that has markers is under way. */
+  insideRun: boolean;
+  /** Whether it follows the applier's last line at once, or there has been none. */
+  adjacent: boolean;
+  /** Whether its prefix names another container or step than the applier's. */
+  foreign: boolean;
+  /** Whether the exit code will be known. */
+  wrapped: boolean;
+}
+
+/** What may yet happen: the next echo is `true`, more applier work follows, or the wrapped command exits with 0. */
+export type Excuse = "true" | "work" | "exit";
+
+export interface Ruling {
+  /** Any of these makes it a warning. */
+  excuses: readonly Excuse[];
+  /** What it is without one. */
+  otherwise: "failure" | "warning";
+  /** Whether it is an applier's for certain. */
+  ours: boolean;
+}
+
+const CONNECTION =
+  /connection (?:refused|reset|lost|timed out)|to the server \S{1,512} was refused|Unable to connect to the server|i\/o timeout|no such host|no route to host|TLS handshake timeout|cluster unreachable|": (?:unexpected )?EOF/;
+const AUTHENTICATION =
+  /must be logged in to the server|\(Unauthorized\)|asked for the client to provide credentials|getting credentials: /;
+const SERVER_FAULT =
+  /\((?:InternalError|ServiceUnavailable|Timeout|ServerTimeout|BadGateway)\)|Internal error occurred|server is currently unable to handle|an error on the server \(|etcdserver: /;
+const CI_FAILURE =
+  /^(?:Error: )?Process completed with exit code \d|^ERROR: (?:Job failed|script returned exit code|build step \d)|^Finished: FAILURE$|^(?:Bash|Script) (?:exited|failed) with (?:exit )?code/;
+const TOLERABLE_VERBS = /^(?:label|annotate|patch|delete|uninstall)$/;
+const TOLERABLE_ERROR = /already has a value \(|error when deleting|no matching resources found|^Error: uninstall: /;
+
+/** Whether trying again, with nothing changed, may well succeed. */
+export function isTransient(error: string): boolean {
+  return CONNECTION.test(error) || SERVER_FAULT.test(error);
+}
+
+/** Whether a CI system says that the job failed. That may be for any step, so it is only a warning. */
+export function isCiFailure(text: string): boolean {
+  return CI_FAILURE.test(text);
+}
+
+/** The first rule that fits decides. docs/inputs.md has them as a table. */
+export function rule(error: Circumstances): Ruling {
+  const { text, unmistakable, suspects, answered, wrapped } = error;
+  const acting = suspects.filter((it) => it?.acts) as Suspect[];
+  const all = (test: (it: Suspect) => boolean): boolean =>
+    suspects.length > 0 && suspects.every((it) => it && test(it));
+  const ours = (...excuses: Excuse[]): Ruling => ({ excuses, otherwise: "failure", ours: true });
+  const tolerated = (...excuses: Excuse[]): Ruling =>
+    acting.some((it) => it.tolerated && (it.verb === "create" || TOLERABLE_VERBS.test(it.verb)))
+      ? { excuses: [], otherwise: "warning", ours: true }
+      : ours("true", "exit", ...excuses);
+
+  const existing = /([\w.-]{1,320}) "[^"]{1,512}" already exists$/.exec(text.slice(-1024))?.[1];
+  if (existing && unmistakable && !isWorkload(kindOfResource(existing)?.kind ?? "")) return tolerated("work");
+  const deleting = text.includes("error when deleting") || acting.some(({ verb }) => verb === "delete");
+  if (deleting && text.startsWith("Error from server (NotFound)") && !text.includes("error when creating"))
+    return tolerated("work");
+
+  // Under a wrapper the exit code has the last word, so these need not wait for it once the script has gone on.
+  const wrappedWork: Excuse[] = wrapped ? ["work"] : [];
+  const tolerable = (it: Suspect): boolean => TOLERABLE_VERBS.test(it.verb);
+  if (
+    TOLERABLE_ERROR.test(text) ||
+    all(tolerable) ||
+    (!unmistakable && acting.some((it) => it.tolerated && tolerable(it)))
+  )
+    return tolerated(...wrappedWork);
+  if (unmistakable) return acting.length === 0 && SERVER_FAULT.test(text) ? ours(...wrappedWork) : ours();
+
+  if (error.foreign || (all((it) => !it.acts) && !answered)) return { excuses: [], otherwise: "warning", ours: false };
+  if (error.insideRun || (all((it) => it.acts) && (error.traced || !answered))) return ours();
+  if (CONNECTION.test(text) || AUTHENTICATION.test(text)) {
+    // Without a word of Kubernetes in it, it could be a smoke test's.
+    if (/the server|cluster unreachable|getting credentials/.test(text))
+      return { excuses: ["work"], otherwise: "failure", ours: false };
+  }
+  return { excuses: ["work", "exit"], otherwise: error.adjacent ? "failure" : "warning", ours: false };
+}

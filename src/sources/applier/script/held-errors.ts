@@ -1,0 +1,59 @@
+import type { Excuse, Ruling } from "./blame.js";
+
+/** An error, and what to do once it is known to be a failure or a warning. */
+export interface HeldError extends Ruling {
+  fail(provisional: boolean): void;
+  warn(): void;
+}
+
+const MAX_HELD = 10_000;
+/** Of errors that may be anyone's, the first few say enough. */
+const MAX_DOUBTFUL = 20;
+
+/** Holds the errors whose meaning depends on what the script does next, and lets them go in order. */
+export class HeldErrors {
+  #held: HeldError[] = [];
+  /** The number of them that an echo has followed already. */
+  #echoed = 0;
+
+  get size(): number {
+    return this.#held.length;
+  }
+
+  add(error: HeldError): void {
+    const full = this.#held.length >= (error.ours ? MAX_HELD : MAX_DOUBTFUL);
+    if (error.excuses.length > 0 && !full) {
+      this.#held.push(error);
+    } else if (error.otherwise === "warning" || (full && !error.ours && error.excuses.includes("exit"))) {
+      error.warn();
+    } else {
+      this.settle("work");
+      error.fail(false);
+    }
+  }
+
+  noteEcho(isTrue: boolean): void {
+    const fresh = this.#held.splice(this.#echoed);
+    for (const error of fresh) {
+      if (isTrue && error.excuses.includes("true")) error.warn();
+      else this.#held.push(error);
+    }
+    this.#echoed = this.#held.length;
+  }
+
+  /**
+   * Decides them all. `end`: the input is over. `silence`: a verdict is due, though the script may go on.
+   * `bad-exit`: the wrapped command failed, so its last error is taken for the reason.
+   */
+  settle(news: Exclude<Excuse, "true"> | "end" | "silence" | "bad-exit"): void {
+    if (this.#held.length === 0) return;
+    const held = this.#held.splice(0);
+    this.#echoed = 0;
+    for (const error of held) {
+      const excused = error.excuses.some((it) => it === news);
+      const blamed = error.otherwise === "failure" || (news === "bad-exit" && error === held.at(-1));
+      if (excused || !blamed) error.warn();
+      else error.fail(news === "silence" && error.excuses.includes("work"));
+    }
+  }
+}
