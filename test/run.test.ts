@@ -137,12 +137,6 @@ describe("no child outlives the run", () => {
     running.child.kill("SIGKILL");
     await running.expectAllGone();
   });
-
-  test("nor does what it leaves behind", async () => {
-    const running = await startFamily("setTimeout(process.exit, 50);");
-    expect((await running.done).code).toBe(3);
-    await running.expectAllGone();
-  });
 });
 
 describe("runApplier", () => {

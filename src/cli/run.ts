@@ -37,6 +37,7 @@ A non-zero exit code of the command is passed on.`,
       plan,
       onWarning: session.onWarning,
       onDiagnostic: session.note,
+      onPrompt: session.prompt,
       onExit: (exit) => Object.assign(ended, { exit }),
     });
     const code = await session.show(reports, { exit: () => ended.exit });

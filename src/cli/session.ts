@@ -1,4 +1,14 @@
-import { finalize, firstValueFrom, identity, lastValueFrom, type Observable, Subject, takeUntil, tap } from "rxjs";
+import {
+  AsyncSubject,
+  firstValueFrom,
+  identity,
+  lastValueFrom,
+  type Observable,
+  Subject,
+  switchMap,
+  takeUntil,
+  tap,
+} from "rxjs";
 import { aborted } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
 import { printable } from "../core/text.js";
@@ -15,6 +25,7 @@ import { completeInfo, type RunInfo } from "../report/run.js";
 import type { Outcome, ProgressReport } from "../report/schema.js";
 import { vectorOf } from "../report/snapshot.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
+import { signals } from "./signals.js";
 
 const EXIT_CODES: Record<Outcome, number> = { Succeeded: 0, Failed: 1, Running: 3, Incomplete: 3 };
 export const USAGE_ERROR = 2;
@@ -25,6 +36,9 @@ const MAX_WARNINGS = 50;
 /** Where one command's reports and diagnostics go. */
 export class Session {
   #warnings = 0;
+  #ended = false;
+  /** The latest report, while the output is too far behind to take it. */
+  #skipped: ProgressReport | undefined;
 
   private constructor(
     private readonly terminal: Terminal,
@@ -41,7 +55,9 @@ export class Session {
     return new Session(terminal, flags, createView({ ...flags, terminal }), shared ? completeInfo({ id, title }) : {});
   }
 
-  readonly note = (line: string): void => (this.view.note ?? this.terminal.err)(line);
+  readonly note = (line: string): void => ((!this.#ended && this.view.note) || this.terminal.err)(line);
+
+  readonly prompt = (text: string): void => (this.view.prompt ?? this.terminal.err)(text);
 
   readonly onWarning = (warning: Warning): void => {
     if (++this.#warnings <= MAX_WARNINGS) this.note(formatWarning(warning));
@@ -67,31 +83,60 @@ export class Session {
     let outcome: Outcome = "Incomplete";
     // Should the reports stall and leave Node nothing to wait for, the process must not end as a success.
     process.exitCode = EXIT_CODES[outcome];
+    const finished = new AsyncSubject<void>();
     const shown = reports.pipe(
       withoutEmptyFailure,
       record ? recordTo(record, { overwrite, onWarning }) : identity,
-      takeUntil(aborted(closed)),
+      exit ? identity : takeUntil(aborted(closed)),
       tap((report) => {
         outcome = report.outcome;
-        this.view.next(report);
+        this.#draw(report);
         served.next(report);
       }),
-      finalize(() => served.complete()),
+      // The verdict is shown at once, however long a broker then takes.
+      tap({ complete: () => end(), error: () => end() }),
       publishing,
+      takeUntil(finished.pipe(switchMap(() => signals))),
     );
+    const end = (): void => {
+      this.#end(exit?.());
+      served.complete();
+      finished.next();
+      finished.complete();
+    };
+    if (exit) this.#outliveOutput();
     try {
-      await lastValueFrom(shown, { defaultValue: undefined }).finally(() => this.#end(exit?.()));
+      await lastValueFrom(shown, { defaultValue: undefined });
       if (listener && serveUntil) await firstValueFrom(aborted(serveUntil));
     } finally {
-      served.complete();
+      end();
       await listener?.close();
     }
-    if (closed.aborted && closed.reason.code !== "EPIPE")
+    if (!exit && closed.aborted && closed.reason.code !== "EPIPE")
       throw new InputError(`cannot write the output: ${describeSystemError(closed.reason)}`);
     return EXIT_CODES[outcome];
   }
 
+  /** A deploy must not wait for the output's reader, or stop when it has gone. */
+  #outliveOutput(): void {
+    const { terminal } = this;
+    terminal.stopBlocking();
+    terminal.caughtUp.subscribe(() => this.#skipped && this.#draw(this.#skipped));
+    aborted(terminal.closed).subscribe(() => {
+      const cause = describeSystemError(terminal.closed.reason);
+      terminal.err(formatWarning({ message: `cannot write the output: ${cause}; the command is not stopped` }));
+    });
+  }
+
+  #draw(report: ProgressReport): void {
+    this.#skipped = this.terminal.isBehind() ? report : undefined;
+    if (!this.#skipped && !this.terminal.closed.aborted) this.view.next(report);
+  }
+
   #end(exit: Exit | undefined): void {
+    if (this.#ended) return;
+    if (this.#skipped) this.view.next(this.#skipped);
+    [this.#ended, this.#skipped] = [true, undefined];
     this.view.end(exit);
     if (this.#warnings > MAX_WARNINGS)
       this.terminal.err(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);
@@ -100,7 +145,7 @@ export class Session {
 }
 
 interface ShowOptions {
-  /** How the wrapped command ended. */
+  /** Given if a command is being wrapped: how it ended. */
   exit?(): Exit | undefined;
   /** Keeps the server up after the final report. */
   serveUntil?: AbortSignal;

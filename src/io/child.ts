@@ -1,4 +1,6 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { statSync } from "node:fs";
+import type { Readable } from "node:stream";
 import { Observable } from "rxjs";
 import { InputError } from "../core/limits.js";
 import { describeSystemError } from "./system.js";
@@ -14,8 +16,11 @@ export interface Child {
   stderr: Observable<Uint8Array>;
   /** Settles once its output has ended. Rejects if it could not be started. */
   exit: Promise<Exit>;
-  /** Signals it and all that it started. They are killed if they outlast the grace period, or on a second call. */
-  stop(signal: NodeJS.Signals): void;
+  /**
+   * Signals it and all that it started. They are killed if they outlast the grace period, or on a second call. With
+   * `patient` there is no such period.
+   */
+  stop(signal: NodeJS.Signals, patient?: boolean): void;
 }
 
 export interface ChildOptions {
@@ -30,12 +35,16 @@ const GRACE_MS = 10_000;
 const LINGER_MS = 500;
 const HAS_GROUPS = process.platform !== "win32";
 
-/** Starts a program with no shell, in a process group of its own that does not outlive this process. */
+/**
+ * Starts a program with no shell, in a process group of its own, which is killed if this process dies first. What
+ * the program leaves running when it exits by itself lives on.
+ */
 export function startChild(
   [program = "", ...args]: readonly string[],
   { cwd, env }: ChildOptions,
   stdin: "inherit" | "ignore",
 ): Child {
+  if (cwd) checkFolder(cwd);
   const child = spawn(program, args, { cwd, env, detached: HAS_GROUPS, stdio: [stdin, "pipe", "pipe"] });
   const { pid, stdout, stderr } = child;
   const guard = pid && HAS_GROUPS ? startGuard(pid) : undefined;
@@ -51,15 +60,20 @@ export function startChild(
     }
   };
   const abandonOutput = (): void => {
-    kill("SIGKILL");
-    timers.push(setTimeout(() => [stdout, stderr].map((stream) => stream.destroy()), LINGER_MS));
+    if (stopping) kill("SIGKILL");
+    for (const stream of [stdout, stderr]) {
+      if (!stopping && !stream.destroyed && HAS_GROUPS) discard(stream);
+      stream.destroy();
+    }
   };
 
   const exit = new Promise<Exit>((resolve, reject) => {
-    child.on("error", (error) => reject(new InputError(`cannot run ${program}: ${describeFailure(error)}`)));
-    child.on("exit", () => timers.push(setTimeout(abandonOutput, LINGER_MS)));
+    child.on("error", (error) =>
+      reject(new InputError(`cannot run ${program.split(/\s-/)[0]}: ${describeFailure(error, program)}`)),
+    );
+    child.on("exit", () => timers.push(setTimeout(() => setImmediate(abandonOutput), LINGER_MS)));
     child.on("close", (code, signal) => {
-      kill("SIGKILL");
+      if (stopping) kill("SIGKILL");
       over = true;
       guard?.kill("SIGKILL");
       for (const timer of timers) clearTimeout(timer);
@@ -79,10 +93,10 @@ export function startChild(
     stdout: read(stdout),
     stderr: read(stderr),
     exit,
-    stop(signal) {
+    stop(signal, patient = false) {
       if (over) return;
       kill(stopping ? "SIGKILL" : signal);
-      if (!stopping) timers.push(setTimeout(kill, GRACE_MS, "SIGKILL"));
+      if (!stopping && !patient) timers.push(setTimeout(kill, GRACE_MS, "SIGKILL"));
       stopping = true;
     },
   };
@@ -97,6 +111,26 @@ function startGuard(group: number): ChildProcess {
   );
 }
 
-function describeFailure(error: NodeJS.ErrnoException): string {
-  return error.code === "ENOENT" ? "no such program; is it installed, and on the PATH?" : describeSystemError(error);
+/** A background job would die of SIGPIPE at its next write if nobody read its output. */
+function discard(stream: Readable): void {
+  spawn("/bin/sh", ["-c", "exec cat"], { detached: true, stdio: [stream, "ignore", "ignore"] })
+    .on("error", () => {})
+    .unref();
+}
+
+function describeFailure(error: NodeJS.ErrnoException, program: string): string {
+  if (error.code !== "ENOENT") return describeSystemError(error);
+  return /\s/.test(program)
+    ? "no such program; give the program and each of its arguments separately, or use sh -c"
+    : "no such program; is it installed, and on the PATH?";
+}
+
+/** `spawn` blames the program for a bad working folder. */
+function checkFolder(cwd: string): void {
+  try {
+    if (statSync(cwd).isDirectory()) return;
+  } catch (error) {
+    throw new InputError(`cannot run in the folder ${cwd} (cwd): ${describeSystemError(error)}`);
+  }
+  throw new InputError(`cannot run in ${cwd} (cwd): it is not a folder`);
 }

@@ -1,64 +1,14 @@
 import { join } from "node:path";
-import { dump } from "js-yaml";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { cli, jsonLines, ROOT, SOON, scratch, startCli } from "../support/cli.js";
+import { CLI, cli, jsonLines, ROOT, SOON, scratch, start, startCli } from "../support/cli.js";
 import { onObjects, summary } from "../support/reports.js";
 import { useCluster } from "./support/cluster.js";
+import { after, badService, configMap, deployment, deployTo, secret, stuck } from "./support/objects.js";
 import { exec, need } from "./support/processes.js";
 
-const { env, kubectl } = useCluster();
-
-const after = (reference) => ({ annotations: { "config.kubernetes.io/depends-on": reference } });
-const configMap = (name, metadata) => ({
-  apiVersion: "v1",
-  kind: "ConfigMap",
-  metadata: { name, ...metadata },
-  data: { a: "1" },
-});
-const badService = { apiVersion: "v1", kind: "Service", metadata: { name: "bad" }, spec: { ports: [{ port: 99999 }] } };
-const secret = (type) => ({
-  apiVersion: "v1",
-  kind: "Secret",
-  metadata: { name: "login" },
-  type,
-  stringData: { password: "canary" },
-});
-const deployment = (name, metadata, annotations) => ({
-  apiVersion: "apps/v1",
-  kind: "Deployment",
-  metadata: { name, ...metadata },
-  spec: {
-    replicas: 2,
-    selector: { matchLabels: { name } },
-    template: {
-      metadata: { labels: { name }, annotations },
-      spec: { containers: [{ name, image: "example.com/app" }] },
-    },
-  },
-});
-const stuck = deployment("stuck", {}, { "never-ready": "true" });
-
-/** A package folder, and a new namespace for it. */
-function workspace(namespace) {
-  kubectl(["create", "namespace", namespace]);
-  const file = scratch();
-  const write = (...objects) =>
-    file("app.yaml", objects.map((it) => dump({ ...it, metadata: { ...it.metadata, namespace } })).join("\n---\n"));
-  return { folder: file(), write, namespace };
-}
-
-function kptPackage(namespace) {
-  const space = workspace(namespace);
-  exec("kpt", ["pkg", "init", space.folder]);
-  exec("kpt", ["live", "init", space.folder, "--namespace", namespace], { env: { ...process.env, ...env } });
-  return space;
-}
-
-async function run(command, flags = []) {
-  const result = await cli(["run", "-o", "jsonl", ...flags, "--", ...command], { env });
-  const reports = jsonLines(result.out);
-  return { ...result, reports, final: reports.at(-1) };
-}
+const cluster = useCluster();
+const { env, kubectl } = cluster;
+const { workspace, kptPackage, run } = deployTo(cluster);
 
 /** Every claim of the report must be true of the cluster. `existing`: objects that were there before an apply failed. */
 function expectTrueOfCluster({ namespace }, report, existing = []) {
@@ -138,6 +88,18 @@ describe("kpt", () => {
     expectTrueOfCluster(pkg, final);
   });
 
+  test.each([
+    ["full", ">/dev/full"],
+    ["head", "| head -n 1"],
+  ])("all is applied though the output is lost (%s)", async (name, redirection) => {
+    const pkg = kptPackage(`lost-${name}`);
+    pkg.write(deployment("db"), configMap("later", after(`apps/namespaces/${pkg.namespace}/Deployment/db`)));
+    const script = `"$0" "$1" run -- kpt live apply "$2" ${redirection}`;
+    const { err } = await start("sh", ["-c", script, process.execPath, CLI, pkg.folder], { env }).done;
+    expect(err).toContain("cannot write the output");
+    expect(kubectl(["get", "configmap/later", "-n", pkg.namespace, "-o", "name"])).toBe("configmap/later\n");
+  });
+
   test("Ctrl-C leaves an Incomplete report", async () => {
     const pkg = kptPackage("interrupted");
     pkg.write(stuck, configMap("later", after("apps/namespaces/interrupted/Deployment/stuck")));
@@ -180,6 +142,42 @@ test("kubectl: apply, rollout status, a rejected Secret, and delete", async () =
   const removal = await run(["kubectl", "delete", "-f", file, "--ignore-not-found"]);
   expect([removal.code, removal.final.counts.completed]).toEqual([0, 2]);
   expectTrueOfCluster(app, removal.final);
+});
+
+test.each(["name", "json", "yaml"])("kubectl apply -o %s is understood, of one object or several", async (form) => {
+  const app = workspace(`form-${form}`);
+  const tricky = { ...configMap("notes"), data: { text: "error: boom\nkind: Pod\nmetadata:\n  name: x\n" } };
+  for (const objects of [[secret("Opaque")], [deployment("site"), tricky, secret("Opaque")]]) {
+    const { code, final, out, err } = await run(
+      ["kubectl", "apply", "-f", app.write(...objects), "-o", form],
+      ["--no-plan"],
+    );
+    expect([code, summary(final)]).toEqual([
+      0,
+      objects.map((it) => `Apply Completed ${it.kind.toLowerCase()}/${it.metadata.name}`),
+    ]);
+    expect(out + err).not.toMatch(/canary|Y2FuYXJ5/);
+  }
+});
+
+test("a script that tolerates errors and polls stays green", async () => {
+  const app = workspace("tolerant");
+  const script = `kubectl create ns tolerant || true; (sleep 1; kubectl apply -f "$0") &
+    until kubectl get -n tolerant configmap/a; do sleep 0.3; done; wait; kubectl delete -n tolerant configmap/b || true`;
+  const { code, final } = await run(["sh", "-c", script, app.write(configMap("a"))]);
+  expect([code, final.warnings.join()]).toEqual([
+    0,
+    expect.stringMatching(/already exists.*"a" not found.*"b" not found/),
+  ]);
+});
+
+test("kubectl delete -i shows its question", async () => {
+  const file = workspace("asking").write(configMap("a"));
+  kubectl(["apply", "-f", file]);
+  const running = startCli(["run", "-o", "json", "--", "kubectl", "delete", "-i", "-f", file], { env });
+  await vi.waitFor(() => expect(running.err).toContain("Do you want to continue?"), SOON);
+  running.child.stdin.end("y\n");
+  expect(summary(JSON.parse((await running.done).out))).toEqual(["Delete Completed configmap/a"]);
 });
 
 describe("the Go example", () => {

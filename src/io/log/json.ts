@@ -18,6 +18,8 @@ export function frameJson(emit: (entry: Entry) => void, options: Limits): Transf
   /** The object being read: its first line, its text so far, and the brackets open in it. */
   let held: { first: Entry; parts: string[]; size: number } | undefined;
   const brackets: string[] = [];
+  /** After a refusal, a caller may go on. The rest of that document is then passed over. */
+  let skipping = false;
 
   /** Emits what is held, and says whether it was an object. If not, the rest of its line goes with it. */
   const release = (rest = ""): boolean => {
@@ -42,6 +44,8 @@ export function frameJson(emit: (entry: Entry) => void, options: Limits): Transf
   const refuse = (complaint: string, limit: keyof Limits, entry: Entry): never => {
     const { line } = held?.first ?? entry;
     held = undefined;
+    brackets.length = 0;
+    skipping = true;
     throw new InputError(`the JSON at line ${line} ${complaint}`, limit);
   };
 
@@ -75,6 +79,8 @@ export function frameJson(emit: (entry: Entry) => void, options: Limits): Transf
 
   return {
     next(entry) {
+      skipping &&= INNER_LINE.test(entry.text) && !entry.raw.startsWith("{");
+      if (skipping) return;
       if (held && !continues(entry)) release();
       const { text } = entry;
       if (!held && isFlatObject(text)) {

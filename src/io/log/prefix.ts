@@ -25,6 +25,8 @@ const PREFIX = new RegExp(
     `\\[?(${DATE})\\]?(?: \\d\\d[OE]\\+|(?: \\d\\d[OE]| std(?:out|err) [FP])?(?:\\s|$))`,
     // Jenkins's clock, and the markers of GitHub Actions and Azure Pipelines.
     /\[?\d\d:\d\d:\d\d(?:\.\d{1,9})?\]?(?:\s|$)|##\[(?:error|warning)\]/.source,
+    // `kubectl delete -i`, whose answer is not in the log.
+    /Do you want to continue\? \(y\/[nN]\): /.source,
     // Cloud Build, BuildKit, Docker Compose, and kubectl --prefix or a Jenkins branch.
     /(Step #\d{1,4})(?: - "[^"]{0,200}")?:(?: |$)/.source,
     /(#\d{1,4}) \d{1,6}\.\d{1,3}(?: |$)/.source,

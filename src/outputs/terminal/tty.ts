@@ -1,4 +1,5 @@
 import widthOf from "string-width";
+import { isQuestion } from "../../io/log/live-output.js";
 import { isOnObject } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { nameOf } from "../../report/words.js";
@@ -9,6 +10,7 @@ import { type Canvas, lastFrame, liveFrame } from "./frame.js";
 
 const FRAME_MS = 100;
 const RECENT = 100;
+const MAX_NOTES = 1000;
 const HIDE_CURSOR = "\x1b[?25l";
 const SHOW_CURSOR = "\x1b[?25h";
 
@@ -20,6 +22,8 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
   const recent = new Map<string, Operation>();
   const notes: string[] = [];
   let drawn: string[] = [];
+  /** Whether the cursor is after a question. Nothing is drawn until the command goes on. */
+  let asking = false;
 
   const canvas = (): Canvas => ({ ...terminal.size(), paint: terminal.paint, elapsedMs: Date.now() - began });
 
@@ -34,14 +38,24 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
   };
 
   const timer = setInterval(() => {
+    if (asking || terminal.isBehind()) return;
     const now = canvas();
     const lines = liveFrame(watcher, [...recent.values()].reverse(), now);
     if (notes.length > 0 || lines.join("\n") !== drawn.join("\n")) draw(lines, now, HIDE_CURSOR);
   }, FRAME_MS).unref();
 
   return {
-    note: (line) => void notes.push(line),
+    note(line) {
+      asking = false;
+      if (notes.push(line) > MAX_NOTES) draw([], canvas(), "");
+    },
+    prompt(text) {
+      draw([], canvas(), SHOW_CURSOR);
+      asking = isQuestion(text);
+      terminal.err(text, asking ? "" : "\n");
+    },
     next(report) {
+      asking = false;
       for (const { after } of watcher.next(report)) {
         if (
           !isOnObject(after) ||

@@ -25,18 +25,26 @@ export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<
   return pipe(toEntries(options), toEvents(options));
 }
 
-/** A wrapped command's exit may come among the entries, as the last of them. */
-export function toEvents(options: ReaderOptions): OperatorFunction<Entry | EventOf<"exit">, ApplierEvent> {
+/** An error's text is passed on after this long, even if more lines of it might follow. */
+const ERROR_PAUSE_MS = 250;
+
+/** Among a wrapped command's entries may come news of what was unreadable, and at last its exit. */
+export function toEvents(
+  options: ReaderOptions,
+): OperatorFunction<Entry | EventOf<"exit" | "malformed">, ApplierEvent> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler, verdictDue } = options;
   return transform((emit, subscription) => {
     const reader = new LogReader(emit, options);
     // The mapping's own timer does not run once it has given a verdict, or when it is another operator's.
     const awaitQuiet = countdown(quietMs / 2, () => reader.onSilence(), subscription, scheduler);
+    const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.endError(), subscription);
     subscription.add(verdictDue?.subscribe(() => reader.onSilence()));
     return {
       next(entry) {
-        if ("type" in entry) reader.end(entry);
-        else reader.read(entry);
+        if (!("type" in entry)) reader.read(entry);
+        else if (entry.type === "exit") reader.end(entry);
+        else reader.event(entry);
+        if (options.command) awaitPause(reader.isInError);
         if (reader.mayChangeVerdict) awaitQuiet(true);
       },
       end() {

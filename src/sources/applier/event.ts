@@ -101,7 +101,7 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     results: z.array(z.object({ identifier, operation: z.enum(["Successful", "Skipped", "Failed", "Timeout"]) })),
   }),
   /** An event was there but could not be read, so the run cannot be vouched for. */
-  z.object({ type: z.literal("malformed"), ...common }),
+  z.object({ type: z.literal("malformed"), ...common, message: z.string().optional() }),
   /** The applier's process ended. */
   z.object({ type: z.literal("exit"), ...common, code: z.int().nullable(), signal: z.string().nullable() }),
 ]);

@@ -1,12 +1,12 @@
 import type { Observable } from "rxjs";
-import { InputError } from "../../core/limits.js";
 import { printable } from "../../core/text.js";
 import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
 import { cleanMessage } from "../../kube/redact.js";
 import { Boundaries } from "./boundaries.js";
 import type { DecodeOptions } from "./decode.js";
 import type { Dialect, DialectOutput } from "./dialects/dialect.js";
-import { DIALECTS } from "./dialects/index.js";
+import { dialectsFor } from "./dialects/index.js";
+import { printedObjects } from "./dialects/printed-objects.js";
 import { cleanError, ErrorText, isAside, isBareError, isDeployError, readBareError } from "./error-text.js";
 import type { ApplierEvent, EventOf, Producer } from "./event.js";
 import { canPrint, commandEvent, complete } from "./script/attribution.js";
@@ -62,13 +62,11 @@ export class LogReader implements DialectOutput {
     private readonly options: ReaderOptions,
   ) {
     const { format, command } = options;
-    if (format && !Object.hasOwn(DIALECTS, format)) {
-      throw new InputError(`unknown format "${format}": use one of ${Object.keys(DIALECTS).join(", ")}`);
-    }
-    this.#dialects = (format ? [DIALECTS[format]] : Object.values(DIALECTS)).map((dialect) => dialect(this));
+    this.#dialects = dialectsFor(format).map((dialect) => dialect(this));
     if (command) this.#script.noteCommand(command);
+    if (command) this.#dialects.unshift(printedObjects(() => this.#script.suspects, options.onOtherText)(this));
     const [direct] = this.#script.suspects;
-    if (direct?.tool === "kubectl" && direct.acts && !direct.args.get("-o", "--output")) this.#present = "kubectl";
+    if (direct?.tool === "kubectl" && direct.acts) this.#present = "kubectl";
   }
 
   /** Whether something may be held while a verdict is, or is about to be, given on silence. */
@@ -79,6 +77,10 @@ export class LogReader implements DialectOutput {
       this.#run.traits.endMarker !== "none" &&
       !this.#run.isInside
     );
+  }
+
+  get isInError(): boolean {
+    return this.#error !== undefined;
   }
 
   read(entry: Entry): void {
@@ -101,6 +103,10 @@ export class LogReader implements DialectOutput {
     else if (isDeployError(text)) this.#readError(readBareError, true);
     else if (isBareError(text)) this.#readError(readBareError, false);
     else if (!error?.text.take(text)) this.#passOver();
+  }
+
+  endError(): void {
+    this.#finishError();
   }
 
   onSilence(): void {

@@ -6,14 +6,18 @@ import {
   concatMap,
   concatWith,
   defer,
+  EMPTY,
+  filter,
   finalize,
+  from,
   ignoreElements,
+  type MonoTypeOperatorFunction,
   map,
   merge,
   mergeWith,
   type Observable,
-  observeOn,
   of,
+  pipe,
   ReplaySubject,
   Subject,
   share,
@@ -22,38 +26,37 @@ import {
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
+import { messageOf, type Warning } from "../../core/warning.js";
 import type { ReportOptions } from "../../engine/state.js";
 import { toReports } from "../../engine/to-reports.js";
 import { type Child, type ChildOptions, type Exit, startChild } from "../../io/child.js";
-import { toEntries } from "../../io/log/entries.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
-import { type DecodeOptions, decodeApplierLog, toEvents } from "../applier/decode.js";
-import type { ApplierEvent, EventOf } from "../applier/event.js";
+import { decodeApplierLog } from "../applier/decode.js";
+import { dialectsFor } from "../applier/dialects/index.js";
+import type { ApplierEvent } from "../applier/event.js";
 import { forecastFromDryRun } from "../applier/forecast/dry-run.js";
 import type { Forecast } from "../applier/forecast/forecast.js";
 import { type Plan, readForecast } from "../applier/forecast/plan.js";
 import { toSteps } from "../applier/mapping/to-steps.js";
-import { diagnosticCleaner } from "./diagnostics.js";
 import { asKptInvocation } from "./kpt.js";
+import { eventsOf, harmless, type OutputOptions, type PromptOptions } from "./output.js";
 
 /** Options of {@link runApplier}. */
-export interface RunOptions extends ReportOptions, DecodeOptions, ChildOptions {
+export interface RunOptions extends ReportOptions, OutputOptions, ChildOptions {
   /** What the command is expected to do. Default: for kpt, what a dry run shows. `false` skips that dry run. */
   plan?: Plan | false;
   /** Stops the command: with the abort's reason if that names a signal, or else with SIGTERM. */
   signal?: AbortSignal;
-  /** Gets each line of the command's diagnostics, without object bodies. Default: they go to standard error. */
-  onDiagnostic?: (line: string) => void;
   /** Hears how the command ended, just before the final report. */
   onExit?: (exit: Exit) => void;
 }
 
 /**
  * Runs a command, with no shell, and reports on its output. `kpt live apply` and `destroy` are asked for JSON with
- * status events. The command starts once, with the first subscriber, and is stopped if the last one leaves. A signal makes
- * the run Incomplete, and a non-zero exit that the output does not explain makes it Failed. Errors with an
- * {@link InputError} if the program cannot be started.
+ * status events. The command starts once, with the first subscriber, and is stopped if the last one leaves; trouble with
+ * reading its output never stops it. A signal makes the run Incomplete, and a non-zero exit that the output does not
+ * explain makes it Failed. Errors with an {@link InputError} if the program cannot be started.
  */
 export function runApplier(command: readonly string[], options: RunOptions = {}): ReportStream {
   const { signal } = options;
@@ -83,12 +86,17 @@ export function runApplier(command: readonly string[], options: RunOptions = {})
 export function runCommand(
   command: readonly string[],
   signals: Observable<NodeJS.Signals>,
-  options: RunOptions,
+  given: RunOptions & PromptOptions,
 ): Observable<ProgressReport> {
+  const options = { ...given, onWarning: harmless(given.onWarning) };
   return defer(() => {
+    if (!Array.isArray(command))
+      throw new InputError('the command is one string; give a list, such as ["kubectl", "apply", "-f", "app.yaml"]');
     if (!command[0]) throw new InputError("there is no command to run");
+    // Once the command has started, a wrong option could only be a warning.
+    dialectsFor(options.format);
     const kpt = asKptInvocation(command);
-    const given = readForecast(options.plan || undefined, options);
+    const planned = readForecast(options.plan || undefined, options);
     let child: Child | undefined;
     let signalled: NodeJS.Signals | null = null;
     const forwarding = signals.subscribe((signal) => {
@@ -107,25 +115,29 @@ export function runCommand(
       );
     };
 
-    const perform = (): Observable<ApplierEvent> => {
+    const perform = (forecast: Forecast | undefined): Observable<ProgressReport> => {
       child?.stop("SIGKILL");
       child = signalled ? undefined : startChild(kpt?.command ?? command, options, "inherit");
-      const exit = async (): Promise<EventOf<"exit">> => {
-        const { code, signal } = (await child?.exit) ?? { code: null, signal: signalled };
-        options.onExit?.({ code, signal });
+      const exited = (child?.exit ?? Promise.resolve({ code: null, signal: signalled })).then((exit) => {
+        harmless(options.onExit)(exit);
         // A command that catches the signal and exits with a code was interrupted all the same.
-        return { type: "exit", code, signal: signal ?? signalled };
-      };
+        return { type: "exit" as const, code: exit.code, signal: exit.signal ?? signalled };
+      });
+      exited.catch(() => {});
       const start: ApplierEvent[] = kpt ? [{ type: "start", dryRun: kpt.dryRun, destroy: kpt.destroy }] : [];
-      return concat(start, eventsOf(child, defer(exit), command, options));
+      const timing = { quietMs: Number.POSITIVE_INFINITY, scheduler: asyncScheduler };
+      return concat(start, eventsOf(command, child, from(exited), options)).pipe(
+        // The output is still drained and passed on if the reports fail.
+        share({ resetOnRefCountZero: false }),
+        toSteps(forecast, timing),
+        toReports(options),
+        verdictAfter(exited, options.onWarning),
+      );
     };
 
-    const forecast = kpt?.rehearsal && options.plan === undefined && !signalled ? rehearse(kpt.rehearsal) : of(given);
-    // The verdict waits for the command's exit, however quiet it is until then.
-    const timing = { quietMs: Number.POSITIVE_INFINITY, scheduler: asyncScheduler };
+    const forecast = kpt?.rehearsal && options.plan === undefined && !signalled ? rehearse(kpt.rehearsal) : of(planned);
     return forecast.pipe(
-      concatMap((forecast) => defer(perform).pipe(toSteps(forecast, timing))),
-      toReports(options),
+      concatMap(perform),
       finalize(() => {
         forwarding.unsubscribe();
         if (!signalled) child?.stop("SIGTERM");
@@ -134,23 +146,32 @@ export function runCommand(
   });
 }
 
-function eventsOf(
-  child: Child | undefined,
-  exit: Observable<EventOf<"exit">>,
-  command: readonly string[],
-  options: RunOptions,
-): Observable<ApplierEvent> {
-  const { onDiagnostic = (line) => console.error(line) } = options;
-  const clean = diagnosticCleaner();
-  const passOn = (text: string): void => {
-    for (const line of clean(text)) onDiagnostic(line);
-  };
-  // Both pipes can be ready at once. Holding stderr back a turn keeps an error after the output that led to it.
-  const streams = child ? [child.stdout, child.stderr.pipe(observeOn(asyncScheduler))] : [];
-  return merge(...streams.map((chunks) => chunks.pipe(toEntries(options)))).pipe(
-    concatWith(exit),
-    toEvents({ ...options, command, onOtherText: passOn, quietMs: Number.POSITIVE_INFINITY }),
-    // Our clock has milliseconds, and kpt's does not.
-    map((event) => ({ ...event, time: undefined })),
+/**
+ * Holds a verdict back until the command has exited, since a script may yet retry. If the reports fail, as past a
+ * limit, that is a warning, and the last of them stands. Errors only if the command could not be started.
+ */
+function verdictAfter(
+  exited: Promise<unknown>,
+  onWarning: (warning: Warning) => void,
+): MonoTypeOperatorFunction<ProgressReport> {
+  let verdict: ProgressReport | undefined;
+  let failure: string | undefined;
+  return pipe(
+    filter((report) => {
+      verdict = report.outcome === "Running" ? undefined : report;
+      return !verdict;
+    }),
+    catchError((error) => {
+      failure = messageOf(error);
+      return EMPTY;
+    }),
+    concatWith(
+      defer(() => exited).pipe(
+        concatMap(() => {
+          if (failure) onWarning({ message: `the reports stopped early, and the command went on: ${failure}` });
+          return verdict ? [verdict] : [];
+        }),
+      ),
+    ),
   );
 }

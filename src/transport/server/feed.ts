@@ -43,7 +43,7 @@ export class Feed {
   dropped = false;
   /** What to call when there is something new, for each subscriber. */
   readonly listeners = new Set<() => void>();
-  readonly #subscription: Subscription;
+  readonly subscription: Subscription;
   #cooldown: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
@@ -51,20 +51,23 @@ export class Feed {
     reports: Observable<ProgressReport>,
   ) {
     const end = (): void => {
+      if (this.dropped) return;
       this.latest = abandon(this.latest);
       this.ended = true;
       this.#publish();
     };
     const next = (report: ProgressReport): void => {
+      if (this.dropped) return;
       this.latest = report;
       if (!this.#cooldown) this.#publish();
     };
-    this.#subscription = reports.subscribe({ next, error: end, complete: end });
+    this.subscription = reports.subscribe({ next, error: end, complete: end });
   }
 
+  /** Stops serving the run. It stays subscribed, since a wrapped command is stopped when its last subscriber leaves. */
   drop(): void {
     this.dropped = true;
-    this.#subscription.unsubscribe();
+    [this.latest, this.frame] = this.ended ? [this.latest, this.frame] : [NOTHING_YET, undefined];
     clearTimeout(this.#cooldown);
     for (const listener of this.listeners) listener();
   }

@@ -30,7 +30,10 @@ export interface ReportServerOptions {
 export interface ReportServer {
   /** The handler, for any server that speaks web-standard Request and Response. */
   fetch(request: Request): Promise<Response>;
-  /** Subscribes to a run's reports and serves them, in place of any run with the same id. */
+  /**
+   * Subscribes to a run's reports and serves them, in place of any run with the same id. A run that is replaced or
+   * evicted is no longer served, but only `remove` unsubscribes from it.
+   */
   add(reports: Observable<ProgressReport>, info?: RunInfo): { id: string; remove(): void };
 }
 
@@ -103,7 +106,13 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
       drop(feeds.get(info.id) ?? (feeds.size >= maxRuns ? expendable(feeds.values()) : undefined));
       const feed = new Feed(info, reports);
       feeds.set(info.id, feed);
-      return { id: info.id, remove: () => drop(feed) };
+      return {
+        id: info.id,
+        remove() {
+          drop(feed);
+          feed.subscription.unsubscribe();
+        },
+      };
     },
   };
 }

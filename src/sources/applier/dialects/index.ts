@@ -1,3 +1,4 @@
+import { InputError } from "../../../core/limits.js";
 import { configSync } from "./config-sync.js";
 import type { Dialect } from "./dialect.js";
 import { goJson } from "./go-json.js";
@@ -18,3 +19,10 @@ export const DIALECTS = {
 
 /** The name of a syntax that appliers write. */
 export type DialectName = keyof typeof DIALECTS;
+
+/** The dialect of that name, or all of them. */
+export function dialectsFor(format: DialectName | undefined): Dialect[] {
+  if (format && !Object.hasOwn(DIALECTS, format))
+    throw new InputError(`unknown format "${format}": use one of ${Object.keys(DIALECTS).join(", ")}`);
+  return format ? [DIALECTS[format]] : Object.values(DIALECTS);
+}

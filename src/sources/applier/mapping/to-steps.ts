@@ -92,7 +92,7 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
           run.hold(event);
           break;
         case "malformed":
-          ending.doubt ??= DOUBTS.unreadable;
+          ending.doubt ??= event.message ?? DOUBTS.unreadable;
           if (ending.closed) ending.close();
           break;
         case "error":

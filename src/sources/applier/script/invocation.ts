@@ -60,7 +60,8 @@ export function readInvocation([program = "", ...rest]: readonly string[]): Invo
   const verb = tool === "helm" && HELM_ALIASES.has(spelt) ? "uninstall" : spelt;
   const dryRun = args.isOn("--dry-run");
   // `kubectl create … --dry-run=client -o yaml` only prints a manifest, for the next command of a pipe.
-  const renders = tool === "kubectl" && (args.isOn("--local") || (dryRun && !!args.get("-o", "--output")));
+  const renders =
+    tool === "kubectl" && (args.isOn("--local") || (dryRun && verb !== "apply" && !!args.get("-o", "--output")));
   const scope = {
     kubeconfig: args.get("--kubeconfig"),
     context: args.get("--context", "--kube-context"),

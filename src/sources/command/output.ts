@@ -1,0 +1,60 @@
+import { asyncScheduler, concatWith, defer, map, merge, type Observable, observeOn, Subject, tap } from "rxjs";
+import type { Child } from "../../io/child.js";
+import { toLiveEntries } from "../../io/log/live-output.js";
+import { type DecodeOptions, toEvents } from "../applier/decode.js";
+import type { ApplierEvent, EventOf } from "../applier/event.js";
+import { diagnosticCleaner } from "./diagnostics.js";
+
+export interface OutputOptions extends DecodeOptions {
+  /** Gets each line of the command's diagnostics, without object bodies. Default: they go to standard error. */
+  onDiagnostic?: (line: string) => void;
+}
+
+/** For the CLI, which can leave the cursor after a question. */
+export interface PromptOptions {
+  onPrompt?: (text: string) => void;
+}
+
+/** The events in both of a command's output streams, and then its exit. Whatever is not an event is passed on. */
+export function eventsOf(
+  command: readonly string[],
+  child: Child | undefined,
+  exit: Observable<EventOf<"exit">>,
+  options: OutputOptions & PromptOptions,
+): Observable<ApplierEvent> {
+  const { onDiagnostic = (line) => console.error(line), onPrompt = onDiagnostic } = options;
+  return defer(() => {
+    const clean = diagnosticCleaner();
+    const passTo = (listener: (line: string) => void) => (text: string) => clean(text).forEach(harmless(listener));
+    const unreadable = new Subject<EventOf<"malformed">>();
+    const complaints = new Set<string>();
+    const onUnreadable = (complaint: string): void => {
+      const message = `a part of the command's output could not be read: ${complaint}`;
+      if (complaints.size < 10 && !complaints.has(message)) options.onWarning?.({ message });
+      if (complaints.size < 10) complaints.add(message);
+      unreadable.next({ type: "malformed", message });
+    };
+
+    // Both pipes can be ready at once. Holding stderr back a turn keeps an error after the output that led to it.
+    const streams = child ? [child.stdout, child.stderr.pipe(observeOn(asyncScheduler))] : [];
+    const live = toLiveEntries({ ...options, onUnreadable, onUnfinished: passTo(onPrompt) });
+    const entries = merge(...streams.map(live)).pipe(tap({ complete: () => unreadable.complete() }));
+    return merge(unreadable, entries).pipe(
+      concatWith(exit),
+      toEvents({ ...options, command, onOtherText: passTo(onDiagnostic), quietMs: Number.POSITIVE_INFINITY }),
+      // Our clock has milliseconds, and kpt's does not.
+      map((event) => ({ ...event, time: undefined })),
+    );
+  });
+}
+
+/** A listener that throws must not stop the reading of the command. */
+export function harmless<Value>(listener: ((value: Value) => void) | undefined): (value: Value) => void {
+  return (value) => {
+    try {
+      listener?.(value);
+    } catch {
+      // It is the caller's way of hearing of trouble, so there is nowhere left to say so.
+    }
+  };
+}
