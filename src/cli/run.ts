@@ -1,8 +1,8 @@
 import { constants } from "node:os";
-import { basename } from "node:path";
 import type { Command } from "commander";
 import type { Exit } from "../io/child.js";
 import type { Terminal } from "../io/terminal.js";
+import { titleOf } from "../kube/redact.js";
 import { readPlan } from "../sources/replay/files.js";
 import { type ReportFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
@@ -44,10 +44,4 @@ A non-zero exit code of the command is passed on.`,
     const { exit } = ended;
     process.exitCode = exit?.signal ? 128 + constants.signals[exit.signal] : exit?.code || code;
   });
-}
-
-/** The command up to its first flag or assignment, since those can hold credentials. */
-function titleOf([program = "", ...args]: string[]): string {
-  const end = args.findIndex((arg) => !/^[\w./][\w./-]*$/.test(arg));
-  return [basename(program), ...(end < 0 ? args : args.slice(0, end))].join(" ");
 }

@@ -1,83 +1,66 @@
+/** The one way in to redaction, for reports, passed-on lines and titles. docs/secrets.md lists what it catches. */
 import { DEFAULT_LIMITS } from "../core/limits.js";
-import { detach, endOfString, fits, stripControls } from "../core/text.js";
+import { detach, fits, printable, stripControls } from "../core/text.js";
+import { blockFilter } from "./redact/blocks.js";
+import { cutBodies } from "./redact/bodies.js";
+import { maskCredentials, maskSecrets } from "./redact/credentials.js";
+import { cutQuotedInput } from "./redact/quoted.js";
+import { OMITTED } from "./redact/scan.js";
 
-const OMITTED = "[omitted]";
+export { FieldDiff } from "./redact/diff.js";
+export { maskSecrets };
 
-/** Where an object body can start in an error from kubectl, cli-utils or the API server. */
-const BODY = new RegExp(
-  [
-    /(?<patch>(?:applying|creating) patch(?: with)?:(?! \[omitted\]))/,
-    /(?<quoted>"(?:map\[|&?\{|\[(?:\{|map\[)))/,
-    /(?<field>\b(?:data|stringData|binaryData)(?:\[[^\]\s]{0,253}\]|\.[\w.-]{1,253})?: Invalid value: ")/,
-    /(?<scalar>\.(?:data|stringData|binaryData)\.[\w.-]{1,253}: expected \w{1,16}, got )(?=[\w.+-])/,
-    /(?<printed>&\{|\bmap\[(?!string\])|\{\\+")/,
-    /(?<excerpt>\.\.\.\|)/,
-    /\{\s{0,64}"|(?<=\w)\{(?![\d,]{0,16}\})/,
-  ]
-    .map(({ source }) => source)
-    .join("|"),
-  "g",
-);
-const AFTER_PATCH = /(?:\n|\\n| )(?:to|for):(?:\n|\\n| )(?:Resource: "|&\{|")/g;
-const AFTER_OBJECT = /\n(?:from server )?for: "/g;
-const MAY_HOLD_BODY = /[{[|]|patch|Invalid value|, got /;
-const NEEDS_CLEANING = new RegExp(`[^ -~]|^ | $|${MAY_HOLD_BODY.source}`);
+/** No rule changes a message that has none of these. Most status messages have none. */
+const NEEDS_CLEANING =
+  /[^ -~]|^ | $|[{[|=@\\`]|(?:^|[ '"])-|patch|value|yaml|, got |body|literal|bearer|basic|eyJ|data:|_|^0/i;
+/** Other programs' JSON is passed on, unless it looks like an object or a part of one. */
+const LOOKS_LIKE_BODY =
+  /"(?:data|stringData|binaryData|metadata|spec|env|value)\\*":(?! \{? ?\[omitted\])|map\[|&\{|Invalid value|patch|\.\.\.\||, got /;
+/** Once its body is cut, a failed patch's preamble only repeats which object it was. */
+const PATCH_PREAMBLE =
+  /error when applying patch: \[omitted\]\nto:\nResource: .{0,1024}\nName: .{0,1024}\nfor: "[^"]{0,4096}": /;
 
-/** Outside text as a report may hold it: no object bodies, no control characters, and bounded. */
+/** Outside text as a report may hold it: no secrets, no control characters, and bounded. */
 export function cleanMessage(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
-  if (text.length <= maxBytes && !NEEDS_CLEANING.test(text)) return text;
-  const clean = cutBodies(stripControls(text)).trim();
-  if (fits(clean, maxBytes)) return clean;
-  const { read } = new TextEncoder().encodeInto(clean, new Uint8Array(Math.max(0, maxBytes - 3)));
-  return detach(`${clean.slice(0, read)}…`);
+  return text.length <= maxBytes && !NEEDS_CLEANING.test(text) ? text : bounded(redact(text), maxBytes);
 }
 
-/**
- * Cuts patches and object bodies, which can hold Secret data, out of a message and keeps the cause around them. A body
- * whose end cannot be found takes the rest of the message with it. Takes linear time.
- */
-export function cutBodies(message: string): string {
-  if (!MAY_HOLD_BODY.test(message)) return message;
-  let kept = "";
-  let from = 0;
-  for (let found = search(BODY, message, 0); found; found = search(BODY, message, from)) {
-    const [start, end] = extent(message, found);
-    kept += message.slice(from, start) + (found.groups?.patch ? ` ${OMITTED}` : OMITTED);
-    from = end;
-  }
-  return kept + message.slice(from);
+/** As {@link cleanMessage}, for an error that is shown beside the name of its object. */
+export function cleanObjectError(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
+  return bounded(redact(text).replace(PATCH_PREAMBLE, ""), maxBytes);
 }
 
-function extent(text: string, { index, groups = {}, 0: opener }: RegExpExecArray): [start: number, end: number] {
-  const inside = index + opener.length;
-  if (groups.patch) return [inside, search(AFTER_PATCH, text, inside)?.index ?? text.length];
-  if (groups.quoted) return [index, endOfString(text, index)];
-  if (groups.field) return [inside - 1, endOfString(text, inside - 1)];
-  if (groups.scalar) return [inside, search(/[\s,;]/g, text, inside)?.index ?? text.length];
-  if (groups.excerpt) return [index, afterLast(text, inside, "|...")];
-  // Go's %v quotes nothing, so a bracket in a value looks like the body's end. Only the last one is safe.
-  if (groups.printed) {
-    return [index, search(AFTER_OBJECT, text, inside)?.index ?? afterLast(text, inside, opener === "map[" ? "]" : "}")];
-  }
-  return [index, endOfBraces(text, index)];
+/** Makes a command's other output fit to pass on. Give it all of that output in order, since a secret can span lines. */
+export function diagnosticCleaner(): (text: string) => string[] {
+  const filter = blockFilter();
+  return (text) => {
+    const lines = stripControls(text).split("\n").flatMap(filter);
+    if (lines.length === 0) return [];
+    const kept = cutQuotedInput(lines.join("\n"));
+    return (LOOKS_LIKE_BODY.test(kept) ? cutBodies(kept) : kept)
+      .split("\n")
+      .map((line) => printable(maskSecrets(line)));
+  };
 }
 
-function search(pattern: RegExp, text: string, from: number): RegExpExecArray | null {
-  pattern.lastIndex = from;
-  return pattern.exec(text);
+/** A command up to its first flag, assignment or URL, since those can hold credentials. */
+export function titleOf([program = "", ...args]: readonly string[]): string {
+  const end = args.findIndex((arg) => !/^[\w./][\w./-]*$/.test(arg));
+  return maskSecrets([program.split(/[/\\]/).at(-1), ...(end < 0 ? args : args.slice(0, end))].join(" "));
 }
 
-function afterLast(text: string, from: number, closer: string): number {
-  const last = text.lastIndexOf(closer);
-  return last < from ? text.length : last + closer.length;
+/** An argument that was taken for a name or a path. It may be a URL, or the `key=value` of an unknown flag. */
+export function cleanArgument(word: string): string {
+  return maskSecrets(word).replace(/^([\w.[\]-]{1,253}=).*/s, `$1${OMITTED}`);
 }
 
-function endOfBraces(text: string, start: number): number {
-  let depth = 0;
-  for (let i = start; i < text.length; i++) {
-    if (text[i] === '"') i = endOfString(text, i) - 1;
-    else if (text[i] === "{") depth++;
-    else if (text[i] === "}" && --depth === 0) return i + 1;
-  }
-  return text.length;
+function redact(text: string): string {
+  const kept = stripControls(text).split("\n").flatMap(blockFilter()).join("\n");
+  return cutBodies(cutQuotedInput(kept)).split("\n").map(maskCredentials).join("\n").trim();
+}
+
+function bounded(text: string, maxBytes: number): string {
+  if (fits(text, maxBytes)) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, maxBytes - 3)));
+  return detach(`${text.slice(0, read)}…`);
 }

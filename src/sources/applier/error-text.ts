@@ -1,6 +1,8 @@
 import { detach } from "../../core/text.js";
 import { groupOfKind } from "../../kube/kinds.js";
-import { cleanMessage, cutBodies } from "../../kube/redact.js";
+import { maskSecrets } from "../../kube/redact/credentials.js";
+import { FieldDiff } from "../../kube/redact/diff.js";
+import { cleanArgument, cleanMessage, cleanObjectError } from "../../kube/redact.js";
 import { KLOG } from "./dialects/go-string.js";
 import type { ApplierEvent, EventOf } from "./event.js";
 
@@ -29,10 +31,6 @@ const KNOWN_CONTINUATION =
 /** Lines that are plainly something else: a CI marker, a warning, an elision. */
 const FOREIGN = /^(?:##\[|\[Pipeline\]|section_(?:start|end):|Warning: |\.\.\.$|…$)/;
 
-/** Once its body is cut, a failed patch's preamble only repeats which object it was. */
-const PATCH_PREAMBLE =
-  /error when applying patch: \[omitted\]\nto:\nResource: .{0,1024}\nName: .{0,1024}\nfor: "[^"]{0,4096}": /;
-
 const MAX_LINES = 200;
 const MAX_FREE_LINES = 40;
 
@@ -55,6 +53,7 @@ export class ErrorText {
   /** Whether any line at all may come next, as after "denied the request:". */
   #free: boolean;
   #size = 0;
+  readonly #diff = new FieldDiff();
 
   /** `enclosed`: the run's next event will follow, so whatever comes before it is part of the error. */
   constructor(
@@ -63,22 +62,33 @@ export class ErrorText {
   ) {
     this.#lines = [first.trim()];
     this.#free = first.endsWith(":");
+    this.#diff.read(first);
   }
 
-  /** Whether the next line is a patch, whatever it looks like. */
+  /** Whether the next line may be a patch or part of a diff, and so must be offered here first. */
   get expectsBody(): boolean {
-    return this.#lines.length === 1 && /applying patch:$/.test(this.#lines[0]?.slice(-20) ?? "");
+    return (
+      this.#diff.expected || (this.#lines.length === 1 && /applying patch:$/.test(this.#lines[0]?.slice(-20) ?? ""))
+    );
   }
 
   /** Takes the line if it continues the error. */
   take(text: string): boolean {
     if (text === "") return true;
+    if (this.#diff.expected) {
+      const part = this.#diff.read(text);
+      // Only the first line is kept, to mark the place, so a diff of any length stays within the error.
+      if (part === "first") this.#lines.push(text);
+      return part !== undefined;
+    }
     if (FOREIGN.test(text) || KLOG.test(text) || this.#lines.length >= MAX_LINES || this.#size > 1 << 24) return false;
     const known = KNOWN_CONTINUATION.test(text);
     if (!known && !this.enclosed && !(this.#free && this.#lines.length < MAX_FREE_LINES)) return false;
-    if (known) this.#free = text.endsWith(":");
+    // An item of a printed `env` list is not one of a list of errors.
+    if (known && !text.startsWith("- name: ")) this.#free = text.endsWith(":");
     this.#lines.push(text);
     this.#size += text.length;
+    this.#diff.read(text);
     return true;
   }
 
@@ -99,9 +109,15 @@ export function readBareError(text: string): EventOf<"error"> {
   return { type: "error", error, fatal: false, timedOut: timedOut.length > 0 ? timedOut : undefined };
 }
 
-/** Cuts object bodies out of an event's error, in place. */
+/** Takes secrets out of an event, in place: out of its error, and out of what it has from a command line. */
 export function cleanError(event: ApplierEvent, maxBytes: number | undefined): void {
+  if (event.type === "command") {
+    const { command, scope } = event;
+    if (command?.targets) event.command = { ...command, targets: command.targets.map(cleanArgument) };
+    if (scope)
+      event.scope = Object.fromEntries(Object.entries(scope).map(([part, it]) => [part, it && cleanArgument(it)]));
+  }
+  if (event.type === "wait" && event.verb) event.verb = maskSecrets(event.verb);
   if (!("error" in event) || !event.error) return;
-  const error = "identifier" in event ? cutBodies(event.error).replace(PATCH_PREAMBLE, "") : event.error;
-  event.error = detach(cleanMessage(error, maxBytes));
+  event.error = detach(("identifier" in event ? cleanObjectError : cleanMessage)(event.error, maxBytes));
 }

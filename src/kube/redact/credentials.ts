@@ -1,0 +1,77 @@
+import { OMITTED, search } from "./scan.js";
+
+/** How the name of a credential ends. */
+const NAME =
+  "(?:passw(?:or)?d|passphrase|secret|token|credentials?|[_.-](?:pass|pwd|auth)|(?:api|access|secret|private|client|signing|license|encryption|_)[_.-]?key(?:-data)?)";
+
+/** Each matches from the start of a shell word up to the value that is masked. `lead` is that text, if it lies behind. */
+const SETTING =
+  /['"]?(?:--(?:from-literal|set(?:-string|-json|-literal)?|env|build-arg)(?:=| {1,8}(?=\S{1,256}=))|(?<!\S)-e (?=\S{1,256}=))(?:[^\s=]{1,256}=)?/g;
+const FLAG = new RegExp(`['"]?--(?:[\\w-]{0,32}${NAME}|patch|overrides)(?:=| {1,8}(?!-))`, "gi");
+const ASSIGNMENT = new RegExp(`${NAME}=(?<=(?<lead>['"]?[\\w.-]{1,128}=))`, "gi");
+const COMPARISON = /jsonpath=['"]?(?:\{[^}]{0,256}\}|[^\s={]{1,256})['"]?=/g;
+/** These mean something else in other commands: `mkdir -p`, `kubectl label`. */
+const IN_CONTEXT: [command: RegExp, opener: RegExp][] = [
+  [/\b(?:patch|login|mysql|sshpass) /, /(?<!\S)['"]?-p(?:=| {0,8})/g],
+  [/\bcurl /, /(?<!\S)(?:-u|--user) [^\s:]{0,256}:/g],
+  [/\bset env /, /(?<!\S)['"]?\w[\w.-]{0,256}=/g],
+];
+
+/** Credentials that are known by their form, after a first group that is kept. */
+const FORMS = [
+  /(:\/\/?)[^\s/@"']{1,256}(?:@[^\s/@"']{1,256}){0,4}(?=@)/g,
+  /(\bBearer |Authorization"?: "?(?:Basic|token) )(?!token\b)[\w.~+/=-]+/gi,
+  /()(?<![\w-])(?:eyJ[\w-]+\.[\w-]+\.[\w-]*|gh[opsur]_\w{20}\w*|github_pat_\w+|glpat-[\w-]+)/g,
+];
+
+const VALUE = String.raw`(?:"(?:[^"\\]|\\.){0,4096}"|'[^']{0,4096}'|["'].*|\S+)`;
+/** In a sentence, "secret: " or "token: " mostly leads to a cause, so there the name or the value has to say more. */
+const PAIRS = [
+  String.raw`(^[-+ \t]{0,128}[\w.-]{0,64}${NAME}: {1,64})\S.*`,
+  String.raw`(${NAME}\\?["'](?<=(?:^|[{,])\s{0,64}\\?["'][\w.-]{1,128}\\?["']) ?: {0,8})(?![{[])${VALUE}`,
+  String.raw`((?:password|passphrase|\w[_-]${NAME}|api.?key): {1,8})(?!Invalid |Required |expected |\[omitted)${VALUE}`,
+  String.raw`(${NAME}: {1,8})(?=[^\s:]{0,64}\d)[\w.~+/=-]{8}\S*`,
+].map((source) => new RegExp(source, "gi"));
+
+/** Masks what looks like a password or a token in a line of free text. Takes linear time. */
+export function maskSecrets(line: string): string {
+  return PAIRS.reduce(omit, maskCredentials(line));
+}
+
+/** As {@link maskSecrets}, but leaves `name: value` alone, since that is how an error gives its cause. */
+export function maskCredentials(line: string): string {
+  const inContext = IN_CONTEXT.filter(([command]) => command.test(line)).map(([, opener]) => opener);
+  return FORMS.reduce(omit, [SETTING, FLAG, ASSIGNMENT, COMPARISON, ...inContext].reduce(maskWords, line));
+}
+
+function omit(text: string, pattern: RegExp): string {
+  return text.replace(pattern, `$1${OMITTED}`);
+}
+
+/** Masks the rest of each shell word that `opener` finds, and closes a quote that is open there. */
+function maskWords(line: string, opener: RegExp): string {
+  let kept = "";
+  let from = 0;
+  for (let found = search(opener, line, 0); found; found = search(opener, line, from)) {
+    const start = found.index + found[0].length;
+    const quotes = (found.groups?.lead ?? found[0]).match(/['"]/g) ?? [];
+    const quote = quotes.length % 2 === 1 ? (quotes.at(-1) ?? "") : "";
+    const end = endOfWord(line, start, quote);
+    kept += line.slice(from, start) + (end > start ? OMITTED + quote : "");
+    from = end;
+  }
+  return kept + line.slice(from);
+}
+
+function endOfWord(line: string, start: number, open: string): number {
+  let quote = open;
+  for (let i = start; i < line.length; i++) {
+    const char = line[i];
+    if (char === "\\" && quote !== "'") i++;
+    else if (quote) quote = char === quote ? "" : quote;
+    else if (char === " " || char === "\t") return i;
+    else if (char === '"' && i > start && /^"(?:[:,}]? |\}?$)/.test(line.slice(i, i + 3))) return i;
+    else if (char === '"' || char === "'") quote = char;
+  }
+  return line.length;
+}
