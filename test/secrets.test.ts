@@ -1,9 +1,9 @@
-import { readFileSync } from "node:fs";
 import { replayLog, toRecording } from "kube-progress";
 import { runApplier } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
-import { expect, test } from "vitest";
-import { cli, scratch } from "./support/cli.js";
+import { expect, test, vi } from "vitest";
+import { SOON, scratch, startCli } from "./support/cli.js";
+import { getJson, servedAt } from "./support/http.js";
 import { collect, replayed } from "./support/reports.js";
 
 /** What comes out when a wrapped command prints this text. */
@@ -112,9 +112,19 @@ test.each([
 });
 
 test("a title stops before the first flag, and loses a token", async () => {
-  const path = scratch()("run.jsonl");
-  await cli(["run", "--record", path, "--", "/bin/true", "prod", "eyJhbGci.canary.c2ln", "-x", "canary"]);
-  expect(readFileSync(path, "utf8")).toContain('"true prod [omitted]"');
+  const command = [
+    "/bin/sh",
+    scratch()("wait", "echo service/a created; read _"),
+    "eyJhbGci.canary.c2ln",
+    "-x",
+    "canary",
+  ];
+  const url = await servedAt(startCli(["run", "--serve", "0", "--", ...command]));
+  const [{ title }] = await vi.waitUntil(
+    () => getJson(`${url}/api/runs`).then((runs) => runs.length > 0 && runs),
+    SOON,
+  );
+  expect(title).toBe(`sh ${command[1]} [omitted]`);
 });
 
 test.each([

@@ -53,10 +53,11 @@ function under(key: string): Block {
   let scalar = SCALAR_OPENER.test(key);
   return (line) => {
     if (line === "") return true;
+    if (NEXT_FIELD.test(line)) return false;
     flat ??= indentOf(line) === 0 && depth <= 2 && (scalar || /[:{]$/.test(key));
     if (!flat) return indentOf(line) > depth;
     scalar ||= SCALAR_OPENER.test(line);
-    return !NEXT_FIELD.test(line) && (scalar || indentOf(line) > 0 || PAIR.test(line));
+    return scalar || indentOf(line) > 0 || PAIR.test(line);
   };
 }
 
