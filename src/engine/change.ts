@@ -71,6 +71,8 @@ export interface Work {
   /** What it had applied, or deleted, until then. */
   objects: readonly ScopedRef[];
   deleting: boolean;
+  /** Whether the error shows that it was an apply, for which a label or a restart cannot make up. */
+  applying?: boolean;
 }
 
 /** A failure that names no object. */

@@ -69,7 +69,7 @@ export function clearOnClose(draft: State, operations: readonly Operation[], clo
 
   return clear(draft, (problem) => {
     if (!problem.work || problem.run === run) return false;
-    const { command, objects, deleting } = problem.work;
+    const { command, objects, deleting, applying } = problem.work;
     if (command && succeeded.some((it) => isRetry(command, it))) return true;
     if (command && succeeded.length > 0 && succeeded.every((it) => isAnother(command, it))) return false;
     if (!maybeSameScope(problem.scope, scope)) return false;
@@ -79,7 +79,8 @@ export function clearOnClose(draft: State, operations: readonly Operation[], clo
     // A second destroy leaves out what the first one removed.
     if (objects.length > 0) return objects[deleting ? "some" : "every"]((it) => done.find(it, isRedone));
     const sameTool = !problem.work.tool || !tool || problem.work.tool === tool;
-    return problem.until === "reconnected" && sameTool && acts.some((it) => (intentOf(it) === "delete") === deleting);
+    const isAlike = applying ? isRedone : (it: Operation): boolean => (intentOf(it) === "delete") === deleting;
+    return problem.until === "reconnected" && sameTool && acts.some(isAlike);
   });
 }
 

@@ -9,7 +9,7 @@ import { dialectsFor } from "./dialects/index.js";
 import { printedObjects } from "./dialects/printed-objects.js";
 import { cleanError, ErrorText, isAside, isBareError, isDeployError, readBareError } from "./error-text.js";
 import type { ApplierEvent, EventOf, Producer } from "./event.js";
-import { canPrint, commandEvent, complete } from "./script/attribution.js";
+import { canPrint, commandEvent, complete, namedBy } from "./script/attribution.js";
 import { isCiFailure, rule } from "./script/blame.js";
 import { type Echo, readEcho } from "./script/echo.js";
 import { HeldErrors } from "./script/held-errors.js";
@@ -53,6 +53,7 @@ export class LogReader implements DialectOutput {
   #adjacent = false;
   /** The commands that the latest event was put down to. */
   #suspects: readonly Suspect[] = [];
+  #context: string | undefined;
   #dryRun = false;
   /** The applier that is known to have run, even if it printed no event. */
   #present: Producer;
@@ -174,9 +175,11 @@ export class LogReader implements DialectOutput {
 
   #emit(event: ApplierEvent, suspects: readonly Suspect[]): void {
     const known = this.#suspects;
-    if (suspects.length !== known.length || suspects.some((it, i) => it !== known[i])) {
+    const { context } = this.#script;
+    if (context !== this.#context || suspects.length !== known.length || suspects.some((it, i) => it !== known[i])) {
       this.#suspects = suspects;
-      this.#emit(commandEvent(suspects), suspects);
+      this.#context = context;
+      this.#emit(commandEvent(suspects, context), suspects);
     }
     if (suspects.length === 1) complete(event, suspects[0] as Suspect);
     cleanError(event, this.options.maxMessageBytes);
@@ -195,6 +198,8 @@ export class LogReader implements DialectOutput {
     this.#script.noteEcho(echo);
     this.#echoOrigin = this.#entry.origin;
     this.#adjacent = this.#script.errorSuspects.some((it) => it?.acts);
+    // The script goes on, even if this command prints nothing.
+    if (this.#adjacent && this.#script.traced) this.#held.settle("work");
     this.options.onOtherText?.(this.#entry.raw);
   }
 
@@ -211,13 +216,14 @@ export class LogReader implements DialectOutput {
     const first = this.#entry;
     const script = this.#script;
     const echoed = first.origin === this.#echoOrigin;
-    const suspects = echoed ? script.errorSuspects : [];
+    const named = echoed ? namedBy(first.text, script.errorSuspects) : undefined;
+    const suspects = named ?? (echoed ? script.errorSuspects : []);
     const acting = suspects.filter((it) => it?.acts) as Suspect[];
     const circumstances = {
       unmistakable,
       suspects,
       traced: script.traced,
-      answered: script.answered,
+      answered: script.answered && !named,
       // kpt repeats a fatal error on standard error.
       insideRun: this.#run.isInside || (this.#run.closed && this.#adjacent),
       adjacent: this.#adjacent || !this.#anyWork,
@@ -233,6 +239,7 @@ export class LogReader implements DialectOutput {
       const message = cleanMessage(text, MAX_WARNING_BYTES);
       cleanError(event, this.options.maxMessageBytes);
       if (ruling.ours) script.noteOutput(true);
+      script.noteFailure(acting);
       this.#held.add({
         ...ruling,
         fail: (provisional) => this.#emit(provisional ? provisionally(event) : event, acting),
@@ -257,7 +264,7 @@ export class LogReader implements DialectOutput {
       return;
     }
     if (origin === this.#origin) this.#adjacent = false;
-    this.#script.noteOutput(false);
+    this.#script.noteText(text);
     this.options.onOtherText?.(raw);
   }
 

@@ -8,6 +8,7 @@ const FORMS = [
   /error when (?:creating|deleting|patching|replacing|applying patch|retrieving current configuration)/,
   /resource mapping not found for name|unable to (?:recognize|decode) "|the namespace from the provided object "/,
   /error validating "|error parsing \S{1,512}: |the path ".{1,4096}" does not exist|error reading \[/,
+  /(?<=error: )error reading \S{1,512}: no such file or directory$/,
   /no objects passed to |Apply failed with \d|from \S{1,253}: cannot use generate name|resource name may not be empty/,
   /must build at directory|accumulating resources|unable to find one of 'kustomization/,
   /failed to create (?!.{0,64}(?:container|sandbox|task|client|listener))[a-z ]{1,40}:? [\w.-]{1,320} (?:"|is forbidden)/,

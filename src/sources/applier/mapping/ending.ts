@@ -4,6 +4,7 @@ import { isTransient } from "../script/blame.js";
 import type { Run } from "./run.js";
 
 const FAILURE_COUNT = /^(\d{1,9}) resources failed(?! validation)/;
+const APPLY_ERROR = /error when (?:creating|applying patch|retrieving current)|error validating "/;
 const WAIT_TIMEOUT = /^timeout after \d|^timed out waiting for the condition$|^client rate limiter Wait returned/i;
 /** kpt exits with this if any wait failed, even one that then recovered. */
 const KPT_RESULT_ERROR = 3;
@@ -52,6 +53,7 @@ export class Ending {
       work.objects = [];
     if (work.objects.length === 0)
       work.deleting = /delete|destroy/.test(work.command?.verb ?? "") || message.includes("when deleting");
+    work.applying = APPLY_ERROR.test(message);
     plan.write({ kind: "error", message, work, until: bounds.traits.repeatsItself ? "next-sync" : until });
   }
 

@@ -1,6 +1,7 @@
 import type { ApplierEvent, EventOf } from "../event.js";
 import { traitsOf } from "../producers.js";
-import { type Suspect, sharedScope } from "./script.js";
+import { conditionOf } from "./invocation.js";
+import { isSame, type Suspect, sharedScope } from "./script.js";
 
 const APPLYING = /^(?:apply|create|run|expose|autoscale)$/;
 const NAMED_VERBS = /^(?:patch|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
@@ -18,15 +19,32 @@ export function canPrint({ tool, verb, acts }: Suspect, event: ApplierEvent): bo
   return own ? verb === own : APPLYING.test(verb);
 }
 
-/** Says which command the events that follow are of, or what all that they can be of have in common. */
-export function commandEvent(suspects: readonly Suspect[]): EventOf<"command"> {
-  const [only] = suspects.length === 1 ? suspects : [];
+/** Of several commands, those whose file or object an error names. Undefined if that does not narrow them. */
+export function namedBy(error: string, suspects: readonly (Suspect | undefined)[]): Suspect[] | undefined {
+  const words = new Set(error.slice(0, 4096).split(/[\s":]+/));
+  const named = suspects.filter(
+    (it): it is Suspect =>
+      !!it &&
+      (it.args
+        .all("-f", "--filename")
+        .some((file) => file !== "-" && (words.has(file) || error.includes(` ${file}/`))) ||
+        it.operands.some((operand) => error.includes(`"${operand.replace(/.*\//, "")}"`))),
+  );
+  return named.length > 0 && named.length < suspects.length ? named : undefined;
+}
+
+/**
+ * Says which command the events that follow are of, or what all that they can be of have in common.
+ * `context` is where a command that was not echoed acts.
+ */
+export function commandEvent(suspects: readonly Suspect[], context: string | undefined): EventOf<"command"> {
+  const [only] = suspects.every((it) => isSame(it, suspects[0])) ? suspects : [];
   // Helm's `upgrade --install` is a retry of its `install`.
   const verb = only?.verb === "install" ? "upgrade" : only?.verb;
   return {
     type: "command",
     command: only && { tool: only.tool, verb: verb ?? "", targets: only.targets },
-    scope: sharedScope(suspects),
+    scope: suspects.length === 0 && context ? { context } : sharedScope(suspects),
     dryRun: suspects.length > 0 && suspects.every(({ dryRun }) => dryRun),
   };
 }
@@ -37,13 +55,8 @@ export function complete(event: ApplierEvent, { tool, verb, args, targets }: Sus
   if (event.type === "apply" && event.operation === "Failed" && NAMED_VERBS.test(verb)) event.verb = verb;
   if (event.type === "apply" && event.verb === "replace" && args.isOn("--force")) event.verb = "replace --force";
   if (event.type !== "wait") return;
-  // A condition's name has no letter case. A JSONPath may compare with a value that must not be shown.
-  const condition = args
-    .get("--for")
-    ?.toLowerCase()
-    .replace(/=true$/, "");
-  if (event.verb && condition && !condition.includes("$"))
-    event.verb = `wait --for=${condition.replace(/(?<=\})=.*/, "")}`;
+  const condition = conditionOf(args);
+  if (event.verb && condition) event.verb = `wait --for=${condition}`;
   const [kind, name] = targets?.length === 1 ? (targets[0]?.split("/") ?? []) : [];
   const { identifier } = event;
   if (identifier.name === "" && name && kind === identifier.kind.toLowerCase())

@@ -76,17 +76,18 @@ export function rule(error: Circumstances): Ruling {
   // Under a wrapper the exit code has the last word, so these need not wait for it once the script has gone on.
   const wrappedWork: Excuse[] = wrapped ? ["work"] : [];
   const tolerable = (it: Suspect): boolean => TOLERABLE_VERBS.test(it.verb);
+  const unreachable = CONNECTION.test(text) || AUTHENTICATION.test(text);
   if (
     TOLERABLE_ERROR.test(text) ||
     all(tolerable) ||
-    (!unmistakable && acting.some((it) => it.tolerated && tolerable(it)))
+    (!unmistakable && !unreachable && acting.some((it) => it.tolerated && tolerable(it)))
   )
     return tolerated(...wrappedWork);
   if (unmistakable) return acting.length === 0 && SERVER_FAULT.test(text) ? ours(...wrappedWork) : ours();
 
   if (error.foreign || (all((it) => !it.acts) && !answered)) return { excuses: [], otherwise: "warning", ours: false };
   if (error.insideRun || (all((it) => it.acts) && (error.traced || !answered))) return ours();
-  if (CONNECTION.test(text) || AUTHENTICATION.test(text)) {
+  if (unreachable) {
     // Without a word of Kubernetes in it, it could be a smoke test's.
     if (/the server|cluster unreachable|getting credentials/.test(text))
       return { excuses: ["work"], otherwise: "failure", ours: false };

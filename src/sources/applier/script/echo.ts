@@ -16,8 +16,8 @@ const TRACED =
 const STEP = /^(?:##\[group\])?Run (?=\S)/;
 /** With no prompt, only a line that can bear on the verdict is taken for a command. */
 const LISTED =
-  /^(?:cd |pushd |popd$|(?:export )?KUBECONFIG=|kube(?:ctx|ns) )|(?:^|[|;&] ?|^(?:sudo|timeout|time|env|exec|if|until|while|then|do|!) .{0,80}?|^(?:\w{1,64}=\S{0,256} ){1,8})(?:[\w.~/-]{0,200}\/)?(?:kubectl|oc|kpt|helm) (?:-|(?:live|apply|create|replace|delete|patch|set|scale|label|annotate|wait|rollout|get|describe|logs|diff|config|version|exec|project|install|upgrade|rollback|uninstall|repo|template|status)\b)/;
-const MAY_BE_LISTED = /kube|KUBE|kpt |helm |oc |^cd |^p[uo]\w{1,2}d/;
+  /^(?:cd |pushd |popd$|(?:(?:for|while|until) .{1,200}; ?)?do$|(?:export )?KUBECONFIG=|kube(?:ctx|ns) )|(?:^|[|;&] ?|^(?:sudo|timeout|time|env|exec|if|until|while|then|do|!) .{0,80}?|^(?:\w{1,64}=\S{0,256} ){1,8})(?:[\w.~/-]{0,200}\/)?(?:kubectl|oc|kpt|helm) (?:-|(?:live|apply|create|replace|delete|patch|set|scale|label|annotate|wait|rollout|get|describe|logs|diff|config|version|exec|project|install|upgrade|rollback|uninstall|repo|template|status)\b)/;
+const MAY_BE_LISTED = /kube|KUBE|kpt |helm |oc |^cd |\bdo$|^p[uo]\w{1,2}d/;
 const MAX_LISTED_LINE = 4096;
 
 export function readEcho(text: string): Echo | undefined {
@@ -31,7 +31,7 @@ export function readEcho(text: string): Echo | undefined {
 }
 
 const LAUNCHERS =
-  /^(?:sudo|timeout|time|env|exec|eval|command|nice|nohup|xargs|retry|stdbuf|if|elif|until|while|then|else|do|!|microk8s|minikube|k3s|k0s|kube-progress|npx)$/;
+  /^(?:sudo|timeout|time|env|exec|eval|command|nice|nohup|xargs|[\w-]{0,32}retry[\w.-]{0,32}|stdbuf|ssh|docker|podman|if|elif|until|while|then|else|do|!|microk8s|minikube|k3s|k0s|kube-progress|npx)$/;
 
 /** The command that a launcher such as `sudo` or `timeout 60` starts, and the variables that are set for it. */
 export function withoutLaunchers(words: readonly string[]): { words: readonly string[]; variables: string[] } {

@@ -49,6 +49,12 @@ export function toolOf(program: string): Invocation["tool"] | undefined {
   return name === "oc" ? "kubectl" : (name as Invocation["tool"] | undefined);
 }
 
+/** What `kubectl wait` waits for, if that is known, in one spelling. A JSONPath's value is left out, as it may be secret. */
+export function conditionOf(args: Arguments): string | undefined {
+  const condition = args.get("--for")?.toLowerCase();
+  return condition && !condition.includes("$") ? condition.replace(/=true$|(?<=\})=.*/, "") : undefined;
+}
+
 /** Undefined for any other program. */
 export function readInvocation([program = "", ...rest]: readonly string[]): Invocation | undefined {
   const tool = toolOf(program);

@@ -2,7 +2,9 @@ import { SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
 import { shortKindOf } from "../../../kube/kinds.js";
 import type { Echo } from "./echo.js";
 import { withoutLaunchers } from "./echo.js";
-import { type Invocation, readInvocation } from "./invocation.js";
+import { Folders } from "./folders.js";
+import { conditionOf, type Invocation, readInvocation } from "./invocation.js";
+import { isKnown } from "./shell.js";
 
 /** A command that may have printed what comes next. */
 export interface Suspect extends Omit<Invocation, "scope"> {
@@ -15,7 +17,9 @@ export interface Suspect extends Omit<Invocation, "scope"> {
 
 /** Commands that print no errors of the kind that is looked for, or that only pass a pipe on. */
 const BYSTANDERS =
-  /^(?:set|export|cd|pushd|popd|echo|printf|sleep|true|:|test|\[\[?|read|local|fi|done|for|cat|tee|sed|grep|envsubst|head|tail)$/;
+  /^(?:set|export|cd|pushd|popd|echo|printf|sleep|true|:|test|\[\[?|read|local|fi|done|for|while|until|do|break|cat|tee|sed|awk|grep|envsubst|head|tail|sort|cut|tr|ts)$/;
+const LOOP = /^(?:for|while|until|do)$|retry/;
+const SWITCHED = /^(?:✔ )?Switched to context "([^"]{1,512})"\.$/;
 const MAX_SUSPECTS = 200;
 
 /** Follows a script through its echoes: where it stands, and which commands the next output can belong to. */
@@ -29,8 +33,11 @@ export class Script {
   #lastLine: (Suspect | undefined)[] = [];
   #rowIsOpen = false;
   #scope: Scope = {};
-  /** The working folder and those before it, from where the script began. `undefined` once that is not known. */
-  #folders: (string | undefined)[] = ["."];
+  #folders = new Folders();
+  /** Whether those commands may run again with no further echo. */
+  #loops = false;
+  /** The context that kubectl last said it had switched to. It says so with or without an echo. */
+  context: string | undefined;
 
   /** The commands that may have printed an event. */
   suspects: readonly Suspect[] = [];
@@ -44,8 +51,11 @@ export class Script {
 
   noteEcho({ commands, style }: Echo): void {
     const traced = style === "traced";
-    if (style === "step") this.#folders = ["."];
-    if (!this.#rowIsOpen || style === "step" || traced !== this.traced) [this.#row, this.#lastLine] = [[], []];
+    if (style === "step") this.#folders = new Folders();
+    const fresh = !this.#rowIsOpen || style === "step" || traced !== this.traced;
+    if (fresh) [this.#row, this.#lastLine] = [[], []];
+    // A trace echoes each turn of a loop anew.
+    this.#loops = (this.#loops && !fresh && !traced) || commands.some(({ words }) => LOOP.test(words[0] ?? ""));
     this.#rowIsOpen = true;
     this.traced = traced;
     this.answered = false;
@@ -68,6 +78,24 @@ export class Script {
     if (ours || this.traced) this.#rowIsOpen = false;
   }
 
+  /** A line that is neither an echo nor an applier's. */
+  noteText(text: string): void {
+    this.noteOutput(false);
+    const context = SWITCHED.exec(text)?.[1];
+    if (context === undefined) return;
+    this.context = context;
+    this.#switchTo(context);
+  }
+
+  /**
+   * Outside a loop, what follows a command's error is no retry of it, but the rest of its output: standard error
+   * overtakes standard output in a pipe and in CI. With its files forgotten, that output cannot pass for one.
+   */
+  noteFailure(failed: readonly Suspect[]): void {
+    if (this.#loops || failed.length !== 1) return;
+    this.suspects = this.suspects.map((it) => (it === failed[0] && it.targets ? { ...it, targets: undefined } : it));
+  }
+
   #read(all: readonly string[], tolerated: boolean): (Suspect | undefined)[] {
     const { words, variables } = withoutLaunchers(all);
     const [program = "", operand] = words;
@@ -76,7 +104,7 @@ export class Script {
     if (!invocation) {
       // A trace shows `KUBECONFIG=a kubectl` on two lines, so a variable by itself is taken to last.
       if (kubeconfig !== undefined) this.#scope = { kubeconfig };
-      if (/^(?:cd|pushd|popd)$/.test(program)) this.#move(program === "popd" ? "-" : operand);
+      this.#folders.follow(program, operand);
       if (program === "kubectx") this.#switchTo(operand);
       if (program === "kubens") this.#scope = { ...this.#scope, namespace: operand };
       return program === "" || BYSTANDERS.test(program) ? [] : [undefined];
@@ -91,7 +119,7 @@ export class Script {
       kubeconfig: own.kubeconfig ?? base.kubeconfig,
       context: own.context ?? base.context,
       namespace: own.namespace ?? (own.context ? undefined : base.namespace),
-      package: tool === "kpt" ? this.#resolve(operands[0] ?? ".") : undefined,
+      package: tool === "kpt" ? this.#folders.resolve(operands[0] ?? ".") : undefined,
       release: tool === "helm" ? operands[0] : undefined,
     };
     return [{ ...invocation, scope: knownParts(scope), targets: this.#targetsOf(invocation, scope), tolerated }];
@@ -104,26 +132,19 @@ export class Script {
     const objects = named.map((it, i) => (i === 0 ? shortKindOf(it) : it)).join("/");
     const targets =
       tool === "kubectl"
-        ? [...files.map((it) => this.#resolve(it)), ...args.all("-l", "--selector"), ...(objects ? [objects] : [])]
+        ? [
+            ...files.map((it) => this.#folders.resolve(it)),
+            ...args.all("-l", "--selector"),
+            ...(objects ? [objects] : []),
+          ]
         : [scope.package ?? scope.release];
-    return targets.every(isKnown) ? targets.sort() : undefined;
+    if (targets.length === 0 || !targets.every(isKnown)) return undefined;
+    const condition = conditionOf(args);
+    return condition ? [...targets.sort(), `--for=${condition}`] : targets.sort();
   }
 
   #switchTo(context: string | undefined): void {
     this.#scope = { kubeconfig: this.#scope.kubeconfig, context };
-  }
-
-  #move(to: string | undefined): void {
-    const [here, before] = [this.#folders.at(-1), this.#folders.at(-2)];
-    // A trace does not show a subshell's end, so `(cd a; …)` twice looks like going to a/a.
-    const again = to !== undefined && to !== ".." && `/${here}`.endsWith(`/${normalize(to)}`);
-    this.#folders = [here, to === "-" ? before : again ? here : this.#resolve(to)];
-  }
-
-  #resolve(path: string | undefined): string | undefined {
-    const here = this.#folders.at(-1);
-    if (!isKnown(path) || path === "-" || /^\/(?:dev|proc)\//.test(path)) return undefined;
-    return /^(?:\/|~|\w+:)/.test(path) ? normalize(path) : here && normalize(`${here}/${path}`);
   }
 }
 
@@ -138,20 +159,7 @@ function knownParts(scope: Scope): Scope | undefined {
   return known.length > 0 ? Object.fromEntries(known) : undefined;
 }
 
-/** A variable that was not expanded could be anything. So could a value that CI masked. */
-function isKnown(value: string | undefined): value is string {
-  return !!value && !/[$`]|\*\*\*|\[MASKED\]/.test(value);
-}
-
-function isSame(a: Suspect | undefined, b: Suspect | undefined): boolean {
+/** Whether two echoes show the same work. */
+export function isSame(a: Suspect | undefined, b: Suspect | undefined): boolean {
   return JSON.stringify([a?.verb, a?.targets, a?.scope]) === JSON.stringify([b?.verb, b?.targets, b?.scope]);
-}
-
-function normalize(path: string): string {
-  const parts: string[] = [];
-  for (const part of path.split("/")) {
-    if (part === ".." && parts.length > 0 && parts.at(-1) !== "..") parts.pop();
-    else if (part !== "." && part !== "") parts.push(part);
-  }
-  return (path.startsWith("/") ? "/" : "") + parts.join("/") || ".";
 }

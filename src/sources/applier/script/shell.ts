@@ -23,13 +23,23 @@ export function splitCommands(line: string): SimpleCommand[] {
   };
   for (const [, operator, , word] of line.slice(0, MAX_LINE).matchAll(TOKEN)) {
     if (word?.startsWith("#")) break;
-    if (word && word !== "\\") words.push(word.replace(/'([^']*)'?|"((?:[^"\\]|\\.)*)"?/g, "$1$2"));
+    // The line goes on, with arguments that are not seen.
+    if (word === "\\" || word?.startsWith("\\ #")) {
+      if (words.length > 0) words.push("$@");
+      break;
+    }
+    if (word) words.push(word.replace(/'([^']*)'?|"((?:[^"\\]|\\.)*)"?/g, "$1$2"));
     if (!operator) continue;
     end();
     afterOr = operator === "||";
   }
   end();
   return commands;
+}
+
+/** A variable that was not expanded could be anything. So could the `{}` of xargs, and a value that CI masked. */
+export function isKnown(value: string | undefined): value is string {
+  return !!value && !/[$`]|\{\}|\*\*\*|\[MASKED\]/.test(value);
 }
 
 /** A command's arguments. A flag with no value has `""`. */
