@@ -25,8 +25,8 @@ export class Ending {
   constructor(private readonly run: Run) {}
 
   get #failed(): boolean {
-    const { actionFailed, waits, tally } = this.run;
-    return this.#errored || actionFailed || waits.some("Failed") || tally.discrepancies().length > 0;
+    const { actions, waits, tally } = this.run;
+    return this.#errored || actions.failed || waits.some("Failed") || tally.discrepancies().length > 0;
   }
 
   onError({ error, fatal = true, timedOut, provisional }: EventOf<"error">): void {
@@ -68,7 +68,7 @@ export class Ending {
       (sameWords(previous, error) || (timeout && this.closed && WAIT_TIMEOUT.test(previous)))
     )
       return true;
-    if (error === run.lastFailure) return true;
+    if (error === run.actions.lastFailure) return true;
     const counted = FAILURE_COUNT.exec(error)?.[1];
     if (counted) return run.tally.shown() >= Math.max(1, Number(counted));
     if (run.bounds.resultsGiven) return this.#failed;

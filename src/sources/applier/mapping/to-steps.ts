@@ -8,6 +8,7 @@ import { MAX_LISTED } from "../../../report/schema.js";
 import type { ApplierEvent, EventOf } from "../event.js";
 import type { Forecast } from "../forecast/forecast.js";
 import { traitsOf } from "../producers.js";
+import { repeatsIn } from "../repeats.js";
 import { Ending } from "./ending.js";
 import { Run } from "./run.js";
 
@@ -89,7 +90,7 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
           run.stages.destroy ||= event.destroy ?? false;
           break;
         case "validation":
-          run.hold(event);
+          run.actions.hold(event);
           break;
         case "malformed":
           ending.doubt ??= event.message ?? DOUBTS.unreadable;
@@ -127,7 +128,7 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
           warn(event.message);
         } else {
           time = readTime(event.time) ?? timeOn(scheduler);
-          if (run.bounds.isFollowedBy(event, run.repeats)) beginRun(event);
+          if (run.bounds.isFollowedBy(event, repeatsIn(run))) beginRun(event);
           ending.time = time ?? ending.time;
           map(event);
           if (earlyWarnings && plan.hasChanges) releaseWarnings();
