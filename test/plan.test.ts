@@ -5,7 +5,7 @@ import { NEVER } from "rxjs";
 import { describe, expect, test } from "vitest";
 import { scratch } from "./support/cli.js";
 import { announced, apply, applyAndWait, group, run } from "./support/events.js";
-import { fixture, observe, onObjects, piped, replayed, reportsOf, summary } from "./support/reports.js";
+import { fixture, fixturePath, observe, onObjects, piped, replayed, reportsOf, summary } from "./support/reports.js";
 
 const ids = ({ operations }) => operations.map(({ id }) => id);
 const recorded = (name) => fixture(`recorded/${name}`);
@@ -121,5 +121,80 @@ describe("manifests as the plan", () => {
       { namespace: "shop" },
     ]);
     expect(final.outcome).toBe("Succeeded");
+  });
+});
+
+const configMaps = (...names) => names.map((name) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name } }));
+const created = (...names) => names.map((name) => `configmap/${name} created\n`).join("");
+const planAt = (name) => readPlan(fixturePath(`plans/${name}`));
+
+describe("a plan holds what the applier reads", () => {
+  test.each([
+    ["date-name.yaml", ["2024-01-15"]],
+    ["tag.yaml", ["tagged"]],
+    ["stream.json", ["j1", "j2"]],
+    ["local.yaml", ["loc"]],
+    ["generate.yaml", []],
+    ["json-pkg", ["json-pkg", "in-json", "inventory-92774949"]],
+  ])("kubectl takes from %s: %j", (name, names) => {
+    const [first] = piped([created("other")], { plan: planAt(name) });
+    expect(onObjects(first).map((it) => it.name)).toEqual(names);
+  });
+
+  test.each(["json-pkg", "ignore-pkg"])("kpt takes one object from %s", (name) => {
+    const [first] = reportsOf(applyAndWait("web"), { plan: planAt(name) });
+    expect(summary(first)).toEqual([`Apply Pending configmap/${name}`, `TrackReadiness Pending configmap/${name}`]);
+  });
+
+  test("a subfolder is due only once kubectl has shown that it recurses", () => {
+    const file = scratch();
+    mkdirSync(file("sub"));
+    for (const path of ["a", "sub/b", "sub/c"]) file(`${path}.json`, JSON.stringify(configMaps(path.at(-1))[0]));
+    const outcomes = [created("a"), created("a", "b")].map((log) => replayed(log, { plan: readPlan(file()) }).outcome);
+    expect(outcomes).toEqual(["Succeeded", "Incomplete"]);
+  });
+
+  test("a broken file matters only if it is read", () => {
+    const file = scratch();
+    file("Kptfile", "");
+    file("template.yaml", "{{ if .x }}: [");
+    expect(() => readPlan(file())).toThrow(/template.yaml is not valid/);
+    file(".krmignore", "templ*\n");
+    expect(readPlan(file())).toEqual([]);
+  });
+
+  test.each(["overlay", "overlay/kustomization.yaml"])("a replay warns of %s, and goes on unplanned", (name) => {
+    const warnings = [];
+    const report = replayed(created("prod-a"), { plan: planAt(name), onWarning: (it) => warnings.push(it.message) });
+    expect([report.outcome, warnings]).toEqual(["Succeeded", [expect.stringContaining("kustomization")]]);
+  });
+});
+
+describe("an error that names no object", () => {
+  const conflict = (field) => `error: Apply failed with 1 conflict: conflict with "helm" using v1: .data.${field}\n`;
+  const plan = configMaps("a", "b", "c");
+
+  test("goes to the objects with no line, in order", () => {
+    const report = replayed(`configmap/b serverside-applied\n${conflict("x")}${conflict("y")}`, { plan });
+    expect(onObjects(report)).toMatchObject([
+      { name: "a", status: "Failed", message: expect.stringContaining(".data.x") },
+      { name: "b", status: "Completed" },
+      { name: "c", status: "Failed", message: expect.stringContaining(".data.y") },
+    ]);
+  });
+
+  test("leaves them unconfirmed if there are more of them", () => {
+    const report = replayed(`configmap/b serverside-applied\n${conflict("x")}`, { plan });
+    expect(onObjects(report).map((it) => it.reason)).toEqual(["Unconfirmed", undefined, "Unconfirmed"]);
+  });
+
+  test("is not pinned on an object if it is about a file", () => {
+    const report = replayed(`${created("a", "b")}error: the path "c.yaml" does not exist\n`, { plan });
+    expect(summary(report).at(-1)).toBe("Apply Canceled configmap/c");
+  });
+
+  test("is cleared by a retry", () => {
+    const applied = (...names) => created(...names).replaceAll("created", "serverside-applied");
+    expect(replayed(applied("a", "b") + conflict("x") + applied("a", "b", "c"), { plan }).outcome).toBe("Succeeded");
   });
 });

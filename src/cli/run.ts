@@ -15,14 +15,14 @@ export function addRun(program: Command, terminal: Terminal): void {
     .usage("[options] -- <command...>")
     .argument("<command...>", "kpt, kubectl, or any program that prints a known format; no shell is involved")
     .option("--plan <path>", "a dry run's log, a file of manifests or a package folder")
-    .option("--no-plan", "skip kpt's dry run")
+    .option("--no-plan", "skip kpt's dry run, or the reading of kubectl's files")
     .passThroughOptions()
     .addHelpText(
       "after",
       `
 Examples:
   kube-progress run -- kpt live apply ./pkg --reconcile-timeout 10m
-  kube-progress run --plan app.yaml --record run.jsonl -- kubectl apply -f app.yaml
+  kube-progress run --record run.jsonl -- kubectl apply -f app.yaml
 
 A non-zero exit code of the command is passed on.`,
     );

@@ -32,7 +32,7 @@ const lowerCased = (kinds = ""): ReadonlySet<string> => new Set(kinds.toLowerCas
 /** The kinds that have no API group, in lower case. */
 export const CORE_KINDS: ReadonlySet<string> = lowerCased(BUILT_IN[""]);
 const CLUSTER_SCOPED = lowerCased(
-  `Namespace Node PersistentVolume CustomResourceDefinition APIService ClusterRole ClusterRoleBinding StorageClass CSIDriver PriorityClass RuntimeClass IngressClass PodSecurityPolicy ${BUILT_IN["admissionregistration.k8s.io"]}`,
+  `Namespace Node PersistentVolume CustomResourceDefinition APIService ClusterRole ClusterRoleBinding StorageClass CSIDriver PriorityClass RuntimeClass IngressClass PodSecurityPolicy CSINode VolumeAttachment VolumeAttributesClass FlowSchema PriorityLevelConfiguration CertificateSigningRequest ClusterTrustBundle IPAddress ServiceCIDR DeviceClass ResourceSlice ${BUILT_IN["admissionregistration.k8s.io"]}`,
 );
 const WORKLOADS = lowerCased(
   "CronJob DaemonSet Deployment DeploymentConfig Job Pod ReplicaSet ReplicationController StatefulSet",

@@ -18,6 +18,7 @@ export type Reason =
   | "Error"
   | "Timeout"
   | "Interrupted"
+  | "Unconfirmed"
   | "Superseded"
   | "Paused"
   | "RolledBack";

@@ -8,6 +8,9 @@ export type Flaw = "Failed" | "Incomplete";
 export const PRUNE = "prune";
 export const ROLLBACK = "rollout undo";
 
+/** The reason of a planned object that the applier may or may not have tried. */
+export const UNCONFIRMED = "Unconfirmed";
+
 /** Whether the verdict goes by it: work on an object, or on a named release. An inventory's update is neither. */
 export function isJudged(operation: Operation): boolean {
   return isOnObject(operation) || (operation.category === "release" && operation.verb !== undefined);
@@ -17,7 +20,8 @@ export function isJudged(operation: Operation): boolean {
 export function flawOf({ type, category, status, reason }: Operation, strict = false): Flaw | undefined {
   if (status === "Failed") return reason === "Interrupted" ? "Incomplete" : "Failed";
   if (reason === "Refused" && strict) return "Failed";
-  const neverApplied = status === "Canceled" && !reason && category === "resource" && type !== "Delete";
+  const neverApplied =
+    status === "Canceled" && (!reason || reason === UNCONFIRMED) && category === "resource" && type !== "Delete";
   return neverApplied ? "Incomplete" : undefined;
 }
 

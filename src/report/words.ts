@@ -21,6 +21,7 @@ const REASONS: Record<string, string> = {
   Refused: "refused",
   DependencyFailed: "blocked",
   Invalid: "invalid",
+  Unconfirmed: "not confirmed",
   Timeout: "timed out",
   Interrupted: "interrupted",
   Superseded: "superseded",

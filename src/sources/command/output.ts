@@ -1,9 +1,9 @@
 import { asyncScheduler, concatWith, defer, map, merge, type Observable, observeOn, Subject, tap } from "rxjs";
 import type { Child } from "../../io/child.js";
 import { toLiveEntries } from "../../io/log/live-output.js";
+import { diagnosticCleaner } from "../../kube/redact.js";
 import { type DecodeOptions, toEvents } from "../applier/decode.js";
 import type { ApplierEvent, EventOf } from "../applier/event.js";
-import { diagnosticCleaner } from "../../kube/redact.js";
 
 export interface OutputOptions extends DecodeOptions {
   /** Gets each line of the command's diagnostics, without object bodies. Default: they go to standard error. */

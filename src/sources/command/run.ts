@@ -37,10 +37,11 @@ import { dialectsFor } from "../applier/dialects/index.js";
 import type { ApplierEvent } from "../applier/event.js";
 import { forecastFromDryRun } from "../applier/forecast/dry-run.js";
 import type { Forecast } from "../applier/forecast/forecast.js";
-import { type Plan, readForecast } from "../applier/forecast/plan.js";
+import type { Plan } from "../applier/forecast/plan.js";
 import { toSteps } from "../applier/mapping/to-steps.js";
 import { asKptInvocation } from "./kpt.js";
 import { eventsOf, harmless, type OutputOptions, type PromptOptions } from "./output.js";
+import { planFor } from "./planning.js";
 
 /** Options of {@link runApplier}. */
 export interface RunOptions extends ReportOptions, OutputOptions, ChildOptions {
@@ -96,7 +97,7 @@ export function runCommand(
     // Once the command has started, a wrong option could only be a warning.
     dialectsFor(options.format);
     const kpt = asKptInvocation(command);
-    const planned = readForecast(options.plan || undefined, options);
+    const planned = defer(() => planFor(command, options, (message) => options.onWarning({ message })));
     let child: Child | undefined;
     let signalled: NodeJS.Signals | null = null;
     const forwarding = signals.subscribe((signal) => {
@@ -135,7 +136,7 @@ export function runCommand(
       );
     };
 
-    const forecast = kpt?.rehearsal && options.plan === undefined && !signalled ? rehearse(kpt.rehearsal) : of(planned);
+    const forecast = kpt?.rehearsal && options.plan === undefined && !signalled ? rehearse(kpt.rehearsal) : planned;
     return forecast.pipe(
       concatMap(perform),
       finalize(() => {

@@ -1,12 +1,13 @@
-import { createReadStream, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { createReadStream, readFileSync, statSync } from "node:fs";
+import { basename, dirname } from "node:path";
 import { catchError, defer, type Observable, throwError } from "rxjs";
 import { fromChannel } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
 import { describeSystemError } from "../../io/system.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { DecodeOptions } from "../applier/decode.js";
-import { type Plan, parseManifests, readText } from "../applier/forecast/plan.js";
+import { KUSTOMIZATION_FILES, readFolder } from "../applier/forecast/folder.js";
+import { type Plan, readText } from "../applier/forecast/plan.js";
 import { kouplelessFormat } from "../koupleless/capture.js";
 import type { FormatOptions, LogFormat } from "../log-format.js";
 import { maestroFormat } from "../maestro/capture.js";
@@ -54,27 +55,16 @@ function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {
   };
 }
 
-/** Reads a value for the `plan` option: a dry run's log, a file of manifests, or a package folder. */
+/** Reads a value for the `plan` option: a dry run's log, a file of manifests, a folder, or a kustomization. */
 export function readPlan(path: string): Plan {
   return attempt(path, () => {
-    if (!statSync(path).isDirectory()) return readFileSync(path);
-    const documents = manifestFiles(path).flatMap((file) => parseManifests(readTextFile(file), file));
-    return documents.filter((it) => typeof it === "object" && it !== null);
+    if (statSync(path).isDirectory()) return readFolder(path);
+    return KUSTOMIZATION_FILES.includes(basename(path)) ? readFolder(dirname(path)) : readFileSync(path);
   });
 }
 
 export function readTextFile(path: string): string {
   return attempt(path, () => readText(readFileSync(path), {}));
-}
-
-function manifestFiles(folder: string): string[] {
-  return readdirSync(folder, { withFileTypes: true })
-    .filter(({ name }) => !name.startsWith("."))
-    .sort((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((entry) => {
-      const path = join(folder, entry.name);
-      return entry.isDirectory() ? manifestFiles(path) : /\.(?:ya?ml|json)$/i.test(entry.name) ? [path] : [];
-    });
 }
 
 function attempt<Result>(path: string, read: () => Result): Result {

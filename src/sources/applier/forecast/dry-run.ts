@@ -24,6 +24,7 @@ export function forecastFromDryRun(events: readonly ApplierEvent[]): Forecast {
   return {
     complete: init !== undefined || (ended && !broken && !kubectl),
     fixed: true,
+    objects: () => layers.flatMap(({ action, identifiers }) => (action === "Apply" ? identifiers : [])),
     lists: (object) => layers.some(({ identifiers }) => isAmong(identifiers, object)),
     groups: () => layOut(layers, { inventory, waits: !kubectl }),
   };

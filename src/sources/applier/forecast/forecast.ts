@@ -5,6 +5,8 @@ import type { Action, ActionGroup } from "../event.js";
 export interface RunShape {
   /** Its output has no groups, as kubectl's. */
   unmarked: boolean;
+  /** `kubectl`, `kpt` or `config-sync`. */
+  tool: string;
   dryRun: boolean;
   destroy: boolean;
 }
@@ -15,6 +17,12 @@ export interface Forecast {
   complete: boolean;
   /** Whether its groups are the same for any run, and can be shown before the first event. */
   fixed: boolean;
+  /** The user did not ask for it, so it must not change the verdict. */
+  unasked?: true;
+  /** All that it expects to be applied. */
+  objects(): Identifier[];
+  /** Names what must hold for kubectl to apply the object, if that is something that its output does not show. */
+  conditionOf?(object: Identifier): string | undefined;
   lists(object: Identifier): boolean;
   groups(shape: RunShape): ActionGroup[];
 }

@@ -4,6 +4,7 @@ import type { Action, ActionGroup, ApplierEvent, EventOf } from "../event.js";
 import { type Traits, traitsOf } from "../producers.js";
 import { Actions } from "./actions.js";
 import { Commands } from "./commands.js";
+import { NoShows } from "./no-shows.js";
 import { Roster } from "./roster.js";
 import { type Stage, Stages } from "./stages.js";
 import { Tally } from "./tally.js";
@@ -18,6 +19,7 @@ export class Run {
   readonly stages: Stages;
   readonly waits: Waits;
   readonly actions = new Actions(this);
+  readonly noShows: NoShows;
   dryRun = false;
   #opened = false;
   /** Whether the engine has been given the run's facts, which are known only from its first event. */
@@ -27,6 +29,7 @@ export class Run {
 
   constructor(readonly plan: PlanWriter) {
     this.stages = new Stages(this.roster, plan);
+    this.noShows = new NoShows(this.roster, plan);
     this.waits = new Waits(this.roster, this.stages, plan);
   }
 

@@ -50,12 +50,23 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
       if (!expected || offered) return;
       offered = true;
       const { traits, destroy } = run.bounds;
-      const shape = { unmarked: !traits.marksGroups, dryRun: run.dryRun || run.commands.dryRun, destroy };
+      const shape = {
+        tool: traits.tool,
+        unmarked: !traits.marksGroups,
+        dryRun: run.dryRun || run.commands.dryRun,
+        destroy,
+      };
       // A script may delete something else, or rehearse, before the run that the plan is for.
       if (event?.type === "delete" && !expected.lists(event.identifier)) return;
-      if (event?.type !== "init") run.open({ groups: expected.groups(shape), complete: expected.complete });
+      // If none of kubectl's output was read, nothing can be said of its objects.
+      if (expected.unasked && !run.bounds.producer) return;
+      if (event?.type !== "init") {
+        const groups = expected.groups(shape);
+        run.open({ groups, complete: expected.complete });
+        run.noShows.expect(expected, groups);
+      }
       plan.flush(time);
-      if (!shape.dryRun) expected = undefined;
+      if (!shape.dryRun || expected.unasked) expected = undefined;
     };
     if (expected?.fixed) announce();
 
@@ -98,6 +109,7 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
           break;
         case "error":
           announce(event);
+          run.noShows.note(event);
           ending.onError(event);
           break;
         case "exit":

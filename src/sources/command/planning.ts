@@ -1,0 +1,103 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { ignoreElements, lastValueFrom, merge, toArray } from "rxjs";
+import type { Limits } from "../../core/limits.js";
+import { type ChildOptions, startChild } from "../../io/child.js";
+import { manifestFiles, readDocuments } from "../applier/forecast/folder.js";
+import type { Forecast } from "../applier/forecast/forecast.js";
+import { type Applier, forecastFromManifests } from "../applier/forecast/manifests.js";
+import { originOf } from "../applier/forecast/origin.js";
+import { type Plan, readForecast } from "../applier/forecast/plan.js";
+import { parseManifests } from "../applier/forecast/yaml.js";
+import { type Invocation, readInvocation } from "../applier/script/invocation.js";
+
+export interface PlanningOptions extends ChildOptions, Limits {
+  plan?: Plan | false;
+  /** Stops the rendering of a kustomization. */
+  signal?: AbortSignal;
+}
+
+/** A kustomization can fetch remote bases, and the command should not wait on that for ever. */
+const RENDER_MS = 30_000;
+
+/**
+ * The user's plan, or else the one that the arguments of `kubectl apply` give. Rejects only if the user's plan cannot
+ * be read, with an InputError.
+ */
+export async function planFor(
+  command: readonly string[],
+  options: PlanningOptions,
+  warn: (message: string) => void,
+): Promise<Forecast | undefined> {
+  const { plan, cwd = "." } = options;
+  if (plan === false) return undefined;
+  const invocation = readInvocation(command);
+  const kubectl = invocation?.tool === "kubectl" ? invocation : undefined;
+  const applier = applierOf(invocation);
+  const kustomization = kubectl?.args.get("-k", "--kustomize");
+
+  const render = async (folder: string): Promise<Forecast | undefined> => {
+    try {
+      const text = await outputOf([(kubectl && command[0]) || "kubectl", "kustomize", folder], options);
+      return forecastFromManifests(parseManifests(text, folder), applier);
+    } catch {
+      warn(`going on without a plan: kubectl kustomize could not render ${folder}`);
+      return undefined;
+    }
+  };
+
+  if (plan !== undefined) {
+    const origin = Array.isArray(plan) ? originOf(plan[0]) : undefined;
+    const rendered =
+      origin?.kustomization || (origin && kustomization && origin.folder === resolve(cwd, kustomization));
+    return rendered ? render(origin.folder) : readForecast(plan, options, applier);
+  }
+
+  if (kubectl?.verb !== "apply" || !kubectl.acts || kubectl.operands.length > 0) return undefined;
+  if (kubectl.args.get("-l", "--selector")) return undefined;
+  const forecast = kustomization ? await render(kustomization) : fromFiles(kubectl, cwd);
+  return forecast?.objects().length ? { ...forecast, unasked: true } : undefined;
+}
+
+function applierOf(invocation: Invocation | undefined): Applier | undefined {
+  if (invocation?.tool !== "kubectl") return invocation?.tool === "kpt" ? { tool: "kpt" } : undefined;
+  return {
+    tool: "kubectl",
+    recursive: invocation.args.isOn("-R", "--recursive"),
+    namespace: invocation.scope.namespace,
+  };
+}
+
+/** Undefined unless every `-f` is a regular file or a folder that can be read. kubectl will say what is wrong. */
+function fromFiles(kubectl: Invocation, cwd: string): Forecast | undefined {
+  const applier = applierOf(kubectl);
+  const names = kubectl.args.all("-f", "--filename").flatMap((it) => it.split(","));
+  const paths = names.map((it) => resolve(cwd, it));
+  // `/dev/stdin` can be a regular file, and yet share its position with kubectl's.
+  if (names.includes("-") || paths.some((it) => /^\/(?:dev\/(?:stdin|fd\/)|proc\/)/.test(it))) return undefined;
+  try {
+    const files = paths.flatMap((path) =>
+      statSync(path).isDirectory() ? manifestFiles(path, !!applier?.recursive).map((it) => it.path) : path,
+    );
+    if (!files.every((it) => statSync(it).isFile())) return undefined;
+    return forecastFromManifests(files.flatMap(readDocuments), applier);
+  } catch {
+    return undefined;
+  }
+}
+
+async function outputOf(command: readonly string[], options: PlanningOptions): Promise<string> {
+  options.signal?.throwIfAborted();
+  const child = startChild(command, options, "ignore");
+  const stop = (): void => child.stop("SIGKILL");
+  const timer = setTimeout(stop, RENDER_MS);
+  options.signal?.addEventListener("abort", stop);
+  try {
+    const chunks = await lastValueFrom(merge(child.stdout, child.stderr.pipe(ignoreElements())).pipe(toArray()));
+    if ((await child.exit).code !== 0) throw new Error(`${command[0]} failed`);
+    return Buffer.concat(chunks).toString();
+  } finally {
+    clearTimeout(timer);
+    options.signal?.removeEventListener("abort", stop);
+  }
+}
