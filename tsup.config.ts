@@ -18,6 +18,7 @@ export default defineConfig(({ dts }) => [
     target: "es2023",
     // Shared chunks give every entry the same classes, so `instanceof` and `diffReports` work across them.
     splitting: true,
+    external: ["#kube-config"],
     dts: dts !== false && { compilerOptions: { ignoreDeprecations: "6.0" } },
   },
   {
@@ -28,10 +29,19 @@ export default defineConfig(({ dts }) => [
     format: "cjs",
     target: "node20",
     minify: true,
-    noExternal: [/^(?!mqtt$)/],
+    noExternal: [/^(?!mqtt$|#kube-config$)/],
+    external: ["#kube-config"],
     esbuildOptions(options) {
       // Under Node, RxJS resolves to its CommonJS build, which cannot be tree-shaken.
       options.alias = { rxjs: "./node_modules/rxjs/dist/esm/index.js" };
     },
+  },
+  {
+    // Installed whole, the Kubernetes client is 70 MB. The library and the CLI share the part that they use.
+    entry: { "kube-config": "src/io/kubernetes/kube-config.ts" },
+    format: "cjs",
+    target: "node20",
+    minify: true,
+    noExternal: [/./],
   },
 ]);

@@ -15,6 +15,8 @@ export default defineConfig({
   define: pageConstants(),
   test: {
     testTimeout: 60_000,
+    // A wrapped command is observed by default, and that must never reach a developer's own cluster.
+    env: { KUBECONFIG: "/no/kubeconfig", KUBERNETES_SERVICE_HOST: "" },
     chaiConfig: { truncateThreshold: 400 },
     projects: [
       { extends: true, test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/e2e/**"] } },

@@ -3,10 +3,17 @@ import type { Command } from "commander";
 import type { Exit } from "../io/child.js";
 import type { Terminal } from "../io/terminal.js";
 import { titleOf } from "../kube/redact.js";
+import type { ObserveOptions } from "../sources/command/observing.js";
 import { readPlan } from "../sources/replay/files.js";
-import { type ReportFlags, withReportFlags } from "./options.js";
+import { duration, type ReportFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
 import { signals } from "./signals.js";
+
+interface RunFlags extends ReportFlags, Omit<ObserveOptions, "settleMs" | "timeoutMs"> {
+  plan?: string | false;
+  settle?: number;
+  timeout?: number;
+}
 
 export function addRun(program: Command, terminal: Terminal): void {
   const command = program
@@ -15,19 +22,35 @@ export function addRun(program: Command, terminal: Terminal): void {
     .usage("[options] -- <command...>")
     .argument("<command...>", "kpt, kubectl, or any program that prints a known format; no shell is involved")
     .option("--plan <path>", "a dry run's log, a file of manifests or a package folder")
-    .option("--no-plan", "skip kpt's dry run, or the reading of kubectl's files")
+    .option("--no-plan", "list objects only as they are met")
+    .optionsGroup("Asking the cluster:")
+    .option("--wait", "after the command, wait until what it applied is ready and what it deleted is gone")
+    .option("--settle <time>", "how long a workload must stay ready to count (default: 5s)", duration)
+    .option(
+      "--timeout <time>",
+      "stop the command and fail after this long; 0 for never (default: 10m with --wait)",
+      duration,
+    )
+    .option("--fail-fast", "the same, as soon as waiting longer cannot help")
+    .option("--logs", "add the failing container's last lines to its cause")
+    .option("--observe", "find causes for a script too")
+    .option("--no-observe", "do not connect to the cluster")
+    .option("-n, --namespace <name>", "for a script: the namespace that its commands use")
+    .option("--context <name>", "for a script: their context")
+    .option("--kubeconfig <file>", "for a script: their kubeconfig")
     .passThroughOptions()
     .addHelpText(
       "after",
       `
 Examples:
+  kube-progress run --wait --fail-fast -- kubectl apply -f app.yaml
   kube-progress run -- kpt live apply ./pkg --reconcile-timeout 10m
   kube-progress run --record run.jsonl -- kubectl apply -f app.yaml
 
-A non-zero exit code of the command is passed on.`,
+A non-zero exit code of the command is passed on, except with --wait, --timeout or --fail-fast.`,
     );
 
-  withReportFlags(command).action(async (argv: string[], flags: ReportFlags & { plan?: string | false }) => {
+  withReportFlags(command).action(async (argv: string[], flags: RunFlags) => {
     const { runCommand } = await import("../sources/command/run.js");
     const plan = typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan;
     const session = await Session.open(terminal, flags, titleOf(argv));
@@ -35,13 +58,15 @@ A non-zero exit code of the command is passed on.`,
     const reports = runCommand(argv, signals, {
       ...flags,
       plan,
+      settleMs: flags.settle,
+      timeoutMs: flags.timeout,
       onWarning: session.onWarning,
       onDiagnostic: session.note,
       onPrompt: session.prompt,
       onExit: (exit) => Object.assign(ended, { exit }),
     });
-    const code = await session.show(reports, { exit: () => ended.exit });
-    const { exit } = ended;
+    const code = await session.show(reports, { exit: () => ended.exit && { ...ended.exit, waited: !!flags.wait } });
+    const exit = flags.wait || flags.timeout || flags.failFast ? undefined : ended.exit;
     process.exitCode = exit?.signal ? 128 + constants.signals[exit.signal] : exit?.code || code;
   });
 }

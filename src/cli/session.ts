@@ -14,13 +14,12 @@ import { InputError } from "../core/limits.js";
 import { printable } from "../core/text.js";
 import { transform } from "../core/transform.js";
 import type { Warning } from "../core/warning.js";
-import type { Exit } from "../io/child.js";
 import { describeSystemError } from "../io/system.js";
 import type { Terminal } from "../io/terminal.js";
 import { jsonlView, jsonView, patchesView } from "../outputs/json.js";
 import { recordTo } from "../outputs/recording/record-to.js";
 import { plainView } from "../outputs/terminal/plain.js";
-import type { View } from "../outputs/view.js";
+import type { View, Wrapped } from "../outputs/view.js";
 import { completeInfo, type RunInfo } from "../report/run.js";
 import type { Outcome, ProgressReport } from "../report/schema.js";
 import { vectorOf } from "../report/snapshot.js";
@@ -133,7 +132,7 @@ export class Session {
     if (!this.#skipped && !this.terminal.closed.aborted) this.view.next(report);
   }
 
-  #end(exit: Exit | undefined): void {
+  #end(exit: Wrapped | undefined): void {
     if (this.#ended) return;
     if (this.#skipped) this.view.next(this.#skipped);
     [this.#ended, this.#skipped] = [true, undefined];
@@ -146,7 +145,7 @@ export class Session {
 
 interface ShowOptions {
   /** Given if a command is being wrapped: how it ended. */
-  exit?(): Exit | undefined;
+  exit?(): Wrapped | undefined;
   /** Keeps the server up after the final report. */
   serveUntil?: AbortSignal;
 }

@@ -106,9 +106,24 @@ export interface Close {
   succeeded?: readonly Command[];
   /** When it ended, if not at the step's time. */
   time?: string;
+  /** It ends the plan even if that is held. */
+  forced?: boolean;
   /** For a stored plan: the verdict that it had. The one given now is no better. */
   stored?: Outcome;
 }
+
+/** What a second source, such as the cluster, can say of the plan that another one writes. It has none of its keys. */
+export type SecondSourceChange =
+  /** Until `release`, a plan stays open past its `close`, unless another opens. */
+  | { kind: "hold" }
+  | { kind: "release" }
+  /** Moves on the open plan's latest wait for an object. With `add`, one is listed if it has none. */
+  | { kind: "observe"; object: ScopedRef & { iteration: number }; absence: boolean; progress: Progress; add?: boolean }
+  /**
+   * Gives up on the run: fails what is under way, or with `culprits` only their waits, and cancels what they hold up.
+   * The outcome is then Failed, with `message` as its error if no operation shows why.
+   */
+  | { kind: "give-up"; message: string; culprits?: readonly (ScopedRef & { iteration: number })[] };
 
 /** All that a source can say to the reducer. */
 export type PlanChange =
@@ -129,7 +144,8 @@ export type PlanChange =
   | RunError
   | { kind: "warning"; message: string }
   | Restore
-  | Close;
+  | Close
+  | SecondSourceChange;
 
 /** The changes that one piece of input caused. A step gives at most one report. */
 export interface Step {
@@ -146,5 +162,5 @@ export const DOUBTS = {
 } as const;
 
 export function cutShort(doubt: string): Step {
-  return { time: undefined, changes: [{ kind: "close", doubt }] };
+  return { time: undefined, changes: [{ kind: "close", doubt, forced: true }] };
 }

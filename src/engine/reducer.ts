@@ -6,6 +6,7 @@ import { addOperation, listUntouched, setFacts } from "./graph.js";
 import { advance, finishStage, startNext, startStage } from "./progress.js";
 import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
+import { giveUp, observe, sealObserved } from "./second-source.js";
 import { draftOf, positionOf, type ReportOptions, type State } from "./state.js";
 import { addNote, addRunProblem, clearOnOpen, endLog } from "./verdict/run-problems.js";
 import { addDoubt, closePlan, listMessages, verdictOf } from "./verdict/verdict.js";
@@ -61,13 +62,15 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
     case "error": {
       const { message, work, until } = change;
       addRunProblem(draft, { flaw: "Failed", message: cleanMessage(message, options.maxMessageBytes), work, until });
-      if (!draft.plan.open) draft.outcome = "Failed";
+      if (!draft.plan.open && !draft.hold) draft.outcome = "Failed";
       break;
     }
     case "warning":
       addNote(draft, cleanMessage(change.message, options.maxMessageBytes));
       break;
     case "open":
+      if (draft.hold?.close) close(draft, draft.hold.close, options);
+      draft.hold &&= { gaveUp: draft.hold.gaveUp };
       openPlan(draft, change, options);
       break;
     case "facts":
@@ -75,7 +78,20 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
       clearOnOpen(draft);
       break;
     case "close":
-      close(draft, { ...change, time: change.time ?? time }, options);
+      if (!draft.hold || change.forced) release(draft, { ...change, time: change.time ?? time }, options);
+      else draft.hold = { ...draft.hold, close: { ...change, time: change.time ?? time } };
+      break;
+    case "hold":
+      draft.hold = {};
+      break;
+    case "release":
+      release(draft, { kind: "close", ...draft.hold?.close, time }, options);
+      break;
+    case "observe":
+      observe(draft, change, time, options);
+      break;
+    case "give-up":
+      giveUp(draft, change, time, options);
       break;
     case "next-log":
       endLog(draft);
@@ -97,6 +113,16 @@ function openPlan(draft: State, { planned, dryRun, scope, tool }: Open, options:
   draft.planned = planned;
   clearOnOpen(draft);
   forgetPlans(draft, options, superseded);
+}
+
+/** Closes the plan, whether or not it was held. */
+function release(draft: State, change: Close, options: ReportOptions): void {
+  const gaveUp = draft.hold?.gaveUp;
+  sealObserved(draft, change.time, options);
+  draft.hold = undefined;
+  // Having been stopped is then no reason to doubt the run.
+  close(draft, gaveUp ? { ...change, doubt: undefined } : change, options);
+  if (gaveUp && draft.outcome !== "Failed") applyChange(draft, { kind: "error", message: gaveUp }, undefined, options);
 }
 
 function close(draft: State, change: Close, options: ReportOptions): void {

@@ -17,6 +17,7 @@ export function restore(draft: State, change: Restore, options: ReportOptions): 
       id: renumber(id),
       dependsOn: isRoot && draft.sink ? [draft.sink] : dependsOn.map(renumber),
       ...(message && { message: clean(message) }),
+      ...(stored.cause && { cause: { ...stored.cause, message: clean(stored.cause.message) } }),
       ...(blockedBy && { blockedBy: renumber(blockedBy) }),
       ...(clearedBy && { clearedBy: renumber(clearedBy) }),
     };

@@ -3,7 +3,7 @@ import { sameOperation } from "../report/diff.js";
 import { countsOf, NO_COUNTS, planOf, recount, withFields } from "../report/operation.js";
 import type { Counts, Operation, Outcome } from "../report/schema.js";
 import { Vector } from "../report/vector.js";
-import type { Key, PlanFacts } from "./change.js";
+import type { Close, Key, PlanFacts } from "./change.js";
 import { Ledger } from "./verdict/ledger.js";
 import type { RunProblem } from "./verdict/run-problems.js";
 
@@ -62,7 +62,18 @@ export interface State {
   notes: readonly { readonly message: string; readonly plan: number; readonly run: number }[];
   /** The number of operations that `keepPlans` last left. */
   kept: number;
+  /** Set while a second source holds plans open. */
+  hold: Hold | undefined;
   desiredListed: boolean;
+}
+
+export interface Hold {
+  /** The open plan's `close`, once its own source has given it. */
+  readonly close?: Close;
+  /** The stage that the second source's waits are listed in. */
+  readonly stage?: Key;
+  /** Why the run was given up on. */
+  readonly gaveUp?: string;
 }
 
 export interface IdList {
@@ -91,6 +102,7 @@ export function initialState(): State {
     runProblems: [],
     notes: [],
     kept: 0,
+    hold: undefined,
     desiredListed: false,
   };
 }
@@ -113,6 +125,7 @@ export function draftOf(state: State): State {
     runProblems: state.runProblems,
     notes: state.notes,
     kept: state.kept,
+    hold: state.hold,
     desiredListed: state.desiredListed,
   };
 }

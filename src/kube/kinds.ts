@@ -110,3 +110,16 @@ export function shortKindOf(spelling: string): string {
   const name = spelling.toLowerCase().replace(/\..*/s, "");
   return Object.hasOwn(SHORT_NAMES, name) ? (SHORT_NAMES[name] as string) : guessKind(name).kind.toLowerCase();
 }
+
+const WITH_STATUS = lowerCased(
+  "APIService CustomResourceDefinition DaemonSet Deployment DeploymentConfig Job PersistentVolumeClaim Pod ReplicaSet Service StatefulSet",
+);
+
+export function isBuiltIn(group: string, kind: string): boolean {
+  return BY_SPELLING.has(spell(kind.toLowerCase(), group));
+}
+
+/** Whether objects of this kind are ready as soon as they exist, as a ConfigMap or a Role is. */
+export function isAlwaysReady(group: string, kind: string): boolean {
+  return isBuiltIn(group, kind) && !WITH_STATUS.has(kind.toLowerCase());
+}

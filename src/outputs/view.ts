@@ -3,6 +3,11 @@ import type { Terminal } from "../io/terminal.js";
 import type { SchemaName } from "../report/forms.js";
 import type { ProgressReport } from "../report/schema.js";
 
+/** How a wrapped command ended, and whether the cluster was asked about readiness after it. */
+export interface Wrapped extends Exit {
+  waited: boolean;
+}
+
 /** One of the `--output` modes. */
 export interface View {
   next(report: ProgressReport): void;
@@ -10,7 +15,7 @@ export interface View {
   note?(line: string): void;
   /** The same for a line that awaits an answer. */
   prompt?(text: string): void;
-  end(exit: Exit | undefined): void;
+  end(exit: Wrapped | undefined): void;
 }
 
 export interface ViewOptions {

@@ -28,7 +28,7 @@ const text = z.string().optional();
 
 export const scopeSchema = z.object({ kubeconfig: text, context: text, namespace: text, package: text, release: text });
 
-const causeSchema = z.object({
+export const causeSchema = z.object({
   /** Kubernetes' own word, such as `CrashLoopBackOff`. */
   reason: z.string(),
   /** One line that is enough to act on. */

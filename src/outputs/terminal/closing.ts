@@ -1,11 +1,12 @@
 import { plural, printable } from "../../core/text.js";
-import type { Exit } from "../../io/child.js";
 import type { Colour, Paint } from "../../io/terminal.js";
 import { labelOf } from "../../kube/identity.js";
 import type { Operation, Outcome, ProgressReport } from "../../report/schema.js";
+import { intentOf } from "../../report/standing.js";
 import { type ObjectSummary, type RootCause, type Summary, summarize } from "../../report/summary.js";
 import type { Timed } from "../../report/times.js";
 import { detailOf, formatDuration, someOf, taskOf } from "../../report/words.js";
+import type { Wrapped } from "../view.js";
 import type { Watcher } from "../watcher.js";
 
 export const OUTCOME_COLOURS: Record<Outcome, Colour> = {
@@ -19,7 +20,7 @@ export const OUTCOME_COLOURS: Record<Outcome, Colour> = {
 const LISTED = 20;
 
 /** The digest that ends a run: the verdict, then root causes, warnings, and where the time went. */
-export function closingLines({ report, recovered }: Watcher, exit: Exit | undefined, paint: Paint): string[] {
+export function closingLines({ report, recovered }: Watcher, exit: Wrapped | undefined, paint: Paint): string[] {
   if (!report) return [];
   const summary = summarize(report);
   const { outcome, causes, unfinished, warnings, slowest, stages } = summary;
@@ -80,7 +81,7 @@ function tally({ counts }: ProgressReport, { durationMs }: Summary): string {
 function notes(
   { outcome, objects, causes, unfinished }: Summary,
   recovered: Operation[],
-  exit: Exit | undefined,
+  exit: Wrapped | undefined,
 ): string[] {
   const retried = objects.filter((it) => it.retried).map(({ name }) => name);
   const unexplained = [...causes, ...unfinished].some(({ operation: it }) => it?.category === "track" && !detailOf(it));
@@ -93,11 +94,25 @@ function notes(
     recovered.length > 0 && `${someOf(recovered.map(labelOf))} failed and then recovered${because}`,
     retried.length > 0 && `${someOf(retried)} failed at first, and a later attempt succeeded`,
     causes[0]?.operation?.reason === "Refused" && "--strict makes a refusal a failure",
+    exit &&
+      !exit.waited &&
+      outcome === "Succeeded" &&
+      isUnwatched(objects) &&
+      "applied, but readiness was not checked: add --wait to check it",
     exit?.code === 0 &&
+      !exit.waited &&
       outcome !== "Succeeded" &&
       "the command exited with code 0, but its output does not show success",
     unexplained &&
       !exit &&
       "the log does not say what the wait was stuck on; kpt says so if run with --show-status-events",
   ].filter((note) => typeof note === "string");
+}
+
+/** Whether something was applied for real, and nothing was waited for. */
+function isUnwatched(objects: readonly ObjectSummary[]): boolean {
+  const operations = objects.map(({ operation }) => operation);
+  return (
+    operations.every((it) => it.category !== "track") && operations.some((it) => intentOf(it) === "apply" && !it.dryRun)
+  );
 }

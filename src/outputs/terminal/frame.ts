@@ -5,7 +5,7 @@ import type { Colour, Paint } from "../../io/terminal.js";
 import { objectRows } from "../../report/rows.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { isAchieved } from "../../report/standing.js";
-import { finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
+import { detailOf, finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
 import type { Watcher } from "../watcher.js";
 import { OUTCOME_COLOURS } from "./closing.js";
 
@@ -88,7 +88,7 @@ function table(rows: readonly Row[], canvas: Canvas): string[] {
   const cells = rows.map(({ operation, waitedMs }) => ({
     operation,
     name: printable(nameOf(operation, true)),
-    message: isAchieved(operation) ? "" : printable((operation.message ?? "").slice(0, columns * 2)),
+    message: isAchieved(operation) ? "" : printable(detailOf(operation).slice(0, columns * 2)),
     state: waitedMs === undefined ? stateOf(operation) : formatDuration(waitedMs),
   }));
   const stateWidth = cells.reduce((width, { state }) => Math.max(width, state.length), 7);

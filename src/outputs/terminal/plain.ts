@@ -1,7 +1,7 @@
 import { plural, printable } from "../../core/text.js";
 import { isOnObject, stageLabel } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
-import { finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
+import { detailOf, finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
 import { Watcher } from "../watcher.js";
 import { closingLines } from "./closing.js";
@@ -56,13 +56,13 @@ function counter({ counts, planned }: ProgressReport): string {
 }
 
 function describe(operation: Operation): string {
-  return printable(operation.message ? `${nameOf(operation)}: ${operation.message}` : nameOf(operation));
+  return printable([nameOf(operation), detailOf(operation)].filter(Boolean).join(": "));
 }
 
 /** An apply that has only begun is not: its result follows at once, and the heartbeat names it if not. */
 function isNews(before: Operation | undefined, after: Operation): boolean {
   const { status, message, reason } = after;
-  if (status === before?.status && message === before.message && reason === before.reason) return false;
+  if (status === before?.status && detailOf(after) === detailOf(before) && reason === before.reason) return false;
   if (status === "Pending") return reason === "Paused";
   if (!isOnObject(after)) return after.type === "StageStart" && status === "Completed";
   return status !== "Progressing" || after.category === "track" || message !== undefined;

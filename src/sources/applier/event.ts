@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { scopeSchema } from "../../report/schema.js";
+import { causeSchema, scopeSchema } from "../../report/schema.js";
 
 const identifier = z.object({
   group: z.string(),
@@ -53,7 +53,14 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     /** kubectl's verb, if that is not `apply` or `create`: `replace`, `scale`, `set image`, `rollout undo`. */
     verb: z.string().optional(),
   }),
-  z.object({ type: z.literal("status"), ...onObject, status: z.string(), message: z.string().optional() }),
+  z.object({
+    type: z.literal("status"),
+    ...onObject,
+    status: z.string(),
+    message: z.string().optional(),
+    /** Why it is stuck, where the event carries the object with its ReplicaSets and pods. */
+    cause: causeSchema.optional(),
+  }),
   z.object({
     type: z.literal("prune"),
     ...onObject,

@@ -10,10 +10,12 @@ import { originOf } from "../applier/forecast/origin.js";
 import { type Plan, readForecast } from "../applier/forecast/plan.js";
 import { parseManifests } from "../applier/forecast/yaml.js";
 import { type Invocation, readInvocation } from "../applier/script/invocation.js";
+import { asKptInvocation } from "./kpt.js";
+import { planForKpt } from "./kpt-plan.js";
 
 export interface PlanningOptions extends ChildOptions, Limits {
   plan?: Plan | false;
-  /** Stops the rendering of a kustomization. */
+  /** Stops the planning. */
   signal?: AbortSignal;
 }
 
@@ -21,7 +23,7 @@ export interface PlanningOptions extends ChildOptions, Limits {
 const RENDER_MS = 30_000;
 
 /**
- * The user's plan, or else the one that the arguments of `kubectl apply` give. Rejects only if the user's plan cannot
+ * The user's plan, or else the one that kpt's package or the arguments of `kubectl apply` give. Rejects only if the user's plan cannot
  * be read, with an InputError.
  */
 export async function planFor(
@@ -53,6 +55,8 @@ export async function planFor(
     return rendered ? render(origin.folder) : readForecast(plan, options, applier);
   }
 
+  const kpt = asKptInvocation(command);
+  if (kpt) return planForKpt(kpt, options);
   if (kubectl?.verb !== "apply" || !kubectl.acts || kubectl.operands.length > 0) return undefined;
   if (kubectl.args.get("-l", "--selector")) return undefined;
   const forecast = kustomization ? await render(kustomization) : fromFiles(kubectl, cwd);

@@ -1,50 +1,32 @@
 import { constants } from "node:os";
 import {
-  asyncScheduler,
-  catchError,
-  concat,
   concatMap,
-  concatWith,
   defer,
-  EMPTY,
-  filter,
   finalize,
   from,
-  ignoreElements,
-  type MonoTypeOperatorFunction,
   map,
-  merge,
   mergeWith,
   type Observable,
-  of,
-  pipe,
   ReplaySubject,
   Subject,
   share,
   tap,
-  toArray,
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
-import { messageOf, type Warning } from "../../core/warning.js";
 import type { ReportOptions } from "../../engine/state.js";
-import { toReports } from "../../engine/to-reports.js";
-import { type Child, type ChildOptions, type Exit, startChild } from "../../io/child.js";
+import type { ChildOptions, Exit } from "../../io/child.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
-import { decodeApplierLog } from "../applier/decode.js";
 import { dialectsFor } from "../applier/dialects/index.js";
-import type { ApplierEvent } from "../applier/event.js";
-import { forecastFromDryRun } from "../applier/forecast/dry-run.js";
-import type { Forecast } from "../applier/forecast/forecast.js";
 import type { Plan } from "../applier/forecast/plan.js";
-import { toSteps } from "../applier/mapping/to-steps.js";
-import { asKptInvocation } from "./kpt.js";
-import { eventsOf, harmless, type OutputOptions, type PromptOptions } from "./output.js";
+import { type ObserveOptions, observerOptionsFor } from "./observing.js";
+import { harmless, type OutputOptions, type PromptOptions } from "./output.js";
 import { planFor } from "./planning.js";
+import { supervise } from "./supervise.js";
 
 /** Options of {@link runApplier}. */
-export interface RunOptions extends ReportOptions, OutputOptions, ChildOptions {
+export interface RunOptions extends ReportOptions, OutputOptions, ObserveOptions, ChildOptions {
   /** What the command is expected to do. Default: for kpt, what a dry run shows. `false` skips that dry run. */
   plan?: Plan | false;
   /** Stops the command: with the abort's reason if that names a signal, or else with SIGTERM. */
@@ -96,83 +78,22 @@ export function runCommand(
     if (!command[0]) throw new InputError("there is no command to run");
     // Once the command has started, a wrong option could only be a warning.
     dialectsFor(options.format);
-    const kpt = asKptInvocation(command);
-    const planned = defer(() => planFor(command, options, (message) => options.onWarning({ message })));
-    let child: Child | undefined;
-    let signalled: NodeJS.Signals | null = null;
-    const forwarding = signals.subscribe((signal) => {
-      signalled ??= signal;
-      child?.stop(signal);
-    });
+    const observing = observerOptionsFor(command, options);
 
-    const rehearse = (rehearsal: string[]): Observable<Forecast | undefined> => {
-      child = startChild(rehearsal, options, "ignore");
-      const { stdout, stderr, exit } = child;
-      return merge(stdout.pipe(decodeApplierLog()), stderr.pipe(ignoreElements())).pipe(
-        toArray(),
-        concatMap(async (events) => ((await exit).code === 0 ? forecastFromDryRun(events) : undefined)),
-        // Whatever went wrong, the real run will say so.
-        catchError(() => of(undefined)),
-      );
-    };
-
-    const perform = (forecast: Forecast | undefined): Observable<ProgressReport> => {
-      child?.stop("SIGKILL");
-      child = signalled ? undefined : startChild(kpt?.command ?? command, options, "inherit");
-      const exited = (child?.exit ?? Promise.resolve({ code: null, signal: signalled })).then((exit) => {
-        harmless(options.onExit)(exit);
-        // A command that catches the signal and exits with a code was interrupted all the same.
-        return { type: "exit" as const, code: exit.code, signal: exit.signal ?? signalled };
-      });
-      exited.catch(() => {});
-      const start: ApplierEvent[] = kpt ? [{ type: "start", dryRun: kpt.dryRun, destroy: kpt.destroy }] : [];
-      const timing = { quietMs: Number.POSITIVE_INFINITY, scheduler: asyncScheduler };
-      return concat(start, eventsOf(command, child, from(exited), options)).pipe(
-        // The output is still drained and passed on if the reports fail.
-        share({ resetOnRefCountZero: false }),
-        toSteps(forecast, timing),
-        toReports(options),
-        verdictAfter(exited, options.onWarning),
-      );
-    };
-
-    const forecast = kpt?.rehearsal && options.plan === undefined && !signalled ? rehearse(kpt.rehearsal) : planned;
-    return forecast.pipe(
-      concatMap(perform),
+    const signalled = signals.pipe(
+      share({ connector: () => new ReplaySubject<NodeJS.Signals>(1), resetOnRefCountZero: true }),
+    );
+    const planning = new AbortController();
+    const listening = signalled.subscribe(() => planning.abort());
+    const warn = (message: string): void => options.onWarning({ message });
+    return from(planFor(command, { ...options, signal: planning.signal }, warn)).pipe(
+      concatMap((forecast) =>
+        supervise(command, { ...options, forecast, observing, signals: signalled, canceled: planning.signal.aborted }),
+      ),
       finalize(() => {
-        forwarding.unsubscribe();
-        if (!signalled) child?.stop("SIGTERM");
+        planning.abort();
+        listening.unsubscribe();
       }),
     );
   });
-}
-
-/**
- * Holds a verdict back until the command has exited, since a script may yet retry. If the reports fail, as past a
- * limit, that is a warning, and the last of them stands. Errors only if the command could not be started.
- */
-function verdictAfter(
-  exited: Promise<unknown>,
-  onWarning: (warning: Warning) => void,
-): MonoTypeOperatorFunction<ProgressReport> {
-  let verdict: ProgressReport | undefined;
-  let failure: string | undefined;
-  return pipe(
-    filter((report) => {
-      verdict = report.outcome === "Running" ? undefined : report;
-      return !verdict;
-    }),
-    catchError((error) => {
-      failure = messageOf(error);
-      return EMPTY;
-    }),
-    concatWith(
-      defer(() => exited).pipe(
-        concatMap(() => {
-          if (failure) onWarning({ message: `the reports stopped early, and the command went on: ${failure}` });
-          return verdict ? [verdict] : [];
-        }),
-      ),
-    ),
-  );
 }

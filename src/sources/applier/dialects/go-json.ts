@@ -4,6 +4,7 @@ import { goSlice, parseApiVersion } from "../../../kube/api.js";
 import type { Identifier } from "../../../kube/identity.js";
 import { type ApplierEvent, RESULTS } from "../event.js";
 import type { Dialect } from "./dialect.js";
+import { causeInPolled } from "./go-generated.js";
 import { goAction, goEnum, goErrorText, goTimedOut, objMetadata } from "./go-values.js";
 
 const TYPES = ["Init", "Error", "ActionGroup", "Apply", "Status", "Prune", "Delete", "Wait", "Validation"] as const;
@@ -110,7 +111,9 @@ function readFields(type: (typeof TYPES)[number], fields: unknown): ApplierEvent
     case "Status": {
       const { Identifier, Resource, PollResourceInfo: poll } = statusEvent.parse(fields);
       const identifier = withVersion(Identifier, Resource ?? poll?.Resource);
-      return { type: "status", identifier, status: poll?.Status ?? "Unknown", message: poll?.Message };
+      const status = poll?.Status ?? "Unknown";
+      const cause = status === "Current" ? undefined : causeInPolled((fields as Json).PollResourceInfo);
+      return { type: "status", identifier, status, message: poll?.Message, ...(cause && { cause }) };
     }
     case "Validation": {
       const it = validation.parse(fields);

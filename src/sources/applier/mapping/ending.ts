@@ -22,7 +22,10 @@ export class Ending {
   #lastError: string | undefined;
   #errored = false;
 
-  constructor(private readonly run: Run) {}
+  constructor(
+    private readonly run: Run,
+    private readonly checkedLater = false,
+  ) {}
 
   get #failed(): boolean {
     const { actions, waits, tally } = this.run;
@@ -103,7 +106,7 @@ export class Ending {
       if (!bounds.traits.marksGroups && bounds.ended && !run.waits.some("Progressing")) run.stages.finish();
       run.stages.abandon();
       run.noShows.settle(bounds.traits);
-      run.waits.reportLateNews();
+      if (!this.checkedLater) run.waits.reportLateNews();
     }
     for (const message of run.tally.discrepancies()) this.#writeError(message);
     if (!this.closed || this.doubt) {

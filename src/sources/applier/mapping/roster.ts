@@ -19,6 +19,8 @@ export class Member {
   /** Its latest status since its action, and the latest status message. */
   status: string | undefined = undefined;
   message: string | undefined = undefined;
+  /** Whether a status event gave its wait a cause. */
+  hasCause = false;
   /** Its latest status since its wait succeeded. */
   lateStatus: string | undefined = undefined;
   /** kubectl's verbs for its action and its wait, and the number of the command that last named it. */

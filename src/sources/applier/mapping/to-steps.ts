@@ -15,6 +15,8 @@ import { Run } from "./run.js";
 export interface MappingOptions extends QuietOptions {
   /** Told just before silence leads to a verdict. Events that it causes still count. */
   onVerdictDue?(): void;
+  /** Another source will check readiness after the run, so its last statuses do not matter. */
+  checkedLater?: boolean;
 }
 
 /** Maps applier events to steps: a plan for each run. The forecast, if any, is of the first real run. */
@@ -24,7 +26,7 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
     const plan = new PlanWriter(emit);
     let time: string | undefined;
     let run = new Run(plan);
-    let ending = new Ending(run);
+    let ending = new Ending(run, options.checkedLater);
     let command: EventOf<"command"> | undefined;
     let expected = forecast;
     /** Whether the forecast has been considered for this run. */
@@ -80,7 +82,7 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
       run = new Run(plan);
       run.nextCommand = command;
       run.dryRun = suffixed && event.type !== "start" && !traitsOf(event.producer).marksGroups;
-      ending = new Ending(run);
+      ending = new Ending(run, options.checkedLater);
       offered = false;
     };
 

@@ -78,7 +78,7 @@ export class Waits {
     return member;
   }
 
-  onStatus({ identifier, status, message }: EventOf<"status">): void {
+  onStatus({ identifier, status, message, cause }: EventOf<"status">): void {
     const { group } = this;
     const open = group?.stage.state === "Open" ? group : undefined;
     const namesakes = this.roster.namesakes(identifier);
@@ -100,6 +100,16 @@ export class Waits {
     if (message !== undefined && message !== member.message) {
       member.message = message;
       if (member.trackKey) this.plan.update(member.trackKey, { message });
+    }
+    if (
+      open &&
+      member.awaitedIn === open &&
+      member.trackKey &&
+      member.waitStatus !== "Completed" &&
+      (cause || member.hasCause)
+    ) {
+      member.hasCause = cause !== undefined;
+      this.plan.update(member.trackKey, { cause: cause ?? null });
     }
     if (open && member.awaitedIn === open) this.#judge(open, member, status);
   }

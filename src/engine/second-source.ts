@@ -1,0 +1,104 @@
+import { maybeSame, ObjectIndex, type ScopedRef } from "../kube/identity.js";
+import { isOnObject, NO_OBJECT, operationId, stageId } from "../report/operation.js";
+import type { Operation } from "../report/schema.js";
+import type { Add, Key, SecondSourceChange } from "./change.js";
+import { addOperation } from "./graph.js";
+import { advance, finishStage, startStage } from "./progress.js";
+import { amend, planOperations, positionOf, type ReportOptions, type State } from "./state.js";
+
+type Change<Kind> = Extract<SecondSourceChange, { kind: Kind }>;
+type Listed = ScopedRef & { position: number };
+
+const STAGE = "cluster-0";
+
+/** The waits of a plan, by object, and how far it has been read. Only a cache: a plan gets a new `index` if it is reordered. */
+const waitsOf = new WeakMap<object, { waits: ObjectIndex<Listed>; read: number }>();
+
+function findWait(draft: State, object: Change<"observe">["object"], absence?: boolean): number | undefined {
+  const { index, first } = draft.plan;
+  const cache = waitsOf.get(index) ?? { waits: new ObjectIndex<Listed>(), read: first };
+  waitsOf.set(index, cache);
+  for (; cache.read < draft.operations.size; cache.read++) {
+    const operation = draft.operations.get(cache.read) as Operation;
+    if (operation.category === "track") cache.waits.add({ ...operation, position: cache.read });
+  }
+  return cache.waits.find(object, ({ position }) => {
+    const it = draft.operations.get(position);
+    const sameWait = absence === undefined || (it?.type === "TrackAbsence") === absence;
+    return !!it && sameWait && it.iteration === object.iteration && maybeSame(it, object);
+  })?.position;
+}
+
+export function observe(
+  draft: State,
+  change: Change<"observe">,
+  time: string | undefined,
+  options: ReportOptions,
+): void {
+  if (!draft.plan.open) return;
+  const position =
+    findWait(draft, change.object, change.absence) ?? (change.add ? addWait(draft, change, time, options) : -1);
+  advance(draft, position, change.progress, time, options);
+}
+
+function addWait(
+  draft: State,
+  { object, absence }: Change<"observe">,
+  time: string | undefined,
+  options: ReportOptions,
+): number {
+  if (!draft.hold?.stage) {
+    const stage = add(draft, { id: stageId(STAGE, "start"), type: "StageStart" }, options);
+    draft.hold = { ...draft.hold, stage };
+    startStage(draft, stage, false, time, options);
+  }
+  const type = absence ? "TrackAbsence" : "TrackReadiness";
+  // The plan may have a wait for a namesake in another scope, and ids leave scopes out.
+  let { iteration } = object;
+  while (findWait(draft, { ...object, scope: undefined, iteration }, absence) !== undefined) iteration++;
+  const key = add(
+    draft,
+    { id: operationId(type, iteration, object), type, iteration, object, stage: draft.hold.stage },
+    options,
+  );
+  amend(draft, positionOf(draft, key), { dryRun: undefined, scope: object.scope });
+  return positionOf(draft, key);
+}
+
+/** The plan's own source has ended, so the keys after its last are free. */
+function add(draft: State, operation: Pick<Add, "id" | "type"> & Partial<Add>, options: ReportOptions): Key {
+  const key = Math.max(1, draft.plan.index.positions.length);
+  const defaults = { iteration: 0, object: NO_OBJECT, stage: undefined, after: undefined, verb: undefined };
+  addOperation(draft, { kind: "add", key, ...defaults, ...operation }, options);
+  return key;
+}
+
+/** Ends the stage that the second source's waits were listed in. */
+export function sealObserved(draft: State, time: string | undefined, options: ReportOptions): void {
+  const stage = draft.hold?.stage;
+  if (stage)
+    finishStage(draft, add(draft, { id: stageId(STAGE, "end"), type: "StageEnd", stage }, options), time, options);
+}
+
+export function giveUp(
+  draft: State,
+  { message, culprits }: Change<"give-up">,
+  time: string | undefined,
+  options: ReportOptions,
+): void {
+  draft.hold = { ...draft.hold, gaveUp: message };
+  draft.serial = undefined;
+  const { first } = draft.plan;
+  const operations = planOperations(draft);
+  const running = operations.flatMap((it, i) => (isOnObject(it) && it.status === "Progressing" ? first + i : []));
+  const failed = culprits?.flatMap((it) => findWait(draft, it) ?? []) ?? running;
+  for (const position of failed)
+    advance(draft, position, { status: "Failed", reason: culprits ? "Error" : "Timeout" }, time, options);
+
+  const blockedBy = draft.operations.get(failed[0] ?? -1)?.id;
+  for (const [i, { category, status }] of blockedBy ? operations.entries() : []) {
+    if (status !== "Pending") continue;
+    if (category === "resource") amend(draft, first + i, { status: "Canceled", reason: "DependencyFailed", blockedBy });
+    if (category === "track") amend(draft, first + i, { status: "Canceled", reason: "Skipped" });
+  }
+}

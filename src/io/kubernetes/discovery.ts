@@ -1,0 +1,60 @@
+import { catchError, concatMap, EMPTY, first, map, type Observable, of, throwError } from "rxjs";
+import * as z from "zod";
+import { parseJson } from "../../core/text.js";
+import { ApiError, type Connection } from "./connection.js";
+
+/** How an API server serves a kind. */
+export interface ApiResource {
+  group: string;
+  kind: string;
+  namespaced: boolean;
+  /** The path of its objects in a namespace, or with none in the whole cluster. */
+  pathIn(namespace: string | undefined): string;
+}
+
+const groupSchema = z.object({
+  preferredVersion: z.object({ version: z.string() }),
+  versions: z.array(z.object({ version: z.string() })),
+});
+const resourcesSchema = z.object({
+  resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })),
+});
+
+/** Finds a kind, in any letter case. Gives `undefined` if the server has no such kind, which it may have later. */
+export function discover(connection: Connection, group: string, kind: string): Observable<ApiResource | undefined> {
+  const json = <Shape>(path: string, schema: z.ZodType<Shape>): Observable<Shape> =>
+    connection.text(path).pipe(
+      map((body) => {
+        const { data } = schema.safeParse(parseJson(body));
+        if (!data) throw new Error("the answer is not that of a Kubernetes API server");
+        return data;
+      }),
+      catchError((error) => (error instanceof ApiError && error.code === 404 ? EMPTY : throwError(() => error))),
+    );
+  const root = `/apis/${encodeURIComponent(group)}`;
+  const prefixes = group
+    ? json(root, groupSchema).pipe(
+        concatMap(
+          ({ preferredVersion, versions }) =>
+            new Set([preferredVersion, ...versions].map((it) => `${root}/${it.version}`)),
+        ),
+      )
+    : of("/api/v1");
+
+  const findIn = (prefix: string): Observable<ApiResource> =>
+    json(prefix, resourcesSchema).pipe(
+      concatMap(({ resources }) =>
+        resources.filter((it) => it.kind.toLowerCase() === kind.toLowerCase() && !it.name.includes("/")),
+      ),
+      map(({ name, kind, namespaced }) => ({
+        group,
+        kind,
+        namespaced,
+        pathIn: (namespace) =>
+          namespaced && namespace
+            ? `${prefix}/namespaces/${encodeURIComponent(namespace)}/${name}`
+            : `${prefix}/${name}`,
+      })),
+    );
+  return prefixes.pipe(concatMap(findIn), first(null, undefined));
+}

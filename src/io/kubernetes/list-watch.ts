@@ -1,0 +1,105 @@
+import {
+  catchError,
+  concat,
+  concatMap,
+  defer,
+  EMPTY,
+  expand,
+  map,
+  type Observable,
+  of,
+  reduce,
+  repeat,
+  throwError,
+} from "rxjs";
+import * as z from "zod";
+import { parseJson } from "../../core/text.js";
+import { toLines } from "../log/lines.js";
+import { ApiError, type Connection, type RequestSettings } from "./connection.js";
+
+/** What is heard of a collection. `lost`: nothing is current until the next `list`. */
+export type News<Item> =
+  | { type: "list"; items: Item[] }
+  | { type: "ADDED" | "MODIFIED" | "DELETED"; item: Item }
+  | { type: "lost"; error: unknown };
+
+export interface Collection<Item> extends RequestSettings {
+  /** Such as `/api/v1/namespaces/shop/pods`. */
+  path: string;
+  /** Selectors. */
+  query?: Record<string, string>;
+  /** Keeps what is wanted of an object, as soon as it arrives. */
+  read(object: unknown): Item;
+}
+
+const PAGE = "250";
+const RETRY_MS = 1000;
+const GONE = 410;
+
+const versioned = z.object({ resourceVersion: z.string().default(""), continue: z.string().optional() });
+const pageSchema = z.object({ metadata: versioned, items: z.array(z.unknown()).nullish() });
+const eventSchema = z.object({ type: z.string(), object: z.looseObject({ metadata: versioned.optional() }) });
+
+/** Whether asking again will not help: the user has no right to it, or there is no such kind. */
+export function isRefusal(error: unknown): boolean {
+  return error instanceof ApiError && [401, 403, 404, 405].includes(error.code);
+}
+
+/** All of a collection, a page at a time, and the version that it is of. */
+export function list<Item>(
+  connection: Connection,
+  collection: Collection<Item>,
+): Observable<{ items: Item[]; version: string }> {
+  const page = (more: Record<string, string>) =>
+    connection.text(urlOf(collection, { limit: PAGE, ...more }), collection).pipe(
+      map((body) => {
+        const { data } = pageSchema.safeParse(parseJson(body));
+        if (!data) throw new Error("the answer is not a Kubernetes list");
+        return { ...data.metadata, items: (data.items ?? []).map(collection.read) };
+      }),
+    );
+  return page({}).pipe(
+    expand((it) => (it.continue ? page({ continue: it.continue }) : EMPTY)),
+    reduce((all, it) => ({ items: all.items.concat(it.items), version: it.resourceVersion }), {
+      items: [] as Item[],
+      version: "",
+    }),
+  );
+}
+
+/**
+ * Lists a collection and watches it from there, for good. A watch that ends is resumed; after a 410 or a broken
+ * connection all is listed again. Errors only at a refusal.
+ */
+export function listAndWatch<Item>(connection: Connection, collection: Collection<Item>): Observable<News<Item>> {
+  const watch = (from: string): Observable<News<Item>> => {
+    let resourceVersion = from;
+    const read = (line: string): News<Item>[] => {
+      const { type, object } = eventSchema.parse(parseJson(line));
+      if (type === "ERROR") throw new ApiError(Number(object.code), String(object.message));
+      resourceVersion = object.metadata?.resourceVersion || resourceVersion;
+      return type === "ADDED" || type === "MODIFIED" || type === "DELETED"
+        ? [{ type, item: collection.read(object) }]
+        : [];
+    };
+    const url = (): string => urlOf(collection, { watch: "1", allowWatchBookmarks: "true", resourceVersion });
+    return defer(() => connection.stream(url(), collection)).pipe(
+      toLines({}),
+      concatMap(read),
+      repeat({ delay: RETRY_MS / 4 }),
+    );
+  };
+
+  return list(connection, collection).pipe(
+    concatMap(({ items, version }) => concat(of<News<Item>>({ type: "list", items }), watch(version))),
+    catchError((error) => {
+      if (isRefusal(error)) return throwError(() => error);
+      return error instanceof ApiError && error.code === GONE ? EMPTY : of<News<Item>>({ type: "lost", error });
+    }),
+    repeat({ delay: RETRY_MS }),
+  );
+}
+
+function urlOf({ path, query }: Collection<unknown>, more: Record<string, string>): string {
+  return `${path}?${new URLSearchParams({ ...query, ...more })}`;
+}
