@@ -36,7 +36,7 @@ const PAGE = "250";
 const RETRY_MS = 1000;
 const GONE = 410;
 
-const versioned = z.object({ resourceVersion: z.string().default(""), continue: z.string().optional() });
+const versioned = z.looseObject({ resourceVersion: z.string().default(""), continue: z.string().optional() });
 const pageSchema = z.object({ metadata: versioned, items: z.array(z.unknown()).nullish() });
 const eventSchema = z.object({ type: z.string(), object: z.looseObject({ metadata: versioned.optional() }) });
 

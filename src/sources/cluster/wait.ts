@@ -1,6 +1,7 @@
 import type { Progress, SecondSourceChange } from "../../engine/change.js";
 import { toCause } from "../../kube/causes/cause.js";
 import type { Finding } from "../../kube/causes/finding.js";
+import type { ObjectRef } from "../../kube/identity.js";
 import { isAlwaysReady } from "../../kube/kinds.js";
 import type { Cause, Operation } from "../../report/schema.js";
 import { type Assessment, assess } from "./assess.js";
@@ -30,6 +31,8 @@ export class Wait {
   #hopelessSince: number | undefined;
   #ready: { since: number; incarnation: string | undefined } | undefined;
   #crash: Finding | undefined;
+  /** The object as the cluster names it, since a text log leaves out its namespace. */
+  #object: ObjectRef | undefined;
   #told = "";
 
   constructor(
@@ -63,7 +66,7 @@ export class Wait {
 
   /** What the plan has not been told yet. `decides`: the cluster gives the status too, and not only the cause. */
   news(decides: boolean): SecondSourceChange[] {
-    const progress: Progress = { ...(decides && this.progress), cause: this.cause ?? null };
+    const progress: Progress = { ...(decides && this.progress), object: this.#object, cause: this.cause ?? null };
     const text = JSON.stringify(progress);
     if (text === this.#told || (!this.cause && !progress.status && this.#told === "")) return [];
     this.#told = text;
@@ -95,6 +98,8 @@ export class Wait {
   }
 
   #assess({ object, view }: Extract<Sighting, { state: "present" }>, clusters: Clusters, settings: WaitSettings): void {
+    const { Group, Version, name } = this.operation;
+    this.#object = { Group, Version, Kind: object.kind, name, namespace: object.metadata.namespace ?? "" };
     const around = view.around(object);
     this.pending = !around.listed;
     if (this.pending) return;
