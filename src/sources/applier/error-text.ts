@@ -25,9 +25,9 @@ const DEPLOY_ERROR = new RegExp(
     .join("|"),
 );
 
-/** Lines that kubectl, kpt and cli-utils are known to continue an error with. */
+/** Lines that kubectl, kpt, cli-utils and Helm are known to continue an error with. */
 const KNOWN_CONTINUATION =
-  /^(?:[-*] |to:$|Resource: "|Name: "|Object: |(?:from server )?for: "|ensure CRDs are installed first|Details:|Resource types:|\S{1,320}, Kind=|[A-Z]\w{0,128}\/\S{1,512} (?:InProgress|Failed|Terminating|NotFound|Unknown|Current)\b)/;
+  /^(?:[-*] |to:$|Resource: "|Name: "|Object: |(?:from server )?for: "|ensure CRDs are installed first|resource \S{1,800} (?:not ready\.|still exists)|resource not ready, |context (?:deadline exceeded|canceled)$|Details:|Resource types:|\S{1,320}, Kind=|[A-Z]\w{0,128}\/\S{1,512} (?:InProgress|Failed|Terminating|NotFound|Unknown|Current)\b)/;
 /** Lines that are plainly something else: a CI marker, a warning, an elision. */
 const FOREIGN = /^(?:##\[|\[Pipeline\]|section_(?:start|end):|Warning: |\.\.\.$|…$)/;
 
