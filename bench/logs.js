@@ -187,3 +187,16 @@ export function koupleless(all) {
     ),
   ];
 }
+
+export function helm(all) {
+  const debug = (message, fields = "") => `level=DEBUG msg="${message}" ${fields}\n`;
+  const named = ({ namespace, name }) => `namespace=${namespace} name=${name}`;
+  return [
+    debug("preparing upgrade", "name=shop"),
+    ...all.map((it) => debug("Patched resource", `${named(it)} gvk="apps/v1, Kind=Deployment"`)),
+    debug("waiting for resources"),
+    ...all.map((it) => debug("waiting for resource", `${named(it)} kind=Deployment expectedStatus=Current`)),
+    debug("all resources achieved desired status", "desiredStatus=Current"),
+    "NAME: shop\nNAMESPACE: shop\nSTATUS: deployed\nREVISION: 2\n",
+  ].join("");
+}

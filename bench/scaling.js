@@ -35,6 +35,7 @@ const CASES = {
   "Go's `String()`": piped((count) => logs.goString(oneStage(count))),
   "Config Sync": piped((count) => logs.configSync(oneStage(count))),
   kubectl: piped((count) => logs.kubectl(objects(count))),
+  "Helm, with `--debug`": piped((count) => logs.helm(objects(count))),
   Maestro: sourced(toMaestroReports, logs.maestro),
   Koupleless: sourced(toKouplelessReports, logs.koupleless),
   "One-object stages": piped((count) => kptJson(smallStages(count))),

@@ -307,5 +307,5 @@ test.each([
 test("format forces one dialect", () => {
   const both = fixture("composed/go-string.txt") + fixture("recorded/kubectl-delete.txt");
   expect(new Set(decoded(both, { format: "kubectl" }).map(({ type }) => type))).toEqual(new Set(["delete"]));
-  expect(() => decoded(both, { format: "helm" })).toThrow(/unknown format "helm"/);
+  expect(() => decoded(both, { format: "kapp" })).toThrow(/unknown format "kapp"/);
 });

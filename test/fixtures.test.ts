@@ -4,7 +4,7 @@ import { replayLog } from "kube-progress";
 import { describe, expect, test } from "vitest";
 import { expectResult, expectSoundReports, fixture, fixturePath, piped, replayed, summary } from "./support/reports.js";
 
-const cases = ["recorded", "composed", "scripts"].flatMap((folder) =>
+const cases = ["recorded", "composed", "scripts", "helm"].flatMap((folder) =>
   Object.entries(JSON.parse(fixture(`${folder}/expected.json`))).map(([name, want]) => ({
     name: `${folder}/${name}`,
     log: fixture(`${folder}/${want.log ?? name}`),

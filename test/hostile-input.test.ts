@@ -73,9 +73,9 @@ test("a gzip file that is cut short is never vouched for", () => {
 });
 
 test("mutated, cut and shuffled lines of every dialect still give sound reports", () => {
-  const logs = ["recorded", "composed"].flatMap((folder) =>
+  const logs = ["recorded", "composed", "helm", "scripts"].flatMap((folder) =>
     readdirSync(fixturePath(folder))
-      .filter((name) => /\.(txt|jsonl)$/.test(name))
+      .filter((name) => /\.(txt|jsonl|log)$/.test(name))
       .map((name) => fixture(`${folder}/${name}`).split("\n").slice(0, 40)),
   );
   const anywhere = fc.nat();

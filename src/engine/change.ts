@@ -25,6 +25,8 @@ export interface Add {
 
 /** Fields that are left out stay as they are, but a status drops the old reason. An empty message clears it. */
 export interface Progress {
+  /** Applies only if the operation is Progressing, which another source may have ended. */
+  ifRunning?: boolean;
   status?: Status;
   type?: OperationType;
   reason?: Reason;

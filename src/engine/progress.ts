@@ -13,7 +13,7 @@ export function advance(
   options: ReportOptions,
 ): void {
   const before = draft.operations.get(position);
-  if (!before) return;
+  if (!before || (progress.ifRunning && before.status !== "Progressing")) return;
   const { status = before.status, type = before.type, object = before } = progress;
   const { Group, Version, Kind, name, namespace } = object;
   const { iteration, id, category, dependsOn } = before;

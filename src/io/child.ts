@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { Observable } from "rxjs";
 import { InputError } from "../core/limits.js";
+import { hasHelm } from "./processes.js";
 import { describeSystemError } from "./system.js";
 
 /** How a command ended: with a code, or by a signal. */
@@ -17,10 +18,10 @@ export interface Child {
   /** Settles once its output has ended. Rejects if it could not be started. */
   exit: Promise<Exit>;
   /**
-   * Signals it and all that it started. They are killed if they outlast the grace period, or on a second call. With
-   * `patient` there is no such period.
+   * Signals it and all that it started. They are killed at a second call, or if they outlast the grace period. That
+   * period does not end while Helm is among them, since a killed Helm leaves its release stuck.
    */
-  stop(signal: NodeJS.Signals, patient?: boolean): void;
+  stop(signal: NodeJS.Signals): void;
 }
 
 export interface ChildOptions {
@@ -59,6 +60,9 @@ export function startChild(
       // It has gone already.
     }
   };
+  const afterHelm = (ms: number, action: () => void): void => {
+    timers.push(setTimeout(() => (stopping && pid && hasHelm(pid) ? afterHelm(LINGER_MS, action) : action()), ms));
+  };
   const abandonOutput = (): void => {
     if (stopping) kill("SIGKILL");
     for (const stream of [stdout, stderr]) {
@@ -71,9 +75,9 @@ export function startChild(
     child.on("error", (error) =>
       reject(new InputError(`cannot run ${program.split(/\s-/)[0]}: ${describeFailure(error, program)}`)),
     );
-    child.on("exit", () => timers.push(setTimeout(() => setImmediate(abandonOutput), LINGER_MS)));
+    child.on("exit", () => afterHelm(LINGER_MS, () => setImmediate(abandonOutput)));
     child.on("close", (code, signal) => {
-      if (stopping) kill("SIGKILL");
+      if (stopping && pid && !hasHelm(pid)) kill("SIGKILL");
       over = true;
       guard?.kill("SIGKILL");
       for (const timer of timers) clearTimeout(timer);
@@ -93,10 +97,10 @@ export function startChild(
     stdout: read(stdout),
     stderr: read(stderr),
     exit,
-    stop(signal, patient = false) {
+    stop(signal) {
       if (over) return;
       kill(stopping ? "SIGKILL" : signal);
-      if (!stopping && !patient) timers.push(setTimeout(kill, GRACE_MS, "SIGKILL"));
+      if (!stopping) afterHelm(GRACE_MS, () => kill("SIGKILL"));
       stopping = true;
     },
   };

@@ -7,6 +7,20 @@ export type Flaw = "Failed" | "Incomplete";
 /** The verbs that the verdict tells apart. */
 export const PRUNE = "prune";
 export const ROLLBACK = "rollout undo";
+export const HOOK = "hook";
+/** An install and an upgrade are the same work. */
+export const HELM_VERBS = {
+  install: "release",
+  upgrade: "release",
+  rollback: "rollback",
+  uninstall: "uninstall",
+} as const;
+
+export const ROLLED_BACK = "rolled back: the new version is not live";
+
+export function isRollback({ verb }: Operation): boolean {
+  return verb === ROLLBACK || verb === HELM_VERBS.rollback;
+}
 
 /** The reason of a planned object that the applier may or may not have tried. */
 export const UNCONFIRMED = "Unconfirmed";

@@ -72,7 +72,9 @@ export function summarize(report: ProgressReport): Summary {
     return { title, message: cause?.message ?? message, operation, blocked };
   };
 
-  const causes = histories.flatMap((history) => byWork(history.filter((it) => standing(it) === "Failed")).map(causeOf));
+  const causes = histories.flatMap((history) =>
+    byWork(history.filter((it) => standing(it) === "Failed" && !isRepetition(it))).map(causeOf),
+  );
   for (const message of errors) causes.push({ title: "error", message, blocked: [] });
   const held = objects.filter(({ operation: it }) => it.reason === "Refused" || (!flawOf(it) && blockedBy.has(it.id)));
   const refusals = held.map(({ operation }) => causeOf([operation]));
@@ -112,6 +114,11 @@ function byObject(operations: readonly Operation[]): Operation[][] {
     }
   }
   return histories;
+}
+
+/** A release's failure repeats that of its objects, or an entry of `errors`. */
+function isRepetition({ category, reason }: Operation): boolean {
+  return category === "release" && reason === "Error";
 }
 
 /** Repeated tries at the same work are one cause. */

@@ -1,11 +1,19 @@
 import { exactKey, maybeSame, nameKey } from "../../kube/identity.js";
 import { planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
-import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE, ROLLBACK } from "../../report/standing.js";
+import {
+  type Flaw,
+  flawOf,
+  HELM_VERBS,
+  intentOf,
+  isAchieved,
+  isJudged,
+  isRollback,
+  PRUNE,
+  ROLLED_BACK,
+} from "../../report/standing.js";
 import { amend, type State } from "../state.js";
-import type { Problem } from "./ledger.js";
-
-const ROLLED_BACK = "rolled back: the new version is not live";
+import type { Positions, Problem } from "./ledger.js";
 
 /** Whether a success makes up for an earlier failure on the same object. */
 function clears(success: Operation, failure: Operation): boolean {
@@ -14,6 +22,7 @@ function clears(success: Operation, failure: Operation): boolean {
   if (success.verb === PRUNE && wanted !== "absence") return true;
   if (done !== wanted) return false;
   if (done === "delete") return true;
+  if (success.category === "release") return success.verb === HELM_VERBS.upgrade || success.verb === failure.verb;
   if (done === "apply") {
     if (failure.reason === "RolledBack") return success.verb === undefined || success.verb.startsWith("set ");
     return success.verb === failure.verb;
@@ -43,7 +52,10 @@ export function judge(draft: State, positions: readonly number[], { strict = fal
       } else if (flaw) {
         flawed.push(withRepeats(problemsOf(operation), operation, position, flaw));
       } else if (!clean && isAchieved(operation) && !operation.dryRun) {
-        for (const problem of takeCleared(problemsOf(operation), operation)) markCleared(draft, problem, operation.id);
+        for (const problem of takeCleared(problemsOf(operation), operation)) {
+          markCleared(draft, problem, operation.id);
+          if (operation.category === "release") clearRelease(draft, problem, problemsOf, operation.id);
+        }
       }
     }
     for (const problem of flawed) problemsOf(problem.operation).push(problem);
@@ -55,15 +67,34 @@ export function markCleared(draft: State, { position, repeats }: Problem, cleare
   for (let link = repeats; link; link = link.rest) amend(draft, link.position, { clearedBy });
 }
 
+/** Helm's success names no objects, so it clears what went wrong in the plans of the tries that it made up for. */
+function clearRelease(
+  draft: State,
+  failed: Problem,
+  problemsOf: (object: Operation) => Problem[],
+  clearedBy: string,
+): void {
+  for (let link: Positions | undefined = { position: failed.position, rest: failed.repeats }; link; link = link.rest) {
+    const plan = planOf(draft.operations.get(link.position)?.id ?? "");
+    for (let position = link.position + 1; ; position++) {
+      const operation = draft.operations.get(position);
+      if (!operation || planOf(operation.id) !== plan) break;
+      const problems = flawOf(operation) ? problemsOf(operation) : [];
+      const index = problems.findIndex((it) => it.position === position);
+      for (const problem of index < 0 ? [] : problems.splice(index, 1)) markCleared(draft, problem, clearedBy);
+    }
+  }
+}
+
 /** The operation at a position, made a failure first if it undid what the input had deployed. */
 function withRollback(draft: State, position: number): Operation | undefined {
   const operation = draft.operations.get(position);
-  if (operation?.verb !== ROLLBACK || operation.status !== "Completed" || operation.reason || operation.dryRun)
+  if (!operation || !isRollback(operation) || operation.status !== "Completed" || operation.reason || operation.dryRun)
     return operation;
   const key = nameKey(operation);
   for (let before = position - 1; before >= 0; before--) {
     const it = draft.operations.get(before) as Operation;
-    const deployed = isJudged(it) && !it.dryRun && it.verb !== ROLLBACK && it.status !== "Canceled";
+    const deployed = isJudged(it) && !it.dryRun && !isRollback(it) && it.status !== "Canceled";
     if (!deployed || nameKey(it) !== key || !maybeSame(it, operation)) continue;
     amend(draft, position, { status: "Failed", reason: "RolledBack", message: ROLLED_BACK });
     break;

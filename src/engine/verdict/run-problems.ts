@@ -1,7 +1,7 @@
 import { maybeSameScope, ObjectIndex, type Scope } from "../../kube/identity.js";
 import { sameItems } from "../../report/diff.js";
 import { MAX_LISTED, type Operation } from "../../report/schema.js";
-import { type Flaw, intentOf, isAchieved, PRUNE } from "../../report/standing.js";
+import { type Flaw, intentOf, isAchieved, isJudged, PRUNE } from "../../report/standing.js";
 import type { Close, Command, RunError, Work } from "../change.js";
 import type { State } from "../state.js";
 
@@ -64,7 +64,7 @@ export function clearOnClose(draft: State, operations: readonly Operation[], clo
   const { run, tool, scope, dryRun } = draft.plan;
   if (draft.runProblems.length === 0 || dryRun || close.doubt || close.stored === "Incomplete") return [];
   const { succeeded = [] } = close;
-  const acts = operations.filter((it) => it.category === "resource" && isAchieved(it) && !it.dryRun);
+  const acts = operations.filter((it) => it.category !== "track" && isJudged(it) && isAchieved(it) && !it.dryRun);
   const done = new ObjectIndex(acts);
 
   return clear(draft, (problem) => {

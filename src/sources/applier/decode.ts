@@ -58,6 +58,14 @@ export function toEvents(
 /** Whether any dialect knows this entry by itself. */
 export function isApplierEntry(entry: Entry): boolean {
   const ignore = (): void => {};
-  const deaf = { event: ignore, multiline: ignore, error: ignore, dryRunSuffix: ignore, malformed: ignore };
+  const deaf = {
+    suspects: [],
+    passOn: ignore,
+    event: ignore,
+    multiline: ignore,
+    error: ignore,
+    dryRunSuffix: ignore,
+    malformed: ignore,
+  };
   return Object.values(DIALECTS).some((dialect) => dialect(deaf).read(entry));
 }

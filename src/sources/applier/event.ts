@@ -19,7 +19,7 @@ const common = {
    * Says how the run ends and waits. `cli-utils` has wait events (v0.27 on), `old-kpt` is printer output with no group
    * markers. Absent for a cli-utils channel of unknown age.
    */
-  producer: z.enum(["cli-utils", "old-kpt", "config-sync", "kubectl"]).optional(),
+  producer: z.enum(["cli-utils", "old-kpt", "config-sync", "kubectl", "helm"]).optional(),
 };
 const onObject = { ...common, groupName: z.string().optional(), identifier, error: z.string().optional() };
 /** The results that cli-utils v0.30 gave to all three actions, in place of their own enums, in Go's order. */
@@ -82,6 +82,24 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     verb: z.string().optional(),
   }),
   z.object({ type: z.literal("validation"), ...common, identifiers: z.array(identifier), error: z.string() }),
+
+  /** What Helm says of a release. Its steps are in docs/helm.md. */
+  z.object({
+    type: z.literal("release"),
+    ...common,
+    step: z.enum(["begin", "plan", "hook", "applying", "object", "waiting", "ready", "failing", "failed", "done"]),
+    verb: z.enum(["install", "upgrade", "rollback", "uninstall"]).optional(),
+    name: z.string().optional(),
+    namespace: z.string().optional(),
+    revision: z.int().optional(),
+    dryRun: z.boolean().optional(),
+    identifier: identifier.optional(),
+    operation: z.enum(["Created", "Configured", "Successful", "Unchanged", "Deleted", "Skipped"]).optional(),
+    message: z.string().optional(),
+    error: z.string().optional(),
+    /** The release's objects in the order of their work, from its record. */
+    stages: z.array(z.object({ name: z.string(), identifiers: z.array(identifier) })).optional(),
+  }),
 
   // No channel has the rest. They carry what a log or a process says around the events.
 

@@ -65,7 +65,7 @@ export class LogReader implements DialectOutput {
     const { format, command } = options;
     this.#dialects = dialectsFor(format).map((dialect) => dialect(this));
     if (command) this.#script.noteCommand(command);
-    if (command) this.#dialects.unshift(printedObjects(() => this.#script.suspects, options.onOtherText)(this));
+    if (command) this.#dialects.unshift(printedObjects(this));
     const [direct] = this.#script.suspects;
     if (direct?.tool === "kubectl" && direct.acts) this.#present = "kubectl";
   }
@@ -78,6 +78,14 @@ export class LogReader implements DialectOutput {
       this.#run.traits.endMarker !== "none" &&
       !this.#run.isInside
     );
+  }
+
+  get suspects(): readonly Suspect[] {
+    return this.#script.suspects;
+  }
+
+  passOn(text: string): void {
+    this.options.onOtherText?.(text);
   }
 
   get isInError(): boolean {
@@ -124,14 +132,14 @@ export class LogReader implements DialectOutput {
   event(event: ApplierEvent): void {
     this.#takeTurn();
     this.#finishError();
-    this.#passOn(event, this.#entry);
+    this.#attribute(event, this.#entry);
   }
 
   multiline(firstLine: string, build: (error: string) => ApplierEvent): void {
     this.#takeTurn();
     this.#finishError();
     const first = this.#entry;
-    const finish = (text: string): void => this.#passOn(build(text), first);
+    const finish = (text: string): void => this.#attribute(build(text), first);
     this.#error = { text: new ErrorText(firstLine, this.#run.isInside), first, finish };
   }
 
@@ -163,7 +171,7 @@ export class LogReader implements DialectOutput {
     previous?.flush?.();
   }
 
-  #passOn(event: ApplierEvent, entry: Entry): void {
+  #attribute(event: ApplierEvent, entry: Entry): void {
     if (event.type !== "status" && event.type !== "totals") this.#held.settle("work");
     if (entry.stamp) event.time ??= timeOfEntry(entry);
     const all = entry.origin === this.#echoOrigin ? this.#script.suspects : [];

@@ -35,6 +35,7 @@ const TRAITS: Record<NonNullable<Producer>, Traits> = {
     repeatsItself: true,
     mimics: true,
   },
+  helm: { tool: "helm", marksGroups: false, endMarker: "none" },
   kubectl: { tool: "kubectl", marksGroups: false, endMarker: "none", waitsByName: true, errorsLast: true },
 };
 

@@ -32,6 +32,7 @@ import { type ApplierEvent, type EventOf, isWork } from "../applier/event.js";
 import type { Forecast } from "../applier/forecast/forecast.js";
 import { toSteps } from "../applier/mapping/to-steps.js";
 import { Observer, type ObserverOptions } from "../cluster/observer.js";
+import { withDebug, withReleasePlans } from "../helm/wrap.js";
 import { asKptInvocation } from "./kpt.js";
 import { eventsOf, harmless, type PromptOptions } from "./output.js";
 import type { RunOptions } from "./run.js";
@@ -59,7 +60,7 @@ const step = (...changes: PlanChange[]): Step => ({ time: timeOn(asyncScheduler)
 export function supervise(command: readonly string[], options: Supervision): Observable<ProgressReport> {
   const { forecast, observing, wait = false, timeoutMs = wait ? WAIT_TIMEOUT_MS : 0 } = options;
   const kpt = asKptInvocation(command);
-  const child = options.canceled ? undefined : startChild(kpt?.command ?? command, options, "inherit");
+  const child = options.canceled ? undefined : startChild(kpt?.command ?? withDebug(command), options, "inherit");
   const control = new Subject<Step>();
   const timers = new Subscription();
   let latest: ProgressReport | undefined;
@@ -113,6 +114,7 @@ export function supervise(command: readonly string[], options: Supervision): Obs
   const output = eventsOf(command, child, from(exited), options).pipe(
     // The output is still drained and passed on if the reports fail.
     share({ resetOnRefCountZero: false }),
+    observing ? withReleasePlans(command, { ...observing, wait }) : identity,
     wait && forecast ? standInFor(forecast, () => (unread = true)) : identity,
     tap((event) => {
       if (event.type === "exit") exit = event;

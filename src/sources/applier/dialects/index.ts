@@ -1,4 +1,5 @@
 import { InputError } from "../../../core/limits.js";
+import { helm } from "../../helm/dialect.js";
 import { configSync } from "./config-sync.js";
 import type { Dialect } from "./dialect.js";
 import { goJson } from "./go-json.js";
@@ -9,6 +10,8 @@ import { kubectl } from "./kubectl.js";
 
 /** Each line goes to the first dialect here that knows it. */
 export const DIALECTS = {
+  // It comes first, since the manifests and values that it prints may hold any other dialect's lines.
+  helm,
   "kpt-json": kptJson,
   "go-json": goJson,
   "kpt-text": kptText,

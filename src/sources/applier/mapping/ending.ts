@@ -9,7 +9,7 @@ const WAIT_TIMEOUT = /^timeout after \d|^timed out waiting for the condition$|^c
 /** kpt exits with this if any wait failed, even one that then recovered. */
 const KPT_RESULT_ERROR = 3;
 const UNREAD =
-  "none of the command's output is in a format that is read: those of kubectl, oc, kpt, cli-utils and Config Sync";
+  "none of the command's output is in a format that is read: those of kubectl, oc, Helm, kpt, cli-utils and Config Sync";
 
 /** Tells the engine how a run ended: its errors, and any reason to doubt that all of it was seen. */
 export class Ending {

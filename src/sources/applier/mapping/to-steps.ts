@@ -5,6 +5,7 @@ import type { Step } from "../../../engine/change.js";
 import { DOUBTS } from "../../../engine/change.js";
 import { PlanWriter } from "../../../engine/writer.js";
 import { MAX_LISTED } from "../../../report/schema.js";
+import { Release } from "../../helm/release.js";
 import type { ApplierEvent, EventOf } from "../event.js";
 import type { Forecast } from "../forecast/forecast.js";
 import { traitsOf } from "../producers.js";
@@ -27,6 +28,8 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
     let time: string | undefined;
     let run = new Run(plan);
     let ending = new Ending(run, options.checkedLater);
+    /** The Helm command that is under way, or that ended last. The plan is then its, and `run` has not begun. */
+    let release: Release | undefined;
     let command: EventOf<"command"> | undefined;
     let expected = forecast;
     /** Whether the forecast has been considered for this run. */
@@ -38,7 +41,8 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
     let earlyWarnings: string[] | undefined = [];
 
     const close = (): void => {
-      ending.close();
+      if (release) release.close(ending.time);
+      else ending.close();
       plan.flush(time);
     };
     const onSilence = (): void => {
@@ -78,11 +82,17 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
     };
 
     const beginRun = (event: ApplierEvent): void => {
-      ending.close(event);
+      const { doubt } = ending;
+      const used = run.bounds.begun || offered;
+      if (release) release.close(ending.time);
+      else if (used) ending.close(event);
+      const carried = release || used ? undefined : doubt;
+      release = undefined;
       run = new Run(plan);
       run.nextCommand = command;
       run.dryRun = suffixed && event.type !== "start" && !traitsOf(event.producer).marksGroups;
       ending = new Ending(run, options.checkedLater);
+      ending.doubt = carried;
       offered = false;
     };
 
@@ -142,9 +152,20 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
           warn(event.message);
         } else {
           time = readTime(event.time) ?? timeOn(scheduler);
-          if (run.bounds.isFollowedBy(event, repeatsIn(run))) beginRun(event);
+          const news = event.type === "exit" || event.type === "malformed";
+          const helm = event.type === "release";
+          if (
+            release
+              ? helm
+                ? release.isFollowedBy(event, command)
+                : !news
+              : helm || run.bounds.isFollowedBy(event, repeatsIn(run))
+          )
+            beginRun(event);
           ending.time = time ?? ending.time;
-          map(event);
+          if (helm) release ??= Object.assign(new Release(plan, event, command), { doubt: ending.doubt });
+          if (release) release.map(event);
+          else map(event);
           if (earlyWarnings && plan.hasChanges) releaseWarnings();
           heard = true;
         }
@@ -154,9 +175,9 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
       end(broken) {
         awaitQuiet(false);
         if (!heard && !forecast) return;
-        announce();
+        if (!release) announce();
         ending.time = timeOn(scheduler) ?? ending.time;
-        if (broken) ending.doubt ??= DOUBTS.unreadable;
+        if (broken) (release ?? ending).doubt ??= DOUBTS.unreadable;
         releaseWarnings();
         close();
       },

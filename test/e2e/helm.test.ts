@@ -1,0 +1,139 @@
+import { mkdirSync } from "node:fs";
+import { summarize } from "kube-progress";
+import { describe, expect, test } from "vitest";
+import { cli, jsonLines, scratch } from "../support/cli.js";
+import { summary } from "../support/reports.js";
+import { useCluster } from "./support/cluster.js";
+import { exec, need } from "./support/processes.js";
+
+const { env, kubectl } = useCluster();
+
+const TEMPLATE = `
+apiVersion: v1
+kind: Secret
+metadata: {name: db}
+stringData: {word: {{ .Values.word }} }
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}, annotations: { {{ with .Values.plays }}plays: {{ . }}{{ end }} } }
+    spec: {containers: [{name: app, image: example.com/app}]}
+{{- if .Values.legacy }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: legacy}
+{{- end }}
+{{- with .Values.hook }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate, annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"}}
+spec:
+  backoffLimit: 0
+  template:
+    metadata: {annotations: {plays: {{ . }} } }
+    spec: {restartPolicy: Never, containers: [{name: app, image: example.com/app}]}
+{{- end }}
+`;
+
+describe.each([
+  ["helm3", "--atomic"],
+  ["helm4", "--rollback-on-failure"],
+])("%s", (program, atomic) => {
+  function chart(name) {
+    const [file, namespace] = [scratch(), `${program}-${name}`];
+    mkdirSync(file("templates"));
+    file("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
+    file("templates/all.yaml", TEMPLATE);
+    file("templates/NOTES.txt", "Visit the shop.");
+    const deploy = ["upgrade", "--install", "shop", file(), "--create-namespace", "--set", "word=canary"];
+    const helm = (...args) => exec(program, [...args, "-n", namespace], { env: { ...process.env, ...env } });
+    async function run(flags, ...command) {
+      const { code, out, err } = await cli(["run", "-o", "jsonl", "--settle=1s", ...flags, "--", ...command], { env });
+      expect(out + err).not.toMatch(/canary|Y2FuYXJ5|\[debug\]|level=DEBUG|runtime\.go/);
+      const reports = jsonLines(out);
+      const final = reports.at(-1);
+      return { code, err, reports, final, causes: summarize(final).causes.map(({ title }) => title) };
+    }
+    return {
+      namespace,
+      install: () => helm(...deploy, "--wait"),
+      upgrade: (args, flags = []) => run(flags, need(program), ...deploy, "-n", namespace, ...args.split(" ")),
+      script: (args, flags) =>
+        run(flags, "sh", "-c", '"$@"', "sh", need(program), ...deploy, "-n", namespace, ...args.split(" ")),
+      uninstall: () => run(["--wait"], need(program), "uninstall", "shop", "-n", namespace),
+      status: () => JSON.parse(helm("status", "shop", "-o", "json")).info.status,
+    };
+  }
+
+  test("an install with a hook, an upgrade that removes an object, and an uninstall", async () => {
+    const shop = chart("life");
+    const install = await shop.upgrade("--wait --set legacy=true,hook=job-succeeds", ["--wait"]);
+    expect([install.code, install.err]).toEqual([0, expect.stringContaining("Visit the shop.")]);
+    expect(install.reports.find(({ planned }) => planned).counts).toMatchObject({ total: 8, completed: 0 });
+    expect(install.final.counts).toMatchObject({ total: 8, completed: 8 });
+
+    const upgrade = await shop.upgrade("--wait -o json");
+    expect(upgrade.reports.flatMap(summary)).toContain("Delete Pending configmap/legacy");
+    expect([upgrade.code, summary(upgrade.final)]).toEqual([
+      0,
+      expect.arrayContaining(["Delete Completed configmap/legacy"]),
+    ]);
+    expect(JSON.parse(upgrade.err)).toMatchObject({ name: "shop", version: 2, info: { status: "deployed" } });
+    expect(await shop.upgrade("-o yaml")).toMatchObject({ code: 0, err: expect.stringContaining("version: 3") });
+
+    const removal = await shop.uninstall();
+    expect([removal.code, summary(removal.final)]).toEqual([
+      0,
+      expect.arrayContaining(["TrackAbsence Completed deployment/web"]),
+    ]);
+    expect(kubectl(["get", "deployments", "-n", shop.namespace, "-o", "name"])).toBe("");
+  });
+
+  test("a failed hook blocks the release", async () => {
+    const { code, causes, final } = await chart("hook").upgrade("--set hook=job-fails");
+    expect([code, causes]).toEqual([1, [`Job ${program}-hook/migrate: BackoffLimitExceeded`]]);
+    expect(summary(final)).toContain("Apply Canceled DependencyFailed deployment/web");
+  });
+
+  test("Helm's timeout has a cause", async () => {
+    const { code, causes } = await chart("slow").upgrade("--wait --timeout 8s --set plays=missing-secret");
+    expect([code, causes]).toEqual([1, [`Deployment ${program}-slow/web: CreateContainerConfigError`]]);
+  });
+
+  test("the cause survives an automatic rollback", async () => {
+    const shop = chart("atomic");
+    shop.install();
+    const { code, causes } = await shop.upgrade(`${atomic} --timeout 8s --set plays=missing-secret`);
+    expect([code, causes]).toEqual([
+      1,
+      ["release shop: rolled back", `Deployment ${shop.namespace}/web: CreateContainerConfigError`],
+    ]);
+  });
+
+  test.each([
+    ["fast", "--wait", "--fail-fast", "failed"],
+    ["undo", atomic, "--fail-fast", "deployed"],
+    ["late", "--wait", "--timeout=8s", "failed"],
+  ])("%s: with %s, %s leaves the release %s", async (name, args, flag, status) => {
+    const shop = chart(name);
+    shop.install();
+    const { code, causes } = await shop.upgrade(`${args} --set plays=invalid-image`, [flag]);
+    expect([code, causes.at(-1), shop.status()]).toEqual([
+      1,
+      `Deployment ${shop.namespace}/web: InvalidImageName`,
+      status,
+    ]);
+  });
+
+  test("in a script, --wait finds the release's objects", async () => {
+    const shop = chart("script");
+    const { code, causes } = await shop.script("--set plays=invalid-image", ["--wait", "--fail-fast"]);
+    expect([code, causes]).toEqual([1, [`Deployment ${shop.namespace}/web: InvalidImageName`]]);
+  });
+});
