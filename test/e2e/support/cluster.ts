@@ -5,11 +5,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, vi } from "vitest";
+import { playKubelet } from "./kubelet.js";
 import { daemon, exec, freePort } from "./processes.js";
 
 /**
  * Gives a suite a real control plane on loopback: etcd, kube-apiserver and kube-controller-manager. There is no kubelet,
- * so a pod is marked ready here, unless it has the annotation `never-ready`.
+ * so pods are played: see {@link playKubelet}.
  */
 export function useCluster() {
   const folder = mkdtempSync(join(tmpdir(), "kube-progress-cluster-"));
@@ -25,7 +26,12 @@ export function useCluster() {
 
   const call = (method, url, body) =>
     new Promise((resolve, reject) => {
-      const headers = { authorization: `Bearer ${token}`, "content-type": "application/merge-patch+json" };
+      const text = JSON.stringify(body) ?? "";
+      const headers = {
+        authorization: `Bearer ${token}`,
+        "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json",
+        "content-length": Buffer.byteLength(text),
+      };
       const options = {
         host: "127.0.0.1",
         port: cluster.port,
@@ -36,19 +42,13 @@ export function useCluster() {
       };
       request(options, (response) => resolve(json(response)))
         .on("error", reject)
-        .end(JSON.stringify(body));
+        .end(text);
     });
 
-  async function playKubelet() {
-    for (const { metadata, status } of (await call("GET", "/api/v1/pods")).items) {
-      if (status.phase !== "Pending" || metadata.annotations?.["never-ready"]) continue;
-      const ready = {
-        phase: "Running",
-        conditions: [{ type: "Ready", status: "True", lastTransitionTime: metadata.creationTimestamp }],
-      };
-      await call("PATCH", `/api/v1/namespaces/${metadata.namespace}/pods/${metadata.name}/status`, { status: ready });
-    }
-  }
+  /** One request as the administrator. Gives the answer's body, a refusal's too. */
+  cluster.call = call;
+  /** The API server's certificate and key, for another server on loopback. */
+  cluster.tls = () => ({ cert: readFileSync(path("apiserver.crt")), key: readFileSync(path("apiserver.key")) });
 
   /** A kubeconfig that reaches the API server through the given port. */
   cluster.kubeconfig = (port) =>
@@ -103,18 +103,16 @@ export function useCluster() {
       "service-account-issuer": "https://127.0.0.1",
       "service-account-key-file": path("sa.key"),
       "service-account-signing-key-file": path("sa.key"),
-      "disable-admission-plugins": "ServiceAccount",
+      "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
     });
     await vi.waitFor(() => cluster.kubectl(["get", "--raw", "/readyz"]), { timeout: 120_000, interval: 500 });
     start("kube-controller-manager", {
       kubeconfig: env.KUBECONFIG,
       "secure-port": 0,
       "leader-elect": false,
-      controllers: "namespace,garbagecollector,deployment,replicaset,statefulset",
+      controllers: "namespace,garbagecollector,deployment,replicaset,statefulset,daemonset,job,resourcequota",
     });
-    // A round that fails is made up for by the next.
-    const kubelet = setInterval(() => playKubelet().catch(() => {}), 400);
-    stops.push(() => clearInterval(kubelet));
+    stops.push(await playKubelet(call, cluster.tls()));
   });
 
   afterAll(async () => {
