@@ -8,8 +8,11 @@ import { onTestFinished } from "vitest";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const CLI = join(ROOT, "dist/cli.js");
 
-/** Starts a program that ends with the test at the latest. `out` and `err` grow as it runs. */
-export function start(command, args, options = {}) {
+/**
+ * Starts a program that ends with the test at the latest. `out` and `err` grow as it runs. A concurrent test must pass
+ * its own `onTestFinished` as `atEnd`.
+ */
+export function start(command, args, { atEnd = onTestFinished, ...options } = {}) {
   const child = spawn(command, args, { ...options, env: { ...process.env, ...options.env } });
   const running = { child, out: "", err: "" };
   child.stdout.setEncoding("utf8").on("data", (text) => Object.assign(running, { out: running.out + text }));
@@ -20,7 +23,7 @@ export function start(command, args, options = {}) {
       .on("error", reject)
       .on("close", (code, signal) => resolve({ code, signal, out: running.out, err: running.err }));
   });
-  onTestFinished(() => void child.kill("SIGKILL"));
+  atEnd(() => void child.kill("SIGKILL"));
   return running;
 }
 
@@ -34,9 +37,9 @@ export function cli(args, { input = "", ...options } = {}) {
 }
 
 /** A folder for this test. Call the result with a name for a path, and with content to write it too. */
-export function scratch() {
+export function scratch(atEnd = onTestFinished) {
   const folder = mkdtempSync(join(tmpdir(), "kube-progress-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  atEnd(() => rmSync(folder, { recursive: true, force: true }));
   return (name = "", content = undefined) => {
     if (content !== undefined) writeFileSync(join(folder, name), content);
     return join(folder, name);
