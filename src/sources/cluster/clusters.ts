@@ -59,7 +59,10 @@ export class Clusters {
     const kind = `${cluster} ${Group} ${Kind.toLowerCase()}`;
     const discovered = this.#answers.to(kind, () => discover(view.connection, Group, Kind), ASK_AGAIN_MS);
     const resource = discovered.value;
-    if (!resource && !discovered.pending && !discovered.error) return { state: "absent", guessed: Group === "" };
+    if (!resource && !discovered.pending && !discovered.error) {
+      const why = "the output does not give its kind's API group";
+      return Group ? { state: "absent", guessed: false } : { state: "unknown", why, sinceMs: Number.POSITIVE_INFINITY };
+    }
     if (!resource) {
       if (!this.#missing.has(kind)) this.#missing.set(kind, Date.now());
       return this.#without(

@@ -6,7 +6,7 @@ import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
 import { labelOf, ObjectIndex } from "../../kube/identity.js";
 import { diffReports } from "../../report/diff.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
-import { intentOf, isAchieved } from "../../report/standing.js";
+import { HOOK, intentOf, isAchieved } from "../../report/standing.js";
 import { someOf } from "../../report/words.js";
 import { Clusters } from "./clusters.js";
 import { Wait, type WaitSettings } from "./wait.js";
@@ -91,7 +91,11 @@ export class Observer {
       const { category, status, type, reason, verb, Version, iteration } = operation;
       if (category === "track" && status === "Failed" && reason !== "Interrupted") failed.add(operation);
       const touched =
-        isAchieved(operation) && (type !== "NoOp" || reason === "Unchanged") && verb !== "label" && verb !== "annotate";
+        isAchieved(operation) &&
+        (type !== "NoOp" || reason === "Unchanged") &&
+        verb !== HOOK &&
+        verb !== "label" &&
+        verb !== "annotate";
       // With no version, an iteration tells apart the namesakes of a text log.
       const twin = Version ? 0 : iteration;
       if (category !== "resource" || !touched || seen.find(operation, undefined, twin)) continue;

@@ -107,7 +107,7 @@ export function debugReader(): (text: string) => DebugLine | undefined {
     // What an install makes before it stores its record, such as CRDs and the namespace, is no part of the release.
     preparing &&= msg !== "creating release";
     if (preparing) return undefined;
-    if (/^(?:upgrade failed|install failed)/i.test(msg)) return { step: "failing", error };
+    if (/^(?:upgrade failed|install failed)/i.test(msg)) return { step: "failing", name: name || undefined, error };
     if (/^(?:creating resource|checking resources)/.test(msg)) return hook ? undefined : { step: "applying" };
     if (/^(?:created (?:a new )?resource|patched resource|replace succeeded)/i.test(msg) && kind && name) {
       if (hook) return { step: "hook", identifier };

@@ -96,7 +96,10 @@ export const helm: Dialect = (output) => {
       return !!json || column < 0 || column > skipping || YAML_LINE.test(text);
     }
     if (skipping === "continuation")
-      return /^(?:$|\* |cannot patch |time=".{1,40}" level=debug |DEBU\[)/.test(text) || raw.includes("\t");
+      return (
+        /^(?:$|\* |cannot patch |time=".{1,40}" level=debug |DEBU\[)/.test(text) ||
+        /\t ?$/.test(raw.slice(0, raw.lastIndexOf(text)))
+      );
     return skipping === "trace" && !readEcho(text);
   };
 
