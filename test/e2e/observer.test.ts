@@ -221,10 +221,11 @@ describe.concurrent("kinds", () => {
 
   test("a held finalizer is named when time runs out", async (context) => {
     const space = await open(context);
-    const manifests = space.write(configMap("held", { finalizers: ["example.com/backup"] }));
+    const manifests = space.write(configMap("held", { finalizers: ["example.com/backup"] }), configMap("free"));
     await space.kubectl("apply", "-f", manifests);
     const result = await space.run(["--wait", "--timeout", "8s"], ["kubectl", "delete", "-f", manifests]);
     expect(verdictOf(result)).toEqual(FAILED);
+    expect([result.final.counts.failed, result.final.errors]).toEqual([1, []]);
     expect(waitOn(result.final, "held")).toMatchObject({
       type: "TrackAbsence",
       reason: "Timeout",

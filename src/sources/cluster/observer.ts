@@ -1,6 +1,6 @@
 import { asyncScheduler, auditTime, interval, merge, Observable, Subject } from "rxjs";
 import { timeOn } from "../../core/time.js";
-import type { PlanChange, Step } from "../../engine/change.js";
+import type { PlanChange, Progress, Step } from "../../engine/change.js";
 import type { ChildOptions } from "../../io/child.js";
 import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
 import { labelOf, ObjectIndex } from "../../kube/identity.js";
@@ -22,6 +22,7 @@ const BATCH_MS = 100;
 const TICK_MS = 250;
 /** How long the verdict waits for the causes of waits that have failed already. */
 const LAST_LOOK_MS = 2500;
+const TIMED_OUT: Progress = { status: "Failed", reason: "Timeout" };
 
 /**
  * A second source for an applier's plan. While the applier runs, it gives each of its waits a cause. Afterwards it can
@@ -36,6 +37,8 @@ export class Observer {
   readonly #waits = new Map<string, Wait>();
   /** Once it decides: the applier's own waits that failed, and still want a cause. */
   #explainOnly: Wait[] = [];
+  /** Once time has run out: deletions that the applier did not say it was waiting for. */
+  #maybeHeld: Wait[] = [];
   /** Whether its own waits are in the plan yet. */
   #listed = false;
   /** The applier's work on objects so far, by id. */
@@ -111,7 +114,8 @@ export class Observer {
   }
 
   /** Ends once the waits that failed have their causes, or have had a moment to get them. */
-  end(): void {
+  end(timedOut = false): void {
+    if (timedOut) this.#maybeHeld = untrackedDeletions([...this.#work.values()]).map((it) => new Wait(it, true));
     if (this.#phase.is === "deciding") this.#waits.clear();
     this.#phase = { is: "ending", by: Date.now() + LAST_LOOK_MS };
     this.#now.next();
@@ -122,13 +126,14 @@ export class Observer {
     const deciding = phase.is === "deciding";
     const settings = { ...this.options, applied: !deciding || phase.applied };
     const waits = [...this.#waits.values()];
-    for (const wait of [...waits, ...this.#explainOnly]) wait.update(this.#clusters, settings);
+    for (const wait of [...waits, ...this.#explainOnly, ...this.#maybeHeld]) wait.update(this.#clusters, settings);
     // Waits are listed in the order of their objects, so none is told until all have had an answer.
     const told = deciding && !this.#listed && waits.some((it) => !it.progress) ? [] : waits;
     this.#listed ||= deciding && told === waits;
     const changes: PlanChange[] = [
       ...told.flatMap((it) => it.news(deciding)),
       ...this.#explainOnly.flatMap((it) => it.news(false)),
+      ...this.#maybeHeld.flatMap((it) => (it.cause ? it.news(true, TIMED_OUT) : [])),
     ];
     if (deciding && this.#isDone()) this.#untold.push(...uncheckedIn(waits));
     for (const message of this.#untold.splice(0)) changes.push({ kind: "warning", message });
@@ -144,9 +149,17 @@ export class Observer {
   #isDone(): boolean {
     const phase = this.#phase;
     const waits = [...this.#waits.values()];
-    if (phase.is === "ending") return Date.now() >= phase.by || waits.every((it) => !it.pending);
+    if (phase.is === "ending")
+      return Date.now() >= phase.by || [...waits, ...this.#maybeHeld].every((it) => !it.pending);
     return phase.is === "deciding" && waits.every((it) => it.isOver) && this.#explainOnly.every((it) => !it.pending);
   }
+}
+
+/** `kubectl delete` prints "deleted" at once, and then waits in silence for the object to go. */
+function untrackedDeletions(work: readonly Operation[]): Operation[] {
+  const tracked = new ObjectIndex<Operation>();
+  for (const operation of work) if (operation.type === "TrackAbsence") tracked.add(operation);
+  return work.filter((it) => it.type === "Delete" && isAchieved(it) && !tracked.find(it));
 }
 
 function uncheckedIn(waits: readonly Wait[]): string[] {

@@ -65,8 +65,8 @@ export class Wait {
   }
 
   /** What the plan has not been told yet. `decides`: the cluster gives the status too, and not only the cause. */
-  news(decides: boolean): SecondSourceChange[] {
-    const progress: Progress = { ...(decides && this.progress), object: this.#object, cause: this.cause ?? null };
+  news(decides: boolean, standing = this.progress): SecondSourceChange[] {
+    const progress: Progress = { ...(decides && standing), object: this.#object, cause: this.cause ?? null };
     // Helm says nothing of an object until all are ready, so the cluster says which ones are.
     if (!decides && this.operation.scope?.release && this.progress?.status === "Completed")
       Object.assign(progress, this.progress, { ifRunning: true });

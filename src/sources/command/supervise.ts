@@ -68,10 +68,12 @@ export function supervise(command: readonly string[], options: Supervision): Obs
   /** The signal that the run was first interrupted with, by the user or by us. */
   let stoppedBy: NodeJS.Signals | null = null;
   let unread = false;
+  let timedOut = false;
 
   const giveUp = (message: string, culprits?: Operation[]): void => {
     if (stoppedBy) return;
     stoppedBy = "SIGINT";
+    timedOut = !culprits;
     control.next(step({ kind: "give-up", message, culprits }));
     if (running) child?.stop(stoppedBy);
     else observer?.end();
@@ -107,7 +109,7 @@ export function supervise(command: readonly string[], options: Supervision): Obs
     // Once the command has failed, readiness cannot change the verdict.
     const failed = !!exit?.code && !!latest && latest.counts.failed + latest.errors.length > 0;
     if (wait && !exit?.signal && !stoppedBy && !failed) observer?.decide(!unread);
-    else observer?.end();
+    else observer?.end(timedOut);
   };
 
   const start: ApplierEvent[] = kpt ? [{ type: "start", dryRun: kpt.dryRun, destroy: kpt.destroy }] : [];
