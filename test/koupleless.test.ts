@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { summarize } from "kube-progress";
 import { moduleDeploymentListSchema, moduleTemplateSchema, toKouplelessReports } from "kube-progress/koupleless";
 import { from, Subject, VirtualTimeScheduler } from "rxjs";
 import { describe, expect, test, vi } from "vitest";
@@ -21,14 +22,15 @@ function states({ operations }) {
 const times = (count, ...items) => Array.from({ length: count }, () => items).flat();
 const UP = ["Apply Completed", "TrackReadiness Completed"];
 const DOWN = ["Delete Completed", "TrackAbsence Completed"];
+const UNTRACKED = ["Apply Completed", "TrackReadiness Canceled Skipped"];
 const { plain, beta, gray } = SEQUENCES;
 
 describe.each([
   ["plain", [...times(2, ...UP), "CreateRelease Completed"]],
   ["beta", [...times(3, ...UP), "CreateRelease Completed"]],
   ["gray", [...times(2, ...UP), "CreateRelease Completed"]],
-  ["upgrade", [...times(2, ...UP), "UpdateRelease Completed"]],
-  ["scaleDown", [...times(2, ...DOWN), "UpdateRelease Completed"]],
+  ["upgrade", [...times(2, ...UNTRACKED), "UpdateRelease Completed"]],
+  ["scaleDown", [...times(2, ...UP), "UpdateRelease Completed"]],
   ["deletion", [...times(2, ...DOWN), "TrackAbsence Completed", "DeleteRelease Completed"]],
   ["nothingToDo", ["NoOp Completed Unchanged", "CreateRelease Completed"]],
 ])("%s", (name, expected) => {
@@ -102,7 +104,7 @@ test("a batch that turns out not to be needed is skipped", () => {
 
 test("a new version in mid-release supersedes it; new replicas, or resolving -1, do not", () => {
   const final = finalOf(history(plain.slice(0, 3), SEQUENCES.upgrade.slice(plain.length)));
-  expect([final.outcome, final.counts.canceled]).toEqual(["Succeeded", 3]);
+  expect([final.outcome, final.counts.canceled]).toEqual(["Succeeded", 5]);
   const moved = finalOf(history("replicas=-1", "replicas=4", plain.slice(1, 3), "replicas=6", plain.slice(3)));
   expect(moved.operations.filter(({ id }) => id.startsWith("2/"))).toEqual([]);
 });
@@ -113,15 +115,35 @@ test("a deletion lets the release under way finish first", () => {
   expect(onObjects(during(events)).at(-1).id).toMatch(/^2\/track-presence/);
 });
 
-test("Aborted fails what was running, and a later release clears that", () => {
+test("Aborted fails what was running, until a release is seen to be ready or the object is deleted", () => {
   const aborted = [...plain.slice(0, 3), "Aborted/Executing"];
   expect(states(finalOf(history(aborted))).slice(1, 3)).toEqual([
     "TrackReadiness Failed Error",
     "Apply Canceled DependencyFailed",
   ]);
-  expect(
-    [aborted, [...aborted, ...SEQUENCES.upgrade.slice(plain.length)]].map((steps) => finalOf(history(steps)).outcome),
-  ).toEqual(["Failed", "Succeeded"]);
+  const then = (name) => history(aborted, SEQUENCES[name].slice(plain.length));
+  const sequels = [then("upgrade"), then("scaleDown"), [...then("upgrade"), replicaSet(4, 4, "2")], then("deletion")];
+  expect(sequels.map((events) => finalOf(events).outcome)).toEqual(["Failed", "Failed", "Succeeded", "Succeeded"]);
+});
+
+test("an upgrade is never ready on the ModuleDeployment's word, however late it is joined", () => {
+  const events = history(SEQUENCES.upgrade);
+  const long = history(
+    plain,
+    "version=2",
+    "Executing/ N=9",
+    times(9, "Executing/Executing +P"),
+    "Completed/Completed +A",
+  );
+  const superseding = history(plain.slice(0, 3), SEQUENCES.upgrade.slice(plain.length));
+  const joins = events.slice(plain.length).map((_, i) => events.slice(plain.length + i));
+  for (const seen of [...joins, long.slice(-1), superseding.slice(-1)]) {
+    const final = finalOf(seen);
+    expect(states(final)).not.toContain("TrackReadiness Completed");
+    expect(final.warnings).toEqual([expect.stringContaining("only its Modules can confirm it")]);
+  }
+  const counted = finalOf([events.at(-1), replicaSet(4, 4, "2")]);
+  expect([states(counted).slice(0, 4), counted.warnings]).toEqual([times(2, ...UP), undefined]);
 });
 
 describe("with ModuleReplicaSets and Modules", () => {
@@ -132,6 +154,33 @@ describe("with ModuleReplicaSets and Modules", () => {
     expect(onObjects(early)[2]).toMatchObject({ status: "Progressing", message: "Available: 1/2" });
     expect(finalOf([replicaSet(4, 3), ...events]).outcome).toBe("Incomplete");
     expect(finalOf([...events.slice(0, -1), replicaSet(4, 4)]).outcome).toBe("Succeeded");
+  });
+
+  test.each([
+    ["ModuleReplicaSets", (available) => [replicaSet(4, available, "2")]],
+    [
+      "Modules",
+      (available) => [0, 1, 2, 3].map((i) => module(`m${i}`, i < available ? "Available" : "Upgrading", {}, "2")),
+    ],
+  ])("by its %s, a batch waits for its own though the controller has moved on", (_, fleet) => {
+    const upgrade = history(SEQUENCES.upgrade).slice(plain.length + 1);
+    const waits = (available) =>
+      onObjects(during([...fleet(available), ...upgrade]))
+        .filter(({ Kind, type }) => Kind === "ModuleDeployment" && type === "TrackReadiness")
+        .map(({ status }) => status);
+    expect([waits(0), waits(2)]).toEqual([times(2, "Progressing"), ["Completed", "Progressing"]]);
+  });
+
+  test("a timeout is blamed on the Modules that never installed, until they are replaced", () => {
+    const after = endless();
+    const stuck = module("bad", "Upgrading");
+    const { causes } = summarize(after([module("good", "Available"), stuck, ...events.slice(0, 3)]));
+    expect(causes.map(({ title, message, blocked }) => [title, message, blocked])).toEqual([
+      ["ModuleDeployment shop/cart: readiness timed out", "Available: 1/4", []],
+      ["Module shop/bad: readiness timed out", "Upgrading", []],
+    ]);
+    const upgrade = history(plain.slice(0, 3), SEQUENCES.upgrade.slice(plain.length)).slice(3);
+    expect(after([{ type: "DELETED", object: stuck }, ...upgrade, replicaSet(4, 4, "2")]).outcome).toBe("Succeeded");
   });
 
   test("an old status under a new spec is not taken for done", () => {
@@ -184,14 +233,19 @@ test("a malformed object is warned of, and spoils success", () => {
   ]);
 });
 
-test("on an endless stream a release times out with what it awaited, and can still get there", () => {
+/** Feeds events to one stream, lets its timers run out, and gives the latest report. */
+function endless() {
   const [scheduler, source] = [new VirtualTimeScheduler(), new Subject()];
   const seen = observe(source.pipe(toKouplelessReports({ scheduler, timeoutMs: 60_000 })));
-  const after = (events) => {
+  return (events) => {
     for (const event of events) source.next(event);
     scheduler.flush();
     return seen.values.at(-1);
   };
+}
+
+test("on an endless stream a release times out with what it awaited, and can still get there", () => {
+  const after = endless();
   const events = history(beta);
   const late = after(events.slice(0, 5));
   expect([late.outcome, late.operations.find(({ status }) => status === "Failed")]).toMatchObject([

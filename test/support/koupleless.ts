@@ -102,8 +102,8 @@ export const replicaSet = (replicas, availableReplicas, version = "1") => ({
   status: { currentReplicas: replicas, availableReplicas },
 });
 
-export const module = (name, status, labels) => ({
+export const module = (name, status, labels, version = "1") => ({
   ...owned("Module", name, labels),
-  ...template("1"),
+  ...template(version),
   status: { status },
 });

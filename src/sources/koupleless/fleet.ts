@@ -14,6 +14,9 @@ export interface Census {
 /** The ModuleReplicaSets and Modules of one ModuleDeployment, where those are watched too. */
 export class Fleet {
   readonly modules = new Map<string, ModuleState>();
+  /** The Modules that a release failed on, each kept until a later release has reported it gone. */
+  readonly failed = new Map<string, ModuleState>();
+  #sawModules = false;
   readonly #replicaSets = new Map<string, ReplicaSetState>();
   /** The number of Available Modules of each version. */
   readonly #available = new Map<string, number>();
@@ -25,6 +28,8 @@ export class Fleet {
       else this.#replicaSets.set(name, state);
       return;
     }
+    this.#sawModules = true;
+    if (this.failed.has(name)) this.failed.set(name, state);
     this.#count(this.modules.get(name), -1);
     this.#count(state, 1);
     if (state.gone) this.modules.delete(name);
@@ -42,7 +47,7 @@ export class Fleet {
       const steady = available === wanted && existing <= wanted;
       return { wanted, available, steady, complete: steady && isAll(wanted) };
     }
-    if (this.modules.size === 0 || replicas < 0) return undefined;
+    if (!this.#sawModules || replicas < 0) return undefined;
     const available = this.#available.get(module) ?? 0;
     return { wanted: undefined, available, steady: false, complete: isAll(available) };
   }

@@ -1,4 +1,6 @@
 import type { Key } from "../../engine/change.js";
+import { PRUNE } from "../../report/standing.js";
+import type { Fleet } from "./fleet.js";
 import type { ModuleState } from "./observe.js";
 import type { Tasks } from "./tasks.js";
 
@@ -6,9 +8,12 @@ import type { Tasks } from "./tasks.js";
 export class ModuleTasks {
   readonly #arrivals = new Map<string, Key>();
   readonly #departures = new Map<string, Key>();
-  readonly #awaited = new Set<Key>();
+  readonly #awaited = new Map<Key, ModuleState>();
 
-  constructor(private readonly tasks: Tasks) {}
+  constructor(
+    private readonly tasks: Tasks,
+    private readonly fleet: Fleet,
+  ) {}
 
   get settled(): boolean {
     return this.#awaited.size === 0;
@@ -17,6 +22,7 @@ export class ModuleTasks {
   /** `wanted`: the module and version that the release installs, if it installs any. */
   note(module: ModuleState, wanted: string | undefined): void {
     const { ref, leaving, gone, phase } = module;
+    if (gone) this.fleet.failed.delete(ref.name);
     if (leaving || gone) {
       const arrival = this.#arrivals.get(ref.name);
       if (arrival) this.tasks.supersede([arrival]);
@@ -35,26 +41,37 @@ export class ModuleTasks {
 
   /** With their ModuleDeployment gone, so are they. */
   finishDepartures(): void {
-    for (const key of this.#awaited) this.tasks.set(key, { status: "Completed" });
-    this.#awaited.clear();
+    for (const module of [...this.#awaited.values(), ...this.fleet.failed.values()])
+      this.note({ ...module, gone: true }, undefined);
+  }
+
+  /** Fails each Module that is still awaited: they hold the release up, not it them. */
+  fail(reason: "Error" | "Timeout"): void {
+    for (const [key, module] of this.#awaited) {
+      this.tasks.set(key, { status: "Failed", reason, message: undefined });
+      this.fleet.failed.set(module.ref.name, module);
+    }
   }
 
   #set(
     keys: Map<string, Key>,
     type: "TrackReadiness" | "TrackAbsence",
-    { ref }: ModuleState,
+    module: ModuleState,
     status: "Progressing" | "Completed",
     message: string,
   ): void {
+    const { ref } = module;
     let key = keys.get(ref.name);
     if (!key) {
-      key = this.tasks.add(type, ref, { stage: this.tasks.currentStage });
+      // Replacements have other names, so only its removal can clear the failure of a Module that never installs.
+      const verb = type === "TrackAbsence" ? PRUNE : undefined;
+      key = this.tasks.add(type, ref, { stage: this.tasks.currentStage, verb });
       keys.set(ref.name, key);
       // Their names cannot be known ahead.
       this.tasks.plan.write({ kind: "planned", planned: false });
     }
     this.tasks.set(key, { status, message });
     if (status === "Completed") this.#awaited.delete(key);
-    else this.#awaited.add(key);
+    else this.#awaited.set(key, module);
   }
 }

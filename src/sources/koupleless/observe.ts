@@ -25,6 +25,8 @@ export interface DeploymentState extends Seen {
   uid: string | undefined;
   replicas: number;
   confirmed: number;
+  /** Whether the first batch is a single Module. */
+  beta: boolean;
   status: NonNullable<NonNullable<ModuleDeployment["status"]>["releaseStatus"]>;
   /** Its conditions, which the controller uses as a log of the last ten things that it did. */
   log: LogEntry[];
@@ -92,6 +94,7 @@ export function observe({ object, deleted }: ReturnType<typeof objectsIn>[number
       uid: metadata.uid,
       replicas: spec?.replicas ?? 0,
       confirmed: spec?.confirmBatchNum ?? 0,
+      beta: spec?.operationStrategy?.useBeta ?? false,
       status,
       log: whole?.conditions ?? [],
     };
@@ -123,7 +126,7 @@ export function observe({ object, deleted }: ReturnType<typeof objectsIn>[number
   };
 }
 
-const LOG_LENGTH = 10;
+export const LOG_LENGTH = 10;
 
 /** What was appended to the log. It slides once it is full, and neighbours can be identical. */
 export function appended(before: readonly LogEntry[], after: readonly LogEntry[]): LogEntry[] {

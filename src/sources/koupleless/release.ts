@@ -1,20 +1,17 @@
 import { DOUBTS, type Key } from "../../engine/change.js";
 import type { PlanWriter } from "../../engine/writer.js";
-import type { Census, Fleet } from "./fleet.js";
+import { labelOf } from "../../kube/identity.js";
+import { PRUNE } from "../../report/standing.js";
+import { Batches } from "./batches.js";
+import type { Fleet } from "./fleet.js";
 import { ModuleTasks } from "./module-tasks.js";
 import type { DeploymentState, LogEntry, ModuleState } from "./observe.js";
 import { Tasks } from "./tasks.js";
 
 export type ReleaseType = "CreateRelease" | "UpdateRelease" | "DeleteRelease";
 
-interface Batch {
-  index: number;
-  launch: Key;
-  wait: Key;
-}
-
-/** Far more than any real release has. The last of them then stands for the rest. */
-const MAX_BATCHES = 10_000;
+/** As a wait of its own kind, being planned clears no earlier failure to become ready. */
+const PLANNING = "wait for plan";
 
 /** One release of a ModuleDeployment, as one plan: a stage for each batch. */
 export class Release {
@@ -27,12 +24,9 @@ export class Release {
   readonly #tasks: Tasks;
   readonly #modules: ModuleTasks;
   #planning: { key: Key; index: number } | undefined;
-  #batches: Batch[] = [];
+  #batches: Batches | undefined;
   #closing: { index: number; release: Key; last: Key | undefined } | undefined;
   #launches = 0;
-  #finished = 0;
-  /** The newest ModuleReplicaSet's size when the batch before the current one ended. */
-  #size: number | undefined;
 
   constructor(
     readonly type: ReleaseType,
@@ -41,8 +35,8 @@ export class Release {
     plan: PlanWriter,
   ) {
     plan.write({ kind: "open", planned: false, unannounced: true });
-    this.#tasks = new Tasks(plan, type === "DeleteRelease");
-    this.#modules = new ModuleTasks(this.#tasks);
+    this.#tasks = new Tasks(plan);
+    this.#modules = new ModuleTasks(this.#tasks, fleet);
   }
 
   /** Whether the status has described this release yet. Until then it describes the one before, or nothing. */
@@ -77,9 +71,10 @@ export class Release {
     if (this.closed || this.done) return;
     const waits = [
       this.#planning?.key,
-      ...this.#batches.flatMap(({ launch, wait }) => [launch, wait]),
+      ...(this.#batches?.list ?? []).flatMap(({ launch, wait }) => [launch, wait]),
       this.#closing?.last,
     ].filter((key) => key !== undefined);
+    this.#modules.fail(reason);
     this.#tasks.fail(waits.find((key) => this.#tasks.isUnfinished(key)) ?? (waits.at(-1) as Key), reason, message);
     this.failed = true;
     this.#close();
@@ -88,8 +83,8 @@ export class Release {
   /** Ends the plan: as done if it is, as superseded if another release follows, or else as interrupted. */
   close(doubt: string | undefined, followed = false): void {
     if (this.closed) return;
-    if (this.done && this.#closing) {
-      for (const { launch, wait } of this.#batches.slice(this.#launches)) {
+    if (this.done && this.#closing && this.#batches) {
+      for (const { launch, wait } of this.#batches.list.slice(this.#launches)) {
         for (const key of [launch, wait]) this.#tasks.set(key, { status: "Canceled", reason: "Skipped" });
       }
       this.#tasks.reach(this.#closing.index, true);
@@ -102,30 +97,27 @@ export class Release {
 
   #close(doubt?: string): void {
     this.closed = true;
+    if (this.#batches?.untracked) {
+      const message = `the upgrade of ${labelOf(this.state.ref)} is not tracked: only its Modules can confirm it, and none were seen`;
+      this.#tasks.plan.write({ kind: "warning", message });
+    }
     this.#tasks.plan.write({ kind: "close", doubt });
   }
 
   #layOut(): void {
     const tasks = this.#tasks;
-    const { ref, status, replicas } = this.state;
-    const { realBatchCount = 0, originalDeltaReplicas: delta = 0 } = status;
+    const { ref } = this.state;
     const deletion = this.type === "DeleteRelease";
-    // A deletion with nothing to drain leaves the last release's figures in the status.
-    const count = deletion && delta >= 0 ? 0 : Math.min(realBatchCount, MAX_BATCHES);
-    this.#size = replicas - delta;
-    this.#batches = Array.from({ length: count }, (_, iteration) =>
-      tasks.stage(`batch-${iteration + 1}`, (stage) => {
-        const launch = tasks.add(delta < 0 ? "Delete" : "Apply", ref, { stage, iteration });
-        return {
-          launch,
-          wait: tasks.add(delta < 0 ? "TrackAbsence" : "TrackReadiness", ref, { stage, iteration, after: launch }),
-        };
-      }),
-    );
+    this.#batches = new Batches(tasks, this.state, { first: this.type === "CreateRelease", deletion });
+    const count = this.#batches.list.length;
     this.#closing = tasks.stage("release", (stage) => {
       const last =
         deletion || count === 0
-          ? tasks.add(deletion ? "TrackAbsence" : "Apply", ref, { stage, iteration: count })
+          ? tasks.add(deletion ? "TrackAbsence" : "Apply", ref, {
+              stage,
+              iteration: count,
+              verb: deletion ? PRUNE : undefined,
+            })
           : undefined;
       return { last, release: tasks.add(this.type, `${ref.namespace}:${ref.name}`, { stage, after: last }) };
     });
@@ -134,7 +126,7 @@ export class Release {
       tasks.reach(this.#planning.index, true);
     }
     tasks.plan.write({ kind: "planned", planned: true });
-    for (const module of this.fleet.modules.values()) this.#noteModule(module);
+    for (const module of new Map([...this.fleet.modules, ...this.fleet.failed]).values()) this.#noteModule(module);
   }
 
   #noteModule(module: ModuleState): void {
@@ -146,9 +138,9 @@ export class Release {
     const tasks = this.#tasks;
     const { state } = this;
     const pause = pauseOf(state);
-    if (!this.#closing) {
+    if (!this.#closing || !this.#batches) {
       this.#planning ??= tasks.stage("planning", (stage) => ({
-        key: tasks.add("TrackPresence", state.ref, { stage }),
+        key: tasks.add("TrackPresence", state.ref, { stage, verb: PLANNING }),
       }));
       tasks.reach(this.#planning.index);
       const hint = state.status.progress ? "" : ": it does so only once the base Deployment exists";
@@ -164,11 +156,20 @@ export class Release {
     const census = this.fleet.census(state);
     const arrived = (census?.complete ?? state.status.batchProgress !== "Executing") && this.#modules.settled;
     this.done = deletion ? state.gone : this.requested && arrived;
-    this.#showBatches(census, this.done || (this.requested && arrived), pause);
+    const { requested } = this;
+    this.#batches.show({
+      state,
+      census,
+      pause,
+      requested,
+      launches: this.#launches,
+      done: this.done || (requested && arrived),
+    });
 
     const { last, index } = this.#closing;
-    if (!last || !(this.done || this.requested || this.#batches.length === 0)) return;
-    if (this.#batches.length === 0) tasks.reach(index);
+    const empty = this.#batches.list.length === 0;
+    if (!last || !(this.done || requested || empty)) return;
+    if (empty) tasks.reach(index);
     if (!this.done)
       tasks.set(last, {
         status: "Progressing",
@@ -176,42 +177,6 @@ export class Release {
       });
     else
       tasks.set(last, deletion ? { status: "Completed" } : { status: "Completed", type: "NoOp", reason: "Unchanged" });
-  }
-
-  #showBatches(census: Census | undefined, allDone: boolean, pause: string | undefined): void {
-    const tasks = this.#tasks;
-    const batches = this.#batches;
-    const launched = Math.min(this.#launches, batches.length);
-    const show = ({ index, launch, wait }: Batch, awaited?: string): void => {
-      tasks.reach(index);
-      tasks.set(launch, { status: "Completed" });
-      tasks.set(wait, awaited ? { status: "Progressing", message: awaited } : { status: "Completed" });
-    };
-    // The next launch waits for a batch, so any but the latest is over.
-    const isLast = launched === batches.length || this.requested;
-    const counted = census?.wanted === undefined ? undefined : census.steady && census.wanted !== this.#size;
-    const latestDone = !isLast && (counted ?? this.state.status.batchProgress === "Completed");
-    for (; this.#finished < launched - Number(!latestDone); this.#finished++) {
-      const batch = batches[this.#finished] as Batch;
-      show(batch);
-      tasks.reach(batch.index, true);
-      this.#size = census?.wanted;
-    }
-
-    const latest = batches[launched - 1];
-    if (latest && this.#finished < launched)
-      show(latest, allDone ? undefined : (isLast && pause) || this.#describe(census));
-    const next = batches[launched];
-    if (next)
-      tasks.set(next.launch, pause ? { status: "Pending", reason: "Paused", message: pause } : { status: "Pending" });
-  }
-
-  #describe(census: Census | undefined): string {
-    const planned = this.#batches.length;
-    if (this.#launches > planned)
-      return `${this.#launches} launches for ${planned} batches: the controller's steps have missed the replica count`;
-    if (census) return `Available: ${census.available}/${census.wanted ?? this.state.replicas}`;
-    return `waiting for the Modules of batch ${this.#launches} of ${planned}`;
   }
 }
 

@@ -1,7 +1,7 @@
 import type { PlanWriter } from "../../engine/writer.js";
 import type { InputFilter } from "../filter.js";
 import { Fleet } from "./fleet.js";
-import { appended, type DeploymentState, type LogEntry, type Observation } from "./observe.js";
+import { appended, type DeploymentState, LOG_LENGTH, type LogEntry, type Observation } from "./observe.js";
 import { Release, type ReleaseType } from "./release.js";
 
 const isEnd = ({ type }: LogEntry): boolean => type === "Available";
@@ -71,12 +71,14 @@ export class Releases {
   /** Starts from an object whose past was not seen, so its launches can only be counted in its log. */
   #join(state: DeploymentState): void {
     const { log, status, leaving, gone } = state;
-    const { progress, batchProgress, originalDeltaReplicas: delta = 0 } = status;
+    const { progress, batchProgress, realBatchCount = 0, originalDeltaReplicas: delta = 0 } = status;
     const over = progress === "Completed" || progress === "Terminating";
     const own = over && log.some(isEnd) ? log.slice(0, log.findLastIndex(isEnd)) : log;
     const entries = batchProgress ? own.slice(own.findLastIndex(isEnd) + 1) : [];
     const deletion = gone || (leaving && (over || state.replicas === 0));
-    const first = !own.some(isEnd) && (progress === undefined || delta === state.replicas);
+    // A full log may have lost an earlier release, and spare launches may be those of one that never ended.
+    const hasPast = own.some(isEnd) || log.length >= LOG_LENGTH || own.length > (batchProgress ? realBatchCount : 0);
+    const first = !hasPast && (progress === undefined || delta === state.replicas);
     const current = deletion ? gone || delta < 0 : progress !== undefined && progress !== "Init";
     this.#begin(deletion ? "DeleteRelease" : first ? "CreateRelease" : "UpdateRelease", state).update(
       state,

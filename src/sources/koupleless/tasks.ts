@@ -3,7 +3,6 @@ import type { PlanWriter } from "../../engine/writer.js";
 import type { ObjectRef } from "../../kube/identity.js";
 import { isFinished } from "../../report/operation.js";
 import type { OperationType } from "../../report/schema.js";
-import { PRUNE } from "../../report/standing.js";
 
 export interface Stage {
   start: Key;
@@ -17,11 +16,7 @@ export class Tasks {
   #started = 0;
   #finished = 0;
 
-  /** `withdrawn`: the plan removes a ModuleDeployment that is no longer wanted. */
-  constructor(
-    readonly plan: PlanWriter,
-    private readonly withdrawn: boolean,
-  ) {}
+  constructor(readonly plan: PlanWriter) {}
 
   /** Lists a stage, with what `fill` adds to it. */
   stage<Result>(name: string, fill: (stage: Key) => Result): Result & { index: number } {
@@ -51,10 +46,7 @@ export class Tasks {
   }
 
   add(type: OperationType, subject: ObjectRef | string, place: Parameters<PlanWriter["add"]>[2]): Key {
-    const key = this.plan.add(type, subject, {
-      ...place,
-      verb: this.withdrawn && type === "TrackAbsence" ? PRUNE : undefined,
-    });
+    const key = this.plan.add(type, subject, place);
     this.#unfinished.add(key);
     return key;
   }
