@@ -67,7 +67,7 @@ export function addWatch(program: Command, terminal: Terminal): void {
   withWatchFlags(
     watch
       .command("koupleless")
-      .description("follow a ModuleDeployment's release, through kubectl")
+      .description("follow a ModuleDeployment's release in a cluster")
       .argument("<name>", "the ModuleDeployment")
       .option("-n, --namespace <name>", "its namespace (default: the context's)")
       .option("--context <name>", "the kubeconfig's context")

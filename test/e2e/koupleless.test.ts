@@ -1,9 +1,10 @@
-import { beforeAll, expect, test, vi } from "vitest";
-import { cli, jsonLines, SOON, scratch, startCli } from "../support/cli.js";
+import { beforeAll, expect, onTestFinished, test, vi } from "vitest";
+import { CLI, cli, jsonLines, SOON, scratch, start, startCli } from "../support/cli.js";
 import { proxy } from "../support/http.js";
 import { history, module, replicaSet, SEQUENCES } from "../support/koupleless.js";
 import { summary } from "../support/reports.js";
 import { useCluster } from "./support/cluster.js";
+import { daemon, freePort } from "./support/processes.js";
 
 const cluster = useCluster();
 const { env, kubectl } = cluster;
@@ -93,6 +94,40 @@ test("a last batch that never installs times out, though the object says Complet
     1,
     expect.stringContaining("readiness timed out\n  │ waiting for the Modules of batch 2 of 2"),
   ]);
+});
+
+test("needs no kubectl and no current context, behind a URL with a path, and goes on without Modules", async () => {
+  controller("behind")(history(SEQUENCES.plain).at(-1));
+  const port = await freePort();
+  const file = scratch();
+  const args = ["--kubeconfig", env.KUBECONFIG, "proxy", `--port=${port}`, "--api-prefix=/k8s/c-1/"];
+  onTestFinished(daemon("kubectl", [...args, "--reject-paths=/modules$"], file("log")).bind(null, "SIGKILL"));
+  const server = `http://127.0.0.1:${port}/k8s/c-1`;
+  await vi.waitFor(() => fetch(server), SOON);
+  const contexts = [{ name: "far", context: { cluster: "far", namespace: "behind" } }];
+  const KUBECONFIG = file("config", JSON.stringify({ clusters: [{ name: "far", cluster: { server } }], contexts }));
+  const { code, out, err } = await cli(["watch", "koupleless", "cart", "--context", "far"], {
+    env: { KUBECONFIG, PATH: "" },
+  });
+  expect([code, out, err]).toEqual([
+    0,
+    expect.stringContaining("Succeeded"),
+    expect.stringContaining("going on without Modules"),
+  ]);
+});
+
+test("inside a pod, it uses the service account and its namespace", async () => {
+  controller("inside")(history(SEQUENCES.plain).at(-1));
+  const { clusters, users } = JSON.parse(cluster.kubeconfig(cluster.port));
+  const script = `mount -t tmpfs none /var/run && mkdir -p $0 && cp $1 $0/ca.crt && printf %s $2 >$0/token &&
+    printf inside >$0/namespace && exec "$3" "$4" watch koupleless cart --timeout 10s`;
+  const account = ["/var/run/secrets/kubernetes.io/serviceaccount", clusters[0].cluster["certificate-authority"]];
+  const { code, out } = await start(
+    "unshare",
+    ["-m", "sh", "-c", script, ...account, users[0].user.token, process.execPath, CLI],
+    { env: { KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: String(cluster.port) } },
+  ).done;
+  expect([code, out]).toEqual([0, expect.stringContaining("Succeeded")]);
 });
 
 test("a context that does not exist is a clear error", async () => {

@@ -13,6 +13,7 @@ import {
   throwError,
 } from "rxjs";
 import * as z from "zod";
+import type { Limits } from "../../core/limits.js";
 import { parseJson } from "../../core/text.js";
 import { toLines } from "../log/lines.js";
 import { ApiError, type Connection, type RequestSettings } from "./connection.js";
@@ -28,6 +29,8 @@ export interface Collection<Item> extends RequestSettings {
   path: string;
   /** Selectors. */
   query?: Record<string, string>;
+  /** On a watch's lines. */
+  limits?: Limits;
   /** Keeps what is wanted of an object, as soon as it arrives. */
   read(object: unknown): Item;
 }
@@ -84,7 +87,7 @@ export function listAndWatch<Item>(connection: Connection, collection: Collectio
     };
     const url = (): string => urlOf(collection, { watch: "1", allowWatchBookmarks: "true", resourceVersion });
     return defer(() => connection.stream(url(), collection)).pipe(
-      toLines({}),
+      toLines(collection.limits ?? {}),
       concatMap(read),
       repeat({ delay: RETRY_MS / 4 }),
     );

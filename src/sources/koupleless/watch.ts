@@ -1,10 +1,12 @@
 import { asyncScheduler, map, type OperatorFunction, pipe } from "rxjs";
-import { InputError } from "../../core/limits.js";
+import { InputError, type Limits } from "../../core/limits.js";
+import type { WarningOptions } from "../../core/warning.js";
 import { toReports } from "../../engine/to-reports.js";
 import { toWatchedReports, type WatchOptions } from "../../engine/watch.js";
+import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
-import { type ClusterOptions, watchCluster } from "./kubectl.js";
+import { watchCluster } from "./cluster.js";
 import { type Input, type KouplelessOptions, toSteps } from "./to-steps.js";
 
 const toInputs = map((document: unknown, i): Input => ({ document, line: i + 1 }));
@@ -18,9 +20,14 @@ export function toKouplelessReports(options: KouplelessOptions = {}): OperatorFu
 }
 
 /** Options of {@link watchKoupleless}. */
-export interface WatchKouplelessOptions extends Omit<KouplelessOptions, "name">, ClusterOptions, WatchOptions {}
+export interface WatchKouplelessOptions
+  extends Omit<KouplelessOptions, "name">,
+    ClusterOptions,
+    WarningOptions,
+    Limits,
+    WatchOptions {}
 
-/** Follows a ModuleDeployment in a cluster, through `kubectl`, which must be on the PATH. Survives a dropped watch. */
+/** Follows a ModuleDeployment in a cluster. It needs no kubectl, and survives a dropped watch. */
 export function watchKoupleless(name: string, options: WatchKouplelessOptions = {}): ReportStream {
   const { scheduler = asyncScheduler } = options;
   return toWatchedReports(options, () => {
