@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { defineConfig } from "tsup";
-import { writeAssets } from "./scripts/assets.js";
+import { licences, writeAssets } from "./scripts/assets.js";
 import { pageConstants } from "./scripts/page.js";
 
 // The builds run side by side, so none of them can clean the folder for the others.
@@ -31,6 +31,7 @@ export default defineConfig(({ dts }) => [
     minify: true,
     noExternal: [/^(?!mqtt$|#kube-config$)/],
     external: ["#kube-config"],
+    esbuildPlugins: [licences],
     esbuildOptions(options) {
       // Under Node, RxJS resolves to its CommonJS build, which cannot be tree-shaken.
       options.alias = { rxjs: "./node_modules/rxjs/dist/esm/index.js" };
@@ -43,5 +44,6 @@ export default defineConfig(({ dts }) => [
     target: "node20",
     minify: true,
     noExternal: [/./],
+    esbuildPlugins: [licences],
   },
 ]);

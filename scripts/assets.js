@@ -3,20 +3,8 @@ import { toJSONSchema } from "zod";
 import { recordingLineSchema } from "../src/report/recording.ts";
 import { progressReportSchema } from "../src/report/schema.ts";
 
-/** What the CLI and the page have built in. */
-const BUNDLED = [
-  "@hono/node-server",
-  "cli-truncate",
-  "commander",
-  "eventsource-parser",
-  "fflate",
-  "hono",
-  "js-yaml",
-  "preact",
-  "rxjs",
-  "string-width",
-  "zod",
-];
+/** What only the page has built in. It reaches the other bundles as text. */
+const PAGE = ["node_modules/preact", "node_modules/eventsource-parser"];
 
 const BIN = `#!/usr/bin/env node
 import { createRequire } from "node:module";
@@ -34,15 +22,30 @@ export function writeAssets() {
       `${JSON.stringify(toJSONSchema(schema, { io: "input", reused: "ref" }), null, 2)}\n`,
     );
   }
+}
 
-  const names = new Set(BUNDLED);
-  const notices = [];
-  for (const name of names) {
-    const folder = `node_modules/${name}`;
-    const { dependencies = {} } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
-    for (const dependency of Object.keys(dependencies)) names.add(dependency);
-    const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
-    notices.push(`# ${name}\n\n${readFileSync(`${folder}/${licence}`, "utf8")}`);
-  }
-  writeFileSync("dist/THIRD-PARTY-LICENSES.txt", notices.join("\n\n"));
+const bundled = new Set();
+
+/** An esbuild plugin that adds the packages of a bundle to the licence notices, as the build itself lists them. */
+export const licences = {
+  name: "licences",
+  setup(build) {
+    build.initialOptions.metafile = true;
+    build.onEnd(({ metafile }) => {
+      for (const path of Object.keys(metafile?.inputs ?? {})) {
+        const [folder] = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [];
+        if (folder) bundled.add(folder);
+      }
+      const notices = new Set([...PAGE, ...bundled].map(noticeOf));
+      writeFileSync("dist/THIRD-PARTY-LICENSES.txt", [...notices].sort().join("\n\n"));
+    });
+  },
+};
+
+function noticeOf(folder) {
+  const { name, license, author } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+  const files = readdirSync(folder).filter((file) => /^(?:licen[cs]e|notice)/i.test(file));
+  const texts = files.map((file) => readFileSync(`${folder}/${file}`, "utf8"));
+  if (texts.length === 0 && !license) throw new Error(`${name} is bundled, and states no licence`);
+  return `# ${name}\n\n${texts.join("\n") || [license, author?.name ?? author].filter(Boolean).join(", by ")}`;
 }
