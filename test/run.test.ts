@@ -3,6 +3,7 @@ import { runApplier } from "kube-progress/node";
 import { firstValueFrom, lastValueFrom, tap } from "rxjs";
 import { describe, expect, test, vi } from "vitest";
 import { cli, jsonLines, SOON, scratch, startCli } from "./support/cli.js";
+import { listen } from "./support/http.js";
 import { fixturePath, onObjects, summary } from "./support/reports.js";
 
 const recorded = (name) => fixturePath(`recorded/${name}`);
@@ -186,9 +187,30 @@ describe("kpt, played by a script", () => {
     expect([calls(), jsonLines(out)[0].planned]).toEqual([expected, planned]);
   });
 
-  test("a failed dry run falls back quietly", async () => {
-    const onDiagnostic = vi.fn();
-    const final = await lastValueFrom(runApplier([fakeKpt(1).kpt, "live", "apply"], { onDiagnostic }));
+  test("with no package and a failed dry run, a warning says that there is no plan", async () => {
+    const [onDiagnostic, onWarning] = [vi.fn(), vi.fn()];
+    const command = [fakeKpt(1).kpt, "live", "apply", "nowhere"];
+    const final = await lastValueFrom(runApplier(command, { onDiagnostic, onWarning }));
     expect([final.outcome, final.planned, onDiagnostic.mock.calls]).toEqual(["Succeeded", false, []]);
+    expect(onWarning).toHaveBeenCalledWith({ message: expect.stringContaining("going on without a plan") });
+  });
+
+  test.each([
+    ["its inventory", undefined, 1],
+    ["the package alone, with no request, if the cluster is not to be observed", false, 2],
+  ])("an object that kpt leaves out does not change the verdict, when planned from %s", async (_, observe, runs) => {
+    const asked = vi.fn(() => new Response("{}", { status: 404 }));
+    const { url } = await listen(asked);
+    const file = scratch();
+    const kubeconfig = file(
+      "config",
+      `{current-context: a, clusters: [{name: a, cluster: {server: "${url}"}}], contexts: [{name: a, context: {cluster: a}}]}`,
+    );
+    file("Kptfile", "{apiVersion: kpt.dev/v1, kind: Kptfile, inventory: {namespace: a, name: b}}");
+    file("a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: left-out}}");
+    const { kpt, calls } = fakeKpt(1);
+    const final = await lastValueFrom(runApplier([kpt, "live", "apply"], { cwd: file(), kubeconfig, observe }));
+    expect([final.outcome, calls().length, asked.mock.calls.length > 0]).toEqual(["Succeeded", runs, observe ?? true]);
+    expect(onObjects(final)[0]).toMatchObject({ name: "left-out", status: "Canceled", reason: "Skipped" });
   });
 });

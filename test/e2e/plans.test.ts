@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync } from "node:fs";
+import { cpSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
 import { readKptPackage } from "../../src/sources/applier/forecast/folder.js";
@@ -84,6 +84,33 @@ test("--plan renders a kustomization, and follows -R", async () => {
   const rendered = await run("kubectl apply -k overlay", ["--plan", "overlay"]);
   const flat = await run("kubectl apply -f dir", ["--plan", "dir"]);
   expect([rendered, flat].map(({ planned }) => planned.map((it) => it.name))).toEqual([["prod-a"], ["top"]]);
+});
+
+test("kpt is planned with no dry run: a first install of a CRD and its resource, prunes, and a destroy", async () => {
+  const file = scratch();
+  const options = { env: { ...process.env, ...env } };
+  exec("kpt", ["pkg", "init", file()]);
+  exec("kpt", ["live", "init", file(), "--namespace", "default"], options);
+  const kpt = scratch()("kpt", `#!/bin/sh\ncase "$*" in *--dry-run*) exit 1;; esac\nexec kpt "$@"\n`);
+  exec("chmod", ["+x", kpt]);
+  const expectForetold = async (args, count) => {
+    const { out, final } = await run(`${kpt} live ${args}`, [], file());
+    const first = jsonLines(out)[0];
+    expect([first.planned, final.planned, names(first).length]).toEqual([true, true, count]);
+    expect(first.operations.map((it) => it.id)).toEqual(final.operations.map((it) => it.id));
+    expect(final.operations.filter((it) => it.status === "Canceled" && !it.reason)).toEqual([]);
+  };
+
+  const objects = readFileSync(fixturePath("recorded/install.objects.yaml"), "utf8");
+  file("app.yaml", `${objects}\n${["kept", "pruned", "gone"].map((it) => configMap(it)).join("")}`);
+  await expectForetold("apply --install-resource-group --reconcile-timeout 2s", 15);
+  kubectl(["delete", "configmap", "gone"]);
+  file("app.yaml", `${objects}\n${configMap("kept")}`);
+  await expectForetold("apply --reconcile-timeout 2s", 14);
+  // What depends on a workload that was not ready in time was never applied.
+  const { name } = readKptPackage(file()).inventory;
+  const held = JSON.parse(kubectl(["get", "resourcegroup", name, "-o", "json"])).spec.resources;
+  await expectForetold("destroy", held.length);
 });
 
 test("a package is read as kpt reads it", async () => {

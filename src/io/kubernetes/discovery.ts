@@ -6,7 +6,10 @@ import { ApiError, type Connection } from "./connection.js";
 /** How an API server serves a kind. */
 export interface ApiResource {
   group: string;
+  /** Such as `apps/v1`. */
+  apiVersion: string;
   kind: string;
+  plural: string;
   namespaced: boolean;
   /** The path of its objects in a namespace, or with none in the whole cluster. */
   pathIn(namespace: string | undefined): string;
@@ -48,7 +51,9 @@ export function discover(connection: Connection, group: string, kind: string): O
       ),
       map(({ name, kind, namespaced }) => ({
         group,
+        apiVersion: prefix.replace(/^\/apis?\//, ""),
         kind,
+        plural: name,
         namespaced,
         pathIn: (namespace) =>
           namespaced && namespace

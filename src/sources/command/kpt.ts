@@ -3,7 +3,7 @@ import { basename } from "node:path";
 /** How to run a `kpt live apply` or `destroy` so that it tells all that it can. */
 export interface KptInvocation {
   command: string[];
-  /** The dry run that shows its plan, unless it is one itself or has its package on standard input. */
+  /** A dry run that would show its plan, unless it is one itself or has its package on standard input. */
   rehearsal: string[] | undefined;
   dryRun: boolean;
   destroy: boolean;

@@ -12,8 +12,9 @@ import { parseManifests } from "../applier/forecast/yaml.js";
 import { type Invocation, readInvocation } from "../applier/script/invocation.js";
 import { asKptInvocation } from "./kpt.js";
 import { planForKpt } from "./kpt-plan.js";
+import type { ObserveOptions } from "./observing.js";
 
-export interface PlanningOptions extends ChildOptions, Limits {
+export interface PlanningOptions extends ChildOptions, Limits, ObserveOptions {
   plan?: Plan | false;
   /** Stops the planning. */
   signal?: AbortSignal;
@@ -56,7 +57,7 @@ export async function planFor(
   }
 
   const kpt = asKptInvocation(command);
-  if (kpt) return planForKpt(kpt, options);
+  if (kpt) return planForKpt(kpt, options, warn);
   if (kubectl?.verb !== "apply" || !kubectl.acts || kubectl.operands.length > 0) return undefined;
   if (kubectl.args.get("-l", "--selector")) return undefined;
   const forecast = kustomization ? await render(kustomization) : fromFiles(kubectl, cwd);

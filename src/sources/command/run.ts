@@ -27,7 +27,7 @@ import { supervise } from "./supervise.js";
 
 /** Options of {@link runApplier}. */
 export interface RunOptions extends ReportOptions, OutputOptions, ObserveOptions, ChildOptions {
-  /** What the command is expected to do. Default: for kpt, what a dry run shows. `false` skips that dry run. */
+  /** What the command is expected to do. Default: from kpt's package and inventory, or kubectl's files. `false`: no plan. */
   plan?: Plan | false;
   /** Stops the command: with the abort's reason if that names a signal, or else with SIGTERM. */
   signal?: AbortSignal;
@@ -87,9 +87,16 @@ export function runCommand(
     const listening = signalled.subscribe(() => planning.abort());
     const warn = (message: string): void => options.onWarning({ message });
     return from(planFor(command, { ...options, signal: planning.signal }, warn)).pipe(
-      concatMap((forecast) =>
-        supervise(command, { ...options, forecast, observing, signals: signalled, canceled: planning.signal.aborted }),
-      ),
+      concatMap((forecast) => {
+        const onExit = (exit: Exit): void => {
+          // Only once kpt has succeeded is an object that it left out the plan's mistake, and not work left undone.
+          if (forecast && options.plan === undefined && exit.code === 0 && !planning.signal.aborted)
+            forecast.unasked = true;
+          options.onExit?.(exit);
+        };
+        const canceled = planning.signal.aborted;
+        return supervise(command, { ...options, onExit, forecast, observing, signals: signalled, canceled });
+      }),
       finalize(() => {
         planning.abort();
         listening.unsubscribe();

@@ -56,6 +56,8 @@ export function readFolder(folder: string): object[] {
 }
 
 export interface KptPackage {
+  /** All that its files hold. */
+  documents: object[];
   /** What `kpt live apply` applies. An object that names no namespace has none here. */
   objects: Identifier[];
   /** Its ResourceGroup. Undefined before `kpt live init`. */
@@ -73,6 +75,7 @@ export function readKptPackage(folder: string): KptPackage {
   const files = manifestFiles(folder, true).flatMap(({ path, origin }) => (origin.forKpt ? path : []));
   const documents = [...files, ...[join(folder, "Kptfile")].filter(existsSync)].flatMap(readDocuments);
   return {
+    documents,
     objects: forecastFromManifests(documents, { tool: "kpt" }).objects(),
     inventory: documents.map((it) => inventoryHolder.safeParse(it).data).find(Boolean),
   };
