@@ -35,7 +35,7 @@ export interface Connection {
 }
 
 const ANSWER_MS = 15_000;
-/** A watch gets a bookmark each minute, so one that is silent for longer has been cut off. */
+/** The server is asked to end a watch sooner, so one that is silent for this long has been cut off. */
 const WATCH_SILENCE_MS = 90_000;
 /** An HTTP date has whole seconds, so a smaller difference between the clocks cannot be told. */
 const CLOCK_SLACK_MS = 2000;

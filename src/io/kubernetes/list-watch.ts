@@ -36,6 +36,8 @@ export interface Collection<Item> extends RequestSettings {
 }
 
 const PAGE = "250";
+/** Events get no bookmarks, so only a watch that the server ends in time can be told from one that was cut off. */
+const WATCH_SECONDS = "75";
 const RETRY_MS = 1000;
 const GONE = 410;
 
@@ -85,7 +87,8 @@ export function listAndWatch<Item>(connection: Connection, collection: Collectio
         ? [{ type, item: collection.read(object) }]
         : [];
     };
-    const url = (): string => urlOf(collection, { watch: "1", allowWatchBookmarks: "true", resourceVersion });
+    const url = (): string =>
+      urlOf(collection, { watch: "1", allowWatchBookmarks: "true", timeoutSeconds: WATCH_SECONDS, resourceVersion });
     return defer(() => connection.stream(url(), collection)).pipe(
       toLines(collection.limits ?? {}),
       concatMap(read),
