@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { cpus } from "node:os";
 import { fileURLToPath } from "node:url";
 
-const ALL = ["throughput", "copying", "process", "memory", "scaling", "subscribers", "bundle"];
+const ALL = ["throughput", "copying", "process", "memory", "scaling", "subscribers", "cluster", "bundle"];
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}`);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : ALL) {

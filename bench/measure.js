@@ -37,7 +37,7 @@ export function drain(reports, outcome = "Succeeded") {
   return last;
 }
 
-const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../dist/cli.js", import.meta.url));
 
 /** Runs a program to its end, with its output thrown away. */
 export function execute(program, ...args) {
