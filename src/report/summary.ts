@@ -3,7 +3,7 @@ import { isOnObject } from "./operation.js";
 import type { Operation, Outcome, ProgressReport } from "./schema.js";
 import { type Flaw, flawOf, intentOf, isJudged } from "./standing.js";
 import { type Times, timesOf } from "./times.js";
-import { stateOf, taskOf } from "./words.js";
+import { someOf, stateOf, taskOf, withNames } from "./words.js";
 
 /** One object of a rollout, however many operations and tries it took. */
 export interface ObjectSummary {
@@ -67,15 +67,20 @@ export function summarize(report: ProgressReport): Summary {
   const causeOf = (tries: readonly Operation[]): RootCause => {
     const operation = tries.at(-1) as Operation;
     const { cause, message = "" } = operation;
-    const title = `${nameOf(operation)}: ${cause?.reason ?? headlineOf(operation)}`;
+    const title = `${nameOf(operation)}: ${cause?.reason ?? failureOf(operation)}`;
     const blocked = tries.flatMap(({ id }) => [...(blockedBy.get(id) ?? [])]);
-    return { title, message: cause?.message ?? message, operation, blocked };
+    return { title, message: cause?.message ?? withNames(message), operation, blocked };
   };
 
   const causes = histories.flatMap((history) =>
     byWork(history.filter((it) => standing(it) === "Failed" && !isRepetition(it))).map(causeOf),
   );
-  for (const message of errors) causes.push({ title: "error", message, blocked: [] });
+  for (const message of errors) causes.push({ title: "error", message: withNames(message), blocked: [] });
+  // Old appliers do not say what blocked an object.
+  const orphans = [...(blockedBy.get(undefined) ?? [])];
+  const only = causes.length === 1 ? causes[0] : undefined;
+  if (only) only.blocked = only.blocked.concat(orphans);
+  const unexplained = orphans.length > 0 && !only ? [`blocked by another object: ${someOf(orphans)}`] : [];
   const held = objects.filter(({ operation: it }) => it.reason === "Refused" || (!flawOf(it) && blockedBy.has(it.id)));
   const refusals = held.map(({ operation }) => causeOf([operation]));
   // With no failure, only `strict` can have made the outcome Failed.
@@ -89,9 +94,11 @@ export function summarize(report: ProgressReport): Summary {
     objects,
     causes,
     unfinished: objects.filter(
-      ({ operation: it }) => standing(it) === "Incomplete" || (it.status === "Canceled" && it.reason === "Paused"),
+      ({ operation: it }) =>
+        (standing(it) === "Incomplete" && (isOnObject(it) || outcome !== "Failed")) ||
+        (it.status === "Canceled" && it.reason === "Paused"),
     ),
-    warnings: [...(report.warnings ?? []), ...(strict ? [] : refusals.map(inOneLine))],
+    warnings: [...(report.warnings ?? []), ...(strict ? [] : refusals.map(inOneLine)), ...unexplained],
     ...timesOf(report.operations, histories),
   };
 }
@@ -154,7 +161,7 @@ function nameOf(operation: Operation): string {
   return isOnObject(operation) ? labelOf(operation) : `release ${operation.scope?.release ?? ""}`.trim();
 }
 
-function headlineOf(operation: Operation): string {
+function failureOf(operation: Operation): string {
   return operation.reason === "RolledBack" ? stateOf(operation) : `${taskOf(operation)} ${stateOf(operation)}`;
 }
 

@@ -1,6 +1,7 @@
-import { namespaceOf } from "../kube/identity.js";
+import { labelOf, namespaceOf, parseObjMetadata, refOf } from "../kube/identity.js";
 import { plannedTypeOf, stageNameOf } from "./operation.js";
 import type { Counts, Operation, OperationType } from "./schema.js";
+import { HELM_VERBS, isAchieved, isRollback } from "./standing.js";
 
 /** Each type while it runs, and once it is done. */
 const VERBS: Partial<Record<OperationType, [running: string, done: string]>> = {
@@ -13,6 +14,9 @@ const VERBS: Partial<Record<OperationType, [running: string, done: string]>> = {
   TrackReadiness: ["waiting", "ready"],
   TrackPresence: ["waiting", "present"],
   TrackAbsence: ["waiting", "gone"],
+  CreateRelease: ["installing", "installed"],
+  UpdateRelease: ["deploying", "deployed"],
+  DeleteRelease: ["uninstalling", "uninstalled"],
 };
 
 const REASONS: Record<string, string> = {
@@ -35,12 +39,14 @@ export function stateOf(operation: Operation): string {
   if (Object.hasOwn(REASONS, reason)) return REASONS[reason] ?? reason;
   if (status === "Canceled" && !reason) return "never ran";
   if (status === "Progressing") return VERBS[type]?.[0] ?? "running";
+  if (status === "Completed" && isRollback(operation)) return "rolled back";
   if (status === "Completed") return VERBS[type]?.[1] ?? "done";
   return status.toLowerCase();
 }
 
 /** What the operation set out to do, for where its state alone does not say. */
 export function taskOf(operation: Operation): string {
+  if (operation.category === "release" && operation.verb === HELM_VERBS.upgrade) return "deploy";
   if (operation.verb && operation.category !== "track" && !operation.verb.startsWith("prune")) return operation.verb;
   if (operation.category === "track") return operation.type.slice("Track".length).toLowerCase();
   return plannedTypeOf(operation) === "Delete" && operation.type !== "Recreate" ? "delete" : "apply";
@@ -68,9 +74,22 @@ export function formatDuration(ms: number): string {
   return minutes < 60 ? `${minutes}m${two(seconds)}s` : `${Math.floor(minutes / 60)}h${two(minutes)}m`;
 }
 
-/** Why it is stuck or failed: the cluster's account, or else the applier's. */
-export function detailOf({ cause, message = "" }: Operation): string {
-  return cause ? `${cause.reason}: ${cause.message}` : message;
+/** Why it is stuck or failed: the cluster's account, or else the applier's. What has succeeded needs none. */
+export function detailOf(operation: Operation): string {
+  const { cause, message = "" } = operation;
+  return isAchieved(operation) ? "" : cause ? `${cause.reason}: ${cause.message}` : withNames(message);
+}
+
+const CLI_UTILS_ID =
+  /(?<![\w.-])[a-z0-9-]{0,63}_[\w.-]{1,300}?_(?:[a-z0-9-]{1,63}\.[a-z0-9.-]{1,253}|apps|batch|policy|autoscaling|extensions|)_[A-Z][A-Z0-9]{0,8}[a-z]\w{0,63}\b/g;
+
+/** Spells cli-utils' `shop_web_apps_Deployment` as `Deployment shop/web`. */
+export function withNames(message: string): string {
+  if (!message.includes("_")) return message;
+  return message.replace(CLI_UTILS_ID, (id) => {
+    const identifier = parseObjMetadata(id);
+    return identifier ? labelOf(refOf(identifier)) : id;
+  });
 }
 
 /** The first few names, and how many more there are. */

@@ -1,0 +1,42 @@
+import { plural } from "../core/text.js";
+import { isOnObject } from "./operation.js";
+import { intentOf, isAchieved } from "./standing.js";
+import type { ObjectSummary, Summary } from "./summary.js";
+
+/** How a run stands, in a few words that count objects: `9 of 10 objects ready, 1 timed out`. */
+export function headlineOf({ outcome, dryRun, objects: all, causes }: Summary): string {
+  const objects = all.filter(({ operation }) => isOnObject(operation));
+  const errors = causes.filter(({ operation }) => !operation).length;
+  const releases = all.filter(
+    (it) => !isOnObject(it.operation) && (objects.length === 0 || it.state === "rolled back"),
+  );
+  const parts = [
+    ...(errors > 0 ? [plural(errors, "error")] : []),
+    ...releases.map(({ name, state }) => `${name} ${state}`),
+    ...tally(objects, dryRun),
+  ];
+  const nothing = { Running: "starting", Succeeded: "nothing to do", Failed: "", Incomplete: "no object was seen" };
+  const text = parts.join(", ") || nothing[outcome];
+  return dryRun ? `dry run, so nothing was changed: ${text}` : text;
+}
+
+function tally(objects: readonly ObjectSummary[], dryRun: boolean): string[] {
+  const isRemoval = ({ operation }: ObjectSummary): boolean => /^(?:delete|absence)$/.test(intentOf(operation));
+  // Removals lead only if there is nothing else.
+  const kept = objects.filter((it) => !isRemoval(it));
+  const main = kept.length > 0 ? kept : objects;
+  const wordOf = (object: ObjectSummary): string => {
+    const { operation, state } = object;
+    if (!isAchieved(operation)) return state;
+    return isRemoval(object) ? "deleted" : dryRun ? "accepted" : operation.category === "track" ? "ready" : "applied";
+  };
+  const waited = kept.some(({ operation }) => operation.category === "track");
+  const goal = kept.length === 0 ? "deleted" : dryRun ? "accepted" : waited ? "ready" : "applied";
+
+  const counts = new Map<string, number>();
+  for (const word of objects.map(wordOf)) counts.set(word, (counts.get(word) ?? 0) + 1);
+  const reached = counts.get(goal) ?? 0;
+  counts.delete(goal);
+  const rest = [...counts].map(([word, count]) => `${count} ${word}`);
+  return main.length > 0 ? [`${reached} of ${plural(main.length, "object")} ${goal}`, ...rest] : [];
+}
