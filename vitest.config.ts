@@ -16,7 +16,7 @@ export default defineConfig({
   test: {
     testTimeout: 60_000,
     // A wrapped command is observed by default, and that must never reach a developer's own cluster.
-    env: { KUBECONFIG: "/no/kubeconfig", KUBERNETES_SERVICE_HOST: "" },
+    env: { KUBECONFIG: "/no/kubeconfig", KUBERNETES_SERVICE_HOST: "", GITHUB_ACTIONS: "" },
     chaiConfig: { truncateThreshold: 400 },
     projects: [
       { extends: true, test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/e2e/**"] } },

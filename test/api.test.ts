@@ -12,7 +12,7 @@ import { fixture, replayed } from "./support/reports.js";
 const EXPORTS = {
   ".": {
     values:
-      "InputError applierEventSchema decodeApplierLog diffReports fromApplier progrepReportSchema progressReportSchema replayLog shareReports stageReportsSchema summarize toProgrep toProgressReports toRecording toStageReports",
+      "InputError applierEventSchema decodeApplierLog diffReports fromApplier progrepReportSchema progressReportSchema replayLog shareReports stageReportsSchema summarize toMarkdown toProgrep toProgressReports toRecording toStageReports",
     types:
       "ApplierEvent DecodeOptions FromApplierOptions ObjectSummary RootCause Summary Operation Outcome Plan ProgrepReport ProgressOptions ProgressReport ReplayOptions ReportStream StageReports Warning",
   },

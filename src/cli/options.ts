@@ -14,6 +14,8 @@ export interface ReportFlags extends Limits, ServerFlags, BrokerFlags {
   keepPlans?: number;
   heartbeat: number;
   speed?: number;
+  report?: string[];
+  github: boolean;
   record?: string;
   overwrite?: boolean;
   serve?: number;
@@ -58,6 +60,12 @@ export function withReportFlags(command: Command): Command {
         .default(30_000, "30s"),
     )
     .option("--strict", "fail if the applier refused to act on an object")
+    .option(
+      "--report <file>",
+      "also write the final report to a .md, .json, .xml (JUnit) or .html file; may be repeated",
+      repeatable,
+    )
+    .option("--no-github", "in GitHub Actions, write no step summary and no annotations")
     .option("--record <file>", "write a recording, which replay reads")
     .option("--overwrite", "let --record replace a file")
     .addOption(

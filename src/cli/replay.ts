@@ -36,6 +36,8 @@ Examples:
     if (files.length === 0 && isatty(0)) throw new InputError("give a log file, or pipe one in");
     if (files.some((file) => isSameFile(file, flags.record)))
       throw new InputError("--record names a file that is being replayed");
+    if (files.some((file) => flags.report?.some((path) => isSameFile(file, path))))
+      throw new InputError("--report names a file that is being replayed");
     const plan = flags.plan === undefined ? undefined : readPlan(flags.plan);
     const session = await Session.open(
       terminal,

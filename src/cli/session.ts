@@ -14,16 +14,20 @@ import { InputError } from "../core/limits.js";
 import { printable } from "../core/text.js";
 import { transform } from "../core/transform.js";
 import type { Warning } from "../core/warning.js";
+import { messageOf } from "../core/warning.js";
 import { describeSystemError } from "../io/system.js";
 import type { Terminal } from "../io/terminal.js";
+import { cleanMessage } from "../kube/redact.js";
 import { jsonlView, jsonView, patchesView } from "../outputs/json.js";
 import { recordTo } from "../outputs/recording/record-to.js";
 import { plainView } from "../outputs/terminal/plain.js";
 import type { View, Wrapped } from "../outputs/view.js";
+import { abandon, NOTHING_YET } from "../report/remote.js";
 import { completeInfo, type RunInfo } from "../report/run.js";
 import type { Outcome, ProgressReport } from "../report/schema.js";
 import { vectorOf } from "../report/snapshot.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
+import { prepareResults } from "./results.js";
 import { signals } from "./signals.js";
 
 const EXIT_CODES: Record<Outcome, number> = { Succeeded: 0, Failed: 1, Running: 3, Incomplete: 3 };
@@ -36,6 +40,7 @@ const MAX_WARNINGS = 50;
 export class Session {
   #warnings = 0;
   #ended = false;
+  #latest: ProgressReport | undefined;
   /** The latest report, while the output is too far behind to take it. */
   #skipped: ProgressReport | undefined;
 
@@ -44,6 +49,7 @@ export class Session {
     private readonly flags: ReportFlags,
     private readonly view: View,
     private readonly info: RunInfo,
+    private readonly leaveResults: (report: ProgressReport) => void,
   ) {}
 
   static async open(terminal: Terminal, flags: ReportFlags, defaultTitle: string): Promise<Session> {
@@ -51,7 +57,9 @@ export class Session {
     const output = flags.output === "auto" ? (terminal.isTTY && !process.env.CI ? "tty" : "plain") : flags.output;
     const createView = output === "tty" ? (await import("../outputs/terminal/tty.js")).ttyView : VIEWS[output];
     const shared = flags.serve !== undefined || flags.publish !== undefined;
-    return new Session(terminal, flags, createView({ ...flags, terminal }), shared ? completeInfo({ id, title }) : {});
+    const leaveResults = await prepareResults(flags, title, terminal, (it) => terminal.err(formatWarning(it)));
+    const info = shared ? completeInfo({ id, title }) : {};
+    return new Session(terminal, flags, createView({ ...flags, terminal }), info, leaveResults);
   }
 
   readonly note = (line: string): void => ((!this.#ended && this.view.note) || this.terminal.err)(line);
@@ -89,16 +97,17 @@ export class Session {
       exit ? identity : takeUntil(aborted(closed)),
       tap((report) => {
         outcome = report.outcome;
+        this.#latest = report;
         this.#draw(report);
         served.next(report);
       }),
       // The verdict is shown at once, however long a broker then takes.
-      tap({ complete: () => end(), error: () => end() }),
+      tap({ complete: () => end(), error: (error) => end(error) }),
       publishing,
       takeUntil(finished.pipe(switchMap(() => signals))),
     );
-    const end = (): void => {
-      this.#end(exit?.());
+    const end = (error?: unknown): void => {
+      this.#end(exit?.(), error);
       served.complete();
       finished.next();
       finished.complete();
@@ -132,11 +141,14 @@ export class Session {
     if (!this.#skipped && !this.terminal.closed.aborted) this.view.next(report);
   }
 
-  #end(exit: Wrapped | undefined): void {
+  #end(exit: Wrapped | undefined, error: unknown): void {
     if (this.#ended) return;
     if (this.#skipped) this.view.next(this.#skipped);
     [this.#ended, this.#skipped] = [true, undefined];
     this.view.end(exit);
+    // Even with no report, so that a file from an earlier run is not taken for this one's.
+    const warnings = error === undefined ? [] : [cleanMessage(messageOf(error))];
+    this.leaveResults(abandon(this.#latest ?? { ...NOTHING_YET, outcome: "Incomplete", warnings }));
     if (this.#warnings > MAX_WARNINGS)
       this.terminal.err(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);
     this.terminal.flush();

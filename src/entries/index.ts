@@ -1,5 +1,6 @@
 export { InputError } from "../core/limits.js";
 export type { Warning } from "../core/warning.js";
+export { toMarkdown } from "../outputs/files/markdown.js";
 export { toRecording } from "../outputs/recording/write.js";
 export { diffReports } from "../report/diff.js";
 export { toProgrep, toStageReports } from "../report/progrep.js";

@@ -1,5 +1,5 @@
 import { type Difference, differenceOf } from "../report/diff.js";
-import { isAwaited, stageLabel } from "../report/operation.js";
+import { isAwaited, isFinished, isOnObject, stageLabel } from "../report/operation.js";
 import type { Operation, ProgressReport } from "../report/schema.js";
 import { timeOf } from "../report/snapshot.js";
 
@@ -12,6 +12,9 @@ export class Watcher {
   readonly recovered = new Map<string, Operation>();
   /** When each running operation that has no time of its own was first seen. */
   readonly #seenAt = new Map<string, number>();
+  /** For each object, the number of its operations, and of those that have not finished. */
+  readonly #tallies = new Map<string, { all: number; open: number }>();
+  #unfinished = 0;
   /** The log's latest time, and the wall clock when it was seen. */
   #clock: { time: string; seenAt: number } | undefined;
 
@@ -27,12 +30,46 @@ export class Watcher {
     this.report = report;
     const time = timeOf(report);
     if (time && time !== this.#clock?.time) this.#clock = { time, seenAt: this.now() };
-    for (const { id } of removed) {
+    for (const operation of removed) {
+      const { id } = operation;
+      this.#count(operation, -1);
       this.#seenAt.delete(id);
       this.recovered.delete(id);
     }
-    for (const { before, after } of changed) this.#note(before, after);
+    for (const { before, after } of changed) {
+      if (!before || isFinished(before.status) !== isFinished(after.status)) {
+        this.#count(after, 1);
+        if (before) this.#count(before, -1);
+      }
+      this.#note(before, after);
+    }
     return changed;
+  }
+
+  /** How many objects there are, and how many of them have no work left. */
+  get objects(): { total: number; finished: number } {
+    return { total: this.#tallies.size, finished: this.#tallies.size - this.#unfinished };
+  }
+
+  #count(operation: Operation, by: 1 | -1): void {
+    if (!isOnObject(operation)) return;
+    // An object's operations have the same id but for their plan and type.
+    const { id } = operation;
+    const key = id.slice(id.indexOf("/1/") + "/1/".length);
+    const tally = this.#tallies.get(key) ?? { all: 0, open: 0 };
+    this.#unfinished -= Math.sign(tally.open);
+    tally.all += by;
+    if (!isFinished(operation.status)) tally.open += by;
+    this.#unfinished += Math.sign(tally.open);
+    if (tally.all > 0) this.#tallies.set(key, tally);
+    else this.#tallies.delete(key);
+  }
+
+  /** How long an operation has been under way, by the log's clock if it has one. */
+  waitedMs({ id, startedAt }: Operation): number {
+    const now = this.now();
+    const logNow = this.#clock ? Date.parse(this.#clock.time) + (now - this.#clock.seenAt) * this.speed : now;
+    return startedAt ? logNow - Date.parse(startedAt) : now - (this.#seenAt.get(id) ?? now);
   }
 
   #note(before: Operation | undefined, operation: Operation): void {
@@ -48,15 +85,9 @@ export class Watcher {
     else if (status === "Failed") this.recovered.delete(id);
   }
 
-  /** All that is under way or paused, in the plan's order, and a way to tell how long each has been. */
-  awaited(): { operations: Operation[]; waitedMs(operation: Operation): number } {
-    const now = this.now();
-    const logNow = this.#clock ? Date.parse(this.#clock.time) + (now - this.#clock.seenAt) * this.speed : now;
-    return {
-      operations: this.report?.operations.filter(isAwaited) ?? [],
-      waitedMs: ({ id, startedAt }) =>
-        startedAt ? logNow - Date.parse(startedAt) : now - (this.#seenAt.get(id) ?? now),
-    };
+  /** All that is under way or paused, in the plan's order. */
+  awaited(): Operation[] {
+    return this.report?.operations.filter(isAwaited) ?? [];
   }
 }
 

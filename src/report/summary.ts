@@ -23,6 +23,8 @@ export interface RootCause {
   title: string;
   /** What the applier or the cluster said. It can have several lines, or be empty. */
   message: string;
+  /** The name of its object, and the operation that failed. */
+  object?: string;
   operation?: Operation;
   /** The names of the objects that were not applied because of it. */
   blocked: string[];
@@ -64,16 +66,18 @@ export function summarize(report: ProgressReport): Summary {
     if (operation.reason !== "DependencyFailed") continue;
     blockedBy.set(operation.blockedBy, (blockedBy.get(operation.blockedBy) ?? new Set()).add(name));
   }
-  const causeOf = (tries: readonly Operation[]): RootCause => {
+  const causeOf = (tries: readonly Operation[], object: string): RootCause => {
     const operation = tries.at(-1) as Operation;
     const { cause, message = "" } = operation;
-    const title = `${nameOf(operation)}: ${cause?.reason ?? failureOf(operation)}`;
+    const title = `${object}: ${cause?.reason ?? failureOf(operation)}`;
     const blocked = tries.flatMap(({ id }) => [...(blockedBy.get(id) ?? [])]);
-    return { title, message: cause?.message ?? withNames(message), operation, blocked };
+    return { title, message: cause?.message ?? withNames(message), object, operation, blocked };
   };
 
-  const causes = histories.flatMap((history) =>
-    byWork(history.filter((it) => standing(it) === "Failed" && !isRepetition(it))).map(causeOf),
+  const causes = histories.flatMap((history, i) =>
+    byWork(history.filter((it) => standing(it) === "Failed" && !isRepetition(it))).map((tries) =>
+      causeOf(tries, objects[i]?.name ?? ""),
+    ),
   );
   for (const message of errors) causes.push({ title: "error", message: withNames(message), blocked: [] });
   // Old appliers do not say what blocked an object.
@@ -82,7 +86,7 @@ export function summarize(report: ProgressReport): Summary {
   if (only) only.blocked = only.blocked.concat(orphans);
   const unexplained = orphans.length > 0 && !only ? [`blocked by another object: ${someOf(orphans)}`] : [];
   const held = objects.filter(({ operation: it }) => it.reason === "Refused" || (!flawOf(it) && blockedBy.has(it.id)));
-  const refusals = held.map(({ operation }) => causeOf([operation]));
+  const refusals = held.map(({ operation, name }) => causeOf([operation], name));
   // With no failure, only `strict` can have made the outcome Failed.
   const strict = outcome === "Failed" && causes.length === 0;
   if (strict)

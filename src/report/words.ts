@@ -96,3 +96,8 @@ export function withNames(message: string): string {
 export function someOf(names: readonly string[], shown = 3): string {
   return names.slice(0, shown).join(", ") + (names.length > shown ? ` and ${names.length - shown} more` : "");
 }
+
+/** A cause's message, and after it the container's log if that was asked for. */
+export function linesOf({ message, operation }: { message: string; operation?: Operation }): string[] {
+  return [...(message ? message.split("\n") : []), ...(operation?.cause?.logs ?? []).map((line) => `log: ${line}`)];
+}

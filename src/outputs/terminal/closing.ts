@@ -1,11 +1,12 @@
-import { plural, printable } from "../../core/text.js";
+import { printable } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
 import { labelOf } from "../../kube/identity.js";
+import { headlineOf } from "../../report/headline.js";
 import type { Operation, Outcome, ProgressReport } from "../../report/schema.js";
 import { intentOf } from "../../report/standing.js";
 import { type ObjectSummary, type RootCause, type Summary, summarize } from "../../report/summary.js";
 import type { Timed } from "../../report/times.js";
-import { detailOf, formatDuration, someOf, taskOf } from "../../report/words.js";
+import { detailOf, formatDuration, linesOf, someOf, taskOf } from "../../report/words.js";
 import type { Wrapped } from "../view.js";
 import type { Watcher } from "../watcher.js";
 
@@ -23,15 +24,13 @@ const LISTED = 20;
 export function closingLines({ report, recovered }: Watcher, exit: Wrapped | undefined, paint: Paint): string[] {
   if (!report) return [];
   const summary = summarize(report);
-  const { outcome, causes, unfinished, warnings, slowest, stages } = summary;
+  const { outcome, causes, unfinished, warnings, slowest, stages, durationMs } = summary;
 
   const quoted = (lines: readonly string[]): string[] =>
     lines.map((line) => `  ${paint("dim", "│")} ${printable(line)}`);
-  const cause = ({ title, message, operation, blocked }: RootCause): string[] => {
-    const lines = [
-      ...(message ? message.split("\n") : []),
-      ...(operation?.cause?.logs ?? []).map((line) => `log: ${line}`),
-    ];
+  const cause = (it: RootCause): string[] => {
+    const { title, operation, blocked } = it;
+    const lines = linesOf(it);
     const head = operation ? title : `${title}: ${lines.shift() ?? ""}`;
     const victims = blocked.length > 0 ? [`  ${paint("dim", "└ blocked")} ${printable(someOf(blocked))}`] : [];
     return [`${paint("red", "✗")} ${printable(head)}`, ...quoted(lines), ...victims];
@@ -50,11 +49,13 @@ export function closingLines({ report, recovered }: Watcher, exit: Wrapped | und
   };
 
   return [
-    `${paint(["bold", OUTCOME_COLOURS[outcome]], outcome)}${tally(report, summary)}`,
+    `${paint(["bold", OUTCOME_COLOURS[outcome]], outcome)}${durationMs ? ` after ${formatDuration(durationMs)}` : ""}: ${printable(headlineOf(summary))}`,
     ...listed(causes, cause),
     ...listed(unfinished, stopped),
     ...listed(warnings, (warning) => [`${paint("yellow", "! warning:")} ${printable(warning)}`]),
-    ...notes(summary, [...recovered.values()], exit).map((note) => `${paint("dim", "note:")} ${printable(note)}`),
+    ...notes(report, summary, [...recovered.values()], exit).map(
+      (note) => `${paint("dim", "note:")} ${printable(note)}`,
+    ),
     ...times("slowest objects:", slowest),
     ...times("slowest stages:", stages),
   ];
@@ -67,24 +68,18 @@ function listed<Item>(items: readonly Item[], lines: (item: Item) => string[]): 
   ];
 }
 
-function tally({ counts }: ProgressReport, { durationMs }: Summary): string {
-  const { total, completed, failed, canceled } = counts;
-  if (total === 0) return ": no operations";
-  const parts = [
-    `${completed} of ${plural(total, "operation")} completed`,
-    failed && `${failed} failed`,
-    canceled && `${canceled} canceled`,
-  ];
-  return `${durationMs ? ` after ${formatDuration(durationMs)}` : ""}: ${parts.filter(Boolean).join(", ")}`;
-}
-
 function notes(
+  { operations }: ProgressReport,
   { outcome, objects, causes, unfinished }: Summary,
   recovered: Operation[],
   exit: Wrapped | undefined,
 ): string[] {
   const retried = objects.filter((it) => it.retried).map(({ name }) => name);
-  const unexplained = [...causes, ...unfinished].some(({ operation: it }) => it?.category === "track" && !detailOf(it));
+  // kpt, which alone has an inventory, says what it waits for only if it is asked to.
+  const unexplained =
+    [...causes, ...unfinished].some(({ operation: it }) => it?.category === "track") &&
+    operations.some(({ category, verb }) => category === "release" && !verb) &&
+    !operations.some(({ category, message }) => category === "track" && message);
   const because =
     exit?.code && outcome === "Succeeded"
       ? `, which is why the command exited with code ${exit.code}`

@@ -2,9 +2,10 @@ import cliTruncate from "cli-truncate";
 import widthOf from "string-width";
 import { printable } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
-import { objectRows } from "../../report/rows.js";
+import { isOnObject } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { isAchieved } from "../../report/standing.js";
+import { summarize } from "../../report/summary.js";
 import { detailOf, finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
 import type { Watcher } from "../watcher.js";
 import { OUTCOME_COLOURS } from "./closing.js";
@@ -22,6 +23,7 @@ interface Row {
   waitedMs?: number;
 }
 
+const BLOCKED_SHOWN = 3;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 /** Below this width a row has no room for its message, which goes on a line of its own. */
 const NARROW = 60;
@@ -41,30 +43,48 @@ export function liveFrame(watcher: Watcher, recent: readonly Operation[], canvas
   const failures = find(failed, (it) => it.status === "Failed" && it.name !== "");
   // Failures keep a few lines even in a crowd.
   const reserved = Math.min(failures.length, Math.floor(room / 4));
-  const { operations, waitedMs } = watcher.awaited();
+  const operations = watcher.awaited();
   const fitting = Math.max(0, Math.floor(room / (canvas.columns < NARROW ? 2 : 1)) - reserved);
-  const awaited = operations.slice(0, fitting).map((operation) => ({ operation, waitedMs: waitedMs(operation) }));
+  const awaited = operations
+    .slice(0, fitting)
+    .map((operation) => ({ operation, waitedMs: watcher.waitedMs(operation) }));
   const queued = find(pending, (it) => it.status === "Pending" && it.category === "resource" && !it.reason);
   const candidates = [...awaited, ...failures, ...queued, ...recent.map((operation) => ({ operation }))].slice(0, room);
   const lines = table(candidates, canvas).slice(0, room);
   const crowded = lines.length >= room;
-  const tally = [`${progressing} running`, failed && `${failed} failed`, pending && `${pending} pending`].filter(
-    Boolean,
-  );
+  const { total, finished } = watcher.objects;
+  const toCome = Math.max(0, total - finished - progressing);
+  const tally = [`${progressing} running`, failed && `${failed} failed`, toCome && `${toCome} pending`].filter(Boolean);
   const footer = crowded ? [canvas.paint("dim", truncate(`… ${tally.join(", ")}`, canvas.columns))] : [];
-  return [header(report, watcher.stage, canvas), ...lines, ...footer].slice(0, Math.max(1, canvas.rows - 1));
+  return [header(report, watcher.objects, watcher.stage, canvas), ...lines, ...footer].slice(
+    0,
+    Math.max(1, canvas.rows - 1),
+  );
 }
 
-/** Every object, however many lines that takes. */
+/** Every object, however many lines that takes. Of those that were blocked, the digest has a count. */
 export function lastFrame(report: ProgressReport, canvas: Canvas): string[] {
-  const rows = objectRows(report.operations).map(({ current }) => ({ operation: current }));
-  return [header(report, undefined, canvas), ...table(rows, canvas)];
+  const rows = summarize(report).objects.filter(({ operation }) => isOnObject(operation));
+  const hidden = new Set(rows.filter(({ operation }) => operation.reason === "DependencyFailed").slice(BLOCKED_SHOWN));
+  const objects = { total: rows.length, finished: rows.filter(({ operation }) => isAchieved(operation)).length };
+  return [
+    header(report, objects, undefined, canvas),
+    ...table(
+      rows.filter((it) => !hidden.has(it)),
+      canvas,
+    ),
+  ];
 }
 
-function header(report: ProgressReport, stage: string | undefined, { columns, paint, elapsedMs }: Canvas): string {
+function header(
+  report: ProgressReport,
+  { finished, total }: Watcher["objects"],
+  stage: string | undefined,
+  { columns, paint, elapsedMs }: Canvas,
+): string {
   const { counts, planned, outcome } = report;
   const running = outcome === "Running";
-  const figure = `${finishedCount(counts)}/${counts.total}${planned || !running ? "" : "+"}`;
+  const figure = `${finished}/${total}${planned || !running ? "" : "+"}`;
   const where = running ? `${formatDuration(elapsedMs)} ${printable(stage ?? "")}` : outcome;
   const width = Math.max(4, Math.min(40, Math.floor(columns * 0.35)));
   const cells = (count: number): number => Math.floor((width * count) / Math.max(1, counts.total));
@@ -88,7 +108,7 @@ function table(rows: readonly Row[], canvas: Canvas): string[] {
   const cells = rows.map(({ operation, waitedMs }) => ({
     operation,
     name: printable(nameOf(operation, true)),
-    message: isAchieved(operation) ? "" : printable(detailOf(operation).slice(0, columns * 2)),
+    message: printable(detailOf(operation).slice(0, columns * 2)),
     state: waitedMs === undefined ? stateOf(operation) : formatDuration(waitedMs),
   }));
   const stateWidth = cells.reduce((width, { state }) => Math.max(width, state.length), 7);

@@ -1,0 +1,86 @@
+import { headlineOf } from "../../report/headline.js";
+import type { ProgressReport } from "../../report/schema.js";
+import { isAchieved } from "../../report/standing.js";
+import { type RootCause, summarize } from "../../report/summary.js";
+import { detailOf, linesOf, someOf } from "../../report/words.js";
+
+/** What XML 1.0 cannot hold, even as a character reference. */
+const ILLEGAL = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
+
+interface Case {
+  name: string;
+  classname: string;
+  results: [tag: "failure" | "error" | "skipped", message: string, text?: string][];
+}
+
+/**
+ * A report as JUnit XML, with a test case for each object and each error. A root cause is a `failure`, work that was left
+ * unfinished an `error`, and work that was blocked or skipped is `skipped`.
+ */
+export function toJUnit(report: ProgressReport, title: string): string {
+  const summary = summarize(report);
+  const { outcome, objects, causes, warnings, startedAt, durationMs = 0 } = summary;
+  const failure = (cause: RootCause): Case["results"][number] => [
+    "failure",
+    cause.operation ? cause.title : `${cause.title}: ${cause.message.split("\n")[0]}`,
+    [...linesOf(cause), ...(cause.blocked.length > 0 ? [`blocked ${someOf(cause.blocked, 20)}`] : [])].join("\n"),
+  ];
+  const unfinished = new Set(summary.unfinished);
+  const byObject = new Map<unknown, RootCause[]>();
+  for (const cause of causes) byObject.set(cause.object, [...(byObject.get(cause.object) ?? []), cause]);
+
+  const cases = objects.map((object): Case => {
+    const { name, state, operation } = object;
+    const failures = byObject.get(name)?.map(failure) ?? [];
+    byObject.delete(name);
+    const other: Case["results"] = isAchieved(operation)
+      ? []
+      : [[unfinished.has(object) ? "error" : "skipped", state, detailOf(operation)]];
+    return { name, classname: operation.Kind || "release", results: failures.length > 0 ? failures : other };
+  });
+  for (const [i, cause] of (byObject.get(undefined) ?? []).entries())
+    cases.push({ name: `error ${i + 1}`, classname: "run", results: [failure(cause)] });
+  // A run that was cut short must not look green.
+  if (outcome !== "Succeeded" && outcome !== "Failed" && unfinished.size === 0)
+    cases.push({ name: outcome, classname: "run", results: [["error", warnings[0] ?? outcome]] });
+
+  const count = (tag: string): number => cases.filter(({ results }) => results[0]?.[0] === tag).length;
+  const totals = {
+    name: title,
+    tests: cases.length,
+    failures: count("failure"),
+    errors: count("error"),
+    time: durationMs / 1000,
+  };
+  const properties = Object.entries({ outcome, summary: headlineOf(summary) }).map(([name, value]) =>
+    element("property", { name, value }),
+  );
+  const suite = element("testsuite", { ...totals, skipped: count("skipped"), timestamp: startedAt?.slice(0, 19) }, [
+    element("properties", {}, properties),
+    ...cases.map(({ results, ...names }) =>
+      element(
+        "testcase",
+        names,
+        results.map(([tag, message, text = ""]) => element(tag, { message }, text)),
+      ),
+    ),
+    ...(warnings.length > 0 ? [element("system-err", {}, warnings.join("\n"))] : []),
+  ]);
+  return `<?xml version="1.0" encoding="UTF-8"?>\n${element("testsuites", totals, [suite])}\n`;
+}
+
+/** `content`: text, or elements. */
+function element(
+  tag: string,
+  attributes: Record<string, string | number | undefined>,
+  content: string | string[] = "",
+): string {
+  const pairs = Object.entries(attributes).filter(([, value]) => value !== undefined);
+  const head = tag + pairs.map(([name, value]) => ` ${name}="${escaped(String(value), /[<>&"\t\n\r]/g)}"`).join("");
+  if (content.length === 0) return `<${head}/>`;
+  return `<${head}>${typeof content === "string" ? escaped(content, /[<>&]/g) : `\n${content.join("\n")}\n`}</${tag}>`;
+}
+
+function escaped(text: string, special: RegExp): string {
+  return text.replace(ILLEGAL, "\ufffd").replace(special, (char) => `&#${char.charCodeAt(0)};`);
+}
