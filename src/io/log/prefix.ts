@@ -18,6 +18,16 @@ export interface Entry {
 
 const DATE = /\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?/.source;
 
+/** Skaffold puts a dash before kubectl's lines. Before anything else, a dash is a bullet or part of a diff, and stays. */
+const UNDER_SKAFFOLD = [
+  /[a-z][a-z0-9.-]{0,320}(?:\/\S{1,512}| "[^"]{1,512}") (?:created|configured|unchanged|serverside-applied|replaced|pruned|(?:force )?deleted)(?:$| \(| from )/,
+  /Error from server\b|error: |Warning: |The \w{1,128} "[^"]{0,512}" is invalid|The connection to the server |Unable to connect to the server: /,
+  /resource mapping not found for |unable to recognize "|error validating "|ensure CRDs are installed first/,
+  /\{"[\w$]|to:$|Resource: "[^"]{1,512}", GroupV|Name: "[^"]{1,512}", Namespace: "[^"]{0,63}"$|(?:from server )?for: "/,
+]
+  .map(({ source }) => source)
+  .join("|");
+
 /** Every quantifier is bounded, so a long line costs no more than a short one. Group 1 is a time, the rest origins. */
 const PREFIX = new RegExp(
   [
@@ -32,6 +42,9 @@ const PREFIX = new RegExp(
     /(#\d{1,4}) \d{1,6}\.\d{1,3}(?: |$)/.source,
     /([\w.-]{1,128}) {1,128}\|(?: |$)/.source,
     /\[([A-Za-z][\w./:@ -]{0,600})\](?: |$)/.source,
+    // A Terraform provisioner, after an address such as `module.a["eu"].null_resource.b[0]`.
+    /([\w-]{1,128}(?:\.[\w-]{1,128}|\[(?:\d{1,9}|"[^"]{0,256}")\]){1,32}) \((?:local|remote)-exec\):(?: |$)/.source,
+    `- (?=${UNDER_SKAFFOLD})`,
   ].join("|"),
   "y",
 );
@@ -41,7 +54,7 @@ const COLUMNS = new RegExp(`^([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE
 const UNUSUAL = /[\x1b\t\u00a0]/;
 /** How most events start, and no prefix does. */
 const NO_PREFIX = /^(?:\{|[a-z][a-z0-9.]{0,320}\/)/;
-const MAX_PREFIXES = 5;
+const MAX_PREFIXES = 8;
 
 /** Takes colour codes, indentation, byte order marks and the prefixes of log collectors off a line. */
 export function unwrap(raw: string, line: number): Entry {
@@ -61,7 +74,7 @@ export function unwrap(raw: string, line: number): Entry {
     const found = PREFIX.exec(entry.text);
     if (!found) break;
     entry.stamp = found[1] ?? entry.stamp;
-    entry.origin = found[2] ?? found[3] ?? found[4] ?? found[5] ?? entry.origin;
+    entry.origin = found[2] ?? found[3] ?? found[4] ?? found[5] ?? found[6] ?? entry.origin;
     entry.text = entry.text.slice(found[0].length).trimStart();
   }
   return entry;

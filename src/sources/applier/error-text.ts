@@ -10,13 +10,16 @@ import type { ApplierEvent, EventOf } from "./event.js";
 const BARE_ERROR =
   /^(?:[Ee]rror: |Error from server\b|The connection to the server \S{1,512} was refused|Unable to connect to the server: )/;
 
-/** The errors with which kpt ends, and the words in which kapp, Flux, Argo CD and Skaffold say that a deploy failed. */
+/** The errors with which kpt ends, and the words in which other deploy tools say that they failed. */
 const DEPLOY_ERROR = new RegExp(
   [
     /^(?:[Ee]rror: )?\d{1,9} (?:resources failed|resource types could not be found)/,
     /^[Ee]rror: (?:\d{1,9} errors:$|invalid objects?: |task failed \(action|[Tt]imeout after \d{1,9} seconds waiting for)/,
+    /^Timeout after \d{1,9} seconds waiting for \d{1,9} out of |^(?:[Ee]rror: )?Unknown type\(s\) encountered/,
     /^[Ee]rror: (?:no ResourceGroup object was|polling for status failed|(?:UPGRADE|INSTALLATION) FAILED)/,
-    /^kapp: Error: /,
+    /^kapp: Error: |^Failed release "[^"]{1,253}" \(namespace: /,
+    /^\S{1,253} {1,64}: ok=\d{1,9} {1,8}changed=\d{1,9} {1,8}unreachable=\d{1,9} {1,8}failed=[1-9]/,
+    /^- (?:[a-z0-9-]{1,63}:)?(?:pods|[a-z-]{1,32}\/\S{1,253}) failed\. Error: /,
     /^✗ (?:\w{1,32} reconciliation failed|install failed|health check failed|timeout waiting for|client rate limiter|context deadline)/,
     /^(?:FATA\[\d{1,9}\] |time="[^"]{1,64}" level=fatal msg="|\{"level":"fatal","msg":")(?:Operation has completed with phase|timed out \(\w{1,16}\) waiting for app|application '.{1,256}' health state)/,
     /^\d{1,9}\/\d{1,9} deployment\(s\) failed|^(?:- )?\S{1,512} failed\. Error: (?:could not stabilize|container |creating container|pod )/,
@@ -30,6 +33,13 @@ const KNOWN_CONTINUATION =
   /^(?:[-*] |to:$|Resource: "|Name: "|Object: |(?:from server )?for: "|ensure CRDs are installed first|resource \S{1,800} (?:not ready\.|still exists)|resource not ready, |context (?:deadline exceeded|canceled)$|Details:|Resource types:|\S{1,320}, Kind=|[A-Z]\w{0,128}\/\S{1,512} (?:InProgress|Failed|Terminating|NotFound|Unknown|Current)\b)/;
 /** Lines that are plainly something else: a CI marker, a warning, an elision. */
 const FOREIGN = /^(?:##\[|\[Pipeline\]|section_(?:start|end):|Warning: |\.\.\.$|…$)/;
+/** How scripts announce their next step, and how `make` and shells speak. */
+const SCRIPT_LINE =
+  /^(?:={2,80}>?|-{2,80}>|-{3,80}|#{1,80}|\*{3,80}|>{2,80})(?: |$)|^make(?:\[\d{1,3}\])?: |^\S{1,256}: line \d{1,9}: |^exit status \d/;
+/** What can follow an indented block and still belong to it: the next key, or a closing bracket. */
+const AFTER_BLOCK = /^(?:[\w./-]{1,253}:(?: |$)|[\])}])/;
+/** How cli-utils lists the types that it does not know. */
+const GROUP_KIND = /^[A-Z]\w{0,128}\.[a-z][a-z0-9.-]{0,253}$/;
 
 const MAX_LINES = 200;
 const MAX_FREE_LINES = 40;
@@ -53,6 +63,8 @@ export class ErrorText {
   /** Whether any line at all may come next, as after "denied the request:". */
   #free: boolean;
   #size = 0;
+  /** The column at which the latest line's text began. */
+  #column = -1;
   readonly #diff = new FieldDiff();
 
   /** `enclosed`: the run's next event will follow, so whatever comes before it is part of the error. */
@@ -72,8 +84,8 @@ export class ErrorText {
     );
   }
 
-  /** Takes the line if it continues the error. */
-  take(text: string): boolean {
+  /** Takes the line if it continues the error. `raw` shows how it was indented. */
+  take(text: string, raw: string = text): boolean {
     if (text === "") return true;
     if (this.#diff.expected) {
       const part = this.#diff.read(text);
@@ -82,8 +94,14 @@ export class ErrorText {
       return part !== undefined;
     }
     if (FOREIGN.test(text) || KLOG.test(text) || this.#lines.length >= MAX_LINES || this.#size > 1 << 24) return false;
-    const known = KNOWN_CONTINUATION.test(text);
-    if (!known && !this.enclosed && !(this.#free && this.#lines.length < MAX_FREE_LINES)) return false;
+    const known =
+      KNOWN_CONTINUATION.test(text) || (GROUP_KIND.test(text) && !!this.#lines[0]?.includes("Unknown type(s)"));
+    const column = raw.indexOf(text.slice(0, 32));
+    if (!known && !this.enclosed) {
+      if (!this.#free || this.#lines.length >= MAX_FREE_LINES || SCRIPT_LINE.test(text)) return false;
+      if (column >= 0 && column < this.#column && !AFTER_BLOCK.test(text)) return false;
+    }
+    this.#column = column;
     // An item of a printed `env` list is not one of a list of errors.
     if (known && !text.startsWith("- name: ")) this.#free = text.endsWith(":");
     this.#lines.push(text);

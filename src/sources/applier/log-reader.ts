@@ -111,7 +111,7 @@ export class LogReader implements DialectOutput {
     else if (isCiFailure(text)) this.#readCiFailure();
     else if (isDeployError(text)) this.#readError(readBareError, true);
     else if (isBareError(text)) this.#readError(readBareError, false);
-    else if (!error?.text.take(text)) this.#passOver();
+    else if (!error?.text.take(text, entry.raw)) this.#passOver();
   }
 
   endError(): void {

@@ -1,5 +1,5 @@
 import type { Identifier } from "../../../kube/identity.js";
-import { isKind, parseKind } from "../../../kube/kinds.js";
+import { isBuiltIn, isKind, parseKind } from "../../../kube/kinds.js";
 import type { Action, ApplierEvent, Producer } from "../event.js";
 import type { Dialect } from "./dialect.js";
 
@@ -53,11 +53,14 @@ const PHRASES = new Map<string, [type: string, operation: string, producer?: Pro
 ]);
 
 const BARE_FAILURE = PHRASES.get("failed");
+const MAX_DOUBTFUL = 10_000;
 
 /** The default output of kpt and of cli-utils' printer, current and old. */
 export const kptText: Dialect = (output) => {
   let generation: Producer = "old-kpt";
   let unmarkedRun = false;
+  /** Objects of `kind/name failed` lines that may be another program's, until totals count them. */
+  const doubtful: Identifier[] = [];
 
   const readObjectLine = (identifier: Identifier, rest: string): boolean => {
     const status = rest[0] === "i" && STATUS.exec(rest);
@@ -75,8 +78,14 @@ export const kptText: Dialect = (output) => {
       return true;
     }
     const [type, operation, writer] = phrase;
-    // `src/a.c failed: ...` is any build tool's line, unless a run with no phase markers is under way.
-    if (phrase === BARE_FAILURE && (colon < 0 || !unmarkedRun)) return false;
+    // `example.com/a failed` is any build tool's line, unless more than its shape says that it is old kpt's.
+    if (phrase === BARE_FAILURE && plain === rest && !(colon >= 0 && unmarkedRun)) {
+      if (generation !== "old-kpt") return false;
+      if (!isBuiltIn(identifier.group, identifier.kind)) {
+        if (colon < 0 && doubtful.length < MAX_DOUBTFUL) doubtful.push(identifier);
+        return false;
+      }
+    }
     if (writer) generation = writer === "cli-utils" ? writer : "old-kpt";
     unmarkedRun = generation === "old-kpt";
     const producer = writer ?? generation;
@@ -104,7 +113,11 @@ export const kptText: Dialect = (output) => {
       output.event({ type: "action-group", producer, action, status: phase[2] === "started" ? "Started" : "Finished" });
     } else if (action) {
       const counts = [...text.slice(0, 400).matchAll(/, (\d{1,9}) (?:failed|timed out)/g)];
-      output.event({ type: "totals", producer, action, failures: counts.reduce((sum, [, n]) => sum + Number(n), 0) });
+      const failures = counts.reduce((sum, [, n]) => sum + Number(n), 0);
+      const held = doubtful.splice(0);
+      if (totals?.[2] === "applied" && held.length <= failures)
+        for (const identifier of held) output.event({ type: "apply", producer, identifier, operation: "Failed" });
+      output.event({ type: "totals", producer, action, failures });
     } else if (invalid) {
       const identifiers = (invalid[1] ?? "").split(", ").map((object) => {
         const [kind = "", name = ""] = object.split("/");
