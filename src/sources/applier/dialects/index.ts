@@ -5,6 +5,7 @@ import type { Dialect } from "./dialect.js";
 import { goJson } from "./go-json.js";
 import { goString } from "./go-string.js";
 import { kptJson } from "./kpt-json.js";
+import { kptTable } from "./kpt-table.js";
 import { kptText } from "./kpt-text.js";
 import { kubectl } from "./kubectl.js";
 
@@ -15,6 +16,7 @@ export const DIALECTS = {
   "kpt-json": kptJson,
   "go-json": goJson,
   "kpt-text": kptText,
+  "kpt-table": kptTable,
   kubectl,
   "config-sync": configSync,
   "go-string": goString,
