@@ -33,7 +33,8 @@ const strategy = goEnum("Apply", "Delete");
 const relation = { Strategy: strategy, Relationship: goEnum("Dependent", "Dependency"), Relation: objMetadata };
 const result = goEnum("Pending", "Succeeded", "Skipped", "Failed", "Timeout");
 
-const LOST = "the error's text was lost, as json.Marshal keeps none: print events with fmt.Println to keep it";
+const LOST =
+  "the error's text was lost, as json.Marshal keeps none: print events with cli-utils' own printer to keep it";
 
 /** Go marshals an error's exported fields and never its text. These put the text together again. */
 const KNOWN_ERRORS: z.ZodType<string>[] = [

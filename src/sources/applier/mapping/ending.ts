@@ -6,6 +6,8 @@ import type { Run } from "./run.js";
 const FAILURE_COUNT = /^(\d{1,9}) resources failed(?! validation)/;
 const APPLY_ERROR = /error when (?:creating|applying patch|retrieving current)|error validating "/;
 const WAIT_TIMEOUT = /^timeout after \d|^timed out waiting for the condition$|^client rate limiter Wait returned/i;
+const INVENTORY_ERROR = /^task failed \(action: "Inventory/;
+const OTHER_ERROR = /^(?:task failed |context (?:canceled|deadline)|polling for status failed|the command exited )/;
 /** kpt exits with this if any wait failed, even one that then recovered. */
 const KPT_RESULT_ERROR = 3;
 const UNREAD =
@@ -40,9 +42,9 @@ export class Ending {
       this.#errored = true;
       this.#writeError(error, provisional ? "script-goes-on" : isTransient(error) ? "reconnected" : undefined);
       const release = run.stages.current?.release;
-      if (release && !this.closed && /^task failed \(action: "Inventory/.test(error)) {
-        run.plan.update(release, { status: "Failed", reason: "Error" });
-      }
+      // A group is Finished even if it failed, and old cli-utils does not say which group its error is of.
+      const own = INVENTORY_ERROR.test(error) || (fatal && !run.bounds.producer && !OTHER_ERROR.test(error));
+      if (release && own && !this.closed) run.plan.update(release, { status: "Failed", reason: "Error" });
     }
     this.#lastError = error;
     if (fatal) this.close();

@@ -5,7 +5,7 @@ import { type Traits, traitsOf } from "../producers.js";
 import { Actions } from "./actions.js";
 import { Commands } from "./commands.js";
 import { NoShows } from "./no-shows.js";
-import { Roster } from "./roster.js";
+import { type Member, Roster } from "./roster.js";
 import { type Stage, Stages } from "./stages.js";
 import { Tally } from "./tally.js";
 import { Waits } from "./waits.js";
@@ -22,6 +22,8 @@ export class Run {
   readonly noShows: NoShows;
   dryRun = false;
   #opened = false;
+  /** The objects that have had a status since the latest apply, prune or delete. */
+  readonly #polled = new Set<Member>();
   /** Whether the engine has been given the run's facts, which are known only from its first event. */
   #described = false;
   /** A command that has been echoed, and whose first event has not come yet. */
@@ -63,6 +65,7 @@ export class Run {
       case "apply":
       case "prune":
       case "delete":
+        if (this.#polled.size > 0) this.#polled.clear();
         this.actions.onAction(event);
         break;
       case "wait":
@@ -121,14 +124,15 @@ export class Run {
 
   #onStatus(event: EventOf<"status">): void {
     const { current } = this.stages;
-    // With no wait events, an old printer's statuses after a group's totals are its wait.
-    if (
-      this.bounds.traits.silentWaits &&
-      !this.waits.explicit &&
-      this.bounds.isTotalled &&
-      current?.action !== "Wait"
-    ) {
-      if (this.roster.namesakes(event.identifier).members.at(-1)?.actedIn === current) this.enter("Wait");
+    if (this.bounds.traits.silentWaits && !this.waits.explicit && current?.action !== "Wait") {
+      const { members } = this.roster.namesakes(event.identifier);
+      const member = members.at(-1);
+      if (member && member.actedIn === current) {
+        // With no wait events, an old printer's statuses after a group's totals are its wait. Only the last wave may
+        // have totals. Before that, two statuses of one object with no action between them show that it is waiting.
+        if (this.bounds.isTotalled || this.#polled.has(member)) this.enter("Wait");
+        else if (current && members.length === 1) this.#polled.add(member);
+      }
     }
     this.waits.onStatus(event);
   }
