@@ -49,16 +49,21 @@ describe("Go's JSON", () => {
   });
 
   test("v0.26.1's wait event times a group out, and the run goes on", () => {
-    const timeout = { Timeout: 1e9, Condition: "AllCurrent", TimedOutResources: [{ Identifier, Message: "0/1" }] };
+    const late = { Identifier: { ...Identifier, Namespace: "a" }, Message: "0/1" };
+    const timeout = { Timeout: 1e9, Condition: "AllCurrent", TimedOutResources: [late] };
     const marker = '"GroupName":"wait-0","Action":3,"Type":1';
-    const lines = fixture("composed/go-v0.26-apply.jsonl").split("\n");
+    const lines = fixture("upstream/cli-utils-v0.26-update-prune.go.jsonl").split("\n");
     lines.splice(
       lines.findIndex((line) => line.includes(marker)),
       0,
       JSON.stringify({ Type: 7, WaitEvent: { GroupName: "wait-0", Error: timeout } }),
     );
     expect(verdict(...lines)).toEqual(
-      expect.arrayContaining(["Failed", "TrackReadiness Failed Timeout deployment/web", "Delete Completed job/old"]),
+      expect.arrayContaining([
+        "Failed",
+        "TrackReadiness Failed Timeout deployment/web",
+        "Delete Completed configmap/old",
+      ]),
     );
   });
 });

@@ -4,13 +4,19 @@ import { replayLog } from "kube-progress";
 import { describe, expect, test } from "vitest";
 import { expectResult, expectSoundReports, fixture, fixturePath, piped, replayed, summary } from "./support/reports.js";
 
-const cases = ["recorded", "composed", "scripts", "helm"].flatMap((folder) =>
+const logs = ["recorded", "composed", "scripts", "helm", "wild", "upstream"].flatMap((folder) =>
   Object.entries(JSON.parse(fixture(`${folder}/expected.json`))).map(([name, want]) => ({
     name: `${folder}/${name}`,
     log: fixture(`${folder}/${want.log ?? name}`),
     plan: want.plan && fixture(`${folder}/${want.plan}`),
     want,
   })),
+);
+const isRead = ({ want }) => ![want.outcome].flat().includes("Unrecognised");
+const cases = logs.filter(isRead);
+
+test.each(logs.filter((it) => !isRead(it)))("$name is not misread", ({ log, want }) =>
+  expect(want.outcome).toContain(piped([log]).at(-1)?.outcome ?? "Unrecognised"),
 );
 
 const eachLine = (change) => (log) => `${log.trimEnd().split("\n").map(change).join("\n")}\n`;
@@ -29,6 +35,9 @@ const SAVED_AS = {
   "Jenkins, with a clock and a branch": eachLine((line) => `18:30:20  [eu-west] ${line}`),
   "Cloud Build": eachLine((line) => `Step #2 - "deploy": ${line}`),
   "Docker Compose, beside another service": eachLine((line) => `deploy-1  | ${line}\ndb-1      | checkpoint complete`),
+  "Terraform, in GitHub Actions": eachLine(
+    (line) => `${TIME} module.k8s["eu west"].null_resource.apply[0] (remote-exec): ${line}`,
+  ),
   "kubectl logs": eachLine((line) => `[pod/deploy-x2/main] ${TIME} ${line}`),
   "amid other output": (log) => `$ make\n{"level":"info","type":"status"}\n{\n"a": [\npushed\n${log}$ ./notify\nsent\n`,
 };

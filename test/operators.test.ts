@@ -80,7 +80,7 @@ describe("fromApplier", () => {
   ])("takes %s of typed events, Go-shaped objects, kpt records or bytes", async (_, channelOf) => {
     const last = (items) => lastValueFrom(fromApplier(channelOf(items)));
     expect(await last(announced(events))).toEqual(finalOf(announced(events)));
-    for (const name of ["composed/go-v0.26-apply.jsonl", "recorded/apply-failed.jsonl"]) {
+    for (const name of ["upstream/cli-utils-v0.26-update-prune.go.jsonl", "recorded/apply-failed.jsonl"]) {
       expect((await last(records(name))).operations).toEqual(replayed(fixture(name)).operations);
       expect((await last([Buffer.from(fixture(name))])).operations).toEqual(replayed(fixture(name)).operations);
     }
