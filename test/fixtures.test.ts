@@ -1,8 +1,18 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { replayLog } from "kube-progress";
+import { decodeApplierLog, replayLog } from "kube-progress";
+import { of } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { expectResult, expectSoundReports, fixture, fixturePath, piped, replayed, summary } from "./support/reports.js";
+import {
+  collect,
+  expectResult,
+  expectSoundReports,
+  fixture,
+  fixturePath,
+  piped,
+  replayed,
+  summary,
+} from "./support/reports.js";
 
 const logs = ["recorded", "composed", "scripts", "helm", "wild", "upstream"].flatMap((folder) =>
   Object.entries(JSON.parse(fixture(`${folder}/expected.json`))).map(([name, want]) => ({
@@ -15,9 +25,10 @@ const logs = ["recorded", "composed", "scripts", "helm", "wild", "upstream"].fla
 const isRead = ({ want }) => ![want.outcome].flat().includes("Unrecognised");
 const cases = logs.filter(isRead);
 
-test.each(logs.filter((it) => !isRead(it)))("$name is not misread", ({ log, want }) =>
-  expect(want.outcome).toContain(piped([log]).at(-1)?.outcome ?? "Unrecognised"),
-);
+test.each(logs.filter((it) => !isRead(it)))("$name is not misread", ({ log, want }) => {
+  const events = collect(of(log).pipe(decodeApplierLog()));
+  expect(want.outcome).toContain(events.length > 0 ? replayed(log).outcome : "Unrecognised");
+});
 
 const eachLine = (change) => (log) => `${log.trimEnd().split("\n").map(change).join("\n")}\n`;
 const TIME = "2026-01-05T18:30:20.4092408Z";

@@ -43,7 +43,9 @@ export const kptTable: Dialect = (output) => {
       if (HEADER.test(text)) {
         if (frame && isLast(frame)) flush();
         previous = frame?.rows ?? [];
-        frame = { rows: [], origin, time: timeOfEntry(entry), blanks: 0, erased: false };
+        // A carriage return parts a redrawn header from the prefix of its line.
+        const time = timeOfEntry(entry) ?? frame?.time;
+        frame = { rows: [], origin: origin ?? frame?.origin, time, blanks: 0, erased: false };
         return true;
       }
       if (!frame) return false;
