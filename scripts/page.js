@@ -10,7 +10,11 @@ const bundle = (file) =>
     target: "es2023",
   }).outputFiles[0].text;
 
-/** The constants that put the page into the server, so that it needs no files at run time. */
+/** The constants that put the page into the server and the HTML report, so that they need no files at run time. */
 export function pageConstants() {
-  return { PAGE_SCRIPT: JSON.stringify(bundle("main.tsx")), PAGE_STYLE: JSON.stringify(bundle("style.css")) };
+  return {
+    PAGE_SCRIPT: JSON.stringify(bundle("main.tsx")),
+    FILE_SCRIPT: JSON.stringify(bundle("file.tsx")),
+    PAGE_STYLE: JSON.stringify(bundle("style.css")),
+  };
 }

@@ -4,10 +4,10 @@ import { Hono } from "hono";
 import { diffReports, toProgrep, toStageReports } from "kube-progress";
 import { followRun } from "kube-progress/client";
 import { createReportServer } from "kube-progress/server";
-import { concat, lastValueFrom, NEVER, of, Subject, throwError, toArray } from "rxjs";
+import { concat, firstValueFrom, lastValueFrom, NEVER, of, Subject, throwError, toArray } from "rxjs";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { SOON } from "./support/cli.js";
-import { announced, applyAndWait, id } from "./support/events.js";
+import { announced, applyAndWait, id, timed } from "./support/events.js";
 import { anyRun, seeded } from "./support/generated.js";
 import { listen, proxy } from "./support/http.js";
 import { observe, reportsOf } from "./support/reports.js";
@@ -100,6 +100,20 @@ test("a change is encoded once for all subscribers, and a quiet stream has heart
   const patches = await readBoth();
   expect([patches[0].event, patches[0].bytes === patches[1].bytes]).toEqual(["patch", true]);
   await Promise.all(both.map(({ reader }) => reader.cancel()));
+});
+
+test("a client that asks hears the run's own clock, and others get the same events as ever", async () => {
+  const server = createReportServer();
+  server.add(concat([reportsOf(timed(announced(applyAndWait("web"))))[0]], new Subject()), { id: "a", speed: 2 });
+  const get = (path, init) => server.fetch(new Request(`http://localhost${path}`, init));
+  const onClock = vi.fn();
+  await firstValueFrom(followRun("/api/runs/a?x=1", { fetch: get, onClock }));
+  expect(onClock.mock.calls.map(([time, speed]) => [new Date(time).toISOString().slice(0, 10), speed])).toEqual([
+    ["2026-01-01", 2],
+  ]);
+  const { next, reader } = await subscribe(get);
+  expect((await next()).event).toBe("report");
+  await reader.cancel();
 });
 
 test("a run whose source breaks ends Incomplete", async () => {

@@ -85,7 +85,8 @@ export class Session {
           });
     const listener = serve === undefined ? undefined : await (await import("./listen.js")).listen(serve, flags);
     const served = new Subject<ProgressReport>();
-    if (listener) terminal.err(`serving ${listener.url}#run=${listener.add(served, this.info).id}`);
+    if (listener)
+      terminal.err(`serving ${listener.url}#run=${listener.add(served, { ...this.info, speed: flags.speed }).id}`);
 
     let outcome: Outcome = "Incomplete";
     // Should the reports stall and leave Node nothing to wait for, the process must not end as a success.

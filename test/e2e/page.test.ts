@@ -2,36 +2,21 @@ import { buildSync } from "esbuild";
 import { Hono } from "hono";
 import { fromApplier, replayLog } from "kube-progress";
 import { createReportServer } from "kube-progress/server";
-import { chromium } from "playwright-core";
-import { Subject } from "rxjs";
-import { afterAll, expect, onTestFinished, test } from "vitest";
+import { concat, NEVER, of, Subject } from "rxjs";
+import { describe, expect, test } from "vitest";
 import { ROOT, SOON } from "../support/cli.js";
 import { examples } from "../support/docs.js";
-import { announced, apply, applyAndWait, error, group, run, status } from "../support/events.js";
+import { announced, apply, applyAndWait, error, group, run, second, status, timed, wait } from "../support/events.js";
 import { listen, proxy } from "../support/http.js";
-import { fixture } from "../support/reports.js";
-import { need } from "./support/processes.js";
+import { finalOf, fixture } from "../support/reports.js";
+import { browser, SCREENS, visit } from "./support/browser.js";
 
-const browser = await chromium.launch({ executablePath: need("chromium"), args: ["--disable-quic"] });
-afterAll(() => browser.close());
-
-/** Opens the page, mounted under a path. Any error in it, or request to elsewhere, fails the test. */
-async function open(reports, { token, fragment = "", title, ...settings } = {}) {
+/** Opens the page, mounted under a path. */
+async function open(reports, { token, fragment = "", title, speed, ...settings } = {}) {
   const server = createReportServer({ token });
-  server.add(reports, { id: "a", title });
+  server.add(reports, { id: "a", title, speed });
   const link = await proxy((await listen(new Hono().mount("/progress", server.fetch).fetch)).port);
-  const page = await browser.newPage(settings);
-  const faults = [];
-  page.on("pageerror", (fault) => faults.push(fault.message));
-  page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));
-  page.on("request", (request) => request.url().startsWith(link.url) || faults.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(`${link.url}/progress${fragment}`);
-  const text = (selector) => expect.poll(async () => (await page.locator(selector).allInnerTexts()).join("\n"), SOON);
-  return { page, link, server, text };
+  return { ...(await visit(link.url, `/progress${fragment}`, settings)), link, server };
 }
 
 const events = announced(applyAndWait("web", "db"));
@@ -55,7 +40,7 @@ test("a live run says what it is waiting for, then that it is done", async () =>
   await text(".panels").toMatch(/WAITING FOR\s+Deployment shop\/web\s+waiting\s+Available: 1\/3/);
   finish();
   await text("[role=status]").toBe("Succeeded");
-  expect(await page.getByRole("main").getByRole("progressbar").getAttribute("aria-valuenow")).toBe("4");
+  expect(await page.getByRole("main").getByRole("progressbar").getAttribute("aria-valuenow")).toBe("2");
 });
 
 test("a late join shows root causes first, and the list leads to other runs", async () => {
@@ -63,7 +48,7 @@ test("a late join shows root causes first, and the list leads to other runs", as
     fragment: "#run=a",
   });
   await text(".panels").toMatch(
-    /^ROOT CAUSES\s+Deployment mail\/smtp\s+readiness timed out\s+Available: 0\/2\s+blocked Deployment mail\/webmail\s+WHERE THE TIME WENT/,
+    /^ROOT CAUSES\s+Deployment mail\/smtp: readiness timed out\s+Available: 0\/2\s+blocked Deployment mail\/webmail\s+WHERE THE TIME WENT/,
   );
   server.add(replayLog(fixture("recorded/install.txt")), { title: "install" });
   await page.getByRole("link", { name: /install/ }).press("Enter");
@@ -74,23 +59,23 @@ test("a dropped connection is shown, and made good", async () => {
   const { reports, send, finish } = live();
   const { text, link } = await open(reports);
   send(events.slice(0, waitStart));
-  await text(".figures").toContain("2 of 4");
+  await text(".figures").toContain("0 of 2");
   link.cut();
   await text("[role=alert]").toContain("Reconnecting");
   finish();
   link.mend();
-  await text(".figures").toContain("4 of 4");
+  await text(".figures").toContain("2 of 2");
   await text("[role=alert]").toBe("");
 });
 
 test("markup in names and messages is shown as text", async () => {
   const markup = '<img src=x onerror="document.title=1"><b>bold</b>';
-  const { text, page } = await open(
+  const { content, page } = await open(
     fromApplier([...run(group("Apply", apply(markup, "Failed", markup))), error(`${markup}!`)]),
     { title: markup },
   );
   for (const selector of ["nav strong", "h1", ".item strong", ".message", ".name", ".note"])
-    await text(selector).toContain(markup);
+    await content(selector).toContain(markup);
   expect(await page.locator("img, b").count()).toBe(0);
 });
 
@@ -98,13 +83,13 @@ test("10,000 objects: few rows exist, and all can be reached by keyboard, search
   const applies = Array.from({ length: 10_000 }, (_, i) =>
     i === 7777 ? apply("odd", "Failed", "quota") : apply(`web-${i}`),
   );
-  const { text, page } = await open(fromApplier(run(group("Apply", ...applies))));
+  const { text, content, page } = await open(fromApplier(run(group("Apply", ...applies))));
   await page.getByRole("listbox").press("End");
-  await text("[aria-selected=true]").toContain("web-9999");
+  await content("[aria-selected=true]").toContain("web-9999");
   await text(".details").toContain("Deployment.apps shop/web-9999");
   expect(await page.locator(".lane").count()).toBeLessThan(60);
   await page.getByRole("searchbox").fill("web-4242");
-  await text(".lane .name").toBe("apply-0\nDeployment shop/web-4242");
+  await content(".lane .name").toBe("apply-0\nDeployment shop/web-4242");
   await page.getByRole("searchbox").fill("");
   await page.getByRole("combobox").selectOption("Failed");
   await text(".lane .note").toBe("quota");
@@ -119,6 +104,132 @@ test("on a dark phone nothing overflows", async () => {
   expect(
     await page.evaluate("[document.documentElement.scrollWidth, getComputedStyle(document.body).backgroundColor]"),
   ).toEqual([360, "rgb(12, 16, 23)"]);
+});
+
+describe.each(SCREENS)("on a %s", (_, viewport) => {
+  const show = (events, settings) => open(fromApplier(events), { viewport, ...settings });
+  const many = (count, make) => Array.from({ length: count }, (_, i) => make(i));
+  /** A run from long ago, whose wait has just begun. */
+  const waiting = () => concat(of(...timed(events).slice(0, waitStart)), NEVER);
+  const inView = async (locator) => {
+    const { y, height } = await locator.boundingBox();
+    return y >= 0 && y + height <= viewport.height + 1;
+  };
+
+  test("an old log's wait is timed by the log's clock, and is among the slowest", async () => {
+    const { text } = await show(waiting());
+    await text(".item .state >> nth=0").toMatch(/^[1-9][\d.]*s$/);
+    await text(".time").toMatch(/Deployment shop\/web\s+[1-9][\d.]*s[\s\S]*Stage wait-0\s+[1-9]/);
+  });
+
+  test("a paced replay's clock runs at its speed", async () => {
+    const { text } = await show(waiting(), { speed: 3600 });
+    await text(".item .state >> nth=0").toMatch(/^\d{1,2}h\d\dm$/);
+  });
+
+  test("a search after scrolling far shows its rows as soon as its count", async () => {
+    const { page, text } = await show(run(group("Apply", ...many(5000, (i) => apply(`web-${i}`)))));
+    await page.getByRole("listbox").press("End");
+    await text(".details").toContain("web-4999");
+    await page.getByRole("searchbox").fill("web-1");
+    const rows = await page.waitForFunction(
+      `document.querySelector(".count").textContent === "1111 of 5000 rows" && [...document.querySelectorAll(".name")].map((it) => it.title)`,
+    );
+    expect((await rows.jsonValue()).slice(0, 2)).toEqual(["apply-0", "Deployment shop/web-1"]);
+  });
+
+  test("every cause can be opened, and a long one read and copied", async () => {
+    const long = many(30, (i) => `line ${i}`).join("\n");
+    const failures = many(8, (i) => apply(`web-${i}`, "Failed", i === 7 ? long : "quota"));
+    const { page, text } = await show(run(group("Apply", ...failures)), {
+      permissions: ["clipboard-read", "clipboard-write"],
+    });
+    const causes = page.getByRole("region", { name: "Root causes" });
+    await causes.getByRole("button", { name: "Show 3 more" }).click();
+    const hidden = () => causes.getByText("line 29").evaluate((it) => it.scrollHeight - it.clientHeight);
+    expect(await hidden()).toBeGreaterThan(100);
+    await causes.getByRole("button", { name: "Show all" }).click();
+    await expect.poll(hidden, SOON).toBe(0);
+    await causes.getByRole("button", { name: "Copy" }).click();
+    await text(".tools").toContain("Copied");
+    expect(await page.evaluate("navigator.clipboard.readText()")).toBe(long);
+  });
+
+  test("a selected row and its details are both on screen", async () => {
+    const { page, text } = await show(run(group("Apply", ...many(40, (i) => apply(`web-${i}`, "Failed", "quota")))));
+    await page.getByRole("option", { name: /web-1\b/ }).click();
+    await text(".details").toContain("shop/web-1");
+    expect([await inView(page.locator(".details")), await inView(page.locator("[aria-selected=true]"))]).toEqual([
+      true,
+      true,
+    ]);
+  });
+
+  test("a long name keeps its end", async () => {
+    const { page } = await show(run(group("Apply", apply(`${"payments-".repeat(12)}canary`))));
+    const name = page.locator(".name[title$=canary]");
+    const [whole, end] = [await name.boundingBox(), await name.getByText("canary").boundingBox()];
+    expect(end.x + end.width).toBeLessThanOrEqual(whole.x + whole.width + 1);
+    expect(await name.getByText("canary").evaluate((it) => it.scrollWidth - it.clientWidth)).toBe(0);
+    expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(viewport.width);
+  });
+
+  test("a retry is explained, and the pause before it does not flatten the bars", async () => {
+    const tries = [run(group("Apply", apply("web", "Failed", "quota"))), applyAndWait("web")];
+    const { page, text } = await show(
+      tries.flatMap((it, n) => it.map((event, i) => ({ ...event, time: second(3600 * n + i) }))),
+    );
+    await text("[role=status]").toBe("Succeeded");
+    await text("[aria-label=Retried]").toMatch(/shop\/web\s+ready\s+failed at first/);
+    expect(await page.locator("main .failed").count()).toBe(0);
+    await text(".axis").toMatch(/59m\d\ds idle/);
+    const width = async (selector) => (await page.locator(selector).last().boundingBox()).width;
+    expect((await width(".extent")) / (await width(".track"))).toBeGreaterThan(0.2);
+    await text(".stage").toMatch(/apply-0 \(2s\)\s+apply-0 of plan 2 \(2s\) → wait-0 of plan 2 \(2s\)/);
+  });
+
+  test("an Incomplete run says why, with its warnings", async () => {
+    const report = { ...finalOf(events.slice(0, waitStart)), warnings: ["line 5 is unreadable"] };
+    const { text } = await open(of(report), { viewport });
+    await text(".verdict").toMatch(/Incomplete[\s\S]*stopped with 2 objects unfinished/);
+    await text(".panels").toMatch(/UNFINISHED\s+Deployment shop\/web\s+readiness interrupted[\s\S]*WARNINGS\s+line 5/);
+  });
+
+  test("search takes names as tools spell them, states and stages, and lives in the URL", async () => {
+    const service = { group: "", kind: "Service", name: "web", namespace: "shop" };
+    const { page, text, content } = await show(
+      run(
+        group("Apply", apply("web"), apply(service)),
+        group("Apply", apply("db")),
+        group("Wait", wait("db", "Timeout")),
+      ),
+      { fragment: "#run=a" },
+    );
+    for (const [words, name] of [
+      ["deployment.apps/web", "Deployment shop/web"],
+      ["timed out", "Deployment shop/db"],
+      ["services/web", "Service shop/web"],
+      ["wait-0", "Deployment shop/db"],
+      ["deploy/web", "Deployment shop/web"],
+    ]) {
+      await page.getByRole("searchbox").fill(words);
+      await content(".lane:not(.stage) .name").toBe(name);
+    }
+    expect(page.url()).toMatch(/#run=a&find=deploy%2Fweb$/);
+    await page.reload();
+    await text(".count").toBe("1 of 3 rows");
+    expect(await page.getByRole("searchbox").inputValue()).toBe("deploy/web");
+  });
+
+  test("panels do not move the search box while the run is live", async () => {
+    const { reports, send } = live();
+    const { page, text } = await open(reports, { viewport });
+    await text("[role=status]").toBe("Running");
+    const before = await page.getByRole("searchbox").boundingBox();
+    send([...timed(events).slice(0, waitStart), status("web", "InProgress", "Available: 1/3\n".repeat(9))]);
+    await text(".panels").toContain("Available: 1/3");
+    expect(await page.getByRole("searchbox").boundingBox()).toEqual(before);
+  });
 });
 
 test("a token is asked for, or taken from the link and then hidden", async () => {

@@ -2,14 +2,14 @@ import type { JSX } from "preact";
 import type { Counts } from "../../report/schema.js";
 import { finishedCount } from "../../report/words.js";
 
-export const PARTS = ["completed", "failed", "canceled", "progressing", "pending"] as const;
+const PARTS = ["completed", "failed", "canceled", "progressing", "pending"] as const;
 
 export function Bar({ counts }: { counts: Counts }): JSX.Element {
   return (
     <div
       class="bar"
       role="progressbar"
-      aria-label="Finished operations"
+      aria-label="Progress"
       aria-valuemax={counts.total}
       aria-valuenow={finishedCount(counts)}
     >

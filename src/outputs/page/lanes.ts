@@ -1,30 +1,26 @@
 import { stageLabel } from "../../report/operation.js";
-import { type ObjectRow, objectRows } from "../../report/rows.js";
-import type { Operation, Status } from "../../report/schema.js";
-import { nameOf } from "../../report/words.js";
+import type { ObjectRow } from "../../report/rows.js";
+import type { Operation } from "../../report/schema.js";
 
-/** A line of the timeline: a stage, with the wait that belongs to it, or one of its objects. */
-export type Lane = { stage: string; from: string | undefined; to: string | undefined } | ObjectRow;
-
-export interface Filter {
-  search: string;
-  status: Status | "";
+/** A stage, with the wait that belongs to it. */
+export interface StageRow {
+  stages: string[];
+  from: string | undefined;
+  to: string | undefined;
 }
 
-export function toneOf({ status, reason }: Operation): string {
-  return reason === "Refused" || reason === "Interrupted" || reason === "Paused" ? "warning" : status.toLowerCase();
+/** A line of the timeline. */
+export type Lane = StageRow | ObjectRow;
+
+export function toneOf({ status, reason, clearedBy }: Operation): string {
+  const mild = clearedBy || reason === "Refused" || reason === "Interrupted" || reason === "Paused";
+  return mild ? "warning" : status.toLowerCase();
 }
 
-export function lanesOf(operations: readonly Operation[], { search, status }: Filter): Lane[] {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-  const matches = ({ current }: ObjectRow): boolean => {
-    if (status && current.status !== status) return false;
-    const text = words.length > 0 ? `${nameOf(current)} ${current.message ?? ""}`.toLowerCase() : "";
-    return words.every((word) => text.includes(word));
-  };
-
+/** The given rows, each under its stage. */
+export function lanesOf(operations: readonly Operation[], shown: readonly ObjectRow[]): Lane[] {
   const byStage = new Map<string, { rows: ObjectRow[]; starts: Set<string> }>();
-  for (const row of objectRows(operations).filter(matches)) {
+  for (const row of shown) {
     const starts = row.operations.map(({ dependsOn }) => dependsOn[0] ?? "");
     const group = byStage.get(starts[0] ?? "") ?? { rows: [], starts: new Set() };
     byStage.set(starts[0] ?? "", group);
@@ -38,6 +34,6 @@ export function lanesOf(operations: readonly Operation[], { search, status }: Fi
   return [...byStage].flatMap(([first, { rows, starts }]) => {
     const stages = [...starts].filter((id) => passed.has(id) && id.endsWith("/start"));
     const to = passed.get(stages.at(-1)?.replace(/start$/, "end") ?? "");
-    return [{ stage: stages.map(stageLabel).join(" → ") || "outside any stage", from: passed.get(first), to }, ...rows];
+    return [{ stages: stages.map(stageLabel), from: passed.get(first), to }, ...rows];
   });
 }

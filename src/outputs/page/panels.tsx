@@ -1,20 +1,40 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
 import { isAwaited } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
+import type { Timed } from "../../report/times.js";
 import { detailOf, formatDuration, nameOf, someOf, stateOf, taskOf } from "../../report/words.js";
 import { toneOf } from "./lanes.js";
+import { Evidence, Message } from "./message.js";
+import type { Timing } from "./timing.js";
 
-/** The timeline has the rest. */
 const LISTED = 5;
+/** How many more each press shows. Thousands at once would stall the page. */
+const MORE = 100;
 
-function Panel({ title, total, children }: { title: string; total: number; children: ComponentChildren }) {
-  if (total === 0) return null;
+interface PanelProps<Item> {
+  title: string;
+  items: readonly Item[];
+  children: (item: Item) => JSX.Element;
+  /** What to say if there are no items. Without it, the panel is left out. */
+  none?: string;
+  wide?: boolean;
+}
+
+function Panel<Item>({ title, items, children, none, wide }: PanelProps<Item>) {
+  const [limit, setLimit] = useState(LISTED);
+  const hidden = items.length - limit;
+  if (items.length === 0 && !none) return null;
   return (
-    <section class="card">
+    <section class={wide ? "card wide" : "card"} aria-label={title}>
       <h2>{title}</h2>
-      <ul>{children}</ul>
-      {total > LISTED && <p class="more">and {(total - LISTED).toLocaleString()} more</p>}
+      {items.length > 0 ? <ul>{items.slice(0, limit).map(children)}</ul> : <p class="more">{none}</p>}
+      {hidden > 0 && (
+        <button type="button" class="more" onClick={() => setLimit(limit + MORE)}>
+          Show {hidden > MORE ? `${MORE} of ${hidden.toLocaleString()}` : hidden} more
+        </button>
+      )}
     </section>
   );
 }
@@ -24,64 +44,77 @@ function Item({ operation, aside }: { operation: Operation; aside: string }) {
     <li class={`item ${toneOf(operation)}`}>
       <strong>{nameOf(operation, true)}</strong>
       <span class="state">{aside}</span>
-      {detailOf(operation) && <p class="message">{detailOf(operation)}</p>}
+      <Message text={detailOf(operation)} />
+      <Evidence cause={operation.cause} />
     </li>
   );
 }
 
-export function Causes({ summary: { causes, unfinished, warnings } }: { summary: Summary }): JSX.Element {
+/** All that explains the verdict. */
+export function Findings({ summary: { causes, unfinished, warnings, objects } }: { summary: Summary }): JSX.Element {
   return (
     <>
-      <Panel title="Root causes" total={causes.length}>
-        {causes.slice(0, LISTED).map(({ title, message, operation, blocked }) => (
+      <Panel title="Root causes" items={causes} wide>
+        {({ title, message, operation, blocked }) => (
           <li key={operation?.id ?? message} class="item failed">
             {operation && <strong>{title}</strong>}
-            {message && <p class="message">{message}</p>}
+            <Message text={message} />
+            <Evidence cause={operation?.cause} />
             {blocked.length > 0 && <p class="blocked">blocked {someOf(blocked, LISTED)}</p>}
           </li>
-        ))}
+        )}
       </Panel>
-      <Panel title="Unfinished" total={unfinished.length}>
-        {unfinished.slice(0, LISTED).map(({ operation, state }) => (
+      <Panel title="Unfinished" items={unfinished}>
+        {({ operation, state }) => (
           <Item key={operation.id} operation={operation} aside={`${taskOf(operation)} ${state}`} />
-        ))}
+        )}
       </Panel>
-      <Panel title="Warnings" total={warnings.length}>
-        {warnings.slice(0, LISTED).map((warning) => (
+      <Panel title="Warnings" items={warnings}>
+        {(warning) => (
           <li key={warning} class="item warning">
-            <p class="message">{warning}</p>
+            <Message text={warning} />
           </li>
-        ))}
+        )}
+      </Panel>
+      <Panel title="Retried" items={objects.filter(({ retried }) => retried)}>
+        {({ name, state, operation }) => (
+          <li key={operation.id} class="item warning">
+            <strong>{name}</strong>
+            <span class={`state ${toneOf(operation)}`}>{state}</span>
+            <p class="place">failed at first, and a later attempt made up for it</p>
+          </li>
+        )}
       </Panel>
     </>
   );
 }
 
 export function Awaited({ report, now }: { report: ProgressReport; now: number | undefined }): JSX.Element {
-  const awaited = report.operations.filter(isAwaited);
   const waited = (it: Operation): string =>
     now && it.startedAt ? formatDuration(now - Date.parse(it.startedAt)) : stateOf(it);
   return (
-    <Panel title="Waiting for" total={awaited.length}>
-      {awaited.slice(0, LISTED).map((it) => (
-        <Item key={it.id} operation={it} aside={waited(it)} />
-      ))}
+    <Panel title="Waiting for" items={report.operations.filter(isAwaited)} none="No object at the moment.">
+      {(it) => <Item key={it.id} operation={it} aside={waited(it)} />}
     </Panel>
   );
 }
 
-export function Slowest({ summary: { slowest, stages, durationMs: whole } }: { summary: Summary }): JSX.Element {
-  const longest = stages.filter((it) => it.durationMs > 0).sort((a, b) => b.durationMs - a.durationMs);
-  const times = [...slowest, ...longest.slice(0, 2).map((it) => ({ ...it, name: `Stage ${it.name}` }))];
+export function Slowest({ timing: { slowest, stages, start, now } }: { timing: Timing }): JSX.Element | null {
+  if (now === start) return null;
+  const line = ({ name, durationMs }: Timed): JSX.Element => (
+    <li key={name} class="time">
+      <span>{name}</span>
+      <span class="state">{formatDuration(durationMs)}</span>
+      <i style={{ width: `${Math.min(100, (100 * durationMs) / (now - start))}%` }} />
+    </li>
+  );
+  const longest = stages.toSorted((a, b) => b.durationMs - a.durationMs);
   return (
-    <Panel title="Where the time went" total={times.length}>
-      {times.map(({ name, durationMs }, i) => (
-        <li key={i} class="time">
-          <span>{name}</span>
-          <span class="state">{formatDuration(durationMs)}</span>
-          <i style={{ width: `${(100 * durationMs) / (whole ?? durationMs)}%` }} />
-        </li>
-      ))}
+    <Panel
+      title="Where the time went"
+      items={[...slowest, ...longest.map((it) => ({ ...it, name: `Stage ${it.name}` }))]}
+    >
+      {line}
     </Panel>
   );
 }

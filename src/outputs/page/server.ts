@@ -1,5 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { asyncScheduler, catchError, EMPTY, exhaustMap, throttleTime, timer } from "rxjs";
+import type { RunClock } from "../../report/clock.js";
 import type { RunSummary } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { followRun } from "../../transport/client/follow-run.js";
@@ -69,24 +70,32 @@ export function useRuns(token: string | undefined): Runs {
 export function useReport(
   { id, ended }: RunSummary,
   token: string | undefined,
-): { report?: ProgressReport; connected: boolean } {
+): { report?: ProgressReport; clock?: RunClock; connected: boolean } {
   const [report, setReport] = useState<ProgressReport>();
+  const [clock, setClock] = useState<RunClock>();
   const [connected, setConnected] = useState(true);
   // A run that was given up for dead can come back, so it is followed anew when `ended` changes.
   useEffect(() => {
+    let latest: RunClock | undefined;
     const following = followRun(`${RUNS}/${id}`, {
       token,
       retries: Number.POSITIVE_INFINITY,
       onConnection: setConnected,
+      onClock: (time, speed) => {
+        latest = { time, speed, readAt: performance.now() };
+      },
     })
       .pipe(
         catchError(() => EMPTY),
         throttleTime(DRAW_MS, asyncScheduler, { leading: true, trailing: true }),
       )
-      .subscribe(setReport);
+      .subscribe((next) => {
+        setReport(next);
+        setClock(latest);
+      });
     return () => following.unsubscribe();
   }, [id, token, ended]);
-  return { report, connected };
+  return { report, clock, connected };
 }
 
 /** The wall clock, ticking each second while asked to. */

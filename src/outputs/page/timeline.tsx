@@ -1,36 +1,46 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { ObjectRow } from "../../report/rows.js";
-import type { Operation, ProgressReport } from "../../report/schema.js";
-import { formatDuration, nameOf, stateOf, taskOf } from "../../report/words.js";
-import { type Filter, type Lane, lanesOf, toneOf } from "./lanes.js";
+import { plural } from "../../core/text.js";
+import { objectRows } from "../../report/rows.js";
+import type { ProgressReport } from "../../report/schema.js";
+import type { Timed } from "../../report/times.js";
+import { Axis, Details, ObjectLane, StageLane } from "./lane-views.js";
+import { type Lane, lanesOf } from "./lanes.js";
+import { busyTimes, type Scale, scaleOf } from "./scale.js";
+import { matcherOf, useFilter } from "./search.js";
+import type { Timing } from "./timing.js";
 
 const STATUSES = ["Progressing", "Failed", "Pending", "Completed", "Canceled"] as const;
 const OVERSCAN = 8;
 
-/** The times that the timeline spans. A log may have none. */
-interface Axis {
-  start: number | undefined;
-  now: number | undefined;
-}
-
-export function Timeline({ report, ...axis }: { report: ProgressReport } & Axis): JSX.Element {
-  const [filter, setFilter] = useState<Filter>({ search: "", status: "" });
-  const lanes = useMemo(() => lanesOf(report.operations, filter), [report, filter]);
-  const length = (axis.now ?? 0) - (axis.start ?? 0);
+export function Timeline({ report, timing }: { report: ProgressReport; timing: Timing | undefined }): JSX.Element {
+  const [filter, setFilter] = useFilter();
+  const rows = useMemo(() => objectRows(report.operations), [report]);
+  const found = useMemo(() => rows.filter(matcherOf(filter)), [rows, filter]);
+  const lanes = useMemo(() => lanesOf(report.operations, found), [found]);
+  const busy = useMemo(() => busyTimes(report.operations), [report]);
+  const scale = timing && timing.now > timing.start ? scaleOf(busy, timing.start, timing.now) : undefined;
   return (
     <section class="card timeline">
       <div class="controls">
-        <h2>Timeline</h2>
+        <h2>
+          Timeline
+          <span class="count">
+            {(filter.find || filter.only) && `${found.length} of `}
+            {plural(rows.length, "row")}
+          </span>
+        </h2>
         <input
           type="search"
           aria-label="Search objects"
-          placeholder="Search"
-          onInput={(event) => setFilter({ ...filter, search: event.currentTarget.value })}
+          placeholder="Name, state or stage"
+          value={filter.find}
+          onInput={(event) => setFilter("find", event.currentTarget.value)}
         />
         <select
           aria-label="Status"
-          onChange={(event) => setFilter({ ...filter, status: event.currentTarget.value as Filter["status"] })}
+          value={filter.only}
+          onChange={(event) => setFilter("only", event.currentTarget.value)}
         >
           <option value="">Any status</option>
           {STATUSES.map((status) => (
@@ -38,26 +48,19 @@ export function Timeline({ report, ...axis }: { report: ProgressReport } & Axis)
           ))}
         </select>
       </div>
-      {length > 0 && (
-        <div class="lane axis" aria-hidden="true">
-          <span class="track">
-            {[0, 1, 2, 3, 4].map((quarter) => (
-              <span key={quarter}>{formatDuration((length * quarter) / 4)}</span>
-            ))}
-          </span>
-        </div>
-      )}
+      {timing && scale && <Axis scale={scale} start={timing.start} />}
       {lanes.length > 0 ? (
-        <Lanes lanes={lanes} axis={axis} />
+        // Another filter is another list, which starts at its top.
+        <Lanes key={`${filter.only}/${filter.find}`} lanes={lanes} times={timing?.stages} scale={scale} />
       ) : (
-        <p class="empty">No objects{report.counts.total > 0 && " match"}.</p>
+        <p class="empty">No objects{rows.length > 0 && " match"}.</p>
       )}
     </section>
   );
 }
 
 /** Only the lanes in view exist, so that a large run costs no more to draw than a small one. */
-function Lanes({ lanes, axis }: { lanes: Lane[]; axis: Axis }) {
+function Lanes({ lanes, times, scale }: { lanes: Lane[]; times?: Timed[]; scale?: Scale }) {
   const list = useRef<HTMLDivElement>(null);
   const [view, setView] = useState({ top: 0, laneHeight: 32 });
   const [selectedId, select] = useState<string>();
@@ -70,6 +73,7 @@ function Lanes({ lanes, axis }: { lanes: Lane[]; axis: Axis }) {
       });
   };
   useLayoutEffect(() => {
+    measure();
     const observer = new ResizeObserver(measure);
     if (list.current) observer.observe(list.current);
     return () => observer.disconnect();
@@ -77,22 +81,29 @@ function Lanes({ lanes, axis }: { lanes: Lane[]; axis: Axis }) {
 
   const { top, laneHeight } = view;
   const selected = useMemo(() => lanes.findIndex((lane) => idOf(lane) === selectedId), [lanes, selectedId]);
-  const first = Math.max(0, Math.floor(top / laneHeight) - OVERSCAN);
-  const shown = lanes.slice(first, first + Math.ceil(innerHeight / laneHeight) + 2 * OVERSCAN);
+  const room = Math.ceil(innerHeight / laneHeight) + 2 * OVERSCAN;
+  // A live list can shrink to less than has been scrolled past.
+  const first = Math.max(0, Math.min(Math.floor(top / laneHeight) - OVERSCAN, lanes.length - room));
+  const shown = lanes.slice(first, first + room);
+
+  // Brings a newly selected lane into view, and its details below the list.
+  useLayoutEffect(() => {
+    const element = list.current;
+    if (!element || selected < 0) return;
+    element.scrollTop = Math.max(
+      (selected + 1) * laneHeight - element.clientHeight,
+      Math.min(element.scrollTop, selected * laneHeight),
+    );
+    element.nextElementSibling?.scrollIntoView({ block: "nearest" });
+  }, [selectedId]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: lanes.length, Home: -lanes.length }[
       event.key
     ];
-    const element = list.current;
-    if (!step || !element) return;
+    if (!step) return;
     event.preventDefault();
-    const index = Math.max(0, Math.min(lanes.length - 1, selected + step));
-    select(idOf(lanes[index]));
-    element.scrollTop = Math.max(
-      (index + 1) * laneHeight - element.clientHeight,
-      Math.min(element.scrollTop, index * laneHeight),
-    );
+    select(idOf(lanes[Math.max(0, Math.min(lanes.length - 1, selected + step))]));
   };
   const detailed = lanes[selected];
 
@@ -113,7 +124,7 @@ function Lanes({ lanes, axis }: { lanes: Lane[]; axis: Axis }) {
             <div
               key={first + i}
               id={`lane-${first + i}`}
-              class={"stage" in lane ? "lane stage" : "lane"}
+              class={"stages" in lane ? "lane stage" : "lane"}
               role="option"
               tabIndex={-1}
               aria-selected={first + i === selected}
@@ -121,7 +132,11 @@ function Lanes({ lanes, axis }: { lanes: Lane[]; axis: Axis }) {
               aria-setsize={lanes.length}
               onPointerUp={() => select(idOf(lane))}
             >
-              {"stage" in lane ? <StageLane {...lane} axis={axis} /> : <ObjectLane row={lane} axis={axis} />}
+              {"stages" in lane ? (
+                <StageLane row={lane} times={times} scale={scale} />
+              ) : (
+                <ObjectLane row={lane} scale={scale} />
+              )}
             </div>
           ))}
         </div>
@@ -132,65 +147,5 @@ function Lanes({ lanes, axis }: { lanes: Lane[]; axis: Axis }) {
 }
 
 function idOf(lane: Lane | undefined): string {
-  return (lane && ("stage" in lane ? lane.stage : lane.operations[0]?.id)) ?? "";
-}
-
-function Span({ from, to, axis: { start, now }, tone }: { from?: string; to?: string; axis: Axis; tone: string }) {
-  if (!from || !start || !now || now === start) return null;
-  const percent = (time: number): number => (100 * (time - start)) / (now - start);
-  const left = percent(Date.parse(from));
-  return (
-    <i
-      class={tone}
-      style={{ left: `min(${left}%, 100% - 4px)`, width: `${percent(to ? Date.parse(to) : now) - left}%` }}
-    />
-  );
-}
-
-function StageLane({ stage, from, to, axis }: Exclude<Lane, ObjectRow> & { axis: Axis }) {
-  return (
-    <>
-      <span class="name">{stage}</span>
-      <span class="track">
-        <Span from={from} to={to} axis={axis} tone="extent" />
-      </span>
-    </>
-  );
-}
-
-function ObjectLane({ row: { operations, current }, axis }: { row: ObjectRow; axis: Axis }) {
-  return (
-    <>
-      <span class="name">{nameOf(current, true)}</span>
-      <span class={`state ${toneOf(current)}`}>{stateOf(current)}</span>
-      <span class="note">{current.message}</span>
-      <span class="track">
-        {operations.map((it) => (
-          <Span
-            key={it.id}
-            from={it.startedAt ?? it.finishedAt}
-            to={it.finishedAt}
-            axis={axis}
-            tone={`${toneOf(it)} ${it.category}-span`}
-          />
-        ))}
-      </span>
-    </>
-  );
-}
-
-function Details({ row: { operations, current } }: { row: ObjectRow }) {
-  const took = ({ startedAt, finishedAt }: Operation): string =>
-    startedAt && finishedAt ? `, after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : "";
-  return (
-    <div class="details" aria-live="polite">
-      <strong>{nameOf(current)}</strong>
-      {operations.map((it) => (
-        <div key={it.id}>
-          <span class={`state ${toneOf(it)}`}>{`${taskOf(it)}: ${stateOf(it)}${took(it)}`}</span>
-          {it.message && <p class="message">{it.message}</p>}
-        </div>
-      ))}
-    </div>
-  );
+  return (lane && ("stages" in lane ? `stage ${lane.stages[0]}` : lane.operations[0]?.id)) ?? "";
 }

@@ -16,6 +16,8 @@ export interface FollowOptions {
   silenceMs?: number;
   /** Hears when the connection is made, and when it is lost. */
   onConnection?: (connected: boolean) => void;
+  /** Hears the run's own clock before each report of a live run: its time in milliseconds since 1970, and its speed. */
+  onClock?: (time: number, speed: number) => void;
   /** Default: the global one. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
@@ -29,8 +31,10 @@ class Refusal extends Error {}
  * report that is Incomplete. The result is shared, as by `shareReports`.
  */
 export function followRun(url: string | URL, options: FollowOptions = {}): ReportStream {
-  const { retries = 30, onConnection } = options;
-  const eventsUrl = String(url).replace(/(?:\/events)?\/?(?=[?#]|$)/, "/events");
+  const { retries = 30, onConnection, onClock } = options;
+  const eventsUrl = String(url).replace(/(?:\/events)?\/?(?:(\?)|(?=#)|$)/, (_, query = "") =>
+    onClock ? `/events?clock${query && "&"}` : `/events${query}`,
+  );
   const reports = defer(() => {
     let report: ProgressReport | undefined;
     return connect(eventsUrl, () => report, options).pipe(
@@ -64,7 +68,7 @@ function connect(
   latest: () => ProgressReport | undefined,
   options: FollowOptions,
 ): Observable<ProgressReport> {
-  const { token, silenceMs = 45_000, onConnection, fetch: request = fetch } = options;
+  const { token, silenceMs = 45_000, onConnection, onClock, fetch: request = fetch } = options;
   return new Observable((subscriber) => {
     const abort = new AbortController();
     let watchdog: ReturnType<typeof setTimeout> | undefined;
@@ -76,6 +80,10 @@ function connect(
     const onEvent = ({ event, data }: EventSourceMessage): void => {
       const report = latest();
       if (event === "end") subscriber.complete();
+      if (event === "clock") {
+        const { time, speed } = JSON.parse(data);
+        if (time) onClock?.(Date.parse(time), speed);
+      }
       if (event === "report") subscriber.next(adopt(report, progressReportSchema.parse(JSON.parse(data))));
       if (event === "patch" && report) {
         const patch = patchSchema.parse(JSON.parse(data));

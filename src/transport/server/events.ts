@@ -1,3 +1,4 @@
+import { type RunClock, timeNow } from "../../report/clock.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { encodeEvent, type Feed } from "./feed.js";
 
@@ -6,8 +7,14 @@ const HEARTBEAT = new TextEncoder().encode(": heartbeat\n\n");
 /**
  * One subscriber's Server-Sent Events. Nothing is queued: each time its connection asks for more, it gets one patch
  * from wherever it is to the newest frame. So a slow one skips ahead, and costs only the report that it last saw.
+ * If `clocked`, a reading of the run's clock goes before each frame but the final one.
  */
-export function eventStream(feed: Feed, heartbeatMs: number, left: AbortSignal): ReadableStream<Uint8Array> {
+export function eventStream(
+  feed: Feed,
+  heartbeatMs: number,
+  left: AbortSignal,
+  clocked: boolean,
+): ReadableStream<Uint8Array> {
   let controller: ReadableStreamDefaultController<Uint8Array>;
   let sent: ProgressReport | undefined;
   let wanted = false;
@@ -28,13 +35,13 @@ export function eventStream(feed: Feed, heartbeatMs: number, left: AbortSignal):
     release();
   };
   const serve = (): void => {
-    const { frame, ended, dropped } = feed;
+    const { frame, ended, dropped, clock } = feed;
     if (dropped && !ended) {
       close();
     } else if (wanted && frame && frame.report !== sent) {
       const event = frame.eventFrom(sent);
       sent = frame.report;
-      send(event);
+      send(clocked && clock && !ended ? afterClock(clock, event) : event);
     } else if (wanted && ended) {
       send(encodeEvent("end", { outcome: feed.latest.outcome }));
       close();
@@ -58,4 +65,13 @@ export function eventStream(feed: Feed, heartbeatMs: number, left: AbortSignal):
     cancel: release,
   };
   return new ReadableStream(source, { highWaterMark: 0 });
+}
+
+function afterClock(clock: RunClock, event: Uint8Array): Uint8Array {
+  // At a great speed the time can pass the last that a date holds, and is then null.
+  const reading = encodeEvent("clock", { time: new Date(timeNow(clock)), speed: clock.speed });
+  const both = new Uint8Array(reading.length + event.length);
+  both.set(reading);
+  both.set(event, reading.length);
+  return both;
 }

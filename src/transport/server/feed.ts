@@ -1,10 +1,12 @@
 import type { Observable, Subscription } from "rxjs";
 import { toJson } from "../../core/text.js";
+import type { RunClock } from "../../report/clock.js";
 import { sameItems } from "../../report/diff.js";
 import { patchBetween } from "../../report/patches.js";
 import { abandon, NOTHING_YET } from "../../report/remote.js";
 import type { RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
+import { timeOf } from "../../report/snapshot.js";
 
 const MIN_FRAME_MS = 25;
 /** Each frame costs a write for each subscriber, so a crowd gets fewer and larger ones. */
@@ -37,6 +39,8 @@ export class Frame {
 export class Feed {
   latest = NOTHING_YET;
   frame: Frame | undefined;
+  /** Set by the latest input that had a new time. */
+  clock: RunClock | undefined;
   /** Whether the frame is the final one. */
   ended = false;
   /** Whether the server has dropped the run. */
@@ -49,6 +53,7 @@ export class Feed {
   constructor(
     readonly info: Required<RunInfo>,
     reports: Observable<ProgressReport>,
+    speed = 1,
   ) {
     const end = (): void => {
       if (this.dropped) return;
@@ -59,6 +64,8 @@ export class Feed {
     const next = (report: ProgressReport): void => {
       if (this.dropped) return;
       this.latest = report;
+      const time = Date.parse(timeOf(report) ?? "");
+      if (time && time !== this.clock?.time) this.clock = { time, speed, readAt: performance.now() };
       if (!this.#cooldown) this.#publish();
     };
     this.subscription = reports.subscribe({ next, error: end, complete: end });

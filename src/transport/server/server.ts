@@ -32,9 +32,10 @@ export interface ReportServer {
   fetch(request: Request): Promise<Response>;
   /**
    * Subscribes to a run's reports and serves them, in place of any run with the same id. A run that is replaced or
-   * evicted is no longer served, but only `remove` unsubscribes from it.
+   * evicted is no longer served, but only `remove` unsubscribes from it. `speed` is that of a paced replay, for
+   * the page's clock.
    */
-  add(reports: Observable<ProgressReport>, info?: RunInfo): { id: string; remove(): void };
+  add(reports: Observable<ProgressReport>, info?: RunInfo & { speed?: number }): { id: string; remove(): void };
 }
 
 /** Makes a handler that listens on nothing by itself. */
@@ -93,8 +94,13 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
           "retry-after": "5",
         });
       const { method, signal } = context.req.raw;
+      const clocked = context.req.query("clock") !== undefined;
       const headers = { "content-type": "text/event-stream", "x-accel-buffering": "no" };
-      return context.newResponse(method === "HEAD" ? null : eventStream(feed, heartbeatMs, signal), 200, headers);
+      return context.newResponse(
+        method === "HEAD" ? null : eventStream(feed, heartbeatMs, signal, clocked),
+        200,
+        headers,
+      );
     }),
   );
   app.notFound((context) => context.json({ error: "no such route" }, 404));
@@ -104,7 +110,7 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
     add(reports, given = {}) {
       const info = completeInfo(given);
       drop(feeds.get(info.id) ?? (feeds.size >= maxRuns ? expendable(feeds.values()) : undefined));
-      const feed = new Feed(info, reports);
+      const feed = new Feed(info, reports, given.speed);
       feeds.set(info.id, feed);
       return {
         id: info.id,

@@ -1,0 +1,11 @@
+import { render } from "preact";
+import { ReportView } from "./report-view.js";
+
+const { title, report } = JSON.parse(document.getElementById("report")?.textContent ?? "");
+document.title = `${report.outcome} · ${title}`;
+render(
+  <main class="alone">
+    <ReportView title={title} report={report} />
+  </main>,
+  document.body,
+);

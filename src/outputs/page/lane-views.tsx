@@ -1,0 +1,105 @@
+import type { JSX } from "preact";
+import type { ObjectRow } from "../../report/rows.js";
+import type { Operation } from "../../report/schema.js";
+import type { Timed } from "../../report/times.js";
+import { detailOf, formatDuration, nameOf, stateOf, taskOf } from "../../report/words.js";
+import { type StageRow, toneOf } from "./lanes.js";
+import { Evidence, Message } from "./message.js";
+import type { Scale } from "./scale.js";
+
+/** The letters at a name's end that are never cut. Generated names mostly differ there. */
+const TAIL = 18;
+
+function Span({ from, to, scale, tone }: { from: number; to: number; scale: Scale; tone: string }) {
+  if (Number.isNaN(from)) return null;
+  const left = scale.percent(from);
+  return <i class={tone} style={{ left: `min(${left}%, 100% - 4px)`, width: `${scale.percent(to) - left}%` }} />;
+}
+
+function Track({ scale, spans }: { scale?: Scale; spans: { from?: string; to?: string; tone: string }[] }) {
+  if (!scale) return null;
+  return (
+    <span class="track">
+      {scale.gaps.map(([from, to]) => (
+        <Span key={from} from={from} to={to} scale={scale} tone="gap" />
+      ))}
+      {spans.map(({ from = "", to, tone }, i) => (
+        <Span key={i} from={Date.parse(from)} to={to ? Date.parse(to) : scale.now} scale={scale} tone={tone} />
+      ))}
+    </span>
+  );
+}
+
+export function Axis({ scale, start }: { scale: Scale; start: number }): JSX.Element {
+  const length = scale.now - start;
+  const idle = scale.gaps.reduce((sum, [from, to]) => sum + to - from, 0);
+  const labels =
+    idle > 0
+      ? ["0s", `${formatDuration(idle)} idle, drawn short`, formatDuration(length)]
+      : [0, 1, 2, 3, 4].map((quarter) => formatDuration((length * quarter) / 4));
+  return (
+    <div class="lane axis" aria-hidden="true">
+      <span class="track">
+        {labels.map((label, i) => (
+          <span key={i}>{label}</span>
+        ))}
+      </span>
+    </div>
+  );
+}
+
+export function StageLane({ row, times, scale }: { row: StageRow; times?: Timed[]; scale?: Scale }): JSX.Element {
+  const timed = (stage: string): string => {
+    const time = times?.find(({ name }) => name === stage);
+    return time ? `${stage} (${formatDuration(time.durationMs)})` : stage;
+  };
+  const label = row.stages.map(timed).join(" → ") || "outside any stage";
+  return (
+    <>
+      <span class="name" title={label}>
+        <span>{label}</span>
+      </span>
+      <Track scale={scale} spans={[{ ...row, tone: "extent" }]} />
+    </>
+  );
+}
+
+export function ObjectLane({ row: { operations, current }, scale }: { row: ObjectRow; scale?: Scale }): JSX.Element {
+  const name = nameOf(current, true);
+  const spans = operations.map((it) => ({
+    from: it.startedAt ?? it.finishedAt,
+    to: it.finishedAt,
+    tone: `${toneOf(it)} ${it.category}-span`,
+  }));
+  return (
+    <>
+      <span class="name" title={name}>
+        <span>{name.slice(0, -TAIL)}</span>
+        <span class="tail">{name.slice(-TAIL)}</span>
+      </span>
+      <span class={`state ${toneOf(current)}`}>{current.clearedBy ? "retried" : stateOf(current)}</span>
+      <span class="note">{detailOf(current)}</span>
+      <Track scale={scale} spans={spans} />
+    </>
+  );
+}
+
+export function Details({ row: { operations, current } }: { row: ObjectRow }): JSX.Element {
+  const took = ({ startedAt, finishedAt }: Operation): string =>
+    startedAt && finishedAt ? `, after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : "";
+  return (
+    <div class="details" aria-live="polite">
+      <strong>{nameOf(current)}</strong>
+      {operations.map((it) => (
+        <div key={it.id}>
+          <p class={`state ${toneOf(it)}`}>
+            {`${taskOf(it)}: ${stateOf(it)}${took(it)}${it.clearedBy ? "; a later attempt made up for it" : ""}`}
+          </p>
+          <Message text={it.message} />
+          {it.cause && <Message text={detailOf(it)} />}
+          <Evidence cause={it.cause} />
+        </div>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,62 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Cause } from "../../report/schema.js";
+
+/** Outside text. If it is long, its first lines are shown, with buttons to see all of it and to copy it. */
+export function Message({ text }: { text: string | undefined }): JSX.Element | null {
+  const element = useRef<HTMLParagraphElement>(null);
+  const [clipped, setClipped] = useState(false);
+  const [open, setOpen] = useState(false);
+  const [copied, setCopied] = useState<string>();
+  useLayoutEffect(() => {
+    const shown = element.current;
+    if (!shown) return;
+    const observer = new ResizeObserver(() => setClipped(shown.scrollHeight > shown.clientHeight + 1));
+    observer.observe(shown);
+    return () => observer.disconnect();
+  }, [text]);
+  if (!text) return null;
+
+  const copy = async (): Promise<void> => {
+    try {
+      await navigator.clipboard.writeText(text);
+      setCopied(text);
+    } catch {
+      // A page served over plain HTTP has no clipboard API.
+      getSelection()?.selectAllChildren(element.current as Node);
+      if (document.execCommand("copy")) setCopied(text);
+    }
+  };
+  return (
+    <>
+      <p ref={element} class={open ? "message" : "message brief"}>
+        {text}
+      </p>
+      {(clipped || open) && (
+        <p class="tools">
+          <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
+            {open ? "Show less" : "Show all"}
+          </button>
+          <button type="button" onClick={copy}>
+            {copied === text ? "Copied" : "Copy"}
+          </button>
+        </p>
+      )}
+    </>
+  );
+}
+
+/** Where in the cluster a cause was found, and the container's last lines. */
+export function Evidence({ cause }: { cause: Cause | undefined }): JSX.Element {
+  const place = [cause?.object, cause?.container && `container ${cause.container}`].filter(Boolean).join(", ");
+  return (
+    <>
+      {place && <p class="place">{place}</p>}
+      {!!cause?.logs?.length && (
+        <div class="logs">
+          <Message text={cause.logs.join("\n")} />
+        </div>
+      )}
+    </>
+  );
+}
