@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { summarize } from "kube-progress";
 import { describe, expect, test } from "vitest";
-import { cli, jsonLines, scratch } from "../support/cli.js";
+import { cli, jsonLines, scratch, start } from "../support/cli.js";
 import { summary } from "../support/reports.js";
 import { useCluster } from "./support/cluster.js";
 import { exec, need } from "./support/processes.js";
@@ -62,7 +62,7 @@ describe.each([
     }
     return {
       namespace,
-      install: () => helm(...deploy, "--wait"),
+      install: () => start(need(program), [...deploy, "--wait", "-n", namespace], { env }).done,
       upgrade: (args, flags = []) => run(flags, need(program), ...deploy, "-n", namespace, ...args.split(" ")),
       script: (args, flags) =>
         run(flags, "sh", "-c", '"$@"', "sh", need(program), ...deploy, "-n", namespace, ...args.split(" ")),
@@ -108,7 +108,7 @@ describe.each([
 
   test("the cause survives an automatic rollback", async () => {
     const shop = chart("atomic");
-    shop.install();
+    expect((await shop.install()).code).toBe(0);
     const { code, causes } = await shop.upgrade(`${atomic} --timeout 8s --set plays=missing-secret`);
     expect([code, causes]).toEqual([
       1,
@@ -122,7 +122,7 @@ describe.each([
     ["late", "--wait", "--timeout=8s", "failed"],
   ])("%s: with %s, %s leaves the release %s", async (name, args, flag, status) => {
     const shop = chart(name);
-    shop.install();
+    expect((await shop.install()).code).toBe(0);
     const { code, causes } = await shop.upgrade(`${args} --set plays=invalid-image`, [flag]);
     expect([code, causes.at(-1), shop.status()]).toEqual([
       1,

@@ -17,7 +17,9 @@ test("the React example follows a run, and shows its root cause", async () => {
   const [script] = buildSync({ stdin, bundle: true, write: false, jsx: "automatic", tsconfigRaw: {} }).outputFiles;
   const [server, source] = [createReportServer(), new Subject()];
   server.add(source, { id: "a" });
-  const { url } = await listen(new Hono().get("/", (context) => context.html("<div></div>")).mount("/", server.fetch).fetch);
+  const { url } = await listen(
+    new Hono().get("/", (context) => context.html("<div></div>")).mount("/", server.fetch).fetch,
+  );
   const args = ["--disable-quic", "--disable-background-networking", "--disable-component-update"];
   const browser = await chromium.launch({ executablePath: need("chromium"), args });
   onTestFinished(() => browser.close());
@@ -30,5 +32,7 @@ test("the React example follows a run, and shows its root cause", async () => {
   await expect.poll(() => page.innerText("pre"), SOON).toBe("Running");
   source.next(reports.at(-1));
   source.complete();
-  await expect.poll(() => page.innerText("pre"), SOON).toBe("Failed\nDeployment mail/smtp: readiness timed out\n  Available: 0/2");
+  await expect
+    .poll(() => page.innerText("pre"), SOON)
+    .toBe("Failed\nDeployment mail/smtp: readiness timed out\n  Available: 0/2");
 });

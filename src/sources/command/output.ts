@@ -1,9 +1,27 @@
-import { asyncScheduler, concatWith, defer, map, merge, type Observable, observeOn, Subject, tap } from "rxjs";
+import {
+  asyncScheduler,
+  concat,
+  concatWith,
+  defer,
+  EMPTY,
+  from,
+  lastValueFrom,
+  map,
+  merge,
+  mergeAll,
+  type Observable,
+  type OperatorFunction,
+  observeOn,
+  Subject,
+  tap,
+  toArray,
+} from "rxjs";
 import type { Child } from "../../io/child.js";
 import { toLiveEntries } from "../../io/log/live-output.js";
 import { diagnosticCleaner } from "../../kube/redact.js";
 import { type DecodeOptions, toEvents } from "../applier/decode.js";
 import type { ApplierEvent, EventOf } from "../applier/event.js";
+import { hasDebug, withDebug } from "../helm/wrap.js";
 
 export interface OutputOptions extends DecodeOptions {
   /** Gets each line of the command's diagnostics, without object bodies. Default: they go to standard error. */
@@ -35,10 +53,10 @@ export function eventsOf(
       unreadable.next({ type: "malformed", message });
     };
 
-    // Both pipes can be ready at once. Holding stderr back a turn keeps an error after the output that led to it.
-    const streams = child ? [child.stdout, child.stderr.pipe(observeOn(asyncScheduler))] : [];
     const live = toLiveEntries({ ...options, onUnreadable, onUnfinished: passTo(onPrompt) });
-    const entries = merge(...streams.map(live)).pipe(tap({ complete: () => unreadable.complete() }));
+    const entries = (child ? inOrder(command, child, live) : EMPTY).pipe(
+      tap({ complete: () => unreadable.complete() }),
+    );
     return merge(unreadable, entries).pipe(
       concatWith(exit),
       toEvents({ ...options, command, onOtherText: passTo(onDiagnostic), quietMs: Number.POSITIVE_INFINITY }),
@@ -46,6 +64,18 @@ export function eventsOf(
       map((event) => ({ ...event, time: undefined })),
     );
   });
+}
+
+/** Both pipes can be ready at once, which loses the order in which they were written. */
+function inOrder<Item>(
+  command: readonly string[],
+  { stdout, stderr }: Child,
+  read: OperatorFunction<Uint8Array, Item>,
+): Observable<Item> {
+  // Helm's debug lines lead up to its result. For any other program, an error follows the output that led to it.
+  if (!hasDebug(withDebug(command))) return merge(read(stdout), read(stderr.pipe(observeOn(asyncScheduler))));
+  const result = lastValueFrom(stdout.pipe(toArray()));
+  return concat(read(stderr), read(from(result).pipe(mergeAll())));
 }
 
 /** A listener that throws must not stop the reading of the command. */

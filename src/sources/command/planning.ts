@@ -57,12 +57,14 @@ export async function planFor(
   }
 
   const kpt = asKptInvocation(command);
-  if (kpt) return planForKpt(kpt, options, warn);
+  if (kpt) return unasked(await planForKpt(kpt, options, warn));
   if (kubectl?.verb !== "apply" || !kubectl.acts || kubectl.operands.length > 0) return undefined;
   if (kubectl.args.get("-l", "--selector")) return undefined;
   const forecast = kustomization ? await render(kustomization) : fromFiles(kubectl, cwd);
-  return forecast?.objects().length ? { ...forecast, unasked: true } : undefined;
+  return forecast?.objects().length ? unasked(forecast) : undefined;
 }
+
+const unasked = (forecast: Forecast | undefined): Forecast | undefined => forecast && { ...forecast, unasked: true };
 
 function applierOf(invocation: Invocation | undefined): Applier | undefined {
   if (invocation?.tool !== "kubectl") return invocation?.tool === "kpt" ? { tool: "kpt" } : undefined;

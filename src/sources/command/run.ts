@@ -88,14 +88,8 @@ export function runCommand(
     const warn = (message: string): void => options.onWarning({ message });
     return from(planFor(command, { ...options, signal: planning.signal }, warn)).pipe(
       concatMap((forecast) => {
-        const onExit = (exit: Exit): void => {
-          // Only once kpt has succeeded is an object that it left out the plan's mistake, and not work left undone.
-          if (forecast && options.plan === undefined && exit.code === 0 && !planning.signal.aborted)
-            forecast.unasked = true;
-          options.onExit?.(exit);
-        };
         const canceled = planning.signal.aborted;
-        return supervise(command, { ...options, onExit, forecast, observing, signals: signalled, canceled });
+        return supervise(command, { ...options, forecast, observing, signals: signalled, canceled });
       }),
       finalize(() => {
         planning.abort();

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Entry } from "../../io/log/prefix.js";
 import type { Dialect } from "../applier/dialects/dialect.js";
 import { readEcho } from "../applier/script/echo.js";
+import type { Suspect } from "../applier/script/script.js";
 import { debugReader, type News } from "./debug-lines.js";
 import { HELM_ERROR } from "./errors.js";
 
@@ -40,6 +41,8 @@ export const helm: Dialect = (output) => {
   let skipping: number | "continuation" | "trace" | undefined;
   /** Whether a release's status has been printed, and whether a stack trace has reached its last goroutine. */
   let [concluded, inMain] = [false, false];
+  /** The command that debug lines were last seen of. */
+  let debugged: Suspect | undefined;
   /** The top-level key that `-o yaml` is printing. */
   let yamlKey: string | undefined;
 
@@ -132,7 +135,9 @@ export const helm: Dialect = (output) => {
       return true;
     }
     const [pattern, news] = BANNERS.find(([it]) => it.test(text)) ?? [];
-    if (news) say({ ...news, name: pattern?.exec(text)?.[1] });
+    // A wrapper reads these after the debug lines, which have said the same.
+    if (news && !(news.step === "begin" && debugged === command() && debugged))
+      say({ ...news, name: pattern?.exec(text)?.[1] });
     if (news) output.passOn(raw);
     return news !== undefined;
   };
@@ -142,6 +147,7 @@ export const helm: Dialect = (output) => {
     // Any Go program can log as Helm 4 does.
     if (!line || (!line.news && !open && !command() && !text.includes("[debug]"))) return false;
     if (line.news) say(line.news);
+    if (line.news) debugged = command();
     if (line.warning || wantsDebug()) output.passOn(raw);
     if (typeof skipping !== "number") skipping = line.last ? "trace" : "continuation";
     return true;

@@ -16,6 +16,11 @@ export function withDebug(command: readonly string[]): readonly string[] {
   return command.toSpliced(command.includes("--") ? command.indexOf("--") : command.length, 0, "--debug");
 }
 
+export function hasDebug(command: readonly string[]): boolean {
+  const helm = readInvocation(command);
+  return helm?.tool === "helm" && helm.acts && helm.args.isOn("--debug");
+}
+
 interface Options extends ClusterOptions, ChildOptions {
   unreachable?: string;
   /** Whether readiness will be checked afterwards, which cannot be done for objects that are not known. */

@@ -107,7 +107,7 @@ export class Ending {
       run.open();
       if (!bounds.traits.marksGroups && bounds.ended && !run.waits.some("Progressing")) run.stages.finish();
       run.stages.abandon();
-      run.noShows.settle(bounds.traits);
+      run.noShows.settle(bounds);
       if (!this.checkedLater) run.waits.reportLateNews();
     }
     for (const message of run.tally.discrepancies()) this.#writeError(message);

@@ -1,9 +1,9 @@
 import type { Progress } from "../../../engine/change.js";
 import type { PlanWriter } from "../../../engine/writer.js";
 import { UNCONFIRMED } from "../../../report/standing.js";
+import type { Boundaries } from "../boundaries.js";
 import type { ActionGroup, EventOf } from "../event.js";
 import type { Forecast } from "../forecast/forecast.js";
-import type { Traits } from "../producers.js";
 import type { Member, Roster } from "./roster.js";
 
 /** The server's answer to one object, as opposed to a file that could not be read or a server that was not reached. */
@@ -35,9 +35,10 @@ export class NoShows {
   }
 
   /** To be called as the run ends. */
-  settle({ errorsLast }: Traits): void {
+  settle({ traits: { errorsLast }, ended, afterError }: Boundaries): void {
     const forecast = this.#forecast;
-    if (!forecast || !(errorsLast || forecast.unasked)) return;
+    // Only if kpt got to its end is an object that it left out the plan's mistake, and not work left undone.
+    if (!forecast || !(errorsLast || (forecast.unasked && ended && !afterError))) return;
     const conditionOf = (member: Member): string | undefined => forecast.conditionOf?.(member.namesakes);
     // One object that was applied shows that its condition held for all.
     const held = new Set([undefined, ...this.#planned.filter((it) => it.result).map(conditionOf)]);

@@ -65,7 +65,7 @@ export function toSteps(forecast: Forecast | undefined, options: MappingOptions)
       // A script may delete something else, or rehearse, before the run that the plan is for.
       if (event?.type === "delete" && !expected.lists(event.identifier)) return;
       // If none of kubectl's output was read, nothing can be said of its objects.
-      if (expected.unasked && !run.bounds.producer) return;
+      if (expected.unasked && !expected.fixed && !run.bounds.producer) return;
       if (event?.type !== "init") {
         const groups = expected.groups(shape);
         run.open({ groups, complete: expected.complete });
