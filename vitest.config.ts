@@ -19,7 +19,10 @@ export default defineConfig({
     env: { KUBECONFIG: "/no/kubeconfig", KUBERNETES_SERVICE_HOST: "", GITHUB_ACTIONS: "" },
     chaiConfig: { truncateThreshold: 400 },
     projects: [
-      { extends: true, test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/e2e/**"] } },
+      {
+        extends: true,
+        test: { name: "unit", include: ["test/**/*.test.ts"], exclude: ["test/e2e/**"], maxWorkers: "100%" },
+      },
       {
         extends: true,
         test: {

@@ -37,7 +37,7 @@ describe("plain output", () => {
   test("ends with root causes, what they blocked, and where the time went", async () => {
     expect(await closing("reconcile-timeout.jsonl")).toBe(
       [
-        "Failed after 6s: 5 of 8 operations completed, 1 failed, 2 canceled",
+        "Failed after 6s: 2 of 4 objects ready, 1 timed out, 1 blocked",
         "✗ Deployment mail/smtp: readiness timed out",
         "  │ Available: 0/2",
         "  └ blocked Deployment mail/webmail",
@@ -58,8 +58,7 @@ describe("plain output", () => {
     const replay = startCli(["replay", "--heartbeat", "100ms"]);
     replay.child.stdin.write(fixture("recorded/interrupted.jsonl"));
     await vi.waitFor(
-      () =>
-        expect(replay.out).toMatch(/still waiting for 1 operation:\n.*s Deployment.apps batch\/slow: Available: 0\/2/),
+      () => expect(replay.out).toMatch(/still waiting for 1 object:\n.*s Deployment batch\/slow: Available: 0\/2/),
       SOON,
     );
     replay.child.stdin.end();
@@ -89,7 +88,7 @@ test.each([
   [["."], "", /it is a folder/],
   [["--plan", "missing.yaml"], "service/a created", /cannot read missing.yaml/],
   [[], "", /the input is empty/],
-  [[], "hello\nworld\n", /no applier output found in 2 lines, by the known formats: kpt-json, .*go-string/],
+  [[], "hello\nworld\n", /no applier output found in 2 lines, by the known formats: .*kpt-json, .*go-string/],
   [["--format", "kubectl"], "apply phase started", /by the format kubectl/],
   [[], randomBytes(100_000), /binary data/],
   [[], "x".repeat(17 << 20), /line 1 is longer than 16777216 bytes \(raise it with --max-line-bytes\)/],

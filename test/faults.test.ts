@@ -56,7 +56,7 @@ describe("an error after a whole log, on a channel that stays open", () => {
   test("is read at a signal", async () => {
     const running = startCli(["replay"]);
     running.child.stdin.write(`${good}error: boom\n`);
-    await vi.waitFor(() => expect(running.out).toContain("24/24"), SOON);
+    await vi.waitFor(() => expect(running.out).toContain("[12/12"), SOON);
     running.child.kill("SIGINT");
     expect((await running.done).code).toBe(1);
   });

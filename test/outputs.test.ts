@@ -100,7 +100,7 @@ test("outside text stays text", async () => {
   const hostile =
     "</failure>]]>``` `x` <img src=x> [a](http://e.example) @all \ud800\uffff %0A,\n::set-output name=a::b\n```\n# title";
   const name = 'a`<b>"&|*_[x](y)';
-  const input = asKptJson(run(group("Apply", apply(name, "Failed", hostile)))) + asKptJson([error(hostile)]);
+  const input = asKptJson(run(group("Apply", apply(name, "Failed", hostile)))) + asKptJson([error(`${hostile}!`)]);
   const { out, read } = await allOutputs(["replay"], { input });
   const xml = parseXml(read("report.xml"));
   expect([xml("testcase")[0].name, xml("failure")[0].text]).toEqual([

@@ -67,7 +67,7 @@ describe.each([
     const { url } = await startBroker();
     expect(await bin("replay", log, "-o", "tty").done).toMatchObject({
       code: 0,
-      out: expect.stringContaining("24/24 Succeeded"),
+      out: expect.stringContaining("12/12 Succeeded"),
     });
     expect((await bin("run", "--publish", url, "--", "cat", log).done).code).toBe(0);
     const server = await servedAt(bin("serve", "--broker", url, "--port", "0"));

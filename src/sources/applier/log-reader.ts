@@ -247,10 +247,12 @@ export class LogReader implements DialectOutput {
       const message = cleanMessage(text, MAX_WARNING_BYTES);
       cleanError(event, this.options.maxMessageBytes);
       if (ruling.ours) script.noteOutput(true);
-      script.noteFailure(acting);
+      // Helm may have run unechoed, after the echo of another tool.
+      const blamed = event.type === "release" ? acting.filter(({ tool }) => tool === "helm") : acting;
+      script.noteFailure(blamed);
       this.#held.add({
         ...ruling,
-        fail: (provisional) => this.#emit(provisional ? provisionally(event) : event, acting),
+        fail: (provisional) => this.#emit(provisional ? provisionally(event) : event, blamed),
         warn: () => this.#warn(message, first.line, ruling.ours ? (event.producer ?? "kubectl") : undefined),
       });
     };

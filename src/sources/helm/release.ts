@@ -53,7 +53,8 @@ export class Release {
     first: ReleaseEvent,
     private readonly command: EventOf<"command"> | undefined,
   ) {
-    this.#verb = first.verb ?? verbIn(first.error) ?? (command?.command?.verb as Verb | undefined) ?? "upgrade";
+    const echoed = command?.command?.tool === "helm" ? (command.command.verb as Verb) : undefined;
+    this.#verb = first.verb ?? verbIn(first.error) ?? echoed ?? "upgrade";
     this.#scope = { ...command?.scope, ...(first.name && { release: first.name }) };
     this.#dryRun = command?.dryRun || !!first.dryRun;
     this.#tasks = new ReleasePlan(plan);

@@ -140,7 +140,7 @@ export class Script {
         : [scope.package ?? scope.release];
     if (targets.length === 0 || !targets.every(isKnown)) return undefined;
     const condition = conditionOf(args);
-    return condition ? [...targets.sort(), `--for=${condition}`] : targets.sort();
+    return condition ? [...targets.sort(), `--for ${condition}`] : targets.sort();
   }
 
   #switchTo(context: string | undefined): void {
