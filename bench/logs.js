@@ -200,3 +200,23 @@ export function helm(all) {
     "NAME: shop\nNAMESPACE: shop\nSTATUS: deployed\nREVISION: 2\n",
   ].join("");
 }
+
+const NOISE = [
+  (i) => `npm http fetch GET 200 https://packages.example/left-pad/-/left-pad-1.${i}.tgz 41ms (cache miss)`,
+  (i) => `#12 ${i % 90}.204 Unpacking libexample${i}:amd64 (2.36-9+deb12u4) over (2.36-9+deb12u3) ...`,
+  (i) => `--- PASS: TestCheckout/keeps_the_basket_of_customer_${i} (0.01s)`,
+  (i) => `ok  \texample.com/shop/internal/package${i}\t0.412s\tcoverage: 81.2% of statements`,
+  (i) => `[INFO] Compiling ${i} source files with javac [debug target 17] to target/classes`,
+  (i) => ` \x1b[32m✓\x1b[39m src/components/basket-${i}.test.ts (12 tests) 38ms`,
+  (i) => `    at Object.<anonymous> (/home/runner/work/shop/src/basket.js:${i}:17)`,
+  (i) => `Downloading example.com/shop/module-${i} v1.4.2 with 14 of its dependencies`,
+  (i) => `tests/unit/test_basket.py::test_total[case${i}] PASSED                    [ 41%]`,
+  (i) => `${i.toString(16).padStart(12, "a")}: Pull complete`,
+];
+
+/** A GitHub Actions job of this many bytes: a build and its tests, and at the end a small deploy. */
+export function ciJob(bytes) {
+  const stamped = (line, i) => `2026-01-01T00:00:00.${String(i).padStart(7, "0")}Z ${line}`;
+  const build = text(Array.from({ length: 10_000 }, (_, i) => stamped(NOISE[i % NOISE.length](i), i)));
+  return build.repeat(Math.ceil(bytes / build.length)) + kptText(run([objects(20)])).replace(/^(?=.)/gm, stamped("", 0));
+}

@@ -1,5 +1,5 @@
 import { fileURLToPath } from "node:url";
-import { kptJson, objects, run } from "./logs.js";
+import { ciJob, kptJson, objects, run } from "./logs.js";
 import { execute, ms, race, replay, row, temporary } from "./measure.js";
 
 const large = temporary(kptJson(run([objects(100_000)])));
@@ -8,7 +8,12 @@ const [jq, plain, json] = await race(
   3,
 );
 row("`replay` of 100,000 objects, over `jq -c .`", `${ms(plain)} / ${ms(jq)}`, plain / jq, { most: 1.25 });
-row("The same, with `--output json`", `${ms(json)} / ${ms(jq)}`, json / jq, { most: 1.25 });
+row("The same, with `--output json`", `${ms(json)} / ${ms(jq)}`, json / jq, { most: 0.8 });
+
+const job = temporary(ciJob(200e6));
+const SPLIT = `readline.createInterface({ input: fs.createReadStream(process.argv[1]) }).on("line", () => {})`;
+const [split, sifted] = await race([() => execute(process.execPath, "-e", SPLIT, job), () => replay(job)], 3);
+row("`replay` of a 200 MB CI log, over `readline`", `${ms(sifted)} / ${ms(split)}`, sifted / split, { most: 2.5 });
 
 const small = fileURLToPath(new URL("../fixtures/recorded/install.jsonl", import.meta.url));
 const [bare, short] = await race([() => execute(process.execPath, "-e", "0"), () => replay(small)], 31);
