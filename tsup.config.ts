@@ -12,7 +12,11 @@ const define = pageConstants();
 
 export default defineConfig(({ dts }) => [
   {
-    entry: Object.fromEntries(entries.map((name) => [name, `src/entries/${name}.ts`])),
+    entry: {
+      ...Object.fromEntries(entries.map((name) => [name, `src/entries/${name}.ts`])),
+      // Not a subpath. It gives `summarize` a chunk of its own, which a browser's bundle can take without zod.
+      summary: "src/report/summary.ts",
+    },
     define,
     format: ["esm", "cjs"],
     target: "es2023",

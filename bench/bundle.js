@@ -1,13 +1,15 @@
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
+import { row } from "./measure.js";
 
 const resolveDir = fileURLToPath(new URL("..", import.meta.url));
-for (const [name, contents] of [
+for (const [name, contents, most] of [
   ["The root entry, whole", 'export * from "kube-progress"'],
   [
-    "`followRun` and `diffReports`",
-    'export { followRun } from "kube-progress/client"; export { diffReports } from "kube-progress"',
+    "`followRun`, `diffReports` and `summarize`",
+    'export { followRun } from "kube-progress/client"; export { diffReports, summarize } from "kube-progress"',
+    20,
   ],
 ]) {
   const { outputFiles } = buildSync({
@@ -22,5 +24,6 @@ for (const [name, contents] of [
   const [size, gzipped] = [outputFiles[0].contents, gzipSync(outputFiles[0].contents)].map(({ length }) =>
     Math.round(length / 1000),
   );
-  console.log(`| ${name}, for a browser | ${size} KB minified | ${gzipped} KB gzipped | |`);
+  if (most) row(`${name}, for a browser: KB gzipped`, `${size} KB minified`, gzipped, { most });
+  else console.log(`| ${name}, for a browser: KB gzipped | ${size} KB minified | ${gzipped} | |`);
 }

@@ -218,5 +218,7 @@ const NOISE = [
 export function ciJob(bytes) {
   const stamped = (line, i) => `2026-01-01T00:00:00.${String(i).padStart(7, "0")}Z ${line}`;
   const build = text(Array.from({ length: 10_000 }, (_, i) => stamped(NOISE[i % NOISE.length](i), i)));
-  return build.repeat(Math.ceil(bytes / build.length)) + kptText(run([objects(20)])).replace(/^(?=.)/gm, stamped("", 0));
+  return (
+    build.repeat(Math.ceil(bytes / build.length)) + kptText(run([objects(20)])).replace(/^(?=.)/gm, stamped("", 0))
+  );
 }

@@ -4,8 +4,9 @@ import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
 import { InputError } from "../core/limits.js";
 import { describeSystemError } from "../io/system.js";
+import type { RunArchive } from "../report/run.js";
 import { isLoopback } from "../transport/server/access.js";
-import { createReportServer, type ReportServer } from "../transport/server/server.js";
+import { type ReportServer, serverFor } from "../transport/server/server.js";
 import type { ServerFlags } from "./options.js";
 
 export interface Listener extends Pick<ReportServer, "add"> {
@@ -16,17 +17,20 @@ export interface Listener extends Pick<ReportServer, "add"> {
 
 const DRAIN_MS = 5000;
 
-export async function listen(port: number, flags: ServerFlags): Promise<Listener> {
+export async function listen(port: number, flags: ServerFlags, archive?: RunArchive): Promise<Listener> {
   const { host, token, allowHost, allowOrigin, maxSubscribers, maxRuns } = flags;
   if (!isLoopback(host) && !token)
     throw new InputError(`serving on ${host} needs a token: set KUBE_PROGRESS_TOKEN, or give --token`);
-  const { fetch, add } = createReportServer({
-    token,
-    allowedHosts: allowHost,
-    allowedOrigins: allowOrigin,
-    maxSubscribers,
-    maxRuns,
-  });
+  const { fetch, add } = serverFor(
+    {
+      token,
+      allowedHosts: allowHost,
+      allowedOrigins: allowOrigin,
+      maxSubscribers,
+      maxRuns,
+    },
+    archive,
+  );
   const server = createAdaptorServer({ fetch }) as Server;
   await once(server.listen({ port, host, backlog: 4096 }), "listening").catch((error) => {
     throw new InputError(`cannot serve on ${host} port ${port}: ${describeSystemError(error)}`);

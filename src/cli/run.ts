@@ -52,8 +52,8 @@ A non-zero exit code of the command is passed on, except with --wait, --timeout 
 
   withReportFlags(command).action(async (argv: string[], flags: RunFlags) => {
     const { runCommand } = await import("../sources/command/run.js");
-    const plan = typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan;
     const session = await Session.open(terminal, flags, titleOf(argv));
+    const plan = await session.prepare(() => (typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan));
     const ended: { exit?: Exit } = {};
     const reports = runCommand(argv, signals, {
       ...flags,

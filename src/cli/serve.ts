@@ -22,7 +22,11 @@ export function addServe(program: Command, terminal: Terminal): void {
     .description("serve every run that is published to an MQTT broker")
     .requiredOption("--broker <url>", "the broker that runs are published to")
     .option("--port <port>", "the port to serve on; 0 picks a free one", port, DEFAULT_PORT)
-    .option("--max-runs <n>", "the most runs to keep (default: 100)", count)
+    .option(
+      "--max-runs <n>",
+      "how many reports to hold in memory; older ones are fetched when opened (default: 100)",
+      count,
+    )
     .addHelpText(
       "after",
       `
@@ -33,7 +37,7 @@ Examples:
 
   withBrokerFlags(withServerFlags(command)).action(
     async (flags: ServerFlags & BrokerFlags & { broker: string; port: number }) => {
-      const [{ listen }, { followBroker }] = await Promise.all([
+      const [{ listen }, { BrokerArchive }] = await Promise.all([
         import("./listen.js"),
         import("../transport/mqtt/follow-broker.js"),
       ]);
@@ -43,11 +47,12 @@ Examples:
         maxRuns: flags.maxRuns,
         onWarning: (it: Warning) => terminal.err(formatWarning(it)),
       };
-      const listener = await listen(flags.port, flags);
+      const archive = new BrokerArchive(flags.broker, options);
+      const listener = await listen(flags.port, flags, archive);
       terminal.err(`serving the runs of ${address} at ${listener.url}`);
 
       const served = new Set<() => void>();
-      const serving = followBroker(flags.broker, options).pipe(
+      const serving = archive.runs.pipe(
         tap((run) => {
           const { remove } = listener.add(run.reports, run);
           served.add(remove);

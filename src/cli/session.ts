@@ -14,19 +14,18 @@ import { InputError } from "../core/limits.js";
 import { printable } from "../core/text.js";
 import { transform } from "../core/transform.js";
 import type { Warning } from "../core/warning.js";
-import { messageOf } from "../core/warning.js";
 import { describeSystemError } from "../io/system.js";
 import type { Terminal } from "../io/terminal.js";
-import { cleanMessage } from "../kube/redact.js";
 import { jsonlView, jsonView, patchesView } from "../outputs/json.js";
 import { recordTo } from "../outputs/recording/record-to.js";
 import { plainView } from "../outputs/terminal/plain.js";
 import type { View, Wrapped } from "../outputs/view.js";
-import { abandon, NOTHING_YET } from "../report/remote.js";
+import { abandon, breakOff, NOTHING_YET } from "../report/remote.js";
 import { completeInfo, type RunInfo } from "../report/run.js";
 import type { Outcome, ProgressReport } from "../report/schema.js";
 import { vectorOf } from "../report/snapshot.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
+import { beforeStart } from "./refusal.js";
 import { prepareResults } from "./results.js";
 import { signals } from "./signals.js";
 
@@ -57,7 +56,8 @@ export class Session {
     const output = flags.output === "auto" ? (terminal.isTTY && !process.env.CI ? "tty" : "plain") : flags.output;
     const createView = output === "tty" ? (await import("../outputs/terminal/tty.js")).ttyView : VIEWS[output];
     const shared = flags.serve !== undefined || flags.publish !== undefined;
-    const leaveResults = await prepareResults(flags, title, terminal, (it) => terminal.err(formatWarning(it)));
+    const warn = (warning: Warning): void => terminal.err(formatWarning(warning));
+    const leaveResults = await beforeStart(flags, title, warn, () => prepareResults(flags, title, terminal, warn));
     const info = shared ? completeInfo({ id, title }) : {};
     return new Session(terminal, flags, createView({ ...flags, terminal }), info, leaveResults);
   }
@@ -69,6 +69,11 @@ export class Session {
   readonly onWarning = (warning: Warning): void => {
     if (++this.#warnings <= MAX_WARNINGS) this.note(formatWarning(warning));
   };
+
+  /** For work that can keep the run from starting. */
+  prepare<Value>(work: () => Value | Promise<Value>): Promise<Value> {
+    return beforeStart(this.flags, this.info.title ?? "", this.onWarning, work);
+  }
 
   /** Shows the reports to their end, and returns the exit code that the last one calls for. */
   async show(reports: Observable<ProgressReport>, { exit, serveUntil }: ShowOptions = {}): Promise<number> {
@@ -83,7 +88,10 @@ export class Session {
             ...this.info,
             onWarning,
           });
-    const listener = serve === undefined ? undefined : await (await import("./listen.js")).listen(serve, flags);
+    const listener =
+      serve === undefined
+        ? undefined
+        : await this.prepare(async () => (await import("./listen.js")).listen(serve, flags));
     const served = new Subject<ProgressReport>();
     if (listener)
       terminal.err(`serving ${listener.url}#run=${listener.add(served, { ...this.info, speed: flags.speed }).id}`);
@@ -148,8 +156,8 @@ export class Session {
     [this.#ended, this.#skipped] = [true, undefined];
     this.view.end(exit);
     // Even with no report, so that a file from an earlier run is not taken for this one's.
-    const warnings = error === undefined ? [] : [cleanMessage(messageOf(error))];
-    this.leaveResults(abandon(this.#latest ?? { ...NOTHING_YET, outcome: "Incomplete", warnings }));
+    const last = this.#latest ?? NOTHING_YET;
+    this.leaveResults(error === undefined ? abandon(last) : breakOff(last, error));
     if (this.#warnings > MAX_WARNINGS)
       this.terminal.err(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);
     this.terminal.flush();

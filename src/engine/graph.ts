@@ -1,6 +1,7 @@
 import { ObjectIndex, type ObjectRef, refOf } from "../kube/identity.js";
 import { inPlan, operationId } from "../report/operation.js";
-import { CATEGORY_OF, type Operation, type OperationType } from "../report/schema.js";
+import type { Operation, OperationType } from "../report/schema.js";
+import { CATEGORY_OF } from "../report/vocabulary.js";
 import type { Add, PlanFacts } from "./change.js";
 import {
   amend,

@@ -1,2 +1,3 @@
-export { type FollowBrokerOptions, followBroker, type PublishedRun } from "../transport/mqtt/follow-broker.js";
+export type { PublishedRun } from "../transport/mqtt/attempt.js";
+export { type FollowBrokerOptions, followBroker } from "../transport/mqtt/follow-broker.js";
 export { type PublishOptions, publishTo } from "../transport/mqtt/publish.js";

@@ -1,5 +1,5 @@
-import type { IClientOptions, MqttClient } from "mqtt";
-import { catchError, defer, EMPTY, Observable, repeat, switchMap, timer } from "rxjs";
+import type { IClientOptions, IConnackPacket, MqttClient, OnMessageCallback } from "mqtt";
+import { catchError, defer, EMPTY, Observable, repeat, switchMap, take, timer } from "rxjs";
 import { InputError } from "../core/limits.js";
 import { messageOf, type WarningOptions } from "../core/warning.js";
 
@@ -14,6 +14,8 @@ export interface BrokerOptions extends WarningOptions {
 }
 
 const RECONNECT_MS = 1000;
+/** MQTT 5's reason code for a packet over the limit. */
+const TOO_LARGE = 0x95;
 const PROTOCOLS = ["mqtt", "mqtts", "ws", "wss"] as const;
 
 /** Throws an {@link InputError} that does not repeat the URL, which may hold a password. */
@@ -50,9 +52,9 @@ export function parseBrokerUrl(text: string): { address: string; options: IClien
  */
 export function withBroker<Value>(
   url: string,
-  { onWarning, username, password, ca, cert, key }: BrokerOptions,
+  { onWarning, onOutage, username, password, ca, cert, key }: BrokerOptions & { onOutage?(reason: string): void },
   session: IClientOptions,
-  work: (client: MqttClient, connected: Observable<void>) => Observable<Value>,
+  work: (client: MqttClient, connected: Observable<IConnackPacket>) => Observable<Value>,
 ): Observable<Value> {
   return defer(() => {
     const { address, options } = parseBrokerUrl(url);
@@ -79,7 +81,13 @@ export function withBroker<Value>(
         client.on("close", () =>
           finished ? subscriber.complete() : subscriber.error(new Error("the connection closed")),
         );
-        const connected = new Observable<void>((it) => void client.once("connect", () => it.next()));
+        client.on("disconnect", ({ reasonCode }) => {
+          if (reasonCode === TOO_LARGE)
+            client.emit("error", Object.assign(new Error("too large"), { code: reasonCode }));
+        });
+        const connected = new Observable<IConnackPacket>(
+          (it) => void client.once("connect", (ack) => it.next(ack)),
+        ).pipe(take(1));
         subscriber.add(() => client.end(true));
         return work(client, connected).subscribe({
           next(value) {
@@ -96,7 +104,8 @@ export function withBroker<Value>(
 
     const complain = (error: unknown): Observable<never> => {
       const cause = messageOf(error) || (error as { code?: string }).code;
-      if (!finished && !told.has(`${cause}`))
+      onOutage?.(`the broker at ${address} is out of reach: ${cause}`);
+      if (!finished && !told.has(`${cause}`) && !isTooLarge(error))
         onWarning?.({ message: `the broker at ${address} is out of reach, and will be tried again: ${cause}` });
       told.add(`${cause}`);
       return EMPTY;
@@ -113,12 +122,43 @@ export function withBroker<Value>(
   });
 }
 
+/** Whether the broker refused a packet for its size. Mosquitto says so with a code that an acknowledgement cannot have. */
+export function isTooLarge(error: unknown): boolean {
+  return (error as { code?: unknown }).code === TOO_LARGE || messageOf(error).includes("Invalid puback reason code");
+}
+
+/** Resolves once the broker has sent all that earlier requests called for, a subscription's retained messages included. */
+export function roundTrip(client: MqttClient): Promise<unknown> {
+  return client.unsubscribeAsync("kube-progress-round-trip");
+}
+
 export interface Message {
   topic: string;
   payload: Uint8Array;
   retained: boolean;
   /** MQTT 5 user properties. */
   properties: Record<string, string | string[]>;
+  /** Until the broker deletes it. */
+  secondsLeft?: number;
+}
+
+export const textOf = (payload: Uint8Array): string => new TextDecoder().decode(payload);
+
+export function inboxOf(client: MqttClient): Observable<Message> {
+  return new Observable((subscriber) => {
+    const listener: OnMessageCallback = (topic, payload, { retain, properties }) => {
+      const { userProperties = {}, messageExpiryInterval } = properties ?? {};
+      subscriber.next({
+        topic,
+        payload,
+        retained: retain,
+        properties: userProperties,
+        secondsLeft: messageExpiryInterval,
+      });
+    };
+    client.on("message", listener);
+    return () => client.off("message", listener);
+  });
 }
 
 /** Subscribes at QoS 1, on every connection. `onLink` hears when the subscription is made, and when it is lost. */
@@ -136,9 +176,7 @@ export function messagesOf(
     (client, connected) =>
       new Observable<Message>((subscriber) => {
         // A kept session's messages arrive straight after the connection does, so this comes first.
-        client.on("message", (topic, payload, { retain, properties }) =>
-          subscriber.next({ topic, payload, retained: retain, properties: properties?.userProperties ?? {} }),
-        );
+        subscriber.add(inboxOf(client).subscribe((message) => subscriber.next(message)));
         subscriber.add(() => onLink(false));
         return connected
           .pipe(switchMap(() => client.subscribeAsync([...topics], { qos: 1 })))

@@ -4,7 +4,8 @@ import { intentOf, isAchieved } from "./standing.js";
 import type { ObjectSummary, Summary } from "./summary.js";
 
 /** How a run stands, in a few words that count objects: `9 of 10 objects ready, 1 timed out`. */
-export function headlineOf({ outcome, dryRun, objects: all, causes }: Summary): string {
+export function headlineOf({ outcome, dryRun, objects: all, causes, shortened }: Summary): string {
+  if (shortened) return `shortened report: ${shortened.completed} of ${plural(shortened.total, "step")} done`;
   const objects = all.filter(({ operation }) => isOnObject(operation));
   const errors = causes.filter(({ operation }) => !operation).length;
   const releases = all.filter(

@@ -1,12 +1,6 @@
 import type { ObjectRef } from "../kube/identity.js";
-import {
-  CATEGORY_OF,
-  type Counts,
-  type Operation,
-  type OperationType,
-  operationSchema,
-  type Status,
-} from "./schema.js";
+import type { Counts, Operation, OperationType, Status } from "./schema.js";
+import { CATEGORY_OF, OPERATION_KEYS } from "./vocabulary.js";
 
 /** The reasons that this package gives. Readers must accept others. */
 export type Reason =
@@ -124,13 +118,11 @@ export function cutOff(operation: Operation, time?: string): Operation {
   return withFields(operation, { status: "Failed", reason: "Interrupted", finishedAt: time });
 }
 
-const FIELDS = Object.keys(operationSchema.shape) as (keyof Operation)[];
-
 /** A changed copy, with its keys in the schema's order so that it prints alike however it came about. */
 export function withFields(operation: Operation, fields: Partial<Operation>): Operation {
   const changed = { ...operation, ...fields };
   return Object.fromEntries(
-    FIELDS.filter((key) => changed[key] !== undefined).map((key) => [key, changed[key]]),
+    OPERATION_KEYS.filter((key) => changed[key] !== undefined).map((key) => [key, changed[key]]),
   ) as Operation;
 }
 

@@ -1,17 +1,12 @@
-import * as z from "zod";
 import { sameOperation } from "./diff.js";
-import { operationSchema, type ProgressReport, progressReportSchema } from "./schema.js";
-import { snapshot, vectorOf } from "./snapshot.js";
+import type { Operation, ProgressReport } from "./schema.js";
+import { type Header, snapshot, vectorOf } from "./snapshot.js";
 import { Vector } from "./vector.js";
 
 /** The part of RFC 6902 that takes one report to another. */
-export const patchSchema = z.array(
-  z.object({ op: z.enum(["add", "replace", "remove"]), path: z.string(), value: z.unknown().optional() }),
-);
-export type Patch = z.infer<typeof patchSchema>;
+export type Patch = { op: "add" | "replace" | "remove"; path: string; value?: unknown }[];
 
 const HEADER = ["outcome", "counts", "planned", "errors", "warnings"] as const;
-const headerSchema = progressReportSchema.omit({ operations: true });
 
 /** The patch between any two reports. Within one stream it takes time in proportion to the change. */
 export function patchBetween(older: ProgressReport, newer: ProgressReport): Patch {
@@ -32,7 +27,7 @@ export function patchBetween(older: ProgressReport, newer: ProgressReport): Patc
   return removals.length > 0 ? patch.concat(removals.reverse()) : patch;
 }
 
-/** Applies a patch from `patchBetween`, sharing all that it leaves alone. Throws on any other. */
+/** Applies a patch from `patchBetween`, sharing all that it leaves alone. Throws if it does not fit. */
 export function applyPatch(report: ProgressReport, patch: Patch): ProgressReport {
   let operations = vectorOf(report);
   let size = operations.size;
@@ -42,7 +37,7 @@ export function applyPatch(report: ProgressReport, patch: Patch): ProgressReport
     if (op === "remove" && position === size - 1) {
       size--;
     } else if (op === "replace" ? position < size : op === "add" && position === size) {
-      operations = operations.with(position, operationSchema.parse(value));
+      operations = operations.with(position, value as Operation);
       size = Math.max(size, position + 1);
     } else if (Object.hasOwn(header, path.slice(1))) {
       header[path.slice(1)] = value;
@@ -51,5 +46,5 @@ export function applyPatch(report: ProgressReport, patch: Patch): ProgressReport
     }
   }
   if (size < operations.size) operations = Vector.from(operations.toArray().slice(0, size));
-  return snapshot(operations, headerSchema.parse(header));
+  return snapshot(operations, header as Header);
 }

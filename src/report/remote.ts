@@ -1,8 +1,11 @@
+import { messageOf } from "../core/warning.js";
+import { cleanMessage } from "../kube/redact.js";
 import { sameHeader, sameOperation } from "./diff.js";
-import { countsOf, cutOff, NO_COUNTS } from "./operation.js";
-import { MAX_LISTED, type ProgressReport } from "./schema.js";
+import { cutOff, NO_COUNTS } from "./operation.js";
+import type { ProgressReport } from "./schema.js";
 import { snapshot, vectorOf } from "./snapshot.js";
 import { Vector } from "./vector.js";
+import { MAX_LISTED } from "./vocabulary.js";
 
 /** Stands in for a run that has had no report yet. */
 export const NOTHING_YET: ProgressReport = {
@@ -17,16 +20,22 @@ export const NOTHING_YET: ProgressReport = {
 export function abandon(report: ProgressReport): ProgressReport {
   if (report.outcome !== "Running") return report;
   const operations = report.operations.map((operation) => cutOff(operation));
+  // By arithmetic, since a shortened report lists fewer operations than it counts.
+  const { total, pending, progressing, completed, failed, canceled } = report.counts;
+  const counts = { ...NO_COUNTS, total, completed, failed: failed + progressing, canceled: canceled + pending };
   const warnings = ["the reports stopped before the run had a verdict", ...(report.warnings ?? [])].slice(
     0,
     MAX_LISTED,
   );
-  return snapshot(Vector.from(operations), {
-    ...report,
-    outcome: "Incomplete",
-    counts: countsOf(operations),
-    warnings,
-  });
+  return snapshot(Vector.from(operations), { ...report, outcome: "Incomplete", counts, warnings });
+}
+
+/** The last word on a run whose reports ended in an error, such as a command that could not be started. */
+export function breakOff(report: ProgressReport, error: unknown): ProgressReport {
+  const last = report.operations.length > 0 ? abandon(report) : report;
+  if (last.outcome === "Succeeded") return last;
+  const errors = [...last.errors.slice(0, MAX_LISTED - 1), cleanMessage(messageOf(error))];
+  return { ...last, outcome: last.outcome === "Failed" ? "Failed" : "Incomplete", errors };
 }
 
 /** Makes a report that came as JSON the next of a stream: what has not changed keeps its identity, the report included. */

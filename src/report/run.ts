@@ -17,6 +17,23 @@ export interface RunSummary extends Required<RunInfo>, Pick<ProgressReport, "out
   ended: boolean;
 }
 
+/** Whether what a server shows is the present state of things. The answer to `GET /api/status`. */
+export interface ServerStatus {
+  current: boolean;
+  /** Why it is not. */
+  reason?: string;
+  /** Given if the broker holds more runs than the server can list. The oldest are left out. */
+  overflowing?: true;
+}
+
+/** More runs than a server holds the reports of. */
+export interface RunArchive {
+  summaries(): RunSummary[];
+  status(): ServerStatus;
+  /** Has the run added to the server, if it can be found. Never rejects. */
+  recall(id: string): Promise<void>;
+}
+
 /** An id goes into URLs and MQTT topics as it is, so it can hold nothing that means anything there. */
 export const RUN_ID = /^\w[\w.-]{0,127}$/;
 export const DEFAULT_MAX_RUNS = 100;
@@ -26,14 +43,26 @@ export function completeInfo({ id, title, startedAt = new Date().toISOString() }
     id ?? `${startedAt.slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}-${crypto.randomUUID().slice(0, 8)}`;
   if (!RUN_ID.test(chosen))
     throw new InputError('a run id has up to 128 letters, digits, ".", "_" and "-", and starts with a letter or digit');
-  return { id: chosen, title: (title ?? chosen).slice(0, 200), startedAt };
+  return { id: chosen, title: clipped(title ?? chosen), startedAt };
+}
+
+/** The end is kept, since that is where commands differ. */
+function clipped(title: string): string {
+  return title.length > 200 ? `${title.slice(0, 100)}…${title.slice(-99)}` : title;
+}
+
+export function newestFirst(a: Required<RunInfo>, b: Required<RunInfo>): number {
+  return Date.parse(b.startedAt) - Date.parse(a.startedAt) || (a.id < b.id ? -1 : 1);
 }
 
 /** The run to drop when there are too many: the oldest that has ended, or else the oldest. */
 export function expendable<Run extends { ended: boolean; info: Required<RunInfo> }>(
   runs: Iterable<Run>,
 ): Run | undefined {
-  return [...runs].sort(
-    (a, b) => Number(b.ended) - Number(a.ended) || Date.parse(a.info.startedAt) - Date.parse(b.info.startedAt),
-  )[0];
+  let [choice, oldest]: [Run | undefined, number] = [undefined, 0];
+  for (const run of runs) {
+    const time = Date.parse(run.info.startedAt);
+    if (!choice || (run.ended === choice.ended ? time < oldest : run.ended)) [choice, oldest] = [run, time];
+  }
+  return choice;
 }

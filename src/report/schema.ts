@@ -1,11 +1,5 @@
 import * as z from "zod";
-
-const TYPES = {
-  meta: ["StageStart", "StageEnd"],
-  resource: ["Create", "Update", "Apply", "Recreate", "Delete", "NoOp"],
-  track: ["TrackReadiness", "TrackPresence", "TrackAbsence"],
-  release: ["CreateRelease", "UpdateRelease", "DeleteRelease"],
-} as const;
+import { OUTCOMES, TYPES } from "./vocabulary.js";
 
 const count = z.int().nonnegative();
 const time = z.iso.datetime({ offset: true });
@@ -62,7 +56,7 @@ export const operationSchema = z.object({
 /** Checks a {@link ProgressReport} that arrived as JSON. */
 export const progressReportSchema = z.object({
   operations: z.array(operationSchema.readonly()).readonly(),
-  outcome: z.enum(["Running", "Succeeded", "Failed", "Incomplete"]),
+  outcome: z.enum(OUTCOMES),
   counts: z
     .object({ total: count, pending: count, progressing: count, completed: count, failed: count, canceled: count })
     .readonly(),
@@ -108,10 +102,3 @@ export type Cause = Readonly<z.infer<typeof causeSchema>>;
 export type OperationType = Operation["type"];
 export type Status = Operation["status"];
 export type Counts = ProgressReport["counts"];
-
-export const CATEGORY_OF = Object.fromEntries(
-  Object.entries(TYPES).flatMap(([category, types]) => types.map((type) => [type, category])),
-) as Record<OperationType, Operation["category"]>;
-
-/** The most errors, and the most warnings, that a report lists. The first are kept: they are the likelier cause. */
-export const MAX_LISTED = 100;

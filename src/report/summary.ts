@@ -1,6 +1,6 @@
 import { labelOf, ObjectIndex } from "../kube/identity.js";
 import { isOnObject } from "./operation.js";
-import type { Operation, Outcome, ProgressReport } from "./schema.js";
+import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
 import { type Flaw, flawOf, intentOf, isJudged } from "./standing.js";
 import { type Times, timesOf } from "./times.js";
 import { someOf, stateOf, taskOf, withNames } from "./words.js";
@@ -42,6 +42,8 @@ export interface Summary extends Times {
   unfinished: ObjectSummary[];
   /** The report's own, and what the applier refused to do. */
   warnings: string[];
+  /** Given if the report was shortened to fit a broker, and so lists only some objects: the counts of the whole. */
+  shortened?: Counts;
 }
 
 /** What can still stand under each outcome. This matters for a report from before `clearedBy`. */
@@ -103,6 +105,7 @@ export function summarize(report: ProgressReport): Summary {
         (it.status === "Canceled" && it.reason === "Paused"),
     ),
     warnings: [...(report.warnings ?? []), ...(strict ? [] : refusals.map(inOneLine)), ...unexplained],
+    ...(report.counts.total > operations.filter(isOnObject).length && { shortened: report.counts }),
     ...timesOf(report.operations, histories),
   };
 }

@@ -7,24 +7,18 @@ import { cli, SOON, startCli } from "../support/cli.js";
 import { examples, expectToRun } from "../support/docs.js";
 import { announced, applyAndWait } from "../support/events.js";
 import { getJson, proxy, servedAt } from "../support/http.js";
-import { fixture, fixturePath, observe, reportsOf } from "../support/reports.js";
+import { fixturePath, observe, reportsOf } from "../support/reports.js";
 import { startBroker } from "./support/broker.js";
 import { exec } from "./support/processes.js";
+import { shows, startHalfway, startServe } from "./support/team.js";
 
-const serve = (url, ...flags) => servedAt(startCli(["serve", "--broker", url, "--port", "0", ...flags]));
-const shows = (server, id, report) =>
-  vi.waitFor(async () => expect(await getJson(`${server}/api/runs/${id}`)).toMatchObject(report), SOON);
+const serve = async (url) => (await startServe(url)).at;
 
-/** A publisher that has been given the first half of a run. */
 async function halfway(url, server) {
-  const lines = fixture("recorded/install.jsonl").split(/(?<=\n)/);
-  const running = startCli(["run", "-o", "json", "--publish", url, "--id", "a", "--", "cat"]);
-  running.child.stdin.write(lines.slice(0, 40).join(""));
-  await shows(server, "a", { outcome: "Running", counts: { total: 13 } });
+  const running = await startHalfway(url, server);
   const subscriber = observe(followRun(`${server}/api/runs/a`));
   await vi.waitFor(() => expect(subscriber.values).not.toEqual([]), SOON);
-  const finish = () => running.child.stdin.end(lines.slice(40).join(""));
-  return Object.assign(running, { subscriber, finish });
+  return Object.assign(running, { subscriber });
 }
 
 test("20 publishers and two copies of serve agree on every final report", async () => {
@@ -128,7 +122,7 @@ test("reports are retained, at QoS 1 and a bounded rate, and they expire", async
     "-p",
     String(broker.port),
     "-t",
-    "#",
+    "kube-progress/a/report",
     "-C",
     "1",
     "-W",

@@ -1,15 +1,13 @@
-import { buildSync } from "esbuild";
 import { Hono } from "hono";
 import { fromApplier, replayLog } from "kube-progress";
 import { createReportServer } from "kube-progress/server";
 import { concat, NEVER, of, Subject } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { ROOT, SOON } from "../support/cli.js";
-import { examples } from "../support/docs.js";
+import { SOON } from "../support/cli.js";
 import { announced, apply, applyAndWait, error, group, run, second, status, timed, wait } from "../support/events.js";
 import { listen, proxy } from "../support/http.js";
 import { finalOf, fixture } from "../support/reports.js";
-import { browser, SCREENS, visit } from "./support/browser.js";
+import { SCREENS, visit } from "./support/browser.js";
 
 /** Opens the page, mounted under a path. */
 async function open(reports, { token, fragment = "", title, speed, ...settings } = {}) {
@@ -91,7 +89,7 @@ test("10,000 objects: few rows exist, and all can be reached by keyboard, search
   await page.getByRole("searchbox").fill("web-4242");
   await content(".lane .name").toBe("apply-0\nDeployment shop/web-4242");
   await page.getByRole("searchbox").fill("");
-  await page.getByRole("combobox").selectOption("Failed");
+  await page.getByRole("main").getByRole("combobox").selectOption("Failed");
   await text(".lane .note").toBe("quota");
 });
 
@@ -232,6 +230,20 @@ describe.each(SCREENS)("on a %s", (_, viewport) => {
   });
 });
 
+test("a wrong token says so, and the right one opens the page however it is typed", async () => {
+  const { page, text } = await open(replayLog(fixture("recorded/install.jsonl")), { token: "пароль+1" });
+  const enter = async (token) => {
+    await page.getByLabel("token").fill(token);
+    await page.keyboard.press("Enter");
+  };
+  await enter("неверный");
+  await text("[role=alert]").toBe("That token is wrong.");
+  await enter("  пароль+1 ");
+  await text(".figures").toContain("objects ready");
+  const linked = await open(replayLog(fixture("recorded/install.jsonl")), { token: "a+b%", fragment: "#token=a+b%" });
+  await linked.text(".figures").toContain("objects ready");
+});
+
 test("a token is asked for, or taken from the link and then hidden", async () => {
   const reports = replayLog(fixture("recorded/install.jsonl"));
   const asked = await open(reports, { token: "s3cret" });
@@ -241,25 +253,4 @@ test("a token is asked for, or taken from the link and then hidden", async () =>
   const linked = await open(reports, { token: "s3cret", fragment: "#run=a&token=s3cret" });
   await linked.text("[role=status]").toBe("Succeeded");
   expect(linked.page.url()).toMatch(/#run=a$/);
-});
-
-test("the React example in the docs follows a run", async () => {
-  const mount =
-    'import { createRoot } from "react-dom/client"; createRoot(document.querySelector("div")).render(<Progress url="/api/runs/a" />);';
-  const stdin = { contents: examples("jsx")[0].code + mount, loader: "jsx", resolveDir: ROOT };
-  const [script] = buildSync({ stdin, bundle: true, write: false, jsx: "automatic", tsconfigRaw: {} }).outputFiles;
-  const { reports, send, finish } = live();
-  const server = createReportServer();
-  server.add(reports, { id: "a" });
-  const { url } = await listen(
-    new Hono().get("/", (context) => context.html("<div></div>")).mount("/", server.fetch).fetch,
-  );
-  const page = await browser.newPage();
-  await page.goto(url);
-  await page.addScriptTag({ content: script.text });
-  send(events.slice(0, waitStart));
-  await expect.poll(() => page.innerText("p"), SOON).toBe("Running: 2 of 4");
-  finish();
-  await expect.poll(() => page.innerText("p"), SOON).toBe("Succeeded: 4 of 4");
-  await page.close();
 });

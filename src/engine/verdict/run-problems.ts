@@ -1,7 +1,8 @@
 import { maybeSameScope, ObjectIndex, type Scope } from "../../kube/identity.js";
 import { sameItems } from "../../report/diff.js";
-import { MAX_LISTED, type Operation } from "../../report/schema.js";
+import type { Operation } from "../../report/schema.js";
 import { type Flaw, intentOf, isAchieved, isJudged, PRUNE } from "../../report/standing.js";
+import { MAX_LISTED } from "../../report/vocabulary.js";
 import type { Close, Command, RunError, Work } from "../change.js";
 import type { State } from "../state.js";
 

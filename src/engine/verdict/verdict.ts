@@ -2,8 +2,9 @@
 import { plural } from "../../core/text.js";
 import { maybeSame } from "../../kube/identity.js";
 import { cutOff, planOf } from "../../report/operation.js";
-import { MAX_LISTED, type Operation, type Outcome } from "../../report/schema.js";
+import type { Operation, Outcome } from "../../report/schema.js";
 import { type Flaw, intentOf, isAchieved } from "../../report/standing.js";
+import { MAX_LISTED } from "../../report/vocabulary.js";
 import { type Close, DOUBTS, type Work } from "../change.js";
 import { planOperations, type ReportOptions, replace, type State } from "../state.js";
 import { judge, markCleared } from "./object-problems.js";

@@ -1,48 +1,51 @@
-import "./jitless.js";
 import { render } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
+import { isFollowing, navigate, useAddress } from "./address.js";
 import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
-import { saveToken, useLocation, useRuns } from "./server.js";
+import { useRuns } from "./server.js";
+import { currentToken, TokenForm } from "./token.js";
+import { outcomeLabel } from "./verdict.js";
+
+const PAGE = 100;
 
 function App() {
-  const { run: chosen, token } = useLocation();
-  const { runs, problem } = useRuns(token);
-  // With no run chosen the newest is shown, so a wall screen moves on by itself.
-  const run = chosen ? runs?.find(({ id }) => id === chosen) : runs?.[0];
-  useEffect(() => {
-    document.title = run ? `${run.outcome} · ${run.title}` : "kube-progress";
-  }, [run?.outcome, run?.title]);
+  const { run: named, q, outcome } = useAddress();
+  const [token, following] = [currentToken(), isFollowing()];
+  const [limit, setLimit] = useState(PAGE);
+  const listing = useRuns({ q, outcome, limit, id: following ? "" : named }, token);
+  const { runs, linked, notice } = listing;
+  const run = following ? runs?.[0] : [...(runs ?? []), linked].find((it) => it?.id === named);
+  const title = run ? `${outcomeLabel(run.outcome, !!notice)} · ${run.title}` : "kube-progress";
 
-  if (problem === "token") return <TokenForm />;
-  const absence = chosen ? "This run is not on the server." : "No runs yet.";
+  useEffect(() => {
+    document.title = title;
+  }, [title]);
+  useEffect(() => {
+    if (following && runs && named !== (run?.id ?? "")) navigate({ run: run?.id ?? "" }, true);
+  }, [following, runs, named, run?.id]);
+
+  if (listing.refused) return <TokenForm refused={listing.refused.token !== undefined} />;
+  const unfiltered = q || outcome ? "No run matches." : "No runs yet.";
+  const absence = following ? unfiltered : listing.id === named ? "This run is not on the server." : "Loading…";
   return (
     <>
-      <RunList runs={runs ?? []} shown={run?.id} />
-      <main>
+      <button type="button" class="skip" onClick={() => document.querySelector("main")?.focus()}>
+        Skip the list of runs
+      </button>
+      <RunList {...listing} shown={run?.id} following={following} onMore={() => setLimit(limit + PAGE)} />
+      <main tabIndex={-1}>
         {run ? (
-          <RunView key={run.id + run.startedAt} run={run} token={token} />
+          <RunView key={run.id + run.startedAt} run={run} token={token} notice={notice} />
+        ) : notice ? (
+          <p class="offline" role="alert">
+            {notice}
+          </p>
         ) : (
           <p class="empty">{runs ? absence : "Connecting…"}</p>
         )}
       </main>
     </>
-  );
-}
-
-function TokenForm() {
-  const submit = (event: SubmitEvent & { currentTarget: HTMLFormElement }): void => {
-    event.preventDefault();
-    saveToken(String(new FormData(event.currentTarget).get("token")));
-  };
-  return (
-    <form class="token card" onSubmit={submit}>
-      <label>
-        This server needs a token
-        <input name="token" type="password" autocomplete="current-password" required />
-      </label>
-      <button type="submit">Open</button>
-    </form>
   );
 }
 

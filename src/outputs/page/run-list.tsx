@@ -1,29 +1,94 @@
 import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
 import type { RunSummary } from "../../report/run.js";
+import { OUTCOMES } from "../../report/vocabulary.js";
+import { hrefOf, navigate, useAddress } from "./address.js";
 import { Bar } from "./bar.js";
+import type { Listing } from "./server.js";
+import { outcomeLabel } from "./verdict.js";
 
 const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 
-export function RunList({ runs, shown }: { runs: RunSummary[]; shown: string | undefined }): JSX.Element {
+interface Props extends Listing {
+  shown: string | undefined;
+  following: boolean;
+  onMore(): void;
+}
+
+export function RunList({ runs = [], linked, total = 0, shown, following, onMore, ...state }: Props): JSX.Element {
+  const { q, outcome } = useAddress();
+  const list = useRef<HTMLUListElement>(null);
+  useEffect(() => {
+    const entry = shown && list.current?.querySelector("[aria-current]");
+    if (entry) entry.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }, [shown]);
+  const entries = linked && linked.id === shown && !runs.some(({ id }) => id === shown) ? [...runs, linked] : runs;
+
   return (
     <nav aria-label="Runs">
-      <a class="brand" href="#newest" title="Follow the newest run">
-        kube-progress
-      </a>
-      <ul>
-        {runs.map(({ id, title, outcome, counts, startedAt }) => (
-          <li key={id}>
-            <a href={`#run=${id}`} aria-current={id === shown ? "page" : undefined}>
-              <strong>{title}</strong>
-              <span class="meta">
-                <span class={`state ${outcome}`}>{outcome}</span>
-                <time dateTime={startedAt}>{TIME.format(new Date(startedAt))}</time>
-              </span>
-              <Bar counts={counts} />
-            </a>
-          </li>
+      <header>
+        <span class="brand">kube-progress</span>
+        <input
+          type="text"
+          aria-label="Find a run"
+          placeholder="Find a run"
+          value={q}
+          onInput={({ currentTarget }) => navigate({ q: currentTarget.value })}
+        />
+        <select
+          aria-label="Outcome"
+          value={outcome}
+          onChange={({ currentTarget }) => navigate({ outcome: currentTarget.value })}
+        >
+          <option value="">Any outcome</option>
+          {OUTCOMES.map((it) => (
+            <option key={it}>{it}</option>
+          ))}
+        </select>
+        <label>
+          <input type="checkbox" checked={following} onChange={() => navigate({}, !following)} /> Follow the newest
+        </label>
+        {total > runs.length && (
+          <p class="meta">
+            The newest {runs.length} of {total.toLocaleString()}
+            <button type="button" onClick={onMore}>
+              More
+            </button>
+          </p>
+        )}
+        {state.overflowing && (
+          <p class="meta">The broker holds more runs than can be listed. The oldest are left out.</p>
+        )}
+      </header>
+      <ul ref={list}>
+        {entries.map((run) => (
+          <Entry key={run.id} run={run} current={run.id === shown} stale={!!state.notice} />
         ))}
       </ul>
     </nav>
+  );
+}
+
+function Entry({ run, current, stale }: { run: RunSummary; current: boolean; stale: boolean }): JSX.Element {
+  const { id, title, outcome, counts, startedAt } = run;
+  const place = { run: id, find: "", only: "" };
+  const open = (event: MouseEvent): void => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    navigate(place, false, "new");
+  };
+  const label = outcomeLabel(outcome, stale);
+  return (
+    <li>
+      <a href={hrefOf(place)} onClick={open} aria-current={current ? "page" : undefined}>
+        <strong>{title}</strong>
+        {id !== title && <span class="meta id">{id}</span>}
+        <span class="meta">
+          <span class={`state ${label}`}>{label}</span>
+          <time dateTime={startedAt}>{TIME.format(new Date(startedAt))}</time>
+        </span>
+        <Bar counts={counts} />
+      </a>
+    </li>
   );
 }

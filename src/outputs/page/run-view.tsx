@@ -1,27 +1,43 @@
 import type { JSX } from "preact";
 import { timeNow } from "../../report/clock.js";
-import { NOTHING_YET } from "../../report/remote.js";
 import type { RunSummary } from "../../report/run.js";
 import { ReportView } from "./report-view.js";
-import { useNow, useReport } from "./server.js";
+import { SERVER_AWAY, useNow, useReport } from "./server.js";
+import { outcomeLabel, Verdict } from "./verdict.js";
 
 /** A report whose times end longer than this before its run began is a replay, and the wall clock is not its clock. */
 const LIVE_WITHIN_MS = 60_000;
 
+interface Props {
+  run: RunSummary;
+  token: string | undefined;
+  /** Why the list is not current, if it is not. */
+  notice: string | undefined;
+}
+
 /** Follows a run on the server. */
-export function RunView({ run, token }: { run: RunSummary; token: string | undefined }): JSX.Element {
-  const { report = NOTHING_YET, clock, connected } = useReport(run, token);
-  const wall = useNow(report.outcome === "Running");
+export function RunView({ run, token, notice }: Props): JSX.Element {
+  const { report, clock, connected } = useReport(run, token);
+  const problem = notice ?? (connected ? undefined : SERVER_AWAY);
+  const wall = useNow(report?.outcome === "Running" && !problem);
+  const alert = problem && (
+    <p class="offline" role="alert">
+      {problem}
+    </p>
+  );
+  if (!report)
+    return (
+      <>
+        {alert}
+        <Verdict title={run.title} label={outcomeLabel(run.outcome, !!problem)} figures="loading the report…" />
+      </>
+    );
   // Reports that came through a broker have no clock.
   const timeAfter = (last: number): number =>
     clock ? timeNow(clock) : last > Date.parse(run.startedAt) - LIVE_WITHIN_MS ? wall : last;
   return (
-    <ReportView title={run.title} report={report} timeAfter={timeAfter}>
-      {!connected && (
-        <p class="offline" role="alert">
-          The connection is lost. This is the last that was heard. Reconnecting…
-        </p>
-      )}
+    <ReportView title={run.title} report={report} timeAfter={timeAfter} stale={!!problem}>
+      {alert}
     </ReportView>
   );
 }

@@ -1,40 +1,12 @@
-import { useEffect, useState } from "preact/hooks";
 import { nameKey } from "../../kube/identity.js";
 import { stageLabel, stageNameOf } from "../../report/operation.js";
 import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
 import { detailOf, nameOf, stateOf } from "../../report/words.js";
-
-/** What narrows the timeline, under the keys that it has in the URL's fragment. */
-export interface Filter {
-  find: string;
-  /** A status, or empty for any. */
-  only: string;
-}
-
-const fragment = (): URLSearchParams => new URLSearchParams(location.hash.slice(1));
-const readFilter = (): Filter => ({ find: fragment().get("find") ?? "", only: fragment().get("only") ?? "" });
-
-/** The filter lives in the URL, so that a link or a reload shows the same rows. */
-export function useFilter(): [Filter, (key: keyof Filter, value: string) => void] {
-  const [filter, setFilter] = useState(readFilter);
-  useEffect(() => {
-    const update = (): void => setFilter(readFilter());
-    addEventListener("hashchange", update);
-    return () => removeEventListener("hashchange", update);
-  }, []);
-  const change = (key: keyof Filter, value: string): void => {
-    const changed = fragment();
-    if (value) changed.set(key, value);
-    else changed.delete(key);
-    history.replaceState(null, "", `#${changed}`);
-    setFilter(readFilter());
-  };
-  return [filter, change];
-}
+import type { Address } from "./address.js";
 
 /** A row matches if it has every word, in its name, state, stage or message. */
-export function matcherOf({ find, only }: Filter): (row: ObjectRow) => boolean {
+export function matcherOf({ find, only }: Pick<Address, "find" | "only">): (row: ObjectRow) => boolean {
   const words = find.toLowerCase().split(/\s+/).filter(Boolean);
   return ({ current, operations }) => {
     if (only && current.status !== only) return false;

@@ -4,19 +4,20 @@ import { plural } from "../../core/text.js";
 import { objectRows } from "../../report/rows.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { Timed } from "../../report/times.js";
+import { navigate, useAddress } from "./address.js";
 import { Axis, Details, ObjectLane, StageLane } from "./lane-views.js";
 import { type Lane, lanesOf } from "./lanes.js";
 import { busyTimes, type Scale, scaleOf } from "./scale.js";
-import { matcherOf, useFilter } from "./search.js";
+import { matcherOf } from "./search.js";
 import type { Timing } from "./timing.js";
 
 const STATUSES = ["Progressing", "Failed", "Pending", "Completed", "Canceled"] as const;
 const OVERSCAN = 8;
 
 export function Timeline({ report, timing }: { report: ProgressReport; timing: Timing | undefined }): JSX.Element {
-  const [filter, setFilter] = useFilter();
+  const { find, only } = useAddress();
   const rows = useMemo(() => objectRows(report.operations), [report]);
-  const found = useMemo(() => rows.filter(matcherOf(filter)), [rows, filter]);
+  const found = useMemo(() => rows.filter(matcherOf({ find, only })), [rows, find, only]);
   const lanes = useMemo(() => lanesOf(report.operations, found), [found]);
   const busy = useMemo(() => busyTimes(report.operations), [report]);
   const scale = timing && timing.now > timing.start ? scaleOf(busy, timing.start, timing.now) : undefined;
@@ -26,7 +27,7 @@ export function Timeline({ report, timing }: { report: ProgressReport; timing: T
         <h2>
           Timeline
           <span class="count">
-            {(filter.find || filter.only) && `${found.length} of `}
+            {(find || only) && `${found.length} of `}
             {plural(rows.length, "row")}
           </span>
         </h2>
@@ -34,14 +35,10 @@ export function Timeline({ report, timing }: { report: ProgressReport; timing: T
           type="search"
           aria-label="Search objects"
           placeholder="Name, state or stage"
-          value={filter.find}
-          onInput={(event) => setFilter("find", event.currentTarget.value)}
+          value={find}
+          onInput={(event) => navigate({ find: event.currentTarget.value })}
         />
-        <select
-          aria-label="Status"
-          value={filter.only}
-          onChange={(event) => setFilter("only", event.currentTarget.value)}
-        >
+        <select aria-label="Status" value={only} onChange={(event) => navigate({ only: event.currentTarget.value })}>
           <option value="">Any status</option>
           {STATUSES.map((status) => (
             <option key={status}>{status}</option>
@@ -51,7 +48,7 @@ export function Timeline({ report, timing }: { report: ProgressReport; timing: T
       {timing && scale && <Axis scale={scale} start={timing.start} />}
       {lanes.length > 0 ? (
         // Another filter is another list, which starts at its top.
-        <Lanes key={`${filter.only}/${filter.find}`} lanes={lanes} times={timing?.stages} scale={scale} />
+        <Lanes key={`${only}/${find}`} lanes={lanes} times={timing?.stages} scale={scale} />
       ) : (
         <p class="empty">No objects{rows.length > 0 && " match"}.</p>
       )}

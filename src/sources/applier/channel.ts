@@ -1,7 +1,7 @@
 import { filter, groupBy, mergeMap, type OperatorFunction, pipe } from "rxjs";
 import { ZodError } from "zod";
+import { describeIssue } from "../../core/issue.js";
 import { transform } from "../../core/transform.js";
-import { describeIssue } from "../../core/warning.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import { decodeApplierLog } from "./decode.js";
 import { isGoRecord, readGoRecord } from "./dialects/go-json.js";

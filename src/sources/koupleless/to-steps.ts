@@ -1,8 +1,9 @@
 import type { OperatorFunction } from "rxjs";
 import { ZodError } from "zod";
+import { describeIssue } from "../../core/issue.js";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, timeOn } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
-import { describeIssue, type WarningOptions } from "../../core/warning.js";
+import type { WarningOptions } from "../../core/warning.js";
 import { DOUBTS, type Step } from "../../engine/change.js";
 import type { ReportOptions } from "../../engine/state.js";
 import { PlanWriter } from "../../engine/writer.js";

@@ -1,6 +1,6 @@
 import { ZodError } from "zod";
+import { describeIssue, unreadable } from "../../core/issue.js";
 import { InputError, type Limits } from "../../core/limits.js";
-import { describeIssue, unreadable } from "../../core/warning.js";
 import { parseObject } from "../../io/log/json.js";
 import { BUNDLE_TOPIC, isBundleEvent, readBundleEvent } from "./bundle-protocol.js";
 import { RESOURCE_TOPIC, readResourceMessage } from "./resource-protocol.js";

@@ -1,7 +1,7 @@
 import type * as z from "zod";
+import { describeIssue } from "../../core/issue.js";
 import { InputError } from "../../core/limits.js";
 import { transform } from "../../core/transform.js";
-import { describeIssue } from "../../core/warning.js";
 import { DOUBTS, type Restore } from "../../engine/change.js";
 import { PlanWriter } from "../../engine/writer.js";
 import { deriveClearedBy } from "../../report/legacy.js";

@@ -1,10 +1,12 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { catchError, concat, defer, distinctUntilChanged, Observable, retry, tap, throwError, timer } from "rxjs";
 import { messageOf } from "../../core/warning.js";
-import { applyPatch, patchSchema } from "../../report/patches.js";
+import { applyPatch } from "../../report/patches.js";
 import { abandon, adopt } from "../../report/remote.js";
-import { type ProgressReport, progressReportSchema } from "../../report/schema.js";
+import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
+import { headerForm } from "../bearer.js";
+import { readPatch, readReport } from "./arrivals.js";
 
 /** Options of {@link followRun}. */
 export interface FollowOptions {
@@ -24,6 +26,10 @@ export interface FollowOptions {
 
 /** An answer that asking again will not change. */
 class Refusal extends Error {}
+class NoSuchRun extends Refusal {}
+
+/** How often to ask again for a run that was there before. A server that has just restarted may not know it yet. */
+const TRIES_FOR_A_MISSING_RUN = 4;
 
 /**
  * Follows a run on a kube-progress server, by its URL: `…/api/runs/ID`. Starts with the latest report, reconnects when
@@ -37,10 +43,13 @@ export function followRun(url: string | URL, options: FollowOptions = {}): Repor
   );
   const reports = defer(() => {
     let report: ProgressReport | undefined;
+    let misses = 0;
+    const isFinal = (error: unknown): boolean =>
+      error instanceof NoSuchRun && report ? ++misses > TRIES_FOR_A_MISSING_RUN : error instanceof Refusal;
     return connect(eventsUrl, () => report, options).pipe(
       tap({
         next(latest) {
-          report = latest;
+          [report, misses] = [latest, 0];
         },
         error: () => onConnection?.(false),
       }),
@@ -48,7 +57,7 @@ export function followRun(url: string | URL, options: FollowOptions = {}): Repor
         count: retries,
         resetOnSuccess: true,
         delay: (error, attempt) =>
-          error instanceof Refusal ? throwError(() => error) : timer(Math.min(5000, 125 * 2 ** attempt)),
+          isFinal(error) ? throwError(() => error) : timer(Math.min(5000, 125 * 2 ** attempt)),
       }),
       catchError((cause) =>
         concat(
@@ -84,18 +93,19 @@ function connect(
         const { time, speed } = JSON.parse(data);
         if (time) onClock?.(Date.parse(time), speed);
       }
-      if (event === "report") subscriber.next(adopt(report, progressReportSchema.parse(JSON.parse(data))));
+      if (event === "report") subscriber.next(adopt(report, readReport(data)));
       if (event === "patch" && report) {
-        const patch = patchSchema.parse(JSON.parse(data));
+        const patch = readPatch(data);
         if (patch.length > 0) subscriber.next(applyPatch(report, patch));
       }
     };
 
     const read = async (): Promise<void> => {
-      const headers = { accept: "text/event-stream", ...(token && { authorization: `Bearer ${token}` }) };
+      const headers = { accept: "text/event-stream", ...(token && { authorization: `Bearer ${headerForm(token)}` }) };
       const response = await request(url, { headers, signal: abort.signal });
       const { status, body } = response;
       if (status >= 500 || status === 408 || status === 429) throw new Error(`the server answered ${status}`);
+      if (status === 404) throw new NoSuchRun("the server answered 404: no such run");
       if (!response.ok) throw new Refusal(`the server answered ${status}${HINTS[status] ?? ""}`);
       if (!body || !response.headers.get("content-type")?.startsWith("text/event-stream"))
         throw new Refusal("the URL is not that of a run");
@@ -121,5 +131,4 @@ function connect(
 const HINTS: Record<number, string> = {
   401: ": it needs a valid token",
   403: ": it does not allow this host name",
-  404: ": no such run",
 };

@@ -1,13 +1,22 @@
-import { AsyncSubject, defer, type Observable, ReplaySubject } from "rxjs";
-import { parseJson } from "../../core/text.js";
-import { transform } from "../../core/transform.js";
-import { describeIssue } from "../../core/warning.js";
-import { type Message, messagesOf } from "../../io/broker.js";
-import { deriveClearedBy } from "../../report/legacy.js";
-import { abandon, adopt } from "../../report/remote.js";
-import { DEFAULT_MAX_RUNS, expendable, RUN_ID, type RunInfo } from "../../report/run.js";
-import type { ProgressReport } from "../../report/schema.js";
-import { ALIVE, type Envelope, envelopeSchema, HEARTBEAT_MS, LOST, rootTopic, type TopicOptions } from "./protocol.js";
+import type { MqttClient } from "mqtt";
+import {
+  defer,
+  filter,
+  finalize,
+  ignoreElements,
+  interval,
+  map,
+  merge,
+  type Observable,
+  Subject,
+  switchMap,
+  tap,
+} from "rxjs";
+import { inboxOf, roundTrip, withBroker } from "../../io/broker.js";
+import { DEFAULT_MAX_RUNS, RUN_ID, type RunArchive, type RunSummary, type ServerStatus } from "../../report/run.js";
+import type { PublishedRun } from "./attempt.js";
+import { Catalog } from "./catalog.js";
+import { rootTopic, type TopicOptions } from "./protocol.js";
 
 /** Options of {@link followBroker}. */
 export interface FollowBrokerOptions extends TopicOptions {
@@ -15,125 +24,110 @@ export interface FollowBrokerOptions extends TopicOptions {
   maxRuns?: number;
 }
 
-/** A run that someone publishes. */
-export interface PublishedRun extends Required<RunInfo> {
-  /** Starts with the latest report. Completes after the final one, which is Incomplete if the publisher died. */
-  reports: Observable<ProgressReport>;
-  /** Emits when the run is cleared from the broker, replaced, or forgotten. */
-  removed: Observable<void>;
-}
-
-/** A last will is also sent when a publisher's connection merely drops. This is its time to come back. */
-const GRACE_MS = 3000;
-/** No will is sent if the broker was down when the publisher died. */
-const SILENCE_MS = 3 * HEARTBEAT_MS;
+const SWEEP_MS = 500;
 
 /**
  * Emits each run that is published to a broker, those already there first. Reconnects for good, and never completes.
  * A publisher that was given up for dead and comes back is emitted again, under the same id.
  */
 export function followBroker(url: string, options: FollowBrokerOptions = {}): Observable<PublishedRun> {
-  const { maxRuns = DEFAULT_MAX_RUNS, onWarning } = options;
-  return defer(() => {
-    const root = rootTopic(options);
-    const runs = new Map<string, Run>();
-    /** Wills that came before their run's report, as retained messages can. */
-    const earlyWills = new Set<string>();
-
-    const remove = (run: Run | undefined): void => {
-      run?.remove();
-      if (run) runs.delete(run.info.id);
-    };
-    const onLink = (up: boolean): void => {
-      earlyWills.clear();
-      // While we are cut off, silence says nothing about the publishers.
-      for (const run of runs.values()) run.expectNewsWithin(up ? SILENCE_MS : undefined);
-    };
-
-    const onEnvelope = (id: string, envelope: Envelope, emit: (run: PublishedRun) => void): void => {
-      const known = runs.get(id);
-      if (known?.info.startedAt === envelope.startedAt && (!known.ended || known.isRepeat(envelope))) {
-        known.update(envelope);
-        return;
-      }
-      remove(known);
-      const run = new Run({ id, title: envelope.title, startedAt: envelope.startedAt });
-      runs.set(id, run);
-      run.update(envelope);
-      run.expectNewsWithin(earlyWills.delete(id) ? GRACE_MS : SILENCE_MS);
-      if (runs.size > maxRuns) remove(expendable(runs.values()));
-      if (runs.has(id)) emit({ ...run.info, reports: run.reports.asObservable(), removed: run.removed.asObservable() });
-    };
-
-    const read = transform<Message, PublishedRun>((emit) => ({
-      next({ topic, payload, retained }) {
-        const [id = "", leaf] = topic.slice(root.length + 1).split("/");
-        const text = new TextDecoder().decode(payload);
-        if (!RUN_ID.test(id)) return;
-        if (leaf === "publisher") {
-          const run = runs.get(id);
-          run?.expectNewsWithin(text === LOST ? GRACE_MS : SILENCE_MS);
-          if (run?.givenUp && text === ALIVE && !retained) remove(run);
-          if (text !== LOST) earlyWills.delete(id);
-          else if (!runs.has(id) && earlyWills.size < maxRuns) earlyWills.add(id);
-        } else if (text === "") {
-          remove(runs.get(id));
-        } else {
-          const { data, error } = envelopeSchema.safeParse(parseJson(text));
-          if (data) onEnvelope(id, data.marksCleared ? data : withClearedBy(data), emit);
-          else onWarning?.({ message: `the run ${id} is unreadable: ${describeIssue(error)}` });
-        }
-      },
-      end() {},
-    }));
-    return messagesOf(url, [`${root}/+/report`, `${root}/+/publisher`], options, {}, onLink).pipe(read);
-  });
+  return defer(() => new BrokerArchive(url, options).runs);
 }
 
-function withClearedBy(envelope: Envelope): Envelope {
-  return { ...envelope, report: { ...envelope.report, operations: deriveClearedBy(envelope.report.operations) } };
-}
+/** All the runs on a broker, for as long as `runs` has its one subscriber. */
+export class BrokerArchive implements RunArchive {
+  /** The runs whose reports are held: the latest, and those that are recalled. */
+  readonly runs: Observable<PublishedRun>;
+  readonly #root: string;
+  readonly #catalog: Catalog;
+  readonly #settled = new Subject<PublishedRun>();
+  readonly #recalls = new Map<string, Promise<void>>();
+  /** Set while the catalog is current. */
+  #client: MqttClient | undefined;
+  #reason = "the broker has not been reached yet";
 
-class Run {
-  readonly reports = new ReplaySubject<ProgressReport>(1);
-  readonly removed = new AsyncSubject<void>();
-  ended = false;
-  #published: ProgressReport | undefined;
-  #deadline: ReturnType<typeof setTimeout> | undefined;
-
-  constructor(readonly info: Required<RunInfo>) {}
-
-  get givenUp(): boolean {
-    return this.ended && this.#published?.outcome === "Running";
+  constructor(url: string, options: FollowBrokerOptions) {
+    this.#root = rootTopic(options);
+    this.#catalog = new Catalog(this.#root, { ...options, maxRuns: options.maxRuns ?? DEFAULT_MAX_RUNS });
+    const onOutage = (reason: string): void => {
+      this.#reason = reason;
+    };
+    this.runs = withBroker(url, { ...options, onOutage }, {}, (client, connected) =>
+      merge(this.#settled, this.#listen(client, connected)),
+    ).pipe(filter((run) => run !== undefined));
   }
 
-  /** Retained messages come again with each new subscription. */
-  isRepeat({ report }: Envelope): boolean {
-    return adopt(this.#published, report) === this.#published;
+  summaries(): RunSummary[] {
+    return this.#catalog.summaries();
   }
 
-  update({ report, ended }: Envelope): void {
-    const adopted = adopt(this.#published, report);
-    if (adopted !== this.#published) this.reports.next(adopted);
-    this.#published = adopted;
-    if (ended) this.#end();
+  status(): ServerStatus {
+    const state = this.#client ? { current: true } : { current: false, reason: this.#reason };
+    return this.#catalog.overflowing ? { ...state, overflowing: true } : state;
   }
 
-  expectNewsWithin(ms: number | undefined): void {
-    clearTimeout(this.#deadline);
-    if (ms !== undefined && !this.ended) this.#deadline = setTimeout(() => this.#end(), ms);
+  async recall(id: string): Promise<void> {
+    const client = this.#client;
+    if (!client || !RUN_ID.test(id)) return;
+    const recall = this.#recalls.get(id) ?? this.#fetch(client, id).finally(() => this.#recalls.delete(id));
+    this.#recalls.set(id, recall);
+    await recall;
   }
 
-  remove(): void {
-    this.removed.next();
-    this.removed.complete();
-    this.#end();
+  /** Gives a sign of life, and nothing else, while the connection works. */
+  #listen(client: MqttClient, connected: Observable<unknown>): Observable<undefined> {
+    const reading = inboxOf(client).pipe(
+      tap((message) => {
+        this.#catalog.read(message);
+        if (!message.retained) this.#settle();
+      }),
+      ignoreElements(),
+    );
+    const sweeping = connected.pipe(
+      switchMap(() => this.#load(client)),
+      switchMap(() => interval(SWEEP_MS)),
+      map(() => void this.#settle(true)),
+    );
+    const disconnect = (): void => {
+      this.#client = undefined;
+    };
+    return merge(reading, sweeping).pipe(finalize(disconnect));
   }
 
-  #end(): void {
-    this.ended = true;
-    clearTimeout(this.#deadline);
-    if (this.#published?.outcome === "Running") this.reports.next(abandon(this.#published));
-    this.reports.complete();
+  async #load(client: MqttClient): Promise<void> {
+    this.#reason = "the broker's runs are still being read";
+    this.#catalog.excuseSilence();
+    // At QoS 0, since a broker drops what its queue for QoS 1 cannot hold. Reports go first: the rest refers to them.
+    const [reports, attempts, publishers] = this.#topicsOf("+");
+    await client.subscribeAsync(reports, { qos: 0 });
+    // Rights that were granted for the first release do not cover this one.
+    await client.subscribeAsync(attempts, { qos: 0 }).catch(() => {});
+    await client.subscribeAsync(publishers, { qos: 0 });
+    await roundTrip(client);
+    this.#client = client;
+    this.#settle(true);
+  }
+
+  /** A subscription to a run's own topics brings their retained messages again. */
+  async #fetch(client: MqttClient, id: string): Promise<void> {
+    this.#catalog.wanted.add(id);
+    const topics = this.#topicsOf(id);
+    // Either is refused if the connection is lost, and the status then says so.
+    await client.subscribeAsync(topics, { qos: 0 }).catch(() => {});
+    await client.unsubscribeAsync(topics).catch(() => {});
+    if (this.#client === client) this.#catalog.makeDoWithSummary(id);
+    this.#settle();
+    this.#catalog.wanted.delete(id);
+  }
+
+  #topicsOf(id: string): [string, string, string] {
+    const run = `${this.#root}/${id}`;
+    return [`${run}/report`, `${run}/attempts/+`, `${run}/publisher`];
+  }
+
+  #settle(sweep = false): void {
+    if (!this.#client) return;
+    if (sweep) this.#catalog.sweep();
+    for (const run of this.#catalog.settle()) this.#settled.next(run);
   }
 }

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { InputError } from "../../core/limits.js";
-import type { BrokerOptions } from "../../io/broker.js";
+import type { BrokerOptions, Message } from "../../io/broker.js";
 import { progressReportSchema } from "../../report/schema.js";
 
 export interface TopicOptions extends BrokerOptions {
@@ -8,7 +8,10 @@ export interface TopicOptions extends BrokerOptions {
   topic?: string;
 }
 
-/** The retained payload of `TOPIC/ID/report`. */
+/**
+ * The retained payload of `TOPIC/ID/report`, which all attempts under an id share. An attempt is known by its
+ * `startedAt`, and leaves a short copy at `TOPIC/ID/attempts/TIME`, where no other can overwrite it.
+ */
 export const envelopeSchema = z.object({
   version: z.literal(1),
   title: z.string(),
@@ -25,6 +28,24 @@ export type Envelope = z.infer<typeof envelopeSchema>;
 export const ALIVE = "alive";
 export const LOST = "lost";
 export const HEARTBEAT_MS = 30_000;
+export const WEEK_SECONDS = 7 * 24 * 3600;
+
+/** The MQTT 5 user properties of every message. A publisher of the first release sends none. */
+export interface Sender {
+  /** The attempt that the message speaks for. */
+  startedAt?: string;
+  /** The expiry interval that it was sent with. */
+  expirySeconds?: string;
+}
+
+/** By the broker's own clock, which counts a message's expiry interval down. Undefined if it has none. */
+export function ageMsOf({ retained, secondsLeft, properties }: Message): number | undefined {
+  if (!retained) return 0;
+  const { expirySeconds }: Sender = properties;
+  return secondsLeft === undefined
+    ? undefined
+    : Math.max(0, Number(expirySeconds ?? WEEK_SECONDS) - secondsLeft) * 1000;
+}
 
 export function rootTopic({ topic = "kube-progress" }: TopicOptions): string {
   if (!/^\w[\w./-]*$/.test(topic)) throw new InputError('a topic may hold only letters, digits, ".", "_", "-" and "/"');

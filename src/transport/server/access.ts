@@ -1,5 +1,6 @@
 import type { MiddlewareHandler } from "hono";
 import { timingSafeEqual } from "hono/utils/buffer";
+import { asBytes, headerForm } from "../bearer.js";
 
 export function isLoopback(host: string): boolean {
   return /^(?:localhost|127(?:\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
@@ -16,8 +17,10 @@ export function checkHost(allowedHosts: readonly string[], hasToken: boolean): M
 }
 
 export function checkToken(token: string): MiddlewareHandler {
+  const forms = [headerForm(token), asBytes(token.trim())];
   return async (context, next) => {
-    if (await timingSafeEqual(context.req.header("authorization") ?? "", `Bearer ${token}`)) return next();
+    const [, given = ""] = /^bearer +(.*)$/i.exec(context.req.header("authorization") ?? "") ?? [];
+    for (const form of forms) if (await timingSafeEqual(given, form)) return next();
     return context.json({ error: "a valid bearer token is needed" }, 401, { "www-authenticate": "Bearer" });
   };
 }

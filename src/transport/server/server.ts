@@ -3,11 +3,20 @@ import { cors } from "hono/cors";
 import type { Observable } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import { SCHEMAS, type SchemaName } from "../../report/forms.js";
-import { completeInfo, DEFAULT_MAX_RUNS, expendable, type RunInfo, type RunSummary } from "../../report/run.js";
+import {
+  completeInfo,
+  DEFAULT_MAX_RUNS,
+  expendable,
+  type RunArchive,
+  type RunInfo,
+  type RunSummary,
+  type ServerStatus,
+} from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { checkHost, checkToken } from "./access.js";
 import { eventStream } from "./events.js";
 import { Feed } from "./feed.js";
+import { selectRuns } from "./list.js";
 import { pageResponse } from "./page.js";
 
 /** Options of {@link createReportServer}. */
@@ -38,8 +47,15 @@ export interface ReportServer {
   add(reports: Observable<ProgressReport>, info?: RunInfo & { speed?: number }): { id: string; remove(): void };
 }
 
+const RETRY_SOON = { "retry-after": "5" };
+
 /** Makes a handler that listens on nothing by itself. */
 export function createReportServer(options: ReportServerOptions = {}): ReportServer {
+  return serverFor(options);
+}
+
+/** With an archive, that gives the list, and its runs are added as they are asked for. */
+export function serverFor(options: ReportServerOptions, archive?: RunArchive): ReportServer {
   const {
     token,
     allowedHosts = [],
@@ -48,16 +64,20 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
     maxRuns = DEFAULT_MAX_RUNS,
     heartbeatMs = 15_000,
   } = options;
-  if (token === "") throw new InputError("the token is empty");
+  if (token?.trim() === "") throw new InputError("the token is empty");
   const feeds = new Map<string, Feed>();
 
   const drop = (feed: Feed | undefined): void => {
     feed?.drop();
     if (feed && feeds.get(feed.info.id) === feed) feeds.delete(feed.info.id);
   };
-  const withFeed = (respond: (context: Context, feed: Feed) => Response) => (context: Context) => {
-    const feed = feeds.get(context.req.param("id") ?? "");
-    return feed ? respond(context, feed) : context.json({ error: "no such run" }, 404);
+  const status = (): ServerStatus => archive?.status() ?? { current: true };
+  const withFeed = (respond: (context: Context, feed: Feed) => Response) => async (context: Context) => {
+    const id = context.req.param("id") ?? "";
+    if (!feeds.has(id)) await archive?.recall(id);
+    const [feed, { current, reason }] = [feeds.get(id), status()];
+    if (feed) return respond(context, feed);
+    return current ? context.json({ error: "no such run" }, 404) : context.json({ error: reason }, 503, RETRY_SOON);
   };
 
   const app = new Hono();
@@ -65,18 +85,28 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
   if (allowedOrigins.length > 0) {
     app.use(
       "/api/*",
-      cors({ origin: allowedOrigins.includes("*") ? "*" : [...allowedOrigins], allowMethods: ["GET"] }),
+      cors({
+        origin: allowedOrigins.includes("*") ? "*" : [...allowedOrigins],
+        allowMethods: ["GET"],
+        exposeHeaders: ["x-total-count", "x-current"],
+      }),
     );
   }
   if (token) app.use("/api/*", checkToken(token));
   app.use("/api/*", (context, next) => {
     context.header("cache-control", "no-store, no-transform");
     context.header("x-content-type-options", "nosniff");
+    context.header("x-current", String(status().current));
     return next();
   });
 
   app.get("/", pageResponse);
-  app.get("/api/runs", (context) => context.json([...feeds.values()].map(summaryOf).sort(newestFirst)));
+  app.get("/api/status", (context) => context.json(status()));
+  app.get("/api/runs", (context) => {
+    const runs = archive?.summaries() ?? [...feeds.values()].map(summaryOf);
+    const { selected, total } = selectRuns(runs, context.req.query(), maxRuns);
+    return context.json(selected, 200, { "x-total-count": String(total) });
+  });
   app.get(
     "/api/runs/:id",
     withFeed((context, { latest }) => {
@@ -90,9 +120,7 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
     withFeed((context, feed) => {
       const subscribers = [...feeds.values()].reduce((sum, { listeners }) => sum + listeners.size, 0);
       if (subscribers >= maxSubscribers)
-        return context.json({ error: `the limit of ${maxSubscribers} subscribers is reached` }, 503, {
-          "retry-after": "5",
-        });
+        return context.json({ error: `the limit of ${maxSubscribers} subscribers is reached` }, 503, RETRY_SOON);
       const { method, signal } = context.req.raw;
       const clocked = context.req.query("clock") !== undefined;
       const headers = { "content-type": "text/event-stream", "x-accel-buffering": "no" };
@@ -104,12 +132,13 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
     }),
   );
   app.notFound((context) => context.json({ error: "no such route" }, 404));
+  app.onError((error, context) => context.json({ error: error.message }, error instanceof InputError ? 400 : 500));
 
   return {
     fetch: async (request) => app.fetch(request),
     add(reports, given = {}) {
       const info = completeInfo(given);
-      drop(feeds.get(info.id) ?? (feeds.size >= maxRuns ? expendable(feeds.values()) : undefined));
+      drop(feeds.get(info.id) ?? (feeds.size >= maxRuns && !archive ? expendable(feeds.values()) : undefined));
       const feed = new Feed(info, reports, given.speed);
       feeds.set(info.id, feed);
       return {
@@ -125,8 +154,4 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
 
 function summaryOf({ info, ended, latest: { outcome, counts, planned } }: Feed): RunSummary {
   return { ...info, ended, outcome, counts, planned };
-}
-
-function newestFirst(a: RunSummary, b: RunSummary): number {
-  return Date.parse(b.startedAt) - Date.parse(a.startedAt) || (a.id < b.id ? -1 : 1);
 }

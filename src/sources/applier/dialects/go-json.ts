@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { describeIssue, unreadable } from "../../../core/warning.js";
+import { describeIssue, unreadable } from "../../../core/issue.js";
 import { goSlice, parseApiVersion } from "../../../kube/api.js";
 import type { Identifier } from "../../../kube/identity.js";
 import { type ApplierEvent, RESULTS } from "../event.js";

@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { describeIssue, unreadable } from "../../../core/issue.js";
 import { readTime } from "../../../core/time.js";
-import { describeIssue, unreadable } from "../../../core/warning.js";
 import type { Identifier } from "../../../kube/identity.js";
 import { ACTION_OF, ACTIONS, type ApplierEvent, type Producer, RESULTS } from "../event.js";
 import type { Dialect } from "./dialect.js";

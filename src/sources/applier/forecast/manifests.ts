@@ -1,7 +1,7 @@
 import { load } from "js-yaml";
 import * as z from "zod";
+import { describeIssue } from "../../../core/issue.js";
 import { InputError } from "../../../core/limits.js";
-import { describeIssue } from "../../../core/warning.js";
 import { parseApiVersion } from "../../../kube/api.js";
 import type { Identifier } from "../../../kube/identity.js";
 import { parseReference } from "../../../kube/identity.js";

@@ -4,7 +4,7 @@ import { transform } from "../../../core/transform.js";
 import type { Step } from "../../../engine/change.js";
 import { DOUBTS } from "../../../engine/change.js";
 import { PlanWriter } from "../../../engine/writer.js";
-import { MAX_LISTED } from "../../../report/schema.js";
+import { MAX_LISTED } from "../../../report/vocabulary.js";
 import { Release } from "../../helm/release.js";
 import type { ApplierEvent, EventOf } from "../event.js";
 import type { Forecast } from "../forecast/forecast.js";

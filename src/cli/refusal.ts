@@ -1,0 +1,24 @@
+import { lastValueFrom, throwError } from "rxjs";
+import type { Warning } from "../core/warning.js";
+import { brokerOptions, type ReportFlags } from "./options.js";
+
+/**
+ * Does what must be done before a run can start. If that fails, the error is published as the run's result, since a
+ * team's page would otherwise go on showing an earlier attempt.
+ */
+export async function beforeStart<Value>(
+  flags: ReportFlags,
+  title: string,
+  onWarning: (warning: Warning) => void,
+  prepare: () => Value | Promise<Value>,
+): Promise<Value> {
+  try {
+    return await prepare();
+  } catch (error) {
+    if (flags.publish === undefined) throw error;
+    const { publishTo } = await import("../transport/mqtt/publish.js");
+    const options = { ...brokerOptions(flags), id: flags.id, title, finalTimeoutMs: 3000, onWarning };
+    await lastValueFrom(throwError(() => error).pipe(publishTo(flags.publish, options)));
+    throw error;
+  }
+}

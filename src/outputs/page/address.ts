@@ -1,0 +1,40 @@
+import { useEffect, useState } from "preact/hooks";
+
+/** What the address's fragment holds, so that a link or a reload shows the same. */
+const KEYS = ["run", "q", "outcome", "find", "only"] as const;
+/** `q` and `outcome` narrow the list of runs, and `find` and `only` the timeline. Empty if not given. */
+export type Address = Record<(typeof KEYS)[number], string>;
+
+function readAddress(): Address {
+  const fragment = new URLSearchParams(location.hash.slice(1));
+  return Object.fromEntries(KEYS.map((key) => [key, fragment.get(key) ?? ""])) as Address;
+}
+
+export function hrefOf(changes: Partial<Address>): string {
+  return `#${new URLSearchParams(Object.entries({ ...readAddress(), ...changes }).filter(([, value]) => value))}`;
+}
+
+/**
+ * Whether the newest run is followed. That is kept in the history's entry and not in the address, so a reload goes on
+ * following, and a copied link names the run that was shown.
+ */
+export function isFollowing(): boolean {
+  return history.state?.following ?? !readAddress().run;
+}
+
+export function navigate(changes: Partial<Address>, following = isFollowing(), entry: "new" | "same" = "same"): void {
+  history[entry === "new" ? "pushState" : "replaceState"]({ following }, "", hrefOf(changes));
+  dispatchEvent(new Event("hashchange"));
+}
+
+export function useAddress(): Address {
+  const [address, setAddress] = useState(readAddress);
+  useEffect(() => {
+    const update = (): void => setAddress(readAddress());
+    for (const event of ["hashchange", "popstate"]) addEventListener(event, update);
+    return () => {
+      for (const event of ["hashchange", "popstate"]) removeEventListener(event, update);
+    };
+  }, []);
+  return address;
+}

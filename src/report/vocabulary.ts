@@ -1,0 +1,25 @@
+/** What code needs of the report's schema at run time. It stands apart so that a browser need not load zod. */
+import type { Operation, OperationType } from "./schema.js";
+
+export const TYPES = {
+  meta: ["StageStart", "StageEnd"],
+  resource: ["Create", "Update", "Apply", "Recreate", "Delete", "NoOp"],
+  track: ["TrackReadiness", "TrackPresence", "TrackAbsence"],
+  release: ["CreateRelease", "UpdateRelease", "DeleteRelease"],
+} as const;
+
+export const OUTCOMES = ["Running", "Succeeded", "Failed", "Incomplete"] as const;
+
+export const CATEGORY_OF = Object.fromEntries(
+  Object.entries(TYPES).flatMap(([category, types]) => types.map((type) => [type, category])),
+) as Record<OperationType, Operation["category"]>;
+
+/** The most errors, and the most warnings, that a report lists. The first are kept: they are the likelier cause. */
+export const MAX_LISTED = 100;
+
+/** An operation's keys, in the schema's order. */
+export const OPERATION_KEYS = Object.keys({
+  ...{ Group: 0, Version: 0, Kind: 0, name: 0, namespace: 0, type: 0, iteration: 0, id: 0, category: 0, status: 0 },
+  ...{ dependsOn: 0, reason: 0, message: 0, blockedBy: 0, startedAt: 0, finishedAt: 0 },
+  ...{ verb: 0, dryRun: 0, scope: 0, cause: 0, clearedBy: 0 },
+} satisfies Record<keyof Operation, 0>) as (keyof Operation)[];

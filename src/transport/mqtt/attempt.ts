@@ -1,0 +1,114 @@
+import { AsyncSubject, type Observable, ReplaySubject } from "rxjs";
+import { abandon, adopt } from "../../report/remote.js";
+import type { RunInfo, RunSummary } from "../../report/run.js";
+import type { ProgressReport } from "../../report/schema.js";
+import { type Envelope, HEARTBEAT_MS } from "./protocol.js";
+
+/** A run that someone publishes. */
+export interface PublishedRun extends Required<RunInfo> {
+  /** Starts with the latest report. Completes after the final one, which is Incomplete if the publisher died. */
+  reports: Observable<ProgressReport>;
+  /** Emits when the run is cleared from the broker, replaced, or forgotten. */
+  removed: Observable<void>;
+}
+
+/** A last will is also sent when a publisher's connection merely drops. This is its time to come back. */
+export const GRACE_MS = 3000;
+/** No will is sent if the broker was down when the publisher died. */
+export const SILENCE_MS = 3 * HEARTBEAT_MS;
+
+/** What is known of one attempt at a run: its latest report, or only the verdict and counts, and whether it lives. */
+export class Attempt {
+  readonly info: Required<RunInfo>;
+  readonly startTime: number;
+  /** Its publisher names the attempt in each message, so a will that names none is another's. */
+  named = false;
+  /** Whether the publisher has sent its final report. */
+  final = false;
+  /** Whether the publisher is taken for dead. */
+  givenUp = false;
+  /** When it will be, unless it is heard from. Like `expiresAt`, by `Date.now()`. */
+  silentAt = 0;
+  expiresAt = Number.POSITIVE_INFINITY;
+  /** Whether the report's operations and messages are at hand. */
+  whole = true;
+  #report: ProgressReport;
+  #following: { reports: ReplaySubject<ProgressReport>; removed: AsyncSubject<void> } | undefined;
+
+  constructor(id: string, { title, startedAt, report }: Envelope) {
+    this.info = { id, title, startedAt };
+    this.startTime = Date.parse(startedAt);
+    this.#report = adopt(undefined, report);
+  }
+
+  get ended(): boolean {
+    return this.final || this.givenUp;
+  }
+
+  get isFollowed(): boolean {
+    return this.#following !== undefined;
+  }
+
+  summary(): RunSummary {
+    const { outcome, counts, planned } = this.#shown();
+    return { ...this.info, ended: this.ended, outcome, counts, planned };
+  }
+
+  /** Retained messages come again with each new subscription, and change nothing. */
+  update({ report, ended }: Envelope): void {
+    const adopted = adopt(this.#report, report);
+    const changed = adopted !== this.#report;
+    // A stream that has ended cannot take more, so the run is followed anew.
+    if (this.ended && (changed || ended !== this.final)) this.unfollow();
+    [this.#report, this.final, this.whole] = [adopted, ended, true];
+    this.#tell(changed);
+  }
+
+  /** Gives the publisher up if it has been silent for too long, or takes it back. */
+  review(now: number): void {
+    const silent = !this.final && this.silentAt <= now;
+    if (silent === this.givenUp) return;
+    if (!silent && !this.final) this.unfollow();
+    this.givenUp = silent;
+    this.#tell(false);
+  }
+
+  follow(): PublishedRun {
+    const [reports, removed] = [new ReplaySubject<ProgressReport>(1), new AsyncSubject<void>()];
+    this.#following = { reports, removed };
+    this.#tell(true);
+    return { ...this.info, reports: reports.asObservable(), removed: removed.asObservable() };
+  }
+
+  unfollow(): void {
+    const following = this.#following;
+    following?.removed.next();
+    following?.removed.complete();
+    if (this.#report.outcome === "Running") following?.reports.next(abandon(this.#report));
+    following?.reports.complete();
+    this.#following = undefined;
+  }
+
+  /** Keeps only what a list needs. */
+  shelve(): void {
+    this.unfollow();
+    const { outcome, counts, planned } = this.#report;
+    [this.#report, this.whole] = [{ outcome, counts, planned, errors: [], operations: [] }, false];
+  }
+
+  /** For a shelved attempt whose report cannot be had again. */
+  settleForSummary(): void {
+    const warnings = ["the broker no longer holds this report, so only its verdict and counts are known"];
+    [this.#report, this.whole] = [{ ...this.#report, warnings }, true];
+  }
+
+  #shown(): ProgressReport {
+    return this.ended ? abandon(this.#report) : this.#report;
+  }
+
+  #tell(changed: boolean): void {
+    const reports = this.#following?.reports;
+    if (changed || (this.ended && this.#report.outcome === "Running")) reports?.next(this.#shown());
+    if (this.ended) reports?.complete();
+  }
+}

@@ -1,0 +1,47 @@
+import { fits } from "../../core/text.js";
+import { headlineOf } from "../../report/headline.js";
+import { isAwaited } from "../../report/operation.js";
+import type { Operation, ProgressReport } from "../../report/schema.js";
+import { flawOf } from "../../report/standing.js";
+import { summarize } from "../../report/summary.js";
+
+/**
+ * The report in at most so many bytes of JSON, or as near to that as it can get. The verdict and the counts stay as
+ * they are. Failures are kept first, then what is awaited or was held up. The first warning says `why`.
+ */
+export function shorten(report: ProgressReport, maxBytes: number, why: string): ProgressReport {
+  const standing = report.operations.filter((it) => !it.clearedBy);
+  const telling = [
+    ...new Set([
+      ...standing.filter((it) => flawOf(it, true) === "Failed"),
+      ...standing.filter((it) => isAwaited(it) && it.cause),
+      ...standing.filter((it) => isAwaited(it) || flawOf(it) || it.blockedBy),
+    ]),
+  ];
+  const notice = `this report is shortened ${why}. In all: ${headlineOf(summarize(report))}`;
+
+  const cut = (count: number, length: number): ProgressReport => {
+    const clip = (text: string): string => (text.length > length ? `${text.slice(0, length)}…` : text);
+    const brief = ({ message, cause, ...rest }: Operation): Operation => ({
+      ...rest,
+      dependsOn: [],
+      message: message && clip(message),
+      cause: cause && { ...cause, message: clip(cause.message), logs: cause.logs?.slice(-count).map(clip) },
+    });
+    const kept = new Set(telling.slice(0, count));
+    return {
+      ...report,
+      operations: standing.filter((it) => kept.has(it)).map(brief),
+      errors: report.errors.slice(0, Math.max(1, count)).map(clip),
+      warnings: [notice, ...(report.warnings ?? []).slice(0, count >> 1).map(clip)],
+    };
+  };
+
+  for (let count = Math.max(telling.length, 100); count > 0; count = Math.floor(count * 0.7)) {
+    for (const length of [Number.POSITIVE_INFINITY, 300]) {
+      const shortened = cut(count, length);
+      if (fits(JSON.stringify(shortened), maxBytes)) return shortened;
+    }
+  }
+  return cut(0, 100);
+}

@@ -1,0 +1,159 @@
+import type { MqttClient } from "mqtt";
+import {
+  concat,
+  defer,
+  filter,
+  first,
+  ignoreElements,
+  interval,
+  merge,
+  type Observable,
+  repeat,
+  startWith,
+  switchMap,
+  takeUntil,
+  takeWhile,
+  tap,
+  timer,
+} from "rxjs";
+import { fits, parseJson } from "../../core/text.js";
+import { inboxOf, isTooLarge, type Message, roundTrip, textOf } from "../../io/broker.js";
+import { ALIVE, type Envelope, HEARTBEAT_MS, LOST, type Sender } from "./protocol.js";
+import { shorten } from "./shorten.js";
+
+export interface UplinkOptions {
+  /** `TOPIC/ID`. */
+  topic: string;
+  startedAt: string;
+  intervalMs: number;
+  expirySeconds: number;
+  warn(message: string): void;
+}
+
+const BYTES_A_MS = 1000;
+/** The size of the copy that an attempt keeps under its own topic. */
+const COPY_BYTES = 16_384;
+/** What a packet holds besides the topic, the title and the report. */
+const OVERHEAD_BYTES = 250;
+
+/** Sends one attempt's reports, over one connection after another. */
+export class Uplink {
+  /** The largest packet that the broker is known to take. */
+  #limit = Number.POSITIVE_INFINITY;
+  #toldOfLimit = false;
+  /** How many reports in a row the broker has not acknowledged. */
+  #unanswered = 0;
+
+  constructor(
+    private readonly envelopes: Observable<Envelope>,
+    private readonly options: UplinkOptions,
+  ) {}
+
+  /** How every message is published. */
+  get retained(): { qos: 1; retain: true; properties: { messageExpiryInterval: number } } {
+    const { startedAt, expirySeconds } = this.options;
+    const userProperties = { startedAt, expirySeconds: String(expirySeconds) } satisfies Sender;
+    const properties = { messageExpiryInterval: expirySeconds, userProperties };
+    return { qos: 1, retain: true, properties };
+  }
+
+  /** Completes when the final report is acknowledged, or a later attempt has taken over the id. */
+  over(client: MqttClient, maxPacketBytes: number | undefined): Observable<unknown> {
+    const { topic, startedAt, intervalMs, warn } = this.options;
+    this.#limit = Math.min(this.#limit, maxPacketBytes ?? this.#limit);
+    const publish = (leaf: string, payload: string) => client.publishAsync(`${topic}/${leaf}`, payload, this.retained);
+    // A broker may grant the right to write `report` and `publisher`, and no other.
+    const optional = (request: Promise<unknown>) => request.catch(() => {});
+
+    const inbox = inboxOf(client);
+    const listen = async (): Promise<void> => {
+      await optional(client.subscribeAsync([`${topic}/report`, `${topic}/publisher`], { qos: 0, nl: true }));
+      await roundTrip(client);
+    };
+    const superseded = inbox.pipe(
+      filter((it) => it.topic === `${topic}/report` && Date.parse(startOf(it)) > Date.parse(startedAt)),
+      tap((it) => warn(`a later attempt, begun at ${startOf(it)}, has this id, so this one is not published`)),
+    );
+    // A server of the first release takes an earlier attempt's will for ours, unless we speak up.
+    const wills = inbox.pipe(filter(({ payload }) => textOf(payload) === LOST));
+    const heartbeats = merge(interval(HEARTBEAT_MS), wills).pipe(
+      startWith(0),
+      switchMap(() => publish("publisher", ALIVE)),
+      ignoreElements(),
+    );
+
+    let copied = false;
+    const sent = oneAtATime(this.envelopes, intervalMs, async (envelope) => {
+      const payload = this.#payloadOf(envelope);
+      await this.#heedingLimit(client, payload, () => publish("report", payload));
+      if (envelope.ended || !copied) {
+        const copy = this.#fitted(envelope, Math.min(COPY_BYTES, this.#limit), "because the whole one was overwritten");
+        await optional(publish(`attempts/${Date.parse(startedAt)}`, copy));
+      }
+      copied = true;
+      return payload.length / BYTES_A_MS;
+    });
+    return concat(
+      defer(listen),
+      merge(heartbeats, sent).pipe(takeWhile((it) => !it.ended, true)),
+      defer(() => publish("publisher", "")),
+    ).pipe(takeUntil(superseded));
+  }
+
+  #payloadOf(envelope: Envelope): string {
+    const limit = `the broker's limit of ${this.#limit} bytes a packet`;
+    return this.#fitted(envelope, this.#limit, `to fit ${limit}`, () => {
+      if (!this.#toldOfLimit) this.options.warn(`reports are over ${limit}, so they are published shortened`);
+      this.#toldOfLimit = true;
+    });
+  }
+
+  #fitted(envelope: Envelope, packetBytes: number, why: string, onShortened?: () => void): string {
+    const room = packetBytes - OVERHEAD_BYTES - this.options.topic.length;
+    const whole = JSON.stringify(envelope);
+    if (fits(whole, room)) return whole;
+    onShortened?.();
+    const wrapping = new TextEncoder().encode(JSON.stringify({ ...envelope, report: 0 })).length;
+    return JSON.stringify({ ...envelope, report: shorten(envelope.report, room - wrapping, why) });
+  }
+
+  /** Not every broker announces its limit. Some refuse the packet, and some only hang up. */
+  async #heedingLimit(client: MqttClient, payload: string, send: () => Promise<unknown>): Promise<void> {
+    const halve = (): void => {
+      this.#limit = Math.min(this.#limit, payload.length >> 1);
+    };
+    const onError = (error: Error): unknown => isTooLarge(error) && halve();
+    client.on("error", onError);
+    if (++this.#unanswered > 3 && payload.length > COPY_BYTES) halve();
+    await send();
+    client.off("error", onError);
+    this.#unanswered = 0;
+  }
+}
+
+function startOf({ payload }: Message): string {
+  const { startedAt } = (parseJson(textOf(payload)) ?? {}) as Partial<Envelope>;
+  return Number.isNaN(Date.parse(`${startedAt}`)) ? "" : new Date(`${startedAt}`).toISOString();
+}
+
+/**
+ * Sends the newest envelope, waits until that is done and for a pause, and goes on. The final one waits for no pause.
+ * `send` gives the pause that its payload calls for.
+ */
+function oneAtATime(
+  envelopes: Observable<Envelope>,
+  intervalMs: number,
+  send: (envelope: Envelope) => Promise<number>,
+): Observable<Envelope> {
+  let sent: Envelope | undefined;
+  const final = envelopes.pipe(first(({ ended }) => ended));
+  return envelopes.pipe(
+    first((envelope) => envelope !== sent),
+    switchMap(async (envelope) => ({ envelope, pause: await send(envelope) })),
+    switchMap(({ envelope, pause }) => {
+      sent = envelope;
+      return concat([envelope], timer(Math.max(intervalMs, pause)).pipe(takeUntil(final), ignoreElements()));
+    }),
+    repeat(),
+  );
+}

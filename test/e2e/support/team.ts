@@ -1,0 +1,59 @@
+import mqtt from "mqtt";
+import { expect, vi } from "vitest";
+import { cli, SOON, startCli } from "../../support/cli.js";
+import { getJson, servedAt } from "../../support/http.js";
+import { fixture, fixturePath } from "../../support/reports.js";
+
+/** A copy of `serve`. */
+export async function startServe(url, ...flags) {
+  const running = startCli(["serve", "--broker", url, "--port", "0", ...flags]);
+  const stop = async () => {
+    running.child.kill();
+    await running.done;
+  };
+  return { at: await servedAt(running), stop };
+}
+
+export const shows = (at, id, report) =>
+  vi.waitFor(async () => expect(await getJson(`${at}/api/runs/${id}`)).toMatchObject(report), SOON);
+
+export const publish = (url, log, id, ...flags) =>
+  cli(["replay", fixturePath(`recorded/${log}.jsonl`), "-o", "json", "--publish", url, "--id", id, ...flags]);
+
+/** A publisher of the run `a` that has been given the first half of it, once the server shows that. */
+export async function startHalfway(url, at, title = "halfway") {
+  const lines = fixture("recorded/install.jsonl").split(/(?<=\n)/);
+  const running = startCli(["run", "-o", "json", "--publish", url, "--id", "a", "--title", title, "--", "cat"]);
+  running.child.stdin.write(lines.slice(0, 40).join(""));
+  const listed = { title, outcome: "Running", counts: { total: 13 } };
+  await vi.waitFor(async () => expect(await getJson(`${at}/api/runs?id=a`)).toMatchObject([listed]), SOON);
+  return Object.assign(running, { finish: () => running.child.stdin.end(lines.slice(40).join("")) });
+}
+
+/** The payloads that the first release published for one run: while it was under way, and at its end. */
+export const [RUNNING, FINAL] = fixture("released/payloads.jsonl")
+  .trim()
+  .split("\n")
+  .map((line) => JSON.parse(line));
+
+/** Retains messages as the first release did: each is a topic, a payload and perhaps the seconds that it has left. */
+export async function retain(url, messages) {
+  const client = await mqtt.connectAsync(url, { protocolVersion: 5 });
+  for (const [i, [topic, payload, messageExpiryInterval = 604_800]] of messages.entries()) {
+    const text = typeof payload === "string" ? payload : JSON.stringify(payload);
+    const qos = i % 100 === 99 || i === messages.length - 1 ? 1 : 0;
+    await client.publishAsync(`kube-progress/${topic}`, text, {
+      qos,
+      retain: true,
+      properties: { messageExpiryInterval },
+    });
+  }
+  await client.endAsync();
+}
+
+/** Ended runs a second apart, `run-0` the oldest. */
+export const endedRuns = (count) =>
+  Array.from({ length: count }, (_, i) => [
+    `run-${i}/report`,
+    { ...FINAL, title: `kpt live apply ./deploy/prod/app-${i}`, startedAt: new Date(Date.now() - 1e8 + i * 1000) },
+  ]);
