@@ -27,6 +27,8 @@ const broker = start("mosquitto", "-c", temporary(`listener ${port} 127.0.0.1\na
 await once(broker.stderr, "data");
 const client = await mqtt.connectAsync(url, { protocolVersion: 5, reconnectPeriod: 100 });
 
+client.stream.setNoDelay(true);
+
 const report = drain(replayLog(kptJson(run([objects(20)]))));
 let bytes = 0;
 for (let i = 0; i < RUNS; i++) {
@@ -40,7 +42,7 @@ for (let i = 0; i < RUNS; i++) {
     report,
   });
   bytes += payload.length;
-  await client.publishAsync(`kube-progress/run-${i}/report`, payload, { qos: i % 20 === 19 ? 1 : 0, retain: true });
+  await client.publishAsync(`kube-progress/run-${i}/report`, payload, { qos: 1, retain: true });
 }
 await client.endAsync();
 

@@ -1,4 +1,4 @@
-import type { IClientOptions, IConnackPacket, MqttClient, OnMessageCallback } from "mqtt";
+import type { IClientOptions, IConnackPacket, MqttClient, OnMessageCallback, OnPacketCallback } from "mqtt";
 import { catchError, defer, EMPTY, Observable, repeat, switchMap, take, timer } from "rxjs";
 import { InputError } from "../core/limits.js";
 import { messageOf, type WarningOptions } from "../core/warning.js";
@@ -127,9 +127,17 @@ export function isTooLarge(error: unknown): boolean {
   return (error as { code?: unknown }).code === TOO_LARGE || messageOf(error).includes("Invalid puback reason code");
 }
 
-/** Resolves once the broker has sent all that earlier requests called for, a subscription's retained messages included. */
-export function roundTrip(client: MqttClient): Promise<unknown> {
-  return client.unsubscribeAsync("kube-progress-round-trip");
+/**
+ * Emits once the broker has sent all that earlier requests called for, a subscription's retained messages included.
+ * It asks again and again, because a broker that is dropping packets drops the answer too.
+ */
+export function roundTrip(client: MqttClient): Observable<unknown> {
+  return new Observable((subscriber) => {
+    const listener: OnPacketCallback = ({ cmd }) => cmd === "pingresp" && subscriber.next(undefined);
+    client.on("packetreceive", listener);
+    subscriber.add(timer(0, 250).subscribe(() => client.sendPing()));
+    return () => client.off("packetreceive", listener);
+  }).pipe(take(1));
 }
 
 export interface Message {

@@ -22,8 +22,8 @@ export interface ServerStatus {
   current: boolean;
   /** Why it is not. */
   reason?: string;
-  /** Given if the broker holds more runs than the server can list. The oldest are left out. */
-  overflowing?: true;
+  /** Given if the list may lack runs: the broker holds more than can be kept, or did not hand all over. */
+  partial?: true;
 }
 
 /** More runs than a server holds the reports of. */

@@ -56,9 +56,7 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
             </button>
           </p>
         )}
-        {state.overflowing && (
-          <p class="meta">The broker holds more runs than can be listed. The oldest are left out.</p>
-        )}
+        {state.partial && <p class="meta">Some of the broker's runs may be missing from this list.</p>}
       </header>
       <ul ref={list}>
         {entries.map((run) => (

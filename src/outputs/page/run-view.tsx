@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { timeNow } from "../../report/clock.js";
+import { NOTHING_YET } from "../../report/remote.js";
 import type { RunSummary } from "../../report/run.js";
 import { ReportView } from "./report-view.js";
 import { SERVER_AWAY, useNow, useReport } from "./server.js";
@@ -17,7 +18,8 @@ interface Props {
 
 /** Follows a run on the server. */
 export function RunView({ run, token, notice }: Props): JSX.Element {
-  const { report, clock, connected } = useReport(run, token);
+  const starting = !run.ended && run.counts.total === 0;
+  const { report = starting ? NOTHING_YET : undefined, clock, connected } = useReport(run, token);
   const problem = notice ?? (connected ? undefined : SERVER_AWAY);
   const wall = useNow(report?.outcome === "Running" && !problem);
   const alert = problem && (

@@ -20,7 +20,7 @@ export interface Listing {
   /** The id that was asked for, and its run, whether or not that matches. */
   id?: string;
   linked?: RunSummary;
-  overflowing?: boolean;
+  partial?: boolean;
   /** Why this is not current, if it is not. */
   notice?: string;
   refused?: { token: string | undefined };
@@ -56,13 +56,13 @@ async function load({ q, outcome, limit, id }: Query, token: string | undefined)
     return response;
   };
   try {
-    const { current, reason, overflowing }: ServerStatus = await (await get("status")).json();
+    const { current, reason, partial }: ServerStatus = await (await get("status")).json();
     const list = await get("runs", { q, outcome, limit: String(limit) });
     const runs: RunSummary[] = await list.json();
     const linked = runs.find((it) => it.id === id) ?? (id ? (await (await get("runs", { id })).json())[0] : undefined);
     const notice = current ? undefined : `This is not current: ${reason}.`;
     if (notice && runs.length === 0) return { notice };
-    return { runs, total: Number(list.headers.get("x-total-count")), id, linked, overflowing, notice };
+    return { runs, total: Number(list.headers.get("x-total-count")), id, linked, partial, notice };
   } catch (error) {
     if (!(error instanceof Response) || error.status >= 500) return { notice: SERVER_AWAY };
     if (error.status === 401) return { refused: { token } };

@@ -78,7 +78,9 @@ export class Observer {
       this.#work.set(id, operation);
       if (category !== "track") continue;
       // A wait that failed may be over before the cluster has been asked, as `kubectl wait` prints nothing until then.
-      const open = status === "Progressing" || (status === "Failed" && reason !== "Interrupted" && !operation.cause);
+      // A Job's own condition comes after its pod's cause, at the moment when the applier gives up.
+      const unexplained = !operation.cause || operation.Kind === "Job";
+      const open = status === "Progressing" || (status === "Failed" && reason !== "Interrupted" && unexplained);
       if (!open) this.#waits.delete(id);
       else if (!this.#waits.has(id)) this.#waits.set(id, new Wait(operation, intentOf(operation) === "absence"));
       if (open) this.#changed.next();

@@ -91,7 +91,8 @@ export class Wait {
         sighting.sinceMs >= OUTAGE_MS ? unchecked(sighting.why) : { status: "Progressing", message: sighting.why };
       return;
     }
-    this.cause = undefined;
+    // A failed Job may be deleted at once, and its cause is then all that is left of it.
+    if (this.absence || this.operation.Kind !== "Job") this.cause = undefined;
     if (!sighting || this.absence) this.progress = READY;
     else if (applied && sighting.guessed)
       this.progress = unchecked("it was not found, and the output does not say its namespace");

@@ -63,7 +63,8 @@ export class Catalog {
 
   /** After an outage, publishers need a moment to reconnect too. */
   excuseSilence(): void {
-    for (const it of this.#known.values()) if (!it.ended) it.silentAt = Math.max(it.silentAt, Date.now() + GRACE_MS);
+    for (const it of this.#known.values())
+      if (!it.ended && !this.#unsettled.has(it)) it.silentAt = Math.max(it.silentAt, Date.now() + GRACE_MS);
   }
 
   /** Holds a run that was asked for, even if the broker did not send it again. */

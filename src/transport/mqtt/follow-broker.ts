@@ -1,6 +1,9 @@
 import type { MqttClient } from "mqtt";
 import {
+  catchError,
+  concat,
   defer,
+  EMPTY,
   filter,
   finalize,
   ignoreElements,
@@ -12,7 +15,8 @@ import {
   switchMap,
   tap,
 } from "rxjs";
-import { inboxOf, roundTrip, withBroker } from "../../io/broker.js";
+import { inboxOf, withBroker } from "../../io/broker.js";
+import { subscribeInFull } from "../../io/retained.js";
 import { DEFAULT_MAX_RUNS, RUN_ID, type RunArchive, type RunSummary, type ServerStatus } from "../../report/run.js";
 import type { PublishedRun } from "./attempt.js";
 import { Catalog } from "./catalog.js";
@@ -45,8 +49,13 @@ export class BrokerArchive implements RunArchive {
   /** Set while the catalog is current. */
   #client: MqttClient | undefined;
   #reason = "the broker has not been reached yet";
+  /** Whether the broker may have dropped some retained messages. */
+  #doubtful = false;
 
-  constructor(url: string, options: FollowBrokerOptions) {
+  constructor(
+    private readonly url: string,
+    private readonly options: FollowBrokerOptions,
+  ) {
     this.#root = rootTopic(options);
     this.#catalog = new Catalog(this.#root, { ...options, maxRuns: options.maxRuns ?? DEFAULT_MAX_RUNS });
     const onOutage = (reason: string): void => {
@@ -63,7 +72,7 @@ export class BrokerArchive implements RunArchive {
 
   status(): ServerStatus {
     const state = this.#client ? { current: true } : { current: false, reason: this.#reason };
-    return this.#catalog.overflowing ? { ...state, overflowing: true } : state;
+    return this.#catalog.overflowing || this.#doubtful ? { ...state, partial: true } : state;
   }
 
   async recall(id: string): Promise<void> {
@@ -94,18 +103,26 @@ export class BrokerArchive implements RunArchive {
     return merge(reading, sweeping).pipe(finalize(disconnect));
   }
 
-  async #load(client: MqttClient): Promise<void> {
+  /** Emits when all that the broker retains has been read. */
+  #load(client: MqttClient): Observable<unknown> {
     this.#reason = "the broker's runs are still being read";
-    this.#catalog.excuseSilence();
-    // At QoS 0, since a broker drops what its queue for QoS 1 cannot hold. Reports go first: the rest refers to them.
+    this.#doubtful = false;
+    const onDoubt = (): void => {
+      this.#doubtful = true;
+    };
+    const read = (topic: string) =>
+      subscribeInFull(client, topic, this.url, this.options, onDoubt).pipe(
+        tap((message) => this.#catalog.read(message)),
+        ignoreElements(),
+      );
+    const ready = defer(async () => {
+      this.#client = client;
+      this.#catalog.excuseSilence();
+      this.#settle(true);
+    });
+    // Reports go first, since the rest refers to them. A broker may grant no right to the attempts' own topics.
     const [reports, attempts, publishers] = this.#topicsOf("+");
-    await client.subscribeAsync(reports, { qos: 0 });
-    // Rights that were granted for the first release do not cover this one.
-    await client.subscribeAsync(attempts, { qos: 0 }).catch(() => {});
-    await client.subscribeAsync(publishers, { qos: 0 });
-    await roundTrip(client);
-    this.#client = client;
-    this.#settle(true);
+    return concat(read(reports), read(attempts).pipe(catchError(() => EMPTY)), read(publishers), ready);
   }
 
   /** A subscription to a run's own topics brings their retained messages again. */

@@ -66,10 +66,10 @@ export class Uplink {
     const optional = (request: Promise<unknown>) => request.catch(() => {});
 
     const inbox = inboxOf(client);
-    const listen = async (): Promise<void> => {
-      await optional(client.subscribeAsync([`${topic}/report`, `${topic}/publisher`], { qos: 0, nl: true }));
-      await roundTrip(client);
-    };
+    const listening = concat(
+      defer(() => optional(client.subscribeAsync([`${topic}/report`, `${topic}/publisher`], { qos: 0, nl: true }))),
+      roundTrip(client),
+    );
     const superseded = inbox.pipe(
       filter((it) => it.topic === `${topic}/report` && Date.parse(startOf(it)) > Date.parse(startedAt)),
       tap((it) => warn(`a later attempt, begun at ${startOf(it)}, has this id, so this one is not published`)),
@@ -94,7 +94,7 @@ export class Uplink {
       return payload.length / BYTES_A_MS;
     });
     return concat(
-      defer(listen),
+      listening,
       merge(heartbeats, sent).pipe(takeWhile((it) => !it.ended, true)),
       defer(() => publish("publisher", "")),
     ).pipe(takeUntil(superseded));

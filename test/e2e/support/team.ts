@@ -39,14 +39,16 @@ export const [RUNNING, FINAL] = fixture("released/payloads.jsonl")
 /** Retains messages as the first release did: each is a topic, a payload and perhaps the seconds that it has left. */
 export async function retain(url, messages) {
   const client = await mqtt.connectAsync(url, { protocolVersion: 5 });
-  for (const [i, [topic, payload, messageExpiryInterval = 604_800]] of messages.entries()) {
-    const text = typeof payload === "string" ? payload : JSON.stringify(payload);
-    const qos = i % 100 === 99 || i === messages.length - 1 ? 1 : 0;
-    await client.publishAsync(`kube-progress/${topic}`, text, {
-      qos,
-      retain: true,
-      properties: { messageExpiryInterval },
-    });
+  client.stream.setNoDelay(true);
+  // No more at once than the broker takes in flight.
+  for (let i = 0; i < messages.length; i += 20) {
+    await Promise.all(
+      messages.slice(i, i + 20).map(([topic, payload, messageExpiryInterval = 604_800]) => {
+        const text = typeof payload === "string" ? payload : JSON.stringify(payload);
+        const options = { qos: 1, retain: true, properties: { messageExpiryInterval } };
+        return client.publishAsync(`kube-progress/${topic}`, text, options);
+      }),
+    );
   }
   await client.endAsync();
 }
