@@ -2,12 +2,15 @@ import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { ROOT, SOON, start } from "../support/cli.js";
+import { ROOT, SOON, scratch, start } from "../support/cli.js";
 import { getJson, servedAt } from "../support/http.js";
 import { fixturePath } from "../support/reports.js";
 import { startBroker } from "./support/broker.js";
-import { exec } from "./support/processes.js";
+import { useCluster } from "./support/cluster.js";
+import { workload } from "./support/observed.js";
+import { exec, need } from "./support/processes.js";
 
+const cluster = useCluster();
 const folder = mkdtempSync(join(tmpdir(), "kube-progress-package-"));
 const repository = join(folder, "repository");
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
@@ -61,6 +64,14 @@ describe.each([
     })()`;
     const { done } = start(process.execPath, ["-e", script], { cwd, env: { FORCE_COLOR: "0" } });
     expect(await done).toMatchObject({ code: 0, out: "true\n".repeat(ENTRIES.length), err: "" });
+  });
+
+  test("run --wait names a cause, with no kubectl on the PATH", async () => {
+    const app = workload("Deployment", name.split(" ")[1], "invalid-image");
+    const deploy = [need("kubectl"), "apply", "-f", scratch()("app.json", JSON.stringify(app))];
+    const args = [join(cwd, "node_modules/.bin/kube-progress"), "run", "--wait", "--fail-fast", "--", ...deploy];
+    const { done } = start(process.execPath, args, { cwd, env: { ...cluster.env, PATH: cwd } });
+    expect(await done).toMatchObject({ code: 1, out: expect.stringContaining("InvalidImageName") });
   });
 
   test("every command runs", async () => {

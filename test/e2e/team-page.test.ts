@@ -63,7 +63,7 @@ test("a retry that cannot start shows its error, and a shortened report its caus
     /Failed\s+shortened report[\s\S]*smtp: readiness timed out[\s\S]*2 of 4 objects ready/,
   );
   await cli(["run", "--publish", url, "--id", "a", "--", "no-such-program"]);
-  await text(".overview").toMatch(/Incomplete\s+1 error\s+ROOT CAUSES\s+error\s+.*no-such-program/);
+  await text(".overview").toMatch(/Incomplete\s+1 error\s+ROOT CAUSES\s+cannot run no-such-program/);
 });
 
 test.each(SCREENS)("on a %s, any of 1,500 runs can be found, linked to and told apart", async (_, viewport) => {
@@ -78,7 +78,7 @@ test.each(SCREENS)("on a %s, any of 1,500 runs can be found, linked to and told 
   expect([x > 0 && x < viewport.width, y > 0 && y < viewport.height]).toEqual([true, true]);
   expect(await title.evaluate((it) => it.scrollWidth - it.clientWidth)).toBe(0);
 
-  await page.getByRole("button", { name: "More" }).click();
+  await page.getByRole("button", { name: "More", exact: true }).click();
   await text("nav header .meta").toContain("The newest 200 of");
   await page.getByLabel("Find a run").fill("app-777");
   await page.getByLabel("Outcome").selectOption("Succeeded");

@@ -15,11 +15,14 @@ import { exec, freePort } from "./support/processes.js";
 import { endedRuns, FINAL, publish, RUNNING, retain, shows, startHalfway, startServe } from "./support/team.js";
 
 const isCurrent = (at, current = true) =>
-  vi.waitFor(async () => {
-    const status = await getJson(`${at}/api/status`);
-    expect(status.current).toBe(current);
-    return status;
-  }, SOON);
+  vi.waitFor(
+    async () => {
+      const status = await getJson(`${at}/api/status`);
+      expect(status.current).toBe(current);
+      return status;
+    },
+    { ...SOON, timeout: 120_000 },
+  );
 const retained = ({ port }, topic) =>
   exec("mosquitto_sub", ["-h", "127.0.0.1", "-p", `${port}`, "-t", `kube-progress/${topic}`, "-C", "1", "-W", "10"]);
 

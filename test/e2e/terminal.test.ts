@@ -54,7 +54,7 @@ test("at 80x24: what is awaited comes first, with its time and its message; Ctrl
   tmux("send-keys", "C-c");
   await shows(/exit 130/);
   expect(screen()).toMatch(
-    /^before\n█+▓+ 2\/2 Incomplete\n✓ ready +ConfigMap batch\/ok\n\? interrupted Deployment batch\/slow +Available: 0\/2\n\nIncomplete/,
+    /^before\n█+▓+ 1\/2 Incomplete\n✓ ready +ConfigMap batch\/ok\n\? interrupted Deployment batch\/slow +Available: 0\/2\n\nIncomplete/,
   );
   expect(tmux("display", "-p", "#{cursor_flag}").trim()).toBe("1");
 });

@@ -1,5 +1,5 @@
 import { plural, printable } from "../../core/text.js";
-import { isOnObject } from "../../report/operation.js";
+import { isOnObject, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { detailOf, formatDuration, nameOf, stateOf, withNames } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
@@ -15,6 +15,8 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
   const watcher = new Watcher(Date.now, speed);
   /** The waits that have begun and have had no line yet, oldest first. */
   const unshown = new Map<string, Operation>();
+  /** The latest plan to delete something. In any other, only a wait can say that an object is gone. */
+  let deletingIn = 0;
   const print = (label: string, text: string): void => {
     const { total, finished } = watcher.objects;
     const counter = `${String(finished).padStart(String(total).length)}/${total}${watcher.report?.planned ? "" : "+"}`;
@@ -51,7 +53,8 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
       return;
     }
     unshown.delete(after.id);
-    if (after.status !== "Canceled" && !(brief && after.status === "Completed")) show(after);
+    const needless = brief && after.status === "Completed" && (after.type !== "TrackAbsence" || deletingIn === planOf(after.id));
+    if (after.status !== "Canceled" && !needless) show(after);
   };
 
   return {
@@ -64,6 +67,7 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
       if (planned && (!previous?.planned || total !== known) && total > finished)
         print("planned", plural(total - finished, "object"));
       for (const { before, after } of changed) {
+        if (after.type === "Delete") deletingIn = planOf(after.id);
         if (!isNews(before, after)) continue;
         if (after.category === "track") onWait(before, after);
         else show(after);
