@@ -53,7 +53,7 @@ test.each(rules)("the rule holds: %s", (_, log, outcome) =>
 test("the sample recording replays", () => expect(replayed(examples("jsonl")[0].code).outcome).toBe("Succeeded"));
 
 test("the README's terminal view is what the CLI draws", async () => {
-  const { out } = await cli(["replay", fixturePath("recorded/reconcile-timeout.jsonl"), "-o", "tty"]);
+  const { out } = await cli(["replay", fixturePath("recordings/crash-loop.jsonl"), "-o", "tty"]);
   expect(out).toContain(examples("text")[0].code);
 });
 

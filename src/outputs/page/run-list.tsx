@@ -1,6 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { NO_COUNTS } from "../../report/operation.js";
 import type { RunSummary } from "../../report/run.js";
+import type { Counts } from "../../report/schema.js";
 import { OUTCOMES } from "../../report/vocabulary.js";
 import { hrefOf, navigate, useAddress } from "./address.js";
 import { Bar } from "./bar.js";
@@ -68,7 +70,7 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
 }
 
 function Entry({ run, current, stale }: { run: RunSummary; current: boolean; stale: boolean }): JSX.Element {
-  const { id, title, outcome, counts, startedAt } = run;
+  const { id, title, outcome, startedAt } = run;
   const place = { run: id, find: "", only: "" };
   const open = (event: MouseEvent): void => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -85,8 +87,15 @@ function Entry({ run, current, stale }: { run: RunSummary; current: boolean; sta
           <span class={`state ${label}`}>{label}</span>
           <time dateTime={startedAt}>{TIME.format(new Date(startedAt))}</time>
         </span>
-        <Bar counts={counts} />
+        <Bar counts={barOf(run)} />
       </a>
     </li>
   );
+}
+
+/** Counts include failures that a retry cleared, and leave out work that is not known yet. */
+function barOf({ outcome, counts, planned }: RunSummary): Counts {
+  if (outcome === "Succeeded") return { ...NO_COUNTS, total: 1, completed: 1 };
+  const unknown = outcome === "Running" && !planned ? Math.ceil(counts.total / 4) : 0;
+  return { ...counts, total: counts.total + unknown, pending: counts.pending + unknown };
 }

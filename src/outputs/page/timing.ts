@@ -31,7 +31,7 @@ export function timingOf(
   }
   const slowest = [...longest]
     .map(([name, durationMs]) => ({ name, durationMs }))
-    .filter(({ durationMs }) => durationMs > 0)
+    .filter(({ durationMs }) => durationMs >= 50)
     .sort((a, b) => b.durationMs - a.durationMs)
     .slice(0, SLOWEST);
 

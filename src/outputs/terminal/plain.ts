@@ -53,7 +53,8 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
       return;
     }
     unshown.delete(after.id);
-    const needless = brief && after.status === "Completed" && (after.type !== "TrackAbsence" || deletingIn === planOf(after.id));
+    const needless =
+      brief && after.status === "Completed" && (after.type !== "TrackAbsence" || deletingIn === planOf(after.id));
     if (after.status !== "Canceled" && !needless) show(after);
   };
 

@@ -102,7 +102,9 @@ export function serverFor(options: ReportServerOptions, archive?: RunArchive): R
 
   app.get("/", pageResponse);
   app.get("/api/status", (context) => context.json(status()));
-  app.get("/api/runs", (context) => {
+  app.get("/api/runs", async (context) => {
+    const id = context.req.query("id");
+    if (id && !feeds.has(id)) await archive?.recall(id);
     const runs = archive?.summaries() ?? [...feeds.values()].map(summaryOf);
     const { selected, total } = selectRuns(runs, context.req.query(), maxRuns);
     return context.json(selected, 200, { "x-total-count": String(total) });
