@@ -31,6 +31,11 @@ export function detach(text: string): string {
   return ` ${text}`.slice(1);
 }
 
+/** One pattern that matches where any of these does. Their flags are dropped. */
+export function anyOf(patterns: readonly RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"));
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

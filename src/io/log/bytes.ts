@@ -76,18 +76,24 @@ function decodeUtf16(encoding: string, emit: Emit): Transformer<Uint8Array> {
   return { next: (bytes) => emit(decoder.decode(bytes, { stream: true })), end: () => emit(decoder.decode()) };
 }
 
+/** A longer string would get memory pages of its own, and one character beyond ASCII would slow more lines down. */
+const UTF8_SLICE = 32_768;
+
 /** Holds a split character back itself, because `stream: true` takes Node off its fast decoder. */
 function decodeUtf8(emit: Emit): Transformer<Uint8Array> {
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   let held: Uint8Array = new Uint8Array();
+  const push = (slice: Uint8Array): void => {
+    const bytes = join(held, slice);
+    const lead = bytes.subarray(-3).findLastIndex((byte) => byte >= 0xc0);
+    const start = Math.max(0, bytes.length - 3) + lead;
+    const split = lead >= 0 && bytes.length - start < Math.clz32(~((bytes[start] ?? 0) << 24));
+    held = Uint8Array.from(split ? bytes.subarray(start) : []);
+    emit(decoder.decode(bytes.subarray(0, bytes.length - held.length)));
+  };
   return {
-    next(chunk) {
-      const bytes = join(held, chunk);
-      const lead = bytes.subarray(-3).findLastIndex((byte) => byte >= 0xc0);
-      const start = Math.max(0, bytes.length - 3) + lead;
-      const split = lead >= 0 && bytes.length - start < Math.clz32(~((bytes[start] ?? 0) << 24));
-      held = Uint8Array.from(split ? bytes.subarray(start) : []);
-      emit(decoder.decode(bytes.subarray(0, bytes.length - held.length)));
+    next(bytes) {
+      for (let at = 0; at < bytes.length; at += UTF8_SLICE) push(bytes.subarray(at, at + UTF8_SLICE));
     },
     end: () => emit(decoder.decode(held)),
   };

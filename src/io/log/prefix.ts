@@ -1,8 +1,9 @@
-import { detach, stripEscapes } from "../../core/text.js";
+import { anyOf, stripEscapes } from "../../core/text.js";
 import { readTime } from "../../core/time.js";
 
 /** A line of a log, or a JSON document that spanned several, without what its collector added. */
 export interface Entry {
+  /** A slice of a whole chunk of input, as are the others. Whoever keeps a part of one must `detach` it. */
   text: string;
   /** The line as it was written. */
   raw: string;
@@ -19,65 +20,53 @@ export interface Entry {
 const DATE = /\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?/.source;
 
 /** Skaffold puts a dash before kubectl's lines. Before anything else, a dash is a bullet or part of a diff, and stays. */
-const UNDER_SKAFFOLD = [
+const UNDER_SKAFFOLD = anyOf([
   /[a-z][a-z0-9.-]{0,320}(?:\/\S{1,512}| "[^"]{1,512}") (?:created|configured|unchanged|serverside-applied|replaced|pruned|(?:force )?deleted)(?:$| \(| from )/,
   /Error from server\b|error: |Warning: |The \w{1,128} "[^"]{0,512}" is invalid|The connection to the server |Unable to connect to the server: /,
   /resource mapping not found for |unable to recognize "|error validating "|ensure CRDs are installed first/,
   /\{"[\w$]|to:$|Resource: "[^"]{1,512}", GroupV|Name: "[^"]{1,512}", Namespace: "[^"]{0,63}"$|(?:from server )?for: "/,
-]
-  .map(({ source }) => source)
-  .join("|");
+]).source;
 
 /** Every quantifier is bounded, so a long line costs no more than a short one. Group 1 is a time, the rest origins. */
-const PREFIX = new RegExp(
-  [
-    // GitHub Actions, Azure Pipelines, kubectl --timestamps, Jenkins; GitLab and container runtimes add a stream.
-    `\\[?(${DATE})\\]?(?: \\d\\d[OE]\\+|(?: \\d\\d[OE]| std(?:out|err) [FP])?(?:\\s|$))`,
-    // Jenkins's clock, and the markers of GitHub Actions and Azure Pipelines.
-    /\[?\d\d:\d\d:\d\d(?:\.\d{1,9})?\]?(?:\s|$)|##\[(?:error|warning)\]/.source,
-    // `kubectl delete -i`, whose answer is not in the log.
-    /Do you want to continue\? \(y\/[nN]\): /.source,
-    // Cloud Build, BuildKit, Docker Compose, and kubectl --prefix or a Jenkins branch.
-    /(Step #\d{1,4})(?: - "[^"]{0,200}")?:(?: |$)/.source,
-    /(#\d{1,4}) \d{1,6}\.\d{1,3}(?: |$)/.source,
-    /([\w.-]{1,128}) {1,128}\|(?: |$)/.source,
-    /\[([A-Za-z][\w./:@ -]{0,600})\](?: |$)/.source,
-    // A Terraform provisioner, after an address such as `module.a["eu"].null_resource.b[0]`.
-    /([\w-]{1,128}(?:\.[\w-]{1,128}|\[(?:\d{1,9}|"[^"]{0,256}")\]){1,32}) \((?:local|remote)-exec\):(?: |$)/.source,
-    `- (?=${UNDER_SKAFFOLD})`,
-  ].join("|"),
-  "y",
-);
+const PREFIXES = [
+  // GitHub Actions, Azure Pipelines, kubectl --timestamps, Jenkins; GitLab and container runtimes add a stream.
+  `\\[?(${DATE})\\]?(?: \\d\\d[OE]\\+|(?: \\d\\d[OE]| std(?:out|err) [FP])?(?:\\s|$))`,
+  // Jenkins's clock, and the markers of GitHub Actions and Azure Pipelines.
+  /\[?\d\d:\d\d:\d\d(?:\.\d{1,9})?\]?(?:\s|$)|##\[(?:error|warning)\]/.source,
+  // `kubectl delete -i`, whose answer is not in the log.
+  /Do you want to continue\? \(y\/[nN]\): /.source,
+  // Cloud Build, BuildKit, Docker Compose, and kubectl --prefix or a Jenkins branch.
+  /(Step #\d{1,4})(?: - "[^"]{0,200}")?:(?: |$)/.source,
+  /(#\d{1,4}) \d{1,6}\.\d{1,3}(?: |$)/.source,
+  /([\w.-]{1,128}) {1,128}\|(?: |$)/.source,
+  /\[([A-Za-z][\w./:@ -]{0,600})\](?: |$)/.source,
+  // A Terraform provisioner, after an address such as `module.a["eu"].null_resource.b[0]`.
+  /([\w-]{1,128}(?:\.[\w-]{1,128}|\[(?:\d{1,9}|"[^"]{0,256}")\]){1,32}) \((?:local|remote)-exec\):(?: |$)/.source,
+  `- (?=${UNDER_SKAFFOLD})`,
+];
+const PREFIX = new RegExp(`^(?:${PREFIXES.join("|")})`);
 /** The job and step columns of `gh run view --log`. */
-const COLUMNS = new RegExp(`^([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE})`);
-/** Most lines have none of these, and one search for them all is cheaper than one for each. */
-const UNUSUAL = /[\x1b\t\u00a0]/;
-/** How most events start, and no prefix does. */
-const NO_PREFIX = /^(?:\{|[a-z][a-z0-9.]{0,320}\/)/;
+const COLUMNS = new RegExp(`^(?!\\{)([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE})`);
 const MAX_PREFIXES = 8;
 
 /** Takes colour codes, indentation, byte order marks and the prefixes of log collectors off a line. */
 export function unwrap(raw: string, line: number): Entry {
-  if (raw[0] === "{" && raw.at(-1) === "}")
-    return { text: raw, raw, line, stamp: undefined, origin: undefined, json: undefined };
-  // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive.
-  const entry: Entry = { text: detach(raw.trim()), raw, line, stamp: undefined, origin: undefined, json: undefined };
-  if (UNUSUAL.test(entry.text)) {
-    const text = stripEscapes(entry.text).trim();
-    const [columns = "", origin] = COLUMNS.exec(text) ?? [];
-    // Text copied from a web page has no-break spaces.
-    entry.text = text.startsWith("{") ? text : text.slice(columns.length).replaceAll("\u00a0", " ");
-    entry.origin = origin;
-  }
-  for (let i = 0; i < MAX_PREFIXES && !NO_PREFIX.test(entry.text); i++) {
-    PREFIX.lastIndex = 0;
-    const found = PREFIX.exec(entry.text);
+  let stamp: string | undefined;
+  let origin: string | undefined;
+  if (raw[0] === "{" && raw.at(-1) === "}") return { text: raw, raw, line, stamp, origin, json: undefined };
+  let text = stripEscapes(raw).trim();
+  const columns = text.includes("\t") && COLUMNS.exec(text);
+  if (columns) [text, origin] = [text.slice(columns[0].length), columns[1]];
+  // Text copied from a web page has no-break spaces.
+  if (text.includes("\u00a0") && !text.startsWith("{")) text = text.replaceAll("\u00a0", " ");
+  for (let i = 0; i < MAX_PREFIXES; i++) {
+    const found = PREFIX.exec(text);
     if (!found) break;
-    entry.stamp = found[1] ?? entry.stamp;
-    entry.origin = found[2] ?? found[3] ?? found[4] ?? found[5] ?? found[6] ?? entry.origin;
-    entry.text = entry.text.slice(found[0].length).trimStart();
+    stamp = found[1] ?? stamp;
+    origin = found[2] ?? found[3] ?? found[4] ?? found[5] ?? found[6] ?? origin;
+    text = text.slice(found[0].length).trimStart();
   }
-  return entry;
+  return { text, raw, line, stamp, origin, json: undefined };
 }
 
 /** RFC 3339, to the millisecond. A time with no zone is dropped, since a guess would be invented. */

@@ -1,4 +1,4 @@
-import { detach } from "../../core/text.js";
+import { anyOf, detach } from "../../core/text.js";
 import { groupOfKind } from "../../kube/kinds.js";
 import { maskSecrets } from "../../kube/redact/credentials.js";
 import { FieldDiff } from "../../kube/redact/diff.js";
@@ -7,26 +7,34 @@ import { KLOG } from "./dialects/go-string.js";
 import type { ApplierEvent, EventOf } from "./event.js";
 
 /** An error in a form that kpt and kubectl use, but so do other programs. */
-const BARE_ERROR =
+export const BARE_ERROR =
   /^(?:[Ee]rror: |Error from server\b|The connection to the server \S{1,512} was refused|Unable to connect to the server: )/;
 
 /** The errors with which kpt ends, and the words in which other deploy tools say that they failed. */
-const DEPLOY_ERROR = new RegExp(
-  [
-    /^(?:[Ee]rror: )?\d{1,9} (?:resources failed|resource types could not be found)/,
-    /^[Ee]rror: (?:\d{1,9} errors:$|invalid objects?: |task failed \(action|[Tt]imeout after \d{1,9} seconds waiting for)/,
-    /^Timeout after \d{1,9} seconds waiting for \d{1,9} out of |^(?:[Ee]rror: )?Unknown type\(s\) encountered/,
-    /^[Ee]rror: (?:no ResourceGroup object was|polling for status failed|(?:UPGRADE|INSTALLATION) FAILED)/,
-    /^kapp: Error: |^Failed release "[^"]{1,253}" \(namespace: /,
-    /^\S{1,253} {1,64}: ok=\d{1,9} {1,8}changed=\d{1,9} {1,8}unreachable=\d{1,9} {1,8}failed=[1-9]/,
-    /^- (?:[a-z0-9-]{1,63}:)?(?:pods|[a-z-]{1,32}\/\S{1,253}) failed\. Error: /,
-    /^✗ (?:\w{1,32} reconciliation failed|install failed|health check failed|timeout waiting for|client rate limiter|context deadline)/,
-    /^(?:FATA\[\d{1,9}\] |time="[^"]{1,64}" level=fatal msg="|\{"level":"fatal","msg":")(?:Operation has completed with phase|timed out \(\w{1,16}\) waiting for app|application '.{1,256}' health state)/,
-    /^\d{1,9}\/\d{1,9} deployment\(s\) failed|^(?:- )?\S{1,512} failed\. Error: (?:could not stabilize|container |creating container|pod )/,
-  ]
-    .map(({ source }) => source)
-    .join("|"),
-);
+const FIXED_FORMS = anyOf([
+  /^(?:[Ee]rror: )?\d{1,9} (?:resources failed|resource types could not be found)/,
+  /^[Ee]rror: (?:\d{1,9} errors:$|invalid objects?: |task failed \(action|[Tt]imeout after \d{1,9} seconds waiting for)/,
+  /^Timeout after \d{1,9} seconds waiting for \d{1,9} out of |^(?:[Ee]rror: )?Unknown type\(s\) encountered/,
+  /^[Ee]rror: (?:no ResourceGroup object was|polling for status failed|(?:UPGRADE|INSTALLATION) FAILED)/,
+  /^kapp: Error: |^Failed release "[^"]{1,253}" \(namespace: /,
+  /^- (?:[a-z0-9-]{1,63}:)?(?:pods|[a-z-]{1,32}\/\S{1,253}) failed\. Error: /,
+  /^✗ (?:\w{1,32} reconciliation failed|install failed|health check failed|timeout waiting for|client rate limiter|context deadline)/,
+  /^(?:FATA\[\d{1,9}\] |time="[^"]{1,64}" level=fatal msg="|\{"level":"fatal","msg":")(?:Operation has completed with phase|timed out \(\w{1,16}\) waiting for app|application '.{1,256}' health state)/,
+  /^\d{1,9}\/\d{1,9} deployment\(s\) failed/,
+]);
+/** With those that start with the name of a host or an object. */
+export const DEPLOY_ERROR: RegExp = anyOf([
+  FIXED_FORMS,
+  /^\S{1,253} {1,64}: ok=\d{1,9} {1,8}changed=\d{1,9} {1,8}unreachable=\d{1,9} {1,8}failed=[1-9]/,
+  /^(?:- )?\S{1,512} failed\. Error: (?:could not stabilize|container |creating container|pod )/,
+]);
+export const ERROR_CUES: readonly RegExp[] = [
+  BARE_ERROR,
+  FIXED_FORMS,
+  / {1,64}: ok=/,
+  /^- \S{1,512} failed/,
+  / failed/,
+];
 
 /** Lines that kubectl, kpt, cli-utils and Helm are known to continue an error with. */
 const KNOWN_CONTINUATION =
@@ -43,14 +51,6 @@ const GROUP_KIND = /^[A-Z]\w{0,128}\.[a-z][a-z0-9.-]{0,253}$/;
 
 const MAX_LINES = 200;
 const MAX_FREE_LINES = 40;
-
-export function isBareError(text: string): boolean {
-  return BARE_ERROR.test(text);
-}
-
-export function isDeployError(text: string): boolean {
-  return DEPLOY_ERROR.test(text);
-}
 
 /** Whether the applier itself may write this line between its last event and its error. */
 export function isAside(text: string): boolean {

@@ -1,5 +1,5 @@
 import type { Observable } from "rxjs";
-import { printable } from "../../core/text.js";
+import { detach, printable } from "../../core/text.js";
 import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
 import { cleanMessage } from "../../kube/redact.js";
 import { Boundaries } from "./boundaries.js";
@@ -7,10 +7,11 @@ import type { DecodeOptions } from "./decode.js";
 import type { Dialect, DialectOutput } from "./dialects/dialect.js";
 import { dialectsFor } from "./dialects/index.js";
 import { printedObjects } from "./dialects/printed-objects.js";
-import { cleanError, ErrorText, isAside, isBareError, isDeployError, readBareError } from "./error-text.js";
+import { BARE_ERROR, cleanError, DEPLOY_ERROR, ErrorText, isAside, readBareError } from "./error-text.js";
 import type { ApplierEvent, EventOf, Producer } from "./event.js";
+import { gateFor } from "./gate.js";
 import { canPrint, commandEvent, complete, namedBy } from "./script/attribution.js";
-import { isCiFailure, rule } from "./script/blame.js";
+import { CI_FAILURE, rule } from "./script/blame.js";
 import { type Echo, readEcho } from "./script/echo.js";
 import { HeldErrors } from "./script/held-errors.js";
 import { Script, type Suspect } from "./script/script.js";
@@ -37,6 +38,7 @@ const never = (): boolean => false;
 /** Offers each entry to the dialects, and reads the script around them: its echoes, and the errors of its commands. */
 export class LogReader implements DialectOutput {
   readonly #dialects: ReturnType<Dialect>[];
+  readonly #mayBeKnown: (entry: Entry) => boolean;
   readonly #script = new Script();
   readonly #held = new HeldErrors();
   #run = new Boundaries();
@@ -66,6 +68,7 @@ export class LogReader implements DialectOutput {
     this.#dialects = dialectsFor(format).map((dialect) => dialect(this));
     if (command) this.#script.noteCommand(command);
     if (command) this.#dialects.unshift(printedObjects(this));
+    this.#mayBeKnown = gateFor(this.#dialects);
     const [direct] = this.#script.suspects;
     if (direct?.tool === "kubectl" && direct.acts) this.#present = "kubectl";
   }
@@ -97,21 +100,9 @@ export class LogReader implements DialectOutput {
     const { text, origin } = entry;
     const error = this.#error?.first.origin === origin ? this.#error : undefined;
     if (error?.text.expectsBody && error.text.take(text)) return;
-    for (const dialect of this.#dialects) {
-      this.#reading = dialect;
-      if (!dialect.read(entry)) continue;
-      this.#takeTurn();
-      this.#origin = origin;
-      this.#adjacent = true;
-      return;
-    }
+    if (this.#mayBeKnown(entry) && this.#offer(entry)) return;
     this.#reading = undefined;
-    const echo = readEcho(text);
-    if (echo) this.#readEcho(echo);
-    else if (isCiFailure(text)) this.#readCiFailure();
-    else if (isDeployError(text)) this.#readError(readBareError, true);
-    else if (isBareError(text)) this.#readError(readBareError, false);
-    else if (!error?.text.take(text, entry.raw)) this.#passOver();
+    if (!error?.text.take(text, entry.raw)) this.#passOver();
   }
 
   endError(): void {
@@ -155,6 +146,29 @@ export class LogReader implements DialectOutput {
   malformed(complaint: string): void {
     this.options.onWarning?.({ message: complaint, line: this.#entry.line });
     this.event({ type: "malformed" });
+  }
+
+  /** Says whether a dialect, or the reading of the script, knew the entry. */
+  #offer(entry: Entry): boolean {
+    // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive.
+    if (!entry.json) entry.text = detach(entry.text);
+    const { text, origin } = entry;
+    for (const dialect of this.#dialects) {
+      this.#reading = dialect;
+      if (!dialect.read(entry)) continue;
+      this.#takeTurn();
+      this.#origin = origin;
+      this.#adjacent = true;
+      return true;
+    }
+    this.#reading = undefined;
+    const echo = readEcho(text);
+    if (echo) this.#readEcho(echo);
+    else if (CI_FAILURE.test(text)) this.#readCiFailure();
+    else if (DEPLOY_ERROR.test(text)) this.#readError(readBareError, true);
+    else if (BARE_ERROR.test(text)) this.#readError(readBareError, false);
+    else return false;
+    return true;
   }
 
   #flush(): void {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { anyOf } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
 import type { Dialect } from "../applier/dialects/dialect.js";
 import { readEcho } from "../applier/script/echo.js";
@@ -21,8 +22,9 @@ const SECTION = /^(?:USER-SUPPLIED VALUES|COMPUTED VALUES|HOOKS|MANIFEST):$/;
 const YAML_LINE = /^(?:$|---|#|- |[{}[\]]|null$|(?!NOTES:$|[Ee]rror: |Warning: |ERROR: )\S{1,512}:(?: |$))/;
 /** What the parts of `-o yaml` are called that a user may see. */
 const SHOWN_KEYS = /^(?:info|name|namespace|version)$/;
-/** The first letters of all that this dialect knows, outside a section. */
-const MAY_BE_HELM = /^(?:[A-Z]{2}|R[eo]|release |Error: |level=|time=|\w{1,32}\.go:)/;
+/** The first letters of all that this dialect knows outside a section, but for Helm 3's debug lines. */
+const START = /^(?:[A-Z]{2}|R[eo]|release |Error: |level=|time=)/;
+const MAY_BE_HELM = anyOf([START, /^\w{1,32}\.go:/]);
 
 const printedSchema = z.object({
   name: z.string(),
@@ -51,6 +53,7 @@ export const helm: Dialect = (output) => {
     output.event({ type: "release", producer: "helm", ...news });
   };
   const command = () => output.suspects.findLast(({ tool, acts }) => tool === "helm" && acts);
+  const printsYaml = (): boolean => output.suspects.length > 0 && command()?.args.get("-o", "--output") === "yaml";
   /** Unless it is a flag that was added behind the user's back. */
   const wantsDebug = (): boolean => command()?.args.isOn("--debug") ?? true;
 
@@ -154,10 +157,11 @@ export const helm: Dialect = (output) => {
   };
 
   return {
+    cues: [START, /\.go:/],
+    wantsAll: () => skipping !== undefined || printsYaml(),
     read(entry) {
       const { text, json } = entry;
-      if (output.suspects.length > 0 && command()?.args.get("-o", "--output") === "yaml" && readYaml(entry))
-        return true;
+      if (printsYaml() && readYaml(entry)) return true;
       if (skipping === undefined) {
         if (json) return readJson(json);
         return MAY_BE_HELM.test(text) && (readDebugLine(entry) || readLine(entry));

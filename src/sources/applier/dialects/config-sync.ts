@@ -2,11 +2,11 @@ import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
 import { parseReference } from "../../../kube/identity.js";
 import type { ActionGroup, EventOf } from "../event.js";
 import type { Dialect } from "./dialect.js";
-import { isGoString, KLOG, readActionGroup, readGoString } from "./go-string.js";
+import { EVENT, KLOG, readActionGroup, readGoString } from "./go-string.js";
 
 const producer = "config-sync";
 
-const PLAN_LINE = "InitEventActionGroup{ ";
+const PLAN_LINE = /^InitEventActionGroup\{ /;
 const RESULTS = /^(Apply|Prune|Delete) (Actuations|Reconciles) \(Total: (\d{1,9})\)/;
 const RESULT = /^(Skipped|Succeeded|Failed|Timeout) \((\d{1,9})\)(?:: \[(.*)\])?,?$/;
 
@@ -42,8 +42,8 @@ export const configSync: Dialect = (output) => {
   };
 
   const readMessage = (text: string, entry: Entry, fromApplier: boolean): boolean => {
-    if (text.startsWith(PLAN_LINE)) {
-      const group: ActionGroup | undefined = readActionGroup(text.slice(PLAN_LINE.length));
+    if (PLAN_LINE.test(text)) {
+      const group: ActionGroup | undefined = readActionGroup(text.replace(PLAN_LINE, ""));
       if (closing) flush();
       plan ??= { type: "init", time: timeOfEntry(entry), producer, actionGroups: [] };
       if (group) plan.actionGroups.push(group);
@@ -54,7 +54,7 @@ export const configSync: Dialect = (output) => {
     const failure = /^(?:Applier|Destroyer) failed: /.exec(text);
     const start = /^(Applier|Destroyer) starting\.\.\.$/.exec(text);
     const success = /^(?:Applier|Destroyer) succeeded$/.test(text);
-    if (!results && !failure && !start && !success && !(fromApplier && isGoString(text))) return false;
+    if (!results && !failure && !start && !success && !(fromApplier && EVENT.test(text))) return false;
     flush();
     if (results) {
       empty = false;
@@ -90,13 +90,15 @@ export const configSync: Dialect = (output) => {
 
   let seen = false;
   return {
+    cues: [KLOG, PLAN_LINE],
+    wantsAll: () => seen || closing !== undefined,
     flush,
     read(entry) {
       const { text } = entry;
       const [header = "", file] = KLOG.exec(text) ?? [];
       if (!header && closing && readResult(text)) return true;
       // A log viewer may have dropped klog's header. Then only a plan line can say that this is Config Sync.
-      if (!header && !seen && !text.startsWith(PLAN_LINE)) return false;
+      if (!header && !seen && !PLAN_LINE.test(text)) return false;
       const fromApplier = header ? file === "applier.go" || file === "kpt_applier.go" : seen;
       const known = readMessage(text.slice(header.length), entry, fromApplier);
       if (known) seen = !header;

@@ -21,6 +21,13 @@ export interface DialectOutput {
 
 /** One syntax for applier events. It is made anew for each log, so it may keep state. */
 export type Dialect = (output: DialectOutput) => {
+  /**
+   * Every line of text that `read` knows must fit one of these, or it may not be offered; JSON always is. A cue with `^`
+   * matches at the start of the line. One without begins within the first word, or at the space after it.
+   */
+  cues: readonly RegExp[];
+  /** Whether it needs every line for now, as within a table. */
+  wantsAll?(): boolean;
   /** Returns whether the entry is in this dialect. */
   read(entry: Entry): boolean;
   /** Emits what it holds back. Called before another dialect's event, and at the end. */

@@ -53,12 +53,15 @@ const statusEvent = z.object({
 const validation = z.object({ Identifiers: goSlice(objMetadata), Error: z.unknown().optional() });
 const anyFields = z.looseObject({});
 
+const BROKEN_RECORD = /^\{\s?"Type": ?(?:\d|"\w{1,16}Type")/;
+
 type Json = Record<string, unknown>;
 
 /** `json.Marshal` of cli-utils' `event.Event`. */
 export const goJson: Dialect = (output) => ({
+  cues: [BROKEN_RECORD],
   read({ json, text }) {
-    if (json ? !isGoRecord(json) : text[0] !== "{" || !/^\{\s?"Type": ?(?:\d|"\w{1,16}Type")/.test(text)) return false;
+    if (json ? !isGoRecord(json) : !BROKEN_RECORD.test(text)) return false;
     try {
       if (json) for (const event of readGoRecord(json)) output.event(event);
       else output.malformed("a cli-utils event is not valid JSON");

@@ -3,24 +3,21 @@ import { type Identifier, parseObjMetadata } from "../../../kube/identity.js";
 import { type ActionGroup, type ApplierEvent, applierEventSchema } from "../event.js";
 import type { Dialect } from "./dialect.js";
 
-const EVENT = /^(?:Event\{ )?(Init|Error|ActionGroup|Apply|Status|Prune|Delete|Wait|Validation)Event\{ /;
+export const EVENT = /^(?:Event\{ )?(Init|Error|ActionGroup|Apply|Status|Prune|Delete|Wait|Validation)Event\{ /;
 export const KLOG = /^[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{1,9} {1,16}\d{1,16} ([\w./-]{1,256}):\d{1,9}\] /;
 
 /** The `String()` form of cli-utils' events, which `fmt.Println(e)` prints from v0.27 on. */
 export const goString: Dialect = (output) => ({
+  cues: [KLOG, EVENT],
   read({ text }) {
     const line = text.replace(KLOG, "");
-    if (!isGoString(line)) return false;
+    if (!EVENT.test(line)) return false;
     const event = readGoString(line);
     if (event) output.event({ ...event, producer: "cli-utils" });
     else output.malformed("a cli-utils event cannot be read");
     return true;
   },
 });
-
-export function isGoString(text: string): boolean {
-  return EVENT.test(text);
-}
 
 export function readGoString(text: string): ApplierEvent | undefined {
   const [head = "", type = ""] = EVENT.exec(text) ?? [];

@@ -43,9 +43,10 @@ type Json = Record<string, unknown>;
 
 /** `kpt live --output json`, of both generations. */
 export const kptJson: Dialect = (output) => ({
+  cues: [BROKEN_RECORD],
   read({ json, text }) {
     if (!json) {
-      if (text[0] !== "{" || !BROKEN_RECORD.test(text)) return false;
+      if (!BROKEN_RECORD.test(text)) return false;
       output.malformed("a kpt event is not valid JSON");
     } else if (isKptRecord(json)) {
       try {

@@ -37,6 +37,8 @@ export const kptTable: Dialect = (output) => {
   };
 
   return {
+    cues: [HEADER],
+    wantsAll: () => frame !== undefined,
     flush,
     read(entry) {
       const { text, raw, origin } = entry;

@@ -52,6 +52,7 @@ const PHRASES = new Map<string, [type: string, operation: string, producer?: Pro
   ["pruned", ["prune", "Pruned", "kubectl"]],
 ]);
 
+const CUES = [RUN_LINE, new RegExp(` (?:is |${[...PHRASES.keys()].map((it) => it.split(" ")[0]).join("|")})`)];
 const BARE_FAILURE = PHRASES.get("failed");
 const MAX_DOUBTFUL = 10_000;
 
@@ -133,6 +134,7 @@ export const kptText: Dialect = (output) => {
   };
 
   return {
+    cues: CUES,
     read({ text }) {
       const found = OBJECT_LINE.exec(text);
       if (!found) return readRunLine(text);

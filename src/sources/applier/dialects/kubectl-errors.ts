@@ -1,10 +1,11 @@
+import { anyOf } from "../../../core/text.js";
 import { parseApiVersion } from "../../../kube/api.js";
 import type { Identifier } from "../../../kube/identity.js";
 import { groupOfKind, kindOfResource, parseKind } from "../../../kube/kinds.js";
 import type { ApplierEvent } from "../event.js";
 
 /** Errors that only a command that changes or waits prints. With several, kubectl drops the `error: ` of each. */
-const FORMS = [
+const FORMS = anyOf([
   /error when (?:creating|deleting|patching|replacing|applying patch|retrieving current configuration)/,
   /resource mapping not found for name|unable to (?:recognize|decode) "|the namespace from the provided object "/,
   /error validating "|error parsing \S{1,512}: |the path ".{1,4096}" does not exist|error reading \[/,
@@ -15,13 +16,14 @@ const FORMS = [
   /failed to patch \w{1,16} update to pod template|unable to find container named "|Expected replicas to be \d/,
   /'\S{1,320}' already has a value \(|--overwrite is false but found/,
   /you cannot rollback a paused|unable to find specified revision \d|no rollout history found for/,
-  /\S{1,320} "\S{1,253}" can't restart paused/,
   /timed out waiting for the condition$|client rate limiter Wait returned an error|no matching resources found$/,
-];
+]).source;
+const PAUSED = /\S{1,320} "\S{1,253}" can't restart paused/.source;
 const OWN_ERROR = new RegExp(
-  `^(?:Error from server(?: \\(\\w{1,64}\\))?: |error: )?(?:${FORMS.map(({ source }) => source).join("|")})` +
+  `^(?:Error from server(?: \\(\\w{1,64}\\))?: |error: )?(?:${FORMS}|${PAUSED})` +
     '|^The (?:request|\\w{1,128} "[^"]{0,512}") is invalid|^Error from server \\(AlreadyExists\\): ',
 );
+export const ERROR_CUES: readonly RegExp[] = [new RegExp(`^(?:Error from server|error: |The |${FORMS})`), / "/];
 
 export function isKubectlError(text: string): boolean {
   return OWN_ERROR.test(text);

@@ -3,7 +3,7 @@ import { guessKind, isKind, parseKind } from "../../../kube/kinds.js";
 import { ROLLBACK } from "../../../report/standing.js";
 import type { ApplierEvent, EventOf } from "../event.js";
 import type { Dialect } from "./dialect.js";
-import { isKubectlError, readKubectlError } from "./kubectl-errors.js";
+import { ERROR_CUES, isKubectlError, readKubectlError } from "./kubectl-errors.js";
 
 const producer = "kubectl";
 
@@ -78,6 +78,7 @@ const KINDS: Record<string, string> = {
   "replication controller": "deploymentconfig",
   "": "deploymentconfig",
 };
+const CUES = [ROLLOUT_START, NOT_MET, new RegExp(` (?:"|${PHRASES})`), /\.rbac\./, ...ERROR_CUES];
 
 /** The commands of kubectl and oc that change or wait. kpt's dialect reads the plain lines that the two share. */
 export const kubectl: Dialect = (output) => {
@@ -119,6 +120,7 @@ export const kubectl: Dialect = (output) => {
   };
 
   return {
+    cues: CUES,
     flush,
     read(entry) {
       const { text } = entry;

@@ -69,6 +69,8 @@ export const printedObjects: Dialect = (output) => {
     output.suspects.findLast((it) => it.tool === producer && it.acts && it.args.get("-o", "--output"));
 
   return {
+    cues: [],
+    wantsAll: () => yaml !== undefined || printing() !== undefined,
     flush: () => endMetadata(printing()),
     read(entry) {
       const command = printing();

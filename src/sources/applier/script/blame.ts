@@ -40,7 +40,8 @@ const AUTHENTICATION =
   /must be logged in to the server|\(Unauthorized\)|asked for the client to provide credentials|getting credentials: /;
 const SERVER_FAULT =
   /\((?:InternalError|ServiceUnavailable|Timeout|ServerTimeout|BadGateway)\)|Internal error occurred|server is currently unable to handle|an error on the server \(|etcdserver: /;
-const CI_FAILURE =
+/** A CI system says that the job failed. That may be for any step, so it is only a warning. */
+export const CI_FAILURE =
   /^(?:Error: )?Process completed with exit code \d|^ERROR: (?:Job failed|script returned exit code|build step \d)|^Finished: FAILURE$|^(?:Bash|Script) (?:exited|failed) with (?:exit )?code/;
 const TOLERABLE_VERBS = /^(?:label|annotate|patch|delete|uninstall)$/;
 const TOLERABLE_ERROR = /already has a value \(|error when deleting|no matching resources found|^Error: uninstall: /;
@@ -48,11 +49,6 @@ const TOLERABLE_ERROR = /already has a value \(|error when deleting|no matching 
 /** Whether trying again, with nothing changed, may well succeed. */
 export function isTransient(error: string): boolean {
   return CONNECTION.test(error) || SERVER_FAULT.test(error);
-}
-
-/** Whether a CI system says that the job failed. That may be for any step, so it is only a warning. */
-export function isCiFailure(text: string): boolean {
-  return CI_FAILURE.test(text);
 }
 
 /** The first rule that fits decides. docs/inputs.md has them as a table. */

@@ -11,14 +11,18 @@ export interface Echo {
   style: "traced" | "listed" | "step";
 }
 
-const TRACED =
-  /^(?:\+{1,16} |[$%>❯] |\[command\]|(?:\([\w.-]{1,64}\) )?\[?[\w.-]{1,64}@[\w.-]{1,128}[: ][^$#%]{0,256}[$#%] |PS [^>]{1,256}> |(?:ba|z)?sh-[\d.]{1,8}[$#] )(?=[^\s"{}\]])/;
+const PROMPT = /^(?:\+{1,16} |[$%>❯] |\[command\]|PS [^>]{1,256}> |(?:ba|z)?sh-[\d.]{1,8}[$#] )/;
+const USER_PROMPT = /^(?:\([\w.-]{1,64}\) )?\[?[\w.-]{1,64}@[\w.-]{1,128}[: ][^$#%]{0,256}[$#%] /;
+const TRACED = new RegExp(`(?:${PROMPT.source}|${USER_PROMPT.source})(?=[^\\s"{}\\]])`);
 const STEP = /^(?:##\[group\])?Run (?=\S)/;
 /** With no prompt, only a line that can bear on the verdict is taken for a command. */
 const LISTED =
   /^(?:cd |pushd |popd$|(?:(?:for|while|until) .{1,200}; ?)?do$|(?:export )?KUBECONFIG=|kube(?:ctx|ns) )|(?:^|[|;&] ?|^(?:sudo|timeout|time|env|exec|if|until|while|then|do|!) .{0,80}?|^(?:\w{1,64}=\S{0,256} ){1,8})(?:[\w.~/-]{0,200}\/)?(?:kubectl|oc|kpt|helm) (?:-|(?:live|apply|create|replace|delete|patch|set|scale|label|annotate|wait|rollout|get|describe|logs|diff|config|version|exec|project|install|upgrade|rollback|uninstall|repo|template|status)\b)/;
-const MAY_BE_LISTED = /kube|KUBE|kpt |helm |oc |^cd |\bdo$|^p[uo]\w{1,2}d/;
+export const MAY_BE_LISTED = /kube|KUBE|kpt |helm |oc |^cd |\bdo$|^p[uo]\w{1,2}d/;
 const MAX_LISTED_LINE = 4096;
+
+/** Every echo fits one of these cues, or else `MAY_BE_LISTED`. */
+export const ECHO_CUES: readonly RegExp[] = [PROMPT, /^\(/, /@/, STEP];
 
 export function readEcho(text: string): Echo | undefined {
   const [traced] = TRACED.exec(text) ?? [];

@@ -1,3 +1,4 @@
+import { detach } from "../../../core/text.js";
 import { SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
 import { shortKindOf } from "../../../kube/kinds.js";
 import type { Echo } from "./echo.js";
@@ -83,8 +84,8 @@ export class Script {
     this.noteOutput(false);
     const context = SWITCHED.exec(text)?.[1];
     if (context === undefined) return;
-    this.context = context;
-    this.#switchTo(context);
+    this.context = detach(context);
+    this.#switchTo(this.context);
   }
 
   /**
