@@ -149,19 +149,27 @@ export const kubectl = (all) =>
     ...all.filter(({ group }) => group).map(({ name }) => `deployment "${name}" successfully rolled out`),
   ]);
 
-export function maestro(all) {
-  const reconcileStatus = { conditions: [{ type: "Reconciled", status: "True" }] };
-  const message = (name, leaf, payload) => ({
-    topic: `v1/edge/${name}/${leaf}`,
-    payload: JSON.stringify({ resourceGenerationID: 1, ...payload }),
-  });
-  return [
-    ...all.map(({ name }) =>
-      message(name, "content", { content: { apiVersion: "v1", kind: "ConfigMap", metadata: { name } } }),
-    ),
-    ...all.map(({ name }) => message(name, "status", { reconcileStatus })),
-  ];
-}
+const published = (name, leaf, payload) => ({
+  topic: `v1/edge/${name}/${leaf}`,
+  payload: JSON.stringify({ resourceGenerationID: 1, ...payload }),
+});
+export const asked = (name, metadata) =>
+  published(name, "content", { content: { apiVersion: "v1", kind: "ConfigMap", metadata: { name, ...metadata } } });
+const answered = (name, type) =>
+  published(name, "status", { reconcileStatus: { conditions: [{ type, status: "True" }] } });
+
+export const maestro = (all) => [
+  ...all.map(({ name }) => asked(name)),
+  ...all.map(({ name }) => answered(name, "Reconciled")),
+];
+
+/** Maestro's messages for an object that is applied and then deleted. */
+export const comeAndGone = (name) => [
+  asked(name),
+  answered(name, "Reconciled"),
+  asked(name, { deletionTimestamp: timeAt(0) }),
+  answered(name, "Deleted"),
+];
 
 /** One release, with each of its Modules going through its phases. */
 export function koupleless(all) {
@@ -218,5 +226,7 @@ const NOISE = [
 export function ciJob(bytes) {
   const stamped = (line, i) => `2026-01-01T00:00:00.${String(i).padStart(7, "0")}Z ${line}`;
   const build = text(Array.from({ length: 10_000 }, (_, i) => stamped(NOISE[i % NOISE.length](i), i)));
-  return build.repeat(Math.ceil(bytes / build.length)) + kptText(run([objects(20)])).replace(/^(?=.)/gm, stamped("", 0));
+  return (
+    build.repeat(Math.ceil(bytes / build.length)) + kptText(run([objects(20)])).replace(/^(?=.)/gm, stamped("", 0))
+  );
 }

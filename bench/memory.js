@@ -1,6 +1,7 @@
 import { decodeApplierLog, toProgressReports } from "kube-progress";
+import { toMaestroReports } from "kube-progress/maestro";
 import { Subject } from "rxjs";
-import { kptJson, objects, run } from "./logs.js";
+import { asked, comeAndGone, kptJson, objects, run } from "./logs.js";
 import { row } from "./measure.js";
 
 function heap() {
@@ -34,6 +35,30 @@ row(
   late / early,
   { most: 1.05 },
 );
+
+const broker = new Subject();
+const churn = { objects: 0, operations: 0 };
+broker.pipe(toMaestroReports({ keepPlans: 1 })).subscribe(({ counts }) => {
+  churn.operations = Math.max(churn.operations, counts.total);
+});
+broker.next(asked("stuck"));
+/** Both figures rise and fall as plans give way, so these are their peaks so far. */
+function peaksAfter(count) {
+  while (churn.objects < count) {
+    for (const message of comeAndGone(`workload-${churn.objects++}`)) broker.next(message);
+    if (churn.objects % 250 === 0) churn.heap = Math.max(churn.heap ?? 0, heap() / 2 ** 20);
+  }
+  return { ...churn };
+}
+const [few, many] = [peaksAfter(1000), peaksAfter(10_000)];
+row(
+  "Maestro with `keepPlans` and one object stuck: operations after 10,000 have come and gone, over 1,000",
+  `${many.operations} / ${few.operations}`,
+  many.operations / few.operations,
+  { most: 1.1 },
+);
+row("The same, in heap", `${many.heap.toFixed(1)} MB / ${few.heap.toFixed(1)} MB`, many.heap / few.heap, { most: 1.1 });
+broker.complete();
 
 const large = logOf(100_000);
 const before = heap();

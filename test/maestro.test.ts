@@ -347,4 +347,30 @@ describe("on an endless stream", () => {
         .outcome;
     expect([verdict(), verdict(reconciled("bad", 3))]).toEqual(["Failed", "Succeeded"]);
   });
+
+  const comeAndGone = (count) =>
+    Array.from({ length: count }, (_, i) => `n${i}`).flatMap((uid) => [
+      content(uid, 1),
+      reconciled(uid, 1),
+      deletion(uid, 2),
+      deleted(uid, 2),
+    ]);
+
+  test("keepPlans holds no more operations after 10,000 objects have come and gone than after 1,000", () => {
+    const [few, many] = [1000, 10_000].map((count) => {
+      const reports = collect(
+        from([content("stuck", 1), ...comeAndGone(count)]).pipe(toMaestroReports({ keepPlans: 1 })),
+      );
+      expect(summary(reports.at(-2))).toContain("Apply Progressing deployment/stuck");
+      return reports.reduce((most, { counts }) => Math.max(most, counts.total), 0);
+    });
+    expect(many).toBeLessThan(few * 1.1);
+  });
+
+  test("keepPlans knows a recent deletion that is sent again, and counts forgotten objects as seen", () => {
+    const messages = [...comeAndGone(1500), deletion("n1400", 2)];
+    expect(collect(from(messages).pipe(toMaestroReports({ keepPlans: 1, expect: 1500 }))).at(-1).outcome).toBe(
+      "Succeeded",
+    );
+  });
 });

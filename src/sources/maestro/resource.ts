@@ -21,6 +21,11 @@ export class Resource {
     return this.#attempts.every((attempt) => attempt.replaced || isSettled(attempt));
   }
 
+  /** Whether its deletion has succeeded. */
+  get gone(): boolean {
+    return !!this.request?.deletion && this.settled && !this.#attempts.some(hasFailed);
+  }
+
   /** Says whether the request is news. */
   ask(request: Request): boolean {
     const old = this.request;

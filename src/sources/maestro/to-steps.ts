@@ -28,6 +28,8 @@ export interface MaestroOptions extends Omit<ReportOptions, "desired">, QuietOpt
 
 /** Settled resources past this many are forgotten, oldest first. */
 const MAX_RESOURCES = 50_000;
+/** With `keepPlans`, so are deleted ones past this many. They serve only to know a message that is sent again. */
+const MAX_GONE = 1000;
 
 /** Maps Maestro's messages to steps. A plan lasts from a request until all work has settled and gone quiet. */
 export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessage & { line?: number }, Step> {
@@ -44,11 +46,13 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
     const filter = new InputFilter("consumer", options.consumer, options);
     const held = new HeldAnswers();
     const resources = new Map<string, Resource>();
+    const gone = new Set<string>();
     const deadlines = new Map<Resource, (running: boolean) => void>();
     const missing = new Set(typeof expect === "number" ? [] : expect);
+    /** How many more resources must be seen. */
     let wanted = typeof expect === "number" ? expect : 0;
     let count = 0;
-    const expecting = (): boolean => missing.size > 0 || resources.size < wanted;
+    const expecting = (): boolean => missing.size > 0 || wanted > 0;
 
     const close = (doubt?: string): void => {
       attempts.close(filter.takeDoubt() ?? doubt);
@@ -64,8 +68,7 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
     const giveUp = (): void => {
       if (!expecting()) return;
       attempts.open();
-      const what =
-        missing.size > 0 ? [...missing].join(", ") : `${wanted - resources.size} of ${wanted} expected resources`;
+      const what = missing.size > 0 ? [...missing].join(", ") : `${wanted} of ${expect} expected resources`;
       plan.write({
         kind: "error",
         message: `timed out with no content seen for ${what}; content that was sent before the watch began cannot be seen`,
@@ -92,6 +95,7 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
     };
 
     const ask = (request: Request): Resource => {
+      if (!resources.has(request.id)) wanted--;
       const resource = resources.get(request.id) ?? new Resource(attempts);
       resources.set(request.id, resource);
       if (!resource.ask(request)) return resource;
@@ -110,6 +114,16 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
       return resource;
     };
 
+    const forgetGone = (id: string, resource: Resource): void => {
+      if (resource.gone) gone.add(id);
+      else gone.delete(id);
+      for (const oldest of gone) {
+        if (gone.size <= MAX_GONE) break;
+        gone.delete(oldest);
+        resources.delete(oldest);
+      }
+    };
+
     return {
       next(message) {
         const line = message.line ?? ++count;
@@ -121,6 +135,7 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
           held.hold(signal, sizeOf(message));
         // Work that regresses, or is made anew, gets a deadline of its own.
         if (resource && resource.settled === deadlines.has(resource)) setDeadline(resource, !resource.settled);
+        if (resource && keepPlans) forgetGone(signal.id, resource);
         if (plan.hasChanges) endStep(readTime(message.time) ?? signal.time);
       },
       end(broken) {
