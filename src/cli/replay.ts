@@ -4,7 +4,13 @@ import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
 import { InputError } from "../core/limits.js";
 import type { Terminal } from "../io/terminal.js";
-import { FILE_FORMATS, type ReplayFilesOptions, readPlan, replayFiles } from "../sources/replay/files.js";
+import {
+  FILE_FORMATS,
+  type ReplayFilesOptions,
+  readPlan,
+  replayFiles,
+  replayVerdicts,
+} from "../sources/replay/files.js";
 import { formatNames } from "../sources/replay/read-log.js";
 import { positive, type ReportFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
@@ -46,10 +52,15 @@ Examples:
     );
     const signal = interruption();
     const options = { ...flags, plan, signal, onWarning: session.onWarning };
-    process.exitCode = await session.show(replayFiles(files.length > 0 ? files : ["-"], options), {
+    const replay = needsOnlyLast(flags) ? replayVerdicts : replayFiles;
+    process.exitCode = await session.show(replay(files.length > 0 ? files : ["-"], options), {
       serveUntil: signal,
     });
   });
+}
+
+function needsOnlyLast({ output, record, serve, publish }: ReplayFlags): boolean {
+  return output === "json" && [record, serve, publish].every((it) => it === undefined);
 }
 
 function isSameFile(a: string, b: string | undefined): boolean {

@@ -42,7 +42,9 @@ export function plural(count: number, noun: string): string {
 
 /** JSON that is safe on a terminal too: `JSON.stringify` leaves some control characters as they are. */
 export function toJson(value: unknown): string {
-  return JSON.stringify(value).replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const json = JSON.stringify(value);
+  if (!NOT_PLAIN.test(json)) return json;
+  return json.replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 /** Undefined if the text is not JSON. The parser's own error would quote the text, which may be secret. */

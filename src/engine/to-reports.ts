@@ -9,9 +9,10 @@ import { initialState, type ReportOptions } from "./state.js";
 
 /**
  * Folds steps into reports, and emits one for each step that changes anything. The last report always has a verdict:
- * if the source errors, or ends with its plan open or none at all, that plan is closed as cut short.
+ * if the source errors, or ends with its plan open or none at all, that plan is closed as cut short. With
+ * `verdictsOnly`, no report is made while the outcome is Running.
  */
-export function toReports(options: ReportOptions = {}): OperatorFunction<Step, ProgressReport> {
+export function toReports(options: ReportOptions = {}, verdictsOnly = false): OperatorFunction<Step, ProgressReport> {
   return transform((emit) => {
     let state = initialState();
     let shown = state;
@@ -19,7 +20,7 @@ export function toReports(options: ReportOptions = {}): OperatorFunction<Step, P
       state = reduce(state, step, options);
       if (shown.operations === state.operations && sameHeader(shown, state)) return;
       shown = state;
-      emit(snapshot(state.operations, state, step.time));
+      if (!verdictsOnly || state.outcome !== "Running") emit(snapshot(state.operations, state, step.time));
     };
     return {
       next,

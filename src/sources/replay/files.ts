@@ -29,13 +29,16 @@ export interface ReplayFilesOptions extends Omit<ReplayOptions, "format">, Pick<
  * read as it comes. Errors with an {@link InputError} if a file cannot be read or nothing in it is recognised.
  */
 export function replayFiles(paths: readonly string[], options: ReplayFilesOptions = {}): Observable<ProgressReport> {
-  return defer(() =>
-    replayLogs(
-      paths.map((path) => logAt(path, options)),
-      FILE_FORMATS,
-      options,
-    ),
-  );
+  return defer(() => replayLogs(logsAt(paths, options), FILE_FORMATS, options));
+}
+
+/** As {@link replayFiles}, for a reader of the last report: it saves making those that have no verdict. */
+export function replayVerdicts(paths: readonly string[], options: ReplayFilesOptions): Observable<ProgressReport> {
+  return defer(() => replayLogs(logsAt(paths, options), FILE_FORMATS, options, true));
+}
+
+function logsAt(paths: readonly string[], options: ReplayFilesOptions): Log[] {
+  return paths.map((path) => logAt(path, options));
 }
 
 function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {

@@ -44,6 +44,7 @@ export function replayLogs(
   logs: readonly Log[],
   formats: readonly LogFormat[],
   options: Omit<ReplayOptions, "format"> & { format?: string; signal?: AbortSignal },
+  verdictsOnly = false,
 ): Observable<ProgressReport> {
   const { speed, scheduler } = options;
   return defer(() => {
@@ -69,7 +70,7 @@ export function replayLogs(
       // Without pacing, each log ends by itself at an abort, once it has passed on what it holds.
       takeUntil(aborted(speed === undefined ? undefined : options.signal)),
       concatWith(cutOff),
-      toReports(options),
+      toReports(options, verdictsOnly),
     );
   });
 }
