@@ -10,6 +10,14 @@ writeAssets();
 const entries = ["index", "node", "server", "client", "mqtt", "maestro", "koupleless"];
 const define = pageConstants();
 
+/** esbuild escapes all but regular expressions. One character beyond ASCII makes Node slower to load the whole file. */
+const ascii = {
+  name: "ascii",
+  renderChunk: (code: string) => ({
+    code: code.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  }),
+};
+
 export default defineConfig(({ dts }) => [
   {
     entry: Object.fromEntries(entries.map((name) => [name, `src/entries/${name}.ts`])),
@@ -34,8 +42,10 @@ export default defineConfig(({ dts }) => [
     esbuildPlugins: [licences],
     esbuildOptions(options) {
       // Under Node, RxJS resolves to its CommonJS build, which cannot be tree-shaken.
-      options.alias = { rxjs: "./node_modules/rxjs/dist/esm/index.js" };
+      // fflate's build for Node loads `worker_threads`, which goes unused.
+      options.alias = { rxjs: "./node_modules/rxjs/dist/esm/index.js", fflate: "./node_modules/fflate/esm/browser.js" };
     },
+    plugins: [ascii],
   },
   {
     // Installed whole, the Kubernetes client is 70 MB. The library and the CLI share the part that they use.
