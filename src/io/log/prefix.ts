@@ -44,7 +44,9 @@ const PREFIXES = [
   /([\w-]{1,128}(?:\.[\w-]{1,128}|\[(?:\d{1,9}|"[^"]{0,256}")\]){1,32}) \((?:local|remote)-exec\):(?: |$)/.source,
   `- (?=${UNDER_SKAFFOLD})`,
 ];
-const PREFIX = new RegExp(`^(?:${PREFIXES.join("|")})`);
+/** How most events start, and no prefix does. */
+const OBJECT = /[a-z][a-z0-9.]{0,320}\//.source;
+const PREFIX = new RegExp(`^(?!${OBJECT})(?:${PREFIXES.join("|")})`);
 /** The job and step columns of `gh run view --log`. */
 const COLUMNS = new RegExp(`^(?!\\{)([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE})`);
 const MAX_PREFIXES = 8;
