@@ -4,10 +4,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-/** Times each task in turn, round after round, so that noise hits all alike. Gives each one's median in milliseconds. */
-export async function race(tasks, rounds = 7) {
+/**
+ * Times each task in turn, round after round, so that noise hits all alike. Gives each one's median in milliseconds.
+ * A process of its own, or code that has run already, needs no round to warm up.
+ */
+export async function race(tasks, rounds, { warmUp = true } = {}) {
   const samples = tasks.map(() => []);
-  for (let round = -1; round < rounds; round++) {
+  for (let round = warmUp ? -1 : 0; round < rounds; round++) {
     for (const [i, task] of tasks.entries()) {
       const start = performance.now();
       await task();
