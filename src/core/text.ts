@@ -31,13 +31,20 @@ export function detach(text: string): string {
   return ` ${text}`.slice(1);
 }
 
+/** One pattern that matches where any of these does. Their flags are dropped. */
+export function anyOf(patterns: readonly RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"));
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** JSON that is safe on a terminal too: `JSON.stringify` leaves some control characters as they are. */
 export function toJson(value: unknown): string {
-  return JSON.stringify(value).replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const json = JSON.stringify(value);
+  if (!NOT_PLAIN.test(json)) return json;
+  return json.replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 /** Undefined if the text is not JSON. The parser's own error would quote the text, which may be secret. */
