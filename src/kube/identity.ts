@@ -77,7 +77,9 @@ function lacksGroup({ Group, Kind }: ObjectRef): boolean {
 
 /** Objects, found again under any spelling. A `shelf` keeps apart those that must never be taken for each other. */
 export class ObjectIndex<Item extends ScopedRef> {
-  readonly #items = new Map<string, Item[]>();
+  readonly #byName = new Map<string, Item[]>();
+  /** Only for a name that many share. */
+  readonly #byNamespace = new Map<string, Item[]>();
 
   constructor(items: Iterable<Item> = []) {
     for (const item of items) this.add(item);
@@ -85,21 +87,35 @@ export class ObjectIndex<Item extends ScopedRef> {
 
   add(item: Item, shelf = 0): void {
     const name = `${shelf}/${nameKey(item)}`;
-    for (const key of [name, `${namespaceOf(item)}:${name}`]) {
-      const alike = this.#items.get(key);
-      if (alike) alike.push(item);
-      else this.#items.set(key, [item]);
-    }
+    const alike = append(this.#byName, name, item);
+    if (alike.length <= FEW) return;
+    for (const it of alike.length === FEW + 1 ? alike : [item])
+      append(this.#byNamespace, `${namespaceOf(it)}:${name}`, it);
   }
 
   /** The latest that may be this object. */
   find(object: ScopedRef, accept: (item: Item) => boolean = () => true, shelf = 0): Item | undefined {
     const name = `${shelf}/${nameKey(object)}`;
+    const alike = this.#byName.get(name);
+    if (!alike) return undefined;
+    const fits = (it: Item): boolean => maybeSame(it, object) && accept(it);
+    const within = (namespace: string): Item | undefined =>
+      (alike.length > FEW ? this.#byNamespace.get(`${namespace}:${name}`) : alike)?.findLast(
+        (it) => namespaceOf(it) === namespace && fits(it),
+      );
     const namespace = namespaceOf(object);
-    const among = (key: string): Item | undefined =>
-      this.#items.get(key)?.findLast((it) => maybeSame(it, object) && accept(it));
-    return namespace ? (among(`${namespace}:${name}`) ?? among(`:${name}`)) : among(name);
+    return namespace ? (within(namespace) ?? within("")) : alike.findLast(fits);
   }
+}
+
+/** So many namesakes are quicker to search than to index. */
+const FEW = 8;
+
+function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): Item[] {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+  return list ?? [item];
 }
 
 /** Reads cli-utils' `namespace_name_group_Kind`. Only the name can hold underscores; RBAC spells a colon as two. */

@@ -32,15 +32,13 @@ export class Watcher {
     if (time && time !== this.#clock?.time) this.#clock = { time, seenAt: this.now() };
     for (const operation of removed) {
       const { id } = operation;
-      this.#count(operation, -1);
+      this.#count(operation, -1, -openness(operation));
       this.#seenAt.delete(id);
       this.recovered.delete(id);
     }
     for (const { before, after } of changed) {
-      if (!before || isFinished(before.status) !== isFinished(after.status)) {
-        this.#count(after, 1);
-        if (before) this.#count(before, -1);
-      }
+      const opened = openness(after) - (before ? openness(before) : 0);
+      if (!before || opened) this.#count(after, before ? 0 : 1, opened);
       this.#note(before, after);
     }
     return changed;
@@ -51,18 +49,18 @@ export class Watcher {
     return { total: this.#tallies.size, finished: this.#tallies.size - this.#unfinished };
   }
 
-  #count(operation: Operation, by: 1 | -1): void {
+  #count(operation: Operation, added: number, opened: number): void {
     if (!isOnObject(operation)) return;
     // An object's operations have the same id but for their plan and type.
     const { id } = operation;
     const key = id.slice(id.indexOf("/1/") + "/1/".length);
     const tally = this.#tallies.get(key) ?? { all: 0, open: 0 };
     this.#unfinished -= Math.sign(tally.open);
-    tally.all += by;
-    if (!isFinished(operation.status)) tally.open += by;
+    tally.all += added;
+    tally.open += opened;
     this.#unfinished += Math.sign(tally.open);
-    if (tally.all > 0) this.#tallies.set(key, tally);
-    else this.#tallies.delete(key);
+    if (tally.all === 0) this.#tallies.delete(key);
+    else if (tally.all === added) this.#tallies.set(key, tally);
   }
 
   /** How long an operation has been under way, by the log's clock if it has one. */
@@ -89,6 +87,10 @@ export class Watcher {
   awaited(): Operation[] {
     return this.report?.operations.filter(isAwaited) ?? [];
   }
+}
+
+function openness({ status }: Operation): number {
+  return isFinished(status) ? 0 : 1;
 }
 
 function isUndated(operation: Operation): boolean {

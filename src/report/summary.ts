@@ -1,4 +1,4 @@
-import { labelOf, ObjectIndex } from "../kube/identity.js";
+import { labelOf, ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { isOnObject } from "./operation.js";
 import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
 import { type Flaw, flawOf, intentOf, isJudged } from "./standing.js";
@@ -112,7 +112,7 @@ export function summarize(report: ProgressReport): Summary {
 
 /** The operations of each object, in order. Namesakes that one run applied are different objects. */
 function byObject(operations: readonly Operation[]): Operation[][] {
-  type Known = Operation & { history: Operation[] };
+  type Known = ScopedRef & { history: Operation[] };
   const index = new ObjectIndex<Known>();
   const histories: Operation[][] = [];
   for (const operation of operations) {
@@ -124,7 +124,8 @@ function byObject(operations: readonly Operation[]): Operation[][] {
     } else {
       const history = [operation];
       histories.push(history);
-      index.add({ ...operation, history }, twin);
+      const { Group, Version, Kind, name, namespace, scope } = operation;
+      index.add({ Group, Version, Kind, name, namespace, scope, history }, twin);
     }
   }
   return histories;
