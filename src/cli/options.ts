@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { DEFAULT_LIMITS, type Limits } from "../core/limits.js";
+import { LONGEST_TIMER_MS } from "../core/time.js";
 import { SCHEMAS, type SchemaName } from "../report/forms.js";
 import { readTextFile } from "../sources/replay/files.js";
 import type { TopicOptions } from "../transport/mqtt/protocol.js";
@@ -135,14 +136,12 @@ export function count(text: string): number {
 }
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-/** Timers cannot be set further ahead than this, about 24 days. */
-const LONGEST = 2 ** 31 - 1;
 
 /** Milliseconds, from `90`, `90s` or `1m30s`. */
 export function duration(text: string): number {
   const parts = [...(/^[\d.]+$/.test(text) ? `${text}s` : text).matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)|./g)];
   const ms = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
-  if (parts.length === 0 || !(ms <= LONGEST))
+  if (parts.length === 0 || !(ms <= LONGEST_TIMER_MS))
     throw new InvalidArgumentError("Give a time such as 30s or 1m30s, up to 596h.");
   return ms;
 }

@@ -28,6 +28,8 @@ export function countdown(
 }
 
 export const DEFAULT_QUIET_MS = 1000;
+/** Timers cannot be set further ahead than this, about 24 days. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function timeOn(scheduler: SchedulerLike | undefined): string | undefined {
   return scheduler && new Date(scheduler.now()).toISOString();

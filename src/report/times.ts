@@ -19,7 +19,10 @@ export interface Times {
   stages: Timed[];
 }
 
-const SLOWEST = 3;
+/** How many of the slowest are named. */
+export const SLOWEST = 3;
+/** Views leave out what took less than this, as it would be shown as 0s. */
+export const LEAST_SHOWN_MS = 50;
 
 /** `histories`: the operations of each object. */
 export function timesOf(operations: readonly Operation[], histories: readonly (readonly Operation[])[]): Times {

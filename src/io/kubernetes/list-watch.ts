@@ -46,7 +46,7 @@ const pageSchema = z.object({ metadata: versioned, items: z.array(z.unknown()).n
 const eventSchema = z.object({ type: z.string(), object: z.looseObject({ metadata: versioned.optional() }) });
 
 /** Whether asking again will not help: the user has no right to it, or there is no such kind. */
-export function isRefusal(error: unknown): boolean {
+function isRefusal(error: unknown): boolean {
   return error instanceof ApiError && [401, 403, 404, 405].includes(error.code);
 }
 

@@ -1,7 +1,7 @@
 import { isOnObject, stageLabel } from "../../report/operation.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
-import type { Timed } from "../../report/times.js";
+import { LEAST_SHOWN_MS, SLOWEST, type Timed } from "../../report/times.js";
 
 /** A summary's times, with what is still under way counted up to now. */
 export interface Timing {
@@ -10,8 +10,6 @@ export interface Timing {
   slowest: Timed[];
   stages: Timed[];
 }
-
-const SLOWEST = 3;
 
 /** Undefined if the report has no times. `timeAfter` gives the time now from the last in the report. */
 export function timingOf(
@@ -31,7 +29,7 @@ export function timingOf(
   }
   const slowest = [...longest]
     .map(([name, durationMs]) => ({ name, durationMs }))
-    .filter(({ durationMs }) => durationMs >= 50)
+    .filter(({ durationMs }) => durationMs >= LEAST_SHOWN_MS)
     .sort((a, b) => b.durationMs - a.durationMs)
     .slice(0, SLOWEST);
 

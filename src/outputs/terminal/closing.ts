@@ -5,7 +5,7 @@ import { headlineOf } from "../../report/headline.js";
 import type { Operation, Outcome, ProgressReport } from "../../report/schema.js";
 import { intentOf } from "../../report/standing.js";
 import { type ObjectSummary, type RootCause, type Summary, summarize } from "../../report/summary.js";
-import type { Timed } from "../../report/times.js";
+import { LEAST_SHOWN_MS, SLOWEST, type Timed } from "../../report/times.js";
 import { detailOf, formatDuration, linesOf, someOf, taskOf } from "../../report/words.js";
 import type { Wrapped } from "../view.js";
 import type { Watcher } from "../watcher.js";
@@ -41,9 +41,9 @@ export function closingLines({ report, recovered }: Watcher, exit: Wrapped | und
   ];
   const times = (title: string, items: readonly Timed[]): string[] => {
     const longest = items
-      .filter((it) => it.durationMs >= 50)
+      .filter((it) => it.durationMs >= LEAST_SHOWN_MS)
       .sort((a, b) => b.durationMs - a.durationMs)
-      .slice(0, 3);
+      .slice(0, SLOWEST);
     const text = longest.map(({ name, durationMs }) => `${printable(name)} ${formatDuration(durationMs)}`).join(", ");
     return text ? [`${paint("dim", title)} ${text}`] : [];
   };

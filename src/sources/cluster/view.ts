@@ -9,7 +9,7 @@ import { isAlwaysReady } from "../../kube/kinds.js";
 import { containerStatusesOf, type KubeEvent, type KubeObject, readEvent, readObject } from "../../kube/objects.js";
 
 /** The objects of one kind in one namespace, kept up to date. */
-export class Watched<Item> {
+class Watched<Item> {
   readonly items = new Map<string, Item>();
   /** Whether `items` is what the server has. */
   current = false;

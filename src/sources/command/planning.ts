@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { ignoreElements, lastValueFrom, merge, toArray } from "rxjs";
+import { aborted } from "../../core/channel.js";
 import type { Limits } from "../../core/limits.js";
 import { type ChildOptions, startChild } from "../../io/child.js";
 import { manifestFiles, readDocuments } from "../applier/forecast/folder.js";
@@ -24,8 +25,8 @@ export interface PlanningOptions extends ChildOptions, Limits, ObserveOptions {
 const RENDER_MS = 30_000;
 
 /**
- * The user's plan, or else the one that kpt's package or the arguments of `kubectl apply` give. Rejects only if the user's plan cannot
- * be read, with an InputError.
+ * The user's plan, or else the one that kpt's package or the arguments of `kubectl apply` give. Rejects only if the
+ * user's plan cannot be read, with an InputError.
  */
 export async function planFor(
   command: readonly string[],
@@ -98,13 +99,13 @@ async function outputOf(command: readonly string[], options: PlanningOptions): P
   const child = startChild(command, options, "ignore");
   const stop = (): void => child.stop("SIGKILL");
   const timer = setTimeout(stop, RENDER_MS);
-  options.signal?.addEventListener("abort", stop);
+  const stopping = aborted(options.signal).subscribe(stop);
   try {
     const chunks = await lastValueFrom(merge(child.stdout, child.stderr.pipe(ignoreElements())).pipe(toArray()));
     if ((await child.exit).code !== 0) throw new Error(`${command[0]} failed`);
     return Buffer.concat(chunks).toString();
   } finally {
     clearTimeout(timer);
-    options.signal?.removeEventListener("abort", stop);
+    stopping.unsubscribe();
   }
 }

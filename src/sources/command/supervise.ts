@@ -21,7 +21,7 @@ import {
   tap,
   timer,
 } from "rxjs";
-import { timeOn } from "../../core/time.js";
+import { LONGEST_TIMER_MS, timeOn } from "../../core/time.js";
 import { messageOf, type Warning } from "../../core/warning.js";
 import type { PlanChange, Step } from "../../engine/change.js";
 import { toReports } from "../../engine/to-reports.js";
@@ -48,8 +48,6 @@ export interface Supervision extends RunOptions, PromptOptions {
 }
 
 const WAIT_TIMEOUT_MS = 10 * 60_000;
-/** Timers cannot be set further ahead. */
-const LONGEST_MS = 2 ** 31 - 1;
 
 const step = (...changes: PlanChange[]): Step => ({ time: timeOn(asyncScheduler), changes });
 
@@ -93,7 +91,7 @@ export function supervise(command: readonly string[], options: Supervision): Obs
     observer?.end();
   };
   timers.add(options.signals.subscribe(onSignal));
-  if (timeoutMs > 0 && timeoutMs <= LONGEST_MS)
+  if (timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS)
     timers.add(timer(timeoutMs).subscribe(() => giveUp(`timed out after ${formatDuration(timeoutMs)}`)));
 
   const exited = (child?.exit ?? Promise.resolve({ code: null, signal: stoppedBy })).then((exit) => {

@@ -17,7 +17,7 @@ export function encodeEvent(event: string, data: unknown): Uint8Array {
 }
 
 /** A report that subscribers are brought up to. Each way of getting there is encoded once, for all who need it. */
-export class Frame {
+class Frame {
   readonly #encoded = new WeakMap<object, Uint8Array>();
 
   constructor(readonly report: ProgressReport) {}
