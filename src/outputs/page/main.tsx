@@ -1,9 +1,9 @@
 import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { isFollowing, navigate, useAddress } from "./address.js";
+import { useRuns } from "./api.js";
 import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
-import { useRuns } from "./server.js";
 import { currentToken, TokenForm } from "./token.js";
 import { outcomeLabel } from "./verdict.js";
 
@@ -26,8 +26,8 @@ function App() {
   }, [following, runs, named, run?.id]);
 
   if (listing.refused) return <TokenForm refused={listing.refused.token !== undefined} />;
-  const unfiltered = q || outcome ? "No run matches." : "No runs yet.";
-  const absence = following ? unfiltered : listing.id === named ? "This run is not on the server." : "Loading…";
+  const noRuns = q || outcome ? "No run matches." : "No runs yet.";
+  const absence = following ? noRuns : listing.id === named ? "This run is not on the server." : "Loading…";
   return (
     <>
       <button type="button" class="skip" onClick={() => document.querySelector("main")?.focus()}>

@@ -5,8 +5,8 @@ import type { RunSummary } from "../../report/run.js";
 import type { Counts } from "../../report/schema.js";
 import { OUTCOMES } from "../../report/vocabulary.js";
 import { hrefOf, navigate, useAddress } from "./address.js";
+import type { Listing } from "./api.js";
 import { Bar } from "./bar.js";
-import type { Listing } from "./server.js";
 import { outcomeLabel } from "./verdict.js";
 
 const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });

@@ -1,9 +1,10 @@
 import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { timeNow } from "../../report/clock.js";
 import { NOTHING_YET } from "../../report/remote.js";
 import type { RunSummary } from "../../report/run.js";
+import { SERVER_AWAY, useReport } from "./api.js";
 import { ReportView } from "./report-view.js";
-import { SERVER_AWAY, useNow, useReport } from "./server.js";
 import { outcomeLabel, Verdict } from "./verdict.js";
 
 /** A report whose times end longer than this before its run began is a replay, and the wall clock is not its clock. */
@@ -42,4 +43,14 @@ export function RunView({ run, token, notice }: Props): JSX.Element {
       {alert}
     </ReportView>
   );
+}
+
+/** The wall clock, ticking each second while asked to. */
+function useNow(ticking: boolean): number {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const clock = ticking ? setInterval(() => tick(Date.now()), 1000) : undefined;
+    return () => clearInterval(clock);
+  }, [ticking]);
+  return Date.now();
 }

@@ -95,13 +95,3 @@ export function useReport(
   }, [id, token, ended]);
   return { report, clock, connected };
 }
-
-/** The wall clock, ticking each second while asked to. */
-export function useNow(ticking: boolean): number {
-  const [, tick] = useState(0);
-  useEffect(() => {
-    const clock = ticking ? setInterval(() => tick(Date.now()), 1000) : undefined;
-    return () => clearInterval(clock);
-  }, [ticking]);
-  return Date.now();
-}
