@@ -1,4 +1,4 @@
-/** Something in the input that was passed over. The stream goes on. */
+/** Input that was passed over, or trouble beside the rollout itself. The stream goes on. */
 export interface Warning {
   /** Plain text that holds no object body. */
   message: string;
@@ -9,7 +9,7 @@ export interface Warning {
 }
 
 export interface WarningOptions {
-  /** Hears of malformed events, and of error lines that seem to be another program's. */
+  /** Hears of malformed events, error lines that seem to be another program's, and trouble with a file or a broker. */
   onWarning?: (warning: Warning) => void;
 }
 

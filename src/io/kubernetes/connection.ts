@@ -18,7 +18,7 @@ export class ApiError extends Error {
 }
 
 export interface RequestSettings {
-  /** Leaves out all but each object's metadata, so that a Secret's data never arrives. */
+  /** Leaves out all but each object's metadata. A Secret's data can still arrive, in its last-applied annotation. */
   metadataOnly?: boolean;
 }
 

@@ -53,8 +53,10 @@ export class Observer {
   constructor(private readonly options: ObserverOptions) {
     this.#clusters = new Clusters(options, {
       onChange: () => this.#changed.next(),
-      onTrouble: (message) =>
-        this.#troubles.has(message) || (this.#troubles.add(message) && this.#untold.push(message)),
+      onTrouble: (message) => {
+        if (!this.#troubles.has(message)) this.#untold.push(message);
+        this.#troubles.add(message);
+      },
     });
     this.steps = new Observable((subscriber) => {
       subscriber.add(() => this.#clusters.close());

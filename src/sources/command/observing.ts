@@ -35,14 +35,15 @@ export function clusterOf(
   { kubeconfig, context, namespace, env = process.env }: ClusterOptions & { env?: NodeJS.ProcessEnv },
 ): ClusterOptions & { unreachable?: string } {
   const direct = readInvocation(command);
-  const helm = direct?.tool === "helm" ? env : {};
+  const isHelm = direct?.tool === "helm";
+  const helmEnv = isHelm ? env : {};
   // Helm's `--username` is for a chart repository.
-  const flag = OVERRIDES.find((it) => direct?.args.get(it) !== undefined && !(helm === env && it === "--username"));
-  const override = flag ?? HELM_OVERRIDES.find((name) => helm[name]);
+  const flag = OVERRIDES.find((it) => direct?.args.get(it) !== undefined && !(isHelm && it === "--username"));
+  const override = flag ?? HELM_OVERRIDES.find((name) => helmEnv[name]);
   return {
     kubeconfig: direct?.scope.kubeconfig ?? kubeconfig,
-    context: direct?.scope.context ?? (helm.HELM_KUBECONTEXT || context),
-    namespace: direct?.scope.namespace ?? (helm.HELM_NAMESPACE || namespace),
+    context: direct?.scope.context ?? (helmEnv.HELM_KUBECONTEXT || context),
+    namespace: direct?.scope.namespace ?? (helmEnv.HELM_NAMESPACE || namespace),
     unreachable: override && `the command has ${override}, which cannot be followed`,
   };
 }

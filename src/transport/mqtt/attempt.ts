@@ -6,7 +6,10 @@ import { type Envelope, HEARTBEAT_MS } from "./protocol.js";
 
 /** A run that someone publishes. */
 export interface PublishedRun extends Required<RunInfo> {
-  /** Starts with the latest report. Completes after the final one, which is Incomplete if the publisher died. */
+  /**
+   * Starts with the latest report. Completes after the final one, which is Incomplete if the publisher died, or if the
+   * run was `removed` before it had a verdict.
+   */
   reports: Observable<ProgressReport>;
   /** Emits when the run is cleared from the broker, replaced, or forgotten. */
   removed: Observable<void>;

@@ -83,7 +83,7 @@ export class BrokerArchive implements RunArchive {
     await recall;
   }
 
-  /** Gives a sign of life, and nothing else, while the connection works. */
+  /** Keeps the catalog up to date. It emits at each sweep, which tells `withBroker` that an outage is over. */
   #listen(client: MqttClient, connected: Observable<unknown>): Observable<undefined> {
     const reading = inboxOf(client).pipe(
       tap((message) => {
@@ -97,10 +97,10 @@ export class BrokerArchive implements RunArchive {
       switchMap(() => interval(SWEEP_MS)),
       map(() => void this.#settle(true)),
     );
-    const disconnect = (): void => {
+    const markStale = (): void => {
       this.#client = undefined;
     };
-    return merge(reading, sweeping).pipe(finalize(disconnect));
+    return merge(reading, sweeping).pipe(finalize(markStale));
   }
 
   /** Emits when all that the broker retains has been read. */
