@@ -2,8 +2,12 @@
 import { readdirSync } from "node:fs";
 import { decodeApplierLog } from "kube-progress";
 import { of } from "rxjs";
-import { expect, test, vi } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { collect, fixture, fixturePath } from "./support/reports.js";
+
+// Test files share their modules, and this one needs its own.
+vi.hoisted(() => vi.resetModules());
+afterAll(() => void vi.resetModules());
 
 const gate = vi.hoisted(() => ({ open: false, stopped: 0 }));
 vi.mock("../src/sources/applier/gate.js", async (original) => {

@@ -163,6 +163,8 @@ describe("--report", () => {
     const path = scratch()("report.md", "Succeeded");
     await cli(["run", "--report", path, "--", "no-such-program"]);
     expect(readFileSync(path, "utf8")).toMatch(/Incomplete.*cannot run no-such-program/s);
+    await cli(["run", "--report", path, "--plan", "no-such-plan", "--", "true"]);
+    expect(readFileSync(path, "utf8")).toMatch(/Incomplete.*no-such-plan/s);
   });
 });
 

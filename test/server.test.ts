@@ -125,6 +125,7 @@ test("a run whose source breaks ends Incomplete", async () => {
   );
   expect(await (await get("/api/runs/a")).json()).toMatchObject({
     outcome: "Incomplete",
+    errors: ["lost"],
     counts: { pending: 0, progressing: 0 },
   });
 });
@@ -156,6 +157,7 @@ test.each([
   [{ allowedHosts: ["ci.example.com"] }, { host: "CI.example.com:8080" }, 200],
   [{ token: "s3cret" }, {}, 401],
   [{ token: "s3cret" }, { authorization: "Bearer wrong" }, 401],
+  [{ token: " s3cret\n" }, { authorization: "bEARER s3cret" }, 200],
   [{ token: "s3cret" }, { authorization: "Bearer s3cret", host: "ci.example.com" }, 200],
 ])("with %j, a request with %j gets %i", async (options, headers, status) => {
   expect((await serverWith(NEVER, options).get("/api/runs", { headers })).status).toBe(status);

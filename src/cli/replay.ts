@@ -44,12 +44,12 @@ Examples:
       throw new InputError("--record names a file that is being replayed");
     if (files.some((file) => flags.report?.some((path) => isSameFile(file, path))))
       throw new InputError("--report names a file that is being replayed");
-    const plan = flags.plan === undefined ? undefined : readPlan(flags.plan);
     const session = await Session.open(
       terminal,
       flags,
       files.map((file) => basename(file)).join(" ") || "standard input",
     );
+    const plan = await session.prepare(() => (flags.plan === undefined ? undefined : readPlan(flags.plan)));
     const signal = interruption();
     const options = { ...flags, plan, signal, onWarning: session.onWarning };
     const replay = needsOnlyLast(flags) ? replayVerdicts : replayFiles;

@@ -72,7 +72,10 @@ export class Session {
 
   /** For work that can keep the run from starting. */
   prepare<Value>(work: () => Value | Promise<Value>): Promise<Value> {
-    return beforeStart(this.flags, this.info.title ?? "", this.onWarning, work);
+    return beforeStart(this.flags, this.info.title ?? "", this.onWarning, work).catch((error) => {
+      this.leaveResults(breakOff(NOTHING_YET, error));
+      throw error;
+    });
   }
 
   /** Shows the reports to their end, and returns the exit code that the last one calls for. */

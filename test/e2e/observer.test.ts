@@ -298,6 +298,16 @@ describe.concurrent("commands", () => {
     expect([verdictOf(timedOut), verdictOf(unobserved), causesIn(unobserved.reports)]).toEqual([FAILED, FAILED, []]);
   });
 
+  test.for([
+    ["crash-loop", FAILED],
+    ["healthy", SUCCEEDED],
+  ])("--wait checks again what kubectl rollout status called ready: %s", async ([plays, verdict], context) => {
+    const space = await open(context);
+    await space.kubectl("apply", "-f", space.write(web(plays)));
+    const status = ["kubectl", "-n", space.namespace, "rollout", "status", "deployment/web"];
+    expect(verdictOf(await space.run(["--wait", ...FAST], status))).toEqual(verdict);
+  });
+
   test("--logs adds the container's last lines, masked, and a recording keeps the cause", async (context) => {
     const space = await open(context);
     const path = space.file("run.jsonl");

@@ -1,6 +1,7 @@
 /** The page of `serve`, left open while things fail around it. */
 import { expect, test } from "vitest";
 import { cli, SOON } from "../support/cli.js";
+import { proxy } from "../support/http.js";
 import { startBroker } from "./support/broker.js";
 import { SCREENS, visit } from "./support/browser.js";
 import { freePort } from "./support/processes.js";
@@ -19,6 +20,19 @@ test("while the broker is down nothing is Running, and the page says why", async
   await text("[role=status], nav .state, [role=alert]").toBe("Running\nRunning");
   running.finish();
   await text("[role=status], nav .state").toBe("Succeeded\nSucceeded");
+});
+
+test("a run that was given up for dead, and comes back with its verdict, shows that", async () => {
+  const broker = await startBroker();
+  const [{ at }, link] = [await startServe(broker.url), await proxy(broker.port)];
+  const running = await startHalfway(`mqtt://127.0.0.1:${link.port}`, at);
+  const { text } = await visit(at);
+  link.cut();
+  await text("nav .state, [role=status]").toBe("Incomplete\nIncomplete");
+  running.finish();
+  await expect.poll(() => running.out, SOON).toContain("Succeeded");
+  link.mend();
+  await text("nav .state, [role=status]").toBe("Succeeded\nSucceeded");
 });
 
 test("a broker that refuses is not an empty one", async () => {

@@ -130,6 +130,16 @@ test("the API says when the broker is down, or refuses", async () => {
   await vi.waitFor(async () => expect((await isCurrent(refused.at, false)).reason).toMatch(/Not authorized/), SOON);
 });
 
+test("a publisher that may not write is told once", async () => {
+  const { url } = await startBroker((file) => `allow_anonymous true\nacl_file ${file("acl", "topic read #\n")}`);
+  const onWarning = vi.fn();
+  await lastValueFrom(of(FINAL.report).pipe(publishTo(url, { finalTimeoutMs: 3500, onWarning })));
+  expect(onWarning.mock.calls.map(([{ message }]) => message)).toEqual([
+    expect.stringContaining("Not authorized"),
+    expect.stringContaining("did not reach"),
+  ]);
+});
+
 test("a client follows a run through restarts of serve", async () => {
   const [{ url }, port] = [await startBroker(), `${await freePort()}`];
   await retain(url, endedRuns(1500));

@@ -72,13 +72,13 @@ async function load({ q, outcome, limit, id }: Query, token: string | undefined)
 }
 
 export function useReport(
-  { id, ended }: RunSummary,
+  { id, ended, outcome }: RunSummary,
   token: string | undefined,
 ): { report?: ProgressReport; clock?: RunClock; connected: boolean } {
   const [report, setReport] = useState<ProgressReport>();
   const [clock, setClock] = useState<RunClock>();
   const [connected, setConnected] = useState(true);
-  // A run that was given up for dead can come back, so it is followed anew when `ended` changes.
+  // A run that was given up for dead can come back, so it is followed anew when its verdict changes.
   useEffect(() => {
     let latest: RunClock | undefined;
     const onClock = (time: number, speed: number): void => {
@@ -92,6 +92,6 @@ export function useReport(
         setClock(latest);
       });
     return () => following.unsubscribe();
-  }, [id, token, ended]);
+  }, [id, token, ended && outcome]);
   return { report, clock, connected };
 }

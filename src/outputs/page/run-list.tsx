@@ -85,7 +85,7 @@ function Entry({ run, current, stale }: { run: RunSummary; current: boolean; sta
         {id !== title && <span class="meta id">{id}</span>}
         <span class="meta">
           <span class={`state ${label}`}>{label}</span>
-          <time dateTime={startedAt}>{TIME.format(new Date(startedAt))}</time>
+          <time dateTime={startedAt}>{Date.parse(startedAt) ? TIME.format(new Date(startedAt)) : startedAt}</time>
         </span>
         <Bar counts={barOf(run)} />
       </a>

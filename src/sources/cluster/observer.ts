@@ -109,6 +109,13 @@ export class Observer {
       seen.add(operation, twin);
       if (!failed.find(operation)) waits.push(new Wait(operation, intentOf(operation) === "delete"));
     }
+    // What `kubectl rollout status` called ready must last too, even if this command did not apply it.
+    const known = new ObjectIndex([...this.#work.values()].filter(({ category }) => category === "resource"));
+    for (const it of this.#work.values()) {
+      if (it.type !== "TrackReadiness" || it.verb || !isAchieved(it) || known.find(it) || failed.find(it)) continue;
+      known.add(it);
+      waits.unshift(new Wait(it, false));
+    }
     this.#explainOnly = [...this.#waits.values()].filter(({ operation }) => failed.find(operation));
     this.#waits.clear();
     for (const wait of waits.reverse()) this.#waits.set(wait.operation.id, wait);

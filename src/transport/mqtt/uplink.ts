@@ -94,7 +94,7 @@ export class Uplink {
       return payload.length / BYTES_A_MS;
     });
     return concat(
-      listening,
+      listening.pipe(ignoreElements()),
       merge(heartbeats, sent).pipe(takeWhile((it) => !it.ended, true)),
       defer(() => publish("publisher", "")),
     ).pipe(takeUntil(superseded));

@@ -3,7 +3,7 @@ import { toJson } from "../../core/text.js";
 import type { RunClock } from "../../report/clock.js";
 import { sameItems } from "../../report/diff.js";
 import { patchBetween } from "../../report/patches.js";
-import { abandon, NOTHING_YET } from "../../report/remote.js";
+import { abandon, breakOff, NOTHING_YET } from "../../report/remote.js";
 import type { RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { timeOf } from "../../report/snapshot.js";
@@ -55,9 +55,9 @@ export class Feed {
     reports: Observable<ProgressReport>,
     speed = 1,
   ) {
-    const end = (): void => {
+    const end = (error?: unknown): void => {
       if (this.dropped) return;
-      this.latest = abandon(this.latest);
+      this.latest = error === undefined ? abandon(this.latest) : breakOff(this.latest, error);
       this.ended = true;
       this.#publish();
     };
