@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { defineConfig } from "tsup";
 import { licences, writeAssets } from "./scripts/assets.js";
@@ -35,7 +36,7 @@ export default defineConfig(({ dts }) => [
   },
   {
     // The CLI starts fastest as one CommonJS file with its dependencies in it: `import()` then defers Node's own
-    // modules too, which an ES module would all load first. `dist/cli.js` only requires it.
+    // modules too, which an ES module would all load first. `dist/cli.js` only runs it.
     entry: { cli: "src/cli/main.ts" },
     define,
     format: "cjs",
@@ -48,8 +49,13 @@ export default defineConfig(({ dts }) => [
       // Under Node, RxJS resolves to its CommonJS build, which cannot be tree-shaken.
       // fflate's build for Node loads `worker_threads`, which goes unused.
       options.alias = { rxjs: "./node_modules/rxjs/dist/esm/index.js", fflate: "./node_modules/fflate/esm/browser.js" };
+      // As `require`. Node's `import()` would first scan a CommonJS file for its exports, which doubles the time.
+      options.supported = { "dynamic-import": false };
     },
     plugins: [ascii],
+    async onSuccess() {
+      execFileSync(process.execPath, ["scripts/warm.js", "replay", "--no-github", "fixtures/recorded/install.jsonl"]);
+    },
   },
   {
     // Installed whole, the Kubernetes client is 70 MB. The library and the CLI share the part that they use.
@@ -59,5 +65,9 @@ export default defineConfig(({ dts }) => [
     minify: true,
     noExternal: [/./],
     esbuildPlugins: [licences],
+    esbuildOptions(options) {
+      // A third of the bundle would be node-fetch's stand-in for the URL class that Node has.
+      options.alias = { "whatwg-url": "node:url" };
+    },
   },
 ]);

@@ -50,10 +50,15 @@ export function execute(program, ...args) {
 
 export const replay = (...args) => execute(process.execPath, CLI, "replay", ...args);
 
+const folders = [];
+process.on("exit", () => {
+  for (const folder of folders) rmSync(folder, { recursive: true });
+});
+
 /** Writes a file that lasts until this process exits. */
 export function temporary(content) {
   const folder = mkdtempSync(join(tmpdir(), "kube-progress-bench-"));
-  process.on("exit", () => rmSync(folder, { recursive: true }));
+  folders.push(folder);
   writeFileSync(join(folder, "log"), content);
   return join(folder, "log");
 }

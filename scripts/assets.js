@@ -6,15 +6,10 @@ import { progressReportSchema } from "../src/report/schema.ts";
 /** What only the page has built in. It reaches the other bundles as text. */
 const PAGE = ["node_modules/preact", "node_modules/eventsource-parser"];
 
-const BIN = `#!/usr/bin/env node
-import { createRequire } from "node:module";
-createRequire(import.meta.url)("./cli.cjs");
-`;
-
 /** Writes the files of the package that are not compiled. */
 export function writeAssets() {
   mkdirSync("dist", { recursive: true });
-  writeFileSync("dist/cli.js", BIN, { mode: 0o755 });
+  writeFileSync("dist/cli.js", readFileSync("scripts/bin.js"), { mode: 0o755 });
   for (const [name, schema] of Object.entries({ report: progressReportSchema, recording: recordingLineSchema })) {
     // As input, so that fields of later versions are allowed.
     writeFileSync(
