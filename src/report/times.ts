@@ -46,7 +46,7 @@ export function timesOf(operations: readonly Operation[], histories: readonly (r
     (status === "Progressing" ? last : parse(finishedAt)) - parse(startedAt) || 0;
   const slowest = histories
     .map((history) => ({ history, durationMs: history.reduce((sum, it) => sum + durationOf(it), 0) }))
-    .filter(({ history, durationMs }) => durationMs > 0 && history.every(isOnObject))
+    .filter(({ history, durationMs }) => durationMs >= LEAST_SHOWN_MS && history.every(isOnObject))
     .sort((a, b) => b.durationMs - a.durationMs)
     .slice(0, SLOWEST)
     .map(({ history, durationMs }) => ({ name: labelOf(history.at(-1) as Operation), durationMs }));
