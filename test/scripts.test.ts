@@ -373,3 +373,19 @@ test("a destroy that was cut short is finished by another, even one with nothing
     final([...cut, "+ kpt live destroy q", ...empty]).outcome,
   ]).toEqual(["Succeeded", "Incomplete"]);
 });
+
+test.each([
+  ["b", [expect.stringMatching(/web failed and then succeeded, but the script deploys to several places/)]],
+  ["a", undefined],
+])("a listed script that fails in namespace a and goes on in %s", (namespace, warnings) => {
+  const log = [
+    "##[group]Run kubectl apply -n a -f x.yaml",
+    "kubectl apply -n a -f x.yaml",
+    `kubectl apply -n ${namespace} -f x.yaml`,
+    "##[endgroup]",
+    'Error from server (Forbidden): error when creating "x.yaml": deployments.apps "web" is forbidden: exceeded quota',
+    "deployment.apps/web created",
+  ];
+  const report = replayed(log.join("\n"));
+  expect([report.outcome, report.warnings]).toEqual(["Succeeded", warnings]);
+});

@@ -15,6 +15,7 @@ import { CI_FAILURE, rule } from "./script/blame.js";
 import { type Echo, readEcho } from "./script/echo.js";
 import { HeldErrors } from "./script/held-errors.js";
 import { Script, type Suspect } from "./script/script.js";
+import { UnplacedFailures } from "./script/unplaced.js";
 
 export interface ReaderOptions extends DecodeOptions {
   /** The command whose output this is, if it is being wrapped. */
@@ -41,6 +42,7 @@ export class LogReader implements DialectOutput {
   readonly #mayBeKnown: (entry: Entry) => boolean;
   readonly #script = new Script();
   readonly #held = new HeldErrors();
+  readonly #unplaced = new UnplacedFailures();
   #run = new Boundaries();
   /** The dialect that is reading, and the one that last knew a line. */
   #reading: ReturnType<Dialect> | undefined;
@@ -210,6 +212,8 @@ export class LogReader implements DialectOutput {
     this.#anyWork = true;
     if (event.type === "action-group") this.#dryRun = false;
     this.emit(event);
+    const doubt = this.#unplaced.note(event, suspects);
+    if (doubt) this.emit({ type: "warning", message: doubt });
   }
 
   #readEcho(echo: Echo): void {
