@@ -2,10 +2,10 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { replayLog } from "kube-progress";
 import mqtt from "mqtt";
+import { freePort } from "../scripts/control-plane.js";
 import { kptJson, objects, run } from "./logs.js";
 import { CLI, drain, ms, row, temporary } from "./measure.js";
 
@@ -18,10 +18,7 @@ function start(program, ...args) {
   return child;
 }
 
-const probe = createServer().listen(0, "127.0.0.1");
-await once(probe, "listening");
-const { port } = probe.address();
-await once(probe.close(), "close");
+const port = await freePort();
 const url = `mqtt://127.0.0.1:${port}`;
 const broker = start("mosquitto", "-c", temporary(`listener ${port} 127.0.0.1\nallow_anonymous true\n`));
 await once(broker.stderr, "data");

@@ -1,6 +1,6 @@
 /** A real API server on loopback, with no controllers, for as long as this process lives. */
 import { spawn, spawnSync } from "node:child_process";
-import { generateKeyPairSync, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -8,17 +8,12 @@ import { request } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { startApiServer } from "../scripts/control-plane.js";
 
 async function listen(handler) {
   const server = createServer(handler).listen(0, "127.0.0.1");
   await once(server, "listening");
   return { server, port: server.address().port };
-}
-
-async function freePort() {
-  const { server, port } = await listen();
-  await once(server.close(), "close");
-  return port;
 }
 
 export async function startControlPlane() {
@@ -37,39 +32,10 @@ export async function startControlPlane() {
     rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   });
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => process.exit(1));
-  const start = (program, flags) => {
-    const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
-    children.push(spawn(program, args, { stdio: "ignore" }));
-  };
+  const start = (program, args) => children.push(spawn(program, args, { stdio: "ignore" }));
 
-  const [etcd, peer] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
-  const port = await freePort();
   const token = randomUUID();
-  const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
-  const key = write("sa.key", privateKey.export({ type: "pkcs1", format: "pem" }));
-  start("etcd", {
-    "data-dir": path("etcd"),
-    "listen-client-urls": etcd,
-    "advertise-client-urls": etcd,
-    "listen-peer-urls": peer,
-    "initial-advertise-peer-urls": peer,
-    "initial-cluster": `default=${peer}`,
-  });
-  start("kube-apiserver", {
-    "etcd-servers": etcd,
-    "cert-dir": folder,
-    "bind-address": "127.0.0.1",
-    "advertise-address": "127.0.0.1",
-    "secure-port": port,
-    "endpoint-reconciler-type": "none",
-    "token-auth-file": write("tokens", `${token},admin,admin,system:masters\n`),
-    "authorization-mode": "RBAC",
-    "service-cluster-ip-range": "127.77.0.0/16",
-    "service-account-issuer": "https://127.0.0.1",
-    "service-account-key-file": key,
-    "service-account-signing-key-file": key,
-    "disable-admission-plugins": "ServiceAccount",
-  });
+  const port = await startApiServer(folder, token, start);
 
   const envFor = (name, cluster) => {
     const config = {

@@ -1,12 +1,13 @@
-import { generateKeyPairSync, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { request } from "node:https";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, vi } from "vitest";
+import { argsOf, startApiServer } from "../../../scripts/control-plane.js";
 import { playKubelet } from "./kubelet.js";
-import { daemon, exec, freePort } from "./processes.js";
+import { daemon, exec } from "./processes.js";
 
 /**
  * Gives a suite a real control plane on loopback: etcd, kube-apiserver and kube-controller-manager. There is no kubelet,
@@ -67,51 +68,19 @@ export function useCluster() {
     });
 
   beforeAll(async () => {
-    const [etcd, peer] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
-    cluster.port = await freePort();
-    const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
-    writeFileSync(path("sa.key"), privateKey.export({ type: "pkcs1", format: "pem" }));
-    writeFileSync(path("tokens"), `${token},admin,admin,system:masters\n`);
+    const start = (program, args) => stops.push(daemon(program, args, path(`${program}.log`)));
+    cluster.port = await startApiServer(folder, token, start);
     writeFileSync(env.KUBECONFIG, cluster.kubeconfig(cluster.port));
-    const start = (program, flags) =>
-      stops.push(
-        daemon(
-          program,
-          Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`),
-          path(`${program}.log`),
-        ),
-      );
-
-    start("etcd", {
-      "data-dir": path("etcd"),
-      "listen-client-urls": etcd,
-      "advertise-client-urls": etcd,
-      "listen-peer-urls": peer,
-      "initial-advertise-peer-urls": peer,
-      "initial-cluster": `default=${peer}`,
-    });
-    start("kube-apiserver", {
-      "etcd-servers": etcd,
-      "cert-dir": folder,
-      "bind-address": "127.0.0.1",
-      "advertise-address": "127.0.0.1",
-      "secure-port": cluster.port,
-      "endpoint-reconciler-type": "none",
-      "token-auth-file": path("tokens"),
-      "authorization-mode": "RBAC",
-      "service-cluster-ip-range": "127.77.0.0/16",
-      "service-account-issuer": "https://127.0.0.1",
-      "service-account-key-file": path("sa.key"),
-      "service-account-signing-key-file": path("sa.key"),
-      "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
-    });
     await vi.waitFor(() => cluster.kubectl(["get", "--raw", "/readyz"]), { timeout: 120_000, interval: 500 });
-    start("kube-controller-manager", {
-      kubeconfig: env.KUBECONFIG,
-      "secure-port": 0,
-      "leader-elect": false,
-      controllers: "namespace,garbagecollector,deployment,replicaset,statefulset,daemonset,job,resourcequota",
-    });
+    start(
+      "kube-controller-manager",
+      argsOf({
+        kubeconfig: env.KUBECONFIG,
+        "secure-port": 0,
+        "leader-elect": false,
+        controllers: "namespace,garbagecollector,deployment,replicaset,statefulset,daemonset,job,resourcequota",
+      }),
+    );
     stops.push(await playKubelet(call, cluster.tls()));
   });
 

@@ -1,8 +1,9 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, openSync } from "node:fs";
-import { createServer } from "node:net";
 import { delimiter, join } from "node:path";
+
+export { freePort } from "../../../scripts/control-plane.js";
 
 /** The path of a program that a suite needs. A missing one fails the suite: nothing is skipped. */
 export function need(program) {
@@ -14,14 +15,6 @@ export function need(program) {
 
 export const exec = (program, args, options) =>
   execFileSync(need(program), args, { encoding: "utf8", stdio: "pipe", ...options });
-
-export async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 /** Starts a server with its output in a file. Returns what stops it. */
 export function daemon(program, args, log) {
