@@ -99,16 +99,14 @@ export class Session {
     if (listener)
       terminal.err(`serving ${listener.url}#run=${listener.add(served, { ...this.info, speed: flags.speed }).id}`);
 
-    let outcome: Outcome = "Incomplete";
     // Should the reports stall and leave Node nothing to wait for, the process must not end as a success.
-    process.exitCode = EXIT_CODES[outcome];
+    process.exitCode = EXIT_CODES.Incomplete;
     const finished = new AsyncSubject<void>();
     const shown = reports.pipe(
       withoutEmptyFailure,
       record ? recordTo(record, { overwrite, onWarning }) : identity,
       exit ? identity : takeUntil(aborted(closed)),
       tap((report) => {
-        outcome = report.outcome;
         this.#latest = report;
         this.#draw(report);
         served.next(report);
@@ -134,7 +132,7 @@ export class Session {
     }
     if (!exit && closed.aborted && closed.reason.code !== "EPIPE")
       throw new InputError(`cannot write the output: ${describeSystemError(closed.reason)}`);
-    return EXIT_CODES[outcome];
+    return EXIT_CODES[this.#latest?.outcome ?? "Incomplete"];
   }
 
   /** A deploy must not wait for the output's reader, or stop when it has gone. */

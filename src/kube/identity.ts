@@ -1,3 +1,4 @@
+import { addToGroup } from "../core/groups.js";
 import { CORE_KINDS, isClusterScoped } from "./kinds.js";
 
 /** An object as an applier names it. */
@@ -87,10 +88,10 @@ export class ObjectIndex<Item extends ScopedRef> {
 
   add(item: Item, shelf = 0): void {
     const name = `${shelf}/${nameKey(item)}`;
-    const alike = append(this.#byName, name, item);
+    const alike = addToGroup(this.#byName, name, item);
     if (alike.length <= FEW) return;
     for (const it of alike.length === FEW + 1 ? alike : [item])
-      append(this.#byNamespace, `${namespaceOf(it)}:${name}`, it);
+      addToGroup(this.#byNamespace, `${namespaceOf(it)}:${name}`, it);
   }
 
   /** The latest that may be this object. */
@@ -110,13 +111,6 @@ export class ObjectIndex<Item extends ScopedRef> {
 
 /** So many namesakes are quicker to search than to index. */
 const FEW = 8;
-
-function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): Item[] {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
-  return list ?? [item];
-}
 
 /** Reads cli-utils' `namespace_name_group_Kind`. Only the name can hold underscores; RBAC spells a colon as two. */
 export function parseObjMetadata(text: string): Identifier | undefined {

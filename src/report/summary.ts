@@ -1,3 +1,4 @@
+import { groupBy } from "../core/groups.js";
 import { labelOf, ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { isOnObject } from "./operation.js";
 import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
@@ -138,14 +139,7 @@ function isRepetition({ category, reason }: Operation): boolean {
 
 /** Repeated tries at the same work are one cause. */
 function byWork(failures: readonly Operation[]): Operation[][] {
-  const tries = new Map<string, Operation[]>();
-  for (const it of failures) {
-    const work = `${intentOf(it)} ${it.verb}`;
-    const earlier = tries.get(work);
-    if (earlier) earlier.push(it);
-    else tries.set(work, [it]);
-  }
-  return [...tries.values()];
+  return [...groupBy(failures, (it) => [`${intentOf(it)} ${it.verb}`]).values()];
 }
 
 function describe(history: readonly Operation[], standing: (operation: Operation) => Flaw | undefined): ObjectSummary {

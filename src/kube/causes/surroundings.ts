@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/groups.js";
 import type { KubeEvent, KubeObject } from "../objects.js";
 import type { Surroundings } from "./finding.js";
 
@@ -17,16 +18,4 @@ export function indexSurroundings(
     eventsOf: (object) => about.get(object.metadata.uid) ?? [],
     eventsOfClaim: (name) => about.get(`claim ${name}`) ?? [],
   };
-}
-
-function groupBy<Item>(items: Iterable<Item>, keysOf: (item: Item) => string[]): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    for (const key of keysOf(item)) {
-      const group = groups.get(key);
-      if (group) group.push(item);
-      else groups.set(key, [item]);
-    }
-  }
-  return groups;
 }

@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/groups.js";
 import { headlineOf } from "../../report/headline.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { isAchieved } from "../../report/standing.js";
@@ -26,8 +27,7 @@ export function toJUnit(report: ProgressReport, title: string): string {
     [...linesOf(cause), ...(cause.blocked.length > 0 ? [`blocked ${someOf(cause.blocked, 20)}`] : [])].join("\n"),
   ];
   const unfinished = new Set(summary.unfinished);
-  const byObject = new Map<unknown, RootCause[]>();
-  for (const cause of causes) byObject.set(cause.object, [...(byObject.get(cause.object) ?? []), cause]);
+  const byObject = groupBy(causes, ({ object }) => [object]);
 
   const cases = objects.map((object): Case => {
     const { name, state, operation } = object;
