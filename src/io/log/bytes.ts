@@ -1,5 +1,6 @@
 import { Gunzip } from "fflate";
 import type { OperatorFunction } from "rxjs";
+import { joinBytes } from "../../core/bytes.js";
 import { InputError } from "../../core/limits.js";
 import { type Transformer, transform } from "../../core/transform.js";
 import { messageOf } from "../../core/warning.js";
@@ -28,7 +29,7 @@ function sniff(choose: (head: Uint8Array) => Transformer<Uint8Array>): Transform
   return {
     next(bytes) {
       if (chosen) return chosen.next(bytes);
-      head = join(head, bytes);
+      head = joinBytes(head, bytes);
       if (head.length >= 4) begin();
     },
     end(broken) {
@@ -84,7 +85,7 @@ function decodeUtf8(emit: Emit): Transformer<Uint8Array> {
   const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
   let held: Uint8Array = new Uint8Array();
   const push = (slice: Uint8Array): void => {
-    const bytes = join(held, slice);
+    const bytes = joinBytes(held, slice);
     const lead = bytes.subarray(-3).findLastIndex((byte) => byte >= 0xc0);
     const start = Math.max(0, bytes.length - 3) + lead;
     const split = lead >= 0 && bytes.length - start < Math.clz32(~((bytes[start] ?? 0) << 24));
@@ -97,13 +98,4 @@ function decodeUtf8(emit: Emit): Transformer<Uint8Array> {
     },
     end: () => emit(decoder.decode(held)),
   };
-}
-
-function join(a: Uint8Array, b: Uint8Array): Uint8Array {
-  // A short `b` is copied, since it will be held and its owner may reuse it.
-  if (a.length === 0 && b.length >= 4) return b;
-  const both = new Uint8Array(a.length + b.length);
-  both.set(a);
-  both.set(b, a.length);
-  return both;
 }

@@ -1,3 +1,4 @@
+import { joinBytes } from "../../core/bytes.js";
 import { type RunClock, timeNow } from "../../report/clock.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { encodeEvent, type Feed } from "./feed.js";
@@ -70,8 +71,5 @@ export function eventStream(
 function afterClock(clock: RunClock, event: Uint8Array): Uint8Array {
   // At a great speed the time can pass the last that a date holds, and is then null.
   const reading = encodeEvent("clock", { time: new Date(timeNow(clock)), speed: clock.speed });
-  const both = new Uint8Array(reading.length + event.length);
-  both.set(reading);
-  both.set(event, reading.length);
-  return both;
+  return joinBytes(reading, event);
 }
