@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Plugin } from "esbuild";
 import { defineConfig } from "tsup";
 import { licences, writeAssets } from "./scripts/assets.js";
 import { pageConstants } from "./scripts/page.js";
@@ -17,6 +19,17 @@ const ascii = {
   renderChunk: (code: string) => ({
     code: code.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`),
   }),
+};
+
+/** The Kubernetes client does not say that its generated code has no side effects, so a bundle would keep all of it. */
+const withoutUnusedModels: Plugin = {
+  name: "without-unused-models",
+  setup(build) {
+    build.onResolve({ filter: /^\..*\.js$/ }, ({ path, resolveDir }) => {
+      const file = resolve(resolveDir, path);
+      return /client-node[\\/]dist[\\/]gen[\\/]/.test(file) ? { path: file, sideEffects: false } : undefined;
+    });
+  },
 };
 
 export default defineConfig(({ dts }) => [
@@ -54,7 +67,10 @@ export default defineConfig(({ dts }) => [
     },
     plugins: [ascii],
     async onSuccess() {
-      execFileSync(process.execPath, ["scripts/warm.js", "replay", "--no-github", "fixtures/recorded/install.jsonl"]);
+      const [log, plan] = ["fixtures/recorded/install.jsonl", "fixtures/recorded/install.objects.yaml"];
+      const print = [process.execPath, "--print", `fs.readFileSync("${log}", "utf8")`];
+      execFileSync(process.execPath, ["scripts/warm.js", "replay", "--no-github", log]);
+      execFileSync(process.execPath, ["scripts/warm.js", "run", "--no-github", "--plan", plan, "--", ...print]);
     },
   },
   {
@@ -64,7 +80,7 @@ export default defineConfig(({ dts }) => [
     target: "node20",
     minify: true,
     noExternal: [/./],
-    esbuildPlugins: [licences],
+    esbuildPlugins: [licences, withoutUnusedModels],
     esbuildOptions(options) {
       // A third of the bundle would be node-fetch's stand-in for the URL class that Node has.
       options.alias = { "whatwg-url": "node:url" };

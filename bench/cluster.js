@@ -59,7 +59,7 @@ function applyAndWait(objects, ...nodeFlags) {
   kpt("live", "install-resource-group");
   const wrap = () =>
     execFileSync(process.execPath, [CLI, "run", "--", "kpt", "live", "apply", folder], { env, stdio: "pipe" });
-  const [bare, wrapped] = await race([() => kpt("live", "apply", folder), wrap], 7);
+  const [bare, wrapped] = await race([() => kpt("live", "apply", folder), wrap], 21);
   row("Wrapped kpt over bare kpt, 300 objects", `${ms(wrapped)} / ${ms(bare)}`, wrapped / bare, { most: 1.35 });
 }
 

@@ -1,4 +1,4 @@
-/** Runs the built CLI with these arguments, and saves all that V8 compiled for it. That takes a third off its start. */
+/** Runs the built CLI with these arguments, and adds all that V8 compiled to what is saved. That takes a third off its start. */
 import { writeFileSync } from "node:fs";
 import { cache, script } from "../dist/cli.js";
 

@@ -32,7 +32,8 @@ const INVENTORY_MS = 10_000;
 
 /**
  * What a `kpt live apply` or `destroy` is about to do: by its package and its inventory, or else by a dry run, or else
- * by the package alone, which does not show prunes.
+ * by the package alone, which does not show prunes. kpt must wait for this: it rewrites the inventory, and two logins at
+ * once can spoil each other's token.
  */
 export async function planForKpt(
   kpt: KptInvocation,

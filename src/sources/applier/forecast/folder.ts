@@ -70,6 +70,12 @@ const inventoryHolder = z.union([
   z.object({ kind: z.literal("Kptfile"), inventory }).transform((it) => it.inventory),
 ]);
 
+function inventoryIn(document: { kind?: unknown }): KptPackage["inventory"] {
+  // A parse that fails is slow, and nearly all would.
+  if (document.kind !== "ResourceGroup" && document.kind !== "Kptfile") return undefined;
+  return inventoryHolder.safeParse(document).data;
+}
+
 /** Reads a package as `kpt live` does. Throws if a file that kpt reads cannot be read. */
 export function readKptPackage(folder: string): KptPackage {
   const files = manifestFiles(folder, true).flatMap(({ path, origin }) => (origin.forKpt ? path : []));
@@ -77,6 +83,6 @@ export function readKptPackage(folder: string): KptPackage {
   return {
     documents,
     objects: forecastFromManifests(documents, { tool: "kpt" }).objects(),
-    inventory: documents.map((it) => inventoryHolder.safeParse(it).data).find(Boolean),
+    inventory: documents.map(inventoryIn).find(Boolean),
   };
 }

@@ -122,8 +122,8 @@ function readManifests(document: unknown, origin: Origin | undefined): Manifest[
   const it = head.safeParse(document).data;
   if (!it || PACKAGE_FILES.test(`${it.apiVersion} ${it.kind}`)) return [];
   if (it.items && it.kind.endsWith("List")) return it.items.flatMap((item) => readManifests(item, origin));
-  if (generated.safeParse(document).success) return [];
   const { data, error } = manifestSchema.safeParse(document);
+  if (!data?.metadata.name && generated.safeParse(document).success) return [];
   if (data) return [{ ...data, origin }];
   if (origin && !isSurelyRead(origin)) return [];
   throw new InputError(`the plan has an unreadable ${it.kind}: ${describeIssue(error)}`);
