@@ -13,6 +13,8 @@ export interface WarningOptions {
   onWarning?: (warning: Warning) => void;
 }
 
+/** Never empty for an Error. Node gives no message of its own to a failure to connect to each of a host's addresses. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  if (!(error instanceof Error)) return String(error);
+  return error.message || (error instanceof AggregateError && error.errors.map(messageOf).join("; ")) || error.name;
 }

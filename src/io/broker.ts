@@ -103,11 +103,11 @@ export function withBroker<Value>(
       });
 
     const complain = (error: unknown): Observable<never> => {
-      const cause = messageOf(error) || (error as { code?: string }).code;
+      const cause = messageOf(error);
       onOutage?.(`the broker at ${address} is out of reach: ${cause}`);
-      if (!finished && !told.has(`${cause}`) && !isTooLarge(error))
+      if (!finished && !told.has(cause) && !isTooLarge(error))
         onWarning?.({ message: `the broker at ${address} is out of reach, and will be tried again: ${cause}` });
-      told.add(`${cause}`);
+      told.add(cause);
       return EMPTY;
     };
 

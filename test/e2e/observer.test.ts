@@ -64,6 +64,18 @@ describe.concurrent("the connection", () => {
     expect(result.final.warnings.join("\n")).toContain("cannot reach the cluster");
   });
 
+  test("a gateway that answers 404 to everything does not show that an object is gone", async (context) => {
+    const space = await open(context);
+    const proxy = await space.behindProxy();
+    proxy.intercept = (_, response) => response.writeHead(404).end("404 page not found");
+    const held = { ...stuck, metadata: { name: "held", finalizers: ["example.com/backup"] } };
+    await space.kubectl("create", "-f", space.write(held));
+    const command = `kubectl -n ${space.namespace} delete deployment held --wait=false`;
+    const result = await space.run(proxy.flags, ["sh", "-c", command]);
+    expect(verdictOf(result)).toEqual(INCOMPLETE);
+    expect(result.final.warnings).toContain("cannot reach the cluster: 404 Not Found");
+  });
+
   test("only reads, never gets a Secret's data, and watches each kind once", async (context) => {
     const space = await open(context);
     const proxy = await space.behindProxy();

@@ -1,4 +1,4 @@
-import { catchError, concatMap, EMPTY, first, map, type Observable, of, throwError } from "rxjs";
+import { catchError, concatMap, first, ignoreElements, map, type Observable, of, throwError } from "rxjs";
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import { ApiError, type Connection } from "./connection.js";
@@ -25,6 +25,8 @@ const resourcesSchema = z.object({
 
 /** Finds a kind, in any letter case. Gives `undefined` if the server has no such kind, which it may have later. */
 export function discover(connection: Connection, group: string, kind: string): Observable<ApiResource | undefined> {
+  // A gateway that has lost its API server may answer 404 to everything.
+  const noSuchKind = connection.text("/api").pipe(ignoreElements());
   const json = <Shape>(path: string, schema: z.ZodType<Shape>): Observable<Shape> =>
     connection.text(path).pipe(
       map((body) => {
@@ -32,7 +34,7 @@ export function discover(connection: Connection, group: string, kind: string): O
         if (!data) throw new Error("the answer is not that of a Kubernetes API server");
         return data;
       }),
-      catchError((error) => (error instanceof ApiError && error.code === 404 ? EMPTY : throwError(() => error))),
+      catchError((error) => (error instanceof ApiError && error.code === 404 ? noSuchKind : throwError(() => error))),
     );
   const root = `/apis/${encodeURIComponent(group)}`;
   const prefixes = group
