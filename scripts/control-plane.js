@@ -17,9 +17,9 @@ export const argsOf = (flags) => Object.entries(flags).map(([flag, value]) => `-
 
 /**
  * Has `start(program, args)` launch etcd and kube-apiserver, with their files in the folder, and gives the API server's
- * port. The token is the administrator's.
+ * port. The token is the administrator's. `flags` are more for the API server.
  */
-export async function startApiServer(folder, token, start) {
+export async function startApiServer(folder, token, start, flags = {}) {
   const [key, tokens] = [join(folder, "sa.key"), join(folder, "tokens")];
   const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   writeFileSync(key, privateKey.export({ type: "pkcs1", format: "pem" }));
@@ -53,6 +53,7 @@ export async function startApiServer(folder, token, start) {
       "service-account-key-file": key,
       "service-account-signing-key-file": key,
       "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",
+      ...flags,
     }),
   );
   return port;

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { statSync } from "node:fs";
 import type { Readable } from "node:stream";
-import { Observable } from "rxjs";
+import { defer, finalize, forkJoin, map, Observable, toArray } from "rxjs";
 import { InputError } from "../core/limits.js";
 import { hasHelm } from "./processes.js";
 import { describeSystemError } from "./system.js";
@@ -104,6 +104,22 @@ export function startChild(
       stopping = true;
     },
   };
+}
+
+/** Runs a program to its end, with no input. Unsubscribing kills it. */
+export function outputOf(
+  command: readonly string[],
+  options: ChildOptions,
+): Observable<{ exit: Exit; stdout: string; stderr: string }> {
+  const textOf = (stream: Observable<Uint8Array>): Observable<string> =>
+    stream.pipe(
+      toArray(),
+      map((chunks) => Buffer.concat(chunks).toString()),
+    );
+  return defer(() => {
+    const { exit, stdout, stderr, stop } = startChild(command, options, "ignore");
+    return forkJoin({ exit, stdout: textOf(stdout), stderr: textOf(stderr) }).pipe(finalize(() => stop("SIGKILL")));
+  });
 }
 
 /** No handler of ours runs on SIGKILL. This waits for its input to close, as it then does, and kills the group. */

@@ -1,11 +1,12 @@
 import { request as http, type IncomingMessage } from "node:http";
 import { request as https, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
-import { concat, concatMap, defer, Observable, take, takeWhile } from "rxjs";
+import { catchError, concat, concatMap, defer, Observable, of, take, takeWhile, throwError } from "rxjs";
 import { fromChannel } from "../../core/channel.js";
 import { parseJson } from "../../core/text.js";
 import type { ChildOptions } from "../child.js";
-import { type ClusterOptions, loadKubeConfig } from "./credentials.js";
+import { type ClusterOptions, loadAccess } from "./credentials.js";
+import type { Credential } from "./plugin.js";
 
 /** An API server's refusal. */
 export class ApiError extends Error {
@@ -41,16 +42,21 @@ const WATCH_SILENCE_MS = 90_000;
 const CLOCK_SLACK_MS = 2000;
 
 export async function connect(options: ClusterOptions & ChildOptions): Promise<Connection> {
-  const config = await loadKubeConfig(options);
+  const { config, credential } = await loadAccess(options);
   // The server's URL may have a path, as behind Rancher.
   const base = config.getCurrentCluster()?.server.replace(/\/+$/, "") ?? "";
   let skew = 0;
 
-  const get = (path: string, watch: boolean, { metadataOnly }: RequestSettings = {}): Observable<IncomingMessage> =>
+  const send = (path: string, watch: boolean, { metadataOnly }: RequestSettings, { token, cert, key }: Credential) =>
     defer(async () => {
       const form = `application/json;as=PartialObjectMetadata${watch ? "" : "List"};g=meta.k8s.io;v=v1`;
-      const headers = { accept: metadataOnly ? form : "application/json, */*", "user-agent": "kube-progress" };
-      const settings: RequestOptions = { method: "GET", headers, timeout: watch ? WATCH_SILENCE_MS : ANSWER_MS };
+      const headers = {
+        accept: metadataOnly ? form : "application/json, */*",
+        "user-agent": "kube-progress",
+        ...(token && { authorization: `Bearer ${token}` }),
+      };
+      const timeout = watch ? WATCH_SILENCE_MS : ANSWER_MS;
+      const settings: RequestOptions = { method: "GET", headers, timeout, cert, key };
       await config.applyToHTTPSOptions(settings);
       return settings;
     }).pipe(
@@ -71,6 +77,14 @@ export async function connect(options: ClusterOptions & ChildOptions): Promise<C
           }),
       ),
     );
+
+  const get = (path: string, watch: boolean, settings: RequestSettings = {}): Observable<IncomingMessage> => {
+    const sendWith = concatMap((it: Credential) => send(path, watch, settings, it));
+    // A token can expire on its way, or be revoked.
+    const again = ({ renewed }: Credential, error: unknown) =>
+      renewed && error instanceof ApiError && error.code === 401 ? sendWith(renewed) : throwError(() => error);
+    return credential.pipe(concatMap((it) => sendWith(of(it)).pipe(catchError((error) => again(it, error)))));
+  };
 
   return {
     namespace: options.namespace ?? config.getContextObject(config.currentContext)?.namespace ?? "default",

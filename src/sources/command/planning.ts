@@ -1,9 +1,9 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { ignoreElements, lastValueFrom, merge, toArray } from "rxjs";
+import { lastValueFrom, takeUntil, timeout } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import type { Limits } from "../../core/limits.js";
-import { type ChildOptions, startChild } from "../../io/child.js";
+import { type ChildOptions, outputOf } from "../../io/child.js";
 import { manifestFiles, readDocuments } from "../applier/forecast/folder.js";
 import type { Forecast } from "../applier/forecast/forecast.js";
 import { type Applier, forecastFromManifests } from "../applier/forecast/manifests.js";
@@ -42,8 +42,12 @@ export async function planFor(
 
   const render = async (folder: string): Promise<Forecast | undefined> => {
     try {
-      const text = await outputOf([(kubectl && command[0]) || "kubectl", "kustomize", folder], options);
-      return forecastFromManifests(parseManifests(text, folder), applier);
+      const rendering = outputOf([(kubectl && command[0]) || "kubectl", "kustomize", folder], options);
+      const { exit, stdout } = await lastValueFrom(
+        rendering.pipe(timeout(RENDER_MS), takeUntil(aborted(options.signal))),
+      );
+      if (exit.code !== 0) throw new Error("kubectl kustomize failed");
+      return forecastFromManifests(parseManifests(stdout, folder), applier);
     } catch {
       warn(`going on without a plan: kubectl kustomize could not render ${folder}`);
       return undefined;
@@ -91,21 +95,5 @@ function fromFiles(kubectl: Invocation, cwd: string): Forecast | undefined {
     return forecastFromManifests(files.flatMap(readDocuments), applier);
   } catch {
     return undefined;
-  }
-}
-
-async function outputOf(command: readonly string[], options: PlanningOptions): Promise<string> {
-  options.signal?.throwIfAborted();
-  const child = startChild(command, options, "ignore");
-  const stop = (): void => child.stop("SIGKILL");
-  const timer = setTimeout(stop, RENDER_MS);
-  const stopping = aborted(options.signal).subscribe(stop);
-  try {
-    const chunks = await lastValueFrom(merge(child.stdout, child.stderr.pipe(ignoreElements())).pipe(toArray()));
-    if ((await child.exit).code !== 0) throw new Error(`${command[0]} failed`);
-    return Buffer.concat(chunks).toString();
-  } finally {
-    clearTimeout(timer);
-    stopping.unsubscribe();
   }
 }

@@ -69,7 +69,12 @@ export function useCluster() {
 
   beforeAll(async () => {
     const start = (program, args) => stops.push(daemon(program, args, path(`${program}.log`)));
-    cluster.port = await startApiServer(folder, token, start);
+    const [cert, key] = [path("admin.crt"), path("admin.key")];
+    const subject = ["-subj", "/O=system:masters/CN=admin"];
+    exec("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", ...subject, "-out", cert, "-keyout", key]);
+    /** The administrator's other way in. */
+    cluster.certificate = { cert: readFileSync(cert, "utf8"), key: readFileSync(key, "utf8") };
+    cluster.port = await startApiServer(folder, token, start, { "client-ca-file": cert });
     writeFileSync(env.KUBECONFIG, cluster.kubeconfig(cluster.port));
     await vi.waitFor(() => cluster.kubectl(["get", "--raw", "/readyz"]), { timeout: 120_000, interval: 500 });
     start(

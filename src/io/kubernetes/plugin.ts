@@ -1,0 +1,89 @@
+import { readFileSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import { defer, map, type Observable, of, share, throwError, timeout } from "rxjs";
+import * as z from "zod";
+import type { Cluster } from "#kube-config";
+import { parseJson } from "../../core/text.js";
+import { type ChildOptions, outputOf } from "../child.js";
+
+/** What a request shows the API server: a token, or a certificate and its key. */
+export interface Credential {
+  token?: string;
+  cert?: string;
+  key?: string;
+  /** Another, for when the server has refused this one. */
+  renewed?: Observable<Credential>;
+}
+
+/** A kubeconfig's `exec`. */
+export interface Plugin {
+  command: string;
+  apiVersion?: string | null;
+  args?: string[] | null;
+  env?: { name: string; value?: string | null }[] | null;
+  provideClusterInfo?: boolean | null;
+}
+
+const PLUGIN_MS = 30_000;
+/** How long a credential that states no expiry is used. */
+const UNDATED_MS = 60_000;
+
+const answerSchema = z.object({
+  status: z.object({
+    token: z.string().optional(),
+    clientCertificateData: z.string().optional(),
+    clientKeyData: z.string().optional(),
+    expirationTimestamp: z.string().nullish(),
+  }),
+});
+
+/**
+ * Runs a credential plugin, with no terminal, whenever its last answer has expired. Requests share one run, which is
+ * killed if they all leave. `folder` is that of its kubeconfig, and `config` what the cluster's entry holds for plugins.
+ */
+export function fromPlugin(
+  plugin: Plugin,
+  { folder, cluster, config }: { folder: string; cluster: Cluster; config: unknown },
+  { cwd, env = process.env }: ChildOptions,
+): Observable<Credential> {
+  const name = basename(plugin.command);
+  const command = [name === plugin.command ? name : resolve(folder, plugin.command), ...(plugin.args ?? [])];
+  const failure = (what: string): Error => new Error(`the credential plugin ${name} ${what}`);
+  let latest: (Credential & { until: number }) | undefined;
+
+  const run = defer(() => {
+    const spec = { interactive: false, cluster: plugin.provideClusterInfo ? infoOn(cluster, config) : undefined };
+    const KUBERNETES_EXEC_INFO = JSON.stringify({ apiVersion: plugin.apiVersion, kind: "ExecCredential", spec });
+    const own = Object.fromEntries(plugin.env?.map((it) => [it.name, it.value ?? ""]) ?? []);
+    return outputOf(command, { cwd, env: { ...env, ...own, KUBERNETES_EXEC_INFO } });
+  }).pipe(
+    timeout({ first: PLUGIN_MS, with: () => throwError(() => failure("does not answer")) }),
+    map(({ exit, stdout, stderr }) => {
+      if (exit.code !== 0) throw failure(`failed: ${stderr.trim() || exit.signal || `exit code ${exit.code}`}`);
+      // What it printed is never quoted, as it may be the token.
+      const status = answerSchema.safeParse(parseJson(stdout)).data?.status;
+      if (!status?.token && !status?.clientKeyData) throw failure("printed no credential");
+      const until = Date.parse(status.expirationTimestamp ?? "") || Date.now() + UNDATED_MS;
+      const renewed: Observable<Credential> = defer(() => {
+        if (latest?.renewed === renewed) latest = undefined;
+        return current;
+      });
+      latest = { token: status.token, cert: status.clientCertificateData, key: status.clientKeyData, until, renewed };
+      return latest;
+    }),
+    share(),
+  );
+  const current: Observable<Credential> = defer(() => (latest && Date.now() < latest.until ? of(latest) : run));
+  return current;
+}
+
+function infoOn({ server, tlsServerName, skipTLSVerify, caData, caFile, proxyUrl }: Cluster, config: unknown): object {
+  return {
+    server,
+    "tls-server-name": tlsServerName,
+    "insecure-skip-tls-verify": skipTLSVerify || undefined,
+    "certificate-authority-data": caData ?? (caFile && readFileSync(caFile, "base64")),
+    "proxy-url": proxyUrl,
+    config,
+  };
+}
