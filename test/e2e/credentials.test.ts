@@ -46,6 +46,11 @@ async function open(context) {
   return { ...space, token, kubeconfig, plugin, pids, app, deploy, observe };
 }
 
+async function deployWith(env, manifests) {
+  const options = { env: { PATH: process.env.PATH, ...cluster.env, ...env }, wait: true, settleMs: 0 };
+  return { final: await lastValueFrom(runApplier(["kubectl", "apply", "-f", manifests], options)) };
+}
+
 const expectSuccess = ({ final }) => expect([final.outcome, final.warnings]).toEqual(["Succeeded", undefined]);
 
 describe.concurrent("a credential plugin", () => {
@@ -107,9 +112,7 @@ describe.concurrent("a credential plugin", () => {
   test("has the env of runApplier", async (context) => {
     const { token, kubeconfig, plugin, app } = await open(context);
     const KUBECONFIG = kubeconfig(plugin(`[ "$PROFILE" = prod ] && ${credential({ token })}`));
-    const env = { ...process.env, ...cluster.env, KUBECONFIG, PROFILE: "prod" };
-    const reports = runApplier(["kubectl", "apply", "-f", app()], { env, wait: true, settleMs: 0 });
-    expectSuccess({ final: await lastValueFrom(reports) });
+    expectSuccess(await deployWith({ KUBECONFIG, PROFILE: "prod" }, app()));
   });
 
   test.for([
@@ -149,10 +152,7 @@ describe.concurrent("a kubeconfig", () => {
 
   test("may follow an empty one in KUBECONFIG", async (context) => {
     const { file, app } = await open(context);
-    const KUBECONFIG = `${file("empty", "")}:${cluster.env.KUBECONFIG}`;
-    const env = { ...process.env, ...cluster.env, KUBECONFIG };
-    const reports = runApplier(["kubectl", "apply", "-f", app()], { env, wait: true, settleMs: 0 });
-    expectSuccess({ final: await lastValueFrom(reports) });
+    expectSuccess(await deployWith({ KUBECONFIG: `${file("empty", "")}:${cluster.env.KUBECONFIG}` }, app()));
   });
 
   test("whose server refuses on each of its addresses does not show that an object is gone", async (context) => {
@@ -173,20 +173,55 @@ describe.concurrent("a kubeconfig", () => {
     expect(JSON.parse(out).outcome).toBe("Incomplete");
     expect(JSON.parse(out).warnings.join("\n")).toContain("cannot reach the cluster: connect ECONNREFUSED");
   });
+});
 
-  test("may name a proxy", async (context) => {
-    const { token, kubeconfig, observe } = await open(context);
-    const targets = new Set();
-    const proxy = createServer().on("connect", ({ url }, near) => {
-      targets.add(url);
+describe.concurrent("a proxy", () => {
+  /** Takes a tunnel to any host to the API server, and notes the hosts. */
+  async function startTunnel({ onTestFinished }) {
+    const targets = [];
+    const server = createServer().on("connect", ({ url }, near) => {
+      targets.push(url);
       const far = connect(cluster.port, "127.0.0.1");
       near.write("HTTP/1.1 200 OK\r\n\r\n");
       near.on("error", () => far.destroy()).pipe(far);
       far.on("error", () => near.destroy()).pipe(near);
     });
-    await once(proxy.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void proxy.close());
-    expectSuccess(await observe(kubeconfig({ token }, { "proxy-url": `http://127.0.0.1:${proxy.address().port}` })));
-    expect([...targets]).toEqual([`127.0.0.1:${cluster.port}`]);
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void server.close());
+    return { targets, address: `127.0.0.1:${server.address().port}` };
+  }
+
+  test("of the kubeconfig is used", async (context) => {
+    const { token, kubeconfig, observe } = await open(context);
+    const { targets, address } = await startTunnel(context);
+    expectSuccess(await observe(kubeconfig({ token }, { "proxy-url": `http://${address}` })));
+    expect(targets).toContain(`127.0.0.1:${cluster.port}`);
+  });
+
+  // To the rules, 0.0.0.0 is not a loopback address, and yet it leads to this machine.
+  test.for([
+    ["HTTPS_PROXY", "http://", "api.cluster.test", ""],
+    ["https_proxy", "", "api.cluster.test", "uster.test, .api.cluster.test, cluster.test:1"],
+    ["HTTPS_PROXY", "", "0.0.0.0", "0.0.0.128/25, 0.0.0.1, 0.0.0.0/99"],
+  ])("of %s=%s is used for %s, with NO_PROXY=%s", async ([variable, scheme, host, NO_PROXY], context) => {
+    const { token, kubeconfig, app } = await open(context);
+    const { address } = await startTunnel(context);
+    const KUBECONFIG = kubeconfig({ token }, { server: `https://${host}`, "tls-server-name": "kubernetes" });
+    expectSuccess(await deployWith({ KUBECONFIG, [variable]: scheme + address, NO_PROXY }, app()));
+  });
+
+  test.for([
+    ["127.0.0.1", ""],
+    ["localhost", ""],
+    ["0.0.0.0", "*"],
+    ["0.0.0.0", "example.com, 0.0.0.0/8"],
+    ["0.0.0.0", "0.0.0.0:PORT"],
+  ])("is not used for %s, with NO_PROXY=%s", async ([host, exceptions], context) => {
+    const { token, kubeconfig, app } = await open(context);
+    const { targets, address } = await startTunnel(context);
+    const settings = { server: `https://${host}:${cluster.port}`, "tls-server-name": "kubernetes" };
+    const env = { KUBECONFIG: kubeconfig({ token }, settings), NO_PROXY: exceptions.replace("PORT", cluster.port) };
+    expectSuccess(await deployWith({ ...env, HTTPS_PROXY: address }, app()));
+    expect(targets).toEqual([]);
   });
 });

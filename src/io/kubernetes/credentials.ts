@@ -9,6 +9,7 @@ import type { ChildOptions } from "../child.js";
 import { describeSystemError } from "../system.js";
 import { credentialFor } from "./login.js";
 import type { Credential } from "./plugin.js";
+import { proxyFor } from "./proxy.js";
 
 /** How to reach a cluster. What is left out is found as kubectl finds it. */
 export interface ClusterOptions {
@@ -66,7 +67,12 @@ export async function loadAccess(options: ClusterOptions & ChildOptions): Promis
     currentContext: context ?? files.map((it) => it.config.currentContext).find(Boolean),
   });
   if (!config.currentContext && process.env.KUBERNETES_SERVICE_HOST) config.loadFromCluster();
-  if (config.getCurrentCluster()) return { config, credential: credentialFor(config, files, options) };
+  const cluster = config.getCurrentCluster();
+  if (cluster) {
+    const credential = credentialFor(config, files, options);
+    config.clusters = [{ ...cluster, proxyUrl: cluster.proxyUrl || proxyFor(cluster.server, env) }];
+    return { config, credential };
+  }
   if (files.length === 0) throw new InputError(`there is no kubeconfig at ${paths.join(" or ")}`);
   throw new InputError(
     config.currentContext
