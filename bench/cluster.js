@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startControlPlane } from "./control-plane.js";
-import { CLI, ms, race, row } from "./measure.js";
+import { CLI, median, ms, row, takeTurns } from "./measure.js";
 
 const { path, write, env, proxy } = await startControlPlane();
 
@@ -59,8 +59,10 @@ function applyAndWait(objects, ...nodeFlags) {
   kpt("live", "install-resource-group");
   const wrap = () =>
     execFileSync(process.execPath, [CLI, "run", "--", "kpt", "live", "apply", folder], { env, stdio: "pipe" });
-  const [bare, wrapped] = await race([() => kpt("live", "apply", folder), wrap], 21);
-  row("Wrapped kpt over bare kpt, 300 objects", `${ms(wrapped)} / ${ms(bare)}`, wrapped / bare, { most: 1.35 });
+  const [bare, wrapped] = await takeTurns([() => kpt("live", "apply", folder), wrap], 21);
+  // A machine's speed can drift by more than the two differ, so each turn gives a ratio of its own.
+  const ratio = median(wrapped.map((time, turn) => time / bare[turn]));
+  row("Wrapped kpt over bare kpt, 300 objects", `${ms(median(wrapped))} / ${ms(median(bare))}`, ratio, { most: 1.35 });
 }
 
 {

@@ -4,11 +4,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
 /**
- * Times each task in turn, round after round, so that noise hits all alike. Gives each one's median in milliseconds.
+ * Times each task in turn, round after round, so that noise hits all alike. Gives each one's times in milliseconds.
  * A process of its own, or code that has run already, needs no round to warm up.
  */
-export async function race(tasks, rounds, { warmUp = true } = {}) {
+export async function takeTurns(tasks, rounds, { warmUp = true } = {}) {
   const samples = tasks.map(() => []);
   for (let round = warmUp ? -1 : 0; round < rounds; round++) {
     for (const [i, task] of tasks.entries()) {
@@ -17,8 +19,11 @@ export async function race(tasks, rounds, { warmUp = true } = {}) {
       if (round >= 0) samples[i].push(performance.now() - start);
     }
   }
-  return samples.map((times) => times.sort((a, b) => a - b)[times.length >> 1]);
+  return samples;
 }
+
+/** Each task's median. */
+export const race = async (tasks, rounds, options) => (await takeTurns(tasks, rounds, options)).map(median);
 
 export const ms = (time) => `${time.toFixed(time < 100 ? 1 : 0)} ms`;
 
