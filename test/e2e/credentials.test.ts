@@ -6,11 +6,11 @@ import { connect } from "node:net";
 import { runApplier } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
 import { describe, expect, test, vi } from "vitest";
-import { freePort } from "../../scripts/control-plane.js";
 import { SOON, startCli } from "../support/cli.js";
 import { useCluster } from "./support/cluster.js";
 import { stuck } from "./support/objects.js";
 import { openSpace, script, workload } from "./support/observed.js";
+import { freePort } from "./support/processes.js";
 
 const cluster = useCluster();
 
@@ -41,8 +41,8 @@ async function open(context) {
   const app = () => space.write(workload("Deployment", "web"));
   const deploy = (path) => space.run(["--wait"], ["kubectl", "--kubeconfig", path, "apply", "-f", app()]);
   /** Only the observer has the kubeconfig. */
-  const observe = (path, flags = [], manifests = app()) =>
-    space.run(["--wait", "-n", space.namespace, "--kubeconfig", path, ...flags], script(manifests));
+  const observe = (path, manifests = app()) =>
+    space.run(["--wait", "-n", space.namespace, "--kubeconfig", path], script(manifests));
   return { ...space, token, kubeconfig, plugin, pids, app, deploy, observe };
 }
 
@@ -129,7 +129,7 @@ describe.concurrent("a credential plugin", () => {
 
   test("that hangs ends with the run", { timeout: 45_000 }, async (context) => {
     const { kubeconfig, plugin, pids, observe, write } = await open(context);
-    const run = observe(kubeconfig(plugin("exec sleep 50")), [], write(stuck));
+    const run = observe(kubeconfig(plugin("exec sleep 50")), write(stuck));
     await vi.waitFor(() => expect(pids()).toHaveLength(1), SOON);
     run.interrupt();
     expect((await run).final.outcome).toBe("Incomplete");

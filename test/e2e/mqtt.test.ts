@@ -9,7 +9,7 @@ import { announced, applyAndWait } from "../support/events.js";
 import { getJson, proxy, servedAt } from "../support/http.js";
 import { fixturePath, observe, reportsOf } from "../support/reports.js";
 import { startBroker } from "./support/broker.js";
-import { exec } from "./support/processes.js";
+import { exec, selfSign } from "./support/processes.js";
 import { shows, startHalfway, startServe } from "./support/team.js";
 
 const serve = async (url) => (await startServe(url)).at;
@@ -135,19 +135,7 @@ test("reports are retained, at QoS 1 and a bounded rate, and they expire", async
 
 test("TLS and credentials work, and credentials are never printed", async () => {
   const broker = await startBroker((file) => {
-    const subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"];
-    exec("openssl", [
-      "req",
-      "-x509",
-      "-newkey",
-      "rsa:2048",
-      "-nodes",
-      "-keyout",
-      file("key"),
-      "-out",
-      file("cert"),
-      ...subject,
-    ]);
+    selfSign(file("cert"), file("key"), "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1");
     exec("mosquitto_passwd", ["-c", "-b", file("passwords"), "ci", "canary@1"]);
     return `certfile ${file("cert")}\nkeyfile ${file("key")}\npassword_file ${file("passwords")}`;
   });

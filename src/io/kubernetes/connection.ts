@@ -1,7 +1,7 @@
 import { request as http, type IncomingMessage } from "node:http";
 import { request as https, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
-import { catchError, concat, concatMap, defer, Observable, of, take, takeWhile, throwError } from "rxjs";
+import { catchError, concat, concatMap, defer, Observable, take, takeWhile, throwError } from "rxjs";
 import { fromChannel } from "../../core/channel.js";
 import { parseJson } from "../../core/text.js";
 import type { ChildOptions } from "../child.js";
@@ -16,6 +16,11 @@ export class ApiError extends Error {
   ) {
     super(message);
   }
+}
+
+/** Whether the server refused with one of these status codes. */
+export function hasCode(error: unknown, ...codes: number[]): boolean {
+  return error instanceof ApiError && codes.includes(error.code);
 }
 
 export interface RequestSettings {
@@ -79,11 +84,11 @@ export async function connect(options: ClusterOptions & ChildOptions): Promise<C
     );
 
   const get = (path: string, watch: boolean, settings: RequestSettings = {}): Observable<IncomingMessage> => {
-    const sendWith = concatMap((it: Credential) => send(path, watch, settings, it));
+    const sendWith = (it: Credential) => send(path, watch, settings, it);
     // A token can expire on its way, or be revoked.
     const again = ({ renewed }: Credential, error: unknown) =>
-      renewed && error instanceof ApiError && error.code === 401 ? sendWith(renewed) : throwError(() => error);
-    return credential.pipe(concatMap((it) => sendWith(of(it)).pipe(catchError((error) => again(it, error)))));
+      renewed && hasCode(error, 401) ? renewed.pipe(concatMap(sendWith)) : throwError(() => error);
+    return credential.pipe(concatMap((it) => sendWith(it).pipe(catchError((error) => again(it, error)))));
   };
 
   return {

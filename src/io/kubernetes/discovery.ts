@@ -1,7 +1,7 @@
 import { catchError, concatMap, first, ignoreElements, map, type Observable, of, throwError } from "rxjs";
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
-import { ApiError, type Connection } from "./connection.js";
+import { type Connection, hasCode } from "./connection.js";
 
 /** How an API server serves a kind. */
 export interface ApiResource {
@@ -34,7 +34,7 @@ export function discover(connection: Connection, group: string, kind: string): O
         if (!data) throw new Error("the answer is not that of a Kubernetes API server");
         return data;
       }),
-      catchError((error) => (error instanceof ApiError && error.code === 404 ? noSuchKind : throwError(() => error))),
+      catchError((error) => (hasCode(error, 404) ? noSuchKind : throwError(() => error))),
     );
   const root = `/apis/${encodeURIComponent(group)}`;
   const prefixes = group

@@ -16,7 +16,7 @@ import * as z from "zod";
 import type { Limits } from "../../core/limits.js";
 import { parseJson } from "../../core/text.js";
 import { toLines } from "../log/lines.js";
-import { ApiError, type Connection, type RequestSettings } from "./connection.js";
+import { ApiError, type Connection, hasCode, type RequestSettings } from "./connection.js";
 
 /** What is heard of a collection. `lost`: nothing is current until the next `list`. */
 export type News<Item> =
@@ -47,7 +47,7 @@ const eventSchema = z.object({ type: z.string(), object: z.looseObject({ metadat
 
 /** Whether asking again will not help: the user has no right to it, or there is no such kind. */
 function isRefusal(error: unknown): boolean {
-  return error instanceof ApiError && [401, 403, 404, 405].includes(error.code);
+  return hasCode(error, 401, 403, 404, 405);
 }
 
 /** All of a collection, a page at a time, and the version that it is of. */
@@ -100,7 +100,7 @@ export function listAndWatch<Item>(connection: Connection, collection: Collectio
     concatMap(({ items, version }) => concat(of<News<Item>>({ type: "list", items }), watch(version))),
     catchError((error) => {
       if (isRefusal(error)) return throwError(() => error);
-      return error instanceof ApiError && error.code === GONE ? EMPTY : of<News<Item>>({ type: "lost", error });
+      return hasCode(error, GONE) ? EMPTY : of<News<Item>>({ type: "lost", error });
     }),
     repeat({ delay: RETRY_MS }),
   );

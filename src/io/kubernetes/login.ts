@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { defer, type Observable, of } from "rxjs";
 import * as z from "zod";
 import type { KubeConfig } from "#kube-config";
+import { goSlice } from "../../kube/api.js";
 import type { ChildOptions } from "../child.js";
 import { describeSystemError } from "../system.js";
 import { type Credential, fromPlugin } from "./plugin.js";
@@ -23,8 +24,8 @@ const userSchema = z.object({
     .object({
       command: z.string(),
       apiVersion: z.string().nullish(),
-      args: z.array(text).nullish(),
-      env: z.array(z.object({ name: z.string(), value: text.nullish() })).nullish(),
+      args: goSlice(text),
+      env: goSlice(z.object({ name: z.string(), value: text.nullish() })),
       provideClusterInfo: z.boolean().nullish(),
     })
     .nullish(),

@@ -19,8 +19,8 @@ export interface Credential {
 export interface Plugin {
   command: string;
   apiVersion?: string | null;
-  args?: string[] | null;
-  env?: { name: string; value?: string | null }[] | null;
+  args: string[];
+  env: { name: string; value?: string | null }[];
   provideClusterInfo?: boolean | null;
 }
 
@@ -47,14 +47,14 @@ export function fromPlugin(
   { cwd, env = process.env }: ChildOptions,
 ): Observable<Credential> {
   const name = basename(plugin.command);
-  const command = [name === plugin.command ? name : resolve(folder, plugin.command), ...(plugin.args ?? [])];
+  const command = [name === plugin.command ? name : resolve(folder, plugin.command), ...plugin.args];
   const failure = (what: string): Error => new Error(`the credential plugin ${name} ${what}`);
   let latest: (Credential & { until: number }) | undefined;
 
   const run = defer(() => {
     const spec = { interactive: false, cluster: plugin.provideClusterInfo ? infoOn(cluster, config) : undefined };
     const KUBERNETES_EXEC_INFO = JSON.stringify({ apiVersion: plugin.apiVersion, kind: "ExecCredential", spec });
-    const own = Object.fromEntries(plugin.env?.map((it) => [it.name, it.value ?? ""]) ?? []);
+    const own = Object.fromEntries(plugin.env.map((it) => [it.name, it.value ?? ""]));
     return outputOf(command, { cwd, env: { ...env, ...own, KUBERNETES_EXEC_INFO } });
   }).pipe(
     timeout({ first: PLUGIN_MS, with: () => throwError(() => failure("does not answer")) }),

@@ -1,7 +1,7 @@
 import { catchError, concatMap, from, map, mergeMap, type Observable, of, throwError, toArray } from "rxjs";
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
-import { ApiError, type Connection } from "../../io/kubernetes/connection.js";
+import { type Connection, hasCode } from "../../io/kubernetes/connection.js";
 import { type ApiResource, discover } from "../../io/kubernetes/discovery.js";
 import { list } from "../../io/kubernetes/list-watch.js";
 import type { Identifier } from "../../kube/identity.js";
@@ -26,7 +26,7 @@ export function readInventory(
   const path = `namespaces/${encodeURIComponent(namespace)}/resourcegroups/${encodeURIComponent(name)}`;
   return connection.text(`/apis/kpt.dev/v1alpha1/${path}`).pipe(
     map((body) => inventorySchema.parse(parseJson(body)).spec?.resources ?? []),
-    catchError((error) => (error instanceof ApiError && error.code === 404 ? of([]) : throwError(() => error))),
+    catchError((error) => (hasCode(error, 404) ? of([]) : throwError(() => error))),
   );
 }
 

@@ -2,7 +2,7 @@ import { catchError, concatMap, defer, map, merge, type Observable, of, retry, t
 import * as z from "zod";
 import { InputError, type Limits } from "../../core/limits.js";
 import { messageOf, type WarningOptions } from "../../core/warning.js";
-import { ApiError, type Connection, connect } from "../../io/kubernetes/connection.js";
+import { type Connection, connect, hasCode } from "../../io/kubernetes/connection.js";
 import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
 import { listAndWatch, type News } from "../../io/kubernetes/list-watch.js";
 import { cleanMessage } from "../../kube/redact.js";
@@ -46,7 +46,7 @@ export function watchCluster(name: string, options: ClusterOptions & WarningOpti
         read: (object) => ({ apiVersion: API, kind, ...named.parse(object) }),
       }).pipe(
         catchError((error) => {
-          if (begun || main || !(error instanceof ApiError && [403, 404].includes(error.code))) throw error;
+          if (begun || main || !hasCode(error, 403, 404)) throw error;
           known.delete(kind);
           refusals.push([`going on without ${kind}s`, error]);
           return of<News<Named>>({ type: "list", items: [] });

@@ -7,7 +7,7 @@ import { json } from "node:stream/consumers";
 import { afterAll, beforeAll, vi } from "vitest";
 import { argsOf, startApiServer } from "../../../scripts/control-plane.js";
 import { playKubelet } from "./kubelet.js";
-import { daemon, exec } from "./processes.js";
+import { daemon, exec, selfSign } from "./processes.js";
 
 /**
  * Gives a suite a real control plane on loopback: etcd, kube-apiserver and kube-controller-manager. There is no kubelet,
@@ -70,8 +70,7 @@ export function useCluster() {
   beforeAll(async () => {
     const start = (program, args) => stops.push(daemon(program, args, path(`${program}.log`)));
     const [cert, key] = [path("admin.crt"), path("admin.key")];
-    const subject = ["-subj", "/O=system:masters/CN=admin"];
-    exec("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", ...subject, "-out", cert, "-keyout", key]);
+    selfSign(cert, key, "-subj", "/O=system:masters/CN=admin");
     /** The administrator's other way in. */
     cluster.certificate = { cert: readFileSync(cert, "utf8"), key: readFileSync(key, "utf8") };
     cluster.port = await startApiServer(folder, token, start, { "client-ca-file": cert });

@@ -16,6 +16,10 @@ export function need(program) {
 export const exec = (program, args, options) =>
   execFileSync(need(program), args, { encoding: "utf8", stdio: "pipe", ...options });
 
+/** Writes a self-signed certificate and its key to these paths. */
+export const selfSign = (cert, key, ...subject) =>
+  exec("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert, ...subject]);
+
 /** Starts a server with its output in a file. Returns what stops it. */
 export function daemon(program, args, log) {
   const output = openSync(log, "a");
