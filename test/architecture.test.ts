@@ -10,10 +10,13 @@ const MAY_IMPORT = {
   io: "core kube",
   report: "core kube",
   engine: "core kube report",
-  sources: "core kube io report engine",
+  mapping: "core kube report engine sources tools",
+  plans: "core kube io mapping sources",
+  tools: "core kube io report engine mapping plans sources",
+  sources: "core kube io report engine mapping plans tools",
   outputs: "core kube io report transport",
   transport: "core io report",
-  entries: "core io report sources outputs transport",
+  entries: "core io report mapping sources outputs transport",
   cli: "core kube io report sources outputs transport",
 };
 

@@ -10,7 +10,7 @@ vi.hoisted(() => vi.resetModules());
 afterAll(() => void vi.resetModules());
 
 const gate = vi.hoisted(() => ({ open: false, stopped: 0 }));
-vi.mock("../src/sources/applier/gate.js", async (original) => {
+vi.mock("../src/sources/log/gate.js", async (original) => {
   const { gateFor } = await original();
   return {
     gateFor(dialects) {

@@ -2,7 +2,7 @@ import { constants } from "node:os";
 import type { Command } from "commander";
 import type { Exit } from "../io/child.js";
 import type { Terminal } from "../io/terminal.js";
-import { titleOf } from "../kube/redact.js";
+import { titleOf } from "../kube/redact/index.js";
 import type { ObserveOptions } from "../sources/command/observing.js";
 import { readPlan } from "../sources/replay/files.js";
 import { duration, type ReportFlags, withReportFlags } from "./options.js";

@@ -1,6 +1,6 @@
 import { map, type OperatorFunction, pipe, takeUntil } from "rxjs";
 import { aborted } from "../core/channel.js";
-import { DOUBTS, type PlanChange, type Step } from "./change.js";
+import { DOUBTS, type PlanChange, type Step } from "./model/change.js";
 
 /**
  * Ends a source's input at an abort, rather than cutting its steps off, so that whatever it holds back is still read.

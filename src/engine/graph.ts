@@ -2,7 +2,7 @@ import { ObjectIndex, type ObjectRef, refOf } from "../kube/identity.js";
 import { inPlan, operationId } from "../report/operation.js";
 import type { Operation, OperationType } from "../report/schema.js";
 import { CATEGORY_OF } from "../report/vocabulary.js";
-import type { Add, PlanFacts } from "./change.js";
+import type { Add, PlanFacts } from "./model/change.js";
 import {
   amend,
   append,
@@ -12,7 +12,7 @@ import {
   type ReportOptions,
   rebuild,
   type State,
-} from "./state.js";
+} from "./model/state.js";
 
 function pending(
   id: string,

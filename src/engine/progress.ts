@@ -1,8 +1,8 @@
-import { cleanMessage } from "../kube/redact.js";
+import { cleanMessage } from "../kube/redact/index.js";
 import { isFinished } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
-import type { Key, Progress } from "./change.js";
-import { operationAt, positionOf, type ReportOptions, replace, type State } from "./state.js";
+import type { Key, Progress } from "./model/change.js";
+import { operationAt, positionOf, type ReportOptions, replace, type State } from "./model/state.js";
 
 /** Moves the operation at a position on. */
 export function advance(

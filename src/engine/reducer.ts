@@ -1,13 +1,13 @@
-import { cleanMessage } from "../kube/redact.js";
+import { cleanMessage } from "../kube/redact/index.js";
 import { sameOperation } from "../report/diff.js";
 import { isFinished, planOf } from "../report/operation.js";
-import type { Close, Key, Open, PlanChange, Step } from "./change.js";
 import { addOperation, listUntouched, setFacts } from "./graph.js";
+import type { Close, Key, Open, PlanChange, Step } from "./model/change.js";
+import { draftOf, positionOf, type ReportOptions, type State } from "./model/state.js";
 import { advance, finishStage, startNext, startStage } from "./progress.js";
 import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
 import { giveUp, observe, sealObserved } from "./second-source.js";
-import { draftOf, positionOf, type ReportOptions, type State } from "./state.js";
 import { addNote, addRunProblem, clearOnOpen, endLog } from "./verdict/run-problems.js";
 import { addDoubt, closePlan, listMessages, verdictOf } from "./verdict/verdict.js";
 

@@ -1,8 +1,8 @@
-import { cleanMessage } from "../kube/redact.js";
+import { cleanMessage } from "../kube/redact/index.js";
 import { inPlan, planOf, withoutPlan } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
-import type { Restore } from "./change.js";
-import { append, type ReportOptions, rebuild, replace, type State } from "./state.js";
+import type { Restore } from "./model/change.js";
+import { append, type ReportOptions, rebuild, replace, type State } from "./model/state.js";
 
 /** Brings the open plan to the state of a stored report. Its plans are renumbered to follow those before it. */
 export function restore(draft: State, change: Restore, options: ReportOptions): void {

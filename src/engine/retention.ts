@@ -1,6 +1,6 @@
 import { planOf } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
-import { planOperations, type ReportOptions, rebuild, type State } from "./state.js";
+import { planOperations, type ReportOptions, rebuild, type State } from "./model/state.js";
 import { judgeSuperseded } from "./verdict/verdict.js";
 
 /** Dropping operations costs a pass over those that stay, so with many failures standing it waits for more to drop. */

@@ -1,10 +1,10 @@
 import { maybeSame, ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { isOnObject, NO_OBJECT, operationId, stageId } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
-import type { Add, Key, SecondSourceChange } from "./change.js";
 import { addOperation } from "./graph.js";
+import type { Add, Key, SecondSourceChange } from "./model/change.js";
+import { amend, planOperations, positionOf, type ReportOptions, type State } from "./model/state.js";
 import { advance, finishStage, startStage } from "./progress.js";
-import { amend, planOperations, positionOf, type ReportOptions, type State } from "./state.js";
 
 type Change<Kind> = Extract<SecondSourceChange, { kind: Kind }>;
 type Listed = ScopedRef & { position: number };

@@ -3,9 +3,9 @@ import { transform } from "../core/transform.js";
 import { sameHeader } from "../report/diff.js";
 import type { ProgressReport } from "../report/schema.js";
 import { snapshot } from "../report/snapshot.js";
-import { cutShort, DOUBTS, type Step } from "./change.js";
+import { cutShort, DOUBTS, type Step } from "./model/change.js";
+import { initialState, type ReportOptions } from "./model/state.js";
 import { reduce } from "./reducer.js";
-import { initialState, type ReportOptions } from "./state.js";
 
 /**
  * Folds steps into reports, and emits one for each step that changes anything. The last report always has a verdict:

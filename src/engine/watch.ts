@@ -14,8 +14,8 @@ import {
 import { aborted } from "../core/channel.js";
 import type { ProgressReport } from "../report/schema.js";
 import { type ReportStream, shareReports } from "../report/stream.js";
-import type { Step } from "./change.js";
-import type { ReportOptions } from "./state.js";
+import type { Step } from "./model/change.js";
+import type { ReportOptions } from "./model/state.js";
 import { toReports } from "./to-reports.js";
 
 /** For a system that never says that it has ended. */

@@ -1,7 +1,7 @@
 import type { ObjectRef } from "../kube/identity.js";
 import { NO_OBJECT, operationId, stageId } from "../report/operation.js";
 import type { OperationType } from "../report/schema.js";
-import type { Key, PlanChange, Progress, Step } from "./change.js";
+import type { Key, PlanChange, Progress, Step } from "./model/change.js";
 
 /** Where an operation goes in the graph, and its verb if it has one. */
 interface Place {

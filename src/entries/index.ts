@@ -1,5 +1,6 @@
 export { InputError } from "../core/limits.js";
 export type { Warning } from "../core/warning.js";
+export { type ApplierEvent, applierEventSchema } from "../mapping/event.js";
 export { toMarkdown } from "../outputs/files/markdown.js";
 export { toRecording } from "../outputs/recording/write.js";
 export { diffReports } from "../report/diff.js";
@@ -16,13 +17,12 @@ export {
 } from "../report/schema.js";
 export { type ReportStream, shareReports } from "../report/stream.js";
 export { type ObjectSummary, type RootCause, type Summary, summarize } from "../report/summary.js";
-export { type DecodeOptions, decodeApplierLog } from "../sources/applier/decode.js";
-export { type ApplierEvent, applierEventSchema } from "../sources/applier/event.js";
-export type { Plan } from "../sources/applier/forecast/plan.js";
+export type { Plan } from "../sources/channel/given-plan.js";
 export {
   type FromApplierOptions,
   fromApplier,
   type ProgressOptions,
   toProgressReports,
-} from "../sources/applier/to-progress-reports.js";
+} from "../sources/channel/to-progress-reports.js";
+export { type DecodeOptions, decodeApplierLog } from "../sources/log/decode.js";
 export { type ReplayOptions, replayLog } from "../sources/replay/replay-log.js";

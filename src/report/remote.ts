@@ -1,5 +1,5 @@
 import { messageOf } from "../core/warning.js";
-import { cleanMessage } from "../kube/redact.js";
+import { cleanMessage } from "../kube/redact/index.js";
 import { sameHeader, sameOperation } from "./diff.js";
 import { cutOff, NO_COUNTS } from "./operation.js";
 import type { ProgressReport } from "./schema.js";

@@ -12,8 +12,8 @@ import {
   PRUNE,
   ROLLED_BACK,
 } from "../../report/standing.js";
-import { amend, type State } from "../state.js";
-import type { Positions, Problem } from "./ledger.js";
+import type { Positions, Problem } from "../model/ledger.js";
+import { amend, type State } from "../model/state.js";
 
 /** Whether a success makes up for an earlier failure on the same object. */
 function clears(success: Operation, failure: Operation): boolean {

@@ -3,8 +3,8 @@ import { sameItems } from "../../report/diff.js";
 import type { Operation } from "../../report/schema.js";
 import { type Flaw, intentOf, isAchieved, isJudged, PRUNE } from "../../report/standing.js";
 import { MAX_LISTED } from "../../report/vocabulary.js";
-import type { Close, Command, RunError, Work } from "../change.js";
-import type { State } from "../state.js";
+import type { Close, Command, RunError, Work } from "../model/change.js";
+import type { State } from "../model/state.js";
 
 /** What is wrong with a run as a whole: an error that names no object, or a doubt that it was seen in full. */
 export interface RunProblem extends Pick<RunError, "until"> {

@@ -5,8 +5,8 @@ import { cutOff, planOf } from "../../report/operation.js";
 import type { Operation, Outcome } from "../../report/schema.js";
 import { type Flaw, intentOf, isAchieved } from "../../report/standing.js";
 import { MAX_LISTED } from "../../report/vocabulary.js";
-import { type Close, DOUBTS, type Work } from "../change.js";
-import { planOperations, type ReportOptions, replace, type State } from "../state.js";
+import { type Close, DOUBTS, type Work } from "../model/change.js";
+import { planOperations, type ReportOptions, replace, type State } from "../model/state.js";
 import { judge, markCleared } from "./object-problems.js";
 import { addRunProblem, clearOnClose, type RunProblem } from "./run-problems.js";
 

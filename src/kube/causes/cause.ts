@@ -3,7 +3,7 @@ import { plural } from "../../core/text.js";
 import { type Condition, conditionOf } from "../api.js";
 import { changedAt, describeObject, type KubeObject } from "../objects.js";
 import { maskSecrets } from "../redact/credentials.js";
-import { cleanMessage } from "../redact.js";
+import { cleanMessage } from "../redact/index.js";
 import type { Finding, Surroundings } from "./finding.js";
 import { mostTelling, podCause } from "./pod.js";
 

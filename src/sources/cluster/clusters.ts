@@ -8,7 +8,7 @@ import type { Finding } from "../../kube/causes/finding.js";
 import { labelOf, namespaceOf } from "../../kube/identity.js";
 import { changedAt, containerStatusesOf, type KubeObject, readObject } from "../../kube/objects.js";
 import { maskSecrets } from "../../kube/redact/credentials.js";
-import { cleanMessage } from "../../kube/redact.js";
+import { cleanMessage } from "../../kube/redact/index.js";
 import type { Operation } from "../../report/schema.js";
 import { type Answer, Answers } from "./answers.js";
 import { ClusterView, type ViewListener } from "./view.js";

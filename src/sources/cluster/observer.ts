@@ -1,6 +1,6 @@
 import { asyncScheduler, auditTime, interval, merge, Observable, Subject } from "rxjs";
 import { timeOn } from "../../core/time.js";
-import type { PlanChange, Progress, Step } from "../../engine/change.js";
+import type { PlanChange, Progress, Step } from "../../engine/model/change.js";
 import type { ChildOptions } from "../../io/child.js";
 import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
 import { labelOf, ObjectIndex } from "../../kube/identity.js";

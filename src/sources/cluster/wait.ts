@@ -1,4 +1,4 @@
-import type { Progress, SecondSourceChange } from "../../engine/change.js";
+import type { Progress, SecondSourceChange } from "../../engine/model/change.js";
 import { toCause } from "../../kube/causes/cause.js";
 import type { Finding } from "../../kube/causes/finding.js";
 import type { ObjectRef } from "../../kube/identity.js";

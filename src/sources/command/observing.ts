@@ -1,7 +1,7 @@
 import { InputError } from "../../core/limits.js";
 import type { ChildOptions } from "../../io/child.js";
 import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
-import { readInvocation } from "../applier/script/invocation.js";
+import { readInvocation } from "../../tools/contract/command-line.js";
 import type { ObserverOptions } from "../cluster/observer.js";
 
 /** The options of `runApplier` that concern the cluster. Its `kubeconfig`, `context` and `namespace` are for scripts. */

@@ -18,10 +18,10 @@ import {
 } from "rxjs";
 import type { Child } from "../../io/child.js";
 import { toLiveEntries } from "../../io/log/live-output.js";
-import { diagnosticCleaner } from "../../kube/redact.js";
-import { type DecodeOptions, toEvents } from "../applier/decode.js";
-import type { ApplierEvent, EventOf } from "../applier/event.js";
-import { hasDebug, withDebug } from "../helm/wrap.js";
+import { diagnosticCleaner } from "../../kube/redact/index.js";
+import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import { hasDebug, withDebug } from "../../tools/helm/wrap.js";
+import { type DecodeOptions, toEvents } from "../log/decode.js";
 
 export interface OutputOptions extends DecodeOptions {
   /** Gets each line of the command's diagnostics, without object bodies. Default: they go to standard error. */

@@ -4,15 +4,15 @@ import { lastValueFrom, takeUntil, timeout } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import type { Limits } from "../../core/limits.js";
 import { type ChildOptions, outputOf } from "../../io/child.js";
-import { manifestFiles, readDocuments } from "../applier/forecast/folder.js";
-import type { Forecast } from "../applier/forecast/forecast.js";
-import { type Applier, forecastFromManifests } from "../applier/forecast/manifests.js";
-import { originOf } from "../applier/forecast/origin.js";
-import { type Plan, readForecast } from "../applier/forecast/plan.js";
-import { parseManifests } from "../applier/forecast/yaml.js";
-import { type Invocation, readInvocation } from "../applier/script/invocation.js";
-import { asKptInvocation } from "./kpt.js";
-import { planForKpt } from "./kpt-plan.js";
+import type { Forecast } from "../../mapping/forecast.js";
+import { manifestFiles, readDocuments } from "../../plans/folder.js";
+import { type Applier, forecastFromManifests } from "../../plans/manifests.js";
+import { originOf } from "../../plans/origin.js";
+import { parseManifests } from "../../plans/yaml.js";
+import { type Invocation, readInvocation } from "../../tools/contract/command-line.js";
+import { asKptInvocation } from "../../tools/kpt/driver.js";
+import { planForKpt } from "../../tools/kpt/plan.js";
+import { type Plan, readForecast } from "../channel/given-plan.js";
 import type { ObserveOptions } from "./observing.js";
 
 export interface PlanningOptions extends ChildOptions, Limits, ObserveOptions {

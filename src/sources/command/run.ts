@@ -14,12 +14,12 @@ import {
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
-import type { ReportOptions } from "../../engine/state.js";
+import type { ReportOptions } from "../../engine/model/state.js";
 import type { ChildOptions, Exit } from "../../io/child.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
-import { dialectsFor } from "../applier/dialects/index.js";
-import type { Plan } from "../applier/forecast/plan.js";
+import { dialectsFor } from "../../tools/index.js";
+import type { Plan } from "../channel/given-plan.js";
 import { type ObserveOptions, observerOptionsFor } from "./observing.js";
 import { harmless, type OutputOptions, type PromptOptions } from "./output.js";
 import { planFor } from "./planning.js";

@@ -23,17 +23,17 @@ import {
 } from "rxjs";
 import { LONGEST_TIMER_MS, timeOn } from "../../core/time.js";
 import { messageOf, type Warning } from "../../core/warning.js";
-import type { PlanChange, Step } from "../../engine/change.js";
+import type { PlanChange, Step } from "../../engine/model/change.js";
 import { toReports } from "../../engine/to-reports.js";
 import { startChild } from "../../io/child.js";
+import { type ApplierEvent, type EventOf, isWork } from "../../mapping/event.js";
+import type { Forecast } from "../../mapping/forecast.js";
+import { toSteps } from "../../mapping/to-steps.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { formatDuration } from "../../report/words.js";
-import { type ApplierEvent, type EventOf, isWork } from "../applier/event.js";
-import type { Forecast } from "../applier/forecast/forecast.js";
-import { toSteps } from "../applier/mapping/to-steps.js";
+import { withDebug, withReleasePlans } from "../../tools/helm/wrap.js";
+import { asKptInvocation } from "../../tools/kpt/driver.js";
 import { Observer, type ObserverOptions } from "../cluster/observer.js";
-import { withDebug, withReleasePlans } from "../helm/wrap.js";
-import { asKptInvocation } from "./kpt.js";
 import { eventsOf, harmless, type PromptOptions } from "./output.js";
 import type { RunOptions } from "./run.js";
 

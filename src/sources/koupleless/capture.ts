@@ -1,6 +1,6 @@
 import { filter, map, pipe } from "rxjs";
 import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
-import type { LogFormat } from "../log-format.js";
+import type { LogFormat } from "../capture/log-format.js";
 import { objectsIn } from "./observe.js";
 import { type Input, toSteps } from "./to-steps.js";
 

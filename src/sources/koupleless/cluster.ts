@@ -5,7 +5,7 @@ import { messageOf, type WarningOptions } from "../../core/warning.js";
 import { type Connection, connect, hasCode } from "../../io/kubernetes/connection.js";
 import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
 import { listAndWatch, type News } from "../../io/kubernetes/list-watch.js";
-import { cleanMessage } from "../../kube/redact.js";
+import { cleanMessage } from "../../kube/redact/index.js";
 
 const RETRY_MS = 1000;
 const API = "koupleless.io/v1alpha1";

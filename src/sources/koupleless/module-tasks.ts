@@ -1,4 +1,4 @@
-import type { Key } from "../../engine/change.js";
+import type { Key } from "../../engine/model/change.js";
 import { PRUNE } from "../../report/standing.js";
 import type { Fleet } from "./fleet.js";
 import type { ModuleState } from "./observe.js";

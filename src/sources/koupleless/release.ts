@@ -1,4 +1,4 @@
-import { DOUBTS, type Key } from "../../engine/change.js";
+import { DOUBTS, type Key } from "../../engine/model/change.js";
 import type { PlanWriter } from "../../engine/writer.js";
 import { labelOf } from "../../kube/identity.js";
 import { PRUNE } from "../../report/standing.js";

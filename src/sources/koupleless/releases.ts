@@ -1,5 +1,5 @@
 import type { PlanWriter } from "../../engine/writer.js";
-import type { InputFilter } from "../filter.js";
+import type { InputFilter } from "../capture/filter.js";
 import { Fleet } from "./fleet.js";
 import { appended, type DeploymentState, LOG_LENGTH, type LogEntry, type Observation } from "./observe.js";
 import { Release, type ReleaseType } from "./release.js";

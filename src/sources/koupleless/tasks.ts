@@ -1,4 +1,4 @@
-import type { Key, Progress } from "../../engine/change.js";
+import type { Key, Progress } from "../../engine/model/change.js";
 import type { PlanWriter } from "../../engine/writer.js";
 import type { ObjectRef } from "../../kube/identity.js";
 import { isFinished } from "../../report/operation.js";

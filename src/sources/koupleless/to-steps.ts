@@ -4,10 +4,10 @@ import { describeIssue } from "../../core/issue.js";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, timeOn } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import type { WarningOptions } from "../../core/warning.js";
-import { DOUBTS, type Step } from "../../engine/change.js";
-import type { ReportOptions } from "../../engine/state.js";
+import { DOUBTS, type Step } from "../../engine/model/change.js";
+import type { ReportOptions } from "../../engine/model/state.js";
 import { PlanWriter } from "../../engine/writer.js";
-import { InputFilter } from "../filter.js";
+import { InputFilter } from "../capture/filter.js";
 import { type Observation, objectsIn, observe } from "./observe.js";
 import { Releases } from "./releases.js";
 

@@ -1,7 +1,7 @@
 import { filter, map, pipe } from "rxjs";
 import { detach } from "../../core/text.js";
 import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
-import type { LogFormat } from "../log-format.js";
+import type { LogFormat } from "../capture/log-format.js";
 import { isBundleEvent } from "./bundle-protocol.js";
 import type { MaestroMessage } from "./message.js";
 import { toSteps } from "./to-steps.js";

@@ -1,4 +1,4 @@
-import type { Key } from "../../engine/change.js";
+import type { Key } from "../../engine/model/change.js";
 import { NO_OBJECT } from "../../report/operation.js";
 import { type Attempt, type Attempts, hasFailed, isSettled } from "./attempts.js";
 import type { Answer, Finding, Request, Target } from "./signal.js";

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import type { Progress } from "../../engine/change.js";
+import type { Progress } from "../../engine/model/change.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { ObjectRef } from "../../kube/identity.js";
 import { type Readiness, type Spec, specSchema } from "../../kube/kstatus.js";

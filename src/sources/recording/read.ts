@@ -2,13 +2,13 @@ import type * as z from "zod";
 import { describeIssue } from "../../core/issue.js";
 import { InputError } from "../../core/limits.js";
 import { transform } from "../../core/transform.js";
-import { DOUBTS, type Restore } from "../../engine/change.js";
+import { DOUBTS, type Restore } from "../../engine/model/change.js";
 import { PlanWriter } from "../../engine/writer.js";
 import { deriveClearedBy } from "../../report/legacy.js";
 import { planOf } from "../../report/operation.js";
 import { endSchema, FORMAT, type Frame, frameSchema, headerSchema, VERSION } from "../../report/recording.js";
 import type { Operation } from "../../report/schema.js";
-import type { LogFormat } from "../log-format.js";
+import type { LogFormat } from "../capture/log-format.js";
 
 /** A recording, or several one after another. */
 export const recordingFormat: LogFormat = {

@@ -1,6 +1,6 @@
 import { asyncScheduler, identity, type MonoTypeOperatorFunction, Observable, type SchedulerLike, timer } from "rxjs";
 import { InputError } from "../../core/limits.js";
-import type { Step } from "../../engine/change.js";
+import type { Step } from "../../engine/model/change.js";
 
 /** Spaces steps out as their times were, `speed` times as fast. A step with no time follows at once. */
 export function pace(

@@ -1,6 +1,6 @@
 import type { MonoTypeOperatorFunction } from "rxjs";
 import { transform } from "../../core/transform.js";
-import type { Open, PlanChange, Step } from "../../engine/change.js";
+import type { Open, PlanChange, Step } from "../../engine/model/change.js";
 
 /** Past this many changes a run is shown as it was met, so that a storm of events cannot fill memory. */
 const MAX_HELD = 2_000_000;

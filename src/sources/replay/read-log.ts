@@ -3,16 +3,16 @@ import { plural } from "../../core/text.js";
 import type { QuietOptions } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import { untilAborted } from "../../engine/abort.js";
-import { cutShort, type Step } from "../../engine/change.js";
+import { cutShort, type Step } from "../../engine/model/change.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import { toEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
-import { type DecodeOptions, isApplierEntry, toEvents } from "../applier/decode.js";
-import { DIALECTS, type DialectName } from "../applier/dialects/index.js";
-import { isWork } from "../applier/event.js";
-import type { Forecast } from "../applier/forecast/forecast.js";
-import { toSteps } from "../applier/mapping/to-steps.js";
-import type { LogFormat } from "../log-format.js";
+import { isWork } from "../../mapping/event.js";
+import type { Forecast } from "../../mapping/forecast.js";
+import { toSteps } from "../../mapping/to-steps.js";
+import { DIALECTS, type DialectName } from "../../tools/index.js";
+import type { LogFormat } from "../capture/log-format.js";
+import { type DecodeOptions, isApplierEntry, toEvents } from "../log/decode.js";
 
 export interface ReadOptions extends Omit<DecodeOptions, "format">, QuietOptions {
   /** The formats to know besides the appliers' dialects. */

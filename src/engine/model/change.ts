@@ -1,0 +1,168 @@
+import type { ObjectRef, Scope, ScopedRef } from "../../kube/identity.js";
+import type { Reason } from "../../report/operation.js";
+import type { Cause, Operation, OperationType, Outcome, ProgressReport, Status } from "../../report/schema.js";
+
+/** Names an operation within its plan. Keys count up from 1, which makes a lookup an array read. */
+export type Key = number;
+
+/**
+ * Appends a Pending operation. A StageStart depends on `after`, or else on the last StageEnd. A StageEnd depends on
+ * its stage's operations so far. Any other depends on its stage's start and on `after`.
+ */
+export interface Add {
+  kind: "add";
+  key: Key;
+  /** Without the plan's prefix, which the reducer adds. */
+  id: string;
+  type: OperationType;
+  iteration: number;
+  object: ObjectRef;
+  /** The key of its stage's StageStart. */
+  stage: Key | undefined;
+  after: Key | undefined;
+  verb: string | undefined;
+}
+
+/** Fields that are left out stay as they are, but a status drops the old reason. An empty message clears it. */
+export interface Progress {
+  /** Applies only if the operation is Progressing, which another source may have ended. */
+  ifRunning?: boolean;
+  status?: Status;
+  type?: OperationType;
+  reason?: Reason;
+  message?: string;
+  /** The operation that blocked this one. The reducer follows the chain to its root. */
+  blockedBy?: Key;
+  /** What has been learnt of the object since it was planned. */
+  object?: ObjectRef;
+  verb?: string;
+  scope?: Scope;
+  /** `null` clears it, and so does completing. */
+  cause?: Cause | null;
+}
+
+/** What is true of every operation of a plan. */
+export interface PlanFacts {
+  dryRun?: boolean;
+  scope?: Scope;
+  /** The program that is at work, such as `kubectl`. */
+  tool?: string;
+}
+
+/** Starts a plan. */
+export interface Open extends PlanFacts {
+  kind: "open";
+  planned: boolean;
+  /** Its operations are added as they are met. */
+  unannounced?: boolean;
+}
+
+/** A command of a script, as far as it tells one piece of work from another. */
+export interface Command {
+  tool: string;
+  verb: string;
+  /** Its files, or the objects that it names. Absent if the log does not show which. */
+  targets?: readonly string[];
+  scope?: Scope;
+}
+
+/** What was being done when a run failed or was cut short, and so what a retry must do. */
+export interface Work {
+  tool?: string;
+  command?: Command;
+  /** What it had applied, or deleted, until then. */
+  objects: readonly ScopedRef[];
+  deleting: boolean;
+  /** Whether the error shows that it was an apply, for which a label or a restart cannot make up. */
+  applying?: boolean;
+}
+
+/** A failure that names no object. */
+export interface RunError {
+  kind: "error";
+  message: string;
+  work?: Work;
+  /**
+   * What clears it besides a retry of its work. `reconnected`: the tool's next run, if this one did nothing.
+   * `next-sync`: the tool's next run. `script-goes-on`: any later run.
+   */
+  until?: "reconnected" | "next-sync" | "script-goes-on";
+}
+
+/** A stored report, as its differences from the one before. Positions count from the open plan's start. */
+export interface Restore extends Pick<ProgressReport, "outcome" | "planned" | "errors" | "warnings"> {
+  kind: "restore";
+  /** Drops the open plan's operations first. */
+  reset: boolean;
+  operations: { position: number; operation: Operation }[];
+}
+
+/** Ends the plan and gives the verdict. */
+export interface Close {
+  kind: "close";
+  /** Why the input does not show the whole run, if it does not. */
+  doubt?: string;
+  /** The command that was under way at the end. */
+  command?: Command;
+  /** The commands that ran in this plan without failing. */
+  succeeded?: readonly Command[];
+  /** When it ended, if not at the step's time. */
+  time?: string;
+  /** It ends the plan even if that is held. */
+  forced?: boolean;
+  /** For a stored plan: the verdict that it had. The one given now is no better. */
+  stored?: Outcome;
+}
+
+/** What a second source, such as the cluster, can say of the plan that another one writes. It has none of its keys. */
+export type SecondSourceChange =
+  /** Until `release`, a plan stays open past its `close`, unless another opens. */
+  | { kind: "hold" }
+  | { kind: "release" }
+  /** Moves on the open plan's latest wait for an object. With `add`, one is listed if it has none. */
+  | { kind: "observe"; object: ScopedRef & { iteration: number }; absence: boolean; progress: Progress; add?: boolean }
+  /**
+   * Gives up on the run: fails what is under way, or with `culprits` only their waits, and cancels what they hold up.
+   * The outcome is then Failed, with `message` as its error if no operation shows why.
+   */
+  | { kind: "give-up"; message: string; culprits?: readonly (ScopedRef & { iteration: number })[] };
+
+/** All that a source can say to the reducer. */
+export type PlanChange =
+  /** What follows is from another log, which cannot clear this one's errors. */
+  | { kind: "next-log" }
+  | Open
+  /** For a plan that was opened before its run began. */
+  | ({ kind: "facts" } & PlanFacts)
+  | { kind: "planned"; planned: boolean }
+  | Add
+  /** Completes a StageStart. While a serial stage is under way, its first unfinished operation is Progressing. */
+  | { kind: "start-stage"; key: Key; serial: boolean }
+  /** Completes a StageEnd. */
+  | { kind: "finish-stage"; key: Key }
+  | { kind: "update"; key: Key; progress: Progress }
+  /** Newer work replaces this operation. If it failed, that stands until the newer work succeeds. */
+  | { kind: "supersede"; key: Key }
+  | RunError
+  | { kind: "warning"; message: string }
+  | Restore
+  | Close
+  | SecondSourceChange;
+
+/** The changes that one piece of input caused. A step gives at most one report. */
+export interface Step {
+  time: string | undefined;
+  changes: PlanChange[];
+}
+
+/** The usual reasons for a doubt. */
+export const DOUBTS = {
+  cut: "the input ends before the run does",
+  headless: "the input does not show the start of the run",
+  unreadable: "a part of the input could not be read",
+  stopped: "reading was stopped before the run had a verdict",
+} as const;
+
+export function cutShort(doubt: string): Step {
+  return { time: undefined, changes: [{ kind: "close", doubt, forced: true }] };
+}

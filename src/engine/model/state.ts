@@ -1,0 +1,194 @@
+import { DEFAULT_LIMITS, InputError, type Limits } from "../../core/limits.js";
+import { sameOperation } from "../../report/diff.js";
+import { countsOf, NO_COUNTS, planOf, recount, withFields } from "../../report/operation.js";
+import type { Counts, Operation, Outcome } from "../../report/schema.js";
+import { Vector } from "../../report/vector.js";
+import type { RunProblem } from "../verdict/run-problems.js";
+import type { Close, Key, PlanFacts } from "./change.js";
+import { Ledger } from "./ledger.js";
+
+/** An object that the rollout should leave in place. */
+export interface DesiredObject {
+  group?: string;
+  version?: string;
+  kind: string;
+  name: string;
+  namespace?: string;
+}
+
+/** Options of every function that makes reports. */
+export interface ReportOptions extends Pick<Limits, "maxOperations" | "maxMessageBytes"> {
+  /** Fail when the applier refused to act on an object, which it otherwise only warns of. */
+  strict?: boolean;
+  /** Keep only this many plans, and any failure that still stands. Bounds an endless stream. Default: all. */
+  keepPlans?: number;
+  /** The complete desired state. Objects that the first plan leaves untouched are listed first, as NoOp. */
+  desired?: readonly DesiredObject[];
+}
+
+/** The plan that is under way, or that ended last. */
+interface PlanState extends Readonly<PlanFacts> {
+  readonly ordinal: number;
+  readonly open: boolean;
+  /** Counts every run, also one that failed before it had an operation and so took no ordinal. */
+  readonly run: number;
+  /** The index of its first operation. */
+  readonly first: number;
+  /** Where each key's operation is, and the report's size when that was last true. See `append`. */
+  readonly index: { readonly positions: number[]; size: number };
+}
+
+export interface State {
+  operations: Vector<Operation>;
+  /** The operations that the step began with. Any others are the draft's own. */
+  base: Vector<Operation> | undefined;
+  outcome: Outcome;
+  counts: Counts;
+  planned: boolean;
+  errors: readonly string[];
+  warnings: readonly string[];
+  plan: PlanState;
+  /** The latest StageEnd, which the next stage depends on. */
+  sink: string | undefined;
+  /** The serial stage that is under way: its StageStart's id, and the index of its latest operation to start. */
+  serial: { readonly start: string; readonly cursor: number } | undefined;
+  /** This plan's superseded operations, newest first. */
+  superseded: IdList | undefined;
+  /** The operations that failed or were interrupted, and that nothing has cleared. Brought up to date as a plan ends. */
+  ledger: Ledger;
+  /** The same for whole runs. `errors` and the first `warnings` are drawn from these. */
+  runProblems: readonly RunProblem[];
+  /** The other warnings, each with the ordinal of its plan, and its run. */
+  notes: readonly { readonly message: string; readonly plan: number; readonly run: number }[];
+  /** The number of operations that `keepPlans` last left. */
+  kept: number;
+  /** Set while a second source holds plans open. */
+  hold: Hold | undefined;
+  desiredListed: boolean;
+}
+
+export interface Hold {
+  /** The open plan's `close`, once its own source has given it. */
+  readonly close?: Close;
+  /** The stage that the second source's waits are listed in. */
+  readonly stage?: Key;
+  /** Why the run was given up on. */
+  readonly gaveUp?: string;
+}
+
+export interface IdList {
+  readonly id: string;
+  /** Whether it is in the ledger already. */
+  readonly judged: boolean;
+  /** How many are not, this one and the rest. */
+  readonly size: number;
+  readonly rest: IdList | undefined;
+}
+
+export function initialState(): State {
+  return {
+    operations: Vector.from([]),
+    base: undefined,
+    outcome: "Running",
+    counts: NO_COUNTS,
+    planned: false,
+    errors: [],
+    warnings: [],
+    plan: { ordinal: 1, open: false, run: 0, first: 0, index: { positions: [], size: 0 } },
+    sink: undefined,
+    serial: undefined,
+    superseded: undefined,
+    ledger: Ledger.empty(),
+    runProblems: [],
+    notes: [],
+    kept: 0,
+    hold: undefined,
+    desiredListed: false,
+  };
+}
+
+/** The reducer's private copy of a state, which the functions below change. Several times faster than a spread. */
+export function draftOf(state: State): State {
+  return {
+    operations: state.operations,
+    base: state.operations,
+    outcome: state.outcome,
+    counts: state.counts,
+    planned: state.planned,
+    errors: state.errors,
+    warnings: state.warnings,
+    plan: state.plan,
+    sink: state.sink,
+    serial: state.serial,
+    superseded: state.superseded,
+    ledger: state.ledger,
+    runProblems: state.runProblems,
+    notes: state.notes,
+    kept: state.kept,
+    hold: state.hold,
+    desiredListed: state.desiredListed,
+  };
+}
+
+/** The index of one of the plan's operations. The vector has nothing there if the plan has no such key. */
+export function positionOf({ plan }: State, key: Key | undefined): number {
+  return plan.index.positions[key ?? 0] ?? -1;
+}
+
+export function operationAt(state: State, key: Key | undefined): Operation | undefined {
+  return state.operations.get(positionOf(state, key));
+}
+
+export function planOperations({ operations, plan }: State): Operation[] {
+  return operations.toArray(plan.first);
+}
+
+export function append(draft: State, key: Key, operation: Operation, options: ReportOptions): void {
+  const { size } = draft.operations;
+  const limit = options.maxOperations ?? DEFAULT_LIMITS.maxOperations;
+  if (size >= limit) throw new InputError(`the report would hold more than ${limit} operations`, "maxOperations");
+  // States share one index. It only grows, and its new entries point past an older state's end, so that state sees no
+  // change. Only a state that is reduced a second time needs a copy.
+  if (draft.plan.index.size !== size) reindex(draft, (position) => (position < size ? position : undefined));
+  const { index } = draft.plan;
+  index.positions[key] = size;
+  index.size++;
+  draft.counts = recount(draft.counts, undefined, operation);
+  draft.operations = draft.operations.with(size, operation, draft.operations !== draft.base);
+}
+
+export function replace(draft: State, position: number, before: Operation, after: Operation): void {
+  if (sameOperation(before, after)) return;
+  draft.counts = recount(draft.counts, before, after);
+  draft.operations = draft.operations.with(position, after, draft.operations !== draft.base);
+}
+
+/** Adds fields to the operation at a position. */
+export function amend(draft: State, position: number, fields: Partial<Operation>): void {
+  const before = draft.operations.get(position);
+  if (before) replace(draft, position, before, withFields(before, fields));
+}
+
+/** Swaps in a list that has lost or gained operations other than at its end. */
+export function rebuild(draft: State, operations: readonly Operation[]): void {
+  const old = draft.operations;
+  const positions = new Map(operations.map(({ id }, position) => [id, position]));
+  const moved = (position: number): number | undefined => positions.get(old.get(position)?.id ?? "");
+  const first = operations.findIndex(({ id }) => planOf(id) >= draft.plan.ordinal);
+  draft.operations = Vector.from(operations);
+  draft.counts = countsOf(operations);
+  draft.plan = { ...draft.plan, first: first < 0 ? operations.length : first };
+  draft.serial &&= { ...draft.serial, cursor: moved(draft.serial.cursor) ?? -1 };
+  draft.ledger = draft.ledger.moved(moved);
+  reindex(draft, moved);
+}
+
+function reindex(draft: State, moved: (position: number) => number | undefined): void {
+  const positions: number[] = [];
+  // In an endless plan most keys have been dropped. Unlike a loop, this costs nothing for the holes that they left.
+  for (const [key, old] of Object.entries(draft.plan.index.positions)) {
+    const position = moved(old);
+    if (position !== undefined) positions[Number(key)] = position;
+  }
+  draft.plan = { ...draft.plan, index: { positions, size: draft.operations.size } };
+}

@@ -1,0 +1,66 @@
+/** The one way in to redaction, for reports, passed-on lines and titles. docs/secrets.md lists what it catches. */
+import { DEFAULT_LIMITS } from "../../core/limits.js";
+import { detach, fits, printable, stripControls } from "../../core/text.js";
+import { blockFilter } from "./blocks.js";
+import { cutBodies } from "./bodies.js";
+import { maskCredentials, maskSecrets } from "./credentials.js";
+import { cutQuotedInput } from "./quoted.js";
+import { OMITTED } from "./scan.js";
+
+export { FieldDiff } from "./diff.js";
+export { maskSecrets };
+
+/** No rule changes a message that has none of these. Most status messages have none. */
+const NEEDS_CLEANING =
+  /[^ -~]|^ | $|[{[|=@\\`]|(?:^|[ '"])-|patch|value|yaml|, got |body|literal|bearer|basic|eyJ|data:|_|^0/i;
+/** Other programs' JSON is passed on, unless it looks like an object or a part of one. */
+const LOOKS_LIKE_BODY =
+  /"(?:data|stringData|binaryData|metadata|spec|env|value)\\*":(?! \{? ?\[omitted\])|map\[|&\{|Invalid value|patch|\.\.\.\||, got /;
+/** Once its body is cut, a failed patch's preamble only repeats which object it was. */
+const PATCH_PREAMBLE =
+  /error when applying patch: \[omitted\]\nto:\nResource: .{0,1024}\nName: .{0,1024}\nfor: "[^"]{0,4096}": /;
+
+/** Outside text as a report may hold it: no secrets, no control characters, and bounded. */
+export function cleanMessage(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
+  return text.length <= maxBytes && !NEEDS_CLEANING.test(text) ? text : bounded(redact(text), maxBytes);
+}
+
+/** As {@link cleanMessage}, for an error that is shown beside the name of its object. */
+export function cleanObjectError(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
+  return bounded(redact(text).replace(PATCH_PREAMBLE, ""), maxBytes);
+}
+
+/** Makes a command's other output fit to pass on. Give it all of that output in order, since a secret can span lines. */
+export function diagnosticCleaner(): (text: string) => string[] {
+  const filter = blockFilter();
+  return (text) => {
+    const lines = stripControls(text).split("\n").flatMap(filter);
+    if (lines.length === 0) return [];
+    const kept = cutQuotedInput(lines.join("\n"));
+    return (LOOKS_LIKE_BODY.test(kept) ? cutBodies(kept) : kept)
+      .split("\n")
+      .map((line) => printable(maskSecrets(line)));
+  };
+}
+
+/** A command up to its first flag, assignment or URL, since those can hold credentials. */
+export function titleOf([program = "", ...args]: readonly string[]): string {
+  const end = args.findIndex((arg) => !/^[\w./][\w./-]*$/.test(arg));
+  return maskSecrets([program.split(/[/\\]/).at(-1), ...(end < 0 ? args : args.slice(0, end))].join(" "));
+}
+
+/** An argument that was taken for a name or a path. It may be a URL, or the `key=value` of an unknown flag. */
+export function cleanArgument(word: string): string {
+  return maskSecrets(word).replace(/^([\w.[\]-]{1,253}=).*/s, `$1${OMITTED}`);
+}
+
+function redact(text: string): string {
+  const kept = stripControls(text).split("\n").flatMap(blockFilter()).join("\n");
+  return cutBodies(cutQuotedInput(kept)).split("\n").map(maskCredentials).join("\n").trim();
+}
+
+function bounded(text: string, maxBytes: number): string {
+  if (fits(text, maxBytes)) return text;
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, maxBytes - 3)));
+  return detach(`${text.slice(0, read)}…`);
+}

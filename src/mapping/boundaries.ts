@@ -1,0 +1,193 @@
+import { ACTION_OF, type Action, type ActionEvent, type ApplierEvent, type EventOf, type Producer } from "./event.js";
+import { type Traits, traitsOf } from "./traits.js";
+
+/** Whether the run has done this work on the event's object already, so that the event must be another run's. */
+export type RepeatTest = (event: ActionEvent | EventOf<"wait">) => boolean;
+
+/** Follows one run through its events, and says where it begins and ends, and which event is the next run's. */
+export class Boundaries {
+  producer: Producer;
+  traits: Traits = traitsOf(undefined);
+  /** Whether there has been an event, other than those that come before a plan. */
+  begun = false;
+  /** Whether the run began with what its format starts a run with. */
+  startSeen = false;
+  destroy = false;
+  /** Whether it is over for good: after a fatal error, or once it has been given a verdict. */
+  closed = false;
+  /** Whether the latest event was a failure of the kind that a command prints as it exits. */
+  afterError = false;
+  /** Whether Config Sync's last closing line has come. */
+  resultsGiven = false;
+  /** The latest group that was marked. `closing`: it is the inventory update that ends a run. */
+  #group: { open: boolean; closing: boolean } | undefined;
+  readonly #groupNames = new Set<string>();
+  #lastAction: Action | undefined;
+  readonly #totalled = new Set<Action>();
+  /** The actions that have had events since their last totals. */
+  readonly #untotalled = new Set<Action>();
+  /** Whether a shell has echoed another command since the latest event. */
+  #newCommand = false;
+
+  /** Whether the run's end marker has been seen. kubectl has none, so any line will do. */
+  get ended(): boolean {
+    const { endMarker } = this.traits;
+    if (endMarker === "inventory") return this.#pastLastGroup;
+    return endMarker === "totals" ? this.isTotalled : endMarker === "none" || this.resultsGiven;
+  }
+
+  /** Whether the format promises that more of this run will follow. */
+  get isInside(): boolean {
+    const started = this.begun || this.startSeen;
+    return started && !this.closed && !this.afterError && !this.ended && !this.#pastLastGroup;
+  }
+
+  /** Whether silence from now on means that the run is over. kubectl's next command can take any time. */
+  get endsOnSilence(): boolean {
+    if (this.closed || this.traits.endMarker === "none") return false;
+    if (this.afterError && !this.#group?.open) return true;
+    return this.ended && (!this.traits.silentWaits || this.hasTotals("Wait"));
+  }
+
+  /** Whether there have been totals for each action that was begun. */
+  get isTotalled(): boolean {
+    return this.hasTotals() && this.#untotalled.size === 0;
+  }
+
+  get #pastLastGroup(): boolean {
+    return !!this.#group?.closing && !this.#group.open;
+  }
+
+  hasTotals(action?: Action): boolean {
+    return action ? this.#totalled.has(action) : this.#totalled.size > 0;
+  }
+
+  /** Whether the event is the first of another run. */
+  isFollowedBy(event: ApplierEvent, repeats: RepeatTest): boolean {
+    if (!this.begun) return false;
+    switch (event.type) {
+      case "init":
+      case "start":
+      case "validation":
+        return true;
+      case "error":
+        return this.#newCommand;
+      case "results":
+        return this.closed || this.resultsGiven || !this.traits.marksGroups;
+      case "action-group":
+        if (this.closed || this.#pastLastGroup) return event.status !== "Finished";
+        return !this.traits.marksGroups || (event.status === "Started" && this.#isFirstGroup(event));
+      case "apply":
+      case "prune":
+      case "delete":
+      case "wait":
+        if (this.closed || this.#pastLastGroup || traitsOf(event.producer).marksGroups !== this.traits.marksGroups)
+          return true;
+        return !this.traits.marksGroups && (this.#cannotFollow(event) || repeats(event));
+      default:
+        return false;
+    }
+  }
+
+  #isFirstGroup({ action, groupName }: EventOf<"action-group">): boolean {
+    if (action === "Delete" && this.#group && !this.destroy) return true;
+    const opens = action === "Inventory" || action === "Delete";
+    if (opens && (this.afterError || this.#newCommand)) return true;
+    // An inventory group inside an open group is the start of a retry after a kill.
+    return groupName ? this.#groupNames.has(groupName) : action === "Inventory" && !!this.#group?.open;
+  }
+
+  /**
+   * kubectl and old kpt print nothing between two commands. Success after an error, or a switch between applying and
+   * deleting, cannot happen within one command, so it starts a new run.
+   */
+  #cannotFollow(event: ActionEvent | EventOf<"wait">): boolean {
+    const { errorsLast, waitsByName } = traitsOf(event.producer);
+    if (event.type === "wait" && !waitsByName) return false;
+    const failed = event.operation === "Failed" || event.operation === "Timeout";
+    if (this.afterError) return !(errorsLast && failed) || this.#newCommand;
+    if (event.type === "wait" || !this.#lastAction) return false;
+    // `replace --force` deletes all of its objects first.
+    if (event.type === "apply" && event.verb === "replace" && this.destroy && !this.#newCommand) return false;
+    if ((event.type === "delete") !== this.destroy || this.hasTotals("Wait")) return true;
+    return event.type === "apply" && this.#lastAction === "Prune";
+  }
+
+  /** To be called with each event of the run. */
+  note(event: ApplierEvent): void {
+    switch (event.type) {
+      case "command":
+        this.#newCommand = event.command !== undefined;
+        return;
+      case "start":
+        this.startSeen = true;
+        this.destroy ||= event.destroy ?? false;
+        return;
+      case "validation":
+      case "malformed":
+      case "warning":
+      case "exit":
+        return;
+      case "error":
+        if (!this.begun) this.#noteProducer(event.producer);
+        this.startSeen ||= !this.begun;
+        this.afterError = true;
+        this.closed ||= event.fatal !== false;
+        break;
+      default:
+        this.#noteProducer(event.producer);
+        this.#noteProgress(event);
+    }
+    this.begun = true;
+    this.#newCommand = false;
+  }
+
+  #noteProducer(producer: Producer): void {
+    if (!producer || producer === this.producer || this.traits.mimics) return;
+    this.producer = producer;
+    this.traits = traitsOf(producer);
+  }
+
+  #noteProgress(event: ApplierEvent): void {
+    switch (event.type) {
+      case "init":
+        this.startSeen = true;
+        this.destroy ||= event.actionGroups.some(({ action }) => action === "Delete");
+        break;
+      case "action-group":
+        this.#noteGroup(event);
+        break;
+      case "apply":
+      case "prune":
+      case "delete":
+      case "wait": {
+        const { errorsLast } = traitsOf(event.producer);
+        if (!errorsLast || event.type !== "wait") this.#untotalled.add(ACTION_OF[event.type]);
+        this.afterError = !!errorsLast && (event.operation === "Failed" || event.operation === "Timeout");
+        if (event.type === "wait") break;
+        this.#lastAction = ACTION_OF[event.type];
+        if (event.type === "delete") this.destroy = true;
+        else if (!this.traits.marksGroups) this.destroy = false;
+        break;
+      }
+      case "totals":
+        this.#untotalled.delete(event.action);
+        this.#totalled.add(event.action);
+        break;
+      case "results":
+        this.resultsGiven ||= event.action === "Delete" && event.phase === "Reconciles";
+    }
+  }
+
+  #noteGroup({ action, groupName, status }: EventOf<"action-group">): void {
+    const open = status === "Started";
+    const opening = groupName ? groupName.startsWith("inventory-add") : !this.#group && !this.destroy;
+    const closing = action === "Inventory" && (open || groupName || !this.#group ? !opening : this.#group.closing);
+    const first = action === "Inventory" ? opening : action === "Delete" && (!groupName || groupName.endsWith("-0"));
+    this.startSeen ||= open && first && !this.#group;
+    this.destroy ||= action === "Delete";
+    this.afterError = false;
+    this.#group = { open, closing };
+    if (groupName) this.#groupNames.add(groupName);
+  }
+}

@@ -1,0 +1,134 @@
+import { DOUBTS, type RunError } from "../engine/model/change.js";
+import { isTransient } from "../sources/log/script/blame.js";
+import type { ApplierEvent, EventOf } from "./event.js";
+import type { Run } from "./run.js";
+
+const FAILURE_COUNT = /^(\d{1,9}) resources failed(?! validation)/;
+const APPLY_ERROR = /error when (?:creating|applying patch|retrieving current)|error validating "/;
+const WAIT_TIMEOUT = /^timeout after \d|^timed out waiting for the condition$|^client rate limiter Wait returned/i;
+const INVENTORY_ERROR = /^task failed \(action: "Inventory/;
+const OTHER_ERROR = /^(?:task failed |context (?:canceled|deadline)|polling for status failed|the command exited )/;
+/** kpt exits with this if any wait failed, even one that then recovered. */
+const KPT_RESULT_ERROR = 3;
+const UNREAD =
+  "none of the command's output is in a format that is read: those of kubectl, oc, Helm, kpt, cli-utils and Config Sync";
+
+/** Tells the engine how a run ended: its errors, and any reason to doubt that all of it was seen. */
+export class Ending {
+  /** Why the end marker is not enough, if something was unreadable or broken off. */
+  doubt: string | undefined;
+  /** The time of the run's latest event, which is when it ended. */
+  time: string | undefined;
+  /** Whether the engine has been told to close the plan. */
+  closed = false;
+  #lastError: string | undefined;
+  #errored = false;
+
+  constructor(
+    private readonly run: Run,
+    private readonly checkedLater = false,
+  ) {}
+
+  get #failed(): boolean {
+    const { actions, waits, tally } = this.run;
+    return this.#errored || actions.failed || waits.some("Failed") || tally.discrepancies().length > 0;
+  }
+
+  onError({ error, fatal = true, timedOut, provisional }: EventOf<"error">): void {
+    const { run } = this;
+    if (!this.closed) run.open();
+    if (!provisional) run.commands.noteFailure();
+    if (!this.#isCarried(error, timedOut)) {
+      this.#errored = true;
+      this.#writeError(error, provisional ? "script-goes-on" : isTransient(error) ? "reconnected" : undefined);
+      const release = run.stages.current?.release;
+      // A group is Finished even if it failed, and old cli-utils does not say which group its error is of.
+      const own = INVENTORY_ERROR.test(error) || (fatal && !run.bounds.producer && !OTHER_ERROR.test(error));
+      if (release && own && !this.closed) run.plan.update(release, { status: "Failed", reason: "Error" });
+    }
+    this.#lastError = error;
+    if (fatal) this.close();
+  }
+
+  #writeError(message: string, until?: RunError["until"]): void {
+    const { plan, commands, bounds } = this.run;
+    const work = commands.work(bounds.producer && bounds.traits.tool);
+    // A printer gives its totals only if the run had no fatal error, so an error after them is a later command's.
+    if (bounds.traits.marksGroups && bounds.ended && bounds.hasTotals() && !message.startsWith("the applier's totals"))
+      work.objects = [];
+    if (work.objects.length === 0)
+      work.deleting = /delete|destroy/.test(work.command?.verb ?? "") || message.includes("when deleting");
+    work.applying = APPLY_ERROR.test(message);
+    plan.write({ kind: "error", message, work, until: bounds.traits.repeatsItself ? "next-sync" : until });
+  }
+
+  /** Whether the report shows the error already. A wait's timeout is put on the operations that timed out. */
+  #isCarried(error: string, timedOut: EventOf<"error">["timedOut"]): boolean {
+    const { run } = this;
+    const timeout = timedOut !== undefined || WAIT_TIMEOUT.test(error);
+    // In JSON mode kpt repeats a fatal error on stderr, and rewords a timeout.
+    const previous = this.#lastError;
+    if (
+      previous !== undefined &&
+      (sameWords(previous, error) || (timeout && this.closed && WAIT_TIMEOUT.test(previous)))
+    )
+      return true;
+    if (error === run.actions.lastFailure) return true;
+    const counted = FAILURE_COUNT.exec(error)?.[1];
+    if (counted) return run.tally.shown() >= Math.max(1, Number(counted));
+    if (run.bounds.resultsGiven) return this.#failed;
+    if (!timeout || this.closed) return false;
+    if (run.bounds.traits.silentWaits) run.enter("Wait");
+    return (run.waits.group?.timeOut(timedOut) ?? 0) > 0;
+  }
+
+  onExit({ code, signal, producer }: EventOf<"exit">): void {
+    const { run } = this;
+    const explained = this.#failed || (code === KPT_RESULT_ERROR && run.tally.shown("Wait") > 0);
+    if (signal) {
+      this.doubt ??= `the command was ended by ${signal}`;
+    } else if (code && !explained) {
+      const error: EventOf<"error"> = { type: "error", error: `the command exited with code ${code}` };
+      run.bounds.note(error);
+      this.onError(error);
+    } else if (!run.bounds.begun && !run.bounds.startSeen) {
+      // kubectl prints nothing when there is nothing to do.
+      if (producer) run.bounds.note({ type: "totals", producer, action: "Apply", failures: 0 });
+      else this.doubt ??= UNREAD;
+    }
+    this.close();
+  }
+
+  /** `next`: the event that starts another run. */
+  close(next?: ApplierEvent): void {
+    const { run } = this;
+    const { bounds, commands } = run;
+    if (!this.closed) {
+      run.open();
+      if (!bounds.traits.marksGroups && bounds.ended && !run.waits.some("Progressing")) run.stages.finish();
+      run.stages.abandon();
+      run.noShows.settle(bounds);
+      if (!this.checkedLater) run.waits.reportLateNews();
+    }
+    for (const message of run.tally.discrepancies()) this.#writeError(message);
+    if (!this.closed || this.doubt) {
+      const succeeded = commands.succeeded(bounds.traits.endMarker !== "none" && this.#failed);
+      const doubt = this.doubt ?? this.#missingMarker(next);
+      run.plan.write({ kind: "close", doubt, command: commands.current, succeeded, time: this.time });
+    }
+    this.closed = bounds.closed = true;
+  }
+
+  #missingMarker(next: ApplierEvent | undefined): string | undefined {
+    const { bounds } = this.run;
+    // Killed between two groups, a run takes its retry's opening inventory for its own closing one. Then no totals follow.
+    const borrowed = next?.type === "action-group" && next.action === "Apply" && !next.groupName && !bounds.hasTotals();
+    // An error explains a missing end marker.
+    if (borrowed || !(bounds.ended || (bounds.afterError && this.#failed))) return DOUBTS.cut;
+    return bounds.traits.marksGroups && !bounds.startSeen ? DOUBTS.headless : undefined;
+  }
+}
+
+function sameWords(a: string, b: string): boolean {
+  return a === b || a.replace(/\s+/g, " ") === b.replace(/\s+/g, " ");
+}

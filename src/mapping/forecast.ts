@@ -1,0 +1,49 @@
+import type { Identifier } from "../kube/identity.js";
+import type { Action, ActionGroup } from "./event.js";
+
+/** What a run's first event gives away. */
+export interface RunShape {
+  /** Its output has no groups, as kubectl's. */
+  unmarked: boolean;
+  /** `kubectl`, `kpt` or `config-sync`. */
+  tool: string;
+  dryRun: boolean;
+  destroy: boolean;
+}
+
+/** A plan that is known before the run announces one, if it ever does. */
+export interface Forecast {
+  /** Whether it lists everything that the run will do. */
+  complete: boolean;
+  /** Whether its groups are the same for any run, and can be shown before the first event. */
+  fixed: boolean;
+  /** The user did not ask for it, so it must not change the verdict. */
+  unasked?: true;
+  /** All that it expects to be applied. */
+  objects(): Identifier[];
+  /** Names what must hold for kubectl to apply the object, if that is something that its output does not show. */
+  conditionOf?(object: Identifier): string | undefined;
+  lists(object: Identifier): boolean;
+  groups(shape: RunShape): ActionGroup[];
+}
+
+export interface Layer {
+  action: Action;
+  identifiers: Identifier[];
+}
+
+/** Lays out a run as cli-utils does. Stages with no name get theirs when they are listed. */
+export function layOut(layers: Layer[], { inventory, waits }: { inventory: boolean; waits: boolean }): ActionGroup[] {
+  const groups = layers.flatMap(({ action, identifiers }): ActionGroup[] => {
+    const group = { name: "", action, identifiers };
+    return waits ? [group, { name: "", action: "Wait", identifiers }] : [group];
+  });
+  if (!inventory) return groups;
+  const opening: ActionGroup = { name: "inventory-add-0", action: "Inventory", identifiers: [] };
+  const closing: ActionGroup = { name: "", action: "Inventory", identifiers: [] };
+  return layers[0]?.action === "Delete" ? [...groups, closing] : [opening, ...groups, closing];
+}
+
+export function isAmong(objects: readonly Identifier[], { kind, name }: Identifier): boolean {
+  return objects.some((it) => it.name === name && it.kind.toLowerCase() === kind.toLowerCase());
+}

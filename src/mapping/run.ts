@@ -1,0 +1,139 @@
+import type { PlanWriter } from "../engine/writer.js";
+import { Actions } from "./actions.js";
+import { Boundaries } from "./boundaries.js";
+import { Commands } from "./commands.js";
+import type { Action, ActionGroup, ApplierEvent, EventOf } from "./event.js";
+import { NoShows } from "./no-shows.js";
+import { type Member, Roster } from "./roster.js";
+import { type Stage, Stages } from "./stages.js";
+import { Tally } from "./tally.js";
+import { type Traits, traitsOf } from "./traits.js";
+import { Waits } from "./waits.js";
+
+/** Maps the events of one run of an applier to the changes of one plan. */
+export class Run {
+  readonly bounds = new Boundaries();
+  readonly commands = new Commands();
+  readonly roster = new Roster();
+  readonly tally = new Tally();
+  readonly stages: Stages;
+  readonly waits: Waits;
+  readonly actions = new Actions(this);
+  readonly noShows: NoShows;
+  dryRun = false;
+  #opened = false;
+  /** The objects that have had a status since the latest apply, prune or delete. */
+  readonly #polled = new Set<Member>();
+  /** Whether the engine has been given the run's facts, which are known only from its first event. */
+  #described = false;
+  /** A command that has been echoed, and whose first event has not come yet. */
+  nextCommand: EventOf<"command"> | undefined;
+
+  constructor(readonly plan: PlanWriter) {
+    this.stages = new Stages(this.roster, plan);
+    this.noShows = new NoShows(this.roster, plan);
+    this.waits = new Waits(this.roster, this.stages, plan);
+  }
+
+  /** Opens the plan, unless it is open, with the groups that it is expected to have. */
+  open(layout?: { groups: readonly ActionGroup[]; complete: boolean; authoritative?: boolean }): void {
+    if (!this.#described) {
+      const { traits, begun, producer } = this.bounds;
+      // kubectl's commands can share a run, so each of its operations gets the scope of its own.
+      const shared = traits.endMarker === "none";
+      const dryRun = this.dryRun || this.commands.dryRun;
+      const facts = { dryRun, scope: shared ? undefined : this.commands.scope, tool: producer && traits.tool };
+      const planned = layout?.complete ?? false;
+      this.plan.write(
+        this.#opened ? { kind: "facts", ...facts } : { kind: "open", planned, unannounced: !layout, ...facts },
+      );
+      this.#described = begun;
+    }
+    this.#opened = true;
+    this.actions.listInvalid();
+    if (layout) this.stages.announce(layout.groups, layout.authoritative ?? false);
+    if (layout?.authoritative) this.plan.write({ kind: "planned", planned: true });
+  }
+
+  map(event: ApplierEvent): void {
+    if (event.producer && traitsOf(event.producer).marksGroups) this.waits.explicit = true;
+    this.open(event.type === "init" ? { groups: event.actionGroups, complete: true, authoritative: true } : undefined);
+    switch (event.type) {
+      case "action-group":
+        this.#onGroup(event);
+        break;
+      case "apply":
+      case "prune":
+      case "delete":
+        if (this.#polled.size > 0) this.#polled.clear();
+        this.actions.onAction(event);
+        break;
+      case "wait":
+        this.#onWait(event);
+        break;
+      case "status":
+        this.#onStatus(event);
+        break;
+      case "totals":
+        this.tally.claim(event.action, event.failures);
+        break;
+      case "results":
+        this.actions.onResults(event);
+        break;
+    }
+  }
+
+  /** Starts a stage. Printers of old announce none, so an event can start the one that it needs. */
+  enter(action: Action, name?: string, traits: Traits = this.bounds.traits): Stage {
+    const { current } = this.stages;
+    if (current && this.stages.isCurrent(action, name)) return current;
+    this.waits.moveOn();
+    const stage = this.stages.start(action, name);
+    if (action === "Wait") this.waits.open(stage, traits);
+    return stage;
+  }
+
+  #onGroup({ action, groupName, status }: EventOf<"action-group">): void {
+    if (status === "Started") {
+      this.stages.finish();
+      this.enter(action, groupName);
+      return;
+    }
+    const { current } = this.stages;
+    const repeated =
+      current?.state === "Finished" && current.action === action && (!groupName || this.stages.hasRun(groupName));
+    if (repeated) return;
+    const stage = this.enter(action, groupName);
+    if (this.bounds.traits.resultsLast && action !== "Wait") this.actions.awaitResults(stage);
+    this.stages.finish();
+  }
+
+  #onWait(event: EventOf<"wait">): void {
+    const { groupName, operation, producer } = event;
+    const traits = traitsOf(producer);
+    const failed = operation === "Failed" || operation === "Timeout";
+    if (failed && traits.waitsByName) this.commands.noteFailure();
+    else if (failed) this.tally.noteFailure("Wait");
+    const over = groupName ? this.stages.hasRun(groupName) : this.stages.current?.action === "Wait";
+    if (over && !this.stages.isCurrent("Wait", groupName)) return;
+    this.waits.explicit = true;
+    this.enter("Wait", groupName, traits);
+    if (this.waits.group)
+      this.waits.onWait(this.waits.group, event, this.commands.scope).command = this.commands.number;
+  }
+
+  #onStatus(event: EventOf<"status">): void {
+    const { current } = this.stages;
+    if (this.bounds.traits.silentWaits && !this.waits.explicit && current?.action !== "Wait") {
+      const { members } = this.roster.namesakes(event.identifier);
+      const member = members.at(-1);
+      if (member && member.actedIn === current) {
+        // With no wait events, an old printer's statuses after a group's totals are its wait. Only the last wave may
+        // have totals. Before that, two statuses of one object with no action between them show that it is waiting.
+        if (this.bounds.isTotalled || this.#polled.has(member)) this.enter("Wait");
+        else if (current && members.length === 1) this.#polled.add(member);
+      }
+    }
+    this.waits.onStatus(event);
+  }
+}

@@ -1,0 +1,129 @@
+import type { Progress } from "../engine/model/change.js";
+import type { PlanWriter } from "../engine/writer.js";
+import type { EventOf } from "./event.js";
+import { WAIT_RESULTS } from "./results.js";
+import type { Member, Namesakes } from "./roster.js";
+import type { Stage, Stages } from "./stages.js";
+
+type WaitResult = keyof typeof WAIT_RESULTS;
+type Turn = "Unheard" | "Progressing" | "Completed" | "Failed" | "Canceled";
+
+/** Which of several same-named objects an event is likeliest to mean, by what each was last heard to be. */
+const LIKELIEST: Record<Exclude<Turn, "Unheard">, Turn[]> = {
+  Canceled: ["Unheard", "Canceled"],
+  Progressing: ["Unheard", "Failed", "Completed", "Progressing"],
+  Completed: ["Unheard", "Progressing", "Failed", "Completed"],
+  Failed: ["Unheard", "Progressing", "Failed", "Completed"],
+};
+
+/** `Array.shift` copies a long array, which would make a wait on many namesakes quadratic. */
+class Queue {
+  #front: Member[] = [];
+  #back: Member[] = [];
+
+  get empty(): boolean {
+    return this.#front.length + this.#back.length === 0;
+  }
+
+  push(member: Member): void {
+    this.#back.push(member);
+  }
+
+  shift(): Member | undefined {
+    if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.reverse(), []];
+    return this.#front.pop();
+  }
+}
+
+/** One wait group: the tracking operations of its objects, from its start until its result is known. */
+export class WaitGroup {
+  readonly members: Member[] = [];
+  readonly #twins = new Map<Namesakes, Record<Turn, Queue>>();
+
+  /** `byStatus`: no wait events are known to come, so status events decide. */
+  constructor(
+    readonly stage: Stage,
+    public byStatus: boolean,
+    private readonly stages: Stages,
+    private readonly plan: PlanWriter,
+  ) {}
+
+  join(member: Member): void {
+    if (member.awaitedIn === this) return;
+    member.awaitedIn = this;
+    this.members.push(member);
+    if (member.namesakes.members.length > 1) {
+      const turns = this.#twins.get(member.namesakes) ?? {
+        Unheard: new Queue(),
+        Progressing: new Queue(),
+        Completed: new Queue(),
+        Failed: new Queue(),
+        Canceled: new Queue(),
+      };
+      this.#twins.set(member.namesakes, turns);
+      turns.Unheard.push(member);
+    }
+    const pointless = member.result === "Skipped" || member.result === "Failed";
+    if (pointless) this.set(member, WAIT_RESULTS.Skipped);
+    else this.set(member, member.message ? { status: "Progressing", message: member.message } : WAIT_RESULTS.Pending);
+  }
+
+  set(member: Member, progress: Progress): void {
+    member.lateStatus = undefined;
+    member.waitStatus = progress.status ?? member.waitStatus;
+    this.plan.update(this.stages.planTrack(member, this.stage), progress);
+  }
+
+  /** Picks one of several members that a text log spells alike. */
+  pick(namesakes: Namesakes, result: WaitResult): Member | undefined {
+    const turns = this.#twins.get(namesakes);
+    const { status } = WAIT_RESULTS[result];
+    const member = turns?.[LIKELIEST[status].find((turn) => !turns[turn].empty) ?? "Unheard"].shift();
+    if (member) turns?.[status].push(member);
+    return member;
+  }
+
+  /** Takes back what status events decided, now that the producer turns out to have wait events. */
+  distrustStatuses(except: Member): void {
+    if (!this.byStatus) return;
+    this.byStatus = false;
+    for (const member of this.members) {
+      if (member !== except && member.waitStatus !== "Canceled") this.set(member, WAIT_RESULTS.Pending);
+    }
+  }
+
+  /** With no wait events, the run going on is the only sign that a wait succeeded. */
+  confirm(): void {
+    if (!this.byStatus) return;
+    this.byStatus = false;
+    for (const member of this.members) if (member.waitStatus !== "Canceled") this.set(member, WAIT_RESULTS.Successful);
+  }
+
+  /** Fails the objects that the wait ran out of time for, and says how many they were. */
+  timeOut(timedOut: EventOf<"error">["timedOut"]): number {
+    // kpt's own list has neither groups nor namespaces.
+    const keyOf = (kind: string, name: string, namespace?: string): string =>
+      `${kind.toLowerCase()}/${name}/${namespace}`;
+    const late = new Map(
+      timedOut?.map(({ identifier: it, message }) => [keyOf(it.kind, it.name, it.namespace), message]),
+    );
+    let failed = 0;
+    for (const member of this.members) {
+      if (member.waitStatus === "Canceled") continue;
+      const { Kind, name, namespace } = member.ref;
+      const message = late.get(keyOf(Kind, name, namespace)) ?? late.get(keyOf(Kind, name));
+      const isLate = late.size > 0 ? message !== undefined : member.waitStatus !== "Completed";
+      if (!isLate && member.waitStatus === "Completed") continue;
+      this.set(member, isLate ? { ...WAIT_RESULTS.Timeout, message: message || undefined } : WAIT_RESULTS.Successful);
+      if (isLate) failed++;
+    }
+    this.byStatus = false;
+    return failed;
+  }
+}
+
+/** What a status means for a wait, where statuses decide. */
+export function resultOfStatus(status: string, removal: boolean | undefined): WaitResult {
+  if (status === (removal ? "NotFound" : "Current")) return "Successful";
+  return status === "Failed" && !removal ? "Failed" : "Pending";
+}

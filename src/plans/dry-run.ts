@@ -1,0 +1,49 @@
+import { InputError } from "../core/limits.js";
+import { ACTION_OF, type ApplierEvent, isActionEvent } from "../mapping/event.js";
+import { type Forecast, isAmong, type Layer, layOut } from "../mapping/forecast.js";
+import { traitsOf } from "../mapping/traits.js";
+
+/** The plan that the events of a dry run show, with the waits that a real run adds. */
+export function forecastFromDryRun(events: readonly ApplierEvent[]): Forecast {
+  const init = events.find((event) => event.type === "init");
+  const layers: Layer[] = init
+    ? init.actionGroups.filter(({ action }) => action !== "Wait" && action !== "Inventory")
+    : layersOf(events);
+  const traits = [...new Set(events.map(({ producer }) => traitsOf(producer)))];
+  const inventory = traits.every(({ marksGroups }) => marksGroups);
+  const kubectl = traits.some(({ waitsByName }) => waitsByName) && !traits.some(({ mimics }) => mimics);
+  const groups = events.filter((event) => event.type === "action-group");
+  const last = groups.at(-1);
+  const ended = !inventory || (last?.action === "Inventory" && last.status === "Finished" && groups.length > 2);
+  const broken = events.find((event) => event.type === "error" || event.type === "malformed");
+  if (!init && layers.length === 0 && !ended) {
+    const cause =
+      broken?.type === "error" ? `its dry run failed: ${broken.error}` : "it is neither a dry run's log nor manifests";
+    throw new InputError(`the plan lists no objects: ${cause}`);
+  }
+  return {
+    complete: init !== undefined || (ended && !broken && !kubectl),
+    fixed: true,
+    objects: () => layers.flatMap(({ action, identifiers }) => (action === "Apply" ? identifiers : [])),
+    lists: (object) => layers.some(({ identifiers }) => isAmong(identifiers, object)),
+    groups: () => layOut(layers, { inventory, waits: !kubectl }),
+  };
+}
+
+function layersOf(events: readonly ApplierEvent[]): Layer[] {
+  const layers: Layer[] = [];
+  let layer: Layer | undefined;
+  for (const event of events) {
+    if (isActionEvent(event)) {
+      const action = ACTION_OF[event.type];
+      if (layer?.action !== action) {
+        layer = { action, identifiers: [] };
+        layers.push(layer);
+      }
+      layer.identifiers.push(event.identifier);
+    } else if (event.type === "action-group" || event.type === "totals" || event.type === "wait") {
+      layer = undefined;
+    }
+  }
+  return layers;
+}

@@ -1,0 +1,88 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import * as z from "zod";
+import type { Identifier } from "../kube/identity.js";
+import { readText } from "../sources/channel/given-plan.js";
+import { readKrmignore } from "./krmignore.js";
+import { forecastFromManifests } from "./manifests.js";
+import { isSurelyRead, type Origin, withOrigin } from "./origin.js";
+import { parseManifests } from "./yaml.js";
+
+export const KUSTOMIZATION_FILES: readonly string[] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+
+/** The documents of a file. Anything but a regular file is left unread, since reading a pipe would drain it. */
+export function readDocuments(path: string): object[] {
+  if (!statSync(path).isFile()) return [];
+  return parseManifests(readText(readFileSync(path), {}), path).filter((it) => typeof it === "object" && it !== null);
+}
+
+/** The files of a folder that kpt or kubectl would read, in their order. Neither follows a link to a folder. */
+export function manifestFiles(folder: string, recursive: boolean): { path: string; origin: Origin }[] {
+  const inPackage = existsSync(join(folder, "Kptfile"));
+  // kpt honours the top folder's only, and for subpackages too.
+  const krmignore = join(folder, ".krmignore");
+  const ignores = readKrmignore(existsSync(krmignore) ? readFileSync(krmignore, "utf8") : "");
+  const walk = (parents: string[], parentIgnored: boolean): ReturnType<typeof manifestFiles> =>
+    readdirSync(join(folder, ...parents), { withFileTypes: true })
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .flatMap((entry) => {
+        const segments = [...parents, entry.name];
+        const ignored = parentIgnored || ignores(segments, entry.isDirectory());
+        if (entry.isDirectory()) return recursive && entry.name !== ".git" ? walk(segments, ignored) : [];
+        if (!/\.(?:ya?ml|json)$/.test(entry.name)) return [];
+        const forKpt = !ignored && !entry.name.endsWith(".json");
+        const origin = { folder: resolve(folder), inPackage, forKpt, nested: parents.length > 0 };
+        return [{ path: join(folder, ...segments), origin }];
+      });
+  return walk([], false);
+}
+
+/** All that any applier might take from a folder, each document with its {@link Origin}. */
+export function readFolder(folder: string): object[] {
+  const has = (name: string): boolean => existsSync(join(folder, name));
+  if (!has("Kptfile") && KUSTOMIZATION_FILES.some(has)) {
+    const origin = { folder: resolve(folder), inPackage: false, forKpt: false, nested: false };
+    const document = { apiVersion: "kustomize.config.k8s.io/v1beta1", kind: "Kustomization" };
+    return [withOrigin(document, { ...origin, kustomization: true })];
+  }
+  return manifestFiles(folder, true).flatMap(({ path, origin }) => {
+    try {
+      return readDocuments(path).map((it) => withOrigin(it, origin));
+    } catch (error) {
+      if (isSurelyRead(origin)) throw error;
+      return [];
+    }
+  });
+}
+
+export interface KptPackage {
+  /** All that its files hold. */
+  documents: object[];
+  /** What `kpt live apply` applies. An object that names no namespace has none here. */
+  objects: Identifier[];
+  /** Its ResourceGroup. Undefined before `kpt live init`. */
+  inventory: { namespace: string; name: string } | undefined;
+}
+
+const inventory = z.object({ namespace: z.string(), name: z.string() });
+const inventoryHolder = z.union([
+  z.object({ kind: z.literal("ResourceGroup"), metadata: inventory }).transform((it) => it.metadata),
+  z.object({ kind: z.literal("Kptfile"), inventory }).transform((it) => it.inventory),
+]);
+
+function inventoryIn(document: { kind?: unknown }): KptPackage["inventory"] {
+  // A parse that fails is slow, and nearly all would.
+  if (document.kind !== "ResourceGroup" && document.kind !== "Kptfile") return undefined;
+  return inventoryHolder.safeParse(document).data;
+}
+
+/** Reads a package as `kpt live` does. Throws if a file that kpt reads cannot be read. */
+export function readKptPackage(folder: string): KptPackage {
+  const files = manifestFiles(folder, true).flatMap(({ path, origin }) => (origin.forKpt ? path : []));
+  const documents = [...files, ...[join(folder, "Kptfile")].filter(existsSync)].flatMap(readDocuments);
+  return {
+    documents,
+    objects: forecastFromManifests(documents, { tool: "kpt" }).objects(),
+    inventory: documents.map(inventoryIn).find(Boolean),
+  };
+}

@@ -1,0 +1,54 @@
+import { from, type Observable, of } from "rxjs";
+import type { Limits } from "../../core/limits.js";
+import type { WarningOptions } from "../../core/warning.js";
+import type { Chunk } from "../../io/log/bytes.js";
+import { toLines } from "../../io/log/lines.js";
+import type { Forecast } from "../../mapping/forecast.js";
+import { forecastFromDryRun } from "../../plans/dry-run.js";
+import { type Applier, forecastFromManifests, isManifest } from "../../plans/manifests.js";
+import { originOf } from "../../plans/origin.js";
+import { parseManifests } from "../../plans/yaml.js";
+import { decodeApplierLog } from "../log/decode.js";
+import { toApplierEvents } from "./items.js";
+
+/** A dry run's log or its events, or manifests: YAML or JSON text, or the objects themselves. */
+export type Plan = string | Uint8Array | readonly object[];
+
+/** Throws an InputError if the plan is none of these. */
+export function readForecast(
+  plan: Plan | undefined,
+  { maxLineBytes, maxJsonDepth, onWarning }: Limits & WarningOptions,
+  applier?: Applier,
+): Forecast | undefined {
+  if (plan === undefined) return undefined;
+  const limits = { maxLineBytes, maxJsonDepth };
+  if (typeof plan !== "string" && !(plan instanceof Uint8Array)) {
+    if (originOf(plan[0])?.kustomization) {
+      onWarning?.({
+        message: "going on without a plan: it is a kustomization; give the output of kubectl kustomize instead",
+      });
+      return undefined;
+    }
+    return plan.some(isManifest)
+      ? forecastFromManifests(plan, applier)
+      : forecastFromDryRun(collect(from(plan).pipe(toApplierEvents(limits))));
+  }
+  const text = readText(plan, limits);
+  // A ConfigMap can hold a log, and a log of Go events can hold objects. Only YAML's own key settles it at once.
+  const events = /^(?:- )?apiVersion:/m.test(text) ? [] : collect(of(text).pipe(decodeApplierLog(limits)));
+  if (events.length > 0 || !text.includes("apiVersion")) return forecastFromDryRun(events);
+  return forecastFromManifests(parseManifests(text, "the plan"), applier);
+}
+
+export function readText(content: Chunk, limits: Limits): string {
+  return collect(of(content).pipe(toLines(limits))).join("\n");
+}
+
+/** The values of a synchronous observable. */
+function collect<Value>(source: Observable<Value>): Value[] {
+  const values: Value[] = [];
+  const errors: unknown[] = [];
+  source.subscribe({ next: (value) => values.push(value), error: (error) => errors.push(error) });
+  if (errors.length > 0) throw errors[0];
+  return values;
+}

@@ -1,0 +1,53 @@
+import { filter, groupBy, mergeMap, type OperatorFunction, pipe } from "rxjs";
+import { ZodError } from "zod";
+import { describeIssue } from "../../core/issue.js";
+import { transform } from "../../core/transform.js";
+import type { Chunk } from "../../io/log/bytes.js";
+import { type ApplierEvent, applierEventSchema } from "../../mapping/event.js";
+import { isGoRecord, readGoRecord } from "../../tools/cli-utils/go-json.js";
+import { isKptRecord, readKptRecord } from "../../tools/kpt/json.js";
+import { decodeApplierLog } from "../log/decode.js";
+import { cleanError } from "../log/error-text.js";
+import type { ReaderOptions } from "../log/log-reader.js";
+
+const isChunk = (item: unknown): item is Chunk => typeof item === "string" || item instanceof Uint8Array;
+
+/** Reads a channel's items: typed events, Go-shaped or kpt JSON objects, or the chunks of a log. */
+export function toApplierEvents(options: ReaderOptions): OperatorFunction<unknown, ApplierEvent> {
+  const readObjects = transform<unknown, ApplierEvent>((emit) => {
+    let count = 0;
+    return {
+      next(item) {
+        count++;
+        const events = readObject(item);
+        if (events instanceof ZodError) {
+          options.onWarning?.({ message: `unreadable event: ${describeIssue(events)}`, line: count });
+          emit({ type: "malformed" });
+          return;
+        }
+        for (const event of events) {
+          cleanError(event, options.maxMessageBytes);
+          emit(event);
+        }
+      },
+      end() {},
+    };
+  });
+  return pipe(
+    groupBy(isChunk),
+    mergeMap((items) => (items.key ? items.pipe(filter(isChunk), decodeApplierLog(options)) : items.pipe(readObjects))),
+  );
+}
+
+function readObject(item: unknown): ApplierEvent[] | ZodError {
+  const record = Object(item) as Record<string, unknown>;
+  try {
+    if (isGoRecord(record)) return readGoRecord(record);
+    // `error` is spelt alike in both, and only a typed one has these keys.
+    const typed = "identifier" in record || "time" in record || "fatal" in record || "timedOut" in record;
+    return !typed && isKptRecord(record) ? readKptRecord(record) : [applierEventSchema.parse(item)];
+  } catch (error) {
+    if (error instanceof ZodError) return error;
+    throw error;
+  }
+}

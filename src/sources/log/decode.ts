@@ -1,0 +1,71 @@
+import { type OperatorFunction, pipe } from "rxjs";
+import { InputError, type Limits } from "../../core/limits.js";
+import { countdown, DEFAULT_QUIET_MS, type QuietOptions } from "../../core/time.js";
+import { transform } from "../../core/transform.js";
+import type { WarningOptions } from "../../core/warning.js";
+import type { Chunk } from "../../io/log/bytes.js";
+import { toEntries } from "../../io/log/entries.js";
+import type { Entry } from "../../io/log/prefix.js";
+import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import { DIALECTS, type DialectName } from "../../tools/index.js";
+import { LogReader, type ReaderOptions } from "./log-reader.js";
+
+/** Options of {@link decodeApplierLog}. */
+export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOptions, QuietOptions {
+  /** Read this dialect only. Default: each line is recognised by its content. */
+  format?: DialectName;
+}
+
+/**
+ * Turns the text or bytes of a log, split anywhere, into applier events. Other programs' lines are passed over. A
+ * malformed event goes to `onWarning`, and leaves a `malformed` event so that the run cannot end Succeeded. Errors
+ * with an {@link InputError} on binary input or past a limit.
+ */
+export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<Chunk, ApplierEvent> {
+  return pipe(toEntries(options), toEvents(options));
+}
+
+/** An error's text is passed on after this long, even if more lines of it might follow. */
+const ERROR_PAUSE_MS = 250;
+
+/** Among a wrapped command's entries may come news of what was unreadable, and at last its exit. */
+export function toEvents(
+  options: ReaderOptions,
+): OperatorFunction<Entry | EventOf<"exit" | "malformed">, ApplierEvent> {
+  const { quietMs = DEFAULT_QUIET_MS, scheduler, verdictDue } = options;
+  return transform((emit, subscription) => {
+    const reader = new LogReader(emit, options);
+    // The mapping's own timer does not run once it has given a verdict, or when it is another operator's.
+    const awaitQuiet = countdown(quietMs / 2, () => reader.onSilence(), subscription, scheduler);
+    const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.endError(), subscription);
+    subscription.add(verdictDue?.subscribe(() => reader.onSilence()));
+    return {
+      next(entry) {
+        if (!("type" in entry)) reader.read(entry);
+        else if (entry.type === "exit") reader.end(entry);
+        else reader.event(entry);
+        if (options.command) awaitPause(reader.isInError);
+        if (reader.mayChangeVerdict) awaitQuiet(true);
+      },
+      end() {
+        awaitQuiet(false);
+        reader.end();
+      },
+    };
+  });
+}
+
+/** Whether any dialect knows this entry by itself. */
+export function isApplierEntry(entry: Entry): boolean {
+  const ignore = (): void => {};
+  const deaf = {
+    suspects: [],
+    passOn: ignore,
+    event: ignore,
+    multiline: ignore,
+    error: ignore,
+    dryRunSuffix: ignore,
+    malformed: ignore,
+  };
+  return Object.values(DIALECTS).some((dialect) => dialect(deaf).read(entry));
+}

@@ -1,0 +1,202 @@
+import type { Observable } from "rxjs";
+import { detach } from "../../core/text.js";
+import type { Entry } from "../../io/log/prefix.js";
+import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
+import { dialectsFor } from "../../tools/index.js";
+import { printedObjects } from "../../tools/kubectl/printed-objects.js";
+import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError } from "./error-text.js";
+import { gateFor } from "./gate.js";
+import { CI_FAILURE } from "./script/blame.js";
+import { type Echo, readEcho } from "./script/echo.js";
+import type { Suspect } from "./script/script.js";
+import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
+
+export interface ReaderOptions extends ScriptOptions {
+  /** Gets what is not an event, and the text of errors, as they were written. */
+  onOtherText?: (text: string) => void;
+  /** Emits just before silence leads to a verdict, so that what is held can be read first. */
+  verdictDue?: Observable<void>;
+}
+
+/** An error that may go on over the next lines. */
+interface OpenError {
+  text: ErrorText;
+  first: Entry;
+  finish(text: string): void;
+}
+
+/** Says what each entry is: a dialect's event, an echo, a part of an error, or another program's line. */
+export class LogReader implements DialectOutput {
+  readonly #dialects: ReturnType<Dialect>[];
+  readonly #mayBeKnown: (entry: Entry) => boolean;
+  readonly #script: ScriptReader;
+  /** The dialect that is reading, and the one that last knew a line. */
+  #reading: ReturnType<Dialect> | undefined;
+  #speaker: ReturnType<Dialect> | undefined;
+  #entry: Entry = { text: "", raw: "", line: 0, stamp: undefined, origin: undefined, json: undefined };
+  #error: OpenError | undefined;
+  #dryRun = false;
+
+  constructor(
+    emit: (event: ApplierEvent) => void,
+    private readonly options: ReaderOptions,
+  ) {
+    const { format, command } = options;
+    this.#script = new ScriptReader((event) => {
+      if (event.type === "action-group") this.#dryRun = false;
+      emit(event);
+    }, options);
+    this.#dialects = dialectsFor(format).map((dialect) => dialect(this));
+    if (command) this.#dialects.unshift(printedObjects(this));
+    this.#mayBeKnown = gateFor(this.#dialects);
+  }
+
+  /** Whether something may be held while a verdict is, or is about to be, given on silence. */
+  get mayChangeVerdict(): boolean {
+    return (this.isInError || this.#script.holdsErrors) && this.#script.isAfterRun;
+  }
+
+  get suspects(): readonly Suspect[] {
+    return this.#script.suspects;
+  }
+
+  passOn(text: string): void {
+    this.options.onOtherText?.(text);
+  }
+
+  get isInError(): boolean {
+    return this.#error !== undefined;
+  }
+
+  read(entry: Entry): void {
+    this.#entry = entry;
+    const { text, origin } = entry;
+    const error = this.#error?.first.origin === origin ? this.#error : undefined;
+    if (error?.text.expectsBody && error.text.take(text)) return;
+    if (this.#mayBeKnown(entry) && this.#offer(entry)) return;
+    this.#reading = undefined;
+    if (!error?.text.take(text, entry.raw)) this.#passOver();
+  }
+
+  endError(): void {
+    this.#finishError();
+  }
+
+  onSilence(): void {
+    this.#flush();
+    this.#script.onSilence();
+  }
+
+  end(exit?: EventOf<"exit">): void {
+    this.#flush();
+    this.#script.end(exit);
+  }
+
+  event(event: ApplierEvent): void {
+    this.#takeTurn();
+    this.#finishError();
+    this.#script.attribute(event, this.#entry);
+  }
+
+  multiline(firstLine: string, build: (error: string) => ApplierEvent): void {
+    this.#takeTurn();
+    this.#finishError();
+    const first = this.#entry;
+    const finish = (text: string): void => this.#script.attribute(build(text), first);
+    this.#error = { text: new ErrorText(firstLine, this.#script.isInsideRun), first, finish };
+  }
+
+  error(build: (text: string) => ApplierEvent): void {
+    this.#readError(build, true);
+  }
+
+  dryRunSuffix(present: boolean): void {
+    if (present !== this.#dryRun) this.event({ type: "start", producer: "kubectl", dryRun: present });
+    this.#dryRun = present;
+  }
+
+  malformed(complaint: string): void {
+    this.options.onWarning?.({ message: complaint, line: this.#entry.line });
+    this.event({ type: "malformed" });
+  }
+
+  /** Says whether a dialect, or the reading of the script, knew the entry. */
+  #offer(entry: Entry): boolean {
+    // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive.
+    if (!entry.json) entry.text = detach(entry.text);
+    const { text } = entry;
+    for (const dialect of this.#dialects) {
+      this.#reading = dialect;
+      if (!dialect.read(entry)) continue;
+      this.#takeTurn();
+      this.#script.noteApplierLine(entry);
+      return true;
+    }
+    this.#reading = undefined;
+    const echo = readEcho(text);
+    if (echo) this.#readEcho(echo);
+    else if (CI_FAILURE.test(text)) this.#readCiFailure();
+    else if (DEPLOY_ERROR.test(text)) this.#readError(readBareError, true);
+    else if (BARE_ERROR.test(text)) this.#readError(readBareError, false);
+    else return false;
+    return true;
+  }
+
+  #flush(): void {
+    this.#reading = undefined;
+    this.#takeTurn();
+    this.#finishError();
+  }
+
+  /** Keeps events in order when one dialect holds some back and another speaks. */
+  #takeTurn(): void {
+    const previous = this.#speaker;
+    if (previous === this.#reading) return;
+    this.#speaker = this.#reading;
+    previous?.flush?.();
+  }
+
+  #readEcho(echo: Echo): void {
+    // A background job's echoes can come in the middle of a run, and must not cut short what its dialect holds.
+    if (this.#script.isInsideRun) this.#finishError();
+    else this.#flush();
+    this.#script.noteEcho(echo, this.#entry);
+    this.options.onOtherText?.(this.#entry.raw);
+  }
+
+  #readCiFailure(): void {
+    this.#finishError();
+    this.#script.noteCiFailure(this.#entry);
+    this.options.onOtherText?.(this.#entry.raw);
+  }
+
+  #readError(build: (text: string) => ApplierEvent, unmistakable: boolean): void {
+    this.#takeTurn();
+    this.#finishError();
+    const first = this.#entry;
+    const ruleOn = this.#script.beginError(first, build, unmistakable);
+    const finish = (text: string): void => {
+      this.options.onOtherText?.(text);
+      ruleOn(text);
+    };
+    this.#error = { text: new ErrorText(first.text, false), first, finish };
+  }
+
+  #passOver(): void {
+    const { text, raw, origin } = this.#entry;
+    if (origin === this.#error?.first.origin) this.#finishError();
+    if (isAside(text)) {
+      if (text !== "") this.options.onOtherText?.(raw);
+      return;
+    }
+    this.#script.noteOtherLine(this.#entry);
+    this.options.onOtherText?.(raw);
+  }
+
+  #finishError(): void {
+    const error = this.#error;
+    this.#error = undefined;
+    error?.finish(error.text.toString());
+  }
+}

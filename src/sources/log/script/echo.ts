@@ -1,0 +1,47 @@
+import { toolOf } from "../../../tools/contract/command-line.js";
+import { type SimpleCommand, splitCommands } from "./shell.js";
+
+/** A line on which a shell, or a CI system, shows commands. */
+export interface Echo {
+  commands: SimpleCommand[];
+  /**
+   * `traced`: shown just before they run, as by `set -x` or at a prompt. `listed`: perhaps one line of a script that is
+   * shown whole before any of it runs. `step`: the first line of such a script.
+   */
+  style: "traced" | "listed" | "step";
+}
+
+const PROMPT = /^(?:\+{1,16} |[$%>❯] |\[command\]|PS [^>]{1,256}> |(?:ba|z)?sh-[\d.]{1,8}[$#] )/;
+const USER_PROMPT = /^(?:\([\w.-]{1,64}\) )?\[?[\w.-]{1,64}@[\w.-]{1,128}[: ][^$#%]{0,256}[$#%] /;
+const TRACED = new RegExp(`(?:${PROMPT.source}|${USER_PROMPT.source})(?=[^\\s"{}\\]])`);
+const STEP = /^(?:##\[group\])?Run (?=\S)/;
+/** With no prompt, only a line that can bear on the verdict is taken for a command. */
+const LISTED =
+  /^(?:cd |pushd |popd$|(?:(?:for|while|until) .{1,200}; ?)?do$|(?:export )?KUBECONFIG=|kube(?:ctx|ns) )|(?:^|[|;&] ?|^(?:sudo|timeout|time|env|exec|if|until|while|then|do|!) .{0,80}?|^(?:\w{1,64}=\S{0,256} ){1,8})(?:[\w.~/-]{0,200}\/)?(?:kubectl|oc|kpt|helm) (?:-|(?:live|apply|create|replace|delete|patch|set|scale|label|annotate|wait|rollout|get|describe|logs|diff|config|version|exec|project|install|upgrade|rollback|uninstall|repo|template|status)\b)/;
+export const MAY_BE_LISTED = /kube|KUBE|kpt |helm |oc |^cd |\bdo$|^p[uo]\w{1,2}d/;
+const MAX_LISTED_LINE = 4096;
+
+/** Every echo fits one of these cues, or else `MAY_BE_LISTED`. */
+export const ECHO_CUES: readonly RegExp[] = [PROMPT, /^\(/, /@/, STEP];
+
+export function readEcho(text: string): Echo | undefined {
+  const [traced] = TRACED.exec(text) ?? [];
+  if (traced) return { commands: splitCommands(text.slice(traced.length)), style: "traced" };
+  const [step = ""] = STEP.exec(text) ?? [];
+  const line = text.slice(step.length, MAX_LISTED_LINE);
+  const listed = MAY_BE_LISTED.test(line) && LISTED.test(line);
+  if (!listed && !step.startsWith("#")) return undefined;
+  return { commands: splitCommands(line), style: step ? "step" : "listed" };
+}
+
+const LAUNCHERS =
+  /^(?:sudo|timeout|time|env|exec|eval|command|nice|nohup|xargs|[\w-]{0,32}retry[\w.-]{0,32}|stdbuf|ssh|docker|podman|if|elif|until|while|then|else|do|!|microk8s|minikube|k3s|k0s|kube-progress|npx)$/;
+
+/** The command that a launcher such as `sudo` or `timeout 60` starts, and the variables that are set for it. */
+export function withoutLaunchers(words: readonly string[]): { words: readonly string[]; variables: string[] } {
+  const program = words.findIndex((word) => !/^\w+=/.test(word));
+  const launched = LAUNCHERS.test(words[program]?.replace(/.*\//, "") ?? "") ? words.findIndex((it) => toolOf(it)) : -1;
+  const start = launched >= 0 ? launched : program >= 0 ? program : words.length;
+  const variables = (words[0] === "export" ? words : words.slice(0, start)).filter((word) => /^\w+=/.test(word));
+  return { words: words.slice(start).filter((word, i) => i !== 1 || word !== "--"), variables };
+}

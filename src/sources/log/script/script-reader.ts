@@ -1,0 +1,177 @@
+import { printable } from "../../../core/text.js";
+import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
+import { cleanMessage } from "../../../kube/redact/index.js";
+import { Boundaries } from "../../../mapping/boundaries.js";
+import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
+import type { DecodeOptions } from "../decode.js";
+import { cleanError } from "../error-text.js";
+import { canPrint, commandEvent, complete, namedBy } from "./attribution.js";
+import { rule } from "./blame.js";
+import type { Echo } from "./echo.js";
+import { HeldErrors } from "./held-errors.js";
+import { Script, type Suspect } from "./script.js";
+import { UnplacedFailures } from "./unplaced.js";
+
+export interface ScriptOptions extends DecodeOptions {
+  /** The command whose output this is, if it is being wrapped. */
+  command?: readonly string[];
+}
+
+const MAX_WARNING_BYTES = 1000;
+const never = (): boolean => false;
+
+/** Puts each event and error down to the commands that may have printed it, and emits it as what it means there. */
+export class ScriptReader {
+  readonly #script = new Script();
+  readonly #held = new HeldErrors();
+  readonly #unplaced = new UnplacedFailures();
+  #run = new Boundaries();
+  /** The container or step of the applier's last line, and that of the last echo. */
+  #origin: string | undefined;
+  #echoOrigin: string | undefined;
+  #anyWork = false;
+  /** Whether nothing but an applier's own asides has come since its last line. */
+  #adjacent = false;
+  /** The commands that the latest event was put down to. */
+  #suspects: readonly Suspect[] = [];
+  #context: string | undefined;
+  /** The applier that is known to have run, even if it printed no event. */
+  #present: Producer;
+
+  constructor(
+    private readonly emit: (event: ApplierEvent) => void,
+    private readonly options: ScriptOptions,
+  ) {
+    if (options.command) this.#script.noteCommand(options.command);
+    const [direct] = this.#script.suspects;
+    if (direct?.tool === "kubectl" && direct.acts) this.#present = "kubectl";
+  }
+
+  get suspects(): readonly Suspect[] {
+    return this.#script.suspects;
+  }
+
+  get isInsideRun(): boolean {
+    return this.#run.isInside;
+  }
+
+  /** Whether a run has ended, so that silence gives its verdict. */
+  get isAfterRun(): boolean {
+    return this.#anyWork && this.#run.traits.endMarker !== "none" && !this.#run.isInside;
+  }
+
+  get holdsErrors(): boolean {
+    return this.#held.size > 0;
+  }
+
+  noteApplierLine({ origin }: Entry): void {
+    this.#origin = origin;
+    this.#adjacent = true;
+  }
+
+  noteOtherLine({ text, origin }: Entry): void {
+    if (origin === this.#origin) this.#adjacent = false;
+    this.#script.noteText(text);
+  }
+
+  noteEcho(echo: Echo, { origin }: Entry): void {
+    this.#held.noteEcho(/^(?:true|:)$/.test(echo.commands[0]?.words[0] ?? ""));
+    this.#script.noteEcho(echo);
+    this.#echoOrigin = origin;
+    this.#adjacent = this.#script.errorSuspects.some((it) => it?.acts);
+    // The script goes on, even if this command prints nothing.
+    if (this.#adjacent && this.#script.traced) this.#held.settle("work");
+  }
+
+  noteCiFailure({ text }: Entry): void {
+    this.#adjacent = false;
+    this.emit({ type: "warning", message: `the CI job failed: ${cleanMessage(text, MAX_WARNING_BYTES)}` });
+  }
+
+  onSilence(): void {
+    this.#held.settle("silence");
+  }
+
+  end(exit?: EventOf<"exit">): void {
+    this.#held.settle(!exit || exit.signal ? "end" : exit.code === 0 ? "exit" : "bad-exit");
+    if (exit) this.emit({ ...exit, producer: this.#present });
+  }
+
+  attribute(event: ApplierEvent, entry: Entry): void {
+    if (event.type !== "status" && event.type !== "totals") this.#held.settle("work");
+    if (entry.stamp) event.time ??= timeOfEntry(entry);
+    const all = entry.origin === this.#echoOrigin ? this.#script.suspects : [];
+    // kubectl's dry run is announced by the event that follows, and says nothing of which command it is.
+    const attributed = !(event.type === "start" && event.producer === "kubectl") && event.type !== "malformed";
+    this.#emit(event, !attributed ? this.#suspects : all.length > 0 ? all.filter((it) => canPrint(it, event)) : all);
+    this.#script.noteOutput(true);
+  }
+
+  /** Notes the circumstances at an error's first line. Returns what rules on it, once its whole text is known. */
+  beginError(first: Entry, build: (text: string) => ApplierEvent, unmistakable: boolean): (text: string) => void {
+    const script = this.#script;
+    const echoed = first.origin === this.#echoOrigin;
+    const named = echoed ? namedBy(first.text, script.errorSuspects) : undefined;
+    const suspects = named ?? (echoed ? script.errorSuspects : []);
+    const acting = suspects.filter((it) => it?.acts) as Suspect[];
+    const circumstances = {
+      unmistakable,
+      suspects,
+      traced: script.traced,
+      answered: script.answered && !named,
+      // kpt repeats a fatal error on standard error.
+      insideRun: this.#run.isInside || (this.#run.closed && this.#adjacent),
+      adjacent: this.#adjacent || !this.#anyWork,
+      foreign: this.#anyWork && first.origin !== this.#origin && !(echoed && acting.length > 0),
+      wrapped: this.options.command !== undefined,
+    };
+    script.noteOutput(false);
+
+    return (text) => {
+      const ruling = rule({ ...circumstances, text });
+      const event = { ...build(text), time: timeOfEntry(first) };
+      const message = cleanMessage(text, MAX_WARNING_BYTES);
+      cleanError(event, this.options.maxMessageBytes);
+      if (ruling.ours) script.noteOutput(true);
+      // Helm may have run unechoed, after the echo of another tool.
+      const blamed = event.type === "release" ? acting.filter(({ tool }) => tool === "helm") : acting;
+      script.noteFailure(blamed);
+      this.#held.add({
+        ...ruling,
+        fail: (provisional) => this.#emit(provisional ? provisionally(event) : event, blamed),
+        warn: () => this.#warn(message, first.line, ruling.ours ? (event.producer ?? "kubectl") : undefined),
+      });
+    };
+  }
+
+  #emit(event: ApplierEvent, suspects: readonly Suspect[]): void {
+    const known = this.#suspects;
+    const { context } = this.#script;
+    if (context !== this.#context || suspects.length !== known.length || suspects.some((it, i) => it !== known[i])) {
+      this.#suspects = suspects;
+      this.#context = context;
+      this.#emit(commandEvent(suspects, context), suspects);
+    }
+    if (suspects.length === 1) complete(event, suspects[0] as Suspect);
+    cleanError(event, this.options.maxMessageBytes);
+    if (this.#run.isFollowedBy(event, never)) this.#run = new Boundaries();
+    this.#run.note(event);
+    this.#anyWork = true;
+    this.emit(event);
+    const doubt = this.#unplaced.note(event, suspects);
+    if (doubt) this.emit({ type: "warning", message: doubt });
+  }
+
+  #warn(error: string, line: number, producer: Producer): void {
+    this.#present ??= producer;
+    const message = `${producer ? "the script tolerated an error" : "an error was not taken for the deploy's"}: ${printable(error)}`;
+    if (!producer) this.options.onWarning?.({ message, line });
+    this.emit({ type: "warning", message });
+  }
+}
+
+/** An error that more work would excuse cannot be put on an object, since only that object's success would clear it. */
+function provisionally(event: ApplierEvent): ApplierEvent {
+  const error = "error" in event ? (event.error ?? "") : "";
+  return { type: "error", time: event.time, error, fatal: false, provisional: true };
+}

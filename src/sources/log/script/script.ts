@@ -1,0 +1,166 @@
+import { detach } from "../../../core/text.js";
+import { SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
+import { shortKindOf } from "../../../kube/kinds.js";
+import { conditionOf, type Invocation, readInvocation } from "../../../tools/contract/command-line.js";
+import type { Echo } from "./echo.js";
+import { withoutLaunchers } from "./echo.js";
+import { Folders } from "./folders.js";
+import { isKnown } from "./shell.js";
+
+/** A command that may have printed what comes next. */
+export interface Suspect extends Omit<Invocation, "scope"> {
+  /** Where it acts, by its flags and by what the script did before it. */
+  scope: Scope | undefined;
+  /** Its files, or else the objects that it names. Absent if the log does not show which. */
+  targets: string[] | undefined;
+  tolerated: boolean;
+}
+
+/** Commands that print no errors of the kind that is looked for, or that only pass a pipe on. */
+const BYSTANDERS =
+  /^(?:set|export|cd|pushd|popd|echo|printf|sleep|true|:|test|\[\[?|read|local|fi|done|for|while|until|do|break|cat|tee|sed|awk|grep|envsubst|head|tail|sort|cut|tr|ts)$/;
+const LOOP = /^(?:for|while|until|do)$|retry/;
+const SWITCHED = /^(?:✔ )?Switched to context "([^"]{1,512})"\.$/;
+const MAX_SUSPECTS = 200;
+
+/** Follows a script through its echoes: where it stands, and which commands the next output can belong to. */
+export class Script {
+  /** Whether the latest echo came just before its command ran. */
+  traced = false;
+  /** Whether an applier has printed anything since that echo. */
+  answered = false;
+  /** The commands of the latest echoes in a row, with `undefined` for a program that is not an applier's. */
+  #row: (Suspect | undefined)[] = [];
+  #lastLine: (Suspect | undefined)[] = [];
+  #rowIsOpen = false;
+  #scope: Scope = {};
+  #folders = new Folders();
+  /** Whether those commands may run again with no further echo. */
+  #loops = false;
+  /** The context that kubectl last said it had switched to. It says so with or without an echo. */
+  context: string | undefined;
+
+  /** The commands that may have printed an event. */
+  suspects: readonly Suspect[] = [];
+
+  /** The commands that may have printed an error. In a trace that is the last, or one that reads from a pipe. */
+  get errorSuspects(): (Suspect | undefined)[] {
+    if (!this.traced) return this.#row;
+    const piped = this.suspects.findLast((it) => it.acts && it.args.all("-f", "--filename").includes("-"));
+    return piped && !this.#lastLine.some((it) => it?.acts) ? [piped] : this.#lastLine;
+  }
+
+  noteEcho({ commands, style }: Echo): void {
+    const traced = style === "traced";
+    if (style === "step") this.#folders = new Folders();
+    const fresh = !this.#rowIsOpen || style === "step" || traced !== this.traced;
+    if (fresh) [this.#row, this.#lastLine] = [[], []];
+    // A trace echoes each turn of a loop anew.
+    this.#loops = (this.#loops && !fresh && !traced) || commands.some(({ words }) => LOOP.test(words[0] ?? ""));
+    this.#rowIsOpen = true;
+    this.traced = traced;
+    this.answered = false;
+    const line = commands.flatMap(({ words, tolerated }) => this.#read(words, tolerated));
+    // A step's title repeats its first line.
+    const repeated = !traced && line.length === this.#row.length && line.every((it, i) => isSame(it, this.#row[i]));
+    if (!repeated && line.length > 0)
+      [this.#row, this.#lastLine] = [[...this.#row, ...line].slice(-MAX_SUSPECTS), line];
+    this.suspects = this.#row.filter((it) => it !== undefined);
+  }
+
+  /** Takes a command that is known to be the only one, as if it had been echoed. */
+  noteCommand(words: readonly string[]): void {
+    this.noteEcho({ commands: [{ words: [...words], tolerated: false }], style: "traced" });
+  }
+
+  /** `ours`: it is an applier's event or error. The lines of a listed script can have any others between them. */
+  noteOutput(ours: boolean): void {
+    this.answered ||= ours;
+    if (ours || this.traced) this.#rowIsOpen = false;
+  }
+
+  /** A line that is neither an echo nor an applier's. */
+  noteText(text: string): void {
+    this.noteOutput(false);
+    const context = SWITCHED.exec(text)?.[1];
+    if (context === undefined) return;
+    this.context = detach(context);
+    this.#switchTo(this.context);
+  }
+
+  /**
+   * Outside a loop, what follows a command's error is no retry of it, but the rest of its output: standard error
+   * overtakes standard output in a pipe and in CI. With its files forgotten, that output cannot pass for one.
+   */
+  noteFailure(failed: readonly Suspect[]): void {
+    if (this.#loops || failed.length !== 1) return;
+    this.suspects = this.suspects.map((it) => (it === failed[0] && it.targets ? { ...it, targets: undefined } : it));
+  }
+
+  #read(all: readonly string[], tolerated: boolean): (Suspect | undefined)[] {
+    const { words, variables } = withoutLaunchers(all);
+    const [program = "", operand] = words;
+    const kubeconfig = variables.findLast((it) => it.startsWith("KUBECONFIG="))?.slice("KUBECONFIG=".length);
+    const invocation = readInvocation(words);
+    if (!invocation) {
+      // A trace shows `KUBECONFIG=a kubectl` on two lines, so a variable by itself is taken to last.
+      if (kubeconfig !== undefined) this.#scope = { kubeconfig };
+      this.#folders.follow(program, operand);
+      if (program === "kubectx") this.#switchTo(operand);
+      if (program === "kubens") this.#scope = { ...this.#scope, namespace: operand };
+      return program === "" || BYSTANDERS.test(program) ? [] : [undefined];
+    }
+    const { tool, verb, operands, scope: own } = invocation;
+    if (verb === "config use-context") this.#switchTo(operands[0]);
+    if (verb === "config set-context" || verb === "project")
+      this.#scope = { ...this.#scope, namespace: own.namespace ?? operands[0] };
+
+    const base = kubeconfig === undefined ? this.#scope : { kubeconfig };
+    const scope: Scope = {
+      kubeconfig: own.kubeconfig ?? base.kubeconfig,
+      context: own.context ?? base.context,
+      namespace: own.namespace ?? (own.context ? undefined : base.namespace),
+      package: tool === "kpt" ? this.#folders.resolve(operands[0] ?? ".") : undefined,
+      release: tool === "helm" ? operands[0] : undefined,
+    };
+    return [{ ...invocation, scope: knownParts(scope), targets: this.#targetsOf(invocation, scope), tolerated }];
+  }
+
+  #targetsOf({ tool, args, operands }: Invocation, scope: Scope): string[] | undefined {
+    const files = args.all("-f", "--filename", "-k", "--kustomize").flatMap((it) => it.split(","));
+    // An operand with `=` is a label or an image to set, not an object.
+    const named = operands.filter((it) => !it.includes("=")).flatMap((it) => it.split("/"));
+    const objects = named.map((it, i) => (i === 0 ? shortKindOf(it) : it)).join("/");
+    const targets =
+      tool === "kubectl"
+        ? [
+            ...files.map((it) => this.#folders.resolve(it)),
+            ...args.all("-l", "--selector"),
+            ...(objects ? [objects] : []),
+          ]
+        : [scope.package ?? scope.release];
+    if (targets.length === 0 || !targets.every(isKnown)) return undefined;
+    const condition = conditionOf(args);
+    return condition ? [...targets.sort(), `--for ${condition}`] : targets.sort();
+  }
+
+  #switchTo(context: string | undefined): void {
+    this.#scope = { kubeconfig: this.#scope.kubeconfig, context };
+  }
+}
+
+/** The parts of a scope that all of these commands have alike. */
+export function sharedScope([first, ...rest]: readonly Suspect[]): Scope | undefined {
+  const shared = SCOPE_PARTS.filter((part) => rest.every((it) => it.scope?.[part] === first?.scope?.[part]));
+  return knownParts(Object.fromEntries(shared.map((part) => [part, first?.scope?.[part]])));
+}
+
+function knownParts(scope: Scope): Scope | undefined {
+  const known = Object.entries(scope).filter(([, value]) => isKnown(value));
+  return known.length > 0 ? Object.fromEntries(known) : undefined;
+}
+
+/** Whether two echoes show the same work. */
+export function isSame(a: Suspect | undefined, b: Suspect | undefined): boolean {
+  return JSON.stringify([a?.verb, a?.targets, a?.scope]) === JSON.stringify([b?.verb, b?.targets, b?.scope]);
+}

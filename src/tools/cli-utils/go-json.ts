@@ -1,0 +1,145 @@
+import * as z from "zod";
+import { describeIssue, unreadable } from "../../core/issue.js";
+import { goSlice, parseApiVersion } from "../../kube/api.js";
+import type { Identifier } from "../../kube/identity.js";
+import { type ApplierEvent, RESULTS } from "../../mapping/event.js";
+import type { Dialect } from "../contract/dialect.js";
+import { causeInPolled } from "./go-generated.js";
+import { goAction, goEnum, goErrorText, goTimedOut, objMetadata } from "./go-values.js";
+
+const TYPES = ["Init", "Error", "ActionGroup", "Apply", "Status", "Prune", "Delete", "Wait", "Validation"] as const;
+const envelope = z.object({ Type: goEnum(...TYPES) });
+
+/** Of an object's body, only its API version is read. */
+const body = z.object({ apiVersion: z.string().optional() }).nullish().catch(undefined);
+const onObject = {
+  GroupName: z.string().optional(),
+  Identifier: objMetadata.refine(({ kind, name }) => kind !== "" && name !== "", "names no object"),
+  Resource: body,
+  Object: body,
+  Reason: z.string().optional(),
+  Error: z.unknown().optional(),
+};
+
+/** cli-utils v0.30 renamed `Operation` to `Status` and renumbered it, so the key says what the integer means. */
+function resultOf(operation: z.ZodType<string>, status: z.ZodType<string>) {
+  return z
+    .object({ ...onObject, Operation: operation.optional(), Status: status.optional() })
+    .refine((it) => (it.Status ?? it.Operation ?? it.Error ?? undefined) !== undefined, "has no result");
+}
+const status = goEnum(...RESULTS);
+const RESULT = {
+  Apply: resultOf(goEnum("ApplyUnspecified", "ServersideApplied", "Created", "Unchanged", "Configured"), status),
+  Prune: resultOf(goEnum("PruneUnspecified", "Pruned", "PruneSkipped"), status),
+  Delete: resultOf(goEnum("DeleteUnspecified", "Deleted", "DeleteSkipped"), status),
+  Wait: resultOf(
+    goEnum("Pending", "Reconciled", "Skipped", "Timeout", "Failed"),
+    goEnum("Pending", "Successful", "Skipped", "Timeout", "Failed"),
+  ),
+};
+
+const init = z.object({
+  ActionGroups: goSlice(z.object({ Name: z.string(), Action: goAction, Identifiers: goSlice(objMetadata) })),
+});
+const edge = goEnum("Started", "Finished");
+const actionGroup = z.preprocess(
+  (it) => (isObject(it) ? { Status: it.Type, ...it } : it),
+  z.object({ GroupName: z.string().optional(), Action: goAction, Status: edge }),
+);
+const statusEvent = z.object({
+  ...onObject,
+  PollResourceInfo: z.object({ Status: z.string(), Message: z.string().optional(), Resource: body }).nullish(),
+});
+const validation = z.object({ Identifiers: goSlice(objMetadata), Error: z.unknown().optional() });
+const anyFields = z.looseObject({});
+
+const BROKEN_RECORD = /^\{\s?"Type": ?(?:\d|"\w{1,16}Type")/;
+
+type Json = Record<string, unknown>;
+
+/** `json.Marshal` of cli-utils' `event.Event`. */
+export const goJson: Dialect = (output) => ({
+  cues: [BROKEN_RECORD],
+  read({ json, text }) {
+    if (json ? !isGoRecord(json) : !BROKEN_RECORD.test(text)) return false;
+    try {
+      if (json) for (const event of readGoRecord(json)) output.event(event);
+      else output.malformed("a cli-utils event is not valid JSON");
+    } catch (issue) {
+      if (!(issue instanceof z.ZodError)) throw issue;
+      output.malformed(`unreadable cli-utils event: ${describeIssue(issue)}`);
+    }
+    return true;
+  },
+});
+
+export function isGoRecord(record: Json): boolean {
+  return "Type" in record && TYPES.some((type) => `${type}Event` in record);
+}
+
+/** Throws a ZodError if the record is malformed. Every sub-struct is present, zero-filled: only `Type` picks one. */
+export function readGoRecord(record: Json): ApplierEvent[] {
+  if (isObject(record.InitEvent) && "ResourceGroups" in record.InitEvent) {
+    throw unreadable("cli-utils v0.25 and older are not supported");
+  }
+  const { Type } = envelope.parse(record);
+  const fields = record[`${Type}Event`];
+  const hasWaitEvents = isObject(record.WaitEvent) && "Identifier" in record.WaitEvent;
+  const producer = hasWaitEvents ? "cli-utils" : undefined;
+
+  if (Type === "Wait" && !hasWaitEvents) {
+    // In v0.26.1 and v0.26.2 this event is a whole group's timeout, which the run survives.
+    const { Error: cause } = anyFields.parse(fields);
+    const error = goErrorText(cause);
+    return error ? [{ type: "error", error, timedOut: goTimedOut(cause), fatal: false }] : [];
+  }
+  return [{ ...readFields(Type, fields), producer }];
+}
+
+function readFields(type: (typeof TYPES)[number], fields: unknown): ApplierEvent {
+  switch (type) {
+    case "Init": {
+      const groups = init.parse(fields).ActionGroups;
+      const actionGroups = groups.map((it) => ({ name: it.Name, action: it.Action, identifiers: it.Identifiers }));
+      return { type: "init", actionGroups };
+    }
+    case "Error": {
+      const { Err } = anyFields.parse(fields);
+      return { type: "error", error: goErrorText(Err ?? {}) ?? "", timedOut: goTimedOut(Err) };
+    }
+    case "ActionGroup": {
+      const it = actionGroup.parse(fields);
+      return { type: "action-group", groupName: it.GroupName, action: it.Action, status: it.Status };
+    }
+    case "Status": {
+      const { Identifier, Resource, PollResourceInfo: poll } = statusEvent.parse(fields);
+      const identifier = withVersion(Identifier, Resource ?? poll?.Resource);
+      const status = poll?.Status ?? "Unknown";
+      const cause = status === "Current" ? undefined : causeInPolled((fields as Json).PollResourceInfo);
+      return { type: "status", identifier, status, message: poll?.Message, ...(cause && { cause }) };
+    }
+    case "Validation": {
+      const it = validation.parse(fields);
+      return { type: "validation", identifiers: it.Identifiers, error: goErrorText(it.Error ?? {}) ?? "" };
+    }
+    default: {
+      const it = RESULT[type].parse(fields);
+      return {
+        type: type.toLowerCase(),
+        groupName: it.GroupName,
+        identifier: withVersion(it.Identifier, it.Resource ?? it.Object),
+        operation: it.Status ?? it.Operation ?? "Failed",
+        reason: it.Reason || undefined,
+        error: goErrorText(it.Error),
+      } as ApplierEvent;
+    }
+  }
+}
+
+function withVersion(identifier: Identifier, object: z.infer<typeof body>): Identifier {
+  return object?.apiVersion ? { ...identifier, version: parseApiVersion(object.apiVersion).version } : identifier;
+}
+
+function isObject(value: unknown): value is Json {
+  return typeof value === "object" && value !== null;
+}

@@ -1,0 +1,35 @@
+import type { Entry } from "../../io/log/prefix.js";
+import type { ApplierEvent } from "../../mapping/event.js";
+import type { Suspect } from "../../sources/log/script/script.js";
+
+/** What a dialect can say of the entry that it is reading. */
+export interface DialectOutput {
+  /** The echoed or wrapped commands that may have printed it. */
+  readonly suspects: readonly Suspect[];
+  event(event: ApplierEvent): void;
+  /** Shows a wrapped command's user text that the dialect has claimed. */
+  passOn(text: string): void;
+  /** An event whose error may go on over the next lines. `build` gets the whole of it. */
+  multiline(firstLine: string, build: (error: string) => ApplierEvent): void;
+  /** The entry starts an error that a command printed as it exited. Whether that is a failure depends on the script. */
+  error(build: (text: string) => ApplierEvent): void;
+  /** Says whether a line that can end in a dry-run suffix does. Where that changes, a run starts. */
+  dryRunSuffix(present: boolean): void;
+  /** The entry is clearly an event, but cannot be read. The complaint must not quote it. */
+  malformed(complaint: string): void;
+}
+
+/** One syntax for applier events. It is made anew for each log, so it may keep state. */
+export type Dialect = (output: DialectOutput) => {
+  /**
+   * Every line of text that `read` knows must fit one of these, or it may not be offered; JSON always is. A cue with `^`
+   * matches at the start of the line. One without begins within the first word, or at the space after it.
+   */
+  cues: readonly RegExp[];
+  /** Whether it needs every line for now, as within a table. */
+  wantsAll?(): boolean;
+  /** Returns whether the entry is in this dialect. */
+  read(entry: Entry): boolean;
+  /** Emits what it holds back. Called before another dialect's event, and at the end. */
+  flush?(): void;
+};

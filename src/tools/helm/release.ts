@@ -1,0 +1,285 @@
+import { type Command, DOUBTS, type Key, type Progress } from "../../engine/model/change.js";
+import type { PlanWriter } from "../../engine/writer.js";
+import type { Identifier, Scope } from "../../kube/identity.js";
+import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import { isFinished } from "../../report/operation.js";
+import { HELM_VERBS, PRUNE, ROLLED_BACK, UNCONFIRMED } from "../../report/standing.js";
+import { isTransient } from "../../sources/log/script/blame.js";
+import type { ReleaseEvent } from "./debug-lines.js";
+import { objectsIn, TIMED_OUT } from "./errors.js";
+import { type Item, ReleasePlan, type Task } from "./release-plan.js";
+
+type Verb = NonNullable<ReleaseEvent["verb"]>;
+
+const TYPES = {
+  install: "CreateRelease",
+  upgrade: "UpdateRelease",
+  rollback: "UpdateRelease",
+  uninstall: "DeleteRelease",
+} as const;
+const RESULTS: Record<NonNullable<ReleaseEvent["operation"]>, Progress> = {
+  Created: { status: "Completed", type: "Create" },
+  Configured: { status: "Completed", type: "Update" },
+  Successful: { status: "Completed" },
+  Deleted: { status: "Completed" },
+  Unchanged: { status: "Completed", type: "NoOp", reason: "Unchanged" },
+  Skipped: { status: "Completed", type: "NoOp", reason: "Skipped", message: "its resource policy is to keep it" },
+};
+
+/** Helm waits for a hook only if it runs to an end. */
+const runsToEnd = ({ kind }: Identifier): boolean => kind === "Job" || kind === "Pod";
+
+/** Maps one Helm command to one plan: the release, its hooks, its objects and their wait. */
+export class Release {
+  /** Why it cannot be Succeeded, if something was unreadable or broken off. */
+  doubt: string | undefined;
+  readonly #tasks: ReleasePlan;
+  readonly #key: Key;
+  #verb: Verb;
+  #scope: Scope;
+  #dryRun: boolean;
+  /** `failing`: what follows is Helm's rollback, or its uninstall, and no part of the release's own work. */
+  #state: "running" | "failing" | "failed" | "done" = "running";
+  /** Whether its record gave all of its objects. */
+  #planned = false;
+  #hooks = 0;
+  /** The object that the latest line was about. */
+  #latest: Item | undefined;
+  /** The first operation to fail. */
+  #culprit: Key | undefined;
+
+  constructor(
+    private readonly plan: PlanWriter,
+    first: ReleaseEvent,
+    private readonly command: EventOf<"command"> | undefined,
+  ) {
+    const echoed = command?.command?.tool === "helm" ? (command.command.verb as Verb) : undefined;
+    this.#verb = first.verb ?? verbIn(first.error) ?? echoed ?? "upgrade";
+    this.#scope = { ...command?.scope, ...(first.name && { release: first.name }) };
+    this.#dryRun = command?.dryRun || !!first.dryRun;
+    this.#tasks = new ReleasePlan(plan);
+    plan.write({ kind: "open", planned: false, unannounced: true, ...this.#facts });
+    this.#key = plan.add(TYPES[this.#verb], this.#scope.release ?? "release", { verb: HELM_VERBS[this.#verb] });
+    plan.update(this.#key, { status: "Progressing" });
+  }
+
+  get #facts() {
+    return { tool: "helm", dryRun: this.#dryRun, scope: Object.keys(this.#scope).length > 0 ? this.#scope : undefined };
+  }
+
+  get #command(): Command {
+    const { release } = this.#scope;
+    return {
+      tool: "helm",
+      verb: this.#verb === "install" ? "upgrade" : this.#verb,
+      targets: release ? [release] : undefined,
+      scope: this.#scope,
+    };
+  }
+
+  /** Whether the event is another Helm command's. */
+  isFollowedBy({ step, verb, name }: ReleaseEvent, command: EventOf<"command"> | undefined): boolean {
+    if (this.#state === "done" || this.#state === "failed" || command !== this.command) return true;
+    const other = name !== undefined && name !== (this.#scope.release ?? name);
+    return step === "begin" && (other || (this.#state === "running" && verb !== this.#verb));
+  }
+
+  map(event: ApplierEvent): void {
+    if (event.type === "exit") this.#onExit(event);
+    if (event.type === "malformed") this.doubt ??= event.message ?? DOUBTS.unreadable;
+    if (event.type !== "release") return;
+    const { step, identifier, error = "" } = event;
+    if (step === "failed") this.#fail(error);
+    if (this.#state !== "running") return;
+    if (step === "plan") this.#layOut(event.stages ?? []);
+    if (step === "hook" && identifier) this.#onHook(identifier, event.message);
+    if (step === "object") this.#onObject(event);
+    if (step === "waiting") this.#onWaiting(event);
+    if (step === "ready") this.#onReady();
+    if (step === "done") this.#succeed(event);
+    if (step === "failing") {
+      this.#state = "failing";
+      // At once, so that the waits keep the causes that a rollback is about to remove.
+      if (!/hooks failed/.test(error)) this.#blame(error);
+    }
+  }
+
+  #onExit({ code, signal }: EventOf<"exit">): void {
+    if (signal) this.doubt ??= `the command was ended by ${signal}`;
+    else if (code && this.#state === "done")
+      this.plan.write({ kind: "error", message: `the command exited with code ${code}` });
+    else if (code && this.#state !== "failed") this.#fail(`the command exited with code ${code}`);
+  }
+
+  close(time: string | undefined): void {
+    const ended = this.#state === "done" || this.#state === "failed";
+    this.#tasks.seal();
+    const doubt = this.doubt ?? (ended ? undefined : DOUBTS.cut);
+    const command = this.#command;
+    this.plan.write({ kind: "close", doubt, command, succeeded: this.#state === "done" ? [command] : [], time });
+  }
+
+  #layOut(stages: NonNullable<ReleaseEvent["stages"]>): void {
+    const tasks = this.#tasks;
+    for (const { name, identifiers } of stages) {
+      const stage = tasks.stage(name);
+      const role = name === "apply-0" ? "object" : name === "prune-0" ? "removal" : "hook";
+      for (const identifier of identifiers) {
+        const known =
+          role === "hook" && name !== "wait-0" ? undefined : tasks.find(identifier, (it) => it.role !== "hook");
+        const item = known ?? tasks.add(identifier, role, stage);
+        if (name === "wait-0" || (role === "hook" && runsToEnd(identifier))) tasks.addWait(item, stage);
+      }
+    }
+    tasks.seal();
+    this.#planned = true;
+    this.plan.write({ kind: "planned", planned: true });
+  }
+
+  #onHook(identifier: Identifier, message: string | undefined): void {
+    const tasks = this.#tasks;
+    const hooks = tasks.items.filter(
+      (it) => it.role === "hook" && it.name === identifier.name && it.Kind === identifier.kind,
+    );
+    const running = message === undefined ? undefined : hooks.find(({ wait }) => wait?.status === "Progressing");
+    const item =
+      running ??
+      hooks.find(({ action }) => action?.status === "Pending") ??
+      tasks.add(identifier, "hook", tasks.stage(`hook-${this.#hooks++}`));
+    const { stage, key } = item.action as Task;
+    tasks.reach(stage);
+    // Hooks run one at a time.
+    for (const task of stage.tasks)
+      if (task.key <= key && !isFinished(task.status)) tasks.set(task, { status: "Completed" });
+    if (runsToEnd(identifier)) tasks.set(tasks.addWait(item, stage), { status: "Progressing", message });
+    this.#latest = item;
+  }
+
+  #onObject({ identifier, operation = "Successful" }: ReleaseEvent): void {
+    const tasks = this.#tasks;
+    const role = operation === "Deleted" ? "removal" : "object";
+    const item = identifier
+      ? (tasks.find(identifier, (it) => it.role === role) ??
+        tasks.add(identifier, role, tasks.stage(role === "object" ? "apply-0" : "prune-0")))
+      : this.#latest;
+    if (!item?.action) return;
+    tasks.reach(item.action.stage);
+    tasks.set(item.action, {
+      ...RESULTS[operation],
+      verb: role === "removal" && this.#verb !== "uninstall" ? PRUNE : undefined,
+    });
+    this.#latest = item;
+  }
+
+  #onWaiting({ identifier, message }: ReleaseEvent): void {
+    const tasks = this.#tasks;
+    // Helm 3 also waits for CRDs, before any of the release's own work.
+    if (!identifier && !tasks.items.some(({ role }) => role === "object")) return;
+    const stage = tasks.stage("wait-0");
+    if (tasks.current !== stage) {
+      tasks.reach(stage);
+      for (const item of tasks.items)
+        if (item.role === "object") tasks.set(tasks.addWait(item, stage), { status: "Progressing" });
+    }
+    // Helm 4 may name a workload's pods too.
+    this.#latest =
+      identifier &&
+      (tasks.find(identifier, ({ role }) => role === "object") ??
+        (this.#planned ? undefined : this.#addApplied(identifier)));
+    if (this.#latest)
+      tasks.set(
+        tasks.addWait(this.#latest, stage),
+        this.#latest.wait?.status === "Pending" ? { status: "Progressing", message } : { message, ifRunning: true },
+      );
+  }
+
+  #onReady(): void {
+    const { current } = this.#tasks;
+    for (const task of current?.name === "wait-0" ? current.tasks : [])
+      this.#tasks.set(task, { status: "Completed", message: "" });
+  }
+
+  /** An object that Helm waits for has been applied, though Helm 3 does not list what it installs. */
+  #addApplied(identifier: Identifier): Item {
+    const item = this.#tasks.add(identifier, "object", this.#tasks.current ?? this.#tasks.stage("apply-0"));
+    this.#tasks.set(item.action, { status: "Completed" });
+    return item;
+  }
+
+  #succeed({ name, namespace, dryRun = false }: ReleaseEvent): void {
+    this.#state = "done";
+    this.#scope = { ...this.#scope, ...(namespace && { namespace }), ...(name && { release: name }) };
+    this.#dryRun ||= dryRun;
+    this.plan.write({ kind: "facts", ...this.#facts });
+    this.#tasks.reach();
+    this.plan.update(this.#key, { status: "Completed" });
+  }
+
+  /** Fails the operations that an error is about. */
+  #blame(error: string): void {
+    const tasks = this.#tasks;
+    const fail = (task: Task | undefined, progress: Progress): void => {
+      tasks.set(task, { status: "Failed", ...progress });
+      if (!progress.ifRunning) this.#culprit ??= task?.key;
+    };
+    const blamed = objectsIn(error);
+    const inHook = /hooks failed|failed (?:pre|post)-/.test(error);
+    for (const { identifier, wait, timedOut, message } of blamed) {
+      const stage = () => tasks.current ?? tasks.stage(inHook ? `hook-${this.#hooks++}` : "apply-0");
+      const item =
+        tasks.find(identifier, ({ role }) => (role === "hook") === inHook) ??
+        tasks.add(identifier, inHook ? "hook" : "object", stage());
+      if (!tasks.current) tasks.reach(item.action?.stage);
+      if (wait && item.action?.status === "Pending") tasks.set(item.action, { status: "Completed" });
+      fail(wait ? tasks.addWait(item, stage()) : item.action, { reason: timedOut ? "Timeout" : "Error", message });
+    }
+
+    const waits = tasks.items.flatMap(({ wait }) => (wait?.status === "Progressing" ? wait : []));
+    const latest = waits.find((it) => it === this.#latest?.wait);
+    if (blamed.length === 0 && latest && inHook && !TIMED_OUT.test(error))
+      fail(latest, { reason: "Error", message: error });
+    if (!TIMED_OUT.test(error)) return;
+    // Helm 4 names all that is not ready. Helm 3 names only the first, so the cluster's observer tells the others apart.
+    for (const wait of waits) {
+      if (blamed.length > 0) tasks.set(wait, { status: "Completed", message: "" });
+      else if (wait === latest) fail(wait, { reason: "Timeout" });
+      else if (this.#planned) fail(wait, { reason: "Timeout", ifRunning: true });
+    }
+  }
+
+  #fail(error: string): void {
+    this.#state = "failed";
+    this.#blame(error);
+    const blockedBy = this.#culprit;
+    const applying = this.#tasks.current?.name === "apply-0";
+    for (const { role, action, wait } of this.#tasks.items) {
+      // Helm goes on past an object that it cannot apply, and Helm 3 does not list those that it installs.
+      const untold: Progress =
+        applying && role === "object"
+          ? { reason: UNCONFIRMED }
+          : blockedBy
+            ? { reason: "DependencyFailed", blockedBy }
+            : { reason: "Skipped" };
+      if (action?.status === "Pending") this.#tasks.set(action, { status: "Canceled", ...untold });
+      if (wait?.status === "Pending") this.#tasks.set(wait, { status: "Canceled", reason: "Skipped" });
+      if (wait?.status === "Progressing" && blockedBy)
+        this.#tasks.set(wait, { status: "Canceled", reason: "Skipped", ifRunning: true });
+    }
+
+    const rolledBack = /has been rolled back due to/.test(error);
+    // This is how Helm ends at a signal.
+    const canceled = /context canceled$/.test(error);
+    const reason = rolledBack ? "RolledBack" : canceled ? "Interrupted" : "Error";
+    this.plan.update(this.#key, { status: "Failed", reason, message: rolledBack ? ROLLED_BACK : error });
+    if (blockedBy || canceled) return;
+    const work = { tool: "helm", command: this.#command, objects: [], deleting: this.#verb === "uninstall" };
+    this.plan.write({ kind: "error", message: error, work, until: isTransient(error) ? "reconnected" : undefined });
+  }
+}
+
+function verbIn(error = ""): Verb | undefined {
+  if (/^uninstall/.test(error)) return "uninstall";
+  return /^INSTALLATION FAILED|^failed (?:pre|post)-install|has been uninstalled due to/.test(error)
+    ? "install"
+    : undefined;
+}

@@ -1,0 +1,128 @@
+import type { Identifier } from "../../kube/identity.js";
+import { groupOfKind } from "../../kube/kinds.js";
+import type { ActionGroup, ApplierEvent, EventOf } from "../../mapping/event.js";
+
+/** One object's line in kpt's table. */
+export interface Row {
+  identifier: Identifier;
+  /** Its cells. Those that are blank, or could not be read, are empty. */
+  action: string;
+  status: string;
+  reconciled: string;
+  message: string;
+  /** Whether any frame so far gave it an action of kpt beta.16 or later. */
+  modern: boolean;
+  /** Whether each frame so far said NotFound, and whether any showed it in the cluster. */
+  absent: boolean;
+  seen: boolean;
+}
+
+type WaitResult = EventOf<"wait">["operation"];
+
+/** The words of the ACTION column, which is cut at 12 characters. */
+const OPERATIONS: Record<string, string> = {
+  Pending: "Pending",
+  Successful: "Successful",
+  Skipped: "Skipped",
+  Failed: "Failed",
+  Created: "Created",
+  Configured: "Configured",
+  Unchanged: "Unchanged",
+  ServersideAp: "ServersideApplied",
+  Pruned: "Pruned",
+  PruneSkipped: "PruneSkipped",
+  ApplyUnspeci: "Pending",
+  PruneUnspeci: "Pending",
+};
+const OBJECT = /^(?:([a-z0-9-]{1,63})\s{1,64})?([A-Z]\w{0,63})\/((?:\S| (?=[a-z])){0,253})/;
+const CELLS = new RegExp(
+  `^ {1,64}(?:(${Object.keys(OPERATIONS).join("|")}) {1,64})?(InProgress|Failed|Current|Terminating?|NotFound|Unknown|Invalid|-)` +
+    "(?: {1,64}(Pending|Successful|Skipped|Timeout|Failed)(?= {2}))?(?: {1,64}\\S{1,64})? {1,64}(?:-|\\d{1,9}[smhd])(?: {1,64}(.{1,1024}))?$",
+);
+const NAMESPACE_WIDTH = 10;
+const FAILED = "kpt's table shows that it failed, but not why: use --output events or json";
+
+/** `before`: the same row in the frame before. */
+export function readRow(text: string, before: Row | undefined): Row | undefined {
+  const [head, namespace = "", kind = "", name = ""] = OBJECT.exec(text) ?? [];
+  if (!head) return undefined;
+  const [, action = "", status = "", reconciled = "", message = ""] = CELLS.exec(text.slice(head.length)) ?? [];
+  // A namespace that fills its column may have been cut.
+  const known = namespace.length === NAMESPACE_WIDTH ? undefined : namespace;
+  return {
+    identifier: { group: groupOfKind(kind) ?? "", kind, name, namespace: known },
+    action,
+    status,
+    reconciled,
+    message,
+    modern: !!before?.modern || /^(?:Pending|Successful|Skipped)$/.test(action),
+    absent: (before?.absent ?? true) && status === "NotFound",
+    seen: !!before?.seen || /^(?:InProgress|Failed|Current|Terminating?)$/.test(status),
+  };
+}
+
+/** The events that would have left the table like this. `ended`: kpt is known to have drawn no more. */
+export function eventsOfTable(rows: readonly Row[], ended: boolean): ApplierEvent[] {
+  if (rows.length === 0) return [];
+  const producer = "old-kpt";
+  const modern = rows.some((it) => it.modern);
+  // A blank action is a failure, except in a destroy, where all are blank throughout.
+  const destroy = !modern && rows.every((it) => !it.action) && rows.some((it) => !it.absent);
+  const dryRun = ended && !destroy && rows.every((it) => it.status === "Unknown" && it.action !== "Pending");
+  const operationOf = ({ action, status }: Row): string => {
+    if (destroy) return /^(?:NotFound|Terminating?)$/.test(status) ? "Deleted" : "Pending";
+    return OPERATIONS[action] ?? (modern && status ? "Failed" : "Pending");
+  };
+  // The table says "Successful" of a prune too. An object that was just applied can be NotFound for a moment.
+  const isRemoval = ({ action, status, seen }: Row): boolean =>
+    destroy ||
+    action.startsWith("Prune") ||
+    (action === "Successful" && (status.startsWith("Terminatin") || (status === "NotFound" && (seen || ended))));
+  const waitOf = (row: Row): WaitResult => {
+    if (row.reconciled) return row.reconciled as WaitResult;
+    if (row.status === (isRemoval(row) ? "NotFound" : "Current")) return "Successful";
+    if (row.status === "Failed") return "Failed";
+    return ended && modern ? "Timeout" : "Pending";
+  };
+
+  const identifiers = tellApart(rows);
+  const actionGroups: ActionGroup[] = [];
+  const events: ApplierEvent[] = [{ type: "init", producer, actionGroups }];
+  const totals: ApplierEvent[] = [];
+  let settled = true;
+  for (const action of ["Apply", destroy ? "Delete" : "Prune"] as const) {
+    const group = rows.filter((it) => isRemoval(it) === (action !== "Apply"));
+    if (group.length === 0) continue;
+    // One list serves the group and its wait, which pairs up the objects that look alike.
+    const listed = group.map((it) => identifiers.get(it) as Identifier);
+    const wait = `wait-${actionGroups.length / 2}`;
+    actionGroups.push({ name: action === "Apply" ? "apply-0" : "prune-0", action, identifiers: listed });
+    if (!dryRun) actionGroups.push({ name: wait, action: "Wait", identifiers: listed });
+    const waits: ApplierEvent[] = [];
+    for (const row of group) {
+      const [identifier, operation] = [identifiers.get(row) as Identifier, operationOf(row)];
+      settled &&= operation !== "Pending";
+      if (operation === "Pending") continue;
+      const error = operation === "Failed" ? FAILED : undefined;
+      events.push({ type: action.toLowerCase(), producer, identifier, operation, error } as ApplierEvent);
+      const result = /Failed|Skipped/.test(operation) ? "Skipped" : waitOf(row);
+      settled &&= dryRun || result !== "Pending";
+      const message = result === "Skipped" ? undefined : row.message || undefined;
+      if (!dryRun) waits.push({ type: "wait", producer, identifier, operation: result, message });
+    }
+    for (const event of waits) events.push(event);
+    totals.push({ type: "totals", producer, action, failures: 0 });
+  }
+  totals.push({ type: "totals", producer, action: "Wait", failures: 0 });
+  return (dryRun ? [{ type: "start", dryRun } as ApplierEvent] : []).concat(events, settled ? totals : []);
+}
+
+/** Names are cut, so two rows can look alike. With no namespace, such objects stay separate operations. */
+function tellApart(rows: readonly Row[]): Map<Row, Identifier> {
+  const keyOf = ({ identifier: it }: Row): string => `${it.namespace}/${it.kind}/${it.name}`;
+  const counts = new Map<string, number>();
+  for (const row of rows) counts.set(keyOf(row), (counts.get(keyOf(row)) ?? 0) + 1);
+  return new Map(
+    rows.map((it) => [it, counts.get(keyOf(it)) === 1 ? it.identifier : { ...it.identifier, namespace: undefined }]),
+  );
+}

@@ -1,0 +1,164 @@
+import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
+import { guessKind, isKind, parseKind } from "../../kube/kinds.js";
+import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import { ROLLBACK } from "../../report/standing.js";
+import type { Dialect } from "../contract/dialect.js";
+import { ERROR_CUES, isKubectlError, readKubectlError } from "./errors.js";
+
+const producer = "kubectl";
+
+type Result = [operation: EventOf<"apply">["operation"], verb?: string];
+
+/** What kubectl and oc print after an object's name, when they have applied or changed it. */
+const RESULTS: Record<string, Result> = {
+  created: ["Created"],
+  exposed: ["Created"],
+  configured: ["Configured"],
+  unchanged: ["Unchanged"],
+  "serverside-applied": ["ServersideApplied"],
+  autoscaled: ["Created"],
+  replaced: ["Configured", "replace"],
+  patched: ["Configured", "patch"],
+  "patched (no change)": ["Unchanged", "patch"],
+  scaled: ["Configured", "scale"],
+  labeled: ["Configured", "label"],
+  unlabeled: ["Configured", "label"],
+  "not labeled": ["Unchanged", "label"],
+  annotated: ["Configured", "annotate"],
+  // As kubectl 1.27 misspells it.
+  annotate: ["Configured", "annotate"],
+  "image updated": ["Configured", "set image"],
+  "env updated": ["Configured", "set env"],
+  "resource requirements updated": ["Configured", "set resources"],
+  "selector updated": ["Configured", "set selector"],
+  "serviceaccount updated": ["Configured", "set serviceaccount"],
+  "subjects updated": ["Configured", "set subject"],
+  restarted: ["Configured", "rollout restart"],
+  paused: ["Configured", "rollout pause"],
+  resumed: ["Configured", "rollout resume"],
+  "rolled out": ["Configured", "rollout latest"],
+  "rolled back": ["Configured", ROLLBACK],
+  "skipped rollback": ["Unchanged", ROLLBACK],
+};
+const PHRASES = [...Object.keys(RESULTS), "pruned", "condition met"].join("|").replace(/[()]/g, "\\$&");
+
+const DRY_RUN = / \((?:server )?dry run\)$/;
+const KIND = "([a-z][a-z0-9.-]{0,320})";
+/** Only the names of RBAC objects can hold a space. oc 3, and kubectl before 1.11, put names in quotes. */
+const CHANGED = new RegExp(
+  `^${KIND}(?:/((?<=\\.rbac\\.authorization\\.k8s\\.io/)[^/]{1,512}?|[^\\s/]{1,512})| "([^"]{1,512})") (${PHRASES})(?: \\(current template already matches revision \\d{1,9}\\)| to \\S{1,253})?$`,
+);
+const DELETED = new RegExp(`^${KIND} "([^"]{1,512})" (?:force )?deleted(?: from ([a-z0-9-]{1,63}) namespace)?$`);
+const NOT_MET =
+  /^(?:error: )?(timed out waiting for the condition) on ([\w.-]{1,320})\/(\S{1,512})$|^(?:error: )?(condition not met) for ([\w.-]{1,320})\/(\S{1,512})$/;
+
+const WORKLOAD = '(deployment|daemon set) "([^"]{1,253})"';
+/** Each line of `rollout status`, as kind, name and message. A StatefulSet is never named. */
+const ROLLOUT: [RegExp, EventOf<"wait">["operation"]][] = [
+  [new RegExp(`^Waiting for ${WORKLOAD} rollout to finish: (.*)`), "Pending"],
+  [new RegExp(`^${WORKLOAD} successfully rolled out$`), "Successful"],
+  [new RegExp(`^(?:error: )?${WORKLOAD} exceeded its progress deadline`), "Failed"],
+  [/^Waiting for (deployment|daemon set|statefulset) spec update to be observed/, "Pending"],
+  [
+    /^Waiting for (?:\d{1,9} pods to be ready\.\.\.|partitioned roll out to finish)|^waiting for statefulset rolling/,
+    "Pending",
+  ],
+  [/^(?:partitioned roll out complete: |statefulset rolling update complete )\d/, "Successful"],
+  // OpenShift's DeploymentConfigs, whose replication controllers are numbered after them.
+  [/^Waiting for ()()rollout to finish: (.*)/, "Pending"],
+  [/^Waiting for ()latest deployment config spec to be observed/, "Pending"],
+  [/^(replication controller) "([^"]{1,253})-\d{1,9}" successfully rolled out$/, "Successful"],
+  [/^(?:error: )?(replication controller) "([^"]{1,253})-\d{1,9}" has failed progressing/, "Failed"],
+];
+const ROLLOUT_START = /^(?:[Ww]aiting|deployment "|daemon|error: [dr]|partitioned|statefulset |replication c)/;
+const KINDS: Record<string, string> = {
+  deployment: "deployment.apps",
+  "daemon set": "daemonset.apps",
+  statefulset: "statefulset.apps",
+  "replication controller": "deploymentconfig",
+  "": "deploymentconfig",
+};
+const CUES = [ROLLOUT_START, NOT_MET, new RegExp(` (?:"|${PHRASES})`), /\.rbac\./, ...ERROR_CUES];
+
+/** The commands of kubectl and oc that change or wait. kpt's dialect reads the plain lines that the two share. */
+export const kubectl: Dialect = (output) => {
+  /** A wait that does not name its workload, held in case the next line does. */
+  let unnamed: EventOf<"wait"> | undefined;
+
+  const flush = (): void => {
+    const held = unnamed;
+    unnamed = undefined;
+    if (held) output.event(held);
+  };
+
+  const readRollout = (entry: Entry): boolean => {
+    const { text } = entry;
+    for (const [pattern, operation] of ROLLOUT) {
+      const found = pattern.exec(text);
+      if (!found) continue;
+      const [, workload = "statefulset", name = "", detail = text] = found;
+      const identifier = { ...parseKind(KINDS[workload] ?? ""), name };
+      const message = detail.replace(/^error: /, "").replace(/\.\.\.$/, "");
+      const event: EventOf<"wait"> = {
+        type: "wait",
+        time: timeOfEntry(entry),
+        producer,
+        identifier,
+        operation,
+        message,
+      };
+      // kubectl before 1.11 did not name a Deployment either, until its last line.
+      if (unnamed?.identifier.kind === identifier.kind || unnamed?.identifier.kind === "DeploymentConfig")
+        unnamed = undefined;
+      flush();
+      output.dryRunSuffix(false);
+      if (name === "" && workload !== "statefulset") unnamed = event;
+      else output.event(event);
+      return true;
+    }
+    return false;
+  };
+
+  return {
+    cues: CUES,
+    flush,
+    read(entry) {
+      const { text } = entry;
+      if (ROLLOUT_START.test(text) && readRollout(entry)) return true;
+      const plain = text.endsWith(")") ? text.replace(DRY_RUN, "") : text;
+      const event = readChange(plain) ?? readDeletion(plain) ?? readUnmet(text);
+      if (!event && !isKubectlError(text)) return false;
+      flush();
+      if (!event) {
+        output.error(readKubectlError);
+        return true;
+      }
+      output.dryRunSuffix(plain !== text);
+      output.event(event);
+      return true;
+    },
+  };
+};
+
+function readChange(text: string): ApplierEvent | undefined {
+  const [, kind = "", slashed, quoted = "", phrase = ""] = CHANGED.exec(text) ?? [];
+  if (!isKind(kind)) return undefined;
+  const identifier = { ...parseKind(kind), name: slashed ?? quoted };
+  if (phrase === "pruned") return { type: "prune", producer, identifier, operation: "Pruned" };
+  const [operation, verb] = RESULTS[phrase] ?? [];
+  if (!operation) return { type: "wait", producer, identifier, operation: "Successful", verb: "wait" };
+  return { type: "apply", producer, identifier, operation, ...(verb && { verb }) };
+}
+
+function readDeletion(text: string): ApplierEvent | undefined {
+  const [, kind = "", name = "", namespace] = DELETED.exec(text) ?? [];
+  if (!isKind(kind)) return undefined;
+  return { type: "delete", producer, identifier: { ...parseKind(kind), name, namespace }, operation: "Deleted" };
+}
+
+function readUnmet(text: string): ApplierEvent | undefined {
+  const [message, resource, name] = NOT_MET.exec(text)?.slice(1).filter(Boolean) ?? [];
+  if (!resource || !name) return undefined;
+  const identifier = { ...guessKind(resource), name };
+  return { type: "wait", producer, identifier, operation: "Timeout", message, verb: "wait" };
+}

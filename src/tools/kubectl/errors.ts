@@ -1,0 +1,71 @@
+import { anyOf } from "../../core/text.js";
+import { parseApiVersion } from "../../kube/api.js";
+import type { Identifier } from "../../kube/identity.js";
+import { groupOfKind, kindOfResource, parseKind } from "../../kube/kinds.js";
+import type { ApplierEvent } from "../../mapping/event.js";
+
+/** Errors that only a command that changes or waits prints. With several, kubectl drops the `error: ` of each. */
+const FORMS = anyOf([
+  /error when (?:creating|deleting|patching|replacing|applying patch|retrieving current configuration)/,
+  /resource mapping not found for name|unable to (?:recognize|decode) "|the namespace from the provided object "/,
+  /error validating "|error parsing \S{1,512}: |the path ".{1,4096}" does not exist|error reading \[/,
+  /(?<=error: )error reading \S{1,512}: no such file or directory$/,
+  /no objects passed to |Apply failed with \d|from \S{1,253}: cannot use generate name|resource name may not be empty/,
+  /must build at directory|accumulating resources|unable to find one of 'kustomization/,
+  /failed to create (?!.{0,64}(?:container|sandbox|task|client|listener))[a-z ]{1,40}:? [\w.-]{1,320} (?:"|is forbidden)/,
+  /failed to patch \w{1,16} update to pod template|unable to find container named "|Expected replicas to be \d/,
+  /'\S{1,320}' already has a value \(|--overwrite is false but found/,
+  /you cannot rollback a paused|unable to find specified revision \d|no rollout history found for/,
+  /timed out waiting for the condition$|client rate limiter Wait returned an error|no matching resources found$/,
+]).source;
+const PAUSED = /\S{1,320} "\S{1,253}" can't restart paused/.source;
+const OWN_ERROR = new RegExp(
+  `^(?:Error from server(?: \\(\\w{1,64}\\))?: |error: )?(?:${FORMS}|${PAUSED})` +
+    '|^The (?:request|\\w{1,128} "[^"]{0,512}") is invalid|^Error from server \\(AlreadyExists\\): ',
+);
+export const ERROR_CUES: readonly RegExp[] = [new RegExp(`^(?:Error from server|error: |The |${FORMS})`), / "/];
+
+export function isKubectlError(text: string): boolean {
+  return OWN_ERROR.test(text);
+}
+
+export function readKubectlError(text: string): ApplierEvent {
+  const producer = "kubectl";
+  const error = text.replace(/^error: /, "");
+  const deleting = error.includes("error when deleting");
+  const identifier = objectIn(error, deleting);
+  if (!identifier) return { type: "error", producer, error, fatal: false };
+  return { type: deleting ? "delete" : "apply", producer, identifier, operation: "Failed", error };
+}
+
+/** The object that an error is about. Many name only a file. */
+function objectIn(error: string, deleting: boolean): Identifier | undefined {
+  const patched =
+    /GroupVersionKind: "([^",]{1,320}), Kind=(\w{1,128})"\s{1,2}Name: "([^"]{1,512})", Namespace: "([^"]{0,63})"/.exec(
+      error,
+    );
+  if (patched) {
+    const [, apiVersion = "", kind = "", name = "", namespace] = patched;
+    return { ...parseApiVersion(apiVersion), kind, name, namespace };
+  }
+  const unmapped =
+    /^resource mapping not found for name: "([^"]{1,512})" namespace: "([^"]{0,63})".{0,4096}? kind "(\w{1,128})" in version "([^"]{1,320})"/.exec(
+      error,
+    );
+  if (unmapped) {
+    const [, name = "", namespace, kind = "", apiVersion = ""] = unmapped;
+    return { ...parseApiVersion(apiVersion), kind, name, namespace: namespace || undefined };
+  }
+  const [, subject = "", name = "", complaint] =
+    /(?:^The|: {1,2}|pod template|create secret) ?([\w.-]{1,320}) "([^"]{1,512})" (is invalid|is forbidden|already exists|not found)/.exec(
+      error,
+    ) ?? [];
+  if (complaint === "is invalid") {
+    const { group, kind } = kindOfResource(subject) ?? parseKind(subject);
+    return { group: group || (groupOfKind(kind) ?? ""), kind, name };
+  }
+  // What a create does not find is the object's namespace, not the object.
+  const resource =
+    complaint === "not found" && !deleting && !error.includes("when replacing") ? undefined : kindOfResource(subject);
+  return resource && { ...resource, name };
+}
