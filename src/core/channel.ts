@@ -40,3 +40,12 @@ function iterate<Item>(source: unknown): AsyncIterator<Item> {
     return: () => reader.cancel().then(() => ({ done: true, value: undefined })),
   };
 }
+
+/** The values of a synchronous observable. */
+export function collect<Value>(source: Observable<Value>): Value[] {
+  const values: Value[] = [];
+  const errors: unknown[] = [];
+  source.subscribe({ next: (value) => values.push(value), error: (error) => errors.push(error) });
+  if (errors.length > 0) throw errors[0];
+  return values;
+}

@@ -1,5 +1,5 @@
 import { ACTION_OF, type Action, type ActionEvent, type ApplierEvent, type EventOf, type Producer } from "./event.js";
-import { type Traits, traitsOf } from "./traits.js";
+import type { Traits, TraitsOf } from "./traits.js";
 
 /** Whether the run has done this work on the event's object already, so that the event must be another run's. */
 export type RepeatTest = (event: ActionEvent | EventOf<"wait">) => boolean;
@@ -7,7 +7,7 @@ export type RepeatTest = (event: ActionEvent | EventOf<"wait">) => boolean;
 /** Follows one run through its events, and says where it begins and ends, and which event is the next run's. */
 export class Boundaries {
   producer: Producer;
-  traits: Traits = traitsOf(undefined);
+  traits: Traits;
   /** Whether there has been an event, other than those that come before a plan. */
   begun = false;
   /** Whether the run began with what its format starts a run with. */
@@ -28,6 +28,10 @@ export class Boundaries {
   readonly #untotalled = new Set<Action>();
   /** Whether a shell has echoed another command since the latest event. */
   #newCommand = false;
+
+  constructor(readonly traitsOf: TraitsOf) {
+    this.traits = traitsOf(undefined);
+  }
 
   /** Whether the run's end marker has been seen. kubectl has none, so any line will do. */
   get ended(): boolean {
@@ -81,7 +85,7 @@ export class Boundaries {
       case "prune":
       case "delete":
       case "wait":
-        if (this.closed || this.#pastLastGroup || traitsOf(event.producer).marksGroups !== this.traits.marksGroups)
+        if (this.closed || this.#pastLastGroup || this.traitsOf(event.producer).marksGroups !== this.traits.marksGroups)
           return true;
         return !this.traits.marksGroups && (this.#cannotFollow(event) || repeats(event));
       default:
@@ -102,7 +106,7 @@ export class Boundaries {
    * deleting, cannot happen within one command, so it starts a new run.
    */
   #cannotFollow(event: ActionEvent | EventOf<"wait">): boolean {
-    const { errorsLast, waitsByName } = traitsOf(event.producer);
+    const { errorsLast, waitsByName } = this.traitsOf(event.producer);
     if (event.type === "wait" && !waitsByName) return false;
     const failed = event.operation === "Failed" || event.operation === "Timeout";
     if (this.afterError) return !(errorsLast && failed) || this.#newCommand;
@@ -145,7 +149,7 @@ export class Boundaries {
   #noteProducer(producer: Producer): void {
     if (!producer || producer === this.producer || this.traits.mimics) return;
     this.producer = producer;
-    this.traits = traitsOf(producer);
+    this.traits = this.traitsOf(producer);
   }
 
   #noteProgress(event: ApplierEvent): void {
@@ -161,7 +165,7 @@ export class Boundaries {
       case "prune":
       case "delete":
       case "wait": {
-        const { errorsLast } = traitsOf(event.producer);
+        const { errorsLast } = this.traitsOf(event.producer);
         if (!errorsLast || event.type !== "wait") this.#untotalled.add(ACTION_OF[event.type]);
         this.afterError = !!errorsLast && (event.operation === "Failed" || event.operation === "Timeout");
         if (event.type === "wait") break;

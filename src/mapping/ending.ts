@@ -1,5 +1,5 @@
 import { DOUBTS, type RunError } from "../engine/model/change.js";
-import { isTransient } from "../sources/log/script/blame.js";
+import { isTransient } from "../kube/errors.js";
 import type { ApplierEvent, EventOf } from "./event.js";
 import type { Run } from "./run.js";
 
@@ -7,9 +7,7 @@ const FAILURE_COUNT = /^(\d{1,9}) resources failed(?! validation)/;
 const APPLY_ERROR = /error when (?:creating|applying patch|retrieving current)|error validating "/;
 const WAIT_TIMEOUT = /^timeout after \d|^timed out waiting for the condition$|^client rate limiter Wait returned/i;
 const INVENTORY_ERROR = /^task failed \(action: "Inventory/;
-const OTHER_ERROR = /^(?:task failed |context (?:canceled|deadline)|polling for status failed|the command exited )/;
-/** kpt exits with this if any wait failed, even one that then recovered. */
-const KPT_RESULT_ERROR = 3;
+const OTHER_ERROR = /^(?:task failed |context (?:canceled|deadline)|polling for status failed)/;
 const UNREAD =
   "none of the command's output is in a format that is read: those of kubectl, oc, Helm, kpt, cli-utils and Config Sync";
 
@@ -34,28 +32,30 @@ export class Ending {
     return this.#errored || actions.failed || waits.some("Failed") || tally.discrepancies().length > 0;
   }
 
-  onError({ error, fatal = true, timedOut, provisional }: EventOf<"error">): void {
+  /** `ofGroup`: the error may be that of the group under way. */
+  onError({ error, fatal = true, timedOut, provisional }: EventOf<"error">, ofGroup = !OTHER_ERROR.test(error)): void {
     const { run } = this;
     if (!this.closed) run.open();
     if (!provisional) run.commands.noteFailure();
     if (!this.#isCarried(error, timedOut)) {
       this.#errored = true;
-      this.#writeError(error, provisional ? "script-goes-on" : isTransient(error) ? "reconnected" : undefined);
+      const { bounds } = run;
+      // A printer gives its totals only if the run had no fatal error, so an error after them is a later command's.
+      const later = bounds.traits.marksGroups && bounds.ended && bounds.hasTotals();
+      this.#writeError(error, later, provisional ? "script-goes-on" : isTransient(error) ? "reconnected" : undefined);
       const release = run.stages.current?.release;
       // A group is Finished even if it failed, and old cli-utils does not say which group its error is of.
-      const own = INVENTORY_ERROR.test(error) || (fatal && !run.bounds.producer && !OTHER_ERROR.test(error));
+      const own = INVENTORY_ERROR.test(error) || (fatal && !run.bounds.producer && ofGroup);
       if (release && own && !this.closed) run.plan.update(release, { status: "Failed", reason: "Error" });
     }
     this.#lastError = error;
     if (fatal) this.close();
   }
 
-  #writeError(message: string, until?: RunError["until"]): void {
+  #writeError(message: string, ofLaterCommand: boolean, until?: RunError["until"]): void {
     const { plan, commands, bounds } = this.run;
     const work = commands.work(bounds.producer && bounds.traits.tool);
-    // A printer gives its totals only if the run had no fatal error, so an error after them is a later command's.
-    if (bounds.traits.marksGroups && bounds.ended && bounds.hasTotals() && !message.startsWith("the applier's totals"))
-      work.objects = [];
+    if (ofLaterCommand) work.objects = [];
     if (work.objects.length === 0)
       work.deleting = /delete|destroy/.test(work.command?.verb ?? "") || message.includes("when deleting");
     work.applying = APPLY_ERROR.test(message);
@@ -84,13 +84,13 @@ export class Ending {
 
   onExit({ code, signal, producer }: EventOf<"exit">): void {
     const { run } = this;
-    const explained = this.#failed || (code === KPT_RESULT_ERROR && run.tally.shown("Wait") > 0);
+    const explained = this.#failed || (code === run.bounds.traits.waitFailureCode && run.tally.shown("Wait") > 0);
     if (signal) {
       this.doubt ??= `the command was ended by ${signal}`;
     } else if (code && !explained) {
       const error: EventOf<"error"> = { type: "error", error: `the command exited with code ${code}` };
       run.bounds.note(error);
-      this.onError(error);
+      this.onError(error, false);
     } else if (!run.bounds.begun && !run.bounds.startSeen) {
       // kubectl prints nothing when there is nothing to do.
       if (producer) run.bounds.note({ type: "totals", producer, action: "Apply", failures: 0 });
@@ -110,11 +110,12 @@ export class Ending {
       run.noShows.settle(bounds);
       if (!this.checkedLater) run.waits.reportLateNews();
     }
-    for (const message of run.tally.discrepancies()) this.#writeError(message);
+    for (const message of run.tally.discrepancies()) this.#writeError(message, false);
     if (!this.closed || this.doubt) {
       const succeeded = commands.succeeded(bounds.traits.endMarker !== "none" && this.#failed);
       const doubt = this.doubt ?? this.#missingMarker(next);
-      run.plan.write({ kind: "close", doubt, command: commands.current, succeeded, time: this.time });
+      const until = bounds.traits.repeatsItself && "next-sync";
+      run.plan.write({ kind: "close", doubt, until, command: commands.current, succeeded, time: this.time });
     }
     this.closed = bounds.closed = true;
   }

@@ -17,9 +17,9 @@ const common = {
   time: z.string().optional(),
   /**
    * Says how the run ends and waits. `cli-utils` has wait events (v0.27 on), `old-kpt` is printer output with no group
-   * markers. Absent for a cli-utils channel of unknown age.
+   * markers. The others are `config-sync`, `kubectl` and `helm`. Absent for a cli-utils channel of unknown age.
    */
-  producer: z.enum(["cli-utils", "old-kpt", "config-sync", "kubectl", "helm"]).optional(),
+  producer: z.string().optional(),
 };
 const onObject = { ...common, groupName: z.string().optional(), identifier, error: z.string().optional() };
 /** The results that cli-utils v0.30 gave to all three actions, in place of their own enums, in Go's order. */

@@ -5,8 +5,8 @@ import type { Action, ActionGroup } from "./event.js";
 export interface RunShape {
   /** Its output has no groups, as kubectl's. */
   unmarked: boolean;
-  /** `kubectl`, `kpt` or `config-sync`. */
-  tool: string;
+  /** As in {@link Traits}. */
+  appliesFiles: boolean;
   dryRun: boolean;
   destroy: boolean;
 }

@@ -5,7 +5,6 @@ import type { RepeatTest } from "./boundaries.js";
 import type { ActionEvent, EventOf } from "./event.js";
 import type { Member } from "./roster.js";
 import type { Run } from "./run.js";
-import { traitsOf } from "./traits.js";
 
 /** Compares an event with what the run has done to its object so far. */
 export function repeatsIn(run: Run): RepeatTest {
@@ -20,7 +19,7 @@ export function repeatsIn(run: Run): RepeatTest {
 }
 
 function repeatsWait(run: Run, earlier: Member, event: EventOf<"wait">): boolean {
-  if (!traitsOf(event.producer).waitsByName) return false;
+  if (!run.bounds.traitsOf(event.producer).waitsByName) return false;
   // Only `kubectl wait` can wait for what the run deleted.
   if (earlier.removal && !event.verb) return true;
   if (!earlier.awaitedIn) return false;

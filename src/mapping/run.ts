@@ -1,18 +1,17 @@
 import type { PlanWriter } from "../engine/writer.js";
 import { Actions } from "./actions.js";
-import { Boundaries } from "./boundaries.js";
+import type { Boundaries } from "./boundaries.js";
 import { Commands } from "./commands.js";
 import type { Action, ActionGroup, ApplierEvent, EventOf } from "./event.js";
 import { NoShows } from "./no-shows.js";
 import { type Member, Roster } from "./roster.js";
 import { type Stage, Stages } from "./stages.js";
 import { Tally } from "./tally.js";
-import { type Traits, traitsOf } from "./traits.js";
+import type { Traits } from "./traits.js";
 import { Waits } from "./waits.js";
 
-/** Maps the events of one run of an applier to the changes of one plan. */
+/** The stages, objects and waits of one run of an applier, and the events that move them on. */
 export class Run {
-  readonly bounds = new Boundaries();
   readonly commands = new Commands();
   readonly roster = new Roster();
   readonly tally = new Tally();
@@ -29,7 +28,10 @@ export class Run {
   /** A command that has been echoed, and whose first event has not come yet. */
   nextCommand: EventOf<"command"> | undefined;
 
-  constructor(readonly plan: PlanWriter) {
+  constructor(
+    readonly plan: PlanWriter,
+    readonly bounds: Boundaries,
+  ) {
     this.stages = new Stages(this.roster, plan);
     this.noShows = new NoShows(this.roster, plan);
     this.waits = new Waits(this.roster, this.stages, plan);
@@ -56,7 +58,7 @@ export class Run {
   }
 
   map(event: ApplierEvent): void {
-    if (event.producer && traitsOf(event.producer).marksGroups) this.waits.explicit = true;
+    if (event.producer && this.bounds.traitsOf(event.producer).marksGroups) this.waits.explicit = true;
     this.open(event.type === "init" ? { groups: event.actionGroups, complete: true, authoritative: true } : undefined);
     switch (event.type) {
       case "action-group":
@@ -110,7 +112,7 @@ export class Run {
 
   #onWait(event: EventOf<"wait">): void {
     const { groupName, operation, producer } = event;
-    const traits = traitsOf(producer);
+    const traits = this.bounds.traitsOf(producer);
     const failed = operation === "Failed" || operation === "Timeout";
     if (failed && traits.waitsByName) this.commands.noteFailure();
     else if (failed) this.tally.noteFailure("Wait");

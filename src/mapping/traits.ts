@@ -1,4 +1,5 @@
-import type { Producer } from "./event.js";
+import type { ApplierEvent, Producer } from "./event.js";
+import type { OwnMapper } from "./mapper.js";
 
 /** What is peculiar to the program that wrote a run's events. */
 export interface Traits {
@@ -20,26 +21,17 @@ export interface Traits {
   readonly repeatsItself?: true;
   /** Whether it also prints lines that pass for another producer's. Once it has given itself away, the run is its. */
   readonly mimics?: true;
+  /** Whether it takes every file that it is given, in order. If not, it reads a kpt package and sorts its objects. */
+  readonly appliesFiles?: true;
+  /** The code that it exits with if any wait failed, even one that then recovered. */
+  readonly waitFailureCode?: number;
 }
 
-const CLI_UTILS: Traits = { tool: "kpt", marksGroups: true, endMarker: "inventory" };
-
-const TRAITS: Record<NonNullable<Producer>, Traits> = {
-  "cli-utils": CLI_UTILS,
-  "old-kpt": { tool: "kpt", marksGroups: false, endMarker: "totals", silentWaits: true, mimics: true },
-  "config-sync": {
-    tool: "config-sync",
-    marksGroups: true,
-    endMarker: "results",
-    resultsLast: true,
-    repeatsItself: true,
-    mimics: true,
-  },
-  helm: { tool: "helm", marksGroups: false, endMarker: "none" },
-  kubectl: { tool: "kubectl", marksGroups: false, endMarker: "none", waitsByName: true, errorsLast: true },
-};
-
 /** Events with no producer are those of a cli-utils channel. */
-export function traitsOf(producer: Producer): Traits {
-  return producer ? TRAITS[producer] : CLI_UTILS;
+export type TraitsOf = (producer: Producer) => Traits;
+
+/** What the mapping needs to know of the tools. It names none itself. */
+export interface Producers {
+  traitsOf: TraitsOf;
+  mapperFor(event: ApplierEvent): OwnMapper | undefined;
 }

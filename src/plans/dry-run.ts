@@ -1,10 +1,10 @@
 import { InputError } from "../core/limits.js";
 import { ACTION_OF, type ApplierEvent, isActionEvent } from "../mapping/event.js";
 import { type Forecast, isAmong, type Layer, layOut } from "../mapping/forecast.js";
-import { traitsOf } from "../mapping/traits.js";
+import type { TraitsOf } from "../mapping/traits.js";
 
 /** The plan that the events of a dry run show, with the waits that a real run adds. */
-export function forecastFromDryRun(events: readonly ApplierEvent[]): Forecast {
+export function forecastFromDryRun(events: readonly ApplierEvent[], traitsOf: TraitsOf): Forecast {
   const init = events.find((event) => event.type === "init");
   const layers: Layer[] = init
     ? init.actionGroups.filter(({ action }) => action !== "Wait" && action !== "Inventory")

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod";
+import { readText } from "../io/log/lines.js";
 import type { Identifier } from "../kube/identity.js";
-import { readText } from "../sources/channel/given-plan.js";
 import { readKrmignore } from "./krmignore.js";
 import { forecastFromManifests } from "./manifests.js";
 import { isSurelyRead, type Origin, withOrigin } from "./origin.js";
@@ -82,7 +82,7 @@ export function readKptPackage(folder: string): KptPackage {
   const documents = [...files, ...[join(folder, "Kptfile")].filter(existsSync)].flatMap(readDocuments);
   return {
     documents,
-    objects: forecastFromManifests(documents, { tool: "kpt" }).objects(),
+    objects: forecastFromManifests(documents, { appliesFiles: false }).objects(),
     inventory: documents.map(inventoryIn).find(Boolean),
   };
 }

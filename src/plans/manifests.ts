@@ -52,7 +52,8 @@ const PACKAGE_FILES = /^(?:kpt\.dev\/\w+ Kptfile|kustomize\.config\.k8s\.io\/.*)
 
 /** What a command line says of how manifests will be read. */
 export interface Applier {
-  tool: "kubectl" | "kpt";
+  /** It takes every file that it is given, in order, as kubectl does. If not, it reads a package as kpt does. */
+  appliesFiles: boolean;
   recursive?: boolean;
   /** For objects that name none. */
   namespace?: string;
@@ -71,7 +72,8 @@ export function forecastFromManifests(documents: readonly unknown[], applier?: A
   if (!documents.some(isManifest)) throw new InputError("the plan lists no objects");
   const forKpt = distinct(all.filter(isForKpt));
   const forKubectl = distinct(all.filter(({ origin }) => !origin?.nested || applier?.recursive !== false));
-  const manifestsFor = (tool?: string): Manifest[] => ((applier?.tool ?? tool) === "kubectl" ? forKubectl : forKpt);
+  const manifestsFor = (appliesFiles?: boolean): Manifest[] =>
+    (applier?.appliesFiles ?? appliesFiles) ? forKubectl : forKpt;
 
   // A log does not show `-R`, and an old kpt's can pass for kubectl's.
   const conditionOf = (it: Manifest): string | undefined => {
@@ -87,11 +89,11 @@ export function forecastFromManifests(documents: readonly unknown[], applier?: A
     objects: () => manifestsFor().map(identifierOf),
     conditionOf: ({ kind, name }) => conditions.get(`${kind}/${name}`),
     lists: (object) => isAmong(all.map(identifierOf), object),
-    groups({ tool, unmarked, dryRun, destroy }) {
-      const manifests = manifestsFor(tool);
+    groups({ appliesFiles, unmarked, dryRun, destroy }) {
+      const manifests = manifestsFor(appliesFiles);
       const action = destroy ? "Delete" : "Apply";
       // kubectl goes through the files in order, and does not wait.
-      if (unmarked || applier?.tool === "kubectl")
+      if (unmarked || applier?.appliesFiles)
         return layOut([{ action, identifiers: manifests.map(identifierOf) }], { inventory: false, waits: false });
       const layers = layersOf(manifests);
       const ordered = destroy ? layers.map((layer) => layer.reverse()).reverse() : layers;

@@ -44,8 +44,8 @@ export function forecastFromPackage(applied: readonly object[], removed: readonl
 /** kpt orders all the objects as one graph, and removes in the reverse of that order. */
 function layersFor(applied: readonly object[], removed: readonly object[], { destroy, namespace }: KptRun): Layer[] {
   const layersOf = (documents: readonly object[]): Identifier[][] =>
-    (documents.length > 0 ? forecastFromManifests(documents, { tool: "kpt", namespace }) : undefined)
-      ?.groups({ tool: "kpt", unmarked: false, dryRun: true, destroy: false })
+    (documents.length > 0 ? forecastFromManifests(documents, { appliesFiles: false, namespace }) : undefined)
+      ?.groups({ appliesFiles: false, unmarked: false, dryRun: true, destroy: false })
       .map((it) => it.identifiers) ?? [];
   const doomed = new Set(layersOf(removed).flat().map(keyOf));
   const all = layersOf([...applied, ...removed]);

@@ -1,33 +1,59 @@
 import { InputError } from "../core/limits.js";
-import { goJson } from "./cli-utils/go-json.js";
-import { goString } from "./cli-utils/go-string.js";
-import { configSync } from "./config-sync/dialect.js";
+import type { Producers } from "../mapping/traits.js";
+import { CHANNEL, cliUtils } from "./cli-utils/tool.js";
+import { configSync } from "./config-sync/tool.js";
+import { parseArguments } from "./contract/arguments.js";
+import type { CommandLine, Syntax } from "./contract/command-line.js";
 import type { Dialect } from "./contract/dialect.js";
-import { helm } from "./helm/dialect.js";
-import { kptJson } from "./kpt/json.js";
-import { kptTable } from "./kpt/table.js";
-import { kptText } from "./kpt/text.js";
-import { kubectl } from "./kubectl/dialect.js";
+import type { Tool } from "./contract/tool.js";
+import { helm } from "./helm/tool.js";
+import { kpt } from "./kpt/tool.js";
+import { kubectl } from "./kubectl/tool.js";
 
-/** Each line goes to the first dialect here that knows it. */
-export const DIALECTS = {
-  // It comes first, since the manifests and values that it prints may hold any other dialect's lines.
-  helm,
-  "kpt-json": kptJson,
-  "go-json": goJson,
-  "kpt-text": kptText,
-  "kpt-table": kptTable,
-  kubectl,
-  "config-sync": configSync,
-  "go-string": goString,
-} satisfies Record<string, Dialect>;
+/** A line goes to the first dialect that knows it. Helm leads, since the manifests that it prints may hold any lines. */
+const LIST = [helm, kpt, kubectl, configSync, cliUtils] as const;
+
+export const TOOLS: readonly Tool[] = LIST;
+
+type KeysOf<Union> = Union extends unknown ? keyof Union : never;
 
 /** The name of a syntax that appliers write. */
-export type DialectName = keyof typeof DIALECTS;
+export type DialectName = KeysOf<(typeof LIST)[number]["dialects"]>;
+
+export const DIALECTS: ReadonlyMap<string, Dialect> = new Map(TOOLS.flatMap((it) => Object.entries(it.dialects)));
 
 /** The dialect of that name, or all of them. */
 export function dialectsFor(format: DialectName | undefined): Dialect[] {
-  if (format && !Object.hasOwn(DIALECTS, format))
-    throw new InputError(`unknown format "${format}": use one of ${Object.keys(DIALECTS).join(", ")}`);
-  return format ? [DIALECTS[format]] : Object.values(DIALECTS);
+  if (!format) return [...DIALECTS.values()];
+  const dialect = DIALECTS.get(format);
+  if (!dialect) throw new InputError(`unknown format "${format}": use one of ${[...DIALECTS.keys()].join(", ")}`);
+  return [dialect];
+}
+
+const TRAITS = new Map(TOOLS.flatMap((it) => Object.entries(it.producers)));
+const MAPPERS = TOOLS.flatMap((it) => it.mapper ?? []);
+
+export const PRODUCERS: Producers = {
+  traitsOf: (producer) => (producer && TRAITS.get(producer)) || CHANNEL,
+  mapperFor: (event) => MAPPERS.find((it) => it.claims(event)),
+};
+
+export const SYNTAXES: readonly Syntax[] = TOOLS.flatMap((it) => it.syntax ?? []);
+
+const BY_PROGRAM = new Map(TOOLS.flatMap((tool) => (tool.syntax?.programs ?? []).map((name) => [name, tool])));
+
+/** Which tool a program is, by its name or path. `helm3` and `microk8s.kubectl` count. */
+export function toolOf(program: string): Tool | undefined {
+  return BY_PROGRAM.get(/(?:^|[/\\.])([a-z]+)[34]?$/.exec(program.slice(-32).replace(/\.exe$/, ""))?.[1] ?? "");
+}
+
+/** Undefined for a program that is no tool's. */
+export function readCommandLine(words: readonly string[]): CommandLine | undefined {
+  const { name = "", syntax } = toolOf(words[0] ?? "") ?? {};
+  if (!syntax) return undefined;
+  const args = parseArguments(
+    words.slice(1),
+    (flag, verb = "") => syntax.valued.has(flag) && !syntax.switches?.get(verb)?.includes(flag),
+  );
+  return { tool: name, syntax, words, args, ...syntax.read(args) };
 }

@@ -102,6 +102,8 @@ export interface Close {
   kind: "close";
   /** Why the input does not show the whole run, if it does not. */
   doubt?: string;
+  /** Given if the tool's next run settles that doubt, whatever it does. */
+  until?: "next-sync";
   /** The command that was under way at the end. */
   command?: Command;
   /** The commands that ran in this plan without failing. */

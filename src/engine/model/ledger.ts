@@ -1,7 +1,9 @@
+import type { Scope } from "../../kube/identity.js";
 import { nameKey, type ObjectRef } from "../../kube/identity.js";
 import type { Operation } from "../../report/schema.js";
 import type { Flaw } from "../../report/standing.js";
 import { Vector } from "../../report/vector.js";
+import type { RunError, Work } from "./change.js";
 
 /** An operation that keeps the outcome from being Succeeded. */
 export interface Problem {
@@ -10,6 +12,18 @@ export interface Problem {
   readonly flaw: Flaw;
   /** Other tries at the same work that went wrong too. Whatever clears this one clears them. */
   readonly repeats: Positions | undefined;
+}
+
+/** What is wrong with a run as a whole: an error that names no object, or a doubt that it was seen in full. */
+export interface RunProblem extends Pick<RunError, "until"> {
+  readonly flaw: Flaw;
+  /** Absent for a stored verdict that its operations do not explain. */
+  readonly message: string | undefined;
+  /** Absent if nothing can clear it. */
+  readonly work: Work | undefined;
+  readonly scope?: Scope;
+  /** The run that it is of. */
+  readonly run: number;
 }
 
 export interface Positions {

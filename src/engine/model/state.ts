@@ -3,8 +3,8 @@ import { sameOperation } from "../../report/diff.js";
 import { countsOf, NO_COUNTS, planOf, recount, withFields } from "../../report/operation.js";
 import type { Counts, Operation, Outcome } from "../../report/schema.js";
 import { Vector } from "../../report/vector.js";
-import type { RunProblem } from "../verdict/run-problems.js";
 import type { Close, Key, PlanFacts } from "./change.js";
+import type { RunProblem } from "./ledger.js";
 import { Ledger } from "./ledger.js";
 
 /** An object that the rollout should leave in place. */

@@ -1,22 +1,11 @@
-import { maybeSameScope, ObjectIndex, type Scope } from "../../kube/identity.js";
+import { maybeSameScope, ObjectIndex } from "../../kube/identity.js";
 import { sameItems } from "../../report/diff.js";
 import type { Operation } from "../../report/schema.js";
-import { type Flaw, intentOf, isAchieved, isJudged, PRUNE } from "../../report/standing.js";
+import { intentOf, isAchieved, isJudged, PRUNE } from "../../report/standing.js";
 import { MAX_LISTED } from "../../report/vocabulary.js";
-import type { Close, Command, RunError, Work } from "../model/change.js";
+import type { Close, Command } from "../model/change.js";
+import type { RunProblem } from "../model/ledger.js";
 import type { State } from "../model/state.js";
-
-/** What is wrong with a run as a whole: an error that names no object, or a doubt that it was seen in full. */
-export interface RunProblem extends Pick<RunError, "until"> {
-  readonly flaw: Flaw;
-  /** Absent for a stored verdict that its operations do not explain. */
-  readonly message: string | undefined;
-  /** Absent if nothing can clear it. */
-  readonly work: Work | undefined;
-  readonly scope?: Scope;
-  /** The run that it is of. */
-  readonly run: number;
-}
 
 const OVERFLOW = "there were more of these than a report lists";
 

@@ -1,4 +1,5 @@
 /** The one place where an outcome is decided. docs/report.md gives the rules, with examples. */
+
 import { plural } from "../../core/text.js";
 import { maybeSame } from "../../kube/identity.js";
 import { cutOff, planOf } from "../../report/operation.js";
@@ -6,9 +7,10 @@ import type { Operation, Outcome } from "../../report/schema.js";
 import { type Flaw, intentOf, isAchieved } from "../../report/standing.js";
 import { MAX_LISTED } from "../../report/vocabulary.js";
 import { type Close, DOUBTS, type Work } from "../model/change.js";
+import type { RunProblem } from "../model/ledger.js";
 import { planOperations, type ReportOptions, replace, type State } from "../model/state.js";
 import { judge, markCleared } from "./object-problems.js";
-import { addRunProblem, clearOnClose, type RunProblem } from "./run-problems.js";
+import { addRunProblem, clearOnClose } from "./run-problems.js";
 
 /** Ends what is unfinished in the plan, and settles which problems stand after it. */
 export function closePlan(draft: State, close: Close, options: ReportOptions): void {
@@ -32,7 +34,7 @@ export function closePlan(draft: State, close: Close, options: ReportOptions): v
   const reason = close.stored === "Incomplete" ? draft.notes.find(({ run }) => run === draft.plan.run) : undefined;
   const doubt = close.doubt ?? (close.stored === "Incomplete" ? (reason?.message ?? DOUBTS.cut) : undefined);
   if (reason && !close.doubt) draft.notes = draft.notes.filter((it) => it !== reason);
-  if (doubt) addDoubt(draft, doubt, workOf(operations, draft.plan.tool, close));
+  if (doubt) addDoubt(draft, doubt, workOf(operations, draft.plan.tool, close), close.until);
   draft.sink = operations.findLast(({ type }) => type === "StageEnd")?.id ?? draft.sink;
   draft.serial = undefined;
   draft.plan = { ...draft.plan, open: false };
@@ -53,8 +55,12 @@ export function judgeSuperseded(draft: State, { strict }: ReportOptions): Set<st
 }
 
 /** A run that did nothing before it was cut short leaves nothing to recognise its retry by, so the next run will do. */
-export function addDoubt(draft: State, message: string, work: Work = { objects: [], deleting: false }): void {
-  const until = work.tool === "config-sync" ? "next-sync" : work.objects.length === 0 ? "reconnected" : undefined;
+export function addDoubt(
+  draft: State,
+  message: string,
+  work: Work = { objects: [], deleting: false },
+  until: RunProblem["until"] = work.objects.length === 0 ? "reconnected" : undefined,
+): void {
   addRunProblem(draft, { flaw: "Incomplete", message, work, until });
 }
 

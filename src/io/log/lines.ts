@@ -1,4 +1,5 @@
-import { type OperatorFunction, pipe, type Subscription } from "rxjs";
+import { type OperatorFunction, of, pipe, type Subscription } from "rxjs";
+import { collect } from "../../core/channel.js";
 import { DEFAULT_LIMITS, InputError, type Limits } from "../../core/limits.js";
 import { fits } from "../../core/text.js";
 import { type Transformer, transform } from "../../core/transform.js";
@@ -68,4 +69,8 @@ function binaryCheck(): (text: string) => void {
     sampled += text.length;
     if (controls > MAX_CONTROLS) throw new InputError("the input is binary data, not a log");
   };
+}
+
+export function readText(content: Chunk, limits: Limits): string {
+  return collect(of(content).pipe(toLines(limits))).join("\n");
 }

@@ -1,13 +1,14 @@
-import { from, type Observable, of } from "rxjs";
+import { from, of } from "rxjs";
+import { collect } from "../../core/channel.js";
 import type { Limits } from "../../core/limits.js";
 import type { WarningOptions } from "../../core/warning.js";
-import type { Chunk } from "../../io/log/bytes.js";
-import { toLines } from "../../io/log/lines.js";
+import { readText } from "../../io/log/lines.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import { forecastFromDryRun } from "../../plans/dry-run.js";
 import { type Applier, forecastFromManifests, isManifest } from "../../plans/manifests.js";
 import { originOf } from "../../plans/origin.js";
 import { parseManifests } from "../../plans/yaml.js";
+import { PRODUCERS } from "../../tools/index.js";
 import { decodeApplierLog } from "../log/decode.js";
 import { toApplierEvents } from "./items.js";
 
@@ -31,24 +32,11 @@ export function readForecast(
     }
     return plan.some(isManifest)
       ? forecastFromManifests(plan, applier)
-      : forecastFromDryRun(collect(from(plan).pipe(toApplierEvents(limits))));
+      : forecastFromDryRun(collect(from(plan).pipe(toApplierEvents(limits))), PRODUCERS.traitsOf);
   }
   const text = readText(plan, limits);
   // A ConfigMap can hold a log, and a log of Go events can hold objects. Only YAML's own key settles it at once.
   const events = /^(?:- )?apiVersion:/m.test(text) ? [] : collect(of(text).pipe(decodeApplierLog(limits)));
-  if (events.length > 0 || !text.includes("apiVersion")) return forecastFromDryRun(events);
+  if (events.length > 0 || !text.includes("apiVersion")) return forecastFromDryRun(events, PRODUCERS.traitsOf);
   return forecastFromManifests(parseManifests(text, "the plan"), applier);
-}
-
-export function readText(content: Chunk, limits: Limits): string {
-  return collect(of(content).pipe(toLines(limits))).join("\n");
-}
-
-/** The values of a synchronous observable. */
-function collect<Value>(source: Observable<Value>): Value[] {
-  const values: Value[] = [];
-  const errors: unknown[] = [];
-  source.subscribe({ next: (value) => values.push(value), error: (error) => errors.push(error) });
-  if (errors.length > 0) throw errors[0];
-  return values;
 }

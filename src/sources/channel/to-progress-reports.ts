@@ -1,4 +1,4 @@
-import { defer, type ObservableInput, type OperatorFunction, Subject } from "rxjs";
+import { defer, type ObservableInput, type OperatorFunction } from "rxjs";
 import { fromChannel } from "../../core/channel.js";
 import type { QuietOptions } from "../../core/time.js";
 import { untilAborted } from "../../engine/abort.js";
@@ -8,6 +8,7 @@ import type { ApplierEvent } from "../../mapping/event.js";
 import { toSteps } from "../../mapping/to-steps.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
+import { PRODUCERS } from "../../tools/index.js";
 import type { DecodeOptions } from "../log/decode.js";
 import { type Plan, readForecast } from "./given-plan.js";
 import { toApplierEvents } from "./items.js";
@@ -30,7 +31,12 @@ export interface FromApplierOptions extends ProgressOptions, DecodeOptions {
  */
 export function toProgressReports(options: ProgressOptions = {}): OperatorFunction<ApplierEvent, ProgressReport> {
   return (events) =>
-    defer(() => events.pipe(toSteps(readForecast(options.plan, options), options), toReports(options)));
+    defer(() =>
+      events.pipe(
+        toSteps(PRODUCERS, { ...options, forecast: readForecast(options.plan, options) }),
+        toReports(options),
+      ),
+    );
 }
 
 /**
@@ -40,15 +46,9 @@ export function toProgressReports(options: ProgressOptions = {}): OperatorFuncti
  */
 export function fromApplier(channel: ObservableInput<unknown>, options: FromApplierOptions = {}): ReportStream {
   const reports = defer(() => {
-    const verdictDue = new Subject<void>();
-    const onVerdictDue = (): void => verdictDue.next();
+    const linked = { ...options, link: {}, forecast: readForecast(options.plan, options) };
     return fromChannel(channel).pipe(
-      untilAborted(options.signal, (items) =>
-        items.pipe(
-          toApplierEvents({ ...options, verdictDue }),
-          toSteps(readForecast(options.plan, options), { ...options, onVerdictDue }),
-        ),
-      ),
+      untilAborted(options.signal, (items) => items.pipe(toApplierEvents(linked), toSteps(PRODUCERS, linked))),
       toReports(options),
     );
   });

@@ -1,7 +1,7 @@
 import { InputError } from "../../core/limits.js";
 import type { ChildOptions } from "../../io/child.js";
 import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
-import { readInvocation } from "../../tools/contract/command-line.js";
+import { readCommandLine } from "../../tools/index.js";
 import type { ObserverOptions } from "../cluster/observer.js";
 
 /** The options of `runApplier` that concern the cluster. Its `kubeconfig`, `context` and `namespace` are for scripts. */
@@ -34,7 +34,7 @@ export function clusterOf(
   command: readonly string[],
   { kubeconfig, context, namespace, env = process.env }: ClusterOptions & { env?: NodeJS.ProcessEnv },
 ): ClusterOptions & { unreachable?: string } {
-  const direct = readInvocation(command);
+  const direct = readCommandLine(command);
   const isHelm = direct?.tool === "helm";
   const helmEnv = isHelm ? env : {};
   // Helm's `--username` is for a chart repository.
@@ -58,6 +58,6 @@ export function observerOptionsFor(
     throw new InputError("waiting, failing fast and logs all need the cluster to be observed");
   const cluster = clusterOf(command, options);
   const asked = observe || wait || failFast || logs;
-  const byDefault = observe === undefined && readInvocation(command)?.acts && !cluster.unreachable;
+  const byDefault = observe === undefined && readCommandLine(command)?.acts && !cluster.unreachable;
   return asked || byDefault ? { ...cluster, cwd, env, settleMs, logs } : undefined;
 }

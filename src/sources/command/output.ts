@@ -20,6 +20,7 @@ import type { Child } from "../../io/child.js";
 import { toLiveEntries } from "../../io/log/live-output.js";
 import { diagnosticCleaner } from "../../kube/redact/index.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import type { ReaderLink } from "../../mapping/to-steps.js";
 import { hasDebug, withDebug } from "../../tools/helm/wrap.js";
 import { type DecodeOptions, toEvents } from "../log/decode.js";
 
@@ -38,7 +39,7 @@ export function eventsOf(
   command: readonly string[],
   child: Child | undefined,
   exit: Observable<EventOf<"exit">>,
-  options: OutputOptions & PromptOptions,
+  options: OutputOptions & PromptOptions & { link: ReaderLink },
 ): Observable<ApplierEvent> {
   const { onDiagnostic = (line) => console.error(line), onPrompt = onDiagnostic } = options;
   return defer(() => {

@@ -9,7 +9,8 @@ import { manifestFiles, readDocuments } from "../../plans/folder.js";
 import { type Applier, forecastFromManifests } from "../../plans/manifests.js";
 import { originOf } from "../../plans/origin.js";
 import { parseManifests } from "../../plans/yaml.js";
-import { type Invocation, readInvocation } from "../../tools/contract/command-line.js";
+import type { CommandLine } from "../../tools/contract/command-line.js";
+import { readCommandLine } from "../../tools/index.js";
 import { asKptInvocation } from "../../tools/kpt/driver.js";
 import { planForKpt } from "../../tools/kpt/plan.js";
 import { type Plan, readForecast } from "../channel/given-plan.js";
@@ -35,7 +36,7 @@ export async function planFor(
 ): Promise<Forecast | undefined> {
   const { plan, cwd = "." } = options;
   if (plan === false) return undefined;
-  const invocation = readInvocation(command);
+  const invocation = readCommandLine(command);
   const kubectl = invocation?.tool === "kubectl" ? invocation : undefined;
   const applier = applierOf(invocation);
   const kustomization = kubectl?.args.get("-k", "--kustomize");
@@ -71,17 +72,17 @@ export async function planFor(
 
 const unasked = (forecast: Forecast | undefined): Forecast | undefined => forecast && { ...forecast, unasked: true };
 
-function applierOf(invocation: Invocation | undefined): Applier | undefined {
-  if (invocation?.tool !== "kubectl") return invocation?.tool === "kpt" ? { tool: "kpt" } : undefined;
+function applierOf(invocation: CommandLine | undefined): Applier | undefined {
+  if (invocation?.tool !== "kubectl") return invocation?.tool === "kpt" ? { appliesFiles: false } : undefined;
   return {
-    tool: "kubectl",
+    appliesFiles: true,
     recursive: invocation.args.isOn("-R", "--recursive"),
     namespace: invocation.scope.namespace,
   };
 }
 
 /** Undefined unless every `-f` is a regular file or a folder that can be read. kubectl will say what is wrong. */
-function fromFiles(kubectl: Invocation, cwd: string): Forecast | undefined {
+function fromFiles(kubectl: CommandLine, cwd: string): Forecast | undefined {
   const applier = applierOf(kubectl);
   const names = kubectl.args.all("-f", "--filename").flatMap((it) => it.split(","));
   const paths = names.map((it) => resolve(cwd, it));

@@ -32,6 +32,7 @@ import { toSteps } from "../../mapping/to-steps.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { formatDuration } from "../../report/words.js";
 import { withDebug, withReleasePlans } from "../../tools/helm/wrap.js";
+import { PRODUCERS } from "../../tools/index.js";
 import { asKptInvocation } from "../../tools/kpt/driver.js";
 import { Observer, type ObserverOptions } from "../cluster/observer.js";
 import { eventsOf, harmless, type PromptOptions } from "./output.js";
@@ -110,8 +111,9 @@ export function supervise(command: readonly string[], options: Supervision): Obs
     else observer?.end(timedOut);
   };
 
+  const link = {};
   const start: ApplierEvent[] = kpt ? [{ type: "start", dryRun: kpt.dryRun, destroy: kpt.destroy }] : [];
-  const output = eventsOf(command, child, from(exited), options).pipe(
+  const output = eventsOf(command, child, from(exited), { ...options, link }).pipe(
     // The output is still drained and passed on if the reports fail.
     share({ resetOnRefCountZero: false }),
     observing ? withReleasePlans(command, { ...observing, wait }) : identity,
@@ -121,7 +123,13 @@ export function supervise(command: readonly string[], options: Supervision): Obs
     }),
   );
   const applier = concat(start, output).pipe(
-    toSteps(forecast, { quietMs: Number.POSITIVE_INFINITY, scheduler: asyncScheduler, checkedLater: wait }),
+    toSteps(PRODUCERS, {
+      forecast,
+      link,
+      quietMs: Number.POSITIVE_INFINITY,
+      scheduler: asyncScheduler,
+      checkedLater: wait,
+    }),
     tap({ complete: afterExit }),
   );
   const sources = merge(observer?.steps ?? EMPTY, applier).pipe(tap({ complete: () => control.complete() }));

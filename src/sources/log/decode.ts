@@ -1,4 +1,4 @@
-import { type OperatorFunction, pipe } from "rxjs";
+import { defer, type OperatorFunction, pipe, tap } from "rxjs";
 import { InputError, type Limits } from "../../core/limits.js";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
@@ -6,8 +6,9 @@ import type { WarningOptions } from "../../core/warning.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import { toEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
+import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
-import { DIALECTS, type DialectName } from "../../tools/index.js";
+import { DIALECTS, type DialectName, PRODUCERS } from "../../tools/index.js";
 import { LogReader, type ReaderOptions } from "./log-reader.js";
 
 /** Options of {@link decodeApplierLog}. */
@@ -22,7 +23,17 @@ export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOpt
  * with an {@link InputError} on binary input or past a limit.
  */
 export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<Chunk, ApplierEvent> {
-  return pipe(toEntries(options), toEvents(options));
+  return (chunks) => defer(() => chunks.pipe(toUnmappedEvents(options)));
+}
+
+/** With no mapping after it to say where runs begin and end, the reader needs that worked out here. */
+function toUnmappedEvents(options: DecodeOptions): OperatorFunction<Chunk, ApplierEvent> {
+  const link = { bounds: new Boundaries(PRODUCERS.traitsOf) };
+  const follow = (event: ApplierEvent): void => {
+    if (link.bounds.isFollowedBy(event, () => false)) link.bounds = new Boundaries(PRODUCERS.traitsOf);
+    link.bounds.note(event);
+  };
+  return pipe(toEntries(options), toEvents({ ...options, link }), tap(follow));
 }
 
 /** An error's text is passed on after this long, even if more lines of it might follow. */
@@ -32,13 +43,13 @@ const ERROR_PAUSE_MS = 250;
 export function toEvents(
   options: ReaderOptions,
 ): OperatorFunction<Entry | EventOf<"exit" | "malformed">, ApplierEvent> {
-  const { quietMs = DEFAULT_QUIET_MS, scheduler, verdictDue } = options;
+  const { quietMs = DEFAULT_QUIET_MS, scheduler, link } = options;
   return transform((emit, subscription) => {
     const reader = new LogReader(emit, options);
     // The mapping's own timer does not run once it has given a verdict, or when it is another operator's.
     const awaitQuiet = countdown(quietMs / 2, () => reader.onSilence(), subscription, scheduler);
     const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.endError(), subscription);
-    subscription.add(verdictDue?.subscribe(() => reader.onSilence()));
+    if (link) link.onVerdictDue = () => reader.onSilence();
     return {
       next(entry) {
         if (!("type" in entry)) reader.read(entry);
@@ -66,6 +77,7 @@ export function isApplierEntry(entry: Entry): boolean {
     error: ignore,
     dryRunSuffix: ignore,
     malformed: ignore,
+    isEcho: () => false,
   };
-  return Object.values(DIALECTS).some((dialect) => dialect(deaf).read(entry));
+  return [...DIALECTS.values()].some((dialect) => dialect(deaf).read(entry));
 }

@@ -1,10 +1,10 @@
 import { anyOf, detach } from "../../core/text.js";
+import { KLOG } from "../../kube/errors.js";
 import { groupOfKind } from "../../kube/kinds.js";
 import { maskSecrets } from "../../kube/redact/credentials.js";
 import { FieldDiff } from "../../kube/redact/diff.js";
 import { cleanArgument, cleanMessage, cleanObjectError } from "../../kube/redact/index.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
-import { KLOG } from "../../tools/cli-utils/go-string.js";
 
 /** An error in a form that kpt and kubectl use, but so do other programs. */
 export const BARE_ERROR =

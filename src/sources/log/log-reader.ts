@@ -1,22 +1,18 @@
-import type { Observable } from "rxjs";
 import { detach } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import type { Suspect } from "../../tools/contract/command-line.js";
 import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
-import { dialectsFor } from "../../tools/index.js";
-import { printedObjects } from "../../tools/kubectl/printed-objects.js";
+import { dialectsFor, TOOLS } from "../../tools/index.js";
 import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError } from "./error-text.js";
 import { gateFor } from "./gate.js";
 import { CI_FAILURE } from "./script/blame.js";
 import { type Echo, readEcho } from "./script/echo.js";
-import type { Suspect } from "./script/script.js";
 import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
 
 export interface ReaderOptions extends ScriptOptions {
   /** Gets what is not an event, and the text of errors, as they were written. */
   onOtherText?: (text: string) => void;
-  /** Emits just before silence leads to a verdict, so that what is held can be read first. */
-  verdictDue?: Observable<void>;
 }
 
 /** An error that may go on over the next lines. */
@@ -48,7 +44,7 @@ export class LogReader implements DialectOutput {
       emit(event);
     }, options);
     this.#dialects = dialectsFor(format).map((dialect) => dialect(this));
-    if (command) this.#dialects.unshift(printedObjects(this));
+    if (command) this.#dialects.unshift(...TOOLS.flatMap((it) => it.dialectWhenRun?.(this) ?? []));
     this.#mayBeKnown = gateFor(this.#dialects);
   }
 
@@ -114,6 +110,10 @@ export class LogReader implements DialectOutput {
   dryRunSuffix(present: boolean): void {
     if (present !== this.#dryRun) this.event({ type: "start", producer: "kubectl", dryRun: present });
     this.#dryRun = present;
+  }
+
+  isEcho(text: string): boolean {
+    return readEcho(text) !== undefined;
   }
 
   malformed(complaint: string): void {

@@ -10,7 +10,7 @@ import type { Entry } from "../../io/log/prefix.js";
 import { isWork } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import { toSteps } from "../../mapping/to-steps.js";
-import { DIALECTS, type DialectName } from "../../tools/index.js";
+import { DIALECTS, type DialectName, PRODUCERS } from "../../tools/index.js";
 import type { LogFormat } from "../capture/log-format.js";
 import { type DecodeOptions, isApplierEntry, toEvents } from "../log/decode.js";
 
@@ -25,7 +25,7 @@ export interface ReadOptions extends Omit<DecodeOptions, "format">, QuietOptions
 }
 
 export function formatNames(formats: readonly LogFormat[]): string[] {
-  return [...Object.keys(DIALECTS), ...formats.map(({ name }) => name)];
+  return [...DIALECTS.keys(), ...formats.map(({ name }) => name)];
 }
 
 export const NEXT_LOG: Step = { time: undefined, changes: [{ kind: "next-log" }] };
@@ -45,14 +45,14 @@ export function readLog(chunks: Observable<Chunk>, options: ReadOptions): Observ
     let lines = 0;
 
     const readApplier = (entries: Observable<Entry>): Observable<Step> => {
-      const verdictDue = new Subject<void>();
-      const expected = recognised ? undefined : options.forecast;
+      const link = {};
+      const forecast = recognised ? undefined : options.forecast;
       return entries.pipe(
-        toEvents({ ...options, format: options.format as DialectName | undefined, verdictDue }),
+        toEvents({ ...options, format: options.format as DialectName | undefined, link }),
         tap((event) => {
           recognised ||= isWork(event);
         }),
-        toSteps(expected, { ...options, onVerdictDue: () => verdictDue.next() }),
+        toSteps(PRODUCERS, { ...options, forecast, link }),
       );
     };
 

@@ -1,10 +1,10 @@
 import { endOfString } from "../../core/text.js";
+import { KLOG } from "../../kube/errors.js";
 import { type Identifier, parseObjMetadata } from "../../kube/identity.js";
 import { type ActionGroup, type ApplierEvent, applierEventSchema } from "../../mapping/event.js";
 import type { Dialect } from "../contract/dialect.js";
 
 export const EVENT = /^(?:Event\{ )?(Init|Error|ActionGroup|Apply|Status|Prune|Delete|Wait|Validation)Event\{ /;
-export const KLOG = /^[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{1,9} {1,16}\d{1,16} ([\w./-]{1,256}):\d{1,9}\] /;
 
 /** The `String()` form of cli-utils' events, which `fmt.Println(e)` prints from v0.27 on. */
 export const goString: Dialect = (output) => ({

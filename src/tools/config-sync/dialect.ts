@@ -1,7 +1,8 @@
 import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
+import { KLOG } from "../../kube/errors.js";
 import { parseReference } from "../../kube/identity.js";
 import type { ActionGroup, EventOf } from "../../mapping/event.js";
-import { EVENT, KLOG, readActionGroup, readGoString } from "../cli-utils/go-string.js";
+import { EVENT, readActionGroup, readGoString } from "../cli-utils/go-string.js";
 import type { Dialect } from "../contract/dialect.js";
 
 const producer = "config-sync";
@@ -11,7 +12,7 @@ const RESULTS = /^(Apply|Prune|Delete) (Actuations|Reconciles) \(Total: (\d{1,9}
 const RESULT = /^(Skipped|Succeeded|Failed|Timeout) \((\d{1,9})\)(?:: \[(.*)\])?,?$/;
 
 /** Config Sync's reconciler log. klog's times have no year and no zone, so they are not used. */
-export const configSync: Dialect = (output) => {
+export const reconcilerLog: Dialect = (output) => {
   /** The plan comes as one line for each group. */
   let plan: EventOf<"init"> | undefined;
   /** Up to v1.14 a closing line spans several. */

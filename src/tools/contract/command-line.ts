@@ -1,78 +1,62 @@
 import type { Scope } from "../../kube/identity.js";
-import { type Arguments, parseArguments } from "../../sources/log/script/shell.js";
+import type { ApplierEvent } from "../../mapping/event.js";
+import type { Arguments } from "./arguments.js";
 
-/** A command of kubectl, oc, kpt or Helm, understood. */
-export interface Invocation {
-  tool: "kubectl" | "kpt" | "helm";
+/** What a tool makes of its arguments. */
+export interface Meaning {
   /** `apply`, `rollout status`, `set image`. kpt's have no `live`. */
   verb: string;
+  /** The operands after the verb. */
+  operands: string[];
   /** Whether it changes or waits for anything. If not, it only reads. */
   acts: boolean;
   dryRun: boolean;
-  args: Arguments;
-  /** The operands after the verb. */
-  operands: string[];
-  /** What its flags say of where it acts. */
+  /** What the line itself says of where it acts. */
   scope: Scope;
+  /** The paths that say what it works on, as they were typed. `-` is standard input. */
+  files: string[];
+  /** Whatever else says so: objects, selectors, a release. */
+  subjects: string[];
+  /** What tells it from other work on the same things, such as the condition that it waits for. */
+  qualifier?: string;
+  /** The verb under which another command counts as its retry, if that is not its own. */
+  retriedAs?: string;
+  /** Where it makes a script's later commands act. */
+  switchesTo?: Pick<Scope, "context" | "namespace">;
 }
 
-const flags = (...lists: string[]): ReadonlySet<string> => new Set(lists.join(" ").split(" "));
-const CONNECTION =
-  "-n --namespace --context --kubeconfig -s --server --token --user --cluster --as --as-group --as-uid --username --password --request-timeout --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name -v --v";
-
-const VALUED = {
-  kubectl: flags(
-    CONNECTION,
-    "-f --filename -k --kustomize -l --selector --field-selector -o --output --template --timeout --for -p --patch --patch-file --type --subresource -c --container --containers --replicas --current-replicas --resource-version --field-manager --grace-period --revision --to-revision --prune-allowlist --prune-whitelist --applyset --image --from --from-literal --from-file --from-env-file --cert --key --docker-server --docker-username --docker-password --docker-email --clusterrole --role --serviceaccount --verb --resource --port --target-port --name --min --max --limits --requests -e --env --schedule",
-  ),
-  kpt: flags(
-    CONNECTION,
-    "--output --reconcile-timeout --prune-timeout --poll-period --inventory-policy --status-policy --prune-propagation-policy --field-manager",
-  ),
-  helm: flags(
-    "-n --namespace --kube-context --kubeconfig --kube-apiserver --kube-token --kube-as-user --kube-as-group --kube-ca-file --kube-tls-server-name --burst-limit --qps --registry-config --repository-cache --repository-config --content-cache --color --colour",
-    "-f --values --set --set-string --set-file --set-json --set-literal --version --timeout -o --output --repo --username --password --ca-file --cert-file --key-file --keyring --description --history-max --post-renderer --post-renderer-args -l --labels --name-template --cascade --server-side",
-  ),
-};
-
-const ACTING = {
-  kubectl:
-    /^(?:apply|create|replace|delete|patch|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history))/,
-  kpt: /^(?:apply|destroy)$/,
-  helm: /^(?:install|upgrade|rollback|uninstall)$/,
-};
-const HELM_ALIASES = new Set(["del", "delete", "un"]);
-
-/** Which tool a program is, by its name or path. */
-export function toolOf(program: string): Invocation["tool"] | undefined {
-  const [, name] = /(?:^|[/\\.])(kubectl|oc|kpt|helm)[34]?(?:\.exe)?$/.exec(program.slice(-32)) ?? [];
-  return name === "oc" ? "kubectl" : (name as Invocation["tool"] | undefined);
+/** A tool's command line, parsed: whether it was run, seen by a stand-in or echoed in a log. */
+export interface CommandLine extends Meaning {
+  readonly tool: string;
+  readonly syntax: Syntax;
+  /** The program and its arguments. */
+  readonly words: readonly string[];
+  readonly args: Arguments;
 }
 
-/** What `kubectl wait` waits for, if that is known, in one spelling. A JSONPath's value is left out, as it may be secret. */
-export function conditionOf(args: Arguments): string | undefined {
-  const condition = args.get("--for")?.toLowerCase();
-  return condition && !condition.includes("$") ? condition.replace(/=true$|(?<=\})=.*/, "") : undefined;
+/** A command that may have printed what comes next. */
+export interface Suspect extends Omit<CommandLine, "scope"> {
+  /** Where it acts, by its flags and by what the script did before it. */
+  scope: Scope | undefined;
+  /** Its files, or else the objects that it names. Absent if the log does not show which. */
+  targets: string[] | undefined;
+  /** Whether `|| true` follows it. */
+  tolerated: boolean;
 }
 
-/** Undefined for any other program. */
-export function readInvocation([program = "", ...rest]: readonly string[]): Invocation | undefined {
-  const tool = toolOf(program);
-  if (!tool) return undefined;
-  const args = parseArguments(rest, VALUED[tool]);
-  const [first = "", second = ""] = args.operands;
-  const twoWords = tool === "kpt" || (tool === "kubectl" && /^(?:rollout|set|config)$/.test(first));
-  const spelt = twoWords ? `${first} ${second}`.replace(/^live /, "") : first;
-  const verb = tool === "helm" && HELM_ALIASES.has(spelt) ? "uninstall" : spelt;
-  const dryRun = args.isOn("--dry-run");
-  // `kubectl create … --dry-run=client -o yaml` only prints a manifest, for the next command of a pipe.
-  const renders =
-    tool === "kubectl" && (args.isOn("--local") || (dryRun && verb !== "apply" && !!args.get("-o", "--output")));
-  const scope = {
-    kubeconfig: args.get("--kubeconfig"),
-    context: args.get("--context", "--kube-context"),
-    namespace: args.get("-n", "--namespace"),
-  };
-  const operands = args.operands.slice(twoWords ? 2 : 1);
-  return { tool, verb, acts: ACTING[tool].test(verb) && !renders, dryRun, args, operands, scope };
+/** How to read a tool's command lines. */
+export interface Syntax {
+  /** The names under which it is installed. */
+  readonly programs: readonly string[];
+  /** The first operands by which its command is known in a log that shows no prompt. */
+  readonly commands: readonly string[];
+  /** The flags that take the next argument if they have no `=`. */
+  readonly valued: ReadonlySet<string>;
+  /** By verb, those of them that take none there. */
+  readonly switches?: ReadonlyMap<string, readonly string[]>;
+  read(args: Arguments): Meaning;
+  /** Whether a command that acts can have printed an event, which looks like the work of the tool `writer`. */
+  canPrint(command: Suspect, event: ApplierEvent, writer: string): boolean;
+  /** Adds to an event, in place, what the command line says and the output does not. */
+  complete?(event: ApplierEvent, command: Suspect): void;
 }

@@ -1,6 +1,6 @@
 import type { Entry } from "../../io/log/prefix.js";
 import type { ApplierEvent } from "../../mapping/event.js";
-import type { Suspect } from "../../sources/log/script/script.js";
+import type { Suspect } from "./command-line.js";
 
 /** What a dialect can say of the entry that it is reading. */
 export interface DialectOutput {
@@ -15,6 +15,8 @@ export interface DialectOutput {
   error(build: (text: string) => ApplierEvent): void;
   /** Says whether a line that can end in a dry-run suffix does. Where that changes, a run starts. */
   dryRunSuffix(present: boolean): void;
+  /** Whether a line is a shell's echo of a command. */
+  isEcho(text: string): boolean;
   /** The entry is clearly an event, but cannot be read. The complaint must not quote it. */
   malformed(complaint: string): void;
 }

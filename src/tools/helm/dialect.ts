@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { anyOf } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
-import { readEcho } from "../../sources/log/script/echo.js";
-import type { Suspect } from "../../sources/log/script/script.js";
+import type { Suspect } from "../contract/command-line.js";
 import type { Dialect } from "../contract/dialect.js";
 import { debugReader, type News } from "./debug-lines.js";
 import { HELM_ERROR } from "./errors.js";
@@ -34,7 +33,7 @@ const printedSchema = z.object({
 });
 
 /** `helm install`, `upgrade`, `rollback` and `uninstall`, of Helm 3 and 4, plain and with `--debug`. */
-export const helm: Dialect = (output) => {
+export const helmText: Dialect = (output) => {
   const readDebug = debugReader();
   /** Whether a release has begun and not ended, so that any `Error:` is Helm's. */
   let open = false;
@@ -106,7 +105,7 @@ export const helm: Dialect = (output) => {
         /^(?:$|\* |cannot patch |time=".{1,40}" level=debug |DEBU\[)/.test(text) ||
         /\t ?$/.test(raw.slice(0, raw.lastIndexOf(text)))
       );
-    return skipping === "trace" && !readEcho(text);
+    return skipping === "trace" && !output.isEcho(text);
   };
 
   const readLine = (entry: Entry): boolean => {

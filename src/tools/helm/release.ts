@@ -1,10 +1,11 @@
 import { type Command, DOUBTS, type Key, type Progress } from "../../engine/model/change.js";
 import type { PlanWriter } from "../../engine/writer.js";
+import { isTransient } from "../../kube/errors.js";
 import type { Identifier, Scope } from "../../kube/identity.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import type { RunMapper } from "../../mapping/mapper.js";
 import { isFinished } from "../../report/operation.js";
 import { HELM_VERBS, PRUNE, ROLLED_BACK, UNCONFIRMED } from "../../report/standing.js";
-import { isTransient } from "../../sources/log/script/blame.js";
 import type { ReleaseEvent } from "./debug-lines.js";
 import { objectsIn, TIMED_OUT } from "./errors.js";
 import { type Item, ReleasePlan, type Task } from "./release-plan.js";
@@ -30,8 +31,7 @@ const RESULTS: Record<NonNullable<ReleaseEvent["operation"]>, Progress> = {
 const runsToEnd = ({ kind }: Identifier): boolean => kind === "Job" || kind === "Pod";
 
 /** Maps one Helm command to one plan: the release, its hooks, its objects and their wait. */
-export class Release {
-  /** Why it cannot be Succeeded, if something was unreadable or broken off. */
+export class Release implements RunMapper {
   doubt: string | undefined;
   readonly #tasks: ReleasePlan;
   readonly #key: Key;
@@ -77,8 +77,9 @@ export class Release {
     };
   }
 
-  /** Whether the event is another Helm command's. */
-  isFollowedBy({ step, verb, name }: ReleaseEvent, command: EventOf<"command"> | undefined): boolean {
+  isFollowedBy(event: ApplierEvent, command: EventOf<"command"> | undefined): boolean {
+    if (event.type !== "release") return event.type !== "exit" && event.type !== "malformed";
+    const { step, verb, name } = event;
     if (this.#state === "done" || this.#state === "failed" || command !== this.command) return true;
     const other = name !== undefined && name !== (this.#scope.release ?? name);
     return step === "begin" && (other || (this.#state === "running" && verb !== this.#verb));

@@ -5,19 +5,19 @@ import { connect } from "../../io/kubernetes/connection.js";
 import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
 import type { Scope } from "../../kube/identity.js";
 import type { ApplierEvent } from "../../mapping/event.js";
-import { readInvocation } from "../contract/command-line.js";
+import { readCommandLine } from "../index.js";
 import type { ReleaseEvent } from "./debug-lines.js";
 import { readStages } from "./record.js";
 
 /** A Helm command with `--debug`, without which Helm says nothing until its end. Any other comes back as it is. */
 export function withDebug(command: readonly string[]): readonly string[] {
-  const helm = readInvocation(command);
+  const helm = readCommandLine(command);
   if (helm?.tool !== "helm" || !helm.acts || helm.dryRun || helm.args.get("--debug") !== undefined) return command;
   return command.toSpliced(command.includes("--") ? command.indexOf("--") : command.length, 0, "--debug");
 }
 
 export function hasDebug(command: readonly string[]): boolean {
-  const helm = readInvocation(command);
+  const helm = readCommandLine(command);
   return helm?.tool === "helm" && helm.acts && helm.args.isOn("--debug");
 }
 
@@ -29,7 +29,7 @@ interface Options extends ClusterOptions, ChildOptions {
 
 /** Puts a `plan` among the events of each Helm release, as soon as its record is in the cluster. */
 export function withReleasePlans(command: readonly string[], options: Options): MonoTypeOperatorFunction<ApplierEvent> {
-  const direct = readInvocation(command);
+  const direct = readCommandLine(command);
   const flags = direct?.tool === "helm" ? direct.args : undefined;
   const waits =
     !!flags &&

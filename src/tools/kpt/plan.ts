@@ -23,7 +23,7 @@ import { forecastFromPackage, leftOver } from "../../plans/package.js";
 import { clusterOf } from "../../sources/command/observing.js";
 import type { PlanningOptions } from "../../sources/command/planning.js";
 import { decodeApplierLog } from "../../sources/log/decode.js";
-import { readInvocation } from "../contract/command-line.js";
+import { PRODUCERS, readCommandLine } from "../index.js";
 import type { KptInvocation } from "./driver.js";
 import { readExisting, readInventory } from "./inventory.js";
 
@@ -44,13 +44,13 @@ export async function planForKpt(
   const pkg = packageOf(kpt, options);
   const forecast = (pkg && (await withInventory(pkg, kpt, options))) ?? (await rehearse(kpt.rehearsal, options));
   if (forecast || options.signal?.aborted) return forecast;
-  if (pkg?.inventory && !kpt.destroy) return forecastFromManifests(pkg.documents, { tool: "kpt" });
+  if (pkg?.inventory && !kpt.destroy) return forecastFromManifests(pkg.documents, { appliesFiles: false });
   warn("going on without a plan: kpt's package and inventory could not be read, and its dry run failed");
   return undefined;
 }
 
 function packageOf({ command }: KptInvocation, { cwd = "." }: PlanningOptions): KptPackage | undefined {
-  const [folder = ".", ...others] = readInvocation(command)?.operands ?? [];
+  const [folder = ".", ...others] = readCommandLine(command)?.operands ?? [];
   try {
     // With several, one is the value of a flag that is not known here.
     return others.length > 0 ? undefined : readKptPackage(resolve(cwd, folder));
@@ -87,7 +87,7 @@ async function rehearse(command: readonly string[], options: PlanningOptions): P
   const stopping = aborted(options.signal).subscribe(() => stop("SIGKILL"));
   const forecast = merge(stdout.pipe(decodeApplierLog()), stderr.pipe(ignoreElements())).pipe(
     toArray(),
-    concatMap(async (events) => ((await exit).code === 0 ? forecastFromDryRun(events) : undefined)),
+    concatMap(async (events) => ((await exit).code === 0 ? forecastFromDryRun(events, PRODUCERS.traitsOf) : undefined)),
     catchError(() => of(undefined)),
   );
   return lastValueFrom(forecast).finally(() => {

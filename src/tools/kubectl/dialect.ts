@@ -81,7 +81,7 @@ const KINDS: Record<string, string> = {
 const CUES = [ROLLOUT_START, NOT_MET, new RegExp(` (?:"|${PHRASES})`), /\.rbac\./, ...ERROR_CUES];
 
 /** The commands of kubectl and oc that change or wait. kpt's dialect reads the plain lines that the two share. */
-export const kubectl: Dialect = (output) => {
+export const kubectlText: Dialect = (output) => {
   /** A wait that does not name its workload, held in case the next line does. */
   let unnamed: EventOf<"wait"> | undefined;
 

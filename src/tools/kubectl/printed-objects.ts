@@ -3,7 +3,7 @@ import type { Entry } from "../../io/log/prefix.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { isKind, parseKind } from "../../kube/kinds.js";
-import type { Suspect } from "../../sources/log/script/script.js";
+import type { Suspect } from "../contract/command-line.js";
 import type { Dialect } from "../contract/dialect.js";
 
 const producer = "kubectl";

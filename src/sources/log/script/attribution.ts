@@ -1,22 +1,11 @@
 import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
-import { traitsOf } from "../../../mapping/traits.js";
-import { conditionOf } from "../../../tools/contract/command-line.js";
-import { isSame, type Suspect, sharedScope } from "./script.js";
-
-const APPLYING = /^(?:apply|create|run|expose|autoscale)$/;
-const NAMED_VERBS = /^(?:patch|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
+import type { Suspect } from "../../../tools/contract/command-line.js";
+import { PRODUCERS } from "../../../tools/index.js";
+import { isSame, sharedScope } from "./script.js";
 
 /** Whether a command can have printed an event. */
-export function canPrint({ tool, verb, acts }: Suspect, event: ApplierEvent): boolean {
-  if (!acts) return false;
-  const own = "verb" in event ? event.verb : undefined;
-  const writer = traitsOf(event.producer).tool;
-  // Old kpt says "created" just as kubectl does.
-  if (tool !== "kubectl" || writer !== tool)
-    return tool === writer || (tool === "kpt" && !own && event.type !== "wait");
-  if (event.type === "wait") return verb === (own ? "wait" : "rollout status");
-  if (event.type === "delete") return verb === "delete" || verb === "replace";
-  return own ? verb === own : APPLYING.test(verb);
+export function canPrint(command: Suspect, event: ApplierEvent): boolean {
+  return command.acts && command.syntax.canPrint(command, event, PRODUCERS.traitsOf(event.producer).tool);
 }
 
 /** Of several commands, those whose file or object an error names. Undefined if that does not narrow them. */
@@ -39,26 +28,10 @@ export function namedBy(error: string, suspects: readonly (Suspect | undefined)[
  */
 export function commandEvent(suspects: readonly Suspect[], context: string | undefined): EventOf<"command"> {
   const [only] = suspects.every((it) => isSame(it, suspects[0])) ? suspects : [];
-  // Helm's `upgrade --install` is a retry of its `install`.
-  const verb = only?.verb === "install" ? "upgrade" : only?.verb;
   return {
     type: "command",
-    command: only && { tool: only.tool, verb: verb ?? "", targets: only.targets },
+    command: only && { tool: only.tool, verb: only.retriedAs ?? only.verb, targets: only.targets },
     scope: suspects.length === 0 && context ? { context } : sharedScope(suspects),
     dryRun: suspects.length > 0 && suspects.every(({ dryRun }) => dryRun),
   };
-}
-
-/** Adds, in place, what kubectl's command line says and its output does not. */
-export function complete(event: ApplierEvent, { tool, verb, args, targets }: Suspect): void {
-  if (tool !== "kubectl") return;
-  if (event.type === "apply" && event.operation === "Failed" && NAMED_VERBS.test(verb)) event.verb = verb;
-  if (event.type === "apply" && event.verb === "replace" && args.isOn("--force")) event.verb = "replace --force";
-  if (event.type !== "wait") return;
-  const condition = conditionOf(args);
-  if (event.verb && condition) event.verb = `wait --for=${condition}`;
-  const [kind, name] = targets?.length === 1 ? (targets[0]?.split("/") ?? []) : [];
-  const { identifier } = event;
-  if (identifier.name === "" && name && kind === identifier.kind.toLowerCase())
-    event.identifier = { ...identifier, name };
 }

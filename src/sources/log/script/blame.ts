@@ -1,6 +1,8 @@
 /** Decides whether an error line of a script is a failure of the deploy, or only a warning. */
+
+import { CONNECTION_ERROR, LOGIN_ERROR, SERVER_FAULT } from "../../../kube/errors.js";
 import { isWorkload, kindOfResource } from "../../../kube/kinds.js";
-import type { Suspect } from "./script.js";
+import type { Suspect } from "../../../tools/contract/command-line.js";
 
 /** What is known of an error when it has been read. */
 export interface Circumstances {
@@ -34,22 +36,11 @@ export interface Ruling {
   ours: boolean;
 }
 
-const CONNECTION =
-  /connection (?:refused|reset|lost|timed out)|to the server \S{1,512} was refused|Unable to connect to the server|i\/o timeout|no such host|no route to host|TLS handshake timeout|cluster unreachable|": (?:unexpected )?EOF/;
-const AUTHENTICATION =
-  /must be logged in to the server|\(Unauthorized\)|asked for the client to provide credentials|getting credentials: /;
-const SERVER_FAULT =
-  /\((?:InternalError|ServiceUnavailable|Timeout|ServerTimeout|BadGateway)\)|Internal error occurred|server is currently unable to handle|an error on the server \(|etcdserver: /;
 /** A CI system says that the job failed. That may be for any step, so it is only a warning. */
 export const CI_FAILURE =
   /^(?:Error: )?Process completed with exit code \d|^ERROR: (?:Job failed|script returned exit code|build step \d)|^Finished: FAILURE$|^(?:Bash|Script) (?:exited|failed) with (?:exit )?code/;
 const TOLERABLE_VERBS = /^(?:label|annotate|patch|delete|uninstall)$/;
 const TOLERABLE_ERROR = /already has a value \(|error when deleting|no matching resources found|^Error: uninstall: /;
-
-/** Whether trying again, with nothing changed, may well succeed. */
-export function isTransient(error: string): boolean {
-  return CONNECTION.test(error) || SERVER_FAULT.test(error);
-}
 
 /** The first rule that fits decides. docs/inputs.md has them as a table. */
 export function rule(error: Circumstances): Ruling {
@@ -72,7 +63,7 @@ export function rule(error: Circumstances): Ruling {
   // Under a wrapper the exit code has the last word, so these need not wait for it once the script has gone on.
   const wrappedWork: Excuse[] = wrapped ? ["work"] : [];
   const tolerable = (it: Suspect): boolean => TOLERABLE_VERBS.test(it.verb);
-  const unreachable = CONNECTION.test(text) || AUTHENTICATION.test(text);
+  const unreachable = CONNECTION_ERROR.test(text) || LOGIN_ERROR.test(text);
   if (
     TOLERABLE_ERROR.test(text) ||
     all(tolerable) ||

@@ -1,4 +1,5 @@
-import { toolOf } from "../../../tools/contract/command-line.js";
+import { anyOf } from "../../../core/text.js";
+import { SYNTAXES, toolOf } from "../../../tools/index.js";
 import { type SimpleCommand, splitCommands } from "./shell.js";
 
 /** A line on which a shell, or a CI system, shows commands. */
@@ -15,10 +16,16 @@ const PROMPT = /^(?:\+{1,16} |[$%>❯] |\[command\]|PS [^>]{1,256}> |(?:ba|z)?sh
 const USER_PROMPT = /^(?:\([\w.-]{1,64}\) )?\[?[\w.-]{1,64}@[\w.-]{1,128}[: ][^$#%]{0,256}[$#%] /;
 const TRACED = new RegExp(`(?:${PROMPT.source}|${USER_PROMPT.source})(?=[^\\s"{}\\]])`);
 const STEP = /^(?:##\[group\])?Run (?=\S)/;
+const PROGRAMS = SYNTAXES.flatMap((it) => it.programs).join("|");
+const COMMANDS = SYNTAXES.flatMap((it) => it.commands).join("|");
 /** With no prompt, only a line that can bear on the verdict is taken for a command. */
-const LISTED =
-  /^(?:cd |pushd |popd$|(?:(?:for|while|until) .{1,200}; ?)?do$|(?:export )?KUBECONFIG=|kube(?:ctx|ns) )|(?:^|[|;&] ?|^(?:sudo|timeout|time|env|exec|if|until|while|then|do|!) .{0,80}?|^(?:\w{1,64}=\S{0,256} ){1,8})(?:[\w.~/-]{0,200}\/)?(?:kubectl|oc|kpt|helm) (?:-|(?:live|apply|create|replace|delete|patch|set|scale|label|annotate|wait|rollout|get|describe|logs|diff|config|version|exec|project|install|upgrade|rollback|uninstall|repo|template|status)\b)/;
-export const MAY_BE_LISTED = /kube|KUBE|kpt |helm |oc |^cd |\bdo$|^p[uo]\w{1,2}d/;
+const LISTED = anyOf([
+  /^(?:cd |pushd |popd$|(?:(?:for|while|until) .{1,200}; ?)?do$|(?:export )?KUBECONFIG=|kube(?:ctx|ns) )/,
+  new RegExp(
+    String.raw`(?:^|[|;&] ?|^(?:sudo|timeout|time|env|exec|if|until|while|then|do|!) .{0,80}?|^(?:\w{1,64}=\S{0,256} ){1,8})(?:[\w.~/-]{0,200}/)?(?:${PROGRAMS}) (?:-|(?:${COMMANDS})\b)`,
+  ),
+]);
+export const MAY_BE_LISTED: RegExp = new RegExp(String.raw`kube|KUBE|(?:${PROGRAMS}) |^cd |\bdo$|^p[uo]\w{1,2}d`);
 const MAX_LISTED_LINE = 4096;
 
 /** Every echo fits one of these cues, or else `MAY_BE_LISTED`. */

@@ -1,31 +1,32 @@
 import { printable } from "../../../core/text.js";
 import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
 import { cleanMessage } from "../../../kube/redact/index.js";
-import { Boundaries } from "../../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
+import type { ReaderLink } from "../../../mapping/to-steps.js";
+import type { Suspect } from "../../../tools/contract/command-line.js";
+import { PRODUCERS } from "../../../tools/index.js";
 import type { DecodeOptions } from "../decode.js";
 import { cleanError } from "../error-text.js";
-import { canPrint, commandEvent, complete, namedBy } from "./attribution.js";
+import { canPrint, commandEvent, namedBy } from "./attribution.js";
 import { rule } from "./blame.js";
 import type { Echo } from "./echo.js";
 import { HeldErrors } from "./held-errors.js";
-import { Script, type Suspect } from "./script.js";
+import { Script } from "./script.js";
 import { UnplacedFailures } from "./unplaced.js";
 
 export interface ScriptOptions extends DecodeOptions {
   /** The command whose output this is, if it is being wrapped. */
   command?: readonly string[];
+  link?: ReaderLink;
 }
 
 const MAX_WARNING_BYTES = 1000;
-const never = (): boolean => false;
 
 /** Puts each event and error down to the commands that may have printed it, and emits it as what it means there. */
 export class ScriptReader {
   readonly #script = new Script();
   readonly #held = new HeldErrors();
   readonly #unplaced = new UnplacedFailures();
-  #run = new Boundaries();
   /** The container or step of the applier's last line, and that of the last echo. */
   #origin: string | undefined;
   #echoOrigin: string | undefined;
@@ -44,7 +45,8 @@ export class ScriptReader {
   ) {
     if (options.command) this.#script.noteCommand(options.command);
     const [direct] = this.#script.suspects;
-    if (direct?.tool === "kubectl" && direct.acts) this.#present = "kubectl";
+    // A tool that marks no runs prints nothing when it has nothing to do.
+    if (direct?.acts && PRODUCERS.traitsOf(direct.tool).appliesFiles) this.#present = direct.tool;
   }
 
   get suspects(): readonly Suspect[] {
@@ -52,12 +54,13 @@ export class ScriptReader {
   }
 
   get isInsideRun(): boolean {
-    return this.#run.isInside;
+    return this.options.link?.bounds?.isInside ?? false;
   }
 
   /** Whether a run has ended, so that silence gives its verdict. */
   get isAfterRun(): boolean {
-    return this.#anyWork && this.#run.traits.endMarker !== "none" && !this.#run.isInside;
+    const bounds = this.options.link?.bounds;
+    return this.#anyWork && !!bounds && bounds.traits.endMarker !== "none" && !bounds.isInside;
   }
 
   get holdsErrors(): boolean {
@@ -101,8 +104,9 @@ export class ScriptReader {
     if (event.type !== "status" && event.type !== "totals") this.#held.settle("work");
     if (entry.stamp) event.time ??= timeOfEntry(entry);
     const all = entry.origin === this.#echoOrigin ? this.#script.suspects : [];
-    // kubectl's dry run is announced by the event that follows, and says nothing of which command it is.
-    const attributed = !(event.type === "start" && event.producer === "kubectl") && event.type !== "malformed";
+    // A change of the dry-run suffix is announced for the event that follows, and says nothing of which command it is.
+    const suffix = event.type === "start" && PRODUCERS.traitsOf(event.producer).endMarker === "none";
+    const attributed = !suffix && event.type !== "malformed";
     this.#emit(event, !attributed ? this.#suspects : all.length > 0 ? all.filter((it) => canPrint(it, event)) : all);
     this.#script.noteOutput(true);
   }
@@ -114,13 +118,14 @@ export class ScriptReader {
     const named = echoed ? namedBy(first.text, script.errorSuspects) : undefined;
     const suspects = named ?? (echoed ? script.errorSuspects : []);
     const acting = suspects.filter((it) => it?.acts) as Suspect[];
+    const { closed, afterError } = this.options.link?.bounds ?? {};
     const circumstances = {
       unmistakable,
       suspects,
       traced: script.traced,
       answered: script.answered && !named,
       // kpt repeats a fatal error on standard error.
-      insideRun: this.#run.isInside || (this.#run.closed && this.#adjacent),
+      insideRun: this.isInsideRun || (!!closed && !!afterError && this.#adjacent),
       adjacent: this.#adjacent || !this.#anyWork,
       foreign: this.#anyWork && first.origin !== this.#origin && !(echoed && acting.length > 0),
       wrapped: this.options.command !== undefined,
@@ -134,7 +139,7 @@ export class ScriptReader {
       cleanError(event, this.options.maxMessageBytes);
       if (ruling.ours) script.noteOutput(true);
       // Helm may have run unechoed, after the echo of another tool.
-      const blamed = event.type === "release" ? acting.filter(({ tool }) => tool === "helm") : acting;
+      const blamed = PRODUCERS.mapperFor(event) ? acting.filter((it) => canPrint(it, event)) : acting;
       script.noteFailure(blamed);
       this.#held.add({
         ...ruling,
@@ -152,10 +157,8 @@ export class ScriptReader {
       this.#context = context;
       this.#emit(commandEvent(suspects, context), suspects);
     }
-    if (suspects.length === 1) complete(event, suspects[0] as Suspect);
+    if (suspects.length === 1) suspects[0]?.syntax.complete?.(event, suspects[0]);
     cleanError(event, this.options.maxMessageBytes);
-    if (this.#run.isFollowedBy(event, never)) this.#run = new Boundaries();
-    this.#run.note(event);
     this.#anyWork = true;
     this.emit(event);
     const doubt = this.#unplaced.note(event, suspects);

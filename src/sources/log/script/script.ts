@@ -1,20 +1,11 @@
 import { detach } from "../../../core/text.js";
 import { SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
-import { shortKindOf } from "../../../kube/kinds.js";
-import { conditionOf, type Invocation, readInvocation } from "../../../tools/contract/command-line.js";
+import type { CommandLine, Suspect } from "../../../tools/contract/command-line.js";
+import { readCommandLine } from "../../../tools/index.js";
 import type { Echo } from "./echo.js";
 import { withoutLaunchers } from "./echo.js";
 import { Folders } from "./folders.js";
 import { isKnown } from "./shell.js";
-
-/** A command that may have printed what comes next. */
-export interface Suspect extends Omit<Invocation, "scope"> {
-  /** Where it acts, by its flags and by what the script did before it. */
-  scope: Scope | undefined;
-  /** Its files, or else the objects that it names. Absent if the log does not show which. */
-  targets: string[] | undefined;
-  tolerated: boolean;
-}
 
 /** Commands that print no errors of the kind that is looked for, or that only pass a pipe on. */
 const BYSTANDERS =
@@ -101,8 +92,8 @@ export class Script {
     const { words, variables } = withoutLaunchers(all);
     const [program = "", operand] = words;
     const kubeconfig = variables.findLast((it) => it.startsWith("KUBECONFIG="))?.slice("KUBECONFIG=".length);
-    const invocation = readInvocation(words);
-    if (!invocation) {
+    const line = readCommandLine(words);
+    if (!line) {
       // A trace shows `KUBECONFIG=a kubectl` on two lines, so a variable by itself is taken to last.
       if (kubeconfig !== undefined) this.#scope = { kubeconfig };
       this.#folders.follow(program, operand);
@@ -110,43 +101,40 @@ export class Script {
       if (program === "kubens") this.#scope = { ...this.#scope, namespace: operand };
       return program === "" || BYSTANDERS.test(program) ? [] : [undefined];
     }
-    const { tool, verb, operands, scope: own } = invocation;
-    if (verb === "config use-context") this.#switchTo(operands[0]);
-    if (verb === "config set-context" || verb === "project")
-      this.#scope = { ...this.#scope, namespace: own.namespace ?? operands[0] };
+    const { scope: own, switchesTo = {} } = line;
+    if ("context" in switchesTo) this.#switchTo(switchesTo.context);
+    else this.#scope = { ...this.#scope, ...switchesTo };
 
     const base = kubeconfig === undefined ? this.#scope : { kubeconfig };
-    const scope: Scope = {
+    const scope = {
       kubeconfig: own.kubeconfig ?? base.kubeconfig,
       context: own.context ?? base.context,
       namespace: own.namespace ?? (own.context ? undefined : base.namespace),
-      package: tool === "kpt" ? this.#folders.resolve(operands[0] ?? ".") : undefined,
-      release: tool === "helm" ? operands[0] : undefined,
     };
-    return [{ ...invocation, scope: knownParts(scope), targets: this.#targetsOf(invocation, scope), tolerated }];
-  }
-
-  #targetsOf({ tool, args, operands }: Invocation, scope: Scope): string[] | undefined {
-    const files = args.all("-f", "--filename", "-k", "--kustomize").flatMap((it) => it.split(","));
-    // An operand with `=` is a label or an image to set, not an object.
-    const named = operands.filter((it) => !it.includes("=")).flatMap((it) => it.split("/"));
-    const objects = named.map((it, i) => (i === 0 ? shortKindOf(it) : it)).join("/");
-    const targets =
-      tool === "kubectl"
-        ? [
-            ...files.map((it) => this.#folders.resolve(it)),
-            ...args.all("-l", "--selector"),
-            ...(objects ? [objects] : []),
-          ]
-        : [scope.package ?? scope.release];
-    if (targets.length === 0 || !targets.every(isKnown)) return undefined;
-    const condition = conditionOf(args);
-    return condition ? [...targets.sort(), `--for ${condition}`] : targets.sort();
+    return [suspectOf(line, scope, (path) => this.#folders.resolve(path), tolerated)];
   }
 
   #switchTo(context: string | undefined): void {
     this.#scope = { kubeconfig: this.#scope.kubeconfig, context };
   }
+}
+
+/** A command that acts in `place`. `locate` spells each of its paths as the script's other commands would. */
+export function suspectOf(
+  line: CommandLine,
+  place: Scope,
+  locate: (path: string) => string | undefined,
+  tolerated = false,
+): Suspect {
+  const { scope, files, subjects, qualifier } = line;
+  const named = [...files.map(locate), ...subjects];
+  return {
+    ...line,
+    scope: knownParts({ ...place, package: scope.package && locate(scope.package), release: scope.release }),
+    targets:
+      named.length > 0 && named.every(isKnown) ? [...named.sort(), ...(qualifier ? [qualifier] : [])] : undefined,
+    tolerated,
+  };
 }
 
 /** The parts of a scope that all of these commands have alike. */

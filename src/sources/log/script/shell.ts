@@ -41,36 +41,3 @@ export function splitCommands(line: string): SimpleCommand[] {
 export function isKnown(value: string | undefined): value is string {
   return !!value && !/[$`]|\{\}|\*\*\*|\[MASKED\]/.test(value);
 }
-
-/** A command's arguments. A flag with no value has `""`. */
-export interface Arguments {
-  operands: string[];
-  /** Every value of a flag, under any of its names, in order. */
-  all(...names: string[]): string[];
-  /** The last of them, which is the one that counts. */
-  get(...names: string[]): string | undefined;
-  /** Whether a boolean flag is given, and not as false. */
-  isOn(...names: string[]): boolean;
-}
-
-/** Reads flags as Go's pflag does. `valued` lists those that take the next argument if they have no `=`. */
-export function parseArguments(args: readonly string[], valued: ReadonlySet<string>): Arguments {
-  const operands: string[] = [];
-  const flags: [name: string, value: string][] = [];
-  const rest = args.toReversed();
-  for (let arg = rest.pop(); arg !== undefined; arg = rest.pop()) {
-    const [, name, glued] = /^(--[^=]+|-[^-])=?(.*)$/s.exec(arg) ?? [];
-    if (arg === "--") operands.push(...rest.splice(0).reverse());
-    else if (name === undefined) operands.push(arg);
-    else if (arg === name) flags.push([name, (valued.has(name) && rest.pop()) || ""]);
-    else if (valued.has(name) || arg[name.length] === "=") flags.push([name, glued ?? ""]);
-    else {
-      // Short flags run together, as in `-Rf`.
-      flags.push([name, ""]);
-      rest.push(`-${glued}`);
-    }
-  }
-  const all = (...names: string[]): string[] => flags.flatMap(([name, value]) => (names.includes(name) ? value : []));
-  const get = (...names: string[]): string | undefined => all(...names).at(-1);
-  return { operands, all, get, isOn: (...names) => !/^(?:false|f|0|none)$/i.test(get(...names) ?? "false") };
-}

@@ -1,6 +1,6 @@
 import { nameKey, refOf, SCOPE_PARTS } from "../../../kube/identity.js";
 import type { ApplierEvent } from "../../../mapping/event.js";
-import type { Suspect } from "./script.js";
+import type { Suspect } from "../../../tools/contract/command-line.js";
 
 /**
  * A script that is listed whole before it runs may deploy to several places, and its output does not say which. A

@@ -1,0 +1,17 @@
+import type { Tool } from "../contract/tool.js";
+import { reconcilerLog } from "./dialect.js";
+
+export const configSync = {
+  name: "config-sync",
+  dialects: { "config-sync": reconcilerLog },
+  producers: {
+    "config-sync": {
+      tool: "config-sync",
+      marksGroups: true,
+      endMarker: "results",
+      resultsLast: true,
+      repeatsItself: true,
+      mimics: true,
+    },
+  },
+} satisfies Tool;

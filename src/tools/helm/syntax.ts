@@ -1,0 +1,30 @@
+import { flagSet, scopeIn } from "../contract/arguments.js";
+import type { Syntax } from "../contract/command-line.js";
+
+export const syntax: Syntax = {
+  programs: ["helm"],
+  commands: ["install", "upgrade", "rollback", "uninstall", "repo", "template", "status"],
+  valued: flagSet(
+    "-n --namespace --kube-context --kubeconfig --kube-apiserver --kube-token --kube-as-user --kube-as-group --kube-ca-file --kube-tls-server-name --burst-limit --qps --registry-config --repository-cache --repository-config --content-cache --color --colour",
+    "-f --values --set --set-string --set-file --set-json --set-literal --version --timeout -o --output --repo --username --password --ca-file --cert-file --key-file --keyring --description --history-max --post-renderer --post-renderer-args -l --labels --name-template --cascade --server-side",
+  ),
+
+  read(args) {
+    const [first = "", ...operands] = args.operands;
+    const verb = /^(?:del|delete|un)$/.test(first) ? "uninstall" : first;
+    const [release] = operands;
+    return {
+      verb,
+      operands,
+      acts: /^(?:install|upgrade|rollback|uninstall)$/.test(verb),
+      dryRun: args.isOn("--dry-run"),
+      scope: { ...scopeIn(args), context: args.get("--kube-context"), release },
+      files: [],
+      subjects: release ? [release] : [],
+      // `upgrade --install` is a retry of `install`.
+      retriedAs: verb === "install" ? "upgrade" : undefined,
+    };
+  },
+
+  canPrint: ({ tool }, _, writer) => writer === tool,
+};

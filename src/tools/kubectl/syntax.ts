@@ -1,0 +1,75 @@
+import { shortKindOf } from "../../kube/kinds.js";
+import type { Arguments } from "../contract/arguments.js";
+import { CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
+import type { Syntax } from "../contract/command-line.js";
+
+const ACTING =
+  /^(?:apply|create|replace|delete|patch|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history))/;
+const APPLYING = /^(?:apply|create|run|expose|autoscale)$/;
+/** Those whose results name their verb. */
+export const CHANGING = /^(?:patch|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
+
+export const syntax: Syntax = {
+  programs: ["kubectl", "oc"],
+  commands:
+    "apply create replace delete patch set scale label annotate wait rollout get describe logs diff config version exec project".split(
+      " ",
+    ),
+  valued: flagSet(
+    CONNECTION_FLAGS,
+    "-f --filename -k --kustomize -l --selector --field-selector -o --output --template --timeout --for -p --patch --patch-file --type --subresource -c --container --containers --replicas --current-replicas --resource-version --field-manager --grace-period --revision --to-revision --prune-allowlist --prune-whitelist --applyset --image --from --from-literal --from-file --from-env-file --cert --key --docker-server --docker-username --docker-password --docker-email --clusterrole --role --serviceaccount --verb --resource --port --target-port --name --min --max --limits --requests -e --env --schedule",
+  ),
+
+  read(args) {
+    const length = /^(?:rollout|set|config)$/.test(args.operands[0] ?? "") ? 2 : 1;
+    const [verb, operands] = [args.operands.slice(0, length).join(" "), args.operands.slice(length)];
+    const dryRun = args.isOn("--dry-run");
+    // `kubectl create … --dry-run=client -o yaml` only prints a manifest, for the next command of a pipe.
+    const renders = args.isOn("--local") || (dryRun && verb !== "apply" && !!args.get("-o", "--output"));
+    const scope = scopeIn(args);
+    // An operand with `=` is a label or an image to set, not an object.
+    const named = operands.filter((it) => !it.includes("=")).flatMap((it) => it.split("/"));
+    const objects = named.map((it, i) => (i === 0 ? shortKindOf(it) : it)).join("/");
+    const condition = awaitedCondition(args);
+    return {
+      verb,
+      operands,
+      acts: ACTING.test(verb) && !renders,
+      dryRun,
+      scope,
+      files: args.all("-f", "--filename", "-k", "--kustomize").flatMap((it) => it.split(",")),
+      subjects: [...args.all("-l", "--selector"), ...(objects ? [objects] : [])],
+      qualifier: condition && `--for ${condition}`,
+      ...(verb === "config use-context" && { switchesTo: { context: operands[0] } }),
+      ...((verb === "config set-context" || verb === "project") && {
+        switchesTo: { namespace: scope.namespace ?? operands[0] },
+      }),
+    };
+  },
+
+  canPrint({ tool, verb }, event, writer) {
+    const own = "verb" in event ? event.verb : undefined;
+    if (writer !== tool) return false;
+    if (event.type === "wait") return verb === (own ? "wait" : "rollout status");
+    if (event.type === "delete") return verb === "delete" || verb === "replace";
+    return own ? verb === own : APPLYING.test(verb);
+  },
+
+  complete(event, { verb, args, targets }) {
+    if (event.type === "apply" && event.operation === "Failed" && CHANGING.test(verb)) event.verb = verb;
+    if (event.type === "apply" && event.verb === "replace" && args.isOn("--force")) event.verb = "replace --force";
+    if (event.type !== "wait") return;
+    const condition = awaitedCondition(args);
+    if (event.verb && condition) event.verb = `wait --for=${condition}`;
+    const [kind, name] = targets?.length === 1 ? (targets[0]?.split("/") ?? []) : [];
+    const { identifier } = event;
+    if (identifier.name === "" && name && kind === identifier.kind.toLowerCase())
+      event.identifier = { ...identifier, name };
+  },
+};
+
+/** What `kubectl wait` waits for, if that is known, in one spelling. A JSONPath's value is left out, as it may be secret. */
+function awaitedCondition(args: Arguments): string | undefined {
+  const condition = args.get("--for")?.toLowerCase();
+  return condition && !condition.includes("$") ? condition.replace(/=true$|(?<=\})=.*/, "") : undefined;
+}

@@ -1,0 +1,22 @@
+import type { Tool } from "../contract/tool.js";
+import { kubectlText } from "./dialect.js";
+import { printedObjects } from "./printed-objects.js";
+import { syntax } from "./syntax.js";
+
+/** OpenShift's `oc` too. */
+export const kubectl = {
+  name: "kubectl",
+  dialects: { kubectl: kubectlText },
+  dialectWhenRun: printedObjects,
+  producers: {
+    kubectl: {
+      tool: "kubectl",
+      marksGroups: false,
+      endMarker: "none",
+      waitsByName: true,
+      errorsLast: true,
+      appliesFiles: true,
+    },
+  },
+  syntax,
+} satisfies Tool;
