@@ -5,12 +5,15 @@ import {
   defer,
   EMPTY,
   expand,
+  type MonoTypeOperatorFunction,
   map,
   type Observable,
   of,
   reduce,
   repeat,
+  retry,
   throwError,
+  timer,
 } from "rxjs";
 import * as z from "zod";
 import type { Limits } from "../../core/limits.js";
@@ -37,9 +40,11 @@ export interface Collection<Item> extends RequestSettings {
 
 const PAGE = "250";
 /** Events get no bookmarks, so only a watch that the server ends in time can be told from one that was cut off. */
-const WATCH_SECONDS = "75";
+const WATCH_SECONDS = "30";
 const RETRY_MS = 1000;
+const BACKOFF_MS = { first: 800, longest: 30_000 };
 const GONE = 410;
+const TOO_MANY_REQUESTS = 429;
 
 const versioned = z.looseObject({ resourceVersion: z.string().default(""), continue: z.string().optional() });
 const pageSchema = z.object({ metadata: versioned, items: z.array(z.unknown()).nullish() });
@@ -48,6 +53,16 @@ const eventSchema = z.object({ type: z.string(), object: z.looseObject({ metadat
 /** Whether asking again will not help: the user has no right to it, or there is no such kind. */
 function isRefusal(error: unknown): boolean {
   return hasCode(error, 401, 403, 404, 405);
+}
+
+/** Asks a busy server again for as long as it takes, after pauses that double. Each is up to twice as long, at random. */
+function outwaitThrottling<Value>(): MonoTypeOperatorFunction<Value> {
+  return retry({
+    delay: (error, count) =>
+      hasCode(error, TOO_MANY_REQUESTS)
+        ? timer(Math.min(BACKOFF_MS.first * 2 ** (count - 1), BACKOFF_MS.longest) * (1 + Math.random()))
+        : throwError(() => error),
+  });
 }
 
 /** All of a collection, a page at a time, and the version that it is of. */
@@ -74,7 +89,7 @@ export function list<Item>(
 
 /**
  * Lists a collection and watches it from there, for good. A watch that ends is resumed; after a 410 or a broken
- * connection all is listed again. Errors only at a refusal.
+ * connection all is listed again. A 429 is waited out, and is no loss. Errors only at a refusal.
  */
 export function listAndWatch<Item>(connection: Connection, collection: Collection<Item>): Observable<News<Item>> {
   const watch = (from: string): Observable<News<Item>> => {
@@ -92,11 +107,13 @@ export function listAndWatch<Item>(connection: Connection, collection: Collectio
     return defer(() => connection.stream(url(), collection)).pipe(
       toLines(collection.limits ?? {}),
       concatMap(read),
+      outwaitThrottling(),
       repeat({ delay: RETRY_MS / 4 }),
     );
   };
 
   return list(connection, collection).pipe(
+    outwaitThrottling(),
     concatMap(({ items, version }) => concat(of<News<Item>>({ type: "list", items }), watch(version))),
     catchError((error) => {
       if (isRefusal(error)) return throwError(() => error);
