@@ -1,16 +1,20 @@
 /** The ways of reaching a cluster. `deploy` gives the kubeconfig to real kubectl too, which shows that it is sound. */
 import { once } from "node:events";
-import { chmodSync, readFileSync } from "node:fs";
+import { chmodSync, readFileSync, statSync } from "node:fs";
 import { createServer } from "node:http";
+import { createServer as createSecureServer } from "node:https";
 import { connect } from "node:net";
+import { text } from "node:stream/consumers";
+import { dump, load } from "js-yaml";
 import { runApplier } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
 import { describe, expect, test, vi } from "vitest";
-import { SOON, startCli } from "../support/cli.js";
+import { CLI, SOON, start, startCli } from "../support/cli.js";
 import { useCluster } from "./support/cluster.js";
 import { stuck } from "./support/objects.js";
 import { openSpace, script, workload } from "./support/observed.js";
 import { freePort } from "./support/processes.js";
+import { startProxy } from "./support/proxy.js";
 
 const cluster = useCluster();
 
@@ -144,9 +148,71 @@ describe.concurrent("a kubeconfig", () => {
     expectSuccess(await deploy(kubeconfig({ tokenFile: "token" })));
   });
 
+  test("prefers its token file to its token, which serves if there is no such file", async (context) => {
+    const { token, kubeconfig, deploy, observe, file } = await open(context);
+    expectSuccess(await deploy(kubeconfig({ token: "stale", tokenFile: file("token", token) })));
+    expectSuccess(await observe(kubeconfig({ token, tokenFile: "missing" })));
+  });
+
+  test("may act as another user, with the headers that kubectl sends", async (context) => {
+    const { token, kubeconfig, deploy } = await open(context);
+    const proxy = await startProxy(cluster, context.onTestFinished);
+    const sent = {};
+    proxy.intercept = (_, { req }) => {
+      const headers = Object.entries(req.headersDistinct).filter(([name]) => name.startsWith("impersonate-"));
+      sent[req.headers["user-agent"].split("/")[0]] = Object.fromEntries(headers);
+      // The proxy would pass repeated headers on as one.
+      Object.assign(req.headers, Object.fromEntries(headers));
+    };
+    const extra = { "example.com/team": ["shop", "cart"] };
+    const user = { token, as: "zoë", "as-uid": "7", "as-groups": ["dev", "system:masters"], "as-user-extra": extra };
+    expectSuccess(await deploy(kubeconfig(user, JSON.parse(proxy.kubeconfig).clusters[0].cluster)));
+    expect(Object.keys(sent.kubectl)).toHaveLength(4);
+    expect(sent["kube-progress"]).toEqual(sent.kubectl);
+  });
+
+  test("is used when --kubeconfig, --context and --namespace are empty", async (context) => {
+    const { run, app } = await open(context);
+    expectSuccess(
+      await run(["--wait"], ["kubectl", "--kubeconfig=", "--context=", "--namespace=", "apply", "-f", app()]),
+    );
+  });
+
+  test("with an auth-provider that cannot be followed gets a warning that names it", async (context) => {
+    const { kubeconfig, observe } = await open(context);
+    const { final } = await observe(kubeconfig({ "auth-provider": { name: "azure" } }));
+    expect(final.warnings.join("\n")).toContain("the auth-provider azure cannot be followed");
+  });
+
+  test("that is a pipe is not read", async (context) => {
+    const { observe, exec, file } = await open(context);
+    await exec("mkfifo", file("pipe"));
+    for (const path of [file("pipe"), "/dev/stdin", "/dev/fd/63"])
+      expect((await observe(path)).final.warnings.join("\n")).toContain(`kubeconfig ${path}: it is a pipe`);
+  });
+
+  test.for([
+    ["POD_NAMESPACE", { POD_NAMESPACE: "variable" }, undefined, "variable"],
+    ["the service account", { POD_NAMESPACE: "" }, undefined, "account"],
+    ["its context first", { POD_NAMESPACE: "variable" }, "default", "default"],
+  ])("in a pod takes the namespace of %s", async ([, variables, namespace, expected], context) => {
+    const { file } = await open(context);
+    const proxy = await startProxy(cluster, context.onTestFinished);
+    const config = JSON.parse(proxy.kubeconfig);
+    config.contexts[0].context.namespace = namespace;
+    const pod = { KUBERNETES_SERVICE_HOST: "127.0.0.1", KUBERNETES_SERVICE_PORT: String(cluster.port), ...variables };
+    const mount = `mount -t tmpfs none /var/run && mkdir -p $0 && touch $0/token && echo account >$0/namespace && exec "$@"`;
+    const command = [process.execPath, CLI, "watch", "koupleless", "cart"];
+    await start("unshare", ["-m", "sh", "-c", mount, "/var/run/secrets/kubernetes.io/serviceaccount", ...command], {
+      env: { ...pod, KUBECONFIG: file("config", JSON.stringify(config)) },
+      atEnd: context.onTestFinished,
+    }).done;
+    expect(proxy.requests[0].path).toContain(`/namespaces/${expected}/`);
+  });
+
   test("may have a certificate beside it", async (context) => {
     const { kubeconfig, deploy, file } = await open(context);
-    for (const [name, text] of Object.entries(cluster.certificate)) file(name, text);
+    for (const [name, pem] of Object.entries(cluster.certificate)) file(name, pem);
     expectSuccess(await deploy(kubeconfig({ "client-certificate": "cert", "client-key": "key" })));
   });
 
@@ -172,6 +238,185 @@ describe.concurrent("a kubeconfig", () => {
     }).done;
     expect(JSON.parse(out).outcome).toBe("Incomplete");
     expect(JSON.parse(out).warnings.join("\n")).toContain("cannot reach the cluster: connect ECONNREFUSED");
+  });
+});
+
+describe.concurrent("the oidc auth-provider", () => {
+  const encode = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
+
+  /** An issuer that takes each refresh token once. Its ID token is a service account's, which the API server accepts. */
+  async function openIssuer(context, { secretInForm = false } = {}) {
+    const space = await open(context);
+    await space.kubectl("create", "serviceaccount", "me");
+    await space.kubectl(
+      "create",
+      "rolebinding",
+      "me",
+      "--clusterrole=cluster-admin",
+      `--serviceaccount=${space.namespace}:me`,
+    );
+    const fresh = (await space.kubectl("create", "token", "me")).trim();
+    const expired = `${encode({})}.${encode({ sub: `system:serviceaccount:${space.namespace}:me`, exp: 1 })}.canary`;
+    const spent = [];
+    const server = createSecureServer(cluster.tls(), async (request, response) => {
+      const answer = (code, body) =>
+        response.writeHead(code, { "content-type": "application/json" }).end(JSON.stringify(body));
+      if (request.url === "/.well-known/openid-configuration") return answer(200, { token_endpoint: `${url}/token` });
+      const form = Object.fromEntries(new URLSearchParams(await text(request)));
+      const client = secretInForm
+        ? `${form.client_id}:${form.client_secret}`
+        : decodeURIComponent(atob(request.headers.authorization?.slice(6) ?? ""));
+      if (client !== "shop:s/cret") return answer(400, { error: "invalid_client" });
+      if (form.grant_type !== "refresh_token" || form.refresh_token !== "first" || spent.push("first") > 1)
+        return answer(400, { error: "invalid_grant", error_description: form.refresh_token });
+      answer(200, { access_token: "unused", id_token: fresh, refresh_token: "second" });
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    context.onTestFinished(() => void server.close());
+    const url = `https://127.0.0.1:${server.address().port}`;
+
+    function yaml(settings) {
+      const config = {
+        "idp-issuer-url": url,
+        "idp-certificate-authority-data": cluster.tls().cert.toString("base64"),
+        "client-id": "shop",
+        "client-secret": "s/cret",
+        "id-token": expired,
+        "refresh-token": "first",
+        ...settings,
+      };
+      const document = JSON.parse(cluster.kubeconfig(cluster.port));
+      const other = { "auth-provider": { name: "oidc", config: { "id-token": "other", "refresh-token": "other" } } };
+      document.users = [
+        { name: "other", user: other },
+        { name: "test", user: { "auth-provider": { name: "oidc", config } } },
+      ];
+      return `# Keep this.\n${dump(document, { lineWidth: -1 })}`;
+    }
+    return { ...space, fresh, expired, spent, yaml };
+  }
+
+  test("renews an expired token once, and changes only the two tokens in the kubeconfig", async (context) => {
+    const { file, observe, exec, yaml, fresh, expired, spent, namespace } = await openIssuer(context);
+    const path = file("oidc", yaml());
+    chmodSync(path, 0o600);
+    expectSuccess(await observe(path));
+    expect(readFileSync(path, "utf8")).toBe(yaml().replace(expired, `"${fresh}"`).replace(": first", ': "second"'));
+    expect(statSync(path).mode & 0o777).toBe(0o600);
+    await exec("kubectl", "--kubeconfig", path, "-n", namespace, "get", "pods");
+    expect(spent).toHaveLength(1);
+  });
+
+  test.for([
+    ["YAML", (yaml) => yaml],
+    ["JSON", (yaml) => JSON.stringify(load(yaml))],
+  ])("gets a first token into %s, with a CA file and the secret in the form", async ([, written], context) => {
+    const { file, observe, yaml, fresh } = await openIssuer(context, { secretInForm: true });
+    const ca = { "idp-certificate-authority": file("ca", cluster.tls().cert), "idp-certificate-authority-data": "" };
+    const path = file("oidc", written(yaml({ ...ca, "id-token": undefined })));
+    expectSuccess(await observe(path));
+    const saved = written(yaml({ ...ca, "id-token": fresh, "refresh-token": "second" }));
+    const bare = (it) => it.replace(/[" ]/g, "");
+    expect(bare(readFileSync(path, "utf8"))).toBe(bare(saved));
+  });
+
+  test("takes the token that kubectl has saved meanwhile", async (context) => {
+    const { file, observe, exec, yaml, spent, namespace } = await openIssuer(context);
+    const path = file("oidc", yaml({ "refresh-token": "revoked" }));
+    const run = observe(path);
+    await run.until("cannot renew");
+    await exec("kubectl", "--kubeconfig", file("oidc", yaml()), "-n", namespace, "get", "pods");
+    expect([(await run).final.outcome, spent.length]).toEqual(["Succeeded", 1]);
+  });
+
+  test("says why a renewal was refused, and quotes no token", async (context) => {
+    const { file, observe, yaml } = await openIssuer(context, { secretInForm: true });
+    const { final, out, err } = await observe(file("oidc", yaml({ "refresh-token": "canary" })));
+    expect(final.warnings.join("\n")).toContain(
+      "cannot renew the oidc login of test: the issuer answered invalid_grant",
+    );
+    expect(out + err).not.toContain("canary");
+  });
+});
+
+describe.concurrent("a busy or silent server", () => {
+  const isList = (path) => path.includes("/deployments?") && !path.includes("watch=");
+  const isWatch = (path) => path.includes("/deployments?") && path.includes("watch=");
+
+  /** Answers the first few matching requests in the server's place, and gives the pauses between all of them. */
+  function refuse(proxy, matches, count, answer) {
+    const times = [];
+    proxy.intercept = (path, response) => matches(path) && times.push(Date.now()) <= count && answer(response);
+    return () => times.slice(1).map((time, index) => time - times[index]);
+  }
+
+  /** Runs a deploy that turns ready only once the observer has made so many matching requests. */
+  async function deployAfter({ kubectl }, proxy, matches, count) {
+    const app = workload("Deployment", "web");
+    app.spec.template.metadata.annotations["never-ready"] = "true";
+    const run = proxy.apply([], app);
+    await run.until("Deployment");
+    const asked = () => proxy.requests.filter(({ path }) => matches(path)).length;
+    await vi.waitFor(() => expect(asked()).toBeGreaterThanOrEqual(count), { ...SOON, timeout: 60_000 });
+    await kubectl("annotate", "pods", "--all", "never-ready-");
+    return run;
+  }
+
+  test.for([429, 503])("is asked again after the Retry-After of a %i", async (code, context) => {
+    const proxy = await (await open(context)).behindProxy();
+    const pauses = refuse(
+      proxy,
+      (path) => path === "/apis/apps",
+      2,
+      (it) => it.writeHead(code, { "retry-after": "3" }).end(),
+    );
+    expectSuccess(await proxy.apply([], workload("Deployment", "web")));
+    expect(Math.min(...pauses().slice(0, 2))).toBeGreaterThan(2900);
+  });
+
+  test("is asked again ten times, and then the request fails", async (context) => {
+    const proxy = await (await open(context)).behindProxy();
+    refuse(
+      proxy,
+      (path) => path === "/apis/apps",
+      11,
+      (it) => it.writeHead(429, { "retry-after": "0" }).end(),
+    );
+    const { final } = await proxy.apply([], workload("Deployment", "web"));
+    expect(final.warnings).toContain("cannot reach the cluster: 429 Too Many Requests");
+  });
+
+  test("is waited for, with no warning, however often it answers a list with 429", async (context) => {
+    const proxy = await (await open(context)).behindProxy();
+    refuse(proxy, isList, 25, (it) => it.writeHead(429, { "retry-after": "0" }).end());
+    expectSuccess(await proxy.apply([], workload("Deployment", "web")));
+  });
+
+  test.for([
+    ["status", (it) => it.writeHead(429).end()],
+    ["event", (it) => it.end(`${JSON.stringify({ type: "ERROR", object: { code: 429, message: "busy" } })}\n`)],
+  ])("has a watch resumed, with no list and ever later, after a 429 as its %s", async ([, answer], context) => {
+    const space = await open(context);
+    const proxy = await space.behindProxy();
+    const pauses = refuse(proxy, isWatch, 3, answer);
+    expectSuccess(await deployAfter(space, proxy, isWatch, 4));
+    const asked = proxy.requests.map(({ path }) => path).filter((path) => isList(path) || isWatch(path));
+    const last = asked.findLastIndex(isList);
+    expect(asked.slice(last + 1).length).toBeGreaterThan(1);
+    expect(pauses().at(-1)).toBeGreaterThan(1500);
+  });
+
+  test("is listed again within 45 s of a watch falling silent", async (context) => {
+    const space = await open(context);
+    const proxy = await space.behindProxy();
+    const pauses = refuse(proxy, isWatch, 2, (it) => !it.writeHead(200).flushHeaders());
+    const run = proxy.apply([], workload("Deployment", "web"));
+    await run.until("does not answer");
+    await vi.waitFor(() => expect(pauses().at(-1)).toBeGreaterThan(30_000), SOON);
+    expect(pauses().at(-1)).toBeLessThan(45_000);
+    expect(proxy.requests.find(({ path }) => isWatch(path)).path).toContain("timeoutSeconds=30&");
+    run.interrupt();
+    await run;
   });
 });
 

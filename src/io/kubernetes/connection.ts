@@ -1,18 +1,20 @@
-import { request as http, type IncomingMessage } from "node:http";
-import { request as https, type RequestOptions } from "node:https";
+import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
-import { catchError, concat, concatMap, defer, Observable, take, takeWhile, throwError } from "rxjs";
+import { catchError, concat, concatMap, defer, Observable, retry, take, takeWhile, throwError, timer } from "rxjs";
 import { fromChannel } from "../../core/channel.js";
 import { parseJson } from "../../core/text.js";
 import type { ChildOptions } from "../child.js";
-import { type ClusterOptions, loadAccess } from "./credentials.js";
-import type { Credential } from "./plugin.js";
+import { type Access, type ClusterOptions, readAccess } from "./access.js";
+import type { Credential } from "./credential.js";
+import { transportTo } from "./transport.js";
 
 /** An API server's refusal. */
 export class ApiError extends Error {
   constructor(
     readonly code: number,
     message: string,
+    /** When to ask again, if it is busy or failing and says so. */
+    readonly retryAfterMs?: number,
   ) {
     super(message);
   }
@@ -42,33 +44,37 @@ export interface Connection {
 
 const ANSWER_MS = 15_000;
 /** The server is asked to end a watch sooner, so one that is silent for this long has been cut off. */
-const WATCH_SILENCE_MS = 90_000;
+const WATCH_SILENCE_MS = 40_000;
+const RETRIES = 10;
 /** An HTTP date has whole seconds, so a smaller difference between the clocks cannot be told. */
 const CLOCK_SLACK_MS = 2000;
 
+/** {@link connectTo} with the kubeconfig as it is now. */
 export async function connect(options: ClusterOptions & ChildOptions): Promise<Connection> {
-  const { config, credential } = await loadAccess(options);
-  // The server's URL may have a path, as behind Rancher.
-  const base = config.getCurrentCluster()?.server.replace(/\/+$/, "") ?? "";
+  const { kubeconfig, context, namespace } = options;
+  return connectTo(readAccess({ kubeconfig, context, namespace }, options));
+}
+
+/** Sends nothing yet. A request that the server asks to have repeated later is repeated, up to ten times. */
+export async function connectTo({ cluster, login, namespace }: Access): Promise<Connection> {
+  const transport = await transportTo(cluster, login.user);
   let skew = 0;
 
   const send = (path: string, watch: boolean, { metadataOnly }: RequestSettings, { token, cert, key }: Credential) =>
-    defer(async () => {
+    defer(() => {
       const form = `application/json;as=PartialObjectMetadata${watch ? "" : "List"};g=meta.k8s.io;v=v1`;
       const headers = {
         accept: metadataOnly ? form : "application/json, */*",
-        "user-agent": "kube-progress",
+        ...login.headers,
         ...(token && { authorization: `Bearer ${token}` }),
       };
       const timeout = watch ? WATCH_SILENCE_MS : ANSWER_MS;
-      const settings: RequestOptions = { method: "GET", headers, timeout, cert, key };
-      await config.applyToHTTPSOptions(settings);
-      return settings;
+      return transport(cluster.server + path, { method: "GET", headers, timeout, cert, key });
     }).pipe(
       concatMap(
-        (settings) =>
+        (open) =>
           new Observable<IncomingMessage>((subscriber) => {
-            const request = (base.startsWith("http:") ? http : https)(base + path, settings, (response) => {
+            const request = open().on("response", (response) => {
               const difference = Date.parse(response.headers.date ?? "") - Date.now();
               skew = Math.abs(difference) > CLOCK_SLACK_MS ? difference : 0;
               response.on("error", () => subscriber.error(new Error("the connection was lost")));
@@ -88,11 +94,17 @@ export async function connect(options: ClusterOptions & ChildOptions): Promise<C
     // A token can expire on its way, or be revoked.
     const again = ({ renewed }: Credential, error: unknown) =>
       renewed && hasCode(error, 401) ? renewed.pipe(concatMap(sendWith)) : throwError(() => error);
-    return credential.pipe(concatMap((it) => sendWith(it).pipe(catchError((error) => again(it, error)))));
+    return login.credential.pipe(
+      concatMap((it) => sendWith(it).pipe(catchError((error) => again(it, error)))),
+      retry({
+        count: RETRIES,
+        delay: (error) => (error.retryAfterMs === undefined ? throwError(() => error) : timer(error.retryAfterMs)),
+      }),
+    );
   };
 
   return {
-    namespace: options.namespace ?? config.getContextObject(config.currentContext)?.namespace ?? "default",
+    namespace,
     now: () => Date.now() + skew,
     text: (path, settings) =>
       get(path, false, settings).pipe(
@@ -108,10 +120,12 @@ export async function connect(options: ClusterOptions & ChildOptions): Promise<C
 }
 
 async function refusalIn(response: IncomingMessage): Promise<ApiError> {
-  const { statusCode = 0, statusMessage } = response;
+  const { statusCode = 0, statusMessage, headers } = response;
+  const seconds = /^\d+$/.exec(headers["retry-after"] ?? "")?.[0];
   const status = parseJson(await text(response).catch(() => "")) as { message?: unknown } | undefined;
   return new ApiError(
     statusCode,
     typeof status?.message === "string" ? status.message : `${statusCode} ${statusMessage}`,
+    seconds && (statusCode === 429 || statusCode >= 500) ? Number(seconds) * 1000 : undefined,
   );
 }

@@ -1,66 +1,80 @@
-/** The two ways of logging in that the official client does not follow as kubectl does: token files and plugins. */
-import { readFileSync } from "node:fs";
-import { resolve } from "node:path";
+/** Chooses among a user's ways of logging in, as kubectl does. */
 import { defer, type Observable, of } from "rxjs";
-import * as z from "zod";
-import type { KubeConfig } from "#kube-config";
-import { goSlice } from "../../kube/api.js";
+import { InputError } from "../../core/limits.js";
 import type { ChildOptions } from "../child.js";
-import { describeSystemError } from "../system.js";
-import { type Credential, fromPlugin } from "./plugin.js";
+import type { Entry } from "./config-files.js";
+import type { Credential } from "./credential.js";
+import { dataOf, readShared } from "./files.js";
+import { fromOidc, identityOf } from "./oidc.js";
+import { fromPlugin, type Target } from "./plugin.js";
+import type { FixedLogin } from "./transport.js";
 
-export interface KubeConfigFile {
-  /** Its paths are relative to this. */
-  folder: string;
-  /** As it was written. The client drops what it does not know. */
-  document: unknown;
+export interface Login {
+  /** What the official client sends. */
+  user: FixedLogin;
+  /** Whom to act as. */
+  headers: Record<string, string[]>;
+  /** What each request needs besides. */
+  credential: Observable<Credential>;
+  /** As JSON, equal for two whose `credential` is of one user. */
+  identity?: unknown;
 }
 
-const named = z.array(z.looseObject({ name: z.unknown() })).catch([]);
-const text = z.coerce.string();
-const userSchema = z.object({
-  tokenFile: z.string().nullish(),
-  exec: z
-    .object({
-      command: z.string(),
-      apiVersion: z.string().nullish(),
-      args: goSlice(text),
-      env: goSlice(z.object({ name: z.string(), value: text.nullish() })),
-      provideClusterInfo: z.boolean().nullish(),
-    })
-    .nullish(),
-});
+type Source = Pick<Login, "credential" | "identity">;
 
-/** A kubeconfig's lists are of entries with a name. */
-function entryIn(holder: unknown, list: string, name: string): Record<string, unknown> | undefined {
-  return named.parse(Object(holder)[list]).find((it) => it.name === name);
+/** A shell changes these from one command to the next. */
+const SHELL_VARIABLES = ["_", "SHLVL", "PWD", "OLDPWD"];
+
+/** Reads the user's files at once. Throws an {@link InputError} if the login cannot be followed. */
+export function readLogin(entry: Entry<"user">, target: Target, options: Required<ChildOptions>): Login {
+  const headers = impersonation(entry);
+  // Like kubectl, it sends no credentials in the clear.
+  if (target.cluster.server.startsWith("http:")) return { user: {}, headers, credential: of({}) };
+  const user = {
+    certData: dataOf("client certificate", entry["client-certificate"], entry["client-certificate-data"]),
+    keyData: dataOf("client key", entry["client-key"], entry["client-key-data"]),
+    username: entry.username,
+    password: entry.password ?? "",
+  };
+  return { user, headers, ...sourceOf(entry, target, options) };
 }
 
-/** What each request of the current user needs, beyond what `config` gives it. `files` are those that it was made of. */
-export function credentialFor(
-  config: KubeConfig,
-  files: readonly KubeConfigFile[],
-  options: ChildOptions,
-): Observable<Credential> {
-  const [user, cluster] = [config.getCurrentUser(), config.getCurrentCluster()];
-  const file = user && files.find((it) => entryIn(it.document, "users", user.name));
-  if (!file || !cluster || user.token) return of({});
-  const { tokenFile, exec } = userSchema.safeParse(entryIn(file.document, "users", user.name)?.user).data ?? {};
-  if (tokenFile) return fromTokenFile(resolve(file.folder, tokenFile));
-  // As for kubectl, a plugin is the last resort.
-  if (!exec || user.username || user.certData || user.certFile) return of({});
-  const written = files.map((it) => entryIn(it.document, "clusters", cluster.name)).find(Boolean);
-  const extension = entryIn(written?.cluster, "extensions", "client.authentication.k8s.io/exec")?.extension;
-  return fromPlugin(exec, { folder: file.folder, cluster, config: extension }, options);
+function sourceOf(entry: Entry<"user">, target: Target, options: Required<ChildOptions>): Source {
+  const { token, tokenFile, username, exec, "auth-provider": provider } = entry;
+  if (tokenFile) return fromTokenFile(tokenFile, token);
+  if (token || username) return { credential: of({ token }), identity: token };
+  if (provider?.name === "oidc") return { credential: fromOidc(entry, options), identity: identityOf(entry) };
+  if (provider) throw new InputError(`the auth-provider ${provider.name} cannot be followed: use a credential plugin`);
+  if (!exec || entry["client-certificate"] || entry["client-certificate-data"]) return { credential: of({}) };
+  // Any variable may choose the account, as `AWS_PROFILE` does.
+  const variables = Object.entries(options.env).filter(([name]) => !SHELL_VARIABLES.includes(name));
+  return { credential: fromPlugin(exec, target, options), identity: [exec, target.config, variables.sort()] };
 }
 
-/** The file is read for each request, since such tokens are rotated. */
-function fromTokenFile(path: string): Observable<Credential> {
-  return defer(() => {
+/** The file is read for each request, since such tokens are rotated. While it cannot be, the last token serves. */
+function fromTokenFile(path: string, token: string | undefined): Source {
+  const read = (): string => {
     try {
-      return of({ token: readFileSync(path, "utf8").trim() });
+      token = readShared("token file", path).toString().trim() || token;
     } catch (error) {
-      throw new Error(`cannot read the token file ${path}: ${describeSystemError(error)}`);
+      if (!token) throw error;
     }
-  });
+    if (!token) throw new InputError(`the token file ${path} is empty`);
+    return token;
+  };
+  return { credential: defer(() => of({ token: read() })), identity: read() };
+}
+
+function impersonation(entry: Entry<"user">): Login["headers"] {
+  if (!entry.as) return {};
+  const extra = Object.entries(entry["as-user-extra"] ?? {});
+  const headers: [string, string[]][] = [
+    ["user", [entry.as]],
+    ["uid", entry["as-uid"] ? [entry["as-uid"]] : []],
+    ["group", entry["as-groups"] ?? []],
+    ...extra.map(([key, values]): [string, string[]] => [`extra-${encodeURIComponent(key)}`, values]),
+  ];
+  // Node writes headers as Latin-1, and the server reads them as UTF-8.
+  const bytes = (value: string): string => Buffer.from(value).toString("latin1");
+  return Object.fromEntries(headers.map(([name, values]) => [`impersonate-${name}`, values.map(bytes)]));
 }

@@ -1,27 +1,21 @@
-import { readFileSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { basename } from "node:path";
 import { defer, map, type Observable, of, share, throwError, timeout } from "rxjs";
 import * as z from "zod";
-import type { Cluster } from "#kube-config";
+
 import { parseJson } from "../../core/text.js";
 import { type ChildOptions, outputOf } from "../child.js";
-
-/** What a request shows the API server: a token, or a certificate and its key. */
-export interface Credential {
-  token?: string;
-  cert?: string;
-  key?: string;
-  /** Another, for when the server has refused this one. */
-  renewed?: Observable<Credential>;
-}
+import type { Entry } from "./config-files.js";
+import type { Credential } from "./credential.js";
+import type { Server } from "./transport.js";
 
 /** A kubeconfig's `exec`. */
-export interface Plugin {
-  command: string;
-  apiVersion?: string | null;
-  args: string[];
-  env: { name: string; value?: string | null }[];
-  provideClusterInfo?: boolean | null;
+type Plugin = NonNullable<Entry<"user">["exec"]>;
+
+/** The cluster that a plugin logs in to. */
+export interface Target {
+  cluster: Server;
+  /** What its entry holds for plugins. */
+  config: unknown;
 }
 
 const PLUGIN_MS = 30_000;
@@ -39,15 +33,15 @@ const answerSchema = z.object({
 
 /**
  * Runs a credential plugin, with no terminal, whenever its last answer has expired. Requests share one run, which is
- * killed if they all leave. `folder` is that of its kubeconfig, and `config` what the cluster's entry holds for plugins.
+ * killed if they all leave.
  */
 export function fromPlugin(
   plugin: Plugin,
-  { folder, cluster, config }: { folder: string; cluster: Cluster; config: unknown },
-  { cwd, env = process.env }: ChildOptions,
+  { cluster, config }: Target,
+  { cwd, env }: ChildOptions,
 ): Observable<Credential> {
   const name = basename(plugin.command);
-  const command = [name === plugin.command ? name : resolve(folder, plugin.command), ...plugin.args];
+  const command = [plugin.command, ...plugin.args];
   const failure = (what: string): Error => new Error(`the credential plugin ${name} ${what}`);
   let latest: (Credential & { until: number }) | undefined;
 
@@ -77,12 +71,12 @@ export function fromPlugin(
   return current;
 }
 
-function infoOn({ server, tlsServerName, skipTLSVerify, caData, caFile, proxyUrl }: Cluster, config: unknown): object {
+function infoOn({ server, tlsServerName, skipTLSVerify, caData, proxyUrl }: Server, config: unknown): object {
   return {
     server,
     "tls-server-name": tlsServerName,
     "insecure-skip-tls-verify": skipTLSVerify || undefined,
-    "certificate-authority-data": caData ?? (caFile && readFileSync(caFile, "base64")),
+    "certificate-authority-data": caData,
     "proxy-url": proxyUrl,
     config,
   };

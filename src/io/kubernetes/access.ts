@@ -1,0 +1,125 @@
+import { resolve } from "node:path";
+import { InputError } from "../../core/limits.js";
+import type { ChildOptions } from "../child.js";
+import { type ConfigFiles, type Entry, readConfigFiles } from "./config-files.js";
+import { dataOf } from "./files.js";
+import { type Login, readLogin } from "./login.js";
+import { readPod } from "./pod.js";
+import { proxyFor } from "./proxy.js";
+import type { Server } from "./transport.js";
+
+/** How to reach a cluster. What is left out is found as kubectl finds it. */
+export interface ClusterOptions {
+  /** The path of a kubeconfig. Default: `KUBECONFIG`, `~/.kube/config`, or the pod's service account. */
+  kubeconfig?: string;
+  /** Default: the kubeconfig's current one. */
+  context?: string;
+  /** Default: the context's. */
+  namespace?: string;
+}
+
+/** What a command line can say of where to go and as whom. Empty strings count as absent. */
+export interface LoginFlags extends ClusterOptions {
+  server?: string;
+  cluster?: string;
+  user?: string;
+  token?: string;
+  username?: string;
+  password?: string;
+  clientCertificate?: string;
+  clientKey?: string;
+  certificateAuthority?: string;
+  insecureSkipTlsVerify?: boolean;
+  tlsServerName?: string;
+  as?: string;
+  asUid?: string;
+  asGroups?: readonly string[];
+}
+
+/** Where a command goes and as whom. Only `server`, `context` and `namespace` may be shown: the rest holds credentials. */
+export interface Access {
+  readonly server: string;
+  readonly context: string | undefined;
+  readonly namespace: string;
+  /** Equal for two that reach one server as one user (whatever their namespace), so that they can share a connection. Never shown. */
+  readonly key: string;
+  readonly cluster: Server;
+  readonly login: Login;
+}
+
+/**
+ * What kubectl would make of these flags at this moment. All files are read at once, as a script may change or delete
+ * them before the first request. Throws an {@link InputError}.
+ */
+export function readAccess(flags: LoginFlags, options: ChildOptions): Access {
+  const [cwd, env] = [resolve(options.cwd ?? "."), { ...(options.env ?? process.env) }];
+  const files = readConfigFiles(flags.kubeconfig, cwd, env);
+  const named = <Kind extends "context" | "cluster" | "user">(kind: Kind, name: string | undefined) => {
+    const entry = files.find(kind, name);
+    if (name && !entry) throw missing(files, `${kind} ${name}`);
+    return entry;
+  };
+  const context = named("context", flags.context || files.currentContext);
+  const written = {
+    cluster: named("cluster", flags.cluster) ?? files.find("cluster", context?.cluster),
+    user: named("user", flags.user) ?? files.find("user", context?.user),
+  };
+  const pod = readPod(env);
+  const base = flags.server || written.cluster?.server ? written : pod;
+  if (!base) throw missing(files, context ? `cluster for the context ${context.name}` : "current context: name one");
+
+  const cluster = serverOf(base.cluster ?? {}, flags, cwd, env);
+  const config = base.cluster?.extensions?.find((it) => it.name === "client.authentication.k8s.io/exec")?.extension;
+  const login = readLogin(userOf(base.user ?? {}, flags, cwd), { cluster, config }, { cwd, env });
+  return {
+    server: cluster.server.replace(/\/\/[^/]*@/, "//"),
+    context: context?.name,
+    namespace: flags.namespace || context?.namespace || pod?.namespace || "default",
+    key: JSON.stringify([cluster, login.user, login.headers, login.identity]),
+    cluster,
+    login,
+  };
+}
+
+function missing({ found, paths }: ConfigFiles, what: string): InputError {
+  return new InputError(found ? `the kubeconfig has no ${what}` : `there is no kubeconfig at ${paths.join(" or ")}`);
+}
+
+function serverOf(entry: Entry<"cluster">, flags: LoginFlags, cwd: string, env: NodeJS.ProcessEnv): Server {
+  const address = flags.server || entry.server || "";
+  // With no scheme kubectl speaks plain HTTP, even if it is given a certificate authority.
+  const url = address.includes("://") ? address : `http://${address}`;
+  if (!/^https?:/.test(url) || !URL.canParse(url)) throw new InputError("the server's address is not an HTTP(S) URL");
+  // It may have a path, as behind Rancher.
+  const server = url.replace(/\/*([?#].*)?$/, "");
+  const trust: Entry<"cluster"> =
+    flags.certificateAuthority || flags.insecureSkipTlsVerify
+      ? {
+          "certificate-authority": flags.certificateAuthority && resolve(cwd, flags.certificateAuthority),
+          "insecure-skip-tls-verify": flags.insecureSkipTlsVerify,
+        }
+      : entry;
+  return {
+    server,
+    caData: dataOf("certificate authority", trust["certificate-authority"], trust["certificate-authority-data"]),
+    skipTLSVerify: !!trust["insecure-skip-tls-verify"],
+    tlsServerName: flags.tlsServerName || (flags.server ? undefined : entry["tls-server-name"]),
+    proxyUrl: entry["proxy-url"] || proxyFor(server, env),
+  };
+}
+
+function userOf(entry: Entry<"user">, flags: LoginFlags, cwd: string): Entry<"user"> {
+  const { clientCertificate: cert, clientKey: key } = flags;
+  const groups = flags.asGroups?.filter(Boolean);
+  return {
+    ...entry,
+    token: flags.token || entry.token,
+    username: flags.username || entry.username,
+    password: flags.password || entry.password,
+    ...(cert && { "client-certificate": resolve(cwd, cert), "client-certificate-data": undefined }),
+    ...(key && { "client-key": resolve(cwd, key), "client-key-data": undefined }),
+    as: flags.as || entry.as,
+    "as-uid": flags.asUid || entry["as-uid"],
+    "as-groups": groups?.length ? groups : entry["as-groups"],
+  };
+}

@@ -1,0 +1,112 @@
+/** Finds, reads and merges kubeconfigs, as kubectl does. */
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, delimiter, dirname, join, resolve } from "node:path";
+import { load } from "js-yaml";
+import * as z from "zod";
+import { InputError } from "../../core/limits.js";
+import { goSlice } from "../../kube/api.js";
+import { isPerProcess, readShared } from "./files.js";
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+/** Empty counts as absent. */
+const text = scalar.nullish().transform((it) => it || undefined);
+
+/** Paths come out absolute. */
+function schemasFor(file: string) {
+  const absolute = (it: string): string => resolve(dirname(file), it);
+  const path = text.transform((it) => it && absolute(it));
+  const context = z.object({ cluster: text, user: text, namespace: text });
+  const cluster = z.object({
+    server: text,
+    "certificate-authority": path,
+    "certificate-authority-data": text,
+    "insecure-skip-tls-verify": z.boolean().nullish(),
+    "tls-server-name": text,
+    "proxy-url": text,
+    extensions: goSlice(z.object({ name: text, extension: z.unknown().optional() })),
+  });
+  const exec = z.object({
+    command: z.string().transform((it) => (basename(it) === it ? it : absolute(it))),
+    apiVersion: text,
+    args: goSlice(scalar),
+    env: goSlice(z.object({ name: scalar, value: text })),
+    provideClusterInfo: z.boolean().nullish(),
+  });
+  const user = z.object({
+    token: text,
+    tokenFile: path,
+    username: text,
+    password: text,
+    "client-certificate": path,
+    "client-certificate-data": text,
+    "client-key": path,
+    "client-key-data": text,
+    as: text,
+    "as-uid": text,
+    "as-groups": goSlice(scalar),
+    "as-user-extra": z.record(z.string(), goSlice(scalar)).nullish(),
+    "auth-provider": z.object({ name: scalar, config: z.record(z.string(), text).nullish() }).nullish(),
+    exec: exec.nullish(),
+  });
+  return { context, cluster, user };
+}
+
+type Schemas = ReturnType<typeof schemasFor>;
+
+/** A context, cluster or user, with its name and the kubeconfig that holds it. */
+export type Entry<Kind extends keyof Schemas> = Partial<z.infer<Schemas[Kind]> & { name: string; file: string }>;
+
+export interface ConfigFiles {
+  /** Where they were looked for. */
+  paths: string[];
+  /** Whether there is any. */
+  found: boolean;
+  currentContext: string | undefined;
+  /** Of entries with one name the first counts. Only those that are asked for need to be valid. */
+  find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined): Entry<Kind> | undefined;
+}
+
+const entries = goSlice(z.looseObject({ name: text }));
+const fileSchema = z.object({ "current-context": text, contexts: entries, clusters: entries, users: entries });
+
+/** Reads `kubeconfig`, which must exist, or else those of the environment that do. Throws an {@link InputError}. */
+export function readConfigFiles(kubeconfig: string | undefined, cwd: string, env: NodeJS.ProcessEnv): ConfigFiles {
+  const listed = kubeconfig || env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config");
+  const paths = listed
+    .split(delimiter)
+    .filter(Boolean)
+    .map((path) => resolve(cwd, path));
+  const files = paths
+    .filter((path) => kubeconfig || isPerProcess(path) || existsSync(path))
+    .map((file) => {
+      const yaml = readShared("kubeconfig", file).toString();
+      return { file, ...parsed(file, "it", () => fileSchema.parse(load(yaml) ?? {})) };
+    });
+
+  return {
+    paths,
+    found: files.length > 0,
+    currentContext: files.map((it) => it["current-context"]).find(Boolean),
+    find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined) {
+      for (const { file, ...lists } of name ? files : []) {
+        const entry = lists[`${kind}s`].find((it) => it.name === name);
+        if (!entry) continue;
+        const settings = parsed<object>(file, `its ${kind} ${name}`, () =>
+          schemasFor(file)[kind].parse(entry[kind] ?? {}),
+        );
+        return { ...settings, name, file } as Entry<Kind>;
+      }
+      return undefined;
+    },
+  };
+}
+
+/** A parser's own message would quote the file, which holds credentials. */
+function parsed<Value>(file: string, part: string, parse: () => Value): Value {
+  try {
+    return parse();
+  } catch {
+    throw new InputError(`cannot read the kubeconfig ${file}: ${part} is not valid`);
+  }
+}

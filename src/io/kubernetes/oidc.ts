@@ -1,0 +1,86 @@
+/** The `oidc` auth-provider. It shares its tokens with kubectl, through the kubeconfig. */
+import { accessSync, constants, existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { defer, type Observable } from "rxjs";
+import { parseJson } from "../../core/text.js";
+import { messageOf } from "../../core/warning.js";
+import type { ChildOptions } from "../child.js";
+import { describeSystemError } from "../system.js";
+import { type Entry, readConfigFiles } from "./config-files.js";
+import type { Credential } from "./credential.js";
+import { dataOf } from "./files.js";
+import { refresh, type Settings, type Tokens } from "./oidc-issuer.js";
+import { saveTokens } from "./oidc-save.js";
+
+/** A token this near its expiry could expire on its way. */
+const MARGIN_MS = 10_000;
+
+/** The renewals under way, by refresh token. An issuer may take each only once, and several connections may hold it. */
+const renewals = new Map<string, Promise<Tokens>>();
+
+const settingsOf = (user: Entry<"user"> | undefined): Settings => user?.["auth-provider"]?.config ?? {};
+
+function claimsOf(token = ""): { exp?: unknown; sub?: unknown } {
+  return Object(parseJson(Buffer.from(token.split(".")[1] ?? "", "base64url").toString()));
+}
+
+const isFresh = (token: string | undefined): boolean => Number(claimsOf(token).exp) * 1000 > Date.now() + MARGIN_MS;
+
+/** Who logs in. Once there is an ID token, renewing it does not change this. */
+export function identityOf(user: Entry<"user">): unknown {
+  const { "idp-issuer-url": issuer, "client-id": client, "id-token": id, "refresh-token": token } = settingsOf(user);
+  return [issuer, client, claimsOf(id).sub ?? [id, token]];
+}
+
+/** Whether `later` is for the same user, as far as `earlier` shows who that is. */
+function continues(earlier: Settings, later: Settings): boolean {
+  const { sub } = claimsOf(earlier["id-token"]);
+  const sameClient = ["idp-issuer-url", "client-id"].every((key) => earlier[key] === later[key]);
+  return sameClient && (sub === undefined || sub === claimsOf(later["id-token"]).sub);
+}
+
+/** The user's ID token, renewed when it has expired. A renewal goes on if its request leaves, so that it is saved. */
+export function fromOidc(user: Entry<"user">, { cwd, env }: Required<ChildOptions>): Observable<Credential> {
+  const { name = "", file = "" } = user;
+  let settings = settingsOf(user);
+  const caFile = settings["idp-certificate-authority"];
+  const caData = dataOf(
+    "issuer's certificate authority",
+    caFile && resolve(cwd, caFile),
+    settings["idp-certificate-authority-data"],
+  );
+
+  /** The settings as they are saved now, unless a script has deleted them or put another user's there. */
+  const saved = (): Settings | undefined => {
+    const now = existsSync(file) ? readConfigFiles(file, cwd, env).find("user", name) : undefined;
+    return now && continues(settings, settingsOf(now)) ? settingsOf(now) : undefined;
+  };
+
+  const renew = async (): Promise<Tokens> => {
+    // A refresh token that is spent, with its successor not saved, would log the user out.
+    if (saved()) accessSync(file, constants.W_OK);
+    const tokens = await refresh(settings, caData, env);
+    if (saved()) saveTokens(file, name, tokens);
+    return tokens;
+  };
+
+  const current = async (): Promise<Credential> => {
+    if (!isFresh(settings["id-token"])) settings = saved() ?? settings;
+    if (isFresh(settings["id-token"])) return { token: settings["id-token"] };
+    const spent = settings["refresh-token"];
+    if (!spent) throw new Error("it has no refresh-token");
+    const renewal = renewals.get(spent) ?? renew().finally(() => renewals.delete(spent));
+    renewals.set(spent, renewal);
+    const tokens = await renewal;
+    settings = { ...settings, ...tokens };
+    if (!tokens["id-token"]) throw new Error("the issuer gave no ID token");
+    return { token: tokens["id-token"] };
+  };
+
+  return defer(() =>
+    current().catch((error) => {
+      const cause = error.path === file ? `cannot write ${file}: ${describeSystemError(error)}` : messageOf(error);
+      throw new Error(`cannot renew the oidc login of ${name}: ${cause}`);
+    }),
+  );
+}
