@@ -83,7 +83,8 @@ export default defineConfig(({ dts }) => [
     esbuildPlugins: [licences, withoutUnusedModels],
     esbuildOptions(options) {
       // A third of the bundle would be node-fetch's stand-in for the URL class that Node has.
-      options.alias = { "whatwg-url": "node:url" };
+      // The client is never given an auth-provider, so any module can take the place of its OIDC library.
+      options.alias = { "whatwg-url": "node:url", "openid-client": "node:url" };
     },
   },
 ]);
