@@ -4,14 +4,14 @@ import { resolve } from "node:path";
 import type { Plugin } from "esbuild";
 import { defineConfig } from "tsup";
 import { licences, writeAssets } from "./scripts/assets.js";
-import { pageConstants } from "./scripts/page.js";
+import { embedded } from "./scripts/embedded.js";
 
 // The builds run side by side, so none of them can clean the folder for the others.
 rmSync("dist", { recursive: true, force: true });
 writeAssets();
 
 const entries = ["index", "node", "server", "client", "mqtt", "maestro", "koupleless"];
-const define = pageConstants();
+const define = embedded();
 
 /** esbuild escapes all but regular expressions. One character beyond ASCII makes Node slower to load the whole file. */
 const ascii = {

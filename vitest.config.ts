@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
-import { pageConstants } from "./scripts/page.js";
+import { embedded } from "./scripts/embedded.js";
 
 const src = fileURLToPath(new URL("src", import.meta.url));
 
@@ -12,7 +12,7 @@ export default defineConfig({
       { find: /^kube-progress\/(\w+)$/, replacement: `${src}/entries/$1.ts` },
     ],
   },
-  define: pageConstants(),
+  define: embedded(),
   test: {
     testTimeout: 60_000,
     // A wrapped command is observed by default, and that must never reach a developer's own cluster.

@@ -20,7 +20,7 @@ export function addRun(program: Command, terminal: Terminal): void {
     .command("run")
     .description("run an applier, and report on it")
     .usage("[options] -- <command...>")
-    .argument("<command...>", "kpt, kubectl, or any program that prints a known format; no shell is involved")
+    .argument("<command...>", "kubectl, Helm, kpt, or a script that calls them; no shell is involved")
     .option("--plan <path>", "a dry run's log, a file of manifests or a package folder")
     .option("--no-plan", "list objects only as they are met")
     .optionsGroup("Asking the cluster:")
@@ -34,16 +34,18 @@ export function addRun(program: Command, terminal: Terminal): void {
     .option("--fail-fast", "the same, as soon as waiting longer cannot help")
     .option("--logs", "add the failing container's last lines to its cause")
     .option("--observe", "find causes for a script too")
+    .option("--no-intercept", "put no stand-ins for kubectl, oc, Helm and kpt on a script's PATH")
     .option("--no-observe", "do not connect to the cluster")
-    .option("-n, --namespace <name>", "for a script: the namespace that its commands use")
-    .option("--context <name>", "for a script: their context")
-    .option("--kubeconfig <file>", "for a script: their kubeconfig")
+    .option("-n, --namespace <name>", "for commands that no stand-in sees: the namespace that they use")
+    .option("--context <name>", "for those: their context")
+    .option("--kubeconfig <file>", "for those: their kubeconfig")
     .passThroughOptions()
     .addHelpText(
       "after",
       `
 Examples:
   kube-progress run --wait --fail-fast -- kubectl apply -f app.yaml
+  kube-progress run --wait --fail-fast -- ./deploy.sh
   kube-progress run -- kpt live apply ./pkg --reconcile-timeout 10m
   kube-progress run --record run.jsonl -- kubectl apply -f app.yaml
 

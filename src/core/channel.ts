@@ -1,4 +1,17 @@
-import { defer, from, fromEvent, NEVER, Observable, type ObservableInput, of } from "rxjs";
+import {
+  concat,
+  defer,
+  dematerialize,
+  from,
+  fromEvent,
+  materialize,
+  NEVER,
+  Observable,
+  type ObservableInput,
+  type ObservableNotification,
+  of,
+  Subject,
+} from "rxjs";
 
 /**
  * As RxJS's `from`, but unsubscribing releases the source at once, even while it is silent: a web stream is cancelled,
@@ -48,4 +61,16 @@ export function collect<Value>(source: Observable<Value>): Value[] {
   source.subscribe({ next: (value) => values.push(value), error: (error) => errors.push(error) });
   if (errors.length > 0) throw errors[0];
   return values;
+}
+
+/** Subscribes at once, and keeps what comes for the one subscriber, who may be late. */
+export function backlog<Value>(source: Observable<Value>): Observable<Value> {
+  let waiting: ObservableNotification<Value>[] | undefined = [];
+  const live = new Subject<ObservableNotification<Value>>();
+  source.pipe(materialize()).subscribe((it) => (waiting ? waiting.push(it) : live.next(it)));
+  return defer(() => {
+    const earlier = waiting ?? [];
+    waiting = undefined;
+    return concat(earlier, live).pipe(dematerialize());
+  });
 }

@@ -64,3 +64,8 @@ export function endOfString(text: string, start: number): number {
   }
   return text.length;
 }
+
+/** Text as one word of a POSIX shell. */
+export function quoted(text: string): string {
+  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -7,7 +7,7 @@ import {
   amend,
   append,
   operationAt,
-  planOperations,
+  planEntries,
   positionOf,
   type ReportOptions,
   rebuild,
@@ -40,7 +40,7 @@ export function addOperation(draft: State, change: Add, options: ReportOptions):
 export function setFacts(draft: State, { dryRun, scope, tool }: PlanFacts): void {
   draft.plan = { ...draft.plan, dryRun, scope, tool };
   if (!dryRun && !scope) return;
-  for (const [i, it] of planOperations(draft).entries()) amend(draft, draft.plan.first + i, factsFor(it, draft.plan));
+  for (const [position, it] of planEntries(draft)) amend(draft, position, factsFor(it, draft.plan));
 }
 
 function factsFor({ category }: Operation, { dryRun, scope }: PlanFacts): Pick<Operation, "dryRun" | "scope"> {
@@ -60,7 +60,7 @@ function edgesOf(draft: State, { type, stage, after }: Add): string[] {
 export function listUntouched(draft: State, { desired }: ReportOptions): void {
   if (!desired || draft.desiredListed) return;
   draft.desiredListed = true;
-  const operations = planOperations(draft);
+  const operations = draft.operations.toArray();
   const seen = new ObjectIndex<ObjectRef>(operations);
   const untouched: Operation[] = [];
   for (const { group = "", ...rest } of desired) {

@@ -1,20 +1,23 @@
 import { cleanMessage } from "../kube/redact/index.js";
 import { sameOperation } from "../report/diff.js";
-import { isFinished, planOf } from "../report/operation.js";
+import { isFinished, isOnObject, planOf } from "../report/operation.js";
+import { flawOf } from "../report/standing.js";
 import { addOperation, listUntouched, setFacts } from "./graph.js";
 import type { Close, Key, Open, PlanChange, Step } from "./model/change.js";
-import { draftOf, positionOf, type ReportOptions, type State } from "./model/state.js";
+import { draftOf, planEntries, positionOf, type ReportOptions, type State } from "./model/state.js";
 import { advance, finishStage, startNext, startStage } from "./progress.js";
 import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
-import { giveUp, observe, sealObserved } from "./second-source.js";
+import { explain, giveUp, observe, sealObserved } from "./second-source.js";
+import { onSide } from "./sides.js";
 import { addNote, addRunProblem, clearOnOpen, endLog } from "./verdict/run-problems.js";
 import { addDoubt, closePlan, listMessages, verdictOf } from "./verdict/verdict.js";
 
 /** The state after one step. Pure: it leaves `state` as it was, and reads no clock. */
-export function reduce(state: State, { time, changes }: Step, options: ReportOptions): State {
+export function reduce(state: State, { time, changes, side }: Step, options: ReportOptions): State {
   const draft = draftOf(state);
-  for (const change of changes) applyChange(draft, change, time, options);
+  if (side) applyOnSide(draft, side, changes, time, options);
+  else for (const change of changes) applyChange(draft, change, time, options);
   if (changes.length > (changes[0]?.kind === "add" ? 2 : 1)) keepUnchanged(draft, state);
   if (draft.planned) listUntouched(draft, options);
   // Waiting until they are a third of the report spreads the cost of dropping them.
@@ -23,6 +26,22 @@ export function reduce(state: State, { time, changes }: Step, options: ReportOpt
   if (draft.runProblems !== state.runProblems || draft.notes !== state.notes || draft.outcome !== state.outcome)
     listMessages(draft);
   return draft;
+}
+
+function applyOnSide(
+  draft: State,
+  side: number,
+  changes: PlanChange[],
+  time: string | undefined,
+  options: ReportOptions,
+): void {
+  const gaveUp = draft.hold?.gaveUp;
+  const own = { ...options, desired: undefined };
+  onSide(draft, side, () => {
+    for (const it of changes)
+      applyChange(draft, gaveUp && it.kind === "close" ? { ...it, doubt: undefined } : it, time, own);
+  });
+  listMessages(draft);
 }
 
 /** The changes of one step can undo each other. What ends as it began keeps its identity. */
@@ -60,7 +79,8 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
       draft.planned = change.planned;
       break;
     case "error": {
-      const { message, work, until } = change;
+      const { message, work, until, unlessExplained } = change;
+      if (unlessExplained && planEntries(draft).some(([, it]) => isOnObject(it) && flawOf(it) === "Failed")) break;
       addRunProblem(draft, { flaw: "Failed", message: cleanMessage(message, options.maxMessageBytes), work, until });
       if (!draft.plan.open && !draft.hold) draft.outcome = "Failed";
       break;
@@ -87,7 +107,14 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
     case "release":
       release(draft, { kind: "close", ...draft.hold?.close, time }, options);
       break;
+    case "doubt":
+      addRunProblem(draft, { flaw: "Incomplete", message: change.message, work: undefined });
+      break;
+    case "explain":
+      explain(draft, change, time, options);
+      break;
     case "observe":
+      if (!draft.plan.open) openPlan(draft, { kind: "open", planned: false }, options);
       observe(draft, change, time, options);
       break;
     case "give-up":
@@ -105,8 +132,10 @@ function openPlan(draft: State, { planned, dryRun, scope, tool }: Open, options:
   const { size } = draft.operations;
   // A run that failed before it had any operation takes no ordinal.
   const last = size > draft.plan.first && draft.operations.get(size - 1);
-  const ordinal = last ? planOf(last.id) + 1 : draft.plan.ordinal;
-  const run = draft.plan.run + 1;
+  const { sides } = draft;
+  const ordinal = sides ? sides.ordinal + 1 : last ? planOf(last.id) + 1 : draft.plan.ordinal;
+  const run = (sides ?? draft.plan).run + 1;
+  draft.sides &&= { ...draft.sides, ordinal, run };
   draft.plan = { ordinal, run, open: true, dryRun, scope, tool, first: size, index: { positions: [], size } };
   draft.superseded = undefined;
   draft.outcome = "Running";

@@ -1,9 +1,9 @@
 import { maybeSame, ObjectIndex, type ScopedRef } from "../kube/identity.js";
-import { isOnObject, NO_OBJECT, operationId, stageId } from "../report/operation.js";
+import { isOnObject, NO_OBJECT, operationId, planOf, stageId } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import { addOperation } from "./graph.js";
 import type { Add, Key, SecondSourceChange } from "./model/change.js";
-import { amend, planOperations, positionOf, type ReportOptions, type State } from "./model/state.js";
+import { amend, positionOf, type ReportOptions, type State } from "./model/state.js";
 import { advance, finishStage, startStage } from "./progress.js";
 
 type Change<Kind> = Extract<SecondSourceChange, { kind: Kind }>;
@@ -11,22 +11,40 @@ type Listed = ScopedRef & { position: number };
 
 const STAGE = "cluster-0";
 
-/** The waits of a plan, by object, and how far it has been read. Only a cache: a plan gets a new `index` if it is reordered. */
-const waitsOf = new WeakMap<object, { waits: ObjectIndex<Listed>; read: number }>();
+/** The report's waits, and how far it has been read. Only a cache: a plan gets a new `index` if the report is reordered. */
+const caches = new WeakMap<object, { byObject: ObjectIndex<Listed>; byId: Map<string, number>; read: number }>();
 
-function findWait(draft: State, object: Change<"observe">["object"], absence?: boolean): number | undefined {
-  const { index, first } = draft.plan;
-  const cache = waitsOf.get(index) ?? { waits: new ObjectIndex<Listed>(), read: first };
-  waitsOf.set(index, cache);
+function waitsIn(draft: State): { byObject: ObjectIndex<Listed>; byId: ReadonlyMap<string, number> } {
+  const { index, ordinal } = draft.plan;
+  const cache = caches.get(index) ?? { byObject: new ObjectIndex<Listed>(), byId: new Map(), read: 0 };
+  caches.set(index, cache);
   for (; cache.read < draft.operations.size; cache.read++) {
     const operation = draft.operations.get(cache.read) as Operation;
-    if (operation.category === "track") cache.waits.add({ ...operation, position: cache.read });
+    if (operation.category !== "track") continue;
+    cache.byId.set(operation.id, cache.read);
+    if (planOf(operation.id) === ordinal) cache.byObject.add({ ...operation, position: cache.read });
   }
-  return cache.waits.find(object, ({ position }) => {
+  return cache;
+}
+
+/** The position of the open plan's latest wait for an object. */
+function findWait(draft: State, object: Change<"observe">["object"], absence?: boolean): number | undefined {
+  return waitsIn(draft).byObject.find(object, ({ position }) => {
     const it = draft.operations.get(position);
     const sameWait = absence === undefined || (it?.type === "TrackAbsence") === absence;
     return !!it && sameWait && it.iteration === object.iteration && maybeSame(it, object);
   })?.position;
+}
+
+export function explain(
+  draft: State,
+  { id, progress }: Change<"explain">,
+  time: string | undefined,
+  options: ReportOptions,
+): void {
+  const plans = [draft, ...(draft.sides?.parked.values() ?? [])].map(({ plan }) => plan);
+  const open = plans.some(({ open, ordinal }) => open && ordinal === planOf(id));
+  advance(draft, waitsIn(draft).byId.get(id) ?? -1, open ? progress : { cause: progress.cause }, time, options);
 }
 
 export function observe(
@@ -35,9 +53,7 @@ export function observe(
   time: string | undefined,
   options: ReportOptions,
 ): void {
-  if (!draft.plan.open) return;
-  const position =
-    findWait(draft, change.object, change.absence) ?? (change.add ? addWait(draft, change, time, options) : -1);
+  const position = findWait(draft, change.object, change.absence) ?? addWait(draft, change, time, options);
   advance(draft, position, change.progress, time, options);
 }
 
@@ -88,17 +104,18 @@ export function giveUp(
 ): void {
   draft.hold = { ...draft.hold, gaveUp: message };
   draft.serial = undefined;
-  const { first } = draft.plan;
-  const operations = planOperations(draft);
-  const running = operations.flatMap((it, i) => (isOnObject(it) && it.status === "Progressing" ? first + i : []));
-  const failed = culprits?.flatMap((it) => findWait(draft, it) ?? []) ?? running;
+  const operations = draft.operations.toArray();
+  const running = operations.flatMap((it, i) => (isOnObject(it) && it.status === "Progressing" ? i : []));
+  const failed =
+    culprits?.flatMap((it) => (typeof it === "string" ? waitsIn(draft).byId.get(it) : findWait(draft, it)) ?? []) ??
+    running;
   for (const position of failed)
     advance(draft, position, { status: "Failed", reason: culprits ? "Error" : "Timeout" }, time, options);
 
   const blockedBy = draft.operations.get(failed[0] ?? -1)?.id;
   for (const [i, { category, status }] of blockedBy ? operations.entries() : []) {
     if (status !== "Pending") continue;
-    if (category === "resource") amend(draft, first + i, { status: "Canceled", reason: "DependencyFailed", blockedBy });
-    if (category === "track") amend(draft, first + i, { status: "Canceled", reason: "Skipped" });
+    if (category === "resource") amend(draft, i, { status: "Canceled", reason: "DependencyFailed", blockedBy });
+    if (category === "track") amend(draft, i, { status: "Canceled", reason: "Skipped" });
   }
 }

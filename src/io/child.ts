@@ -1,9 +1,10 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { statSync } from "node:fs";
-import type { Readable } from "node:stream";
+import type { Readable, Writable } from "node:stream";
 import { defer, finalize, forkJoin, map, Observable, toArray } from "rxjs";
 import { InputError } from "../core/limits.js";
-import { hasHelm } from "./processes.js";
+import { startGuard } from "./guard.js";
+import { isInGroup } from "./processes.js";
 import { describeSystemError } from "./system.js";
 
 /** How a command ended: with a code, or by a signal. */
@@ -15,11 +16,13 @@ export interface Exit {
 export interface Child {
   stdout: Observable<Uint8Array>;
   stderr: Observable<Uint8Array>;
+  /** Given if it was started with a pipe for input. */
+  stdin: Writable | null;
   /** Settles once its output has ended. Rejects if it could not be started. */
   exit: Promise<Exit>;
   /**
    * Signals it and all that it started. They are killed at a second call, or if they outlast the grace period. That
-   * period does not end while Helm is among them, since a killed Helm leaves its release stuck.
+   * period does not end while a `spared` program is among them.
    */
   stop(signal: NodeJS.Signals): void;
 }
@@ -43,11 +46,13 @@ const HAS_GROUPS = process.platform !== "win32";
 export function startChild(
   [program = "", ...args]: readonly string[],
   { cwd, env }: ChildOptions,
-  stdin: "inherit" | "ignore",
+  stdin: "inherit" | "ignore" | "pipe",
+  spared: readonly string[] = [],
 ): Child {
   if (cwd) checkFolder(cwd);
   const child = spawn(program, args, { cwd, env, detached: HAS_GROUPS, stdio: [stdin, "pipe", "pipe"] });
-  const { pid, stdout, stderr } = child;
+  const { pid } = child;
+  const [stdout, stderr] = [child.stdout as Readable, child.stderr as Readable];
   const guard = pid && HAS_GROUPS ? startGuard(pid) : undefined;
   const timers: NodeJS.Timeout[] = [];
   let over = !pid;
@@ -60,8 +65,10 @@ export function startChild(
       // It has gone already.
     }
   };
-  const afterHelm = (ms: number, action: () => void): void => {
-    timers.push(setTimeout(() => (stopping && pid && hasHelm(pid) ? afterHelm(LINGER_MS, action) : action()), ms));
+  const afterSpared = (ms: number, action: () => void): void => {
+    timers.push(
+      setTimeout(() => (stopping && pid && isInGroup(pid, spared) ? afterSpared(LINGER_MS, action) : action()), ms),
+    );
   };
   const abandonOutput = (): void => {
     if (stopping) kill("SIGKILL");
@@ -75,9 +82,9 @@ export function startChild(
     child.on("error", (error) =>
       reject(new InputError(`cannot run ${program.split(/\s-/)[0]}: ${describeFailure(error, program)}`)),
     );
-    child.on("exit", () => afterHelm(LINGER_MS, () => setImmediate(abandonOutput)));
+    child.on("exit", () => afterSpared(LINGER_MS, () => setImmediate(abandonOutput)));
     child.on("close", (code, signal) => {
-      if (stopping && pid && !hasHelm(pid)) kill("SIGKILL");
+      if (stopping && pid && !isInGroup(pid, spared)) kill("SIGKILL");
       over = true;
       guard?.kill("SIGKILL");
       for (const timer of timers) clearTimeout(timer);
@@ -94,13 +101,14 @@ export function startChild(
     });
 
   return {
+    stdin: child.stdin,
     stdout: read(stdout),
     stderr: read(stderr),
     exit,
     stop(signal) {
       if (over) return;
       kill(stopping ? "SIGKILL" : signal);
-      if (!stopping) afterHelm(GRACE_MS, () => kill("SIGKILL"));
+      if (!stopping) afterSpared(GRACE_MS, () => kill("SIGKILL"));
       stopping = true;
     },
   };
@@ -120,15 +128,6 @@ export function outputOf(
     const { exit, stdout, stderr, stop } = startChild(command, options, "ignore");
     return forkJoin({ exit, stdout: textOf(stdout), stderr: textOf(stderr) }).pipe(finalize(() => stop("SIGKILL")));
   });
-}
-
-/** No handler of ours runs on SIGKILL. This waits for its input to close, as it then does, and kills the group. */
-function startGuard(group: number): ChildProcess {
-  const script = 'read _; kill -s KILL -- "-$0"';
-  return spawn("/bin/sh", ["-c", script, String(group)], { detached: true, stdio: ["pipe", "ignore", "ignore"] }).on(
-    "error",
-    () => {},
-  );
 }
 
 /** A background job would die of SIGPIPE at its next write if nobody read its output. */

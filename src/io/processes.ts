@@ -1,21 +1,30 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 
-/** Whether a process of this group is Helm, and still running. */
-export function hasHelm(group: number): boolean {
-  return listProcesses().some((line) => new RegExp(`^\\s*${group} [^Z]\\S* +(?:.*/)?helm\\d?$`).test(line));
+const HAS_PROC = existsSync("/proc/self/stat");
+
+/** Whether one of these programs is running in a process group. A version may follow its name, as in `helm3`. */
+export function isInGroup(group: number, programs: readonly string[]): boolean {
+  const pattern = new RegExp(`^\\s*${group} [^Z]\\S* +(?:.*/)?(?:${programs.join("|")})\\d?$`);
+  return programs.length > 0 && listProcesses().some((line) => pattern.test(line));
+}
+
+/** Whether any process may have this text in its environment. Only Linux can rule that out. */
+export function isInAnyEnvironment(text: string): boolean {
+  return !HAS_PROC || readEach("environ").some((it) => it.includes(text));
 }
 
 /** A line for each: its group, its state and its name. */
 function listProcesses(): string[] {
   // A container often has no `ps`, and only Linux has /proc.
-  if (!existsSync("/proc/self/stat"))
-    return attempt(() => execFileSync("ps", ["-Ao", "pgid=,stat=,comm="]).toString()).split("\n");
+  if (!HAS_PROC) return attempt(() => execFileSync("ps", ["-Ao", "pgid=,stat=,comm="]).toString()).split("\n");
+  return readEach("stat").map((it) => it.replace(/^\d+ \((.*)\) (\S) \d+ (\d+).*/s, "$3 $2 $1"));
+}
+
+function readEach(file: string): string[] {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
-    .map((pid) =>
-      attempt(() => readFileSync(`/proc/${pid}/stat`, "utf8")).replace(/^\d+ \((.*)\) (\S) \d+ (\d+).*/s, "$3 $2 $1"),
-    );
+    .map((pid) => attempt(() => readFileSync(`/proc/${pid}/${file}`, "utf8")));
 }
 
 function attempt(read: () => string): string {

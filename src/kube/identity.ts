@@ -20,7 +20,7 @@ export interface ObjectRef {
   readonly namespace: string;
 }
 
-export const SCOPE_PARTS = ["kubeconfig", "context", "namespace", "package", "release"] as const;
+export const SCOPE_PARTS = ["kubeconfig", "context", "namespace", "package", "release", "server"] as const;
 
 /** Where a command acted, as far as the log shows. */
 export type Scope = { readonly [Part in (typeof SCOPE_PARTS)[number]]?: string };
@@ -53,12 +53,20 @@ export function maybeSame(a: ScopedRef, b: ScopedRef): boolean {
   return (
     !differ(namespaceOf(a), namespaceOf(b)) &&
     (a.Group === b.Group || lacksGroup(a) || lacksGroup(b)) &&
-    SCOPE_PARTS.every((part) => part === "namespace" || !differ(a.scope?.[part], b.scope?.[part]))
+    maybeSameWork(a.scope, b.scope)
   );
 }
 
 export function maybeSameScope(a: Scope | undefined, b: Scope | undefined): boolean {
-  return SCOPE_PARTS.every((part) => !differ(a?.[part], b?.[part]));
+  return !differ(a?.namespace, b?.namespace) && maybeSameWork(a, b);
+}
+
+/** Whether two scopes can be of one cluster, and of one package or release. Several contexts can lead to one server. */
+function maybeSameWork(a: Scope | undefined, b: Scope | undefined): boolean {
+  if (!a || !b) return true;
+  const sameCluster =
+    a.server && b.server ? a.server === b.server : !differ(a.kubeconfig, b.kubeconfig) && !differ(a.context, b.context);
+  return sameCluster && !differ(a.package, b.package) && !differ(a.release, b.release);
 }
 
 /** Its own namespace, or else that of the command. */

@@ -123,3 +123,9 @@ export function isBuiltIn(group: string, kind: string): boolean {
 export function isAlwaysReady(group: string, kind: string): boolean {
   return isBuiltIn(group, kind) && !WITH_STATUS.has(kind.toLowerCase());
 }
+
+/** The built-in kind that a command line means, unless it gives another group, as in `services.serving.knative.dev`. */
+export function builtInKind(spelling: string): GroupKind | undefined {
+  const [short, group] = [shortKindOf(spelling), /\.(?:v\d\w*\.)?(.*)/s.exec(spelling)?.[1]];
+  return KINDS.find((it) => it.kind.toLowerCase() === short && it.group === (group ?? it.group));
+}

@@ -91,10 +91,10 @@ export class Ending {
       const error: EventOf<"error"> = { type: "error", error: `the command exited with code ${code}` };
       run.bounds.note(error);
       this.onError(error, false);
-    } else if (!run.bounds.begun && !run.bounds.startSeen) {
+    } else if (!run.bounds.begun) {
       // kubectl prints nothing when there is nothing to do.
       if (producer) run.bounds.note({ type: "totals", producer, action: "Apply", failures: 0 });
-      else this.doubt ??= UNREAD;
+      else if (!run.bounds.startSeen) this.doubt ??= UNREAD;
     }
     this.close();
   }

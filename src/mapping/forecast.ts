@@ -19,6 +19,8 @@ export interface Forecast {
   fixed: boolean;
   /** The user did not ask for it, so it must not change the verdict. */
   unasked?: true;
+  /** Whether all of it has been done elsewhere, as by the calls of a script. */
+  isMoot?(): boolean;
   /** All that it expects to be applied. */
   objects(): Identifier[];
   /** Names what must hold for kubectl to apply the object, if that is something that its output does not show. */

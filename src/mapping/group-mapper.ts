@@ -65,7 +65,7 @@ export class GroupMapper implements RunMapper {
   /** Gives the forecast a step of its own, so that the first report has it all Pending. */
   announce(time: string | undefined, event?: ApplierEvent): void {
     const { expected } = this.carried;
-    if (!expected || this.#offered) return;
+    if (!expected || this.#offered || expected.isMoot?.()) return;
     this.#offered = true;
     const run = this.#run;
     const { traits, destroy, producer } = this.bounds;

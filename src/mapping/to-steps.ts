@@ -106,7 +106,7 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
       },
       end(broken) {
         awaitQuiet(false);
-        if (!heard && !forecast) return;
+        if (!heard && (!forecast || forecast.isMoot?.())) return;
         groups?.announce(time);
         runTime = timeOn(scheduler) ?? runTime;
         if (broken) mapper.doubt ??= DOUBTS.unreadable;

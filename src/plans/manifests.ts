@@ -57,6 +57,8 @@ export interface Applier {
   recursive?: boolean;
   /** For objects that name none. */
   namespace?: string;
+  /** The folder that it renders with kustomize. */
+  kustomization?: string;
 }
 
 export function isManifest(document: unknown): boolean {
@@ -123,7 +125,7 @@ function layersOf(manifests: readonly Manifest[]): Identifier[][] {
 function readManifests(document: unknown, origin: Origin | undefined): Manifest[] {
   const it = head.safeParse(document).data;
   if (!it || PACKAGE_FILES.test(`${it.apiVersion} ${it.kind}`)) return [];
-  if (it.items && it.kind.endsWith("List")) return it.items.flatMap((item) => readManifests(item, origin));
+  if (it.items) return it.items.flatMap((item) => readManifests(item, origin));
   const { data, error } = manifestSchema.safeParse(document);
   if (!data?.metadata.name && generated.safeParse(document).success) return [];
   if (data) return [{ ...data, origin }];

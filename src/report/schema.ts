@@ -20,7 +20,14 @@ const progrepOperation = z.object({
 
 const text = z.string().optional();
 
-export const scopeSchema = z.object({ kubeconfig: text, context: text, namespace: text, package: text, release: text });
+export const scopeSchema = z.object({
+  kubeconfig: text,
+  context: text,
+  namespace: text,
+  package: text,
+  release: text,
+  server: text,
+});
 
 export const causeSchema = z.object({
   /** Kubernetes' own word, such as `CrashLoopBackOff`. */

@@ -82,6 +82,8 @@ export interface RunError {
   kind: "error";
   message: string;
   work?: Work;
+  /** It is left out if an object of the plan has failed, which a second source may have decided. */
+  unlessExplained?: boolean;
   /**
    * What clears it besides a retry of its work. `reconnected`: the tool's next run, if this one did nothing.
    * `next-sync`: the tool's next run. `script-goes-on`: any later run.
@@ -121,13 +123,20 @@ export type SecondSourceChange =
   /** Until `release`, a plan stays open past its `close`, unless another opens. */
   | { kind: "hold" }
   | { kind: "release" }
-  /** Moves on the open plan's latest wait for an object. With `add`, one is listed if it has none. */
-  | { kind: "observe"; object: ScopedRef & { iteration: number }; absence: boolean; progress: Progress; add?: boolean }
+  /** Moves a wait on. If its plan has closed, it takes only a cause. */
+  | { kind: "explain"; id: string; progress: Progress }
+  /** Moves on the open plan's latest wait for an object, which is listed first if there is none. */
+  | { kind: "observe"; object: ScopedRef & { iteration: number }; absence: boolean; progress: Progress }
+  /** A reason that the outcome cannot be Succeeded, which no later work settles. */
+  | { kind: "doubt"; message: string }
   /**
    * Gives up on the run: fails what is under way, or with `culprits` only their waits, and cancels what they hold up.
    * The outcome is then Failed, with `message` as its error if no operation shows why.
    */
-  | { kind: "give-up"; message: string; culprits?: readonly (ScopedRef & { iteration: number })[] };
+  | { kind: "give-up"; message: string; culprits?: readonly Culprit[] };
+
+/** A wait by its id or, if it was listed by `observe`, by its object. */
+export type Culprit = string | (ScopedRef & { iteration: number });
 
 /** All that a source can say to the reducer. */
 export type PlanChange =
@@ -155,6 +164,8 @@ export type PlanChange =
 export interface Step {
   time: string | undefined;
   changes: PlanChange[];
+  /** Names a source that runs beside the main one, such as one call of a script, and has plans of its own. From 1. */
+  side?: number;
 }
 
 /** The usual reasons for a doubt. */

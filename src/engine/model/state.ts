@@ -38,7 +38,29 @@ interface PlanState extends Readonly<PlanFacts> {
   readonly index: { readonly positions: number[]; size: number };
 }
 
-export interface State {
+/** What each source of plans has to itself. */
+export interface SourceState {
+  plan: PlanState;
+  /** The latest StageEnd, which the next stage depends on. */
+  sink: string | undefined;
+  /** The serial stage that is under way: its StageStart's id, and the index of its latest operation to start. */
+  serial: { readonly start: string; readonly cursor: number } | undefined;
+  /** This plan's superseded operations, newest first. */
+  superseded: IdList | undefined;
+}
+
+/** The sources beside the main one. Their operations and its own lie in the report in the order of their listing. */
+export interface Sides {
+  /** Those that have a plan open, and during one's step the main source, under 0. */
+  readonly parked: ReadonlyMap<number, SourceState>;
+  /** The highest ordinal and run that any source has been given. */
+  readonly ordinal: number;
+  readonly run: number;
+}
+
+export interface State extends SourceState {
+  /** Undefined until a step has come from one. */
+  sides: Sides | undefined;
   operations: Vector<Operation>;
   /** The operations that the step began with. Any others are the draft's own. */
   base: Vector<Operation> | undefined;
@@ -47,13 +69,6 @@ export interface State {
   planned: boolean;
   errors: readonly string[];
   warnings: readonly string[];
-  plan: PlanState;
-  /** The latest StageEnd, which the next stage depends on. */
-  sink: string | undefined;
-  /** The serial stage that is under way: its StageStart's id, and the index of its latest operation to start. */
-  serial: { readonly start: string; readonly cursor: number } | undefined;
-  /** This plan's superseded operations, newest first. */
-  superseded: IdList | undefined;
   /** The operations that failed or were interrupted, and that nothing has cleared. Brought up to date as a plan ends. */
   ledger: Ledger;
   /** The same for whole runs. `errors` and the first `warnings` are drawn from these. */
@@ -104,6 +119,7 @@ export function initialState(): State {
     kept: 0,
     hold: undefined,
     desiredListed: false,
+    sides: undefined,
   };
 }
 
@@ -127,6 +143,7 @@ export function draftOf(state: State): State {
     kept: state.kept,
     hold: state.hold,
     desiredListed: state.desiredListed,
+    sides: state.sides,
   };
 }
 
@@ -139,8 +156,10 @@ export function operationAt(state: State, key: Key | undefined): Operation | und
   return state.operations.get(positionOf(state, key));
 }
 
-export function planOperations({ operations, plan }: State): Operation[] {
-  return operations.toArray(plan.first);
+/** The plan's operations, each with its index. */
+export function planEntries({ operations, plan, sides }: State): [position: number, operation: Operation][] {
+  const entries = operations.toArray(plan.first).map((it, i): [number, Operation] => [plan.first + i, it]);
+  return sides ? entries.filter(([, { id }]) => planOf(id) === plan.ordinal) : entries;
 }
 
 export function append(draft: State, key: Key, operation: Operation, options: ReportOptions): void {
@@ -148,8 +167,9 @@ export function append(draft: State, key: Key, operation: Operation, options: Re
   const limit = options.maxOperations ?? DEFAULT_LIMITS.maxOperations;
   if (size >= limit) throw new InputError(`the report would hold more than ${limit} operations`, "maxOperations");
   // States share one index. It only grows, and its new entries point past an older state's end, so that state sees no
-  // change. Only a state that is reduced a second time needs a copy.
-  if (draft.plan.index.size !== size) reindex(draft, (position) => (position < size ? position : undefined));
+  // change. Only a state that is reduced a second time, or that another source has added to, needs a copy.
+  if (draft.plan.index.size !== size)
+    draft.plan = reindexed(draft.plan, size, (position) => (position < size ? position : undefined));
   const { index } = draft.plan;
   index.positions[key] = size;
   index.size++;
@@ -174,21 +194,29 @@ export function rebuild(draft: State, operations: readonly Operation[]): void {
   const old = draft.operations;
   const positions = new Map(operations.map(({ id }, position) => [id, position]));
   const moved = (position: number): number | undefined => positions.get(old.get(position)?.id ?? "");
-  const first = operations.findIndex(({ id }) => planOf(id) >= draft.plan.ordinal);
   draft.operations = Vector.from(operations);
   draft.counts = countsOf(operations);
-  draft.plan = { ...draft.plan, first: first < 0 ? operations.length : first };
-  draft.serial &&= { ...draft.serial, cursor: moved(draft.serial.cursor) ?? -1 };
   draft.ledger = draft.ledger.moved(moved);
-  reindex(draft, moved);
+  const follow = ({ plan, serial }: SourceState): Pick<SourceState, "plan" | "serial"> => {
+    const first = operations.findIndex(({ id }) => planOf(id) >= plan.ordinal);
+    return {
+      plan: reindexed({ ...plan, first: first < 0 ? operations.length : first }, operations.length, moved),
+      serial: serial && { ...serial, cursor: moved(serial.cursor) ?? -1 },
+    };
+  };
+  Object.assign(draft, follow(draft));
+  draft.sides &&= {
+    ...draft.sides,
+    parked: new Map([...draft.sides.parked].map(([side, source]) => [side, { ...source, ...follow(source) }])),
+  };
 }
 
-function reindex(draft: State, moved: (position: number) => number | undefined): void {
+function reindexed(plan: PlanState, size: number, moved: (position: number) => number | undefined): PlanState {
   const positions: number[] = [];
   // In an endless plan most keys have been dropped. Unlike a loop, this costs nothing for the holes that they left.
-  for (const [key, old] of Object.entries(draft.plan.index.positions)) {
+  for (const [key, old] of Object.entries(plan.index.positions)) {
     const position = moved(old);
     if (position !== undefined) positions[Number(key)] = position;
   }
-  draft.plan = { ...draft.plan, index: { positions, size: draft.operations.size } };
+  return { ...plan, index: { positions, size } };
 }

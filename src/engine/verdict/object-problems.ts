@@ -78,8 +78,10 @@ function clearRelease(
     const plan = planOf(draft.operations.get(link.position)?.id ?? "");
     for (let position = link.position + 1; ; position++) {
       const operation = draft.operations.get(position);
-      if (!operation || planOf(operation.id) !== plan) break;
-      const problems = flawOf(operation) ? problemsOf(operation) : [];
+      const own = !!operation && planOf(operation.id) === plan;
+      // Only the plans of a script's calls can lie among one another.
+      if (!operation || !(own || draft.sides)) break;
+      const problems = own && flawOf(operation) ? problemsOf(operation) : [];
       const index = problems.findIndex((it) => it.position === position);
       for (const problem of index < 0 ? [] : problems.splice(index, 1)) markCleared(draft, problem, clearedBy);
     }

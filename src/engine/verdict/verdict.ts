@@ -8,21 +8,21 @@ import { type Flaw, intentOf, isAchieved } from "../../report/standing.js";
 import { MAX_LISTED } from "../../report/vocabulary.js";
 import { type Close, DOUBTS, type Work } from "../model/change.js";
 import type { RunProblem } from "../model/ledger.js";
-import { planOperations, type ReportOptions, replace, type State } from "../model/state.js";
+import { planEntries, type ReportOptions, replace, type State } from "../model/state.js";
 import { judge, markCleared } from "./object-problems.js";
 import { addRunProblem, clearOnClose } from "./run-problems.js";
 
 /** Ends what is unfinished in the plan, and settles which problems stand after it. */
 export function closePlan(draft: State, close: Close, options: ReportOptions): void {
-  const { first } = draft.plan;
-  const operations = planOperations(draft).map((before, i) => {
+  const entries = planEntries(draft);
+  const operations = entries.map(([position, before]) => {
     const after = cutOff(before, close.time);
-    if (after !== before) replace(draft, first + i, before, after);
+    if (after !== before) replace(draft, position, before, after);
     return after;
   });
 
   const superseded = judgeSuperseded(draft, options);
-  const positions = operations.flatMap(({ id }, i) => (superseded.has(id) ? [] : first + i));
+  const positions = entries.flatMap(([position, { id }]) => (superseded.has(id) ? [] : position));
   // A stored plan has settled its own failures. Its successes can clear only those of earlier logs.
   judge(draft, positions, { strict: options.strict, stored: close.stored !== undefined });
   for (const problem of clearOnClose(draft, operations, close)) clearInterrupted(draft, problem, operations);
@@ -49,8 +49,7 @@ export function judgeSuperseded(draft: State, { strict }: ReportOptions): Set<st
     if (!link.judged) fresh.add(link.id);
   }
   if (fresh.size === 0) return ids;
-  for (const [i, { id }] of planOperations(draft).entries())
-    if (fresh.has(id)) judge(draft, [draft.plan.first + i], { strict });
+  for (const [position, { id }] of planEntries(draft)) if (fresh.has(id)) judge(draft, [position], { strict });
   return ids;
 }
 

@@ -1,7 +1,6 @@
 import { catchError, map, of } from "rxjs";
-import type { ChildOptions } from "../../io/child.js";
-import { connect } from "../../io/kubernetes/connection.js";
-import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
+import type { Access } from "../../io/kubernetes/access.js";
+import type { Connection } from "../../io/kubernetes/connection.js";
 import { type ApiResource, discover } from "../../io/kubernetes/discovery.js";
 import { list } from "../../io/kubernetes/list-watch.js";
 import type { Finding } from "../../kube/causes/finding.js";
@@ -11,6 +10,7 @@ import { maskSecrets } from "../../kube/redact/credentials.js";
 import { cleanMessage } from "../../kube/redact/index.js";
 import type { Operation } from "../../report/schema.js";
 import { type Answer, Answers } from "./answers.js";
+import type { Place } from "./place.js";
 import { ClusterView, type ViewListener } from "./view.js";
 
 /** What the cluster has for an operation's object. */
@@ -18,8 +18,7 @@ export type Sighting =
   | { state: "pending" }
   /** `sinceMs`: for how long. Infinite if that is for good. */
   | { state: "unknown"; why: string; sinceMs: number }
-  /** `guessed`: nothing said which namespace to look in. */
-  | { state: "absent"; guessed: boolean }
+  | { state: "absent" }
   | { state: "present"; object: KubeObject; view: ClusterView };
 
 const ASK_AGAIN_MS = 2000;
@@ -37,19 +36,18 @@ export class Clusters {
   #round = 0;
 
   constructor(
-    private readonly options: ClusterOptions & ChildOptions & { unreachable?: string },
+    private readonly connect: (access: Access | Error) => Promise<Connection>,
     private readonly listener: ViewListener,
   ) {
     this.#answers = new Answers(listener.onChange);
   }
 
-  find(operation: Operation): Sighting {
-    const { Group, Kind, name, scope } = operation;
-    const { kubeconfig = this.options.kubeconfig, context = this.options.context } = scope ?? {};
-    const cluster = JSON.stringify([kubeconfig, context]);
+  find(operation: Operation, place: Place, absence: boolean): Sighting {
+    const { Group, Kind, name } = operation;
+    const { access } = place;
+    const cluster = access instanceof Error ? access.message : access.key;
     const connected = this.#answers.to(cluster, async () => {
-      if (this.options.unreachable) throw new Error(this.options.unreachable);
-      const view = new ClusterView(await connect({ ...this.options, kubeconfig, context }), this.#began, this.listener);
+      const view = new ClusterView(await this.connect(access), this.#began, this.listener);
       this.#views.add(view);
       return view;
     });
@@ -61,7 +59,7 @@ export class Clusters {
     const resource = discovered.value;
     if (!resource && !discovered.pending && !discovered.error) {
       const why = "the output does not give its kind's API group";
-      return Group ? { state: "absent", guessed: false } : { state: "unknown", why, sinceMs: Number.POSITIVE_INFINITY };
+      return Group ? { state: "absent" } : { state: "unknown", why, sinceMs: Number.POSITIVE_INFINITY };
     }
     if (!resource) {
       if (!this.#missing.has(kind)) this.#missing.set(kind, Date.now());
@@ -72,11 +70,26 @@ export class Clusters {
       );
     }
 
-    const place = resource.namespaced
-      ? this.#placeOf(operation, view, resource, kind)
-      : { namespace: "", guessed: false };
-    if (!place) return { state: "pending" };
-    const { current, trouble, items } = view.objects(resource, place.namespace);
+    const unplaced = (why: string): Sighting => {
+      this.listener.onTrouble(why);
+      return { state: "unknown", why: "its place is not known", sinceMs: Number.POSITIVE_INFINITY };
+    };
+    const usual = (access as Access).namespace;
+    // A version comes from a manifest, which would have given its namespace too.
+    const known = resource.namespaced
+      ? namespaceOf(operation) || (place.namespaceKnown || operation.Version ? usual : undefined)
+      : "";
+    const found = known === undefined ? this.#search(operation, view, resource, kind) : undefined;
+    if (known === undefined && !found) return { state: "pending" };
+    const namespace = known ?? chooseNamespace(operation, found ?? [], view.sinceOf(place.began), usual);
+    const label = labelOf(operation);
+    if (namespace === undefined) {
+      if (absence && found?.length === 0) return { state: "absent" };
+      return unplaced(
+        `the output does not say which namespace ${label} is in, and the cluster does not show it: give --namespace`,
+      );
+    }
+    const { current, trouble, items } = view.objects(resource, namespace);
     if (trouble)
       return {
         state: "unknown",
@@ -84,11 +97,19 @@ export class Clusters {
         sinceMs: trouble.final ? Number.POSITIVE_INFINITY : Date.now() - trouble.since,
       };
     const object = items.get(name);
-    return !current
-      ? { state: "pending" }
-      : object
-        ? { state: "present", object, view }
-        : { state: "absent", guessed: place.guessed };
+    if (!current) return { state: "pending" };
+    const written = operation.type === "Create" || operation.type === "Update";
+    const guessed = known === undefined || !place.clusterKnown;
+    const where = `${(access as Access).context ? `context ${(access as Access).context}` : "the cluster"}${namespace && `, namespace ${namespace}`}`;
+    if (guessed && !absence && this.#round > 0) {
+      if (written && !(object && changedAt(object) >= view.sinceOf(place.began)))
+        return unplaced(
+          `${label} was written, but not in ${where}, where it was looked for: give ${known === undefined ? "--namespace or " : ""}--context`,
+        );
+      if (!operation.Version)
+        this.listener.onTrouble(`the output does not say where its objects went, so they were looked for in ${where}`);
+    }
+    return object ? { state: "present", object, view } : { state: "absent" };
   }
 
   /** The last lines of the container that a finding is about. */
@@ -134,16 +155,11 @@ export class Clusters {
     return { state: "unknown", why, sinceMs };
   }
 
-  /** kubectl's lines have no namespaces, and a manifest may name any. So the object is looked for, if rights allow. */
-  #placeOf(operation: Operation, view: ClusterView, resource: ApiResource, kind: string) {
-    const { connection } = view;
-    // A version comes from a manifest, which would have given its namespace too.
-    const known = namespaceOf(operation) || (operation.Version || this.options.namespace ? connection.namespace : "");
-    if (known) return { namespace: known, guessed: false };
-
+  /** The objects of this kind and name in all namespaces, once they are known. Without the right, there are none. */
+  #search(operation: Operation, view: ClusterView, resource: ApiResource, kind: string): KubeObject[] | undefined {
     const read = (object: unknown): KubeObject => readObject(object, resource);
     const everywhere = () =>
-      list(connection, { path: resource.pathIn(undefined), metadataOnly: true, read }).pipe(
+      list(view.connection, { path: resource.pathIn(undefined), metadataOnly: true, read }).pipe(
         map(({ items }) => items),
         catchError(() => of([])),
       );
@@ -152,17 +168,20 @@ export class Clusters {
       this.#round ||
       (this.#firstAsked.get(operation.id) ??
         this.#firstAsked.set(operation.id, Math.ceil(Date.now() / ASK_AGAIN_MS)).get(operation.id));
-    const all = this.#answers.to(`${kind} ${moment}`, everywhere).value;
-    if (!all) return undefined;
-    const namesakes = all.filter(({ metadata }) => metadata.name === operation.name);
-    const changed = namesakes.filter((it) => changedAt(it) >= view.since);
-    const likely = (changed.length > 0 ? changed : namesakes).map(({ metadata }) => metadata.namespace ?? "");
-    if (likely.length === 1) return { namespace: likely[0] as string, guessed: false };
-    const namespace = (changed.length > 1 && likely[operation.iteration]) || connection.namespace;
-    if (likely.length > 1)
-      this.listener.onTrouble(
-        `several namespaces have a ${labelOf(operation)}, and the log does not say which is meant; that in ${namespace} is watched`,
-      );
-    return { namespace, guessed: true };
+    return this.#answers
+      .to(`${kind} ${moment}`, everywhere)
+      .value?.filter(({ metadata }) => metadata.name === operation.name);
   }
+}
+
+function chooseNamespace(
+  { type }: Operation,
+  namesakes: readonly KubeObject[],
+  since: number,
+  usual: string,
+): string | undefined {
+  // It may only be that other namespaces cannot be listed. What was written must then show that where it is looked for.
+  if (namesakes.length === 0) return type === "Create" || type === "Update" ? usual : undefined;
+  const likely = namesakes.length === 1 ? namesakes : namesakes.filter((it) => changedAt(it) >= since);
+  return likely.length === 1 ? likely[0]?.metadata.namespace : undefined;
 }

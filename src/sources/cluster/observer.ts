@@ -1,21 +1,25 @@
 import { asyncScheduler, auditTime, interval, merge, Observable, Subject } from "rxjs";
 import { timeOn } from "../../core/time.js";
-import type { PlanChange, Progress, Step } from "../../engine/model/change.js";
-import type { ChildOptions } from "../../io/child.js";
-import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
+import type { Culprit, PlanChange, Progress, Step } from "../../engine/model/change.js";
+import type { Access } from "../../io/kubernetes/access.js";
+import type { Connection } from "../../io/kubernetes/connection.js";
+import type { Scope } from "../../kube/identity.js";
 import { labelOf, ObjectIndex } from "../../kube/identity.js";
 import { diffReports } from "../../report/diff.js";
+import { planOf } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { HOOK, intentOf, isAchieved } from "../../report/standing.js";
 import { someOf } from "../../report/words.js";
 import { Clusters } from "./clusters.js";
+import type { Place } from "./place.js";
 import { Wait, type WaitSettings } from "./wait.js";
 
-export interface ObserverOptions extends ClusterOptions, ChildOptions, Omit<WaitSettings, "applied"> {
-  /** Why the cluster cannot be asked, if that is known already. */
-  unreachable?: string;
+export interface ObserverOptions extends Omit<WaitSettings, "applied"> {
+  connect(access: Access | Error): Promise<Connection>;
+  /** The place of a command that only its text tells of. */
+  guess(scope: Scope | undefined): Place;
   /** Told of the waits whose cause is hopeless, for as long as there are any. */
-  onHopeless(culprits: Operation[]): void;
+  onHopeless(culprits: Culprit[]): void;
 }
 
 const BATCH_MS = 100;
@@ -43,6 +47,9 @@ export class Observer {
   #listed = false;
   /** The applier's work on objects so far, by id. */
   readonly #work = new Map<string, Operation>();
+  readonly #places = new Map<string, Place | undefined>();
+  /** The plans whose release is under way. */
+  readonly #releasing = new Set<number>();
   readonly #troubles = new Set<string>();
   readonly #untold: string[] = [];
   #report: ProgressReport | undefined;
@@ -51,7 +58,7 @@ export class Observer {
   };
 
   constructor(private readonly options: ObserverOptions) {
-    this.#clusters = new Clusters(options, {
+    this.#clusters = new Clusters(options.connect, {
       onChange: () => this.#changed.next(),
       onTrouble: (message) => {
         if (!this.#troubles.has(message)) this.#untold.push(message);
@@ -70,21 +77,27 @@ export class Observer {
   }
 
   /** Takes each report of the plan, to learn what the applier has done and what it waits for. */
-  see(report: ProgressReport): void {
+  see(report: ProgressReport, place: Place | undefined): void {
     const changed = diffReports(this.#report, report);
     this.#report = report;
     if (this.#phase.is !== "explaining") return;
     for (const operation of changed) {
       const { id, category, status, reason, dryRun } = operation;
+      if (category === "release" && operation.verb)
+        this.#releasing[status === "Progressing" ? "add" : "delete"](planOf(id));
+      if (!this.#places.has(id)) this.#places.set(id, place);
       if (dryRun || (category !== "resource" && category !== "track")) continue;
       this.#work.set(id, operation);
       if (category !== "track") continue;
       // A wait that failed may be over before the cluster has been asked, as `kubectl wait` prints nothing until then.
       // A Job's own condition comes after its pod's cause, at the moment when the applier gives up.
       const unexplained = !operation.cause || operation.Kind === "Job";
-      const open = status === "Progressing" || (status === "Failed" && reason !== "Interrupted" && unexplained);
+      const provisional =
+        status === "Completed" && this.#waits.has(id) && this.#releasing.has(planOf(id)) && operation.Kind !== "Job";
+      const open =
+        provisional || status === "Progressing" || (status === "Failed" && reason !== "Interrupted" && unexplained);
       if (!open) this.#waits.delete(id);
-      else if (!this.#waits.has(id)) this.#waits.set(id, new Wait(operation, intentOf(operation) === "absence"));
+      else if (!this.#waits.has(id)) this.#waits.set(id, this.#waitFor(operation, intentOf(operation) === "absence"));
       if (open) this.#changed.next();
     }
   }
@@ -107,14 +120,14 @@ export class Observer {
       const twin = Version ? 0 : iteration;
       if (category !== "resource" || !touched || seen.find(operation, undefined, twin)) continue;
       seen.add(operation, twin);
-      if (!failed.find(operation)) waits.push(new Wait(operation, intentOf(operation) === "delete"));
+      if (!failed.find(operation)) waits.push(this.#waitFor(operation, intentOf(operation) === "delete"));
     }
     // What `kubectl rollout status` called ready must last too, even if this command did not apply it.
     const known = new ObjectIndex([...this.#work.values()].filter(({ category }) => category === "resource"));
     for (const it of this.#work.values()) {
       if (it.type !== "TrackReadiness" || it.verb || !isAchieved(it) || known.find(it) || failed.find(it)) continue;
       known.add(it);
-      waits.unshift(new Wait(it, false));
+      waits.unshift(this.#waitFor(it, false));
     }
     this.#explainOnly = [...this.#waits.values()].filter(({ operation }) => failed.find(operation));
     this.#waits.clear();
@@ -126,10 +139,14 @@ export class Observer {
 
   /** Ends once the waits that failed have their causes, or have had a moment to get them. */
   end(timedOut = false): void {
-    if (timedOut) this.#maybeHeld = untrackedDeletions([...this.#work.values()]).map((it) => new Wait(it, true));
+    if (timedOut) this.#maybeHeld = untrackedDeletions([...this.#work.values()]).map((it) => this.#waitFor(it, true));
     if (this.#phase.is === "deciding") this.#waits.clear();
     this.#phase = { is: "ending", by: Date.now() + LAST_LOOK_MS };
     this.#now.next();
+  }
+
+  #waitFor(operation: Operation, absence: boolean): Wait {
+    return new Wait(operation, absence, this.#places.get(operation.id) ?? this.options.guess(operation.scope));
   }
 
   #look(): PlanChange[] {
@@ -142,7 +159,15 @@ export class Observer {
     const told = deciding && !this.#listed && waits.some((it) => !it.progress) ? [] : waits;
     this.#listed ||= deciding && told === waits;
     const changes: PlanChange[] = [
-      ...told.flatMap((it) => it.news(deciding)),
+      ...told.flatMap((it) =>
+        it.news(
+          deciding,
+          it.progress,
+          this.#releasing.has(planOf(it.operation.id)) &&
+            this.#work.get(it.operation.id)?.status !== "Failed" &&
+            it.operation.Kind !== "Job",
+        ),
+      ),
       ...this.#explainOnly.flatMap((it) => it.news(false)),
       ...this.#maybeHeld.flatMap((it) => (it.cause ? it.news(true, TIMED_OUT) : [])),
     ];
@@ -153,7 +178,7 @@ export class Observer {
       (it) => it.isHopeless && (deciding || this.#work.get(it.operation.id)?.status === "Progressing"),
     );
     if (hopeless.length > 0 && phase.is !== "ending")
-      queueMicrotask(() => this.options.onHopeless(hopeless.map((it) => it.operation)));
+      queueMicrotask(() => this.options.onHopeless(hopeless.map((it) => (deciding ? it.operation : it.operation.id))));
     return changes;
   }
 

@@ -38,9 +38,9 @@ export class ClusterView {
     private readonly listener: ViewListener,
   ) {}
 
-  /** When the deploy began, by the server's clock and to the second, as its objects' times are. */
-  get since(): number {
-    return Math.floor((this.began + this.connection.now() - Date.now()) / 1000) * 1000;
+  /** A time of this machine, by the server's clock and to the second, as its objects' times are. */
+  sinceOf(time: number): number {
+    return Math.floor((time + this.connection.now() - Date.now()) / 1000) * 1000;
   }
 
   objects(resource: Pick<ApiResource, "group" | "kind" | "pathIn">, namespace: string): Watched<KubeObject> {
@@ -100,7 +100,8 @@ export class ClusterView {
 
   /** A pod that is older than the deploy had its restarts so far from something else. */
   #noteRestarts(object: KubeObject): KubeObject {
-    if (object.kind !== "Pod" || Date.parse(object.metadata.creationTimestamp ?? "") >= this.since) return object;
+    if (object.kind !== "Pod" || Date.parse(object.metadata.creationTimestamp ?? "") >= this.sinceOf(this.began))
+      return object;
     for (const { name, restartCount } of containerStatusesOf(object)) {
       const key = `${object.metadata.uid} ${name}`;
       if (restartCount > 0 && !this.#seen.has(object.metadata.uid)) this.#earlierRestarts.set(key, restartCount);

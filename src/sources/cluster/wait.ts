@@ -6,6 +6,7 @@ import { isAlwaysReady } from "../../kube/kinds.js";
 import type { Cause, Operation } from "../../report/schema.js";
 import { type Assessment, assess } from "./assess.js";
 import type { Clusters, Sighting } from "./clusters.js";
+import type { Place } from "./place.js";
 
 export interface WaitSettings {
   settleMs: number;
@@ -38,6 +39,7 @@ export class Wait {
   constructor(
     readonly operation: Operation,
     readonly absence: boolean,
+    readonly place: Place,
   ) {}
 
   get isHopeless(): boolean {
@@ -58,22 +60,25 @@ export class Wait {
         ? undefined
         : name === ""
           ? { state: "unknown", why: "the output does not name it", sinceMs: Number.POSITIVE_INFINITY }
-          : clusters.find(this.operation);
+          : clusters.find(this.operation, this.place, this.absence);
     this.pending = sighting?.state === "pending";
     if (sighting?.state === "present") this.#assess(sighting, clusters, settings);
     else if (sighting?.state !== "pending") this.#settleUnseen(sighting, settings);
   }
 
   /** What the plan has not been told yet. `decides`: the cluster gives the status too, and not only the cause. */
-  news(decides: boolean, standing = this.progress): SecondSourceChange[] {
+  news(decides: boolean, standing = this.progress, speaks = false): SecondSourceChange[] {
     const progress: Progress = { ...(decides && standing), object: this.#object, cause: this.cause ?? null };
     // Helm says nothing of an object until all are ready, so the cluster says which ones are.
-    if (!decides && this.operation.scope?.release && this.progress?.status === "Completed")
-      Object.assign(progress, this.progress, { ifRunning: true });
+    if (!decides && speaks && standing) progress.status = standing.status === "Completed" ? "Completed" : "Progressing";
     const text = JSON.stringify(progress);
     if (text === this.#told || (!this.cause && !progress.status && this.#told === "")) return [];
     this.#told = text;
-    return [{ kind: "observe", object: this.operation, absence: this.absence, progress, add: decides }];
+    return [
+      decides
+        ? { kind: "observe", object: this.operation, absence: this.absence, progress }
+        : { kind: "explain", id: this.operation.id, progress },
+    ];
   }
 
   #settleUnseen(
@@ -92,10 +97,8 @@ export class Wait {
       return;
     }
     // A failed Job may be deleted at once, and its cause is then all that is left of it.
-    if (this.absence || this.operation.Kind !== "Job") this.cause = undefined;
+    if (this.absence) this.cause = undefined;
     if (!sighting || this.absence) this.progress = READY;
-    else if (applied && sighting.guessed)
-      this.progress = unchecked("it was not found, and the output does not say its namespace");
     else if (applied && this.operation.Kind === "Job")
       this.progress = unchecked("it was deleted before its end was seen");
     else this.progress = { status: "Progressing", message: "Not found" };
@@ -124,8 +127,12 @@ export class Wait {
     const lines = logs?.value ?? (logs && this.cause?.logs);
     this.pending = logs?.pending ?? false;
     this.cause = finding && { ...toCause(finding), ...(lines?.length && { logs: lines }) };
+    // What was stuck before the command began may be just what it is about to replace.
+    const fresh =
+      Date.parse(finding?.source.metadata.creationTimestamp ?? "") >= view.sinceOf(this.place.began) ||
+      !this.operation.scope?.release;
     this.#hopelessSince =
-      finding?.hopeless && assessment.status !== "Completed" ? (this.#hopelessSince ?? Date.now()) : undefined;
+      finding?.hopeless && fresh && assessment.status !== "Completed" ? (this.#hopelessSince ?? Date.now()) : undefined;
     if (finding?.hopeless && finding.crashed) this.#hopelessSince = 0;
   }
 

@@ -1,27 +1,12 @@
-import {
-  asyncScheduler,
-  concat,
-  concatWith,
-  defer,
-  EMPTY,
-  from,
-  lastValueFrom,
-  map,
-  merge,
-  mergeAll,
-  type Observable,
-  type OperatorFunction,
-  observeOn,
-  Subject,
-  tap,
-  toArray,
-} from "rxjs";
-import type { Child } from "../../io/child.js";
+import { asyncScheduler, concat, map, merge, Observable, type OperatorFunction, observeOn, pipe, share } from "rxjs";
+import { backlog } from "../../core/channel.js";
 import { toLiveEntries } from "../../io/log/live-output.js";
+import type { Entry } from "../../io/log/prefix.js";
 import { diagnosticCleaner } from "../../kube/redact/index.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import type { ReaderLink } from "../../mapping/to-steps.js";
-import { hasDebug, withDebug } from "../../tools/helm/wrap.js";
+import type { Suspect } from "../../tools/contract/command-line.js";
+import type { Heard } from "../log/decode.js";
 import { type DecodeOptions, toEvents } from "../log/decode.js";
 
 export interface OutputOptions extends DecodeOptions {
@@ -34,49 +19,65 @@ export interface PromptOptions {
   onPrompt?: (text: string) => void;
 }
 
-/** The events in both of a command's output streams, and then its exit. Whatever is not an event is passed on. */
-export function eventsOf(
-  command: readonly string[],
-  child: Child | undefined,
-  exit: Observable<EventOf<"exit">>,
-  options: OutputOptions & PromptOptions & { link: ReaderLink },
-): Observable<ApplierEvent> {
-  const { onDiagnostic = (line) => console.error(line), onPrompt = onDiagnostic } = options;
-  return defer(() => {
-    const clean = diagnosticCleaner();
-    const passTo = (listener: (line: string) => void) => (text: string) => clean(text).forEach(harmless(listener));
-    const unreadable = new Subject<EventOf<"malformed">>();
-    const complaints = new Set<string>();
-    const onUnreadable = (complaint: string): void => {
-      const message = `a part of the command's output could not be read: ${complaint}`;
-      if (complaints.size < 10 && !complaints.has(message)) options.onWarning?.({ message });
-      if (complaints.size < 10) complaints.add(message);
-      unreadable.next({ type: "malformed", message });
-    };
+/** An entry of a command's output, or news that a part of it could not be read. */
+export type Piece = Entry | EventOf<"malformed">;
 
-    const live = toLiveEntries({ ...options, onUnreadable, onUnfinished: passTo(onPrompt) });
-    const entries = (child ? inOrder(command, child, live) : EMPTY).pipe(
-      tap({ complete: () => unreadable.complete() }),
-    );
-    return merge(unreadable, entries).pipe(
-      concatWith(exit),
-      toEvents({ ...options, command, onOtherText: passTo(onDiagnostic), quietMs: Number.POSITIVE_INFINITY }),
-      // Our clock has milliseconds, and kpt's does not.
-      map((event) => ({ ...event, time: undefined })),
-    );
-  });
+/** What reads one command's output, and shows its user whatever is not an event. */
+export interface OutputReader {
+  toPieces: OperatorFunction<Uint8Array, Piece>;
+  toEvents(command: Suspect | readonly string[], link: ReaderLink): OperatorFunction<Heard, ApplierEvent>;
 }
 
-/** Both pipes can be ready at once, which loses the order in which they were written. */
-function inOrder<Item>(
-  command: readonly string[],
-  { stdout, stderr }: Child,
-  read: OperatorFunction<Uint8Array, Item>,
-): Observable<Item> {
-  // Helm's debug lines lead up to its result. For any other program, an error follows the output that led to it.
-  if (!hasDebug(withDebug(command))) return merge(read(stdout), read(stderr.pipe(observeOn(asyncScheduler))));
-  const result = lastValueFrom(stdout.pipe(toArray()));
-  return concat(read(stderr), read(from(result).pipe(mergeAll())));
+const MAX_COMPLAINTS = 10;
+
+export function outputReader(options: OutputOptions & PromptOptions): OutputReader {
+  const { onDiagnostic = (line) => console.error(line), onPrompt = onDiagnostic } = options;
+  const clean = diagnosticCleaner();
+  const passTo = (listener: (line: string) => void) => (text: string) => clean(text).forEach(harmless(listener));
+  const complaints = new Set<string>();
+
+  return {
+    toPieces: (bytes) =>
+      new Observable((subscriber) => {
+        const onUnreadable = (complaint: string): void => {
+          const message = `a part of the command's output could not be read: ${complaint}`;
+          if (complaints.size < MAX_COMPLAINTS && !complaints.has(message)) options.onWarning?.({ message });
+          if (complaints.size < MAX_COMPLAINTS) complaints.add(message);
+          subscriber.next({ type: "malformed", message });
+        };
+        return bytes
+          .pipe(toLiveEntries({ ...options, onUnreadable, onUnfinished: passTo(onPrompt) }))
+          .subscribe(subscriber);
+      }),
+    toEvents: (command, link) =>
+      pipe(
+        toEvents({
+          ...options,
+          command,
+          link,
+          onOtherText: passTo(onDiagnostic),
+          quietMs: Number.POSITIVE_INFINITY,
+          scheduler: undefined,
+        }),
+        // Our clock has milliseconds, and kpt's does not.
+        map((event) => ({ ...event, time: undefined })),
+        // The output is still drained and passed on if the reports fail.
+        share({ resetOnRefCountZero: false }),
+      ),
+  };
+}
+
+/** Starts reading both streams at once. They can be ready together, which loses the order in which they were written. */
+export function inOrder(
+  { stdout, stderr }: Record<"stdout" | "stderr", Observable<Uint8Array>>,
+  read: (stream: "stdout" | "stderr") => OperatorFunction<Uint8Array, Piece>,
+  logsFirst = false,
+): Observable<Piece> {
+  const [result, log] = [
+    backlog(stdout.pipe(read("stdout"))),
+    backlog(stderr.pipe(observeOn(asyncScheduler), read("stderr"))),
+  ];
+  return logsFirst ? concat(log, result) : merge(result, log);
 }
 
 /** A listener that throws must not stop the reading of the command. */

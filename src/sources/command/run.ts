@@ -1,10 +1,10 @@
 import { constants } from "node:os";
 import {
-  concatMap,
   defer,
   finalize,
   from,
   map,
+  mergeAll,
   mergeWith,
   type Observable,
   ReplaySubject,
@@ -20,9 +20,14 @@ import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { dialectsFor } from "../../tools/index.js";
 import type { Plan } from "../channel/given-plan.js";
-import { type ObserveOptions, observerOptionsFor } from "./observing.js";
+import { sharedConnections } from "../cluster/place.js";
+import { understand } from "./call.js";
+import { startDirect } from "./direct.js";
+import { readGivenPlan } from "./given-plan.js";
+import { isObserved, type ObserveOptions } from "./observing.js";
 import { harmless, type OutputOptions, type PromptOptions } from "./output.js";
-import { planFor } from "./planning.js";
+import { guessedPlaces } from "./places.js";
+import { startScript } from "./script.js";
 import { supervise } from "./supervise.js";
 
 /** Options of {@link runApplier}. */
@@ -37,7 +42,7 @@ export interface RunOptions extends ReportOptions, OutputOptions, ObserveOptions
 
 /**
  * Runs a command, with no shell, and reports on its output. `kpt live apply` and `destroy` are asked for JSON with
- * status events. The command starts once, with the first subscriber, and is stopped if the last one leaves; trouble with
+ * status events. An observed script gets stand-ins for kubectl, oc, Helm and kpt on its PATH. The command starts once, with the first subscriber, and is stopped if the last one leaves; trouble with
  * reading its output never stops it. A signal makes the run Incomplete, and a non-zero exit that the output does not
  * explain makes it Failed. Errors with an {@link InputError} if the program cannot be started.
  */
@@ -78,21 +83,30 @@ export function runCommand(
     if (!command[0]) throw new InputError("there is no command to run");
     // Once the command has started, a wrong option could only be a warning.
     dialectsFor(options.format);
-    const observing = observerOptionsFor(command, options);
 
     const signalled = signals.pipe(
       share({ connector: () => new ReplaySubject<NodeJS.Signals>(1), resetOnRefCountZero: true }),
     );
-    const planning = new AbortController();
-    const listening = signalled.subscribe(() => planning.abort());
-    const warn = (message: string): void => options.onWarning({ message });
-    return from(planFor(command, { ...options, signal: planning.signal }, warn)).pipe(
-      concatMap((forecast) => {
-        const canceled = planning.signal.aborted;
-        return supervise(command, { ...options, forecast, observing, signals: signalled, canceled });
-      }),
+    const stopping = new AbortController();
+    const listening = signalled.subscribe(() => stopping.abort());
+    const start = async (): Promise<Observable<ProgressReport>> => {
+      const call = await understand(command, options);
+      const observed = isObserved(options, call !== undefined);
+      const context = {
+        options,
+        observed,
+        stopping: stopping.signal,
+        connect: sharedConnections(),
+        guess: guessedPlaces(options),
+      };
+      const given = await readGivenPlan(call, context);
+      const started = await (call ? startDirect(command, call, given, context) : startScript(command, given, context));
+      return supervise(started, context, signalled, () => stopping.abort());
+    };
+    return from(start()).pipe(
+      mergeAll(),
       finalize(() => {
-        planning.abort();
+        stopping.abort();
         listening.unsubscribe();
       }),
     );

@@ -8,8 +8,6 @@ import {
   EMPTY,
   filter,
   finalize,
-  from,
-  identity,
   type MonoTypeOperatorFunction,
   merge,
   type Observable,
@@ -17,70 +15,73 @@ import {
   pipe,
   Subject,
   Subscription,
-  share,
   tap,
   timer,
 } from "rxjs";
-import { LONGEST_TIMER_MS, timeOn } from "../../core/time.js";
+import { LONGEST_TIMER_MS } from "../../core/time.js";
 import { messageOf, type Warning } from "../../core/warning.js";
-import type { PlanChange, Step } from "../../engine/model/change.js";
+import type { Culprit, Step } from "../../engine/model/change.js";
 import { toReports } from "../../engine/to-reports.js";
-import { startChild } from "../../io/child.js";
-import { type ApplierEvent, type EventOf, isWork } from "../../mapping/event.js";
-import type { Forecast } from "../../mapping/forecast.js";
-import { toSteps } from "../../mapping/to-steps.js";
-import type { Operation, ProgressReport } from "../../report/schema.js";
+import type { EventOf } from "../../mapping/event.js";
+import type { ProgressReport } from "../../report/schema.js";
+import { flawOf } from "../../report/standing.js";
 import { formatDuration } from "../../report/words.js";
-import { withDebug, withReleasePlans } from "../../tools/helm/wrap.js";
-import { PRODUCERS } from "../../tools/index.js";
-import { asKptInvocation } from "../../tools/kpt/driver.js";
-import { Observer, type ObserverOptions } from "../cluster/observer.js";
-import { eventsOf, harmless, type PromptOptions } from "./output.js";
-import type { RunOptions } from "./run.js";
+import { Observer } from "../cluster/observer.js";
+import type { Place } from "../cluster/place.js";
+import type { PlacedStep, RunContext, Started } from "./context.js";
+import { step } from "./context.js";
+import { harmless } from "./output.js";
 
-export interface Supervision extends RunOptions, PromptOptions {
-  forecast: Forecast | undefined;
-  observing: Omit<ObserverOptions, "onHopeless"> | undefined;
-  /** Each is sent on to the command. */
-  signals: Observable<NodeJS.Signals>;
-  /** A signal has come already, so the command is not to be started. */
-  canceled: boolean;
-  onWarning(warning: Warning): void;
-}
-
-const WAIT_TIMEOUT_MS = 10 * 60_000;
-
-const step = (...changes: PlanChange[]): Step => ({ time: timeOn(asyncScheduler), changes });
+const DEFAULT_LIMIT_MS = 10 * 60_000;
+const DEFAULT_SETTLE_MS = 5000;
 
 /**
- * Starts the command, and reports on it. Its output and the cluster's observer feed one plan, which is held open until
- * the command has exited and the observer has finished.
+ * Reports on a command that has been started. Its steps and the cluster's observer feed one report, which gets no
+ * verdict until the command has exited and the observer has finished. Each of `signals` is sent on to the command.
  */
-export function supervise(command: readonly string[], options: Supervision): Observable<ProgressReport> {
-  const { forecast, observing, wait = false, timeoutMs = wait ? WAIT_TIMEOUT_MS : 0 } = options;
-  const kpt = asKptInvocation(command);
-  const child = options.canceled ? undefined : startChild(kpt?.command ?? withDebug(command), options, "inherit");
+export function supervise(
+  started: Started,
+  context: RunContext,
+  signals: Observable<NodeJS.Signals>,
+  onGivingUp: () => void,
+): Observable<ProgressReport> {
+  const { child } = started;
+  const { options } = context;
+  const { wait = false, settleMs = DEFAULT_SETTLE_MS, logs = false, scheduler = asyncScheduler } = options;
   const control = new Subject<Step>();
   const timers = new Subscription();
   let latest: ProgressReport | undefined;
   let running = true;
   /** The signal that the run was first interrupted with, by the user or by us. */
   let stoppedBy: NodeJS.Signals | null = null;
-  let unread = false;
-  let timedOut = false;
+  let gaveUp: "late" | "hopeless" | undefined;
 
-  const giveUp = (message: string, culprits?: Operation[]): void => {
+  const giveUp = (message: string, culprits?: Culprit[]): void => {
     if (stoppedBy) return;
-    stoppedBy = "SIGINT";
-    timedOut = !culprits;
+    [stoppedBy, gaveUp] = ["SIGINT", culprits ? "hopeless" : "late"];
+    onGivingUp();
     control.next(step({ kind: "give-up", message, culprits }));
+    if (running || !culprits) {
+      const what = running ? "the command was stopped" : "the wait was ended";
+      control.next(step({ kind: "warning", message: `${what} by ${culprits ? "--fail-fast" : limitName}` }));
+    }
     if (running) child?.stop(stoppedBy);
     else observer?.end();
   };
-  const onHopeless = (culprits: Operation[]): void => {
+  const onHopeless = (culprits: Culprit[]): void => {
     if (options.failFast) giveUp("a wait was hopeless", culprits);
   };
-  const observer = observing && new Observer({ ...observing, onHopeless });
+  const observer = context.observed ? new Observer({ ...context, settleMs, logs, onHopeless }) : undefined;
+
+  const limitMs = options.timeoutMs ?? (wait ? DEFAULT_LIMIT_MS : 0);
+  const limitName = `${options.timeoutMs === undefined ? "the default " : ""}--timeout of ${formatDuration(limitMs)}`;
+  const startLimit = (): void => {
+    if (limitMs > 0 && limitMs <= LONGEST_TIMER_MS)
+      timers.add(timer(limitMs, scheduler).subscribe(() => giveUp(`timed out after ${formatDuration(limitMs)}`)));
+  };
+  // Stopping a deploy that is within its own time can undo it: Helm's `--atomic` uninstalls a first release.
+  const limitsCommand = options.timeoutMs !== undefined || started.stoppable;
+  if (limitsCommand) startLimit();
 
   const onSignal = (signal: NodeJS.Signals): void => {
     stoppedBy ??= signal;
@@ -91,58 +92,50 @@ export function supervise(command: readonly string[], options: Supervision): Obs
     control.next(step({ kind: "close", doubt: `the wait was ended by ${signal}` }));
     observer?.end();
   };
-  timers.add(options.signals.subscribe(onSignal));
-  if (timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS)
-    timers.add(timer(timeoutMs).subscribe(() => giveUp(`timed out after ${formatDuration(timeoutMs)}`)));
+  timers.add(signals.subscribe(onSignal));
 
-  const exited = (child?.exit ?? Promise.resolve({ code: null, signal: stoppedBy })).then((exit) => {
-    harmless(options.onExit)(exit);
+  let exit: EventOf<"exit"> | undefined;
+  const exited = (child?.exit ?? Promise.resolve({ code: null, signal: stoppedBy })).then((it) => {
+    harmless(options.onExit)(it);
     // A command that catches the signal and exits with a code was interrupted all the same.
-    return { type: "exit" as const, code: exit.code, signal: exit.signal ?? stoppedBy };
+    exit = { type: "exit", code: it.code, signal: it.signal ?? stoppedBy };
+    return exit;
   });
   exited.catch(() => {});
 
-  let exit: EventOf<"exit"> | undefined;
   const afterExit = (): void => {
     running = false;
+    const [code, signal] = [exit?.code, exit?.signal ?? stoppedBy];
+    // A script's exit is no part of any call's plan.
+    if (signal && !gaveUp && sawCalls)
+      control.next(step({ kind: "doubt", message: `the command was ended by ${signal}` }));
+    else if (code && !gaveUp && sawCalls && !hasFailed(latest))
+      control.next(step({ kind: "error", message: `the command exited with code ${code}` }));
+    if (!limitsCommand) startLimit();
     // Once the command has failed, readiness cannot change the verdict.
-    const failed = !!exit?.code && !!latest && latest.counts.failed + latest.errors.length > 0;
-    if (wait && !exit?.signal && !stoppedBy && !failed) observer?.decide(!unread);
-    else observer?.end(timedOut);
+    if (wait && !signal && !(code && hasFailed(latest))) observer?.decide(started.vouches());
+    else observer?.end(gaveUp === "late");
   };
 
-  const link = {};
-  const start: ApplierEvent[] = kpt ? [{ type: "start", dryRun: kpt.dryRun, destroy: kpt.destroy }] : [];
-  const output = eventsOf(command, child, from(exited), { ...options, link }).pipe(
-    // The output is still drained and passed on if the reports fail.
-    share({ resetOnRefCountZero: false }),
-    observing ? withReleasePlans(command, { ...observing, wait }) : identity,
-    wait && forecast ? standInFor(forecast, () => (unread = true)) : identity,
-    tap((event) => {
-      if (event.type === "exit") exit = event;
-    }),
+  let place: Place | undefined;
+  let sawCalls = false;
+  const sources = merge(observer?.steps ?? EMPTY, started.steps(exited).pipe(tap({ complete: afterExit }))).pipe(
+    tap({ complete: () => control.complete() }),
   );
-  const applier = concat(start, output).pipe(
-    toSteps(PRODUCERS, {
-      forecast,
-      link,
-      quietMs: Number.POSITIVE_INFINITY,
-      scheduler: asyncScheduler,
-      checkedLater: wait,
-    }),
-    tap({ complete: afterExit }),
-  );
-  const sources = merge(observer?.steps ?? EMPTY, applier).pipe(tap({ complete: () => control.complete() }));
-
-  return concat(
+  const steps: Observable<PlacedStep> = concat(
     of(step({ kind: "hold" })),
     merge(control, sources),
     defer(() => of(step({ kind: "release" }))),
-  ).pipe(
+  );
+  return steps.pipe(
+    tap((it: PlacedStep) => {
+      ({ place } = it);
+      sawCalls ||= it.side !== undefined;
+    }),
     toReports(options),
     tap((report) => {
       latest = report;
-      observer?.see(report);
+      observer?.see(report, place);
     }),
     verdictAfter(exited, options.onWarning),
     finalize(() => {
@@ -152,20 +145,10 @@ export function supervise(command: readonly string[], options: Supervision): Obs
   );
 }
 
-/** If a command exits with 0 and none of its output was read, that stands for having applied the whole plan. */
-function standInFor(forecast: Forecast, onUsed: () => void): MonoTypeOperatorFunction<ApplierEvent> {
-  let heard = false;
-  return concatMap((event): ApplierEvent[] => {
-    heard ||= isWork(event);
-    if (event.type !== "exit" || heard || event.code !== 0 || event.signal || forecast.unasked) return [event];
-    onUsed();
-    const message =
-      "the command's output is not in a format that is read, so only the readiness of the plan's objects was checked";
-    const applies = forecast
-      .objects()
-      .map((identifier): ApplierEvent => ({ type: "apply", producer: "kubectl", identifier, operation: "Successful" }));
-    return [...applies, { type: "warning", message }, event];
-  });
+function hasFailed(report: ProgressReport | undefined): boolean {
+  return (
+    !!report && (report.errors.length > 0 || report.operations.some((it) => flawOf(it) === "Failed" && !it.clearedBy))
+  );
 }
 
 /**

@@ -2,8 +2,8 @@ import { catchError, concatMap, defer, map, merge, type Observable, of, retry, t
 import * as z from "zod";
 import { InputError, type Limits } from "../../core/limits.js";
 import { messageOf, type WarningOptions } from "../../core/warning.js";
+import type { ClusterOptions } from "../../io/kubernetes/access.js";
 import { type Connection, connect, hasCode } from "../../io/kubernetes/connection.js";
-import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
 import { listAndWatch, type News } from "../../io/kubernetes/list-watch.js";
 import { cleanMessage } from "../../kube/redact/index.js";
 

@@ -3,7 +3,7 @@ import { InputError, type Limits } from "../../core/limits.js";
 import type { WarningOptions } from "../../core/warning.js";
 import { toReports } from "../../engine/to-reports.js";
 import { toWatchedReports, type WatchOptions } from "../../engine/watch.js";
-import type { ClusterOptions } from "../../io/kubernetes/credentials.js";
+import type { ClusterOptions } from "../../io/kubernetes/access.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
 import { watchCluster } from "./cluster.js";

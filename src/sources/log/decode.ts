@@ -10,6 +10,7 @@ import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import { DIALECTS, type DialectName, PRODUCERS } from "../../tools/index.js";
 import { LogReader, type ReaderOptions } from "./log-reader.js";
+import type { CommandEnd } from "./script/script-reader.js";
 
 /** Options of {@link decodeApplierLog}. */
 export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOptions, QuietOptions {
@@ -39,10 +40,10 @@ function toUnmappedEvents(options: DecodeOptions): OperatorFunction<Chunk, Appli
 /** An error's text is passed on after this long, even if more lines of it might follow. */
 const ERROR_PAUSE_MS = 250;
 
-/** Among a wrapped command's entries may come news of what was unreadable, and at last its exit. */
-export function toEvents(
-  options: ReaderOptions,
-): OperatorFunction<Entry | EventOf<"exit" | "malformed">, ApplierEvent> {
+/** Among a wrapped command's entries may come news of what was unreadable or read elsewhere, and at last its exit. */
+export type Heard = Entry | EventOf<"malformed"> | { type: "seen-call" } | CommandEnd;
+
+export function toEvents(options: ReaderOptions): OperatorFunction<Heard, ApplierEvent> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler, link } = options;
   return transform((emit, subscription) => {
     const reader = new LogReader(emit, options);
@@ -54,6 +55,7 @@ export function toEvents(
       next(entry) {
         if (!("type" in entry)) reader.read(entry);
         else if (entry.type === "exit") reader.end(entry);
+        else if (entry.type === "seen-call") reader.noteSeenCall();
         else reader.event(entry);
         if (options.command) awaitPause(reader.isInError);
         if (reader.mayChangeVerdict) awaitQuiet(true);

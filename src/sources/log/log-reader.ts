@@ -1,6 +1,6 @@
 import { detach } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
-import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import type { ApplierEvent } from "../../mapping/event.js";
 import type { Suspect } from "../../tools/contract/command-line.js";
 import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
 import { dialectsFor, TOOLS } from "../../tools/index.js";
@@ -8,6 +8,7 @@ import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError } from "./e
 import { gateFor } from "./gate.js";
 import { CI_FAILURE } from "./script/blame.js";
 import { type Echo, readEcho } from "./script/echo.js";
+import type { CommandEnd } from "./script/script-reader.js";
 import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
 
 export interface ReaderOptions extends ScriptOptions {
@@ -84,7 +85,12 @@ export class LogReader implements DialectOutput {
     this.#script.onSilence();
   }
 
-  end(exit?: EventOf<"exit">): void {
+  noteSeenCall(): void {
+    this.#finishError();
+    this.#script.noteSeenCall();
+  }
+
+  end(exit?: CommandEnd): void {
     this.#flush();
     this.#script.end(exit);
   }
@@ -134,7 +140,8 @@ export class LogReader implements DialectOutput {
       return true;
     }
     this.#reading = undefined;
-    const echo = readEcho(text);
+    // Helm's notes may suggest commands.
+    const echo = this.#script.isOfCall ? undefined : readEcho(text);
     if (echo) this.#readEcho(echo);
     else if (CI_FAILURE.test(text)) this.#readCiFailure();
     else if (DEPLOY_ERROR.test(text)) this.#readError(readBareError, true);

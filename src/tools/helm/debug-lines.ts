@@ -5,11 +5,12 @@ import { groupOfKind } from "../../kube/kinds.js";
 import type { EventOf } from "../../mapping/event.js";
 
 export type ReleaseEvent = EventOf<"release">;
+export type Verb = NonNullable<ReleaseEvent["verb"]>;
 export type News = Omit<ReleaseEvent, "type" | "producer">;
 
 const HELM_3 =
   /^\w{1,32}\.go:\d{1,6}: (?:(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d(?:\.\d{1,3})?)\d{0,6} ([+-]\d\d)(\d\d) \S{1,8} m=\S{1,32} )?\[debug\] /;
-const HELM_4 = /^(?:time=\S{1,40} )?level=(DEBUG|INFO|WARN|ERROR) msg=/;
+const HELM_4 = /^(?:time=\S{1,40} )?level=(?:DEBUG|INFO|WARN|ERROR) msg=/;
 const MAX_LINE = 16_384;
 
 /** Helm names a kind without its group. */
@@ -69,10 +70,9 @@ const BEGINNINGS: Record<string, News["verb"]> = {
   "uninstall: deleting release": "uninstall",
 };
 
-/** One line of `--debug`. `warning`: Helm 4 prints it without that flag too. */
+/** One line of `--debug`. */
 export interface DebugLine {
   news: News | undefined;
-  warning?: boolean;
   /** Helm 3 follows it with a stack trace. */
   last?: boolean;
 }
@@ -118,7 +118,10 @@ export function debugReader(): (text: string) => DebugLine | undefined {
       return { step: "object", identifier, operation: "Deleted" };
     if (msg.startsWith("skipping delete due to annotation")) return { step: "object", operation: "Skipped" };
     if (hook) return undefined;
-    if (msg === "waiting for resources") return { step: "waiting" };
+    if (msg === "waiting for resources" || msg === "beginning wait for resources") return { step: "waiting" };
+    // With `--wait=legacy`.
+    const [, unready] = /^([A-Z]\w+) (?:is not|does not have) /.exec(msg) ?? [];
+    if (unready && name) return { step: "waiting", identifier: identify(unready, name, namespace), message: msg };
     if (msg === "waiting for resource" && fields.expectedStatus === "Current") return { step: "waiting", identifier };
     return msg === "all resources achieved desired status" && fields.desiredStatus === "Current"
       ? { step: "ready" }
@@ -127,13 +130,13 @@ export function debugReader(): (text: string) => DebugLine | undefined {
 
   return (whole) => {
     const [head3, day, clock, hours, minutes] = HELM_3.exec(whole) ?? [];
-    const [head4, level] = head3 ? [] : (HELM_4.exec(whole) ?? []);
+    const [head4] = head3 ? [] : (HELM_4.exec(whole) ?? []);
     if (!head3 && !head4) return undefined;
     const text = whole.slice(0, MAX_LINE);
     const news = head3 ? read3(text.slice(head3.length)) : read4(readFields(text));
     if (news?.step === "begin") [uninstalling, preparing] = [news.verb === "uninstall", news.verb === "install"];
     if (news && day) news.time = `${day}T${clock}${hours}:${minutes}`;
-    return { news, warning: !head3 && level !== "DEBUG", last: text.startsWith("helm.go:") };
+    return { news, last: text.startsWith("helm.go:") };
   };
 }
 

@@ -53,8 +53,6 @@ export const helmText: Dialect = (output) => {
   };
   const command = () => output.suspects.findLast(({ tool, acts }) => tool === "helm" && acts);
   const printsYaml = (): boolean => output.suspects.length > 0 && command()?.args.get("-o", "--output") === "yaml";
-  /** Unless it is a flag that was added behind the user's back. */
-  const wantsDebug = (): boolean => command()?.args.isOn("--debug") ?? true;
 
   /** `helm status` prints the same as a release that has ended, so it must be known to be a deploy's. */
   const conclude = ({ name, namespace, version, info }: z.infer<typeof printedSchema>): boolean => {
@@ -112,7 +110,7 @@ export const helmText: Dialect = (output) => {
     const { text, raw } = entry;
     if (SECTION.test(text) && (skipping !== undefined || concluded || command())) {
       skipping = raw.indexOf(text);
-      if (wantsDebug() || command()?.dryRun) output.passOn(`${text} [omitted]`);
+      output.passOn(`${text} [omitted]`);
       return true;
     }
     if (
@@ -148,9 +146,14 @@ export const helmText: Dialect = (output) => {
     const line = readDebug(text);
     // Any Go program can log as Helm 4 does.
     if (!line || (!line.news && !open && !command() && !text.includes("[debug]"))) return false;
-    if (line.news) say(line.news);
+    // Helm 4 logs its wait for a Job even when that only has to start.
+    const idle =
+      line.news?.step === "waiting" &&
+      line.news.identifier?.kind === "Job" &&
+      command()?.args.isOn("--wait-for-jobs") === false;
+    if (line.news) say(idle ? { ...line.news, identifier: undefined } : line.news);
     if (line.news) debugged = command();
-    if (line.warning || wantsDebug()) output.passOn(raw);
+    output.passOn(raw);
     if (typeof skipping !== "number") skipping = line.last ? "trace" : "continuation";
     return true;
   };
@@ -168,7 +171,7 @@ export const helmText: Dialect = (output) => {
       const inSection = typeof skipping === "number";
       if (readDebugLine(entry) || (inSection && SECTION.test(text) && readLine(entry))) return true;
       if (isSkipped(entry) && (inSection || !HELM_ERROR.test(text))) {
-        if (!inSection && wantsDebug() && text) output.passOn(entry.raw);
+        if (!inSection && text) output.passOn(entry.raw);
         if (skipping === "trace" && inMain && /asm_\w{1,16}\.s:\d/.test(text)) skipping = undefined;
         inMain = skipping === "trace" && (inMain || text === "runtime.main");
         return true;

@@ -76,14 +76,9 @@ export class ReleasePlan {
     return this.#index.find(refOf(identifier), accept);
   }
 
-  add(identifier: Identifier, role: Role, stage: Stage): Item {
+  add(identifier: Identifier, role: Role, stage: Stage, verb = role === "hook" ? HOOK : undefined): Item {
     const item: Item = { ...refOf(identifier), role };
-    item.action = this.#addTask(
-      role === "removal" ? "Delete" : "Apply",
-      item,
-      stage,
-      role === "hook" ? HOOK : undefined,
-    );
+    item.action = this.#addTask(role === "removal" ? "Delete" : "Apply", item, stage, verb);
     this.items.push(item);
     this.#index.add(item);
     return item;

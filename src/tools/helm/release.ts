@@ -6,11 +6,9 @@ import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import type { RunMapper } from "../../mapping/mapper.js";
 import { isFinished } from "../../report/operation.js";
 import { HELM_VERBS, PRUNE, ROLLED_BACK, UNCONFIRMED } from "../../report/standing.js";
-import type { ReleaseEvent } from "./debug-lines.js";
+import type { ReleaseEvent, Verb } from "./debug-lines.js";
 import { objectsIn, TIMED_OUT } from "./errors.js";
 import { type Item, ReleasePlan, type Task } from "./release-plan.js";
-
-type Verb = NonNullable<ReleaseEvent["verb"]>;
 
 const TYPES = {
   install: "CreateRelease",
@@ -65,6 +63,10 @@ export class Release implements RunMapper {
 
   get #facts() {
     return { tool: "helm", dryRun: this.#dryRun, scope: Object.keys(this.#scope).length > 0 ? this.#scope : undefined };
+  }
+
+  get #removalVerb(): string | undefined {
+    return this.#verb === "uninstall" ? undefined : PRUNE;
   }
 
   get #command(): Command {
@@ -128,7 +130,7 @@ export class Release implements RunMapper {
       for (const identifier of identifiers) {
         const known =
           role === "hook" && name !== "wait-0" ? undefined : tasks.find(identifier, (it) => it.role !== "hook");
-        const item = known ?? tasks.add(identifier, role, stage);
+        const item = known ?? tasks.add(identifier, role, stage, role === "removal" ? this.#removalVerb : undefined);
         if (name === "wait-0" || (role === "hook" && runsToEnd(identifier))) tasks.addWait(item, stage);
       }
     }
@@ -167,7 +169,7 @@ export class Release implements RunMapper {
     tasks.reach(item.action.stage);
     tasks.set(item.action, {
       ...RESULTS[operation],
-      verb: role === "removal" && this.#verb !== "uninstall" ? PRUNE : undefined,
+      verb: role === "removal" ? this.#removalVerb : undefined,
     });
     this.#latest = item;
   }
@@ -179,8 +181,10 @@ export class Release implements RunMapper {
     const stage = tasks.stage("wait-0");
     if (tasks.current !== stage) {
       tasks.reach(stage);
+      // Unless it is told to, Helm does not wait for a Job to end.
       for (const item of tasks.items)
-        if (item.role === "object") tasks.set(tasks.addWait(item, stage), { status: "Progressing" });
+        if (item.role === "object" && (item.wait || item.Kind !== "Job"))
+          tasks.set(tasks.addWait(item, stage), { status: "Progressing" });
     }
     // Helm 4 may name a workload's pods too.
     this.#latest =
@@ -240,7 +244,7 @@ export class Release implements RunMapper {
     if (blamed.length === 0 && latest && inHook && !TIMED_OUT.test(error))
       fail(latest, { reason: "Error", message: error });
     if (!TIMED_OUT.test(error)) return;
-    // Helm 4 names all that is not ready. Helm 3 names only the first, so the cluster's observer tells the others apart.
+    // Helm 4 names all that is not ready. Helm 3 names the first at most, so the cluster's observer tells the others apart.
     for (const wait of waits) {
       if (blamed.length > 0) tasks.set(wait, { status: "Completed", message: "" });
       else if (wait === latest) fail(wait, { reason: "Timeout" });
@@ -274,7 +278,14 @@ export class Release implements RunMapper {
     this.plan.update(this.#key, { status: "Failed", reason, message: rolledBack ? ROLLED_BACK : error });
     if (blockedBy || canceled) return;
     const work = { tool: "helm", command: this.#command, objects: [], deleting: this.#verb === "uninstall" };
-    this.plan.write({ kind: "error", message: error, work, until: isTransient(error) ? "reconnected" : undefined });
+    const until = isTransient(error) ? "reconnected" : undefined;
+    this.plan.write({
+      kind: "error",
+      message: error,
+      work,
+      until,
+      unlessExplained: this.#planned && TIMED_OUT.test(error),
+    });
   }
 }
 

@@ -9,10 +9,17 @@ export const syntax: Syntax = {
     "-f --values --set --set-string --set-file --set-json --set-literal --version --timeout -o --output --repo --username --password --ca-file --cert-file --key-file --keyring --description --history-max --post-renderer --post-renderer-args -l --labels --name-template --cascade --server-side",
   ),
 
+  // In `upgrade` and `rollback` it takes `true`, `false` or `auto`.
+  switches: new Map([["install", ["--server-side"]]]),
+
   read(args) {
     const [first = "", ...operands] = args.operands;
     const verb = /^(?:del|delete|un)$/.test(first) ? "uninstall" : first;
-    const [release] = operands;
+    // With a name that Helm makes up, the only operand is the chart.
+    const release =
+      verb === "install" && operands.length < 2 && (args.isOn("-g", "--generate-name") || args.get("--name-template"))
+        ? undefined
+        : operands[0];
     return {
       verb,
       operands,

@@ -9,6 +9,12 @@ const APPLYING = /^(?:apply|create|run|expose|autoscale)$/;
 /** Those whose results name their verb. */
 export const CHANGING = /^(?:patch|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
 
+/** kubectl's own commands that deploy nothing. */
+export const HARMLESS: readonly string[] =
+  "get describe logs events top explain diff kustomize config version cluster-info api-resources api-versions auth completion plugin options help exec attach cp debug edit port-forward proxy".split(
+    " ",
+  );
+
 export const syntax: Syntax = {
   programs: ["kubectl", "oc"],
   commands:
@@ -17,7 +23,7 @@ export const syntax: Syntax = {
     ),
   valued: flagSet(
     CONNECTION_FLAGS,
-    "-f --filename -k --kustomize -l --selector --field-selector -o --output --template --timeout --for -p --patch --patch-file --type --subresource -c --container --containers --replicas --current-replicas --resource-version --field-manager --grace-period --revision --to-revision --prune-allowlist --prune-whitelist --applyset --image --from --from-literal --from-file --from-env-file --cert --key --docker-server --docker-username --docker-password --docker-email --clusterrole --role --serviceaccount --verb --resource --port --target-port --name --min --max --limits --requests -e --env --schedule",
+    "--kuberc --profile --profile-output --log-flush-frequency --vmodule --pod-running-timeout -f --filename -k --kustomize -l --selector --field-selector -o --output --template --timeout --for -p --patch --patch-file --type --subresource -c --container --containers --replicas --current-replicas --resource-version --field-manager --grace-period --revision --to-revision --prune-allowlist --prune-whitelist --applyset --image --from --from-literal --from-file --from-env-file --cert --key --docker-server --docker-username --docker-password --docker-email --clusterrole --role --serviceaccount --verb --resource --port --target-port --name --min --max --limits --requests -e --env --schedule",
   ),
 
   read(args) {
@@ -59,14 +65,19 @@ export const syntax: Syntax = {
     if (event.type === "apply" && event.operation === "Failed" && CHANGING.test(verb)) event.verb = verb;
     if (event.type === "apply" && event.verb === "replace" && args.isOn("--force")) event.verb = "replace --force";
     if (event.type !== "wait") return;
-    const condition = awaitedCondition(args);
-    if (event.verb && condition) event.verb = `wait --for=${condition}`;
+    if (event.verb) event.verb = waitVerbOf(args);
     const [kind, name] = targets?.length === 1 ? (targets[0]?.split("/") ?? []) : [];
     const { identifier } = event;
     if (identifier.name === "" && name && kind === identifier.kind.toLowerCase())
       event.identifier = { ...identifier, name };
   },
 };
+
+/** The verb of the operations of a `kubectl wait`. */
+export function waitVerbOf(args: Arguments): string {
+  const condition = awaitedCondition(args);
+  return condition ? `wait --for=${condition}` : "wait";
+}
 
 /** What `kubectl wait` waits for, if that is known, in one spelling. A JSONPath's value is left out, as it may be secret. */
 function awaitedCondition(args: Arguments): string | undefined {

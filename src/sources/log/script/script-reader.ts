@@ -15,10 +15,13 @@ import { Script } from "./script.js";
 import { UnplacedFailures } from "./unplaced.js";
 
 export interface ScriptOptions extends DecodeOptions {
-  /** The command whose output this is, if it is being wrapped. */
-  command?: readonly string[];
+  /** The command whose output this is, if it is being run: a tool's call, or the words of any other. */
+  command?: Suspect | readonly string[];
   link?: ReaderLink;
 }
+
+/** How a command ended. `wentOn`: it is one call of a script, which then did more work or exited with 0. */
+export type CommandEnd = EventOf<"exit"> & { wentOn?: boolean };
 
 const MAX_WARNING_BYTES = 1000;
 
@@ -31,6 +34,8 @@ export class ScriptReader {
   #origin: string | undefined;
   #echoOrigin: string | undefined;
   #anyWork = false;
+  /** Whether an error has been let off as a warning. It is then what a call's exit code is taken to be about. */
+  #excused = false;
   /** Whether nothing but an applier's own asides has come since its last line. */
   #adjacent = false;
   /** The commands that the latest event was put down to. */
@@ -43,7 +48,13 @@ export class ScriptReader {
     private readonly emit: (event: ApplierEvent) => void,
     private readonly options: ScriptOptions,
   ) {
-    if (options.command) this.#script.noteCommand(options.command);
+    const { command } = options;
+    if (command && "tool" in command) {
+      this.#script.noteCall(command);
+      this.#suspects = this.#script.suspects;
+    } else if (command) {
+      this.#script.noteCommand(command);
+    }
     const [direct] = this.#script.suspects;
     // A tool that marks no runs prints nothing when it has nothing to do.
     if (direct?.acts && PRODUCERS.traitsOf(direct.tool).appliesFiles) this.#present = direct.tool;
@@ -95,26 +106,37 @@ export class ScriptReader {
     this.#held.settle("silence");
   }
 
-  end(exit?: EventOf<"exit">): void {
-    this.#held.settle(!exit || exit.signal ? "end" : exit.code === 0 ? "exit" : "bad-exit");
-    if (exit) this.emit({ ...exit, producer: this.#present });
+  /** A stand-in has seen a call, whose output is read elsewhere. To this reader it only shows that the script goes on. */
+  noteSeenCall(): void {
+    this.#held.settle("work");
+    this.#script.noteOutput(true);
+    [this.#anyWork, this.#adjacent] = [true, false];
+  }
+
+  end(ending?: CommandEnd): void {
+    const { code = null, signal = null, wentOn = false } = ending ?? {};
+    this.#held.settle(!ending || signal ? "end" : wentOn ? "went-on" : code === 0 ? "exit" : "bad-exit");
+    if (ending) this.emit({ type: "exit", code: wentOn && this.#excused ? 0 : code, signal, producer: this.#present });
   }
 
   attribute(event: ApplierEvent, entry: Entry): void {
     if (event.type !== "status" && event.type !== "totals") this.#held.settle("work");
     if (entry.stamp) event.time ??= timeOfEntry(entry);
-    const all = entry.origin === this.#echoOrigin ? this.#script.suspects : [];
+    const all = this.#isUnderEcho(entry) ? this.#script.suspects : [];
     // A change of the dry-run suffix is announced for the event that follows, and says nothing of which command it is.
     const suffix = event.type === "start" && PRODUCERS.traitsOf(event.producer).endMarker === "none";
     const attributed = !suffix && event.type !== "malformed";
-    this.#emit(event, !attributed ? this.#suspects : all.length > 0 ? all.filter((it) => canPrint(it, event)) : all);
+    this.#emit(
+      event,
+      !attributed ? this.#suspects : all.length > 0 && !this.isOfCall ? all.filter((it) => canPrint(it, event)) : all,
+    );
     this.#script.noteOutput(true);
   }
 
   /** Notes the circumstances at an error's first line. Returns what rules on it, once its whole text is known. */
   beginError(first: Entry, build: (text: string) => ApplierEvent, unmistakable: boolean): (text: string) => void {
     const script = this.#script;
-    const echoed = first.origin === this.#echoOrigin;
+    const echoed = this.#isUnderEcho(first);
     const named = echoed ? namedBy(first.text, script.errorSuspects) : undefined;
     const suspects = named ?? (echoed ? script.errorSuspects : []);
     const acting = suspects.filter((it) => it?.acts) as Suspect[];
@@ -149,6 +171,15 @@ export class ScriptReader {
     };
   }
 
+  /** Whether the output is that of one call, so that no line of it is an echo. */
+  get isOfCall(): boolean {
+    return "tool" in (this.options.command ?? {});
+  }
+
+  #isUnderEcho({ origin }: Entry): boolean {
+    return origin === this.#echoOrigin || this.isOfCall;
+  }
+
   #emit(event: ApplierEvent, suspects: readonly Suspect[]): void {
     const known = this.#suspects;
     const { context } = this.#script;
@@ -167,6 +198,7 @@ export class ScriptReader {
 
   #warn(error: string, line: number, producer: Producer): void {
     this.#present ??= producer;
+    this.#excused = true;
     const message = `${producer ? "the script tolerated an error" : "an error was not taken for the deploy's"}: ${printable(error)}`;
     if (!producer) this.options.onWarning?.({ message, line });
     this.emit({ type: "warning", message });

@@ -59,9 +59,15 @@ export class Script {
     this.suspects = this.#row.filter((it) => it !== undefined);
   }
 
-  /** Takes a command that is known to be the only one, as if it had been echoed. */
+  /** Takes the command that is being run, as if it had been echoed. */
   noteCommand(words: readonly string[]): void {
     this.noteEcho({ commands: [{ words: [...words], tolerated: false }], style: "traced" });
+  }
+
+  /** The same for a tool's command that is known in full. */
+  noteCall(call: Suspect): void {
+    this.traced = true;
+    this.suspects = this.#row = this.#lastLine = [call];
   }
 
   /** `ours`: it is an applier's event or error. The lines of a listed script can have any others between them. */

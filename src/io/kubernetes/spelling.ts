@@ -1,0 +1,44 @@
+import { catchError, concatMap, defaultIfEmpty, EMPTY, filter, map, mergeMap, min, type Observable } from "rxjs";
+import * as z from "zod";
+import { parseJson } from "../../core/text.js";
+import type { GroupKind } from "../../kube/kinds.js";
+import { builtInKind } from "../../kube/kinds.js";
+import type { Connection } from "./connection.js";
+import type { ApiResource } from "./discovery.js";
+import { discover } from "./discovery.js";
+
+const groupsSchema = z.object({
+  groups: z.array(z.object({ name: z.string(), preferredVersion: z.object({ groupVersion: z.string() }) })),
+});
+const resourcesSchema = z.object({
+  resources: z.array(z.object({ name: z.string(), kind: z.string(), shortNames: z.array(z.string()).default([]) })),
+});
+const PARALLEL = 8;
+
+/** The kind that a command line means by `deploy`, `certificates` or `rollout.argoproj.io`, if the server has one. */
+export function discoverSpelt(connection: Connection, spelling: string): Observable<ApiResource | undefined> {
+  const builtIn = builtInKind(spelling);
+  if (builtIn) return discover(connection, builtIn.group, builtIn.kind);
+
+  const [, word = "", group = ""] = /^([^.]*)(?:\.(?:v\d\w*\.)?(.*))?/s.exec(spelling.toLowerCase()) ?? [];
+  const kindsIn = (name: string, path: string): Observable<GroupKind> =>
+    connection.text(path).pipe(
+      concatMap((body) => resourcesSchema.parse(parseJson(body)).resources),
+      filter((it) => !it.name.includes("/") && [it.name, it.kind.toLowerCase(), ...it.shortNames].includes(word)),
+      map(({ kind }) => ({ group: name, kind })),
+      // An extension's server that is down must not hide the other groups.
+      catchError(() => EMPTY),
+    );
+  return connection.text("/apis").pipe(
+    concatMap((body) => [
+      ["", "/api/v1"],
+      ...groupsSchema.parse(parseJson(body)).groups.map((it) => [it.name, `/apis/${it.preferredVersion.groupVersion}`]),
+    ]),
+    filter(([name = ""]) => name.startsWith(group)),
+    mergeMap(([name = "", path = ""], order) => kindsIn(name, path).pipe(map((it) => ({ ...it, order }))), PARALLEL),
+    // As for kubectl, the first group wins.
+    min((a, b) => a.order - b.order),
+    concatMap((it) => discover(connection, it.group, it.kind)),
+    defaultIfEmpty(undefined),
+  );
+}

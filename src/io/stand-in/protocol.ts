@@ -1,0 +1,41 @@
+/** What a stand-in's relay and the wrapper say to each other over a private socket, as one JSON value a line. */
+import type { Socket } from "node:net";
+
+export type Stream = "stdin" | "stdout" | "stderr";
+
+export interface Greeting {
+  /** The real program's path, and the arguments. */
+  words: string[];
+  cwd: string | undefined;
+  env: NodeJS.ProcessEnv;
+  /** The output streams that go to /dev/null. */
+  discarded: Stream[];
+}
+
+export type FromRelay =
+  | { call: Greeting }
+  /** In base64. With no data, the stream has ended. */
+  | { stream: Stream; data?: string }
+  | { exit: { code: number | null; signal: NodeJS.Signals | null } };
+
+/** Which streams the relay is to copy to the wrapper. */
+export type Interest = "none" | "output" | "all";
+
+/** `busy` asks the relay to go on waiting. The wrapper lets it leave by closing the socket. */
+export type FromWrapper = Interest | "busy";
+
+/** A relay waits for a silent wrapper no longer than this. */
+export const PATIENCE_MS = 2000;
+
+export function send(socket: Socket, message: FromRelay | FromWrapper): void {
+  if (socket.writable) socket.write(`${JSON.stringify(message)}\n`);
+}
+
+export function onMessage<Message>(socket: Socket, listener: (message: Message) => void): void {
+  let unfinished = "";
+  socket.setEncoding("utf8").on("data", (text: string) => {
+    const lines = (unfinished + text).split("\n");
+    unfinished = lines.pop() ?? "";
+    for (const line of lines) listener(JSON.parse(line));
+  });
+}

@@ -1,0 +1,153 @@
+/**
+ * A program of its own, which a stand-in runs in place of a tool. It runs the real one, passes on its streams, signals
+ * and exit unchanged, and gives the wrapper a copy. Whatever becomes of the wrapper, the real program runs.
+ */
+import { spawn } from "node:child_process";
+import { fstatSync, statSync, write } from "node:fs";
+import { connect } from "node:net";
+import { constants } from "node:os";
+import { basename } from "node:path";
+import type { Readable } from "node:stream";
+import { promisify } from "node:util";
+import { startGuard } from "../guard.js";
+import { type FromWrapper, type Interest, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
+
+const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM"] as const;
+/** Past this much unsent, the wrapper is taken to have stalled. */
+const MAX_UNSENT = 64 << 20;
+/** How long what the program started may keep its output open in silence, after it has exited. */
+const LINGER_MS = 200;
+
+const [address = "", descriptors = "", ...rest] = process.argv.slice(2);
+const words = rest.slice(rest.indexOf("--") + 1);
+const env = { ...process.env };
+// The variables that would have changed this Node come as arguments.
+for (const variable of rest.slice(0, rest.indexOf("--")))
+  env[variable.replace(/=.*/s, "")] = variable.replace(/^\w+=/, "");
+process.title = basename(words[0] ?? "");
+
+const [stdout, stderr, nowhere] = [fstatSync(1), fstatSync(2), statSync("/dev/null")];
+const isSame = (a: typeof stdout, b: typeof stdout): boolean => a.dev === b.dev && a.ino === b.ino;
+
+const wrapper = connect(address).on("error", () => {});
+const discarded = [isSame(stdout, nowhere) && "stdout", isSame(stderr, nowhere) && "stderr"].filter(
+  Boolean,
+) as Stream[];
+send(wrapper, { call: { words, cwd: workingFolder(), env, discarded } });
+
+/** Hears the wrapper's answer: `undefined` if it has gone, and `late` if it is silent. */
+let awaiting: ((answer: Interest | "late" | undefined) => void) | undefined = (answer) =>
+  run(answer === "late" ? "output" : (answer ?? "none"));
+const answer: NonNullable<typeof awaiting> = (it) => {
+  const listener = awaiting;
+  awaiting = undefined;
+  listener?.(it);
+};
+const patience = setTimeout(() => answer("late"), PATIENCE_MS);
+onMessage<FromWrapper>(wrapper, (message) => (message === "busy" ? patience.refresh() : answer(message)));
+wrapper.on("close", () => answer(undefined));
+
+function run(interest: Interest): void {
+  const output = interest === "none" ? "inherit" : "pipe";
+  const inherited = descriptors.split(" ").map(Number);
+  const others = Array.from({ length: Math.max(2, ...inherited) - 2 }, (_, i) =>
+    inherited.includes(i + 3) ? i + 3 : "ignore",
+  );
+  // Two streams that go to one place keep their order only in one pipe.
+  const merged = output === "pipe" && isSame(stdout, stderr);
+  const [program = "", ...args] = merged ? ["/bin/sh", "-c", 'exec "$0" "$@" 2>&1', ...words] : words;
+  // In a group of its own, it gets a signal to the script's whole group once, from us, and not twice.
+  const child = spawn(program, args, {
+    env,
+    detached: true,
+    stdio: [interest === "all" ? "pipe" : "inherit", output, output, ...others],
+  });
+  const forward = (signal: NodeJS.Signals): void => void child.kill(signal);
+  for (const signal of SIGNALS) process.on(signal, forward);
+  const guard = child.pid ? startGuard(child.pid) : undefined;
+
+  if (child.stdin) {
+    child.stdin.on("error", () => {});
+    process.stdin
+      .on("data", (bytes: Buffer) => copy("stdin", bytes))
+      .on("end", () => copy("stdin"))
+      .on("error", () => child.stdin?.end())
+      .pipe(child.stdin);
+  }
+  const outputs = [child.stdout && pass("stdout", child.stdout, 1), child.stderr && pass("stderr", child.stderr, 2)];
+
+  child.on("error", (error) => write(2, `${words[0]}: ${error.message}\n`, () => leave(126, null)));
+  child.on("exit", async (code, signal) => {
+    guard?.kill("SIGKILL");
+    for (const it of SIGNALS) process.off(it, forward);
+    await Promise.all(outputs.map((drained) => drained?.()));
+    leave(code, signal);
+  });
+}
+
+function copy(stream: Stream, bytes?: Buffer): void {
+  if (wrapper.writableLength > MAX_UNSENT) wrapper.destroy();
+  send(wrapper, { stream, data: bytes?.toString("base64") });
+}
+
+/** Passes a stream on, after its copy, and returns what waits for its end once the program has exited. */
+function pass(stream: Stream, source: Readable, fd: number): () => Promise<void> {
+  let writing = false;
+  let silence: NodeJS.Timeout | undefined;
+  const passing = (async () => {
+    for await (const bytes of source) {
+      copy(stream, bytes);
+      writing = true;
+      await put(fd, bytes);
+      writing = false;
+      silence?.refresh();
+    }
+    // If the reader has gone, the loop closes the source, and the program finds that out at its next write.
+  })().catch(() => {});
+  return () => {
+    silence = setTimeout(() => writing || source.destroy(), LINGER_MS);
+    return passing;
+  };
+}
+
+/** `process.stdout` would change the mode of a pipe that the script shares, and hold up signals while that is full. */
+async function put(fd: number, bytes: Buffer): Promise<void> {
+  for (let done = 0; done < bytes.length; ) {
+    try {
+      done += (await promisify(write)(fd, bytes, done)).bytesWritten;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+      await new Promise((resolve) => setTimeout(resolve, 2));
+    }
+  }
+}
+
+/** Waits for the wrapper first, which may still need a file that the script's next line removes. */
+function leave(code: number | null, signal: NodeJS.Signals | null): void {
+  const die = (): void => {
+    if (signal && signal !== "SIGKILL") {
+      // Node ignores SIGPIPE until a listener has come and gone.
+      const ignore = (): void => {};
+      process.on(signal, ignore).off(signal, ignore);
+    }
+    if (signal) process.kill(process.pid, signal);
+    process.exit(code ?? 128 + constants.signals[signal ?? "SIGKILL"]);
+  };
+  if (wrapper.destroyed) die();
+  send(wrapper, { exit: { code, signal } });
+  const wait: NonNullable<typeof awaiting> = (it) => {
+    if (it === undefined || it === "late") die();
+    else awaiting = wait;
+  };
+  awaiting = wait;
+  patience.refresh();
+}
+
+function workingFolder(): string | undefined {
+  try {
+    return process.cwd();
+  } catch {
+    // It has been removed.
+    return undefined;
+  }
+}

@@ -1,0 +1,55 @@
+import type { Socket } from "node:net";
+import { AsyncSubject, firstValueFrom, type Observable, Subject } from "rxjs";
+import type { Exit } from "../child.js";
+import type { FromRelay, Greeting, Interest, Stream } from "./protocol.js";
+import { onMessage, PATIENCE_MS, send } from "./protocol.js";
+
+/** One call of a tool by a script. The stand-in waits for `start`, and after the program's exit for `release`. */
+export interface SeenCall extends Greeting {
+  /** They are live, so subscribe at once. `stdin` errors if the program ends before its input does. */
+  streams: Record<Stream, Observable<Uint8Array>>;
+  /** Undefined if the stand-in was killed, or was let go first. */
+  exit: Promise<Exit | undefined>;
+  start(interest: Interest): void;
+  release(): void;
+}
+
+/** Calls `onCall` once the relay on this socket has said what it was asked to run. */
+export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void {
+  const streams = {
+    stdin: new Subject<Uint8Array>(),
+    stdout: new Subject<Uint8Array>(),
+    stderr: new Subject<Uint8Array>(),
+  };
+  const exit = new AsyncSubject<Exit | undefined>();
+  let running = false;
+  const heartbeat = setInterval(() => running || send(socket, "busy"), PATIENCE_MS / 4);
+  const end = (how?: Exit): void => {
+    running = false;
+    streams.stdin.error(new Error("its input did not end"));
+    streams.stdout.complete();
+    streams.stderr.complete();
+    exit.next(how);
+    exit.complete();
+  };
+  const start = (interest: Interest): void => {
+    running = true;
+    send(socket, interest);
+  };
+
+  // What has been said must still arrive.
+  const release = (): void => socket.destroySoon();
+
+  socket
+    .on("error", () => {})
+    .on("close", () => {
+      clearInterval(heartbeat);
+      end();
+    });
+  onMessage<FromRelay>(socket, (message) => {
+    if ("call" in message) onCall({ ...message.call, streams, exit: firstValueFrom(exit), start, release });
+    else if ("exit" in message) end(message.exit);
+    else if (message.data === undefined) streams[message.stream].complete();
+    else streams[message.stream].next(Buffer.from(message.data, "base64"));
+  });
+}

@@ -1,0 +1,36 @@
+import type { ChildOptions } from "../../io/child.js";
+import type { Access, LoginFlags } from "../../io/kubernetes/access.js";
+import { readAccess } from "../../io/kubernetes/access.js";
+import type { Connection } from "../../io/kubernetes/connection.js";
+import { connectTo } from "../../io/kubernetes/connection.js";
+
+/** Where a command acted, as far as that is known. */
+export interface Place {
+  /** Its cluster and user, or why they cannot be followed. */
+  access: Access | Error;
+  /** Whether its objects that name no namespace are sure to be in that of `access`. If not, they are searched for. */
+  namespaceKnown: boolean;
+  /** Whether anything but habit says that it went to this cluster. */
+  clusterKnown: boolean;
+  /** When the command began, in milliseconds. */
+  began: number;
+}
+
+export function tryAccess(flags: LoginFlags, process: ChildOptions): Access | Error {
+  try {
+    return readAccess(flags, process);
+  } catch (error) {
+    return error as Error;
+  }
+}
+
+/** Connects once for each cluster and user, so that a credential plugin is not run for every call of a script. */
+export function sharedConnections(): (access: Access | Error) => Promise<Connection> {
+  const known = new Map<string, Promise<Connection>>();
+  return async (access) => {
+    if (access instanceof Error) throw access;
+    const connection = known.get(access.key) ?? connectTo(access);
+    known.set(access.key, connection);
+    return connection;
+  };
+}

@@ -1,0 +1,162 @@
+/** The one path of a tool's call, whether it is the command itself or was seen in a script. */
+
+import { relative, resolve } from "node:path";
+import {
+  catchError,
+  concat,
+  concatMap,
+  identity,
+  ignoreElements,
+  lastValueFrom,
+  map,
+  merge,
+  type Observable,
+  of,
+  tap,
+  toArray,
+} from "rxjs";
+import { aborted } from "../../core/channel.js";
+import type { ChildOptions } from "../../io/child.js";
+import { startChild } from "../../io/child.js";
+import { exactKey, refOf } from "../../kube/identity.js";
+import type { ApplierEvent } from "../../mapping/event.js";
+import type { Forecast } from "../../mapping/forecast.js";
+import { forecastFromDryRun } from "../../plans/dry-run.js";
+import type { CommandLine } from "../../tools/contract/command-line.js";
+import type { Call, Driver } from "../../tools/contract/driver.js";
+import { driverOf } from "../../tools/drivers.js";
+import { PRODUCERS, readCommandLine } from "../../tools/index.js";
+import type { Place } from "../cluster/place.js";
+import type { Heard } from "../log/decode.js";
+import { decodeApplierLog } from "../log/decode.js";
+import { cleanError } from "../log/error-text.js";
+import { commandEvent } from "../log/script/attribution.js";
+import { suspectOf } from "../log/script/script.js";
+import type { PlacedStep, RunContext } from "./context.js";
+import { toLiveSteps } from "./context.js";
+import type { OutputReader } from "./output.js";
+import { destinationOf, overruled } from "./places.js";
+
+/** A call that acts, as its tool will understand it. */
+export interface Understood extends ChildOptions {
+  line: CommandLine;
+  driver: Driver;
+}
+
+/** A call that is ready to be followed. */
+export interface Prepared {
+  toSteps(heard: Observable<Heard>, reader: OutputReader, given?: Forecast): Observable<PlacedStep>;
+}
+
+/** No manifests are larger, and the rest would only take memory. */
+const MAX_INPUT_BYTES = 128 << 20;
+
+/** Undefined for any other program, and for a call that only reads. */
+export async function understand(words: readonly string[], process: ChildOptions): Promise<Understood | undefined> {
+  const typed = readCommandLine(words);
+  const driver = typed && driverOf(typed);
+  if (!driver) return undefined;
+  const expanded = await driver.expand?.(typed, process);
+  const line = (expanded && readCommandLine(expanded)) ?? typed;
+  return line.acts ? { line, driver, cwd: process.cwd, env: process.env } : undefined;
+}
+
+/** The last of a repeated flag wins, and none counts after `--`. */
+export function withFlags(words: readonly string[], flags: readonly string[]): string[] {
+  return words.toSpliced(words.includes("--") ? words.indexOf("--") : words.length, 0, ...flags);
+}
+
+/** All of a call's standard input, or undefined if it breaks off or is too large to keep. */
+export function whole(input: Observable<Uint8Array>): Promise<Uint8Array | undefined> {
+  let size = 0;
+  const bounded = (chunk: Uint8Array): void => {
+    size += chunk.length;
+    if (size > MAX_INPUT_BYTES) throw new Error("it is too large");
+  };
+  return lastValueFrom(input.pipe(tap(bounded), toArray())).then(Buffer.concat, () => undefined);
+}
+
+/** Finds out what a call was given, and where it goes. `plans`: a forecast is wanted. */
+export async function prepare(
+  understood: Understood,
+  { input, plans }: Pick<Call, "input" | "plans">,
+  context: RunContext,
+): Promise<Prepared> {
+  const { line, driver, cwd, env = process.env } = understood;
+  const { options, stopping: signal } = context;
+  const began = Date.now();
+  const { access, scope } = destinationOf(
+    driver.loginOf(line, env),
+    understood,
+    context.observed ? options : undefined,
+  );
+  const reached = access instanceof Error ? undefined : access;
+  const {
+    forecast,
+    follow = identity,
+    objects,
+    mayGoAnywhere,
+  } = await driver.prepare({
+    ...{ line, cwd, env, input, plans, signal },
+    namespace: reached?.namespace,
+    connect: access && (() => context.connect(access)),
+    waits: !!options.wait,
+    rehearse: (...flags) => rehearse(withFlags(line.words, flags), understood, signal),
+    warn: (message) => options.onWarning({ message }),
+  });
+
+  const suspect = suspectOf(line, scope, (path) => locate(path, cwd, options.cwd));
+  // A retry may have the same objects in another temporary file, and a loop other objects in the same one.
+  if (objects?.length && line.files.length > 0)
+    suspect.targets = [...objects.map((it) => exactKey(refOf(it))).sort(), ...(line.qualifier ? [line.qualifier] : [])];
+  const usesNamespace =
+    line.files.length === 0 || !objects || objects.some((it) => it.namespace === reached?.namespace);
+  const opening: ApplierEvent[] = [
+    commandEvent([suspect], undefined),
+    ...(reached ? overruled(reached, usesNamespace && !mayGoAnywhere, options) : []).map((message) => ({
+      type: "warning" as const,
+      message,
+    })),
+  ];
+  for (const event of opening) cleanError(event, options.maxMessageBytes);
+
+  const place: Place | undefined = access && { access, namespaceKnown: !mayGoAnywhere, clusterKnown: true, began };
+  // The flag settles what the call leaves open.
+  if (place && reached && mayGoAnywhere && options.namespace)
+    Object.assign(place, { access: { ...reached, namespace: options.namespace }, namespaceKnown: true });
+  const own: Forecast | undefined = forecast && { ...forecast, unasked: true };
+  return {
+    toSteps(heard, reader, given) {
+      const link = {};
+      return concat(opening, heard.pipe(reader.toEvents(suspect, link), follow)).pipe(
+        toLiveSteps(context, given ?? own, link),
+        map((step) => ({ ...step, place })),
+      );
+    },
+  };
+}
+
+/** A path from where the run began, as an echo's would be spelt. Undefined for standard input or another pipe. */
+function locate(path: string, cwd = ".", start = "."): string | undefined {
+  if (path === "-" || /^\/(?:dev|proc)\//.test(path)) return undefined;
+  return /^(?:\/|\w+:)/.test(path) ? path : relative(start, resolve(cwd, path)) || ".";
+}
+
+async function rehearse(
+  words: readonly string[],
+  process: ChildOptions,
+  signal: AbortSignal,
+): Promise<Forecast | undefined> {
+  if (signal.aborted) return undefined;
+  const { stdout, stderr, exit, stop } = startChild(words, process, "ignore");
+  const stopping = aborted(signal).subscribe(() => stop("SIGKILL"));
+  const forecast = merge(stdout.pipe(decodeApplierLog()), stderr.pipe(ignoreElements())).pipe(
+    toArray(),
+    concatMap(async (events) => ((await exit).code === 0 ? forecastFromDryRun(events, PRODUCERS.traitsOf) : undefined)),
+    catchError(() => of(undefined)),
+  );
+  return lastValueFrom(forecast).finally(() => {
+    stopping.unsubscribe();
+    stop("SIGKILL");
+  });
+}

@@ -1,0 +1,66 @@
+import { resolve } from "node:path";
+import type { MonoTypeOperatorFunction } from "rxjs";
+import { concatMap } from "rxjs";
+import type { Identifier, ScopedRef } from "../../kube/identity.js";
+import { type ObjectIndex, refOf } from "../../kube/identity.js";
+import type { ApplierEvent } from "../../mapping/event.js";
+import { isWork } from "../../mapping/event.js";
+import type { Forecast } from "../../mapping/forecast.js";
+import { originOf } from "../../plans/origin.js";
+import { renderKustomization } from "../../tools/kubectl/manifests.js";
+import { readForecast } from "../channel/given-plan.js";
+import type { Understood } from "./call.js";
+import type { RunContext } from "./context.js";
+
+/** The forecast that the `plan` option gives, if any. Rejects with an InputError if it cannot be read. */
+export async function readGivenPlan(
+  call: Understood | undefined,
+  { options, stopping }: RunContext,
+): Promise<Forecast | undefined> {
+  const { plan, cwd = ".", env } = options;
+  if (!plan && plan !== "") return undefined;
+  const applier = call?.driver.applierOf?.(call.line);
+  const origin = Array.isArray(plan) ? originOf(plan[0]) : undefined;
+  const rendered =
+    origin?.kustomization ||
+    (origin && applier?.kustomization && origin.folder === resolve(cwd, applier.kustomization));
+  if (!rendered) return readForecast(plan, options, applier);
+  const kubectl = (applier?.appliesFiles && call?.line.words[0]) || "kubectl";
+  const warn = (message: string): void => options.onWarning({ message });
+  return renderKustomization(kubectl, origin.folder, applier, { cwd, env, signal: stopping, warn });
+}
+
+/** What is left of a forecast once the objects that are `done` elsewhere are taken out. It is known only when it is used. */
+export function without(forecast: Forecast, done: ObjectIndex<ScopedRef>): Forecast {
+  const left = (objects: Identifier[]): Identifier[] => objects.filter((it) => !done.find(refOf(it)));
+  return {
+    ...forecast,
+    fixed: false,
+    isMoot: () => left(forecast.objects()).length === 0 && forecast.objects().length > 0,
+    objects: () => left(forecast.objects()),
+    groups(shape) {
+      // A wait shares the list of the group before it.
+      const lists = new Map<Identifier[], Identifier[]>();
+      return forecast.groups(shape).map((group) => {
+        if (!lists.has(group.identifiers)) lists.set(group.identifiers, left(group.identifiers));
+        return { ...group, identifiers: lists.get(group.identifiers) ?? [] };
+      });
+    },
+  };
+}
+
+/** If a command exits with 0 and none of its output was read, that stands for having applied the whole plan. */
+export function takenOnTrust(forecast: Forecast, onUsed: () => void): MonoTypeOperatorFunction<ApplierEvent> {
+  let heard = false;
+  return concatMap((event): ApplierEvent[] => {
+    heard ||= isWork(event);
+    if (event.type !== "exit" || heard || event.code !== 0 || event.signal || forecast.isMoot?.()) return [event];
+    onUsed();
+    const message =
+      "the command's output is not in a format that is read, so only the readiness of the plan's objects was checked";
+    const applies = forecast
+      .objects()
+      .map((identifier): ApplierEvent => ({ type: "apply", producer: "kubectl", identifier, operation: "Successful" }));
+    return [...applies, { type: "warning", message }, event];
+  });
+}

@@ -1,0 +1,102 @@
+import type { MonoTypeOperatorFunction } from "rxjs";
+import type { ChildOptions } from "../../io/child.js";
+import type { LoginFlags } from "../../io/kubernetes/access.js";
+import type { Connection } from "../../io/kubernetes/connection.js";
+import type { Identifier, Scope } from "../../kube/identity.js";
+import type { ApplierEvent } from "../../mapping/event.js";
+import type { Forecast } from "../../mapping/forecast.js";
+import type { Applier } from "../../plans/manifests.js";
+import type { CommandLine } from "./command-line.js";
+import type { Tool } from "./tool.js";
+
+/** One run of a tool: the command itself, or a call that a script made. */
+export interface Call extends ChildOptions {
+  readonly line: CommandLine;
+  /** Where objects go that name no namespace, if its kubeconfig could be read. */
+  readonly namespace: string | undefined;
+  /** Connects to its cluster, as its user. Undefined if the cluster is not observed. */
+  readonly connect: (() => Promise<Connection>) | undefined;
+  /** What it was given on standard input, if `readsInput` asked for that and all of it could be kept. */
+  readonly input: Promise<Uint8Array | undefined> | undefined;
+  /** Whether a forecast is wanted. */
+  readonly plans: boolean;
+  /** Whether readiness will be checked afterwards, which cannot be done for objects that are not known. */
+  readonly waits: boolean;
+  /** Ends the preparing. */
+  readonly signal: AbortSignal;
+  /** Runs the call as a dry run, by adding these flags, and gives the plan that it shows. */
+  rehearse(...flags: string[]): Promise<Forecast | undefined>;
+  warn(message: string): void;
+}
+
+/** What is found out about a call before it starts. */
+export interface Preparation {
+  forecast?: Forecast;
+  /** Adds to the events of its output what that leaves unsaid. */
+  follow?: MonoTypeOperatorFunction<ApplierEvent>;
+  /** The objects that it was given, if that is known. */
+  objects?: readonly Identifier[];
+  /** It was given manifests that could not be read here, which may name any namespace. */
+  mayGoAnywhere?: boolean;
+}
+
+/** For the output of a script's commands that no stand-in saw. */
+export interface LogContext extends ChildOptions, Pick<Call, "waits"> {
+  /** Connects to where a command with this scope is taken to have acted. */
+  reach(scope: Scope | undefined): Promise<{ connection: Connection; namespace: string }>;
+}
+
+/** All that it takes to run a tool, and to follow it to its cluster. */
+export interface Driver {
+  readonly tool: Tool;
+  /** The calls that a stand-in need not look at, since they deploy nothing. Each is a shell pattern: see `Program`. */
+  readonly straight: readonly string[];
+  /** Killing it does harm, so it is given all the time that it needs after a signal. */
+  readonly spared?: true;
+  /** The words that the tool will act on, if its own settings add to those that were typed. */
+  expand?(line: CommandLine, process: ChildOptions): Promise<readonly string[] | undefined>;
+  loginOf(line: CommandLine, env: NodeJS.ProcessEnv): LoginFlags;
+  /** Flags that make it tell more. Only a direct command gets them, since a script may read the output. */
+  tellingFlags?(line: CommandLine): string[];
+  /** Whether it gives up by itself after some time. */
+  hasOwnLimit(line: CommandLine): boolean;
+  /** Whether it changes nothing, so that a script may end it, or leave it running, at no cost. */
+  onlyWaits?(line: CommandLine): boolean;
+  /** Whether it takes manifests from standard input. It then starts before it is prepared. */
+  readsInput?(line: CommandLine): boolean;
+  /** Whether its standard error leads up to its standard output. For most programs an error comes last. */
+  logsFirst?(line: CommandLine, env: NodeJS.ProcessEnv): boolean;
+  /** How it reads manifests. */
+  applierOf?(line: CommandLine): Applier;
+  /** Never rejects. */
+  prepare(call: Call): Promise<Preparation>;
+  followLog?(context: LogContext): MonoTypeOperatorFunction<ApplierEvent>;
+}
+
+/** The flags of Kubernetes' cli-runtime, which kubectl and kpt share. */
+export function loginIn({ args, scope }: CommandLine): LoginFlags {
+  return {
+    kubeconfig: scope.kubeconfig,
+    context: scope.context,
+    namespace: scope.namespace,
+    server: args.get("-s", "--server"),
+    cluster: args.get("--cluster"),
+    user: args.get("--user"),
+    token: args.get("--token"),
+    username: args.get("--username"),
+    password: args.get("--password"),
+    clientCertificate: args.get("--client-certificate"),
+    clientKey: args.get("--client-key"),
+    certificateAuthority: args.get("--certificate-authority"),
+    insecureSkipTlsVerify: args.isOn("--insecure-skip-tls-verify"),
+    tlsServerName: args.get("--tls-server-name"),
+    as: args.get("--as"),
+    asUid: args.get("--as-uid"),
+    asGroups: args.all("--as-group"),
+  };
+}
+
+/** Whether a flag gives a time, and not 0 for never. */
+export function hasTime({ args }: CommandLine, ...flags: string[]): boolean {
+  return flags.some((flag) => /[1-9]/.test(args.get(flag) ?? ""));
+}

@@ -1,0 +1,15 @@
+import type { CommandLine } from "./contract/command-line.js";
+import type { Driver } from "./contract/driver.js";
+import { helmDriver } from "./helm/driver.js";
+import { kptDriver } from "./kpt/driver.js";
+import { kubectlDriver } from "./kubectl/driver.js";
+
+/** The tools that can be run. They are not in `index.ts`, since they need Node. */
+export const DRIVERS: readonly Driver[] = [helmDriver, kptDriver, kubectlDriver];
+
+export function driverOf({ tool }: CommandLine): Driver | undefined {
+  return DRIVERS.find((it) => it.tool.name === tool);
+}
+
+/** The programs that are never killed for being slow to stop. */
+export const SPARED: readonly string[] = DRIVERS.flatMap(({ tool, spared }) => (spared && tool.syntax?.programs) || []);

@@ -1,0 +1,65 @@
+import type { MonoTypeOperatorFunction } from "rxjs";
+import { concatMap, mergeAll, pipe } from "rxjs";
+import { messageOf } from "../../core/warning.js";
+import type { Scope } from "../../kube/identity.js";
+import type { ApplierEvent } from "../../mapping/event.js";
+import type { ReleaseEvent, Verb } from "./debug-lines.js";
+import type { Stages } from "./stages.js";
+
+/** What is known of the release under way. */
+export interface Sought {
+  name: string;
+  verb: Verb;
+  scope: Scope | undefined;
+  /** The event that it is wanted for. */
+  event: ReleaseEvent;
+}
+
+/**
+ * Puts a `plan` among the events of each Helm release, as soon as `find` has its stages. `waits`: readiness will be
+ * checked, so a release whose objects stay unknown cannot be Succeeded.
+ */
+export function withReleasePlans(
+  find: (release: Sought) => Promise<Stages | undefined>,
+  waits: boolean,
+): MonoTypeOperatorFunction<ApplierEvent> {
+  let scope: Scope | undefined;
+  let release: Pick<ReleaseEvent, "verb" | "name"> & { planned?: boolean; named?: boolean; trouble?: string } = {};
+
+  const planFor = async (event: ReleaseEvent): Promise<ApplierEvent[]> => {
+    const { verb = "upgrade", name = scope?.release } = release;
+    try {
+      const stages = name ? await find({ name, verb, scope, event }) : undefined;
+      release.planned = stages !== undefined;
+      return stages ? [{ type: "release", producer: "helm", step: "plan", verb: release.verb, name, stages }] : [];
+    } catch (error) {
+      release.trouble = messageOf(error);
+      return [];
+    }
+  };
+
+  const expand = async (event: ReleaseEvent): Promise<ApplierEvent[]> => {
+    const { step } = event;
+    const ends = step === "done" || step === "failed";
+    release = { ...release, verb: release.verb ?? event.verb, name: event.name ?? release.name };
+    release.named ||= step === "object";
+    const due =
+      step !== "begin" && step !== "failing" && !event.dryRun && !release.planned && (ends || !release.trouble);
+    const news = [...(due ? await planFor(event) : []), event];
+    if (step === "done" && due && !release.planned && !release.named && release.verb !== "uninstall") {
+      const message = `the release's objects are not known: ${release.trouble ?? "its record was not found"}`;
+      news.push({ type: waits ? "malformed" : "warning", message });
+    }
+    if (ends) release = {};
+    return news;
+  };
+
+  // A promise for every event keeps them in order, and keeps `concatMap` from recursing through a burst.
+  return pipe(
+    concatMap(async (event) => {
+      if (event.type === "command") ({ scope } = event);
+      return event.type === "release" ? expand(event) : [event];
+    }),
+    mergeAll(),
+  );
+}

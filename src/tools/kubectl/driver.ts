@@ -1,0 +1,48 @@
+import { pipe } from "rxjs";
+import type { Driver } from "../contract/driver.js";
+import { hasTime, loginIn } from "../contract/driver.js";
+import { withNamespaces, withUntold } from "./follow.js";
+import { withKuberc } from "./kuberc.js";
+import { applierOf, readManifests } from "./manifests.js";
+import { namedObjects } from "./operands.js";
+import { HARMLESS } from "./syntax.js";
+import { kubectl } from "./tool.js";
+
+export const kubectlDriver: Driver = {
+  tool: kubectl,
+  straight: [
+    ...HARMLESS.map((it) => `${it} `),
+    "rollout history ",
+    "create token ",
+    "create *--dry-run=client ",
+    // With these it runs something and shows its output, as `exec` does.
+    "run * -i",
+    "run * -ti",
+    "run *--rm",
+    "run *--attach",
+    "run *--stdin",
+  ],
+  expand: withKuberc,
+  loginOf: loginIn,
+  hasOwnLimit: (line) => line.verb === "wait" || hasTime(line, "--timeout"),
+  onlyWaits: ({ verb }) => verb === "wait" || verb === "rollout status",
+  readsInput: ({ files }) => files.includes("-"),
+  applierOf,
+  async prepare(call) {
+    const { verb, files, operands, args, scope } = call.line;
+    const manifests = files.length > 0 ? await readManifests(call) : undefined;
+    // A selector leaves out some of the manifests.
+    const whole = args.get("-l", "--selector") ? undefined : manifests;
+    const objects = files.length > 0 ? whole?.objects() : await namedObjects(call);
+    const mayGoAnywhere = args.isOn("-A", "--all-namespaces") || (files.length > 0 && !manifests && !scope.namespace);
+    return {
+      forecast: call.plans && verb === "apply" && operands.length === 0 && objects?.length ? whole : undefined,
+      objects,
+      mayGoAnywhere,
+      follow: pipe(
+        withNamespaces(manifests?.objects() ?? objects ?? [], mayGoAnywhere ? undefined : call.namespace),
+        withUntold(call, objects),
+      ),
+    };
+  },
+};

@@ -1,0 +1,80 @@
+/** What a call was given says more than kubectl prints. */
+
+import type { MonoTypeOperatorFunction } from "rxjs";
+import { concatMap, identity, map, pipe, startWith } from "rxjs";
+import { groupBy } from "../../core/groups.js";
+import type { Identifier, ObjectRef } from "../../kube/identity.js";
+import { nameKey, ObjectIndex, refOf } from "../../kube/identity.js";
+import { isBuiltIn, isClusterScoped } from "../../kube/kinds.js";
+import type { ApplierEvent } from "../../mapping/event.js";
+import type { Call } from "../contract/driver.js";
+import { isReticent } from "./operands.js";
+import { CHANGING, waitVerbOf } from "./syntax.js";
+
+const producer = "kubectl";
+const keyOf = (it: Identifier): string => nameKey(refOf(it));
+
+/** Gives each event its object's namespace: that of its manifest, or else `usual`. Namesakes come in the order given. */
+export function withNamespaces(
+  given: readonly Identifier[],
+  usual: string | undefined,
+): MonoTypeOperatorFunction<ApplierEvent> {
+  const namesakes = groupBy(given, (it) => [keyOf(it)]);
+  const turns = new Map<string, number>();
+  return map((event) => {
+    if (!("identifier" in event) || !event.identifier?.name) return event;
+    const { identifier } = event;
+    const key = keyOf(identifier);
+    const candidates = namesakes.get(key)?.filter(({ group }) => !identifier.group || group === identifier.group) ?? [];
+    const turn = turns.get(`${event.type} ${key}`) ?? 0;
+    turns.set(`${event.type} ${key}`, turn + 1);
+    // An error comes after all the results, so its turn says nothing.
+    if (identifier.namespace !== undefined || (candidates.length > 1 && "error" in event)) return event;
+    // What is pruned is in no manifest, and may have been in any of their namespaces.
+    const known = candidates[turn % candidates.length] ?? (event.type === "prune" ? undefined : identifier);
+    return known ? ({ ...event, identifier: placed(known, usual) } as ApplierEvent) : event;
+  });
+}
+
+/** Only the server knows whether a custom kind has a namespace. */
+function placed(object: Identifier, usual: string | undefined): Identifier {
+  if (isClusterScoped(object.kind) || !isBuiltIn(object.group, object.kind)) return object;
+  return { ...object, namespace: object.namespace ?? usual };
+}
+
+/**
+ * Tells of the objects that kubectl is silent about: as `kubectl wait` starts, and at the end of a `set` that changed
+ * nothing or of a call with `-o jsonpath`. Undefined `objects` are not known.
+ */
+export function withUntold(
+  { line, namespace, waits }: Call,
+  objects: readonly Identifier[] | undefined,
+): MonoTypeOperatorFunction<ApplierEvent> {
+  if (!isReticent(line)) return identity;
+  const { verb, args } = line;
+  const told = new ObjectIndex<ObjectRef>();
+  let heard = false;
+  const eventFor = (object: Identifier, outcome: "Pending" | "Successful" | "Skipped"): ApplierEvent => {
+    const about = { producer, identifier: placed(object, namespace) };
+    if (verb === "wait") return { type: "wait", ...about, operation: outcome, verb: waitVerbOf(args) };
+    if (verb === "delete") return { type: "delete", ...about, operation: "Deleted" };
+    const operation = args.get("-o", "--output") ? "Successful" : "Unchanged";
+    return { type: "apply", ...about, operation, ...(CHANGING.test(verb) && { verb }) };
+  };
+
+  return pipe(
+    concatMap((event): ApplierEvent[] => {
+      if ("identifier" in event && event.identifier) told.add(refOf(event.identifier));
+      heard ||= "identifier" in event;
+      // A signal leaves the waits interrupted.
+      if (event.type !== "exit" || (event.code !== 0 && verb !== "wait") || event.signal) return [event];
+      if (!objects && !heard && event.code === 0 && verb !== "wait") {
+        const message = `kubectl ${verb} printed no objects, and what it was given could not be read`;
+        return [{ type: waits ? "malformed" : "warning", message }, event];
+      }
+      const untold = objects?.filter((it) => !told.find(refOf(it))) ?? [];
+      return [...untold.map((it) => eventFor(it, event.code === 0 ? "Successful" : "Skipped")), event];
+    }),
+    verb === "wait" ? startWith(...(objects ?? []).map((it) => eventFor(it, "Pending"))) : identity,
+  );
+}

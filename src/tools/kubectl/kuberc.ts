@@ -1,0 +1,94 @@
+/** kubectl's file of preferences, which can give any flag a default, and define aliases. */
+
+import { homedir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { lastValueFrom, timeout } from "rxjs";
+import * as z from "zod";
+import type { ChildOptions } from "../../io/child.js";
+import { outputOf } from "../../io/child.js";
+import { readDocuments } from "../../plans/folder.js";
+import type { CommandLine } from "../contract/command-line.js";
+import { HARMLESS } from "./syntax.js";
+
+const words = z.array(z.string()).catch([]);
+const options = z.array(z.object({ name: z.string(), default: z.coerce.string() })).catch([]);
+// v1alpha1 says `flags` and `overrides`.
+const entries = z
+  .array(
+    z.object({
+      name: z.string().optional(),
+      command: z.string(),
+      options,
+      flags: options,
+      prependArgs: words,
+      appendArgs: words,
+    }),
+  )
+  .catch([]);
+const kubercSchema = z.object({ defaults: entries, overrides: entries, aliases: entries });
+
+const VERSION_MS = 5000;
+/** By program. A script may call one a hundred times. */
+const minorVersions = new Map<string, Promise<number>>();
+
+/** The command line as kubectl will see it, or undefined if its kuberc changes nothing. */
+export async function withKuberc(line: CommandLine, process: ChildOptions): Promise<string[] | undefined> {
+  const { cwd = ".", env = globalThis.process.env } = process;
+  const [program = ""] = line.words;
+  if (basename(program) === "oc" || env.KUBERC === "off" || env.KUBECTL_KUBERC === "false") return undefined;
+  const by = (path: string | undefined) => (path ? applied(line, read(resolve(cwd, path))) : undefined);
+  const flag = line.args.get("--kuberc");
+  const usual = by(flag || join(env.HOME ?? homedir(), ".kube", "kuberc"));
+  const byVariable = env.KUBERC && !flag ? by(env.KUBERC) : usual;
+  if (!usual && !byVariable) return undefined;
+
+  const minor = await minorVersionOf(program, process);
+  if (minor < 33 || (minor === 33 && env.KUBECTL_KUBERC !== "true")) return undefined;
+  return minor < 35 ? usual : byVariable;
+}
+
+function read(path: string): z.infer<typeof kubercSchema> | undefined {
+  try {
+    return kubercSchema.parse(readDocuments(path)[0]);
+  } catch {
+    // Mostly there is none. If it is broken, kubectl will say so.
+    return undefined;
+  }
+}
+
+function applied(line: CommandLine, kuberc: z.infer<typeof kubercSchema> | undefined): string[] | undefined {
+  if (!kuberc) return undefined;
+  const { args, acts, words: typed } = line;
+  const [first = ""] = args.operands;
+  const alias = acts || HARMLESS.includes(first) ? undefined : kuberc.aliases.find(({ name }) => name === first);
+  const isOfLine = ({ command }: { command: string }): boolean =>
+    // `create deployment` is not `create`.
+    `${args.operands.join(" ")} `.startsWith(`${command} `) &&
+    (command === line.verb) !== (first === "create" && line.operands.length > 0);
+  const entry = alias ?? [...kuberc.defaults, ...kuberc.overrides].find(isOfLine);
+  if (!entry) return undefined;
+
+  // Of a repeated flag the last counts, so one that was typed wins.
+  const defaults = [...entry.options, ...entry.flags]
+    .filter(({ name }) => args.get(`--${name}`) === undefined)
+    .map((it) => `--${it.name}=${it.default}`);
+  const spelt = alias
+    ? [
+        ...typed.toSpliced(typed.indexOf(first, 1), 1, ...alias.command.split(" "), ...alias.prependArgs),
+        ...alias.appendArgs,
+      ]
+    : typed;
+  return spelt.toSpliced(1, 0, ...defaults);
+}
+
+/** One that cannot be told is taken to be new. */
+function minorVersionOf(program: string, process: ChildOptions): Promise<number> {
+  const asking =
+    minorVersions.get(program) ??
+    lastValueFrom(outputOf([program, "version", "--client", "-o", "json"], process).pipe(timeout(VERSION_MS))).then(
+      ({ stdout }) => Number(/"minor": ?"(\d+)/.exec(stdout)?.[1] ?? Infinity),
+      () => Infinity,
+    );
+  minorVersions.set(program, asking);
+  return asking;
+}
