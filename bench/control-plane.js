@@ -5,8 +5,8 @@ import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { request } from "node:https";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { homedir, tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { startApiServer } from "../scripts/control-plane.js";
 
@@ -17,6 +17,9 @@ async function listen(handler) {
 }
 
 export async function startControlPlane() {
+  // Where `.ci/run` installs them.
+  const cache = process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache");
+  process.env.PATH = join(cache, "kube-progress/kubernetes-1.34/bin") + delimiter + process.env.PATH;
   for (const program of ["etcd", "kube-apiserver", "kubectl", "kpt"])
     if (spawnSync(program, ["--help"]).error)
       throw new Error(`${program} is not on the PATH: .ci/run shows how to install it`);

@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { cpus } from "node:os";
 import { fileURLToPath } from "node:url";
 
-/** These fit in five minutes. `copying`, `scaling` and `cluster` are slower, and run only by name. */
-const USUAL = ["throughput", "process", "memory", "subscribers", "broker", "bundle"];
+/** `copying`, `scaling` and `cluster` are slower, and run only by name. */
+const USUAL = ["throughput", "process", "memory", "subscribers", "broker", "bundle", "script"];
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}`);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : USUAL) {

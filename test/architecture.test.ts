@@ -10,9 +10,9 @@ const MAY_IMPORT = {
   io: "core kube",
   report: "core kube",
   engine: "core kube report",
-  mapping: "core kube report engine sources tools",
-  plans: "core kube io mapping sources",
-  tools: "core kube io report engine mapping plans sources",
+  mapping: "core kube report engine",
+  plans: "core kube io mapping",
+  tools: "core kube io report engine mapping plans",
   sources: "core kube io report engine mapping plans tools",
   outputs: "core kube io report transport",
   transport: "core io report",
@@ -21,16 +21,44 @@ const MAY_IMPORT = {
 };
 
 const src = join(ROOT, "src");
-const folderOf = (path) => path.split("/")[0];
+const files = readdirSync(src, { recursive: true })
+  .filter((path) => /\.tsx?$/.test(path))
+  .map((path) => ({ path, code: readFileSync(join(src, path), "utf8") }));
+const imports = files.flatMap(({ path, code }) =>
+  [...code.matchAll(/(?:from |import\()"(\.[^"]*\.js)"/g)].map(([, specifier]) => [
+    path,
+    join(dirname(path), specifier),
+  ]),
+);
+const folderOf = (path, depth) => dirname(path).split("/").slice(0, depth).join("/");
+const pathsWith = (pattern) => files.filter(({ code }) => pattern.test(code)).map(({ path }) => path);
 
 test("imports run one way", () => {
-  const files = readdirSync(src, { recursive: true }).filter((path) => /\.tsx?$/.test(path));
-  const strays = files.flatMap((file) => {
-    const allowed = [folderOf(file), ...MAY_IMPORT[folderOf(file)].split(" ")];
-    return [...readFileSync(join(src, file), "utf8").matchAll(/(?:from |import\()"(\.[^"]*\.js)"/g)]
-      .filter(([, specifier]) => !allowed.includes(folderOf(join(dirname(file), specifier))))
-      .map(([, specifier]) => `${file} imports ${specifier}`);
-  });
-  expect(files.length).toBeGreaterThan(100);
-  expect(strays).toEqual([]);
+  const isAllowed = (from, to) => from === to || MAY_IMPORT[from].split(" ").includes(to);
+  expect(imports.length).toBeGreaterThan(500);
+  expect(imports.filter(([from, to]) => !isAllowed(folderOf(from, 1), folderOf(to, 1)))).toEqual([]);
+});
+
+test("the folders of the second level import each other in no circle", () => {
+  let edges = imports.map((paths) => paths.map((it) => folderOf(it, 2))).filter(([from, to]) => from !== to);
+  // What is left after peeling off each folder that imports none of the rest is a circle, or leads to one.
+  for (let size = -1; size !== edges.length; ) {
+    const importers = new Set(edges.map(([from]) => from));
+    [size, edges] = [edges.length, edges.filter(([, to]) => importers.has(to))];
+  }
+  expect([...new Set(edges.map((it) => it.join(" imports ")))]).toEqual([]);
+});
+
+test("no file outside a tool's folder compares a tool's name", () => {
+  const names = readdirSync(join(src, "tools")).filter((it) => it !== "contract" && !it.includes("."));
+  const name = `"(?:old-)?(?:oc|${names.join("|")})"`;
+  const comparing = pathsWith(new RegExp(`(?:[!=]== |case |includes\\()${name}|${name} [!=]==`));
+  expect(comparing).toContain("tools/helm/dialect.ts");
+  expect(comparing.filter((path) => !names.some((it) => path.startsWith(`tools/${it}/`)))).toEqual([]);
+});
+
+test("command lines have one parser, and runs' bounds one keeper", () => {
+  expect(pathsWith(/(?<!function )parseArguments\(/)).toEqual(["tools/index.ts"]);
+  // `decodeApplierLog` by itself has no mapping to keep them.
+  expect(pathsWith(/new Boundaries\(/).sort()).toEqual(["mapping/to-steps.ts", "sources/log/decode.ts"]);
 });

@@ -217,7 +217,7 @@ describe("with no cluster", () => {
 
   test.each([
     ["no kubeconfig", [], "cannot ask the cluster"],
-    ["--server", ["--server", "https://cluster.invalid"], "--server"],
+    ["a server that cannot be followed", ["--server", "ftp://127.0.0.1"], "not an HTTP(S) URL"],
   ])("with %s, --wait is Incomplete, and the verdict is otherwise the command's", async (_, flags, why) => {
     const command = [fakeKubectl("echo deployment.apps/web created"), "apply", "-f", "app.yaml", ...flags];
     const { code, final } = await run(["--wait"], command);

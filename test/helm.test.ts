@@ -32,6 +32,21 @@ describe.each(["helm3", "helm4"])("%s", (helm) => {
     ]));
 });
 
+test("Helm 4's legacy wait is read, and a Job that it does not wait for is not called ready", () =>
+  expect(summary(replayed(log("helm4-legacy-wait.debug")))).toEqual([
+    "Create Completed deployment/web",
+    "Create Completed job/seed",
+    "TrackReadiness Completed deployment/web",
+  ]));
+
+test.each([
+  ["install shop . --server-side -n prod", { namespace: "prod", release: "shop" }],
+  ["upgrade --server-side auto shop . -n prod", { namespace: "prod", release: "shop" }],
+  ["install -g ./chart -n prod", { namespace: "prod" }],
+])("helm %s acts in %j", (args, scope) =>
+  expect(replayed(`+ helm ${args}\nError: INSTALLATION FAILED: no\n`).operations[0].scope).toEqual(scope),
+);
+
 const [rejected, upgraded, timedOut] = ["helm4-rejected", "helm4-upgrade", "helm3-timeout"].map(log);
 const status = upgraded.replace(/.*\n/, "");
 const echo = (args) => `+ helm ${args}\n`;

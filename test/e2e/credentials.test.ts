@@ -46,7 +46,7 @@ async function open(context) {
   const deploy = (path) => space.run(["--wait"], ["kubectl", "--kubeconfig", path, "apply", "-f", app()]);
   /** Only the observer has the kubeconfig. */
   const observe = (path, manifests = app()) =>
-    space.run(["--wait", "-n", space.namespace, "--kubeconfig", path], script(manifests));
+    space.run(["--wait", "--no-intercept", "-n", space.namespace, "--kubeconfig", path], script(manifests));
   return { ...space, token, kubeconfig, plugin, pids, app, deploy, observe };
 }
 
@@ -232,10 +232,13 @@ describe.concurrent("a kubeconfig", () => {
     );
     const path = kubeconfig({ token }, { server: `https://localhost:${await freePort()}` });
     const command = ["sh", "-c", `kubectl -n ${namespace} delete deployment held --wait=false`];
-    const { out } = await startCli(["run", "-o", "json", "--wait", "--kubeconfig", path, "--", ...command], {
-      env: { ...cluster.env, NODE_OPTIONS: `--require ${resolver}` },
-      atEnd: context.onTestFinished,
-    }).done;
+    const { out } = await startCli(
+      ["run", "-o", "json", "--wait", "--no-intercept", "--kubeconfig", path, "--", ...command],
+      {
+        env: { ...cluster.env, NODE_OPTIONS: `--require ${resolver}` },
+        atEnd: context.onTestFinished,
+      },
+    ).done;
     expect(JSON.parse(out).outcome).toBe("Incomplete");
     expect(JSON.parse(out).warnings.join("\n")).toContain("cannot reach the cluster: connect ECONNREFUSED");
   });

@@ -131,7 +131,14 @@ describe.each([
     ]);
   });
 
-  test("in a script, --wait finds the release's objects", async () => {
+  test("a fix is not failed fast for the trouble that it replaces", async () => {
+    const shop = chart("fix");
+    expect((await shop.upgrade("--set plays=invalid-image", ["--wait", "--fail-fast"])).code).toBe(1);
+    const fix = await shop.upgrade("--wait --set hook=job-succeeds", ["--fail-fast"]);
+    expect([fix.code, shop.status()]).toEqual([0, "deployed"]);
+  });
+
+  test("in a script that goes round the stand-ins, --wait finds the release's objects", async () => {
     const shop = chart("script");
     const { code, causes } = await shop.script("--set plays=invalid-image", ["--wait", "--fail-fast"]);
     expect([code, causes]).toEqual([1, [`Deployment ${shop.namespace}/web: InvalidImageName`]]);

@@ -351,7 +351,7 @@ describe.concurrent("commands", () => {
     const space = await open(context);
     const manifests = space.write(web(plays), configMap("settings"));
     const tool = ["sh", "-c", 'kubectl apply -f "$0" >/dev/null && echo shipped', manifests];
-    const result = await space.run(["--wait", ...FAST, "--plan", manifests], tool);
+    const result = await space.run(["--wait", "--no-intercept", ...FAST, "--plan", manifests], tool);
     expect(verdictOf(result)).toEqual(verdict);
     expect(waitOn(result.final, "web").cause?.reason).toBe(plays && "InvalidImageName");
     expect(result.final.warnings.join("\n")).toContain("only the readiness");
