@@ -413,7 +413,7 @@ describe.concurrent("a busy or silent server", () => {
     const space = await open(context);
     const proxy = await space.behindProxy();
     const pauses = refuse(proxy, isWatch, 2, (it) => !it.writeHead(200).flushHeaders());
-    const run = proxy.apply([], workload("Deployment", "web"));
+    const run = proxy.apply([], stuck);
     await run.until("does not answer");
     await vi.waitFor(() => expect(pauses().at(-1)).toBeGreaterThan(30_000), SOON);
     expect(pauses().at(-1)).toBeLessThan(45_000);
