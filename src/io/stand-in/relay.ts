@@ -3,13 +3,14 @@
  * and exit unchanged, and gives the wrapper a copy. Whatever becomes of the wrapper, the real program runs.
  */
 import { spawn } from "node:child_process";
-import { fstatSync, statSync, write } from "node:fs";
+import { closeSync, fstatSync, statSync, write } from "node:fs";
 import { connect } from "node:net";
 import { constants } from "node:os";
 import { basename } from "node:path";
 import type { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { startGuard } from "../guard.js";
+import { openPipes } from "./pipe.js";
 import { type FromWrapper, type Interest, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
 
 const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM"] as const;
@@ -18,13 +19,16 @@ const MAX_UNSENT = 64 << 20;
 /** How long what the program started may keep its output open in silence, after it has exited. */
 const LINGER_MS = 200;
 
-const [address = "", descriptors = "", ...rest] = process.argv.slice(2);
+const [address = "", descriptors = "", ignoredMask = "", ...rest] = process.argv.slice(2);
 const words = rest.slice(rest.indexOf("--") + 1);
 const env = { ...process.env };
 // The variables that would have changed this Node come as arguments.
 for (const variable of rest.slice(0, rest.indexOf("--")))
   env[variable.replace(/=.*/s, "")] = variable.replace(/^\w+=/, "");
 process.title = basename(words[0] ?? "");
+// Node forgets which signals it was started to ignore, as by `nohup` or `trap '' TERM`.
+const ignored = SIGNALS.filter((it) => (Number.parseInt(ignoredMask.slice(-8), 16) >> (constants.signals[it] - 1)) & 1);
+for (const signal of ignored) process.on(signal, () => {});
 
 const [stdout, stderr, nowhere] = [fstatSync(1), fstatSync(2), statSync("/dev/null")];
 const isSame = (a: typeof stdout, b: typeof stdout): boolean => a.dev === b.dev && a.ino === b.ino;
@@ -47,6 +51,9 @@ const patience = setTimeout(() => answer("late"), PATIENCE_MS);
 onMessage<FromWrapper>(wrapper, (message) => (message === "busy" ? patience.refresh() : answer(message)));
 wrapper.on("close", () => answer(undefined));
 
+/** The last signal that the program was sent, and does not ignore. */
+let received: NodeJS.Signals | null = null;
+
 function run(interest: Interest): void {
   const output = interest === "none" ? "inherit" : "pipe";
   const inherited = descriptors.split(" ").map(Number);
@@ -55,14 +62,21 @@ function run(interest: Interest): void {
   );
   // Two streams that go to one place keep their order only in one pipe.
   const merged = output === "pipe" && isSame(stdout, stderr);
-  const [program = "", ...args] = merged ? ["/bin/sh", "-c", 'exec "$0" "$@" 2>&1', ...words] : words;
+  const traps = ignored.map((it) => `trap '' ${constants.signals[it]}; `).join("");
+  const launcher = merged || traps ? ["/bin/sh", "-c", `${traps}exec "$0" "$@"${merged ? " 2>&1" : ""}`] : [];
+  const [program = "", ...args] = [...launcher, ...words];
+  const pipes = output === "pipe" ? openPipes([1, 2].map((fd) => `${address}-${process.pid}-${fd}`)) : [];
   // In a group of its own, it gets a signal to the script's whole group once, from us, and not twice.
   const child = spawn(program, args, {
     env,
     detached: true,
-    stdio: [interest === "all" ? "pipe" : "inherit", output, output, ...others],
+    stdio: [interest === "all" ? "pipe" : "inherit", pipes[0]?.fd ?? output, pipes[1]?.fd ?? output, ...others],
   });
-  const forward = (signal: NodeJS.Signals): void => void child.kill(signal);
+  for (const { fd } of pipes) closeSync(fd);
+  const forward = (signal: (typeof SIGNALS)[number]): void => {
+    if (!ignored.includes(signal)) received = signal;
+    child.kill(signal);
+  };
   for (const signal of SIGNALS) process.on(signal, forward);
   const guard = child.pid ? startGuard(child.pid) : undefined;
 
@@ -74,7 +88,8 @@ function run(interest: Interest): void {
       .on("error", () => child.stdin?.end())
       .pipe(child.stdin);
   }
-  const outputs = [child.stdout && pass("stdout", child.stdout, 1), child.stderr && pass("stderr", child.stderr, 2)];
+  const [out, err] = [pipes[0]?.source ?? child.stdout, pipes[1]?.source ?? child.stderr];
+  const outputs = [out && pass("stdout", out, 1), err && pass("stderr", err, 2)];
 
   child.on("error", (error) => write(2, `${words[0]}: ${error.message}\n`, () => leave(126, null)));
   child.on("exit", async (code, signal) => {
@@ -134,7 +149,8 @@ function leave(code: number | null, signal: NodeJS.Signals | null): void {
     process.exit(code ?? 128 + constants.signals[signal ?? "SIGKILL"]);
   };
   if (wrapper.destroyed) die();
-  send(wrapper, { exit: { code, signal } });
+  // `kubectl wait` catches a signal and exits with 1. It was interrupted all the same.
+  send(wrapper, { exit: code && received ? { code: null, signal: received } : { code, signal } });
   const wait: NonNullable<typeof awaiting> = (it) => {
     if (it === undefined || it === "late") die();
     else awaiting = wait;

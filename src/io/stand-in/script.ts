@@ -31,7 +31,7 @@ export function scriptFor({ name, valued, straight }: Program, { folder, socket,
   const [node, direct] = [quoted(process.execPath), 'exec "$_kp_real" "$@"'];
   return `#!/bin/sh
 # kube-progress put this in front of ${name}, to see what a script deploys. It can be deleted once that script has ended.
-_kp_rest=$PATH: _kp_path= _kp_real= _kp_behind= _kp_skip= _kp_operands= _kp_flags= _kp_open=
+_kp_rest=$PATH: _kp_path= _kp_real= _kp_behind= _kp_skip= _kp_operands= _kp_flags= _kp_open= _kp_ignored=
 while [ -n "$_kp_rest" ]; do
   _kp_it=\${_kp_rest%%:*} _kp_rest=\${_kp_rest#*:}
   if [ "$_kp_it" -ef ${quoted(folder)} ]; then _kp_behind=1; continue; fi
@@ -59,8 +59,9 @@ esac
 for _kp_it in /dev/fd/*; do
   [ -e "$_kp_it" ] && ! [ "$_kp_it" -ef "$0" ] && _kp_open="$_kp_open \${_kp_it##*/}"
 done
+[ -r /proc/self/status ] && while read -r _kp_it _kp_ignored && [ "$_kp_it" != SigIgn: ]; do :; done </proc/self/status
 set -- ${NODE_VARIABLES.map((it) => `\${${it}+"${it}=$${it}"}`).join(" ")} -- "$_kp_real" "$@"
 unset ${NODE_VARIABLES.join(" ")}
-exec ${node} ${quoted(relay)} ${quoted(socket)} "$_kp_open" "$@"
+exec ${node} ${quoted(relay)} ${quoted(socket)} "$_kp_open" "$_kp_ignored" "$@"
 `;
 }

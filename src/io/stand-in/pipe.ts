@@ -1,0 +1,28 @@
+import { execFileSync } from "node:child_process";
+import { constants, openSync, rmSync } from "node:fs";
+import { Socket } from "node:net";
+
+/** A real pipe for a child's output. Close `fd` once the child has it. */
+export interface Pipe {
+  fd: number;
+  source: Socket;
+}
+
+/**
+ * Node's pipes are sockets. On Linux a program cannot open one as `/dev/stderr`, and gets an error in place of SIGPIPE
+ * when its reader leaves. These are real ones, whose paths exist only for a moment. Gives none if they cannot be made.
+ */
+export function openPipes(paths: readonly string[]): Pipe[] {
+  if (process.platform !== "linux") return [];
+  try {
+    execFileSync("mkfifo", paths, { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` }, stdio: "ignore" });
+    return paths.map((path) => {
+      const reading = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+      return { fd: openSync(path, constants.O_WRONLY), source: new Socket({ fd: reading, writable: false }) };
+    });
+  } catch {
+    return [];
+  } finally {
+    for (const path of paths) rmSync(path, { force: true });
+  }
+}
