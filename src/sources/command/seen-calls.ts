@@ -9,6 +9,7 @@ import {
   finalize,
   firstValueFrom,
   from,
+  ignoreElements,
   map,
   merge,
   mergeAll,
@@ -32,6 +33,9 @@ import { inOrder, outputReader } from "./output.js";
 
 /** How long a call that changes something may go on in the background, once the script has ended. */
 const LINGER_MS = 10_000;
+
+/** A script waits for such a condition beside success, and is glad if it never comes. */
+const FEARED = /^--for (?!.*=false$).*(?:fail|degraded|stalled)/;
 
 const ignore = (): void => {};
 
@@ -85,8 +89,10 @@ export class SeenCalls {
     this.began.next();
     // What the script lets through is shown from its own output, and what it hides stays hidden.
     const reader = outputReader({ ...context.options, onDiagnostic: ignore, onPrompt: ignore, onWarning: ignore });
-    const claim = (stream: Stream) =>
-      tap((it: Piece) => "type" in it || seen.discarded.includes(stream) || this.claims.add(it));
+    const claim = (stream: Stream) => {
+      const add = this.claims.open();
+      return tap((it: Piece) => "type" in it || seen.discarded.includes(stream) || add(it));
+    };
     const pieces = inOrder(
       seen.streams,
       (stream) => pipe(reader.toPieces, claim(stream)),
@@ -102,10 +108,12 @@ export class SeenCalls {
     );
     const onlyWaits = !!driver.onlyWaits?.(line);
     const abandoned = this.#ended.pipe(delay(onlyWaits ? 0 : LINGER_MS)).subscribe(() => seen.release());
+    const feared = onlyWaits && FEARED.test(line.qualifier ?? "");
+    const heard = concat(feared ? pieces.pipe(ignoreElements()) : pieces, this.#endOf(seen, onlyWaits, feared));
     return from(prepared).pipe(
       concatMap((it) => {
         if (!piped) seen.start("output");
-        return it.toSteps(concat(pieces, this.#endOf(seen, onlyWaits)), reader);
+        return it.toSteps(heard, reader);
       }),
       tap(({ changes }) => {
         for (const it of changes) if (it.kind === "add") this.objects.add(it.object);
@@ -116,12 +124,13 @@ export class SeenCalls {
   }
 
   /** Whether an error is tolerated depends on what the script does next, so a call that failed is left open until then. */
-  #endOf(seen: SeenCall, onlyWaits: boolean): Observable<Heard> {
+  #endOf(seen: SeenCall, onlyWaits: boolean, feared: boolean): Observable<Heard> {
     return from(seen.exit).pipe(
       concatMap((exit): ObservableInput<Heard> => {
         const { code = null, signal = null } = exit ?? {};
-        const unwanted = onlyWaits && code === null && !this.context.stopping.aborted;
-        if (unwanted) return [{ type: "exit", code: null, signal: null }];
+        if (feared && code !== 0) return [{ type: "exit", code: null, signal: null }];
+        // What it awaited is left unfinished, which a later wait can make up for.
+        if (onlyWaits && code === null && !this.context.stopping.aborted) return [];
         if (!exit)
           return [
             { type: "malformed", message: `the end of a call of ${basename(seen.words[0] ?? "")} was not seen` },

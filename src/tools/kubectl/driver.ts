@@ -13,6 +13,7 @@ export const kubectlDriver: Driver = {
   straight: [
     ...HARMLESS.map((it) => `${it} `),
     "rollout history ",
+    "apply view-last-applied ",
     "create token ",
     "create *--dry-run=client ",
     // With these it runs something and shows its output, as `exec` does.

@@ -53,7 +53,7 @@ export function withUntold(
   if (!isReticent(line)) return identity;
   const { verb, args } = line;
   const told = new ObjectIndex<ObjectRef>();
-  let heard = false;
+  let [heard, errored] = [false, false];
   const eventFor = (object: Identifier, outcome: "Pending" | "Successful" | "Skipped"): ApplierEvent => {
     const about = { producer, identifier: placed(object, namespace) };
     if (verb === "wait") return { type: "wait", ...about, operation: outcome, verb: waitVerbOf(args) };
@@ -66,8 +66,9 @@ export function withUntold(
     concatMap((event): ApplierEvent[] => {
       if ("identifier" in event && event.identifier) told.add(refOf(event.identifier));
       heard ||= "identifier" in event;
-      // A signal leaves the waits interrupted.
-      if (event.type !== "exit" || (event.code !== 0 && verb !== "wait") || event.signal) return [event];
+      errored ||= event.type === "error";
+      // A signal or an error has ended the waits already.
+      if (event.type !== "exit" || (event.code !== 0 && (verb !== "wait" || errored)) || event.signal) return [event];
       if (!objects && !heard && event.code === 0 && verb !== "wait") {
         const message = `kubectl ${verb} printed no objects, and what it was given could not be read`;
         return [{ type: waits ? "malformed" : "warning", message }, event];

@@ -40,7 +40,7 @@ export const syntax: Syntax = {
     return {
       verb,
       operands,
-      acts: ACTING.test(verb) && !renders,
+      acts: ACTING.test(verb) && !renders && operands[0] !== "view-last-applied",
       dryRun,
       scope,
       files: args.all("-f", "--filename", "-k", "--kustomize").flatMap((it) => it.split(",")),
