@@ -74,6 +74,14 @@ describe.each([
     expect(await done).toMatchObject({ code: 1, out: expect.stringContaining("InvalidImageName") });
   });
 
+  test("run --wait names the cause of a script's hidden apply", async () => {
+    const app = workload("Deployment", `hidden-${name.split(" ")[1].toLowerCase()}`, "invalid-image");
+    const deploy = ["sh", "-c", 'kubectl apply -f "$0" >/dev/null', scratch()("app.json", JSON.stringify(app))];
+    const args = ["run", "--wait", "--fail-fast", "--", ...deploy];
+    const { done } = start(join(cwd, "node_modules/.bin/kube-progress"), args, { cwd, env: cluster.env });
+    expect(await done).toMatchObject({ code: 1, out: expect.stringContaining("InvalidImageName") });
+  });
+
   test("every command runs", async () => {
     const { url } = await startBroker();
     expect(await bin("replay", log, "-o", "tty").done).toMatchObject({
