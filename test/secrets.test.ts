@@ -1,10 +1,11 @@
+import { chmodSync } from "node:fs";
 import { replayLog, toRecording } from "kube-progress";
 import { runApplier } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
 import { expect, test, vi } from "vitest";
-import { SOON, scratch, startCli } from "./support/cli.js";
+import { cli, jsonLines, SOON, scratch, startCli } from "./support/cli.js";
 import { getJson, servedAt } from "./support/http.js";
-import { collect, replayed } from "./support/reports.js";
+import { collect, fixture, replayed } from "./support/reports.js";
 
 /** What comes out when a wrapped command prints this text. */
 async function wrapped(text) {
@@ -46,6 +47,42 @@ test.each([
     expect(output).not.toContain("canary");
     expect(output).toContain(cause);
   }
+});
+
+const HELM_ERRORS = jsonLines(fixture("helm/quoted-values.jsonl"));
+/** The value, also as a list of letters, and a number. */
+const QUOTED_VALUE = /canary|'c' 'a'|424,?242/;
+
+test.each(HELM_ERRORS)("Helm $helm does not quote a value from $given", async ({ stderr, cause }) => {
+  const file = scratch();
+  // `helm install` words its errors as `helm template` does, after a prefix.
+  const log = stderr.replace(/^Error: /, "Error: INSTALLATION FAILED: ");
+  const helm = file("helm", `#!/bin/sh\n[ "$1" = install ] && cat ${file("log", log)} >&2\nexit 1\n`);
+  chmodSync(helm, 0o755);
+  const { out, err } = await cli(["run", "--no-observe", "--output", "json", "--", helm, "install", "shop", "./shop"]);
+  const reports = log.startsWith("Error: ") ? [out, recorded(`+ helm install shop ./shop\n${log}`)] : [];
+  expect([out, err, ...reports].join("\n")).not.toMatch(QUOTED_VALUE);
+  expect(err).toContain(cause);
+  // A report has only the first line of a template error that Helm 4 spreads over several.
+  if (log.includes("\n  executing ")) return;
+  for (const report of reports) expect(report).toContain(JSON.stringify(cause).slice(1, -1));
+});
+
+test("Helm's JSON that never closes does not hide what follows", async () => {
+  const { passedOn } = await wrapped('Error: failed parsing --set-json data a={\n  "b": "canary"\nrolling back now');
+  expect(passedOn).toBe("Error: failed parsing --set-json data a=[omitted]\nrolling back now");
+});
+
+test.each([
+  "range can't iterate over canary",
+  'error calling mustToDate: parsing time "canary"',
+  'cannot parse template "canary"',
+  'error during tpl function execution for "canary"',
+  "expected at most two arguments, unexpected arguments: canary",
+])("%j is cleaned when it is the whole message", (error) => {
+  const report = recorded(`${kptFailure("no")}\n${JSON.stringify({ type: "error", error })}`);
+  expect(report).not.toContain("canary");
+  expect(report).toContain("[omitted]");
 });
 
 test("a diff ends where the script goes on", async () => {
@@ -139,6 +176,11 @@ test.each([
   "cannot decode !!str `",
   'password":"',
   "\\n value: ",
+  "- at '': '",
+  'cannot parse template "',
+  "error calling mustA: '",
+  "failed parsing --set-file data: open ",
+  "Ignoring non-table value (",
 ])("a long line of %j takes linear time", async (piece) => {
   const size = Number(process.env.LINE_MIB ?? 1) << 20;
   const started = performance.now();

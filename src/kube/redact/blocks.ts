@@ -13,6 +13,10 @@ const SCALAR_OPENER = /: [|>][-+\d]{0,2}$/;
 const HTTP_BODY = /"(?:Request|Response) Body" body=|(?:Request|Response) Body:/;
 const HEX_DUMP = /^\s{0,8}[\da-f]{8} {2}[\da-f]{2} /;
 const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,32}PRIVATE KEY-----/;
+const SET_JSON = "failed parsing --set-json data ";
+const JSON_LINE = /^(?:[\s"'{}[\]]|\w{1,64}: |\S{0,4096}$)/;
+/** A shell's trace, or Helm again. */
+const NEXT_OUTPUT = /^(?:\+{1,16} |Error: |\w{1,32}\.go:\d)/;
 /** How long a closing line is waited for, so that one that never comes does not hide all that follows. */
 const MAX_OPEN_LINES = 200;
 
@@ -35,6 +39,7 @@ export function blockFilter(): (line: string) => string[] {
 
 function open(line: string): [kept: string, block?: Block] {
   const upTo = ({ index, 0: opener }: RegExpExecArray): string => `${line.slice(0, index + opener.length)} ${OMITTED}`;
+  if (line.includes(SET_JSON)) return [line, restOfJson(line)];
   const body = HTTP_BODY.exec(line);
   if (body) return [upTo(body), line.endsWith("=<") ? (next) => /^(?:\t| ?>$)/.test(next) : undefined];
   const key = VALUE_KEY.exec(line) ?? DATA_KEY.exec(line);
@@ -59,6 +64,21 @@ function under(key: string): Block {
     scalar ||= SCALAR_OPENER.test(line);
     return scalar || indentOf(line) > 0 || PAIR.test(line);
   };
+}
+
+/** Helm repeats invalid JSON as it is. It may never close, so it goes on only in a string, or while it looks like JSON. */
+function restOfJson(first: string): Block {
+  let [inString, depth, left] = [false, 0, MAX_OPEN_LINES];
+  const read = (line: string): true => {
+    for (const [token] of line.matchAll(/\\.|["{}[\]]/g)) {
+      if (token === '"') inString = !inString;
+      else if (!inString && token.length === 1) depth += "{[".includes(token) ? 1 : -1;
+    }
+    return true;
+  };
+  read(first);
+  return (line) =>
+    left-- > 0 && !NEXT_OUTPUT.test(line) && (inString || (depth > 0 && JSON_LINE.test(line))) && read(line);
 }
 
 function through(isLast: Block): Block {

@@ -1,7 +1,7 @@
 import { OMITTED, search } from "./scan.js";
 
 /** How the name of a credential ends. */
-const NAME =
+export const NAME =
   "(?:passw(?:or)?d|passphrase|secret|token|credentials?|[_.-](?:pass|pwd|auth)|(?:api|access|secret|private|client|signing|license|encryption|_)[_.-]?key(?:-data)?)";
 
 /** Each matches from the start of a shell word up to the value that is masked. `lead` is that text, if it lies behind. */

@@ -4,6 +4,7 @@ import { detach, fits, printable, stripControls } from "../../core/text.js";
 import { blockFilter } from "./blocks.js";
 import { cutBodies } from "./bodies.js";
 import { maskCredentials, maskSecrets } from "./credentials.js";
+import { redactLog } from "./log.js";
 import { cutQuotedInput } from "./quoted.js";
 import { OMITTED } from "./scan.js";
 
@@ -12,13 +13,15 @@ export { maskSecrets };
 
 /** No rule changes a message that has none of these. Most status messages have none. */
 const NEEDS_CLEANING =
-  /[^ -~]|^ | $|[{[|=@\\`]|(?:^|[ '"])-|patch|value|yaml|, got |body|literal|bearer|basic|eyJ|data:|_|^0/i;
+  /[^ -~]|^ | $|[{[|=@\\`]|(?:^|[ '"])-|patch|value|yaml|, got |body|literal|bearer|basic|eyJ|data:|_|^0|iterate over|error calling|template "|execution for|arguments: |%!t/i;
 /** Other programs' JSON is passed on, unless it looks like an object or a part of one. */
 const LOOKS_LIKE_BODY =
   /"(?:data|stringData|binaryData|metadata|spec|env|value)\\*":(?! \{? ?\[omitted\])|map\[|&\{|Invalid value|patch|\.\.\.\||, got /;
 /** Once its body is cut, a failed patch's preamble only repeats which object it was. */
 const PATCH_PREAMBLE =
   /error when applying patch: \[omitted\]\nto:\nResource: .{0,1024}\nName: .{0,1024}\nfor: "[^"]{0,4096}": /;
+
+const MAX_LOG_LINE_BYTES = 1000;
 
 /** Outside text as a report may hold it: no secrets, no control characters, and bounded. */
 export function cleanMessage(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
@@ -28,6 +31,19 @@ export function cleanMessage(text: string, maxBytes: number = DEFAULT_LIMITS.max
 /** As {@link cleanMessage}, for an error that is shown beside the name of its object. */
 export function cleanObjectError(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
   return bounded(redact(text).replace(PATCH_PREAMBLE, ""), maxBytes);
+}
+
+/**
+ * The last `lines` lines of a container's log that are not blank once its secrets are out, bounded and without control
+ * characters. Give it more of the log than that, since a secret can start earlier.
+ */
+export function cleanLog(log: string, lines: number): string[] {
+  const left = redactLog(log)
+    .split("\n")
+    .filter((line) => line.trim());
+  return left
+    .slice(Math.max(0, left.length - lines))
+    .map((line) => detach(bounded(stripControls(line).replaceAll("\t", "  ").trimEnd(), MAX_LOG_LINE_BYTES)));
 }
 
 /** Makes a command's other output fit to pass on. Give it all of that output in order, since a secret can span lines. */
