@@ -25,7 +25,11 @@ export function addRun(program: Command, terminal: Terminal): void {
     .option("--no-plan", "list objects only as they are met")
     .optionsGroup("Asking the cluster:")
     .option("--wait", "after the command, wait until what it applied is ready and what it deleted is gone")
-    .option("--settle <time>", "how long a workload must stay ready to count (default: 5s)", duration)
+    .option(
+      "--settle <time>",
+      "how long a workload must stay ready to count (default: 5s, or 15s with no probe)",
+      duration,
+    )
     .option(
       "--timeout <time>",
       "stop the command and fail after this long; 0 for never (default: 10m with --wait)",

@@ -69,3 +69,10 @@ export function endOfString(text: string, start: number): number {
 export function quoted(text: string): string {
   return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** A short stand-in for a text, to tell later whether it has changed. FNV-1a, so it is no defence against an attacker. */
+export function fingerprint(text: string): number {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return hash;
+}

@@ -1,5 +1,5 @@
 import { addToGroup } from "../core/groups.js";
-import { CORE_KINDS, isClusterScoped } from "./kinds.js";
+import { CORE_KINDS, isClusterScoped } from "./names.js";
 
 /** An object as an applier names it. */
 export interface Identifier {

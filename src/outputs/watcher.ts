@@ -52,8 +52,8 @@ export class Watcher {
   #count(operation: Operation, added: number, opened: number): void {
     if (!isOnObject(operation)) return;
     // An object's operations have the same id but for their plan and type.
-    const { id } = operation;
-    const key = id.slice(id.indexOf("/1/") + "/1/".length);
+    const { id, scope } = operation;
+    const key = id.slice(id.indexOf("/1/") + "/1/".length) + (scope?.server ?? "");
     const tally = this.#tallies.get(key) ?? { all: 0, open: 0 };
     this.#unfinished -= Math.sign(tally.open);
     tally.all += added;

@@ -5,7 +5,7 @@ import { InputError } from "../core/limits.js";
 import { parseApiVersion } from "../kube/api.js";
 import type { Identifier } from "../kube/identity.js";
 import { parseReference } from "../kube/identity.js";
-import { groupOfKind, isClusterScoped } from "../kube/kinds.js";
+import { groupOfKind, isClusterScoped } from "../kube/names.js";
 import { type Forecast, isAmong, layOut } from "../mapping/forecast.js";
 import { compareForApply, inLayers } from "./order.js";
 import { isSurelyRead, type Origin, originOf } from "./origin.js";

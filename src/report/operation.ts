@@ -13,6 +13,7 @@ export type Reason =
   | "Timeout"
   | "Interrupted"
   | "Unconfirmed"
+  | "Unfinished"
   | "Superseded"
   | "Paused"
   | "RolledBack";

@@ -32,7 +32,7 @@ export function isJudged(operation: Operation): boolean {
 
 /** What the operation does to the outcome, unless it has been cleared. */
 export function flawOf({ type, category, status, reason }: Operation, strict = false): Flaw | undefined {
-  if (status === "Failed") return reason === "Interrupted" ? "Incomplete" : "Failed";
+  if (status === "Failed") return reason === "Interrupted" || reason === "Unfinished" ? "Incomplete" : "Failed";
   if (reason === "Refused" && strict) return "Failed";
   const neverApplied =
     status === "Canceled" && (!reason || reason === UNCONFIRMED) && category === "resource" && type !== "Delete";

@@ -26,6 +26,7 @@ const REASONS: Record<string, string> = {
   DependencyFailed: "blocked",
   Invalid: "invalid",
   Unconfirmed: "not confirmed",
+  Unfinished: "on its way",
   Timeout: "timed out",
   Interrupted: "interrupted",
   Superseded: "superseded",

@@ -34,8 +34,8 @@ export interface RequestSettings {
 export interface Connection {
   /** The namespace of what names none. */
   readonly namespace: string;
-  /** The server's clock, in milliseconds, as far as its answers show it. */
-  now(): number;
+  /** How far the server's clock is ahead of this machine's, in milliseconds, as far as its answers show it. */
+  skew(): number;
   /** One answer's body. Errors with an {@link ApiError} if the server refuses. */
   text(path: string, settings?: RequestSettings): Observable<string>;
   /** A watch's body, as it comes. It starts with an empty piece once the server has agreed. */
@@ -105,7 +105,7 @@ export async function connectTo({ cluster, login, namespace }: Access): Promise<
 
   return {
     namespace,
-    now: () => Date.now() + skew,
+    skew: () => skew,
     text: (path, settings) =>
       get(path, false, settings).pipe(
         concatMap((response) => text(response)),

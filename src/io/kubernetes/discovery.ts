@@ -51,17 +51,25 @@ export function discover(connection: Connection, group: string, kind: string): O
       concatMap(({ resources }) =>
         resources.filter((it) => it.kind.toLowerCase() === kind.toLowerCase() && !it.name.includes("/")),
       ),
-      map(({ name, kind, namespaced }) => ({
-        group,
-        apiVersion: prefix.replace(/^\/apis?\//, ""),
-        kind,
-        plural: name,
-        namespaced,
-        pathIn: (namespace) =>
-          namespaced && namespace
-            ? `${prefix}/namespaces/${encodeURIComponent(namespace)}/${name}`
-            : `${prefix}/${name}`,
-      })),
+      map(({ name, kind, namespaced }) => resourceAt(prefix, group, kind, name, namespaced)),
     );
   return prefixes.pipe(concatMap(findIn), first(null, undefined));
+}
+
+/** `prefix` is such as `/apis/apps/v1`. */
+export function resourceAt(
+  prefix: string,
+  group: string,
+  kind: string,
+  plural: string,
+  namespaced: boolean,
+): ApiResource {
+  return {
+    ...{ group, kind, plural, namespaced },
+    apiVersion: prefix.replace(/^\/apis?\//, ""),
+    pathIn: (namespace) =>
+      namespaced && namespace
+        ? `${prefix}/namespaces/${encodeURIComponent(namespace)}/${plural}`
+        : `${prefix}/${plural}`,
+  };
 }

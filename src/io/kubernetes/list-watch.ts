@@ -1,3 +1,4 @@
+import type { SchedulerLike } from "rxjs";
 import {
   catchError,
   concat,
@@ -34,6 +35,8 @@ export interface Collection<Item> extends RequestSettings {
   query?: Record<string, string>;
   /** On a watch's lines. */
   limits?: Limits;
+  /** Runs the pauses between tries. */
+  scheduler?: SchedulerLike;
   /** Keeps what is wanted of an object, as soon as it arrives. */
   read(object: unknown): Item;
 }
@@ -51,16 +54,16 @@ const pageSchema = z.object({ metadata: versioned, items: z.array(z.unknown()).n
 const eventSchema = z.object({ type: z.string(), object: z.looseObject({ metadata: versioned.optional() }) });
 
 /** Whether asking again will not help: the user has no right to it, or there is no such kind. */
-function isRefusal(error: unknown): boolean {
+export function isRefusal(error: unknown): boolean {
   return hasCode(error, 401, 403, 404, 405);
 }
 
 /** Asks a busy server again for as long as it takes, after pauses that double. Each is up to twice as long, at random. */
-function outwaitThrottling<Value>(): MonoTypeOperatorFunction<Value> {
+export function outwaitThrottling<Value>(scheduler?: SchedulerLike): MonoTypeOperatorFunction<Value> {
   return retry({
     delay: (error, count) =>
       hasCode(error, TOO_MANY_REQUESTS)
-        ? timer(Math.min(BACKOFF_MS.first * 2 ** (count - 1), BACKOFF_MS.longest) * (1 + Math.random()))
+        ? timer(Math.min(BACKOFF_MS.first * 2 ** (count - 1), BACKOFF_MS.longest) * (1 + Math.random()), scheduler)
         : throwError(() => error),
   });
 }
@@ -89,9 +92,11 @@ export function list<Item>(
 
 /**
  * Lists a collection and watches it from there, for good. A watch that ends is resumed; after a 410 or a broken
- * connection all is listed again. A 429 is waited out, and is no loss. Errors only at a refusal.
+ * connection all is listed again, and so it is each second for a user who may list and not watch. A 429 is waited out,
+ * and is no loss. Errors only if the list is refused.
  */
 export function listAndWatch<Item>(connection: Connection, collection: Collection<Item>): Observable<News<Item>> {
+  const { scheduler } = collection;
   const watch = (from: string): Observable<News<Item>> => {
     let resourceVersion = from;
     const read = (line: string): News<Item>[] => {
@@ -107,19 +112,20 @@ export function listAndWatch<Item>(connection: Connection, collection: Collectio
     return defer(() => connection.stream(url(), collection)).pipe(
       toLines(collection.limits ?? {}),
       concatMap(read),
-      outwaitThrottling(),
-      repeat({ delay: RETRY_MS / 4 }),
+      outwaitThrottling(scheduler),
+      repeat({ delay: () => timer(RETRY_MS / 4, scheduler) }),
+      catchError((error) => (hasCode(error, 403, 405) ? EMPTY : throwError(() => error))),
     );
   };
 
   return list(connection, collection).pipe(
-    outwaitThrottling(),
+    outwaitThrottling(scheduler),
     concatMap(({ items, version }) => concat(of<News<Item>>({ type: "list", items }), watch(version))),
     catchError((error) => {
       if (isRefusal(error)) return throwError(() => error);
       return hasCode(error, GONE) ? EMPTY : of<News<Item>>({ type: "lost", error });
     }),
-    repeat({ delay: RETRY_MS }),
+    repeat({ delay: () => timer(RETRY_MS, scheduler) }),
   );
 }
 

@@ -1,8 +1,8 @@
 import { catchError, concatMap, defaultIfEmpty, EMPTY, filter, map, mergeMap, min, type Observable } from "rxjs";
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
-import type { GroupKind } from "../../kube/kinds.js";
-import { builtInKind } from "../../kube/kinds.js";
+import type { GroupKind } from "../../kube/names.js";
+import { builtInKind } from "../../kube/names.js";
 import type { Connection } from "./connection.js";
 import type { ApiResource } from "./discovery.js";
 import { discover } from "./discovery.js";

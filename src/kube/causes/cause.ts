@@ -1,28 +1,41 @@
 /** Works out why an object is stuck from the objects and Events around it. Pure: it needs no cluster and no clock. */
-import { plural } from "../../core/text.js";
-import { type Condition, conditionOf } from "../api.js";
-import { changedAt, describeObject, type KubeObject } from "../objects.js";
-import { maskSecrets } from "../redact/credentials.js";
-import { cleanMessage } from "../redact/index.js";
-import type { Finding, Surroundings } from "./finding.js";
-import { mostTelling, podCause } from "./pod.js";
 
-const REVISION = "deployment.kubernetes.io/revision";
-const MAX_MESSAGE_BYTES = 2000;
+import { plural } from "../../core/text.js";
+import type { Condition } from "../api.js";
+import { conditionOf } from "../api.js";
+import { entryOf, standingOf } from "../kinds/index.js";
+import { CLAIM, conditionWith, podsOwnedBy } from "../kinds/kind.js";
+import type { KubeEvent, KubeObject } from "../objects.js";
+import { changedAt, createdAt, hasEnded, isBehind, millisOf } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
+import { eventsOf } from "../surroundings.js";
+import type { Finding } from "./finding.js";
+import { mostTelling } from "./finding.js";
+import { lingeringCause, podCause } from "./pod.js";
+import { claimEvent } from "./scheduling.js";
+
+/** An evicted pod is kept for good, and says nothing of the present after this long. */
+const EVICTION_MS = 5 * 60_000;
 
 /** Why an object is not ready, if the cluster says. */
 export function causeOf(object: KubeObject, around: Surroundings): Finding | undefined {
-  if (object.metadata.deletionTimestamp) return deletionCause(object);
-  // Until its controller has seen the latest spec, its status and its pods are those of the one before.
-  if (isBehind(object)) return undefined;
-  const pods = podsOf(object, around);
-  if (!pods) return conditionCause(object) ?? eventCause(object, around);
+  if (isBehind(object)) return deletionCause(object);
+  const entry = entryOf(object);
+  const pods = entry?.podsOf?.(object, around);
+  if (!pods) return deletionCause(object) ?? conditionCause(object, around) ?? eventCause(object, around);
 
-  const ofPods = sharedCause(pods, around) ?? creationCause(object, around);
-  const failed = failedCondition(object);
-  if (!failed) return ofPods;
-  const message = [failed.message, ofPods && `${ofPods.reason}: ${ofPods.message}`].filter(Boolean).join("; ");
-  return { source: object, ...ofPods, reason: failed.reason ?? failed.type, message, hopeless: true };
+  const ofPods = podsCause(object, pods, around) ?? creationCause(entry?.makerOf?.(object, around) ?? object, around);
+  const ending = endingOf(object);
+  if (!ending) return ofPods ?? deletionCause(object) ?? pauseCause(object, around);
+  // That is a result, and its pods say of what.
+  const message = [ending.message, ofPods && `${ofPods.reason}: ${ofPods.message}`].filter(Boolean).join("; ");
+  return {
+    source: object,
+    ...ofPods,
+    reason: ending.reason ?? ending.type,
+    message,
+    hopeless: isRecent(ending, around),
+  };
 }
 
 /** What holds up an object that has been deleted. */
@@ -35,60 +48,34 @@ export function deletionCause(object: KubeObject): Finding | undefined {
   return { reason: "Finalizer", message, source: object };
 }
 
-/** A finding as a report holds it. */
-export function toCause({ reason, message, source, container }: Finding): {
-  reason: string;
-  message: string;
-  object: string;
-  container?: string;
-} {
-  const oneLine = maskSecrets(cleanMessage(message, MAX_MESSAGE_BYTES).replace(/\s*\n\s*/g, " "));
-  return {
-    reason: cleanMessage(reason, 200),
-    message: oneLine,
-    object: describeObject(source),
-    ...(container && { container }),
-  };
-}
-
-/** The pods of a workload's current revision, or `undefined` for a kind that has none. */
-export function podsOf(object: KubeObject, around: Surroundings): readonly KubeObject[] | undefined {
-  const { metadata, status } = object;
-  const owned = (owner: KubeObject | undefined): KubeObject[] =>
-    owner ? around.ownedBy(owner, "Pod").filter((pod) => !pod.metadata.deletionTimestamp) : [];
-  const labelled = (label: "controller-revision-hash" | "pod-template-generation", revision: string | undefined) =>
-    owned(object).filter((pod) => revision === undefined || pod.metadata.labels?.[label] === revision);
-  switch (`${object.group}/${object.kind}`) {
-    case "/Pod":
-      return [object];
-    case "apps/Deployment":
-      return owned(currentReplicaSet(object, around));
-    case "apps/StatefulSet":
-      return labelled("controller-revision-hash", status.updateRevision);
-    case "apps/DaemonSet":
-      return labelled("pod-template-generation", metadata.annotations?.["deprecated.daemonset.template.generation"]);
-    case "apps/ReplicaSet":
-    case "batch/Job":
-      return owned(object);
-    default:
-      return undefined;
+/** The pods that count are those that run. Of a Job, those that failed do too. */
+function podsCause(owner: KubeObject, pods: readonly KubeObject[], around: Surroundings): Finding | undefined {
+  const leaving = pods.filter(({ metadata }) => metadata.deletionTimestamp);
+  if (pods[0] === owner) return leaving.length > 0 ? lingeringCause(owner, around) : podCause(owner, around);
+  if (entryOf(owner)?.runsToEnd) {
+    const finding = sharedCause(pods, around);
+    // Only the Job knows whether it will try again.
+    return finding?.crashed ? { ...finding, hopeless: false } : finding;
   }
-}
-
-function isBehind({ metadata: { generation }, status: { observedGeneration }, kind }: KubeObject): boolean {
-  return kind !== "Pod" && generation !== undefined && (observedGeneration ?? generation) < generation;
-}
-
-function currentReplicaSet(deployment: KubeObject, around: Surroundings): KubeObject | undefined {
-  const revision = deployment.metadata.annotations?.[REVISION];
-  return around.ownedBy(deployment, "ReplicaSet").find((it) => it.metadata.annotations?.[REVISION] === revision);
+  const live = pods.filter((it) => !hasEnded(it) && !leaving.includes(it));
+  const outdated = live.filter((it) => isOutdated(it, owner));
+  const endedAt = ({ status }: KubeObject): number =>
+    millisOf(conditionOf(status.conditions, "Ready")?.lastTransitionTime);
+  const evicted = pods.filter((it) => hasEnded(it) && !(endedAt(it) && around.hasPassed(endedAt(it) + EVICTION_MS)));
+  return (
+    sharedCause(
+      live.filter((it) => !outdated.includes(it)),
+      around,
+    ) ??
+    outdatedCause(owner, outdated, around) ??
+    leaving.flatMap((it) => lingeringCause(it, around) ?? [])[0] ??
+    evicted.flatMap((it) => podCause(it, around) ?? [])[0]
+  );
 }
 
 /** Replicas with one cause are told once. */
 function sharedCause(pods: readonly KubeObject[], around: Surroundings): Finding | undefined {
-  const newestFirst = pods.toSorted((a, b) =>
-    (b.metadata.creationTimestamp ?? "").localeCompare(a.metadata.creationTimestamp ?? ""),
-  );
+  const newestFirst = pods.toSorted((a, b) => createdAt(b) - createdAt(a));
   const findings = newestFirst.flatMap((pod) => podCause(pod, around) ?? []);
   const finding = mostTelling(findings);
   if (!finding || pods.length === 1) return finding;
@@ -99,28 +86,52 @@ function sharedCause(pods: readonly KubeObject[], around: Surroundings): Finding
   return { ...finding, message: `${finding.message} (${alike.length} of ${plural(pods.length, "pod")})` };
 }
 
-/** With a quota, a policy or a webhook in the way, there is no pod to ask. */
-function creationCause(workload: KubeObject, around: Surroundings): Finding | undefined {
-  const source = workload.kind === "Deployment" ? (currentReplicaSet(workload, around) ?? workload) : workload;
-  const failure = conditionOf(source.status.conditions, "ReplicaFailure");
-  // A ReplicaSet drops its condition once it can make pods. The other kinds have only Events.
-  const hasCondition = source.kind === "ReplicaSet" || source.kind === "Deployment";
-  const newestPod = Math.max(
-    0,
-    ...around.ownedBy(source, "Pod").map((pod) => Date.parse(pod.metadata.creationTimestamp ?? "") || 0),
-  );
-  const event = recentEvents(source, around).findLast((it) => it.reason === "FailedCreate" && it.time >= newestPod);
-  const message = failure?.status === "True" ? failure.message : hasCondition ? undefined : event?.message;
-  return message === undefined ? undefined : { reason: "FailedCreate", message, source };
+function isOutdated({ metadata }: KubeObject, { status: { updateRevision } }: KubeObject): boolean {
+  return !!updateRevision && metadata.labels?.["controller-revision-hash"] !== updateRevision;
 }
 
-function failedCondition({ kind, status: { conditions } }: KubeObject): Condition | undefined {
+/** A StatefulSet that goes in order replaces nothing while a pod is unready, not even that pod. */
+function outdatedCause({ spec }: KubeObject, pods: readonly KubeObject[], around: Surroundings): Finding | undefined {
+  const finding = mostTelling(pods.flatMap((it) => podCause(it, around) ?? []));
+  if (!finding) return undefined;
+  const held = spec.podManagementPolicy !== "Parallel" || spec.updateStrategy?.type === "OnDelete";
+  const advice = `pod ${finding.source.metadata.name} has the old template${held ? ", and is replaced only if it is deleted" : ""}`;
+  return { ...finding, message: `${finding.message}; ${advice}`, hopeless: false };
+}
+
+/** With a quota, a policy or a webhook in the way, there is no pod to ask. */
+function creationCause(maker: KubeObject, around: Surroundings): Finding | undefined {
+  const failure = conditionWith(maker, "ReplicaFailure", "True");
+  if (failure) return { reason: "FailedCreate", message: failure.message ?? "", source: maker };
+  // These drop their condition once they can make pods. The other kinds have only Events.
+  if (/^(?:Deployment|Replica)/.test(maker.kind) || maker.kind === "Pod") return undefined;
+  const newestPod = podsOwnedBy(maker, around).reduce((latest, it) => Math.max(latest, createdAt(it)), 0);
+  const event = warningsSinceChange(maker, around).findLast(
+    (it) => it.reason === "FailedCreate" && it.time >= newestPod,
+  );
+  return event && { reason: "FailedCreate", message: event.message, source: maker };
+}
+
+/** The condition by which a workload's controller has given up. */
+function endingOf({ kind, spec, status: { conditions } }: KubeObject): Condition | undefined {
   if (kind === "Job")
     return conditions?.find((it) => it.status === "True" && /^(?:Failed|FailureTarget)$/.test(it.type));
-  return conditions?.find((it) => it.type === "Progressing" && it.reason === "ProgressDeadlineExceeded");
+  const progressing = spec.paused ? undefined : conditionOf(conditions, "Progressing");
+  return /^(?:ProgressDeadlineExceeded|RolloutCancelled)$/.test(progressing?.reason ?? "") ? progressing : undefined;
 }
 
-function conditionCause(object: KubeObject): Finding | undefined {
+function pauseCause(object: KubeObject, around: Surroundings): Finding | undefined {
+  if (!object.spec.paused || object.status.replicas > 0) return undefined;
+  const { state, reason, message } = standingOf(object, around);
+  return state === "Ready" ? undefined : { reason, message, source: object };
+}
+
+/** What went wrong before the deploy began may be just what it is mending. */
+function isRecent({ lastTransitionTime }: Condition, { since }: Surroundings): boolean {
+  return !lastTransitionTime || millisOf(lastTransitionTime) >= since;
+}
+
+function conditionCause(object: KubeObject, around: Surroundings): Finding | undefined {
   const current =
     object.status.conditions?.filter(
       (it) => (it.observedGeneration ?? Infinity) >= (object.metadata.generation ?? 0),
@@ -136,15 +147,19 @@ function conditionCause(object: KubeObject): Finding | undefined {
     );
   if (!failing) return undefined;
   const message = failing.message ?? `${failing.type} is ${failing.status}`;
-  return { reason: failing.reason ?? failing.type, message, source: object, hopeless: failing === stalled };
+  const hopeless = failing === stalled && isRecent(stalled, around);
+  return { reason: failing.reason ?? failing.type, message, source: object, hopeless };
 }
 
 function eventCause(object: KubeObject, around: Surroundings): Finding | undefined {
-  const event = recentEvents(object, around).at(-1);
+  const event =
+    object.kind === CLAIM.kind
+      ? claimEvent(eventsOf(object, around), createdAt(object), around)
+      : warningsSinceChange(object, around).at(-1);
   return event && { reason: event.reason, message: event.message, source: object };
 }
 
-/** Those since its spec last changed. Older ones are about what the change may have mended. */
-function recentEvents(object: KubeObject, around: Surroundings) {
-  return around.eventsOf(object).filter(({ time }) => time >= changedAt(object));
+/** Older ones are about what the change may have mended. */
+function warningsSinceChange(object: KubeObject, around: Surroundings): KubeEvent[] {
+  return eventsOf(object, around).filter(({ warning, time }) => warning && time >= changedAt(object));
 }

@@ -1,18 +1,6 @@
-import type { KubeEvent, KubeObject } from "../objects.js";
-
-/** What is around an object in its namespace. Where that cannot be seen, the lists are empty. */
-export interface Surroundings {
-  /** The ReplicaSets or pods that an object owns. */
-  ownedBy(owner: KubeObject, kind: "ReplicaSet" | "Pod"): readonly KubeObject[];
-  /** Its Warning Events, oldest first. They outlive an object and names repeat, so they are matched by UID. */
-  eventsOf(object: KubeObject): readonly KubeEvent[];
-  /** Those of a claim, which a pod names without a UID. */
-  eventsOfClaim(name: string): readonly KubeEvent[];
-  /** How often a container had restarted before the deploy began. */
-  earlierRestarts(pod: KubeObject, container: string): number;
-  /** In milliseconds. */
-  now: number;
-}
+import { describeObject, type KubeObject } from "../objects.js";
+import { maskSecrets } from "../redact/credentials.js";
+import { cleanMessage } from "../redact/index.js";
 
 /** Why an object is stuck. */
 export interface Finding {
@@ -26,4 +14,33 @@ export interface Finding {
   hopeless?: boolean;
   /** Whether the container has ended, so that its log may say why. */
   crashed?: boolean;
+  restarts?: number;
+}
+
+/** A finding of one container, or of a pod that the caller has at hand. */
+export type Found = Omit<Finding, "source"> | undefined;
+
+/** A probe often fails only because something else has crashed. Of crashes, the one that is furthest on is told. */
+export function mostTelling(findings: readonly Finding[]): Finding | undefined {
+  const rank = ({ hopeless, reason }: Finding): number => (hopeless ? 2 : reason === "Unhealthy" ? 0 : 1);
+  return findings.toSorted((a, b) => rank(b) - rank(a) || (b.restarts ?? 0) - (a.restarts ?? 0))[0];
+}
+
+const MAX_MESSAGE = { head: 2500, tail: 1500 };
+
+/** A finding as a report holds it. A driver's real answer often ends a long message, so that is cut in the middle. */
+export function toCause({ reason, message, source, container }: Finding): {
+  reason: string;
+  message: string;
+  object: string;
+  container?: string;
+} {
+  const line = maskSecrets(cleanMessage(message, 1 << 20).replace(/\s*\n\s*/g, " "));
+  const { head, tail } = MAX_MESSAGE;
+  return {
+    reason: cleanMessage(reason, 200),
+    message: line.length > head + tail ? `${line.slice(0, head)} … ${line.slice(-tail)}` : line,
+    object: describeObject(source),
+    ...(container && { container }),
+  };
 }

@@ -1,129 +1,102 @@
-import { plural } from "../../core/text.js";
-import { conditionOf } from "../api.js";
-import { type ContainerStatus, containerStatusesOf, type KubeEvent, type KubeObject } from "../objects.js";
-import type { Finding, Surroundings } from "./finding.js";
+import { conditionOf, explain } from "../api.js";
+import { conditionWith, NODE } from "../kinds/kind.js";
+import type { KubeObject } from "../objects.js";
+import { containerStatusesOf, millisOf } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
+import { eventsOf } from "../surroundings.js";
+import { containerCause } from "./container.js";
+import type { Finding, Found } from "./finding.js";
+import { mostTelling } from "./finding.js";
+import { schedulingCause } from "./scheduling.js";
 
-const HOPELESS_RESTARTS = 3;
-/** A container that has run for this long since its last crash is no longer in a crash loop. */
-const RECOVERED_MS = 60_000;
-const STARTING = /^(?:ContainerCreating|PodInitializing|)$/;
-const PULLING = /^(?:ErrImagePull|ImagePullBackOff)$/;
-const NOT_FOUND = /not found|NotFound|manifest unknown|name unknown/;
 /** Warnings that keep a pod's containers from being made. Others, such as MissingClusterDNS, are beside the point. */
 const SETTING_UP =
-  /^(?:FailedMount|FailedAttachVolume|FailedMapVolume|FailedCreatePodSandBox|NetworkNotReady|FailedCreatePodContainer)$/;
+  /^(?:FailedMount|FailedAttachVolume|FailedMapVolume|FailedCreatePodSandBox|NetworkNotReady|FailedCreatePodContainer|FailedPrepareDynamicResources)$/;
+/** The kubelet's own giving up, which repeats and never says why. */
+const MOUNT_TIMEOUT =
+  /^Unable to (?:attach or )?mount volumes.*(?:timed out|timeout expired|context deadline|context canceled)/s;
+/** Two workers of one pod seldom end this far apart, and a pod that is told to go seldom takes this much longer. */
+const OVERDUE_MS = 60_000;
 
 /** Why a pod is not ready, if the cluster says. A container's own state comes before any Event. */
 export function podCause(pod: KubeObject, around: Surroundings): Finding | undefined {
-  const { phase, reason, message = "", conditions } = pod.status;
+  const { phase, reason, message = "" } = pod.status;
   if (phase === "Succeeded") return undefined;
   // Evicted, past its deadline, or refused by its node.
   if (phase === "Failed" && reason) return { reason, message, source: pod };
-  const events = around.eventsOf(pod);
-  const scheduling = conditionOf(conditions, "PodScheduled");
-  if (scheduling?.status === "False") {
-    const claims = pod.spec.volumes?.flatMap((it) => it.persistentVolumeClaim?.claimName ?? []) ?? [];
-    const unbound = /[Cc]laim/.test(scheduling.message ?? "") ? claims : [];
-    const details = unbound.flatMap((name) =>
-      around
-        .eventsOfClaim(name)
-        .slice(-1)
-        .map((it) => `claim ${name}: ${it.message}`),
-    );
-    return {
-      reason: scheduling.reason ?? "Unschedulable",
-      message: [scheduling.message, ...details].filter(Boolean).join("; "),
-      source: pod,
-    };
-  }
+  const ofContainers = mostTelling(
+    containerStatusesOf(pod).flatMap((status) => {
+      const found = containerCause(pod, status, around);
+      return found ? { ...found, source: pod, container: status.name } : [];
+    }),
+  );
+  if (conditionWith(pod, "Ready", "True")) return ofContainers;
+  const found =
+    lostNode(pod, around) ??
+    schedulingCause(pod, around) ??
+    ofContainers ??
+    setUpCause(pod, around) ??
+    gateCause(pod) ??
+    sidecarCause(pod, around);
+  return found && { source: pod, ...found };
+}
 
-  const statuses = containerStatusesOf(pod);
-  const findings = statuses.flatMap((status) => {
-    const own = events.filter(({ involvedObject }) => involvedObject.fieldPath?.endsWith(`{${status.name}}`));
-    const found = waitingCause(pod, status, own) ?? crashCause(pod, status, own, around) ?? probeCause(status, own);
-    return found ? { ...found, source: pod, container: status.name } : [];
+/** Why a pod that was deleted is still there, well after its time to end. */
+export function lingeringCause(pod: KubeObject, around: Surroundings): Finding | undefined {
+  const { name, deletionTimestamp, finalizers } = pod.metadata;
+  if (!around.hasPassed(millisOf(deletionTimestamp) + OVERDUE_MS)) return undefined;
+  const held = finalizers.length > 0 ? `: it waits for ${finalizers.join(", ")}` : "";
+  const { reason = held ? "Finalizer" : "Terminating", message } = lostNode(pod, around) ?? {};
+  return {
+    reason,
+    message: `pod ${name} was deleted, and has not gone${message ? `: ${message}` : held}`,
+    source: pod,
+  };
+}
+
+/** The node controller then marks the pod unready, with no reason, and its containers stay as they were last heard of. */
+function lostNode(pod: KubeObject, around: Surroundings): Found {
+  const { nodeName } = pod.spec;
+  const ready = conditionWith(pod, "Ready", "False");
+  if (!nodeName || !ready || (ready.reason && ready.reason !== "NodeNotReady")) return undefined;
+  const found = { reason: "NodeNotReady", message: `its node ${nodeName} is NotReady` };
+  const markedAt = millisOf(ready.lastTransitionTime) - OVERDUE_MS;
+  if (eventsOf(pod, around).some(({ reason, time }) => reason === "NodeNotReady" && time >= markedAt)) return found;
+  const node = conditionOf(around.objects(NODE, "")?.get("", nodeName)?.status.conditions, "Ready");
+  return node && node.status !== "True" ? found : undefined;
+}
+
+function setUpCause(pod: KubeObject, around: Surroundings): Found {
+  // Once it has its volumes and its network, trouble with them is over.
+  if (
+    containerStatusesOf(pod).some(({ state }) => !state.waiting) ||
+    conditionWith(pod, "PodReadyToStartContainers", "True")
+  )
+    return undefined;
+  const events = eventsOf(pod, around).filter(({ reason }) => SETTING_UP.test(reason));
+  const event = events.findLast(({ message }) => !MOUNT_TIMEOUT.test(message)) ?? events.at(-1);
+  return event && { reason: event.reason, message: event.message };
+}
+
+/** A gate is often injected, so it is looked for in the pod and not in its template. */
+function gateCause(pod: KubeObject): Found {
+  if (conditionWith(pod, "Ready", "False")?.reason !== "ReadinessGatesNotReady") return undefined;
+  const closed = (pod.spec.readinessGates ?? []).flatMap(({ conditionType: type }) => {
+    const gate = conditionOf(pod.status.conditions, type);
+    return gate?.status === "True"
+      ? []
+      : `readiness gate ${type}: ${gate ? explain(gate) : "its controller has not set it"}`;
   });
-  const started = statuses.some(({ state }) => !state.waiting);
-  const setUp = started ? undefined : events.findLast((it) => SETTING_UP.test(it.reason));
-  return mostTelling(findings) ?? (setUp && { reason: setUp.reason, message: setUp.message, source: pod });
+  return { reason: "ReadinessGatesNotReady", message: closed.join("; ") };
 }
 
-/** A probe often fails only because something else has crashed. */
-export function mostTelling(findings: readonly Finding[]): Finding | undefined {
-  return findings.find((it) => it.hopeless) ?? findings.find((it) => it.reason !== "Unhealthy") ?? findings[0];
-}
-
-type Found = Omit<Finding, "source"> | undefined;
-
-function specOf({ spec }: KubeObject, name: string) {
-  return [...(spec.initContainers ?? []), ...(spec.containers ?? [])].find((it) => it.name === name);
-}
-
-function waitingCause(pod: KubeObject, { name, state }: ContainerStatus, events: readonly KubeEvent[]): Found {
-  const { reason = "", message = "" } = state.waiting ?? {};
-  if (STARTING.test(reason) || reason === "CrashLoopBackOff" || reason === "RunContainerError") return undefined;
-  // The status may name the image by any name that the runtime has for it, so the spec's is used.
-  const image = specOf(pod, name)?.image ?? "";
-  if (!PULLING.test(reason)) {
-    const hopeless = reason === "InvalidImageName" || reason === "ErrImageNeverPull";
-    const subject = hopeless && !message.includes(image) ? `image ${image}` : `container ${name}`;
-    return { reason, message: `${subject}: ${message}`, hopeless };
-  }
-  // The two reasons alternate, and before Kubernetes 1.32 a back-off's message leaves out the registry's answer.
-  const tries = events.filter((it) => it.message.startsWith("Failed to pull image"));
-  const answer = (tries.at(-1)?.message ?? message)
-    .replace(
-      /^.*(?:"\S+": |ErrImagePull: )(?=failed to do request|\S+: not found|pull access denied|failed to authorize|unexpected status)/,
-      "",
-    )
-    .replace(/^(?:Failed to pull|Back-off pulling) image "\S+"(?:: |$)(?:ErrImagePull: )?/, "")
-    .replace(`${image}: `, "");
-  const notFound = tries.reduce((sum, it) => sum + (NOT_FOUND.test(it.message) ? it.count : 0), 0);
-  const again = tries.length > 1 || (tries[0]?.count ?? 0) > 1;
-  return {
-    reason: again || reason === "ImagePullBackOff" ? "ImagePullBackOff" : reason,
-    message: `cannot pull ${image}${answer && `: ${answer}`}`,
-    hopeless: notFound >= 2,
-  };
-}
-
-/** For most of a crash loop the state is running or terminated, and not CrashLoopBackOff. */
-function crashCause(
-  pod: KubeObject,
-  status: ContainerStatus,
-  events: readonly KubeEvent[],
-  around: Surroundings,
-): Found {
-  const { name, state, lastState, restartCount } = status;
-  const ended = state.terminated ?? lastState.terminated;
-  const spec = specOf(pod, name);
-  const init = !!spec && !!pod.spec.initContainers?.includes(spec);
-  const mayEnd = (init && spec.restartPolicy !== "Always") || (pod.spec.restartPolicy ?? "Always") !== "Always";
-  if (!ended || (ended.exitCode === 0 && mayEnd)) return undefined;
-  if (state.running && around.now - Date.parse(state.running.startedAt ?? "") > RECOVERED_MS) return undefined;
-
-  const container = `${!init ? "" : spec.restartPolicy === "Always" ? "sidecar " : "init "}container ${name}`;
-  const restarts = restartCount > 0 ? `, and has restarted ${plural(restartCount, "time")}` : "";
-  const common = { crashed: true, hopeless: restartCount - around.earlierRestarts(pod, name) >= HOPELESS_RESTARTS };
-  if (ended.reason === "OOMKilled") {
-    const limit = spec?.resources?.limits?.memory;
-    const message = `${container} ran out of memory (${limit ? `limit ${limit}` : "it has no limit"})${restarts}`;
-    return { ...common, reason: "OOMKilled", message };
-  }
-  // Any other termination message is the program's own, and can hold its log.
-  const unstarted = /^(?:StartError|ContainerCannotRun)$/.test(ended.reason ?? "") ? ended.message : undefined;
-  const stopped = events.findLast((it) => /^(?:Liveness|Startup) probe |^PostStartHook failed/.test(it.message));
-  const signalled = [0, 2, 137, 143].includes(ended.exitCode);
-  const why = unstarted ?? (signalled ? stopped?.message : undefined);
-  const message = `${container} ended with exit code ${ended.exitCode}${restarts}${why ? `: ${why}` : ""}`;
-  return {
-    ...common,
-    reason: pod.spec.restartPolicy === "Never" ? (ended.reason ?? "Error") : "CrashLoopBackOff",
-    message,
-  };
-}
-
-function probeCause({ name, ready, state }: ContainerStatus, events: readonly KubeEvent[]): Found {
-  const failure = state.running && !ready ? events.findLast(({ reason }) => reason === "Unhealthy") : undefined;
-  return failure && { reason: "Unhealthy", message: `container ${name}: ${failure.message}` };
+/** An injected proxy keeps a Job's pod running after its work is done, and nothing in the cluster says so. */
+function sidecarCause({ spec, status }: KubeObject, around: Surroundings): Found {
+  const statuses = (spec.restartPolicy ?? "Always") === "Always" ? [] : (status.containerStatuses ?? []);
+  const done = statuses.find(({ state }) => state.terminated?.exitCode === 0);
+  const running = statuses.find(({ state }) => state.running);
+  if (!done || !running || !around.hasPassed(millisOf(done.state.terminated?.finishedAt) + OVERDUE_MS))
+    return undefined;
+  const message = `container ${running.name} is still running, though ${done.name} has finished`;
+  return { reason: "NotReady", message, container: running.name };
 }

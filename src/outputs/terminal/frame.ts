@@ -137,7 +137,7 @@ function table(rows: readonly Row[], canvas: Canvas): string[] {
 
 function markOf({ status, reason }: Operation, canvas: Canvas): [mark: string, colour: Colour] {
   if (reason === "Refused" || reason === "Paused") return ["!", "yellow"];
-  if (reason === "Interrupted") return ["?", "yellow"];
+  if (reason === "Interrupted" || reason === "Unfinished") return ["?", "yellow"];
   if (status === "Progressing") return [spinner(canvas), "cyan"];
   if (status === "Failed") return ["✗", "red"];
   if (status === "Completed" && reason !== "Skipped") return ["✓", "green"];

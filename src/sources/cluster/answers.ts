@@ -1,44 +1,55 @@
-import { defer, type ObservableInput, Subscription } from "rxjs";
-import { messageOf } from "../../core/warning.js";
+import type { ObservableInput, SchedulerLike } from "rxjs";
+import { defer, type Subscription } from "rxjs";
 
-/** What is known so far of something that was asked for. It has neither a value nor an error until the answer comes. */
+/** What is known so far of something that was asked for. Its times are the scheduler's. */
 export interface Answer<Value> {
+  /** The latest, which may be out of date unless the state is `current`. */
   value?: Value;
-  error?: string;
-  pending: boolean;
+  /** `lost` may mend, and `refused` will not. */
+  state: "asked" | "current" | "lost" | "refused";
+  /** When it entered that state. */
+  since: number;
+  error?: unknown;
 }
+
+/** What a question is answered with: a value, or the news that it cannot be had for now. Erroring is a refusal. */
+export type Reply<Value> = { value: Value } | { lost: unknown };
 
 /** Lets code that runs again on every change ask for something slow: each question is put once, and then remembered. */
 export class Answers {
-  readonly #answers = new Map<string, Answer<unknown> & { at: number }>();
-  readonly #asking = new Subscription();
+  readonly #answers = new Map<string, Answer<unknown>>();
+  readonly #open = new Map<string, Subscription>();
 
-  constructor(private readonly onAnswer: () => void) {}
+  constructor(
+    private readonly scheduler: SchedulerLike,
+    private readonly onAnswer: () => void,
+  ) {}
 
-  /** `againMs`: how soon to ask again if the answer had no value. Meanwhile the last one stands. */
-  to<Value>(
-    question: string,
-    ask: () => ObservableInput<Value | undefined>,
-    againMs = Number.POSITIVE_INFINITY,
-  ): Answer<Value> {
-    const known = this.#answers.get(question);
-    if (known && (known.value !== undefined || !(Date.now() - known.at >= againMs))) return known as Answer<Value>;
-    const asked = { pending: true, ...known, at: Number.NaN };
-    this.#answers.set(question, asked);
-    const settle = (answer: Partial<Answer<Value>>): void => {
-      this.#answers.set(question, { ...answer, pending: false, at: Date.now() });
+  /** `ask` gets the value from before the last {@link forget}, if there was one. */
+  to<Value>(question: string, ask: (earlier: Value | undefined) => ObservableInput<Reply<Value>>): Answer<Value> {
+    const earlier = this.#answers.get(question) as Answer<Value> | undefined;
+    if (earlier && this.#open.has(question)) return earlier;
+    const answer: Answer<Value> = { value: earlier?.value, state: "asked", since: this.scheduler.now() };
+    // An outage is as old as its start, however often the question is put anew.
+    const lostSince = earlier?.state === "lost" ? earlier.since : undefined;
+    const enter = (state: Answer<Value>["state"], news: Partial<Answer<Value>>): void => {
+      if (state !== answer.state)
+        answer.since = (state === "lost" && answer.state === "asked" && lostSince) || this.scheduler.now();
+      Object.assign(answer, news, { state });
       this.onAnswer();
     };
-    this.#asking.add(
-      defer(ask).subscribe({
-        next: (value) => settle({ value }),
-        error: (error) => settle({ error: messageOf(error) }),
-      }),
-    );
-    return asked as Answer<Value>;
+    this.#answers.set(question, answer);
+    const asking = defer(() => ask(answer.value)).subscribe({
+      next: (reply) => ("lost" in reply ? enter("lost", { error: reply.lost }) : enter("current", reply)),
+      error: (error) => enter("refused", { error }),
+    });
+    this.#open.set(question, asking);
+    return answer;
   }
 
-  close(): void {
-    this.#asking.unsubscribe();
+  /** Stops listening for answers. Each question is put anew if it comes again. */
+  forget(): void {
+    for (const asking of this.#open.values()) asking.unsubscribe();
+    this.#open.clear();
   }
 }

@@ -1,206 +1,219 @@
-import { asyncScheduler, auditTime, interval, merge, Observable, Subject } from "rxjs";
-import { timeOn } from "../../core/time.js";
-import type { Culprit, PlanChange, Progress, Step } from "../../engine/model/change.js";
+import { asyncScheduler, auditTime, EMPTY, merge, Observable, Subject, switchMap, timer } from "rxjs";
+import { LONGEST_TIMER_MS, timeOn } from "../../core/time.js";
+import type { Culprit, PlanChange, Progress, SecondSourceChange, Step } from "../../engine/model/change.js";
 import type { Access } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
-import type { Scope } from "../../kube/identity.js";
-import { labelOf, ObjectIndex } from "../../kube/identity.js";
-import { diffReports } from "../../report/diff.js";
-import { planOf } from "../../report/operation.js";
-import type { Operation, ProgressReport } from "../../report/schema.js";
-import { HOOK, intentOf, isAchieved } from "../../report/standing.js";
+import { labelOf, namespaceOf } from "../../kube/identity.js";
+import { entryOf } from "../../kube/kinds/index.js";
 import { someOf } from "../../report/words.js";
+import type { ClusterSettings } from "./cluster.js";
 import { Clusters } from "./clusters.js";
-import type { Place } from "./place.js";
-import { Wait, type WaitSettings } from "./wait.js";
+import type { WaitedFor, WaitSettings } from "./wait.js";
+import { Wait } from "./wait.js";
 
-export interface ObserverOptions extends Omit<WaitSettings, "applied"> {
+export interface ObserverOptions
+  extends Omit<WaitSettings, "final">,
+    Pick<ClusterSettings, "scheduler" | "once" | "everywhere"> {
   connect(access: Access | Error): Promise<Connection>;
-  /** The place of a command that only its text tells of. */
-  guess(scope: Scope | undefined): Place;
   /** Told of the waits whose cause is hopeless, for as long as there are any. */
-  onHopeless(culprits: Culprit[]): void;
+  onHopeless?(culprits: Culprit[]): void;
 }
 
+/** Changes come in bursts, and all waits are judged again after each. */
 const BATCH_MS = 100;
-const TICK_MS = 250;
 /** How long the verdict waits for the causes of waits that have failed already. */
 const LAST_LOOK_MS = 2500;
-const TIMED_OUT: Progress = { status: "Failed", reason: "Timeout" };
+/** How long it waits for a fresh list when time is up. */
+const LAST_LIST_MS = 5000;
+
+/** `explain` gives a tool's own wait its cause. `decide` gives the status too. `if-held` is a deletion that timed out, if something holds it. */
+type Role = "explain" | "decide" | "if-held";
+
+interface Followed {
+  wait: Wait;
+  role: Role;
+  /** For `explain`: whether to say that it is ready, too. */
+  speaks?: () => boolean;
+  /** What the report has been told. */
+  told: string;
+}
 
 /**
- * A second source for an applier's plan. While the applier runs, it gives each of its waits a cause. Afterwards it can
- * go on to decide readiness itself. It only reads, and its own trouble is a warning.
+ * Follows waits in their clusters, as a stream of steps. It judges them again when an object changes and when a
+ * deadline passes, and at no other time. It only reads, and its own trouble is a warning.
  */
 export class Observer {
   /** Completes when the observer has no more to say. */
   readonly steps: Observable<Step>;
-  readonly #changed = new Subject<void>();
-  readonly #now = new Subject<void>();
-  readonly #clusters: Clusters;
-  readonly #waits = new Map<string, Wait>();
-  /** Once it decides: the applier's own waits that failed, and still want a cause. */
-  #explainOnly: Wait[] = [];
-  /** Once time has run out: deletions that the applier did not say it was waiting for. */
-  #maybeHeld: Wait[] = [];
-  /** Whether its own waits are in the plan yet. */
-  #listed = false;
-  /** The applier's work on objects so far, by id. */
-  readonly #work = new Map<string, Operation>();
-  readonly #places = new Map<string, Place | undefined>();
-  /** The plans whose release is under way. */
-  readonly #releasing = new Set<number>();
+  readonly clusters: Clusters;
+  /** Emits when a cluster has answered or changed. */
+  readonly changed = new Subject<void>();
+  readonly #urged = new Subject<void>();
+  readonly #followed = new Map<string, Followed>();
   readonly #troubles = new Set<string>();
-  readonly #untold: string[] = [];
-  #report: ProgressReport | undefined;
-  #phase: { is: "explaining" } | { is: "deciding"; applied: boolean } | { is: "ending"; by: number } = {
-    is: "explaining",
-  };
+  #phase: "explaining" | "deciding" | "ending" = "explaining";
+  /** Whether all that is known has been listed since the verdict was last found not to be due. */
+  #fresh = false;
+  /** When to stop waiting for answers, and what to do if waits are still open then. */
+  #deadline: { at: number; onMissed?(): void } | undefined;
 
   constructor(private readonly options: ObserverOptions) {
-    this.#clusters = new Clusters(options.connect, {
-      onChange: () => this.#changed.next(),
-      onTrouble: (message) => {
-        if (!this.#troubles.has(message)) this.#untold.push(message);
-        this.#troubles.add(message);
-      },
+    const { scheduler } = options;
+    this.clusters = new Clusters(options.connect, {
+      ...options,
+      began: scheduler.now(),
+      onChange: () => this.changed.next(),
     });
     this.steps = new Observable((subscriber) => {
-      subscriber.add(() => this.#clusters.close());
-      const due = merge(this.#changed.pipe(auditTime(BATCH_MS)), interval(TICK_MS), this.#now);
+      const alarms = new Subject<number>();
+      const due = merge(
+        this.changed.pipe(auditTime(options.once ? 0 : BATCH_MS, scheduler)),
+        this.#urged.pipe(auditTime(0, scheduler)),
+        alarms.pipe(
+          switchMap((at) =>
+            at === Infinity ? EMPTY : timer(Math.min(Math.max(at - scheduler.now(), 1), LONGEST_TIMER_MS), scheduler),
+          ),
+        ),
+      );
+      subscriber.add(() => this.clusters.close());
       return due.subscribe(() => {
-        const changes = this.#look();
+        const { changes, wakeAt } = this.#judgeAll();
+        const done = this.#conclude(changes);
         if (changes.length > 0) subscriber.next({ time: timeOn(asyncScheduler), changes });
-        if (this.#isDone()) subscriber.complete();
+        if (done) subscriber.complete();
+        else alarms.next(Math.min(wakeAt, this.#deadline?.at ?? Infinity));
+        if (!done) this.#afterTelling();
       });
     });
   }
 
-  /** Takes each report of the plan, to learn what the applier has done and what it waits for. */
-  see(report: ProgressReport, place: Place | undefined): void {
-    const changed = diffReports(this.#report, report);
-    this.#report = report;
-    if (this.#phase.is !== "explaining") return;
-    for (const operation of changed) {
-      const { id, category, status, reason, dryRun } = operation;
-      if (category === "release" && operation.verb)
-        this.#releasing[status === "Progressing" ? "add" : "delete"](planOf(id));
-      if (!this.#places.has(id)) this.#places.set(id, place);
-      if (dryRun || (category !== "resource" && category !== "track")) continue;
-      this.#work.set(id, operation);
-      if (category !== "track") continue;
-      // A wait that failed may be over before the cluster has been asked, as `kubectl wait` prints nothing until then.
-      // A Job's own condition comes after its pod's cause, at the moment when the applier gives up.
-      const unexplained = !operation.cause || operation.Kind === "Job";
-      const provisional =
-        status === "Completed" && this.#waits.has(id) && this.#releasing.has(planOf(id)) && operation.Kind !== "Job";
-      const open =
-        provisional || status === "Progressing" || (status === "Failed" && reason !== "Interrupted" && unexplained);
-      if (!open) this.#waits.delete(id);
-      else if (!this.#waits.has(id)) this.#waits.set(id, this.#waitFor(operation, intentOf(operation) === "absence"));
-      if (open) this.#changed.next();
+  /** Gives a tool's own wait its cause from now on, unless it has that already. */
+  explain(awaited: WaitedFor, speaks?: () => boolean): void {
+    const { id } = awaited.operation;
+    if (!this.#followed.has(id)) this.#followed.set(id, { wait: new Wait(awaited), role: "explain", speaks, told: "" });
+    this.changed.next();
+  }
+
+  isExplaining(id: string): boolean {
+    return this.#followed.get(id)?.role === "explain";
+  }
+
+  drop(id: string): void {
+    this.#followed.delete(id);
+  }
+
+  /** Starts watching an object that will be waited for, to see what becomes of it meanwhile. */
+  keepEyeOn({ operation, place }: WaitedFor): void {
+    const kind = { group: operation.Group, kind: operation.Kind };
+    const namespace = namespaceOf(operation);
+    if (namespace && entryOf(kind)?.podsOf) this.clusters.lookAt(place.access).objects(kind, namespace);
+  }
+
+  /** Goes on until each of these is ready, gone or past help. `listed`: what has been seen is new enough. */
+  decide(targets: readonly WaitedFor[], listed = false): void {
+    for (const [i, it] of targets.entries())
+      this.#followed.set(`#${i}`, { wait: new Wait(it), role: "decide", told: "" });
+    this.#phase = "deciding";
+    if (listed) this.#fresh = true;
+    else this.#refresh();
+    this.#urged.next();
+  }
+
+  /** Time is up. A watch can die in silence, so all is listed once more; `onMissed` is called if that does not end the waits. */
+  lastChance(onMissed: () => void): void {
+    this.#deadline = { at: this.options.scheduler.now() + LAST_LIST_MS, onMissed };
+    this.#refresh();
+  }
+
+  /** Ends once the waits that it explains have their causes, or have had a moment to get them. */
+  end(deletions: readonly WaitedFor[] = []): void {
+    for (const [id, { role }] of this.#followed) if (role === "decide") this.#followed.delete(id);
+    for (const [i, it] of deletions.entries())
+      this.#followed.set(`#${i}`, { wait: new Wait(it), role: "if-held", told: "" });
+    this.#phase = "ending";
+    this.#deadline = { at: this.options.scheduler.now() + LAST_LOOK_MS };
+    this.#urged.next();
+  }
+
+  #refresh(): void {
+    this.clusters.refresh();
+    this.#fresh = true;
+    this.#urged.next();
+  }
+
+  #judgeAll(): { changes: PlanChange[]; wakeAt: number } {
+    const all = [...this.#followed.values()];
+    const troubles: string[] = [];
+    let wakeAt = Infinity;
+    for (const { wait, role } of all) {
+      const look = this.clusters.lookAt(wait.awaited.place.access);
+      wait.update(look, { ...this.options, final: role !== "explain" });
+      wakeAt = Math.min(wakeAt, look.wakeAt);
+      troubles.push(...look.troubles);
     }
+    // Waits are listed in the order of their objects, so none is until all have had an answer.
+    const listing = all.every(({ role, wait }) => role !== "decide" || wait.progress);
+    const news = all.flatMap((it) => (listing || it.role !== "decide" ? newsOf(it) : []));
+    return { changes: [...news, ...this.#warnings(troubles)], wakeAt };
   }
 
-  /** Goes on until all that was applied is ready, and all that was deleted is gone. `applied`: the applier said that it was. */
-  decide(applied: boolean): void {
-    const failed = new ObjectIndex<Operation>();
-    const seen = new ObjectIndex<Operation>();
-    const waits: Wait[] = [];
-    for (const operation of [...this.#work.values()].reverse()) {
-      const { category, status, type, reason, verb, Version, iteration } = operation;
-      if (category === "track" && status === "Failed" && reason !== "Interrupted") failed.add(operation);
-      const touched =
-        isAchieved(operation) &&
-        (type !== "NoOp" || reason === "Unchanged") &&
-        verb !== HOOK &&
-        verb !== "label" &&
-        verb !== "annotate";
-      // With no version, an iteration tells apart the namesakes of a text log.
-      const twin = Version ? 0 : iteration;
-      if (category !== "resource" || !touched || seen.find(operation, undefined, twin)) continue;
-      seen.add(operation, twin);
-      if (!failed.find(operation)) waits.push(this.#waitFor(operation, intentOf(operation) === "delete"));
+  #warnings(messages: readonly string[]): PlanChange[] {
+    const fresh = [...new Set(messages)].filter((it) => !this.#troubles.has(it));
+    for (const message of fresh) this.#troubles.add(message);
+    return fresh.map((message) => ({ kind: "warning", message }));
+  }
+
+  /** Says whether the observer is done, and if so adds its last warnings. */
+  #conclude(changes: PlanChange[]): boolean {
+    const all = [...this.#followed.values()];
+    const answered = all.every(({ wait }) => !wait.pending);
+    const late = this.options.scheduler.now() >= (this.#deadline?.at ?? Infinity);
+    if (this.#phase !== "deciding") return this.#phase === "ending" && (answered || late);
+
+    const waits = all.flatMap(({ wait, role }) => (role === "decide" ? wait : []));
+    const over = answered && waits.every((it) => it.isOver);
+    if (over && !this.#fresh) this.#refresh();
+    else if (!over && answered) this.#fresh = false;
+    else if (over) {
+      const unchecked = waits.filter((it) => it.unchecked).map((it) => labelOf(it.awaited.operation));
+      const summary = unchecked.length > 0 ? [`readiness could not be checked for ${someOf(unchecked)}`] : [];
+      changes.push(...this.#warnings([...waits.flatMap((it) => it.warnings), ...summary]));
+      return true;
     }
-    // What `kubectl rollout status` called ready must last too, even if this command did not apply it.
-    const known = new ObjectIndex([...this.#work.values()].filter(({ category }) => category === "resource"));
-    for (const it of this.#work.values()) {
-      if (it.type !== "TrackReadiness" || it.verb || !isAchieved(it) || known.find(it) || failed.find(it)) continue;
-      known.add(it);
-      waits.unshift(this.#waitFor(it, false));
-    }
-    this.#explainOnly = [...this.#waits.values()].filter(({ operation }) => failed.find(operation));
-    this.#waits.clear();
-    for (const wait of waits.reverse()) this.#waits.set(wait.operation.id, wait);
-    this.#clusters.refresh();
-    this.#phase = { is: "deciding", applied };
-    this.#now.next();
+    return false;
   }
 
-  /** Ends once the waits that failed have their causes, or have had a moment to get them. */
-  end(timedOut = false): void {
-    if (timedOut) this.#maybeHeld = untrackedDeletions([...this.#work.values()]).map((it) => this.#waitFor(it, true));
-    if (this.#phase.is === "deciding") this.#waits.clear();
-    this.#phase = { is: "ending", by: Date.now() + LAST_LOOK_MS };
-    this.#now.next();
-  }
-
-  #waitFor(operation: Operation, absence: boolean): Wait {
-    return new Wait(operation, absence, this.#places.get(operation.id) ?? this.options.guess(operation.scope));
-  }
-
-  #look(): PlanChange[] {
-    const phase = this.#phase;
-    const deciding = phase.is === "deciding";
-    const settings = { ...this.options, applied: !deciding || phase.applied };
-    const waits = [...this.#waits.values()];
-    for (const wait of [...waits, ...this.#explainOnly, ...this.#maybeHeld]) wait.update(this.#clusters, settings);
-    // Waits are listed in the order of their objects, so none is told until all have had an answer.
-    const told = deciding && !this.#listed && waits.some((it) => !it.progress) ? [] : waits;
-    this.#listed ||= deciding && told === waits;
-    const changes: PlanChange[] = [
-      ...told.flatMap((it) =>
-        it.news(
-          deciding,
-          it.progress,
-          this.#releasing.has(planOf(it.operation.id)) &&
-            this.#work.get(it.operation.id)?.status !== "Failed" &&
-            it.operation.Kind !== "Job",
-        ),
-      ),
-      ...this.#explainOnly.flatMap((it) => it.news(false)),
-      ...this.#maybeHeld.flatMap((it) => (it.cause ? it.news(true, TIMED_OUT) : [])),
-    ];
-    if (deciding && this.#isDone()) this.#untold.push(...uncheckedIn(waits));
-    for (const message of this.#untold.splice(0)) changes.push({ kind: "warning", message });
-
-    const hopeless = told.filter(
-      (it) => it.isHopeless && (deciding || this.#work.get(it.operation.id)?.status === "Progressing"),
-    );
-    if (hopeless.length > 0 && phase.is !== "ending")
-      queueMicrotask(() => this.options.onHopeless(hopeless.map((it) => (deciding ? it.operation : it.operation.id))));
-    return changes;
-  }
-
-  #isDone(): boolean {
-    const phase = this.#phase;
-    const waits = [...this.#waits.values()];
-    if (phase.is === "ending")
-      return Date.now() >= phase.by || [...waits, ...this.#maybeHeld].every((it) => !it.pending);
-    return phase.is === "deciding" && waits.every((it) => it.isOver) && this.#explainOnly.every((it) => !it.pending);
+  /** Acts on what the report has just been told. */
+  #afterTelling(): void {
+    if (this.#phase === "ending") return;
+    const all = [...this.#followed.values()];
+    const { at = Infinity, onMissed } = this.#deadline ?? {};
+    if (onMissed && (!this.#fresh || this.options.scheduler.now() >= at)) onMissed();
+    const hopeless = all.filter(({ wait, told }) => wait.hopeless && told);
+    const culpritOf = ({ wait: { awaited }, role }: Followed): Culprit =>
+      role === "decide" ? awaited.operation : awaited.operation.id;
+    if (hopeless.length > 0) this.options.onHopeless?.(hopeless.map(culpritOf));
   }
 }
 
-/** `kubectl delete` prints "deleted" at once, and then waits in silence for the object to go. */
-function untrackedDeletions(work: readonly Operation[]): Operation[] {
-  const tracked = new ObjectIndex<Operation>();
-  for (const operation of work) if (operation.type === "TrackAbsence") tracked.add(operation);
-  return work.filter((it) => it.type === "Delete" && isAchieved(it) && !tracked.find(it));
-}
-
-function uncheckedIn(waits: readonly Wait[]): string[] {
-  const names = waits
-    .filter(({ progress }) => progress?.reason === "Interrupted")
-    .map(({ operation }) => labelOf(operation));
-  return names.length > 0 ? [`readiness could not be checked for ${someOf(names)}`] : [];
+/** What the report has not been told of a wait yet. */
+function newsOf(followed: Followed): SecondSourceChange[] {
+  const { wait, role, speaks } = followed;
+  const { operation, absence } = wait.awaited;
+  if (!wait.progress || (role === "if-held" && !wait.progress.cause)) return [];
+  const { object, cause = null, status } = wait.progress;
+  const progress: Progress =
+    role === "decide"
+      ? wait.progress
+      : role === "if-held"
+        ? { status: "Failed", reason: "Timeout", object, cause }
+        : { object, cause, ...(speaks?.() && { status: status === "Completed" ? status : "Progressing" }) };
+  const text = JSON.stringify(progress);
+  if (text === followed.told || (!cause && !progress.status && followed.told === "")) return [];
+  followed.told = text;
+  return [
+    role === "explain"
+      ? { kind: "explain", id: operation.id, progress }
+      : { kind: "observe", object: operation, absence, progress },
+  ];
 }

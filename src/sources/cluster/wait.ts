@@ -1,148 +1,174 @@
-import type { Progress, SecondSourceChange } from "../../engine/model/change.js";
-import { toCause } from "../../kube/causes/cause.js";
-import type { Finding } from "../../kube/causes/finding.js";
-import type { ObjectRef } from "../../kube/identity.js";
-import { isAlwaysReady } from "../../kube/kinds.js";
-import type { Cause, Operation } from "../../report/schema.js";
-import { type Assessment, assess } from "./assess.js";
-import type { Clusters, Sighting } from "./clusters.js";
+import type { Progress } from "../../engine/model/change.js";
+import { toCause } from "../../kube/causes/finding.js";
+import { labelOf } from "../../kube/identity.js";
+import type { Criteria, Judgement } from "../../kube/judgement/judge.js";
+import { judge, MISSING } from "../../kube/judgement/judge.js";
+import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
+import type { GroupKind } from "../../kube/names.js";
+import { pluralOf } from "../../kube/names.js";
+import { cleanLog } from "../../kube/redact/index.js";
+import type { Operation } from "../../report/schema.js";
+import type { Answer } from "./answers.js";
+import { locate, type Whereabouts } from "./locate.js";
+import type { Look } from "./look.js";
 import type { Place } from "./place.js";
 
-export interface WaitSettings {
-  settleMs: number;
+/** An object that the report waits for, or will. */
+export interface WaitedFor {
+  /** The operation that named it: its wait, or its apply or deletion. */
+  operation: Operation;
+  absence: boolean;
+  place: Place;
+  /** When the deploy had written it, by the scheduler's clock. Undefined if nothing shows that it did. */
+  writtenAt?: number;
+}
+
+export interface WaitSettings extends Criteria {
   logs: boolean;
-  /** Whether the applier's own word shows that what it applied exists. */
-  applied: boolean;
+  /** Whether the command has ended. */
+  final: boolean;
 }
 
 /** How long a cluster may be out of reach before readiness counts as unchecked. */
 const OUTAGE_MS = 20_000;
+/** How long a wait is left out of the report for the cluster's first answer. */
+const SILENCE_MS = 3000;
 /** A watch can lag behind the applier, so a cause may at first be about what it has just replaced. */
 const CONFIRM_MS = 1000;
+const LOG_LINES = 20;
 
-const READY: Progress = { status: "Completed", message: "" };
+const STATUSES: Record<Judgement["state"], Progress> = {
+  Ready: { status: "Completed" },
+  Progressing: { status: "Progressing" },
+  Missing: { status: "Progressing" },
+  Failed: { status: "Failed", reason: "Error" },
+  RolledBack: { status: "Failed", reason: "RolledBack" },
+  Overtaken: { status: "Failed", reason: "Interrupted" },
+};
 
-/** Follows one object in the cluster, until it is ready or gone. */
+/** A judgement as a change to its wait. `once`: there is no later look, so what has a cause has failed. */
+export function progressOf({ state, message, finding }: Judgement, once = false): Progress {
+  const ended: Progress = { status: "Failed", reason: finding || state === "Missing" ? "Error" : "Unfinished" };
+  const open = STATUSES[state].status === "Progressing";
+  return { ...(once && open ? ended : STATUSES[state]), message, cause: finding ? toCause(finding) : null };
+}
+
+/** Follows one object in its cluster, until it is ready or gone. */
 export class Wait {
   /** How it stands, once the cluster has answered. */
   progress: Progress | undefined;
-  cause: Cause | undefined;
   /** Whether an answer that may change this is still to come. */
   pending = true;
+  /** Whether waiting longer cannot help. */
+  hopeless = false;
+  /** Whether it has ended only because the cluster could not be asked. */
+  unchecked = false;
+  /** What a reader should know if the run ends now. */
+  warnings: string[] = [];
   #hopelessSince: number | undefined;
-  #ready: { since: number; incarnation: string | undefined } | undefined;
-  #crash: Finding | undefined;
-  /** The object as the cluster names it, since a text log leaves out its namespace. */
-  #object: ObjectRef | undefined;
-  #told = "";
+  /** A search is not repeated, since someone else may write a namesake meanwhile. */
+  #location: Whereabouts | undefined;
 
-  constructor(
-    readonly operation: Operation,
-    readonly absence: boolean,
-    readonly place: Place,
-  ) {}
-
-  get isHopeless(): boolean {
-    return this.#hopelessSince !== undefined && Date.now() - this.#hopelessSince >= CONFIRM_MS && !this.pending;
-  }
+  constructor(readonly awaited: WaitedFor) {}
 
   get isOver(): boolean {
-    return this.progress !== undefined && this.progress.status !== "Progressing" && !this.pending;
+    return !this.pending && !!this.progress && this.progress.status !== "Progressing";
   }
 
   /** Takes what the cluster shows now. */
-  update(clusters: Clusters, settings: WaitSettings): void {
-    const { Group, Kind, name } = this.operation;
-    // A Job may be deleted as soon as it has ended.
-    if (this.isOver && Kind === "Job") return;
-    const sighting: Sighting | undefined =
-      !this.absence && settings.applied && isAlwaysReady(Group, Kind)
-        ? undefined
-        : name === ""
-          ? { state: "unknown", why: "the output does not name it", sinceMs: Number.POSITIVE_INFINITY }
-          : clusters.find(this.operation, this.place, this.absence);
-    this.pending = sighting?.state === "pending";
-    if (sighting?.state === "present") this.#assess(sighting, clusters, settings);
-    else if (sighting?.state !== "pending") this.#settleUnseen(sighting, settings);
+  update(look: Look, settings: WaitSettings): void {
+    const { operation, absence, writtenAt } = this.awaited;
+    const kind = { group: operation.Group, kind: operation.Kind };
+    this.unchecked = false;
+    if (!absence && writtenAt !== undefined && isAlwaysReady(kind)) this.#take({ status: "Completed", message: "" });
+    else if (operation.name === "") this.#leaveUnchecked("the output does not name it");
+    else this.#find(kind, look, settings);
+    this.pending = look.pending;
+    this.hopeless &&= !this.pending;
   }
 
-  /** What the plan has not been told yet. `decides`: the cluster gives the status too, and not only the cause. */
-  news(decides: boolean, standing = this.progress, speaks = false): SecondSourceChange[] {
-    const progress: Progress = { ...(decides && standing), object: this.#object, cause: this.cause ?? null };
-    // Helm says nothing of an object until all are ready, so the cluster says which ones are.
-    if (!decides && speaks && standing) progress.status = standing.status === "Completed" ? "Completed" : "Progressing";
-    const text = JSON.stringify(progress);
-    if (text === this.#told || (!this.cause && !progress.status && this.#told === "")) return [];
-    this.#told = text;
-    return [
-      decides
-        ? { kind: "observe", object: this.operation, absence: this.absence, progress }
-        : { kind: "explain", id: this.operation.id, progress },
-    ];
-  }
-
-  #settleUnseen(
-    sighting: Extract<Sighting, { state: "unknown" | "absent" }> | undefined,
-    { applied }: WaitSettings,
-  ): void {
-    this.#ready = this.#hopelessSince = undefined;
-    const unchecked = (why: string): Progress => ({
-      status: "Failed",
-      reason: "Interrupted",
-      message: `not checked: ${why}`,
-    });
-    if (sighting?.state === "unknown") {
-      this.progress =
-        sighting.sinceMs >= OUTAGE_MS ? unchecked(sighting.why) : { status: "Progressing", message: sighting.why };
+  #find(kind: GroupKind, look: Look, settings: WaitSettings): void {
+    const { operation, absence, place, writtenAt } = this.awaited;
+    const { access } = place;
+    const { once } = look.cluster.settings;
+    if (access instanceof Error) {
+      look.troubles.push(`cannot ask the cluster: ${access.message}`);
+      this.#leaveUnchecked(`cannot ask the cluster: ${access.message}`);
       return;
     }
-    // A failed Job may be deleted at once, and its cause is then all that is left of it.
-    if (this.absence) this.cause = undefined;
-    if (!sighting || this.absence) this.progress = READY;
-    else if (applied && this.operation.Kind === "Job")
-      this.progress = unchecked("it was deleted before its end was seen");
-    else this.progress = { status: "Progressing", message: "Not found" };
-  }
+    const resource = this.#need(look.cluster.resource(kind), kind, look);
+    if (resource === null && !kind.group) this.#leaveUnchecked("the output does not give its kind's API group");
+    else if (resource === null) this.#take(progressOf(absence ? { state: "Ready", message: "" } : MISSING, once));
+    if (!resource) return;
 
-  #assess({ object, view }: Extract<Sighting, { state: "present" }>, clusters: Clusters, settings: WaitSettings): void {
-    const { Group, Version, name } = this.operation;
-    this.#object = { Group, Version, Kind: object.kind, name, namespace: object.metadata.namespace ?? "" };
-    const around = view.around(object);
-    this.pending = !around.listed;
-    if (this.pending) return;
-    const assessment = assess(object, this.absence, around);
-    const settling = this.#isSettling(assessment, around.now, settings.settleMs);
-    const status = settling ? "Progressing" : assessment.status;
-    const message = settling ? "Ready; checking that it stays so" : assessment.message;
-    this.progress = status === "Failed" ? { status, reason: "Error", message } : { status, message };
-
-    // A crashed pod may be replaced, and its cause must not come and go with it.
-    const finding =
-      status === "Completed" ? undefined : (assessment.finding ?? (object.kind === "Job" ? this.#crash : undefined));
-    this.#crash = finding?.crashed ? { ...finding, hopeless: false } : undefined;
-    const logs =
-      settings.logs && finding?.container && (finding.crashed || finding.reason === "Unhealthy")
-        ? clusters.logsOf(finding, view)
-        : undefined;
-    const lines = logs?.value ?? (logs && this.cause?.logs);
-    this.pending = logs?.pending ?? false;
-    this.cause = finding && { ...toCause(finding), ...(lines?.length && { logs: lines }) };
-    // What was stuck before the command began may be just what it is about to replace.
-    const fresh =
-      Date.parse(finding?.source.metadata.creationTimestamp ?? "") >= view.sinceOf(this.place.began) ||
-      !this.operation.scope?.release;
-    this.#hopelessSince =
-      finding?.hopeless && fresh && assessment.status !== "Completed" ? (this.#hopelessSince ?? Date.now()) : undefined;
-    if (finding?.hopeless && finding.crashed) this.#hopelessSince = 0;
-  }
-
-  /** With no readiness probe, a crashing pod is Ready for a moment at each restart. */
-  #isSettling({ status, steadySince, incarnation }: Assessment, now: number, settleMs: number): boolean {
-    if (status !== "Completed" || steadySince === undefined) {
-      this.#ready = undefined;
-      return false;
+    const location = this.#location ?? locate(operation, { ...place, access }, resource, look, settings.final);
+    if (look.pending) return;
+    if ("unknown" in location) {
+      if (settings.final) this.#leaveUnchecked("its place is not known", location.unknown);
+      return;
     }
-    if (!this.#ready || this.#ready.incarnation !== incarnation) this.#ready = { since: now, incarnation };
-    return now - Math.min(this.#ready.since, steadySince === "unknown" ? now : steadySince) < settleMs;
+    const { namespace } = location;
+    const owned = absence ? [] : (entryOf(resource)?.owns ?? []);
+    // Without its pods it can still be judged, but not before they have been asked for.
+    for (const it of owned) look.objects(it, namespace);
+    if (!this.#need(look.cluster.objects(resource, namespace), resource, look)) return;
+    if (settings.final) this.#location = location;
+
+    const target = { ...resource, name: operation.name, namespace, absence, scaled: operation.verb === "scale" };
+    const judgement = judge({ ...target, writtenAt: writtenAt && look.cluster.timeOf(writtenAt) }, look, settings);
+    const { state, finding, warning } = judgement;
+    const wantsLog = settings.logs && finding?.container && (finding.crashed || finding.reason === "Unhealthy");
+    const log = wantsLog ? look.log(finding.source, finding.container ?? "") : undefined;
+    // What happens to a deploy after it was live takes nothing from it.
+    if (look.pending || (state === "Overtaken" && this.progress?.status === "Completed")) return;
+
+    const progress = progressOf(judgement, once);
+    const logs = log === undefined ? wantsLog && this.progress?.cause?.logs : cleanLog(log, LOG_LINES);
+    if (progress.cause && logs && logs.length > 0) progress.cause = { ...progress.cause, logs };
+    // A rollback, or Helm's own clean-up, takes away the pods that said why.
+    if (state === "RolledBack" || state === "Overtaken" || state === "Missing")
+      progress.cause = settings.final ? null : this.progress?.cause;
+    // A text log leaves out the object's namespace, and its kind's letter case.
+    progress.object = {
+      Group: kind.group,
+      Version: operation.Version,
+      Kind: resource.kind,
+      name: operation.name,
+      namespace,
+    };
+    const overtaken = state === "Overtaken" ? `${labelOf(progress.object)}: ${judgement.message}` : undefined;
+    this.#take(progress, warning, overtaken, location.guess);
+
+    this.#hopelessSince = finding?.hopeless ? (this.#hopelessSince ?? look.now) : undefined;
+    this.hopeless =
+      this.#hopelessSince !== undefined &&
+      (!!finding?.crashed || look.hasLasted({ since: this.#hopelessSince }, CONFIRM_MS));
+  }
+
+  /** The value of an answer without which nothing can be judged. If there is none, the wait says why. */
+  #need<Value>(answer: Answer<Value>, { kind }: GroupKind, look: Look): Value | undefined {
+    if (answer.state === "current") return answer.value;
+    if (answer.state === "asked") {
+      look.pending = true;
+      if (!this.progress && look.hasLasted(answer, SILENCE_MS))
+        this.#take({ status: "Progressing", message: "The cluster has not answered yet" });
+      return undefined;
+    }
+    const why = look.complaintAbout(answer, pluralOf(kind), true);
+    look.troubles.push(why);
+    if (answer.state === "refused" || look.hasLasted(answer, OUTAGE_MS)) this.#leaveUnchecked(why);
+    else this.#take({ status: "Progressing", message: why });
+    return undefined;
+  }
+
+  #leaveUnchecked(why: string, warning?: string): void {
+    this.#take({ status: "Failed", reason: "Interrupted", message: `not checked: ${why}` }, warning);
+    this.unchecked = true;
+  }
+
+  #take(progress: Progress, ...warnings: (string | undefined)[]): void {
+    this.progress = progress;
+    this.warnings = warnings.filter((it) => it !== undefined);
+    this.hopeless = false;
   }
 }

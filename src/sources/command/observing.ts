@@ -9,7 +9,7 @@ export interface ObserveOptions extends ClusterOptions {
   intercept?: boolean;
   /** After the command, wait until all that it applied is ready and all that it deleted is gone. */
   wait?: boolean;
-  /** How long a workload must stay ready, with no restart, to count. Default: 5,000. */
+  /** How long a workload must stay ready, with no restart, to count. Default: 5,000, or 15,000 for a container with no probe. */
   settleMs?: number;
   /** Stops the command as Ctrl-C would, and fails what is awaited. Default: never, or with `wait` ten minutes, which for a script or a command with a limit of its own count from its end. */
   timeoutMs?: number;

@@ -30,10 +30,10 @@ import { Observer } from "../cluster/observer.js";
 import type { Place } from "../cluster/place.js";
 import type { PlacedStep, RunContext, Started } from "./context.js";
 import { step } from "./context.js";
+import { Following } from "./following.js";
 import { harmless } from "./output.js";
 
 const DEFAULT_LIMIT_MS = 10 * 60_000;
-const DEFAULT_SETTLE_MS = 5000;
 
 /**
  * Reports on a command that has been started. Its steps and the cluster's observer feed one report, which gets no
@@ -47,7 +47,7 @@ export function supervise(
 ): Observable<ProgressReport> {
   const { child } = started;
   const { options } = context;
-  const { wait = false, settleMs = DEFAULT_SETTLE_MS, logs = false, scheduler = asyncScheduler } = options;
+  const { wait = false, settleMs: settle, logs = false, scheduler = asyncScheduler } = options;
   const control = new Subject<Step>();
   const timers = new Subscription();
   let latest: ProgressReport | undefined;
@@ -66,18 +66,25 @@ export function supervise(
       control.next(step({ kind: "warning", message: `${what} by ${culprits ? "--fail-fast" : limitName}` }));
     }
     if (running) child?.stop(stoppedBy);
-    else observer?.end();
+    else following?.end(false);
   };
   const onHopeless = (culprits: Culprit[]): void => {
-    if (options.failFast) giveUp("a wait was hopeless", culprits);
+    const open = culprits.filter((it) => following?.isOpen(it));
+    if (options.failFast && open.length > 0) giveUp("a wait was hopeless", open);
   };
-  const observer = context.observed ? new Observer({ ...context, settleMs, logs, onHopeless }) : undefined;
+  const observer = context.observed
+    ? new Observer({ connect: context.connect, scheduler, settle, logs, onHopeless })
+    : undefined;
+  const following = observer && new Following(observer, context.guess, wait);
 
   const limitMs = options.timeoutMs ?? (wait ? DEFAULT_LIMIT_MS : 0);
   const limitName = `${options.timeoutMs === undefined ? "the default " : ""}--timeout of ${formatDuration(limitMs)}`;
+  const timeOut = (): void => giveUp(`timed out after ${formatDuration(limitMs)}`);
   const startLimit = (): void => {
     if (limitMs > 0 && limitMs <= LONGEST_TIMER_MS)
-      timers.add(timer(limitMs, scheduler).subscribe(() => giveUp(`timed out after ${formatDuration(limitMs)}`)));
+      timers.add(
+        timer(limitMs, scheduler).subscribe(() => (running || !observer ? timeOut() : observer.lastChance(timeOut))),
+      );
   };
   // Stopping a deploy that is within its own time can undo it: Helm's `--atomic` uninstalls a first release.
   const limitsCommand = options.timeoutMs !== undefined || started.stoppable;
@@ -90,7 +97,7 @@ export function supervise(
       return;
     }
     control.next(step({ kind: "close", doubt: `the wait was ended by ${signal}` }));
-    observer?.end();
+    following?.end(false);
   };
   timers.add(signals.subscribe(onSignal));
 
@@ -113,8 +120,8 @@ export function supervise(
       control.next(step({ kind: "error", message: `the command exited with code ${code}` }));
     if (!limitsCommand) startLimit();
     // Once the command has failed, readiness cannot change the verdict.
-    if (wait && !signal && !(code && hasFailed(latest))) observer?.decide(started.vouches());
-    else observer?.end(gaveUp === "late");
+    if (wait && !signal && !(code && hasFailed(latest))) following?.decide(started.vouches());
+    else following?.end(gaveUp === "late");
   };
 
   let place: Place | undefined;
@@ -135,7 +142,7 @@ export function supervise(
     toReports(options),
     tap((report) => {
       latest = report;
-      observer?.see(report, place);
+      following?.see(report, place);
     }),
     verdictAfter(exited, options.onWarning),
     finalize(() => {

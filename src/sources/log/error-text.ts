@@ -1,6 +1,6 @@
 import { anyOf, detach } from "../../core/text.js";
 import { KLOG } from "../../kube/errors.js";
-import { groupOfKind } from "../../kube/kinds.js";
+import { groupOfKind } from "../../kube/names.js";
 import { maskSecrets } from "../../kube/redact/credentials.js";
 import { FieldDiff } from "../../kube/redact/diff.js";
 import { cleanArgument, cleanMessage, cleanObjectError } from "../../kube/redact/index.js";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import { type Condition, conditionOf, conditionSchema, explain, goSlice, loose, looseTime } from "../../kube/api.js";
-import { readinessOf } from "../../kube/kstatus.js";
+import { readinessOf } from "./readiness.js";
 import { manifestSchema } from "./schema.js";
 import { type Answer, done, type Finding, refused, type Signal, type Target, targetOf } from "./signal.js";
 
@@ -137,14 +137,7 @@ function readStatus(
     if (raw === undefined && synced?.status !== "True") {
       return done({ status: "Progressing", message: synced ? explain(synced) : "No status feedback yet" });
     }
-    return done(
-      readinessOf({
-        group: ref.Group,
-        kind: ref.Kind,
-        spec,
-        status: raw === undefined ? {} : (parseJson(raw) ?? "unreadable"),
-      }),
-    );
+    return done(readinessOf({ ref, spec }, raw === undefined ? {} : (parseJson(raw) ?? "unreadable")));
   };
   return { deletion: false, findingFor };
 }

@@ -1,5 +1,5 @@
 import { conditionOf, explain } from "../../kube/api.js";
-import { readinessOf } from "../../kube/kstatus.js";
+import { readinessOf } from "./readiness.js";
 import { resourceMessageSchema, statusMessageSchema } from "./schema.js";
 import { done, refused, type Signal, targetOf } from "./signal.js";
 
@@ -53,17 +53,7 @@ export function readResourceMessage(consumer: string, id: string, leaf: string, 
         );
       if (reconciled?.status === "False") return refused(explain(reconciled));
       if (reconciled?.status !== "True") return undefined;
-      const ageSeconds = time && createdAt ? sentTimestamp - Date.parse(createdAt) / 1000 : undefined;
-      return done(
-        readinessOf({
-          group: ref.Group,
-          kind: ref.Kind,
-          spec,
-          status: contentStatus,
-          generation: observedGeneration,
-          ageSeconds,
-        }),
-      );
+      return done(readinessOf({ ref, spec }, contentStatus, observedGeneration));
     },
   };
 }

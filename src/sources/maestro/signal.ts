@@ -2,7 +2,8 @@ import type * as z from "zod";
 import type { Progress } from "../../engine/model/change.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { ObjectRef } from "../../kube/identity.js";
-import { type Readiness, type Spec, specSchema } from "../../kube/kstatus.js";
+import { readSpec, type Spec } from "../../kube/objects.js";
+import type { Readiness } from "./readiness.js";
 import type { manifestSchema } from "./schema.js";
 
 /** One object that the server wants applied or deleted. Nothing else of its manifest is kept. */
@@ -58,7 +59,7 @@ export type Signal = Request | Answer;
 export function targetOf({ apiVersion, kind, metadata, spec }: z.infer<typeof manifestSchema>): Target {
   const { group, version } = parseApiVersion(apiVersion);
   const ref = { Group: group, Version: version, Kind: kind, name: metadata.name, namespace: metadata.namespace ?? "" };
-  return { ref, spec: specSchema.safeParse(spec).data ?? {}, hasStatus: true };
+  return { ref, spec: readSpec(spec), hasStatus: true };
 }
 
 export function done({ status, message }: Readiness): Finding {

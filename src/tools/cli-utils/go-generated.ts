@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { causeOf, toCause } from "../../kube/causes/cause.js";
-import { indexSurroundings } from "../../kube/causes/surroundings.js";
+import { causeOf } from "../../kube/causes/cause.js";
+import { toCause } from "../../kube/causes/finding.js";
 import { type KubeObject, readObject } from "../../kube/objects.js";
+import { surroundingsOf } from "../../kube/surroundings.js";
 import type { Cause } from "../../report/schema.js";
 import { objMetadata } from "./go-values.js";
 
@@ -22,7 +23,6 @@ function objectsIn(polled: unknown): KubeObject[] {
 /** Why the polled object is stuck, by those objects alone. With no clock, a crash is never taken to be long past. */
 export function causeInPolled(polled: unknown): Cause | undefined {
   const [object, ...generated] = objectsIn(polled);
-  const finding =
-    object && causeOf(object, { ...indexSurroundings(generated, []), earlierRestarts: () => 0, now: Number.NaN });
+  const finding = object && causeOf(object, surroundingsOf(generated, []));
   return finding && toCause(finding);
 }

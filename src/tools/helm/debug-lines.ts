@@ -1,7 +1,7 @@
 import { parseJson } from "../../core/text.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
-import { groupOfKind } from "../../kube/kinds.js";
+import { groupOfKind } from "../../kube/names.js";
 import type { EventOf } from "../../mapping/event.js";
 
 export type ReleaseEvent = EventOf<"release">;

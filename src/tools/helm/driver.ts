@@ -72,7 +72,7 @@ export const helmDriver: Driver = {
       if (verb === "uninstall" || step === "failed") return undefined;
       const place = await reach({ ...scope, ...(namespace && { namespace }) });
       // A record's time is cut to the second.
-      const since = (): number => began + place.connection.now() - Date.now() - 1000;
+      const since = (): number => began + place.connection.skew() - 1000;
       const isOwn = (it: Revision, all: readonly Revision[]): boolean =>
         revision
           ? it.labels.version === revision

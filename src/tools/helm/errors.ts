@@ -1,5 +1,5 @@
 import type { Identifier } from "../../kube/identity.js";
-import { guessKind, parseKind } from "../../kube/kinds.js";
+import { guessKind, parseKind } from "../../kube/names.js";
 import { identify } from "./debug-lines.js";
 
 /** An object that Helm's error names, and what it says of it. */

@@ -7,7 +7,6 @@ import {
   connect,
   delay,
   distinct,
-  distinctUntilChanged,
   distinctUntilKeyChanged,
   EMPTY,
   filter,
@@ -17,14 +16,13 @@ import {
   mergeAll,
   type Observable,
   of,
-  repeat,
   switchMap,
   take,
   timer,
 } from "rxjs";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import type { Collection } from "../../io/kubernetes/list-watch.js";
-import { list, listAndWatch } from "../../io/kubernetes/list-watch.js";
+import { listAndWatch } from "../../io/kubernetes/list-watch.js";
 import { conditionOf } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { readObject } from "../../kube/objects.js";
@@ -33,7 +31,6 @@ import type { Records, ReleaseRecord, Revision } from "./record.js";
 import type { Extent } from "./stages.js";
 import { hooksOf, objectsOf } from "./stages.js";
 
-const POLL_MS = 500;
 /** The record does not show the apply. A refusal of an object mostly comes within this time, and the wait is after it. */
 const APPLY_MS = 500;
 
@@ -118,16 +115,11 @@ function succeeded(connection: Connection, hook: Identifier | undefined): Observ
   );
 }
 
-/** The items of each list, and then each that changes. A deletion gives none. Helm needs no right to watch, so it may poll. */
+/** The items of each list, and then each that changes. A deletion gives none. */
 function changesOf<Item>(connection: Connection, collection: Collection<Item>): Observable<Item[]> {
-  const polled = list(connection, collection).pipe(
-    map(({ items }) => items),
-    repeat({ delay: POLL_MS }),
-  );
   return listAndWatch(connection, collection).pipe(
     concatMap((it) =>
       it.type === "lost" ? [] : [it.type === "list" ? it.items : it.type === "DELETED" ? [] : [it.item]],
     ),
-    catchError(() => polled.pipe(distinctUntilChanged((a, b) => JSON.stringify(a) === JSON.stringify(b)))),
   );
 }

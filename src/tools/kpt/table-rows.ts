@@ -1,5 +1,5 @@
 import type { Identifier } from "../../kube/identity.js";
-import { groupOfKind } from "../../kube/kinds.js";
+import { groupOfKind } from "../../kube/names.js";
 import type { ActionGroup, ApplierEvent, EventOf } from "../../mapping/event.js";
 
 /** One object's line in kpt's table. */

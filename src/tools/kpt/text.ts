@@ -1,5 +1,5 @@
 import type { Identifier } from "../../kube/identity.js";
-import { isBuiltIn, isKind, parseKind } from "../../kube/kinds.js";
+import { isBuiltIn, isKind, parseKind } from "../../kube/names.js";
 import type { Action, ApplierEvent, Producer } from "../../mapping/event.js";
 import type { Dialect } from "../contract/dialect.js";
 

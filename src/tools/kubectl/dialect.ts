@@ -1,5 +1,5 @@
 import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
-import { guessKind, isKind, parseKind } from "../../kube/kinds.js";
+import { guessKind, isKind, parseKind } from "../../kube/names.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import { ROLLBACK } from "../../report/standing.js";
 import type { Dialect } from "../contract/dialect.js";

@@ -1,7 +1,7 @@
 import { anyOf } from "../../core/text.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
-import { groupOfKind, kindOfResource, parseKind } from "../../kube/kinds.js";
+import { groupOfKind, kindOfResource, parseKind } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 
 /** Errors that only a command that changes or waits prints. With several, kubectl drops the `error: ` of each. */

@@ -5,7 +5,7 @@ import { concatMap, identity, map, pipe, startWith } from "rxjs";
 import { groupBy } from "../../core/groups.js";
 import type { Identifier, ObjectRef } from "../../kube/identity.js";
 import { nameKey, ObjectIndex, refOf } from "../../kube/identity.js";
-import { isBuiltIn, isClusterScoped } from "../../kube/kinds.js";
+import { isBuiltIn, isClusterScoped } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Call } from "../contract/driver.js";
 import { isReticent } from "./operands.js";

@@ -4,7 +4,7 @@ import { aborted } from "../../core/channel.js";
 import { list } from "../../io/kubernetes/list-watch.js";
 import { discoverSpelt } from "../../io/kubernetes/spelling.js";
 import type { Identifier } from "../../kube/identity.js";
-import { builtInKind } from "../../kube/kinds.js";
+import { builtInKind } from "../../kube/names.js";
 import type { CommandLine } from "../contract/command-line.js";
 import type { Call } from "../contract/driver.js";
 

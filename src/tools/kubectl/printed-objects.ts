@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { Entry } from "../../io/log/prefix.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
-import { isKind, parseKind } from "../../kube/kinds.js";
+import { isKind, parseKind } from "../../kube/names.js";
 import type { Suspect } from "../contract/command-line.js";
 import type { Dialect } from "../contract/dialect.js";
 

@@ -1,4 +1,4 @@
-import { shortKindOf } from "../../kube/kinds.js";
+import { shortKindOf } from "../../kube/names.js";
 import type { Arguments } from "../contract/arguments.js";
 import { CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
 import type { Syntax } from "../contract/command-line.js";

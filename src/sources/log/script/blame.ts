@@ -1,7 +1,8 @@
 /** Decides whether an error line of a script is a failure of the deploy, or only a warning. */
 
 import { CONNECTION_ERROR, LOGIN_ERROR, SERVER_FAULT } from "../../../kube/errors.js";
-import { isWorkload, kindOfResource } from "../../../kube/kinds.js";
+import { isWorkload } from "../../../kube/kinds/index.js";
+import { guessKind } from "../../../kube/names.js";
 import type { Suspect } from "../../../tools/contract/command-line.js";
 
 /** What is known of an error when it has been read. */
@@ -55,7 +56,7 @@ export function rule(error: Circumstances): Ruling {
       : ours("true", "exit", ...excuses);
 
   const existing = /([\w.-]{1,320}) "[^"]{1,512}" already exists$/.exec(text.slice(-1024))?.[1];
-  if (existing && unmistakable && !isWorkload(kindOfResource(existing)?.kind ?? "")) return tolerated("work");
+  if (existing && unmistakable && !isWorkload(guessKind(existing))) return tolerated("work");
   const deleting = text.includes("error when deleting") || acting.some(({ verb }) => verb === "delete");
   if (deleting && text.startsWith("Error from server (NotFound)") && !text.includes("error when creating"))
     return tolerated("work");

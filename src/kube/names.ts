@@ -1,3 +1,5 @@
+/** How kinds are spelt. What their objects mean is in `kinds/`, which a browser's bundle need not load. */
+
 const BUILT_IN: Record<string, string> = {
   "": "ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount",
   "admissionregistration.k8s.io":
@@ -34,25 +36,16 @@ export const CORE_KINDS: ReadonlySet<string> = lowerCased(BUILT_IN[""]);
 const CLUSTER_SCOPED = lowerCased(
   `Namespace Node PersistentVolume CustomResourceDefinition APIService ClusterRole ClusterRoleBinding StorageClass CSIDriver PriorityClass RuntimeClass IngressClass PodSecurityPolicy CSINode VolumeAttachment VolumeAttributesClass FlowSchema PriorityLevelConfiguration CertificateSigningRequest ClusterTrustBundle IPAddress ServiceCIDR DeviceClass ResourceSlice ${BUILT_IN["admissionregistration.k8s.io"]}`,
 );
-const WORKLOADS = lowerCased(
-  "CronJob DaemonSet Deployment DeploymentConfig Job Pod ReplicaSet ReplicationController StatefulSet",
-);
-
 /** False for a custom kind, which may be either. */
 export function isClusterScoped(kind: string): boolean {
   return CLUSTER_SCOPED.has(kind.toLowerCase());
-}
-
-/** Whether objects of this kind run pods, or are one. */
-export function isWorkload(kind: string): boolean {
-  return WORKLOADS.has(kind.toLowerCase());
 }
 
 const KINDS: GroupKind[] = Object.entries(BUILT_IN).flatMap(([group, kinds]) =>
   kinds.split(" ").map((kind) => ({ group, kind })),
 );
 const spell = (name: string, group: string): string => (group ? `${name}.${group}` : name);
-const pluralOf = (kind: string): string => kind.replace(/y$/, "ie").replace(/ss$/, "sse").replace(/s?$/, "s");
+export const pluralOf = (kind: string): string => kind.replace(/y$/, "ie").replace(/ss$/, "sse").replace(/s?$/, "s");
 const BY_SPELLING = new Map(KINDS.map((it) => [spell(it.kind.toLowerCase(), it.group), it]));
 const BARE_KINDS = new Set(KINDS.map(({ kind }) => kind.toLowerCase()));
 const BY_RESOURCE = new Map(KINDS.map((it) => [spell(pluralOf(it.kind.toLowerCase()), it.group), it]));
@@ -91,6 +84,7 @@ export function groupOfKind(kind: string): string | undefined {
 }
 
 const SHORT_NAMES: Record<string, string> = {
+  cj: "cronjob",
   cm: "configmap",
   crd: "customresourcedefinition",
   dc: "deploymentconfig",
@@ -100,6 +94,8 @@ const SHORT_NAMES: Record<string, string> = {
   ns: "namespace",
   po: "pod",
   pvc: "persistentvolumeclaim",
+  rc: "replicationcontroller",
+  rs: "replicaset",
   sa: "serviceaccount",
   sts: "statefulset",
   svc: "service",
@@ -111,17 +107,8 @@ export function shortKindOf(spelling: string): string {
   return Object.hasOwn(SHORT_NAMES, name) ? (SHORT_NAMES[name] as string) : guessKind(name).kind.toLowerCase();
 }
 
-const WITH_STATUS = lowerCased(
-  "APIService CustomResourceDefinition DaemonSet Deployment DeploymentConfig Job PersistentVolumeClaim Pod ReplicaSet Service StatefulSet",
-);
-
 export function isBuiltIn(group: string, kind: string): boolean {
   return BY_SPELLING.has(spell(kind.toLowerCase(), group));
-}
-
-/** Whether objects of this kind are ready as soon as they exist, as a ConfigMap or a Role is. */
-export function isAlwaysReady(group: string, kind: string): boolean {
-  return isBuiltIn(group, kind) && !WITH_STATUS.has(kind.toLowerCase());
 }
 
 /** The built-in kind that a command line means, unless it gives another group, as in `services.serving.knative.dev`. */

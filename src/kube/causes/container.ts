@@ -1,0 +1,111 @@
+import { plural } from "../../core/text.js";
+import type { Container, ContainerStatus, KubeEvent, KubeObject } from "../objects.js";
+import { createdAt, millisOf } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
+import { eventsOf } from "../surroundings.js";
+import type { Found } from "./finding.js";
+
+const HOPELESS_RESTARTS = 3;
+/** A container that has run for this long since its last crash is no longer in a crash loop. */
+export const RECOVERED_MS = 60_000;
+const STARTING = /^(?:ContainerCreating|PodInitializing|CrashLoopBackOff|RunContainerError|PostStartHookError.*|)$/s;
+const PULLING = /^(?:ErrImagePull|ImagePullBackOff)$/;
+const NOT_FOUND = /not found|NotFound|manifest unknown|name unknown/;
+/** In the words of Docker, containerd and CRI-O. */
+const NO_BUILD = /no matching manifest|no match for platform|no image found in (?:manifest list|image index)/;
+
+/** Why a container is not ready, or has not been for long. */
+export function containerCause(pod: KubeObject, status: ContainerStatus, around: Surroundings): Found {
+  // They are read only if they are needed.
+  const events = (): KubeEvent[] =>
+    eventsOf(pod, around).filter(
+      ({ warning, involvedObject }) => warning && involvedObject.fieldPath?.endsWith(`{${status.name}}`),
+    );
+  return (
+    waitingCause(pod, status, events, around) ?? crashCause(pod, status, events, around) ?? probeCause(status, events)
+  );
+}
+
+function specOf({ spec }: KubeObject, name: string): Container | undefined {
+  return [...(spec.initContainers ?? []), ...(spec.containers ?? [])].find((it) => it.name === name);
+}
+
+function waitingCause(
+  pod: KubeObject,
+  { name, state }: ContainerStatus,
+  events: () => KubeEvent[],
+  { since }: Surroundings,
+): Found {
+  const { reason = "", message = "" } = state.waiting ?? {};
+  if (STARTING.test(reason)) return undefined;
+  // The status may name the image by any name that the runtime has for it, so the spec's is used.
+  const image = specOf(pod, name)?.image ?? "";
+  // What was stuck before the deploy began may be about to be replaced, and its image may have been pushed since.
+  const fresh = createdAt(pod) >= since;
+  if (!PULLING.test(reason)) {
+    const ofImage = reason === "InvalidImageName" || reason === "ErrImageNeverPull";
+    const subject = ofImage && !message.includes(image) ? `image ${image}` : `container ${name}`;
+    return { reason, message: `${subject}: ${message}`, hopeless: ofImage && fresh };
+  }
+  // The two reasons alternate, and before Kubernetes 1.32 a back-off's message leaves out the registry's answer.
+  const tries = events().filter((it) => it.message.startsWith("Failed to pull image"));
+  const last = tries.at(-1);
+  const answer = (last?.message ?? message)
+    .replace(
+      /^.*(?:"\S+": |ErrImagePull: )(?=failed to do request|\S+: not found|pull access denied|failed to authorize|unexpected status)/,
+      "",
+    )
+    .replace(/^(?:Failed to pull|Back-off pulling) image "\S+"(?:: |$)(?:ErrImagePull: )?/, "")
+    .replace(`${image}: `, "");
+  const notFound = tries.reduce((sum, it) => sum + (NOT_FOUND.test(it.message) ? it.count : 0), 0);
+  const again = tries.length > 1 || (tries[0]?.count ?? 0) > 1;
+  return {
+    reason: again || reason === "ImagePullBackOff" ? "ImagePullBackOff" : reason,
+    message: `cannot pull ${image}${answer && `: ${answer}`}`,
+    hopeless: (NO_BUILD.test(answer) || notFound >= 2) && (fresh || (last?.time ?? 0) >= since),
+  };
+}
+
+/** For most of a crash loop the state is running or terminated, and not CrashLoopBackOff. */
+function crashCause(pod: KubeObject, status: ContainerStatus, events: () => KubeEvent[], around: Surroundings): Found {
+  const { name, state, lastState, restartCount } = status;
+  // A busy kubelet may have lost the container that ended.
+  const ended = state.terminated ?? lastState.terminated ?? pod.past?.lastEnds[name];
+  const spec = specOf(pod, name);
+  const init = !!spec && !!pod.spec.initContainers?.includes(spec);
+  const sidecar = init && spec.restartPolicy === "Always";
+  const mayEnd = (init && !sidecar) || (pod.spec.restartPolicy ?? "Always") !== "Always";
+  if (ended ? ended.exitCode === 0 && mayEnd : restartCount === 0) return undefined;
+  // The kubelet stops a sidecar once the main containers have ended.
+  if (sidecar && pod.status.containerStatuses?.every((it) => it.state.terminated) && mayEnd) return undefined;
+  if (state.running?.startedAt && around.hasPassed(millisOf(state.running.startedAt) + RECOVERED_MS)) return undefined;
+
+  const container = `${sidecar ? "sidecar " : init ? "init " : ""}container ${name}`;
+  const restarted = `has restarted ${plural(restartCount, "time")}`;
+  const restarts = restartCount > 0 ? `, and ${restarted}` : "";
+  const hopeless = restartCount - (pod.past?.restartsBefore[name] ?? 0) >= HOPELESS_RESTARTS;
+  const common = { crashed: true, restarts: restartCount, hopeless };
+  if (!ended) return { ...common, reason: "CrashLoopBackOff", message: `${container} ${restarted}` };
+  if (ended.reason === "OOMKilled") {
+    const limit = spec?.resources?.limits?.memory;
+    const message = `${container} ran out of memory (${limit ? `limit ${limit}` : "it has no limit"})${restarts}`;
+    return { ...common, reason: "OOMKilled", message };
+  }
+  // Any other termination message is the program's own, and can hold its log.
+  const unstarted = /^(?:StartError|ContainerCannotRun)$/.test(ended.reason ?? "") ? ended.message : undefined;
+  const signalled = [0, 2, 137, 143].includes(ended.exitCode);
+  const stopped = events().findLast(
+    (it) => it.reason === "FailedPostStartHook" || (signalled && /^(?:Liveness|Startup) probe /.test(it.message)),
+  );
+  const why = unstarted ?? stopped?.message;
+  return {
+    ...common,
+    reason: pod.spec.restartPolicy === "Never" ? (ended.reason ?? "Error") : "CrashLoopBackOff",
+    message: `${container} ended with exit code ${ended.exitCode}${restarts}${why ? `: ${why}` : ""}`,
+  };
+}
+
+function probeCause({ name, ready, state }: ContainerStatus, events: () => KubeEvent[]): Found {
+  const failure = state.running && !ready ? events().findLast(({ reason }) => reason === "Unhealthy") : undefined;
+  return failure && { reason: "Unhealthy", message: `container ${name}: ${failure.message}` };
+}

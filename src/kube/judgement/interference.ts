@@ -1,0 +1,45 @@
+import { entryOf } from "../kinds/index.js";
+import type { KubeObject, Version } from "../objects.js";
+import { createdAt, isBehind } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
+import type { Judgement, Target } from "./judge.js";
+
+/** A write reaches a watch within this time, and the server's times are cut to it. */
+const SLACK_MS = 1000;
+/** How long a controller may take to show which revision a changed template is. */
+const REVISION_MS = 5000;
+
+/** What someone else has done to an object since the deploy wrote it, if that matters. A restart or other scaling does not. */
+export function interferenceWith(
+  object: KubeObject,
+  { writtenAt, scaled }: Target,
+  around: Surroundings,
+): Judgement | undefined {
+  const versions = object.past?.versions ?? [];
+  if (writtenAt === undefined) return undefined;
+  // A watch that lags shows the deploy's own write late, but with the time at which it was made.
+  const isOurs = ({ seenAt, changedAt }: Version, i: number): boolean =>
+    i === 0 ||
+    seenAt <= writtenAt + SLACK_MS ||
+    (changedAt <= writtenAt + SLACK_MS && changedAt > (versions[i - 1]?.changedAt ?? 0));
+  const [ours, present] = [versions.findLast(isOurs), versions.at(-1)];
+  if (!ours || !present || ours === present) return undefined;
+
+  const overtaken = (what: string): Judgement => ({
+    state: "Overtaken",
+    message: `someone else ${what} before it was ready`,
+  });
+  if (present.uid !== ours.uid) return overtaken("deleted it and made it anew");
+  if (present.template?.whole !== ours.template?.whole) {
+    const revision = isBehind(object) ? undefined : entryOf(object)?.revisionOf?.(object, around);
+    if (!revision && !around.hasPassed(present.seenAt + REVISION_MS))
+      return { state: "Progressing", message: "Someone else has changed it" };
+    const wasEarlier = versions
+      .slice(0, versions.indexOf(ours))
+      .some((it) => it.template?.whole === present.template?.whole);
+    if (wasEarlier || (revision && createdAt(revision) < ours.changedAt))
+      return { state: "RolledBack", message: "someone else rolled it back: the new version is not live" };
+    if (present.template?.pod !== ours.template?.pod) return overtaken("deployed over it");
+  }
+  return present.replicas === 0 && ours.replicas !== 0 && !scaled ? overtaken("scaled it to nothing") : undefined;
+}

@@ -1,0 +1,94 @@
+/** Whether a deploy of one object is live: a pure function of the target, the objects seen, and the time. */
+
+import { causeOf, deletionCause } from "../causes/cause.js";
+import type { Finding } from "../causes/finding.js";
+import { entryOf, standingOf } from "../kinds/index.js";
+import type { GroupKind } from "../names.js";
+import type { KubeObject } from "../objects.js";
+import { describeObject, readObject } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
+import { eventsByName } from "../surroundings.js";
+import { interferenceWith } from "./interference.js";
+import { whyUnsettled } from "./settling.js";
+
+/** An object that is waited for. */
+export interface Target extends GroupKind {
+  name: string;
+  /** `""` at cluster scope. */
+  namespace: string;
+  /** It is to be gone, and not ready. */
+  absence: boolean;
+  /** When the deploy had written it, by the server's clock. Later changes are someone else's. Undefined with no deploy. */
+  writtenAt?: number;
+  /** The deploy itself scaled it. */
+  scaled?: boolean;
+}
+
+export interface Judgement {
+  /** `Overtaken`: someone else deleted it, deployed over it or scaled it to nothing. */
+  state: "Ready" | "Progressing" | "Missing" | "Failed" | "RolledBack" | "Overtaken";
+  message: string;
+  finding?: Finding;
+  /** What a reader should know although it is ready. */
+  warning?: string;
+}
+
+export interface Criteria {
+  /** How long a workload must have been ready. `restarts`: only one that has restarted must. Default: by its probes. */
+  settle?: number | "restarts";
+}
+
+export const MISSING: Judgement = { state: "Missing", message: "Not found" };
+
+export function judge(target: Target, around: Surroundings, criteria: Criteria): Judgement {
+  const shelf = around.objects(target, target.namespace);
+  const object = shelf?.get(target.namespace, target.name);
+  if (target.absence) {
+    if (!object) return { state: "Ready", message: "" };
+    const message = object.metadata.deletionTimestamp ? "Terminating" : "It still exists";
+    return { state: "Progressing", message, finding: deletionCause(object) };
+  }
+
+  if (!object || object.metadata.deletionTimestamp) {
+    const last = object ?? shelf?.getGone(target.namespace, target.name);
+    const end = entryOf(target)?.runsToEnd ? endOf(target, last, around) : undefined;
+    if (end) return end;
+    if (target.writtenAt !== undefined || (last && !object))
+      return {
+        state: "Overtaken",
+        message: last ? "it was deleted before it was ready" : "it was deleted, or is not in this cluster",
+      };
+    if (!object) return MISSING;
+    return { state: "Progressing", message: "Terminating", finding: deletionCause(object) ?? causeOf(object, around) };
+  }
+  return interferenceWith(object, target, around) ?? judgeLive(object, around, criteria);
+}
+
+function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria): Judgement {
+  const { state, message, caveat } = standingOf(object, around);
+  if (state === "Failed" || state === "Progressing") return { state, message, finding: causeOf(object, around) };
+  const unsettled = whyUnsettled(object, around, criteria);
+  if (unsettled) return { state: "Progressing", message: unsettled, finding: causeOf(object, around) };
+  return { state: "Ready", message: "", warning: caveat && `${describeObject(object)} ${caveat}` };
+}
+
+/** A Job may delete itself as it ends. Its last sighting says how that went, or else its Events. */
+function endOf(
+  { kind, namespace, name }: Target,
+  last: KubeObject | undefined,
+  around: Surroundings,
+): Judgement | undefined {
+  const seen = last && judgeLive(last, around, {});
+  if (seen && seen.state !== "Progressing") return seen;
+  const event = eventsByName(kind, namespace, name, around).findLast(
+    ({ time, reason, involvedObject }) =>
+      (last ? involvedObject.uid === last.metadata.uid : time >= around.since) && ENDINGS.test(reason),
+  );
+  if (!event?.warning) return event && { state: "Ready", message: "" };
+  const source = last ?? readObject({ metadata: { name, namespace } }, { group: "", kind });
+  const finding = { ...seen?.finding, reason: event.reason, message: event.message, source, hopeless: true };
+  return { state: "Failed", message: event.message, finding };
+}
+
+const ENDINGS =
+  /^(?:Completed|BackoffLimitExceeded|DeadlineExceeded|PodFailurePolicy|MaxFailedIndexesExceeded|FailedIndexes)$/;

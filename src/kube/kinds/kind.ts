@@ -1,0 +1,69 @@
+import type { Condition } from "../api.js";
+import { conditionOf } from "../api.js";
+import type { GroupKind } from "../names.js";
+import type { KubeObject } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
+import { ownedBy } from "../surroundings.js";
+
+/** How an object stands, by its own account. */
+export interface Health {
+  /** `Failed` means that its controller has given up. */
+  state: "Ready" | "Progressing" | "Failed" | "Unknown";
+  /** In a word, mostly Kubernetes' or its controller's own. */
+  reason: string;
+  message: string;
+}
+
+/** `caveat`: what a reader should know although it is ready, in words that follow its name. */
+export type Standing = Health & { caveat?: string };
+
+/** All that is known of one kind. A built-in kind that has no entry is ready as soon as it exists. */
+export interface Kind extends GroupKind {
+  /** Its version and resource, such as `v1/deployments`, if every cluster has it. */
+  served?: string;
+  /** Called once its controller has seen its latest spec. Giving nothing means ready. */
+  health?(object: KubeObject, around: Surroundings): Standing | undefined;
+  /** The kinds that it makes, directly or not. They are watched with it. */
+  owns?: readonly GroupKind[];
+  /** What makes its present pods, if not itself. */
+  makerOf?(object: KubeObject, around: Surroundings): KubeObject | undefined;
+  /** The pods that it should be judged by. */
+  podsOf?(object: KubeObject, around: Surroundings): readonly KubeObject[];
+  /** The record of its present template. A rollback makes an old record the present one. */
+  revisionOf?(object: KubeObject, around: Surroundings): KubeObject | undefined;
+  /** It is meant to end, and may then be deleted. */
+  runsToEnd?: true;
+  /** Which of its objects `status` takes when it is given no names. Default: none. */
+  isListed?(object: KubeObject): boolean;
+}
+
+export const POD: GroupKind = { group: "", kind: "Pod" };
+export const CLAIM: GroupKind = { group: "", kind: "PersistentVolumeClaim" };
+export const NODE: GroupKind = { group: "", kind: "Node" };
+
+export const READY: Health = { state: "Ready", reason: "Ready", message: "" };
+export const always = (): boolean => true;
+
+export function waiting(message: string, reason = "Progressing"): Health {
+  return { state: "Progressing", reason, message };
+}
+
+export function failed(message: string, reason = "Failed"): Health {
+  return { state: "Failed", reason, message };
+}
+
+/** The first of some counts that falls short. */
+export function shortOf(want: number, counts: Record<string, number>): Health | undefined {
+  const [label, count] = Object.entries(counts).find(([, count]) => count < want) ?? [];
+  return label ? waiting(`${label}: ${count}/${want}`) : undefined;
+}
+
+/** Its condition of this type, if that has this status. */
+export function conditionWith(object: KubeObject, type: string, status: "True" | "False"): Condition | undefined {
+  const found = conditionOf(object.status.conditions, type);
+  return found?.status === status ? found : undefined;
+}
+
+export function podsOwnedBy(owner: KubeObject | undefined, around: Surroundings): readonly KubeObject[] {
+  return owner ? ownedBy(owner, POD, around) : [];
+}

@@ -1,0 +1,223 @@
+/** What keeps pods running. The rules are those of cli-utils' kstatus, where a comment does not say otherwise. */
+
+import { plural } from "../../core/text.js";
+import { conditionOf, explain } from "../api.js";
+import type { KubeObject } from "../objects.js";
+import { containerStatusesOf } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
+import { ownedBy } from "../surroundings.js";
+import type { Health, Kind, Standing } from "./kind.js";
+import { always, conditionWith, failed, POD, podsOwnedBy, READY, shortOf, waiting } from "./kind.js";
+
+const REPLICA_SET = { group: "apps", kind: "ReplicaSet" };
+const REVISION = { group: "apps", kind: "ControllerRevision" };
+const CONTROLLER = { group: "", kind: "ReplicationController" };
+const NO_DEADLINE = 2 ** 31 - 1;
+
+/** A manifest with no replicas leaves them to an autoscaler. */
+const wantOf = ({ spec, status }: KubeObject): number => spec.replicas ?? (status.replicas || 1);
+const isOnDelete = ({ spec }: KubeObject): boolean => spec.updateStrategy?.type === "OnDelete";
+
+function surplusOf(object: KubeObject): Health | undefined {
+  const surplus = object.status.replicas - wantOf(object);
+  return surplus > 0 ? waiting(`Pending termination: ${surplus}`) : undefined;
+}
+
+/** For a workload that replaces no pods by itself, and whose pods are ready. */
+function withOldPods(updated: number, want: number, why: string): Standing | undefined {
+  const caveat = `${why}, so its new template runs in only ${updated} of ${plural(want, "pod")}`;
+  return updated < want ? { ...READY, caveat } : undefined;
+}
+
+function currentReplicaSet(deployment: KubeObject, around: Surroundings): KubeObject | undefined {
+  const revisionOf = ({ metadata }: KubeObject) => metadata.annotations?.["deployment.kubernetes.io/revision"];
+  return ownedBy(deployment, REPLICA_SET, around).find((it) => revisionOf(it) === revisionOf(deployment));
+}
+
+const deployment: Kind = {
+  group: "apps",
+  kind: "Deployment",
+  served: "v1/deployments",
+  owns: [REPLICA_SET, POD],
+  isListed: always,
+  makerOf: currentReplicaSet,
+  revisionOf: currentReplicaSet,
+  podsOf: (object, around) =>
+    object.spec.paused
+      ? ownedBy(object, REPLICA_SET, around).flatMap((it) => podsOwnedBy(it, around))
+      : podsOwnedBy(currentReplicaSet(object, around), around),
+  health(object) {
+    const { status, spec } = object;
+    const want = wantOf(object);
+    if (spec.paused) {
+      const message = `It is paused, with ${status.availableReplicas} of ${plural(want, "pod")} available`;
+      if (status.availableReplicas < want) return waiting(message, "DeploymentPaused");
+      return withOldPods(status.updatedReplicas, want, "is paused");
+    }
+    const progressing = conditionOf(status.conditions, "Progressing");
+    if (progressing?.reason === "ProgressDeadlineExceeded")
+      return failed("Progress deadline exceeded", progressing.reason);
+    const rolledOut =
+      spec.progressDeadlineSeconds === NO_DEADLINE ||
+      conditionWith(object, "Progressing", "True")?.reason === "NewReplicaSetAvailable";
+    return (
+      shortOf(want, { Replicas: status.replicas, Updated: status.updatedReplicas }) ??
+      surplusOf(object) ??
+      shortOf(status.updatedReplicas, { Available: status.availableReplicas }) ??
+      shortOf(want, { Ready: status.readyReplicas }) ??
+      (rolledOut && conditionWith(object, "Available", "True") ? undefined : waiting("Not yet available"))
+    );
+  },
+};
+
+const statefulSet: Kind = {
+  group: "apps",
+  kind: "StatefulSet",
+  served: "v1/statefulsets",
+  owns: [POD],
+  isListed: always,
+  revisionOf: (object, around) =>
+    ownedBy(object, REVISION, around).find(({ metadata }) => metadata.name === object.status.updateRevision),
+  // It replaces nothing while any pod is unready, so old pods count too.
+  podsOf: podsOwnedBy,
+  health(object) {
+    const { status, spec } = object;
+    const want = wantOf(object);
+    const unready = shortOf(want, { Replicas: status.replicas, Ready: status.readyReplicas }) ?? surplusOf(object);
+    if (isOnDelete(object)) return unready ?? withOldPods(status.updatedReplicas, want, "is updated OnDelete");
+    const partition = spec.updateStrategy?.rollingUpdate?.partition;
+    if (partition !== undefined) return unready ?? shortOf(want - partition, { Updated: status.updatedReplicas });
+    const current = status.currentRevision === status.updateRevision;
+    return (
+      unready ??
+      shortOf(want, { Current: status.currentReplicas }) ??
+      (current ? undefined : waiting("Revision not yet current"))
+    );
+  },
+};
+
+const daemonSet: Kind = {
+  group: "apps",
+  kind: "DaemonSet",
+  served: "v1/daemonsets",
+  owns: [POD],
+  isListed: always,
+  revisionOf: (object, around) =>
+    ownedBy(object, REVISION, around)
+      .toSorted((a, b) => (a.revision ?? 0) - (b.revision ?? 0))
+      .at(-1),
+  podsOf(object, around) {
+    const current = isOnDelete(object)
+      ? undefined
+      : object.metadata.annotations?.["deprecated.daemonset.template.generation"];
+    return podsOwnedBy(object, around).filter(
+      (it) => !current || it.metadata.labels?.["pod-template-generation"] === current,
+    );
+  },
+  health(object) {
+    const { observedGeneration, desiredNumberScheduled: want, ...status } = object.status;
+    if (observedGeneration === undefined || want === undefined) return waiting("Not yet seen by its controller");
+    const updated = status.updatedNumberScheduled;
+    return (
+      shortOf(want, {
+        Scheduled: status.currentNumberScheduled,
+        Updated: isOnDelete(object) ? want : updated,
+        Available: status.numberAvailable,
+        Ready: status.numberReady,
+      }) ?? withOldPods(updated, want, "is updated OnDelete")
+    );
+  },
+};
+
+const replicaSet: Kind = {
+  ...REPLICA_SET,
+  served: "v1/replicasets",
+  owns: [POD],
+  isListed: always,
+  podsOf: podsOwnedBy,
+  health(object) {
+    const failure = conditionWith(object, "ReplicaFailure", "True");
+    const { fullyLabeledReplicas: Labelled, availableReplicas: Available, readyReplicas: Ready } = object.status;
+    if (failure) return waiting(explain(failure), failure.reason);
+    return shortOf(wantOf(object), { Labelled, Available, Ready }) ?? surplusOf(object);
+  },
+};
+
+function currentController(config: KubeObject, around: Surroundings): KubeObject | undefined {
+  const name = `${config.metadata.name}-${config.status.latestVersion}`;
+  return ownedBy(config, CONTROLLER, around).find(({ metadata }) => metadata.name === name);
+}
+
+/** OpenShift's, by the rule of `oc rollout status`. */
+const deploymentConfig: Kind = {
+  group: "apps.openshift.io",
+  kind: "DeploymentConfig",
+  owns: [CONTROLLER, POD],
+  isListed: always,
+  makerOf: currentController,
+  podsOf: (object, around) => podsOwnedBy(currentController(object, around), around),
+  health(object) {
+    const progressing = conditionOf(object.status.conditions, "Progressing");
+    const reason = progressing?.reason ?? "";
+    if (progressing && /^(?:ProgressDeadlineExceeded|RolloutCancelled|DeploymentConfigPaused)$/.test(reason))
+      return failed(explain(progressing), reason);
+    const unready = shortOf(wantOf(object), { Available: object.status.availableReplicas });
+    return reason === "NewReplicationControllerAvailable" ? unready : (unready ?? waiting("Not yet rolled out"));
+  },
+};
+
+const pod: Kind = {
+  ...POD,
+  served: "v1/pods",
+  isListed: always,
+  podsOf: (object) => [object],
+  // kstatus gives a pod up at its first back-off, though one restart is normal, and calls a failed one Current.
+  health(object) {
+    const { phase = "Pending", reason } = object.status;
+    if (phase === "Succeeded" || (phase === "Running" && conditionWith(object, "Ready", "True"))) return undefined;
+    if (phase === "Failed") return failed("Pod failed", reason);
+    const [word = conditionWith(object, "PodScheduled", "False")?.reason ?? phase] = containerStatusesOf(
+      object,
+    ).flatMap(({ state }) => state.waiting?.reason ?? []);
+    return waiting(word, word);
+  },
+};
+
+const job: Kind = {
+  group: "batch",
+  kind: "Job",
+  served: "v1/jobs",
+  owns: [POD],
+  isListed: ({ metadata }) => !metadata.ownerReferences.some(({ kind }) => kind === "CronJob"),
+  runsToEnd: true,
+  // As it gives up, it may delete the pod that says why.
+  podsOf(object, around) {
+    const { uid, namespace = "" } = object.metadata;
+    const gone = around.objects(POD, namespace)?.gone ?? [];
+    return [
+      ...podsOwnedBy(object, around),
+      ...gone.filter((it) => it.metadata.ownerReferences.some((owner) => owner.uid === uid)),
+    ];
+  },
+  // kstatus calls a Job Current once it has started.
+  health(object) {
+    const failure = conditionWith(object, "Failed", "True");
+    if (failure) return failed(explain(failure), failure.reason);
+    if (conditionWith(object, "Complete", "True")) return undefined;
+    if (!object.spec.suspend) return waiting("Job not yet complete");
+    return { ...READY, reason: "Suspended", caveat: "is suspended, so it has not run" };
+  },
+};
+
+export const WORKLOADS: readonly Kind[] = [
+  deployment,
+  statefulSet,
+  daemonSet,
+  replicaSet,
+  { ...replicaSet, ...CONTROLLER, served: "v1/replicationcontrollers" },
+  deploymentConfig,
+  job,
+  { group: "batch", kind: "CronJob", owns: [job, POD] },
+  pod,
+  { ...REVISION, served: "v1/controllerrevisions" },
+];

@@ -1,0 +1,58 @@
+import { groupBy } from "../core/groups.js";
+import type { GroupKind } from "./names.js";
+import type { KubeEvent, KubeObject } from "./objects.js";
+import { eventShelf, objectShelf, type Shelf } from "./shelf.js";
+
+/** The objects that have been seen, and the time. Health and causes are functions of this alone. */
+export interface Surroundings {
+  /** Those of a kind in a namespace, and perhaps in others too; with `""`, in all. Undefined if they cannot be seen. */
+  objects(kind: GroupKind, namespace: string): Shelf<KubeObject> | undefined;
+  events(namespace: string): Shelf<KubeEvent> | undefined;
+  /** Whether a moment has come, by the server's clock. Asking about one that has not says when to judge again. */
+  hasPassed(time: number): boolean;
+  /** When the deploy began, by the server's clock and to the second, as its objects' times are. */
+  readonly since: number;
+}
+
+/** Surroundings that will not change. With no `now`, no moment has come. */
+export function surroundingsOf(
+  objects: readonly KubeObject[],
+  events: readonly KubeEvent[],
+  { now = Number.NaN, since = 0 } = {},
+): Surroundings {
+  const byKind = groupBy(objects, ({ group, kind }) => [`${kind}.${group}`]);
+  const shelves = new Map([...byKind].map(([key, alike]) => [key, objectShelf(alike)]));
+  const [nothing, told] = [objectShelf(), eventShelf(events)];
+  return {
+    objects: ({ group, kind }) => shelves.get(`${kind}.${group}`) ?? nothing,
+    events: () => told,
+    hasPassed: (time) => now >= time,
+    since,
+  };
+}
+
+export const NOTHING_SEEN: Surroundings = {
+  objects: () => undefined,
+  events: () => undefined,
+  hasPassed: () => false,
+  since: 0,
+};
+
+export function ownedBy({ metadata }: KubeObject, kind: GroupKind, around: Surroundings): readonly KubeObject[] {
+  return around.objects(kind, metadata.namespace ?? "")?.under(metadata.uid) ?? [];
+}
+
+/** Oldest first. Events outlive an object and names repeat, so they are matched by UID. */
+export function eventsOf({ metadata }: KubeObject, around: Surroundings): KubeEvent[] {
+  // The Events of what has no namespace are in this one.
+  return inOrder(around.events(metadata.namespace ?? "default")?.under(metadata.uid));
+}
+
+/** For an object whose UID is not known. */
+export function eventsByName(kind: string, namespace: string, name: string, around: Surroundings): KubeEvent[] {
+  return inOrder(around.events(namespace)?.under(`${kind} ${namespace}/${name}`));
+}
+
+function inOrder(events: readonly KubeEvent[] = []): KubeEvent[] {
+  return events.toSorted((a, b) => a.time - b.time);
+}

@@ -1,0 +1,58 @@
+import type { Access } from "../../io/kubernetes/access.js";
+import type { ApiResource } from "../../io/kubernetes/discovery.js";
+import { labelOf, namespaceOf } from "../../kube/identity.js";
+import type { KubeObject } from "../../kube/objects.js";
+import { changedAt } from "../../kube/objects.js";
+import type { Operation } from "../../report/schema.js";
+import type { Look } from "./look.js";
+import type { Place } from "./place.js";
+
+/** A place, or why there is none. `guess` is a warning that says where it was looked for. */
+export type Whereabouts = { namespace: string; guess?: string } | { unknown: string };
+
+/**
+ * Where an operation's object is. Text seldom says, so it may have to be searched for; docs/scripts.md has the rules.
+ * `final`: the command has ended, so all that it wrote can be seen.
+ */
+export function locate(
+  operation: Operation,
+  place: Place & { access: Access },
+  resource: ApiResource,
+  look: Look,
+  final: boolean,
+): Whereabouts {
+  const { name, type, Version } = operation;
+  const usual = place.access.namespace;
+  // A version comes from a manifest, which would have given its namespace too.
+  const known = resource.namespaced
+    ? namespaceOf(operation) || (place.namespaceKnown || Version ? usual : undefined)
+    : "";
+  if (known !== undefined && (place.clusterKnown || Version || !final)) return { namespace: known };
+
+  const wasWritten = (it: KubeObject | undefined): boolean =>
+    !!it && changedAt(it) >= look.cluster.secondOf(place.began);
+  const namesakes =
+    known === undefined ? look.objects(resource, "")?.all.filter((it) => it.metadata.name === name) : undefined;
+  const likely = namesakes?.length === 1 ? namesakes : namesakes?.filter(wasWritten);
+  const deleted = type === "Delete" || type === "TrackAbsence";
+  if (deleted && namesakes?.length === 0) return { namespace: usual };
+  // With no right to search, the usual namespace will do only if the object there has just been written.
+  const namespace = known ?? (likely ? likely.length === 1 && likely[0]?.metadata.namespace : usual);
+  const label = labelOf(operation);
+  const unplaced = {
+    unknown: `the output does not say which namespace ${label} is in, and the cluster does not show it: give --namespace`,
+  };
+  if (typeof namespace !== "string") return unplaced;
+
+  const where =
+    [place.access.context && `context ${place.access.context}`, namespace && `namespace ${namespace}`]
+      .filter(Boolean)
+      .join(", ") || "the usual cluster";
+  const written = wasWritten(look.objects(resource, namespace)?.get(namespace, name));
+  if (!written && (type === "Create" || type === "Update"))
+    return {
+      unknown: `${label} was written, but not in ${where}, where it was looked for: give ${known === undefined ? "--namespace or " : ""}--context`,
+    };
+  if (!written && known === undefined && !likely) return unplaced;
+  return { namespace, guess: `the output does not say where its objects went, so they were looked for in ${where}` };
+}

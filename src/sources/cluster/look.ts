@@ -1,0 +1,75 @@
+import { InputError } from "../../core/limits.js";
+import { messageOf } from "../../core/warning.js";
+import { hasCode } from "../../io/kubernetes/connection.js";
+import type { GroupKind } from "../../kube/names.js";
+import { pluralOf } from "../../kube/names.js";
+import type { KubeEvent, KubeObject } from "../../kube/objects.js";
+import type { Shelf } from "../../kube/shelf.js";
+import type { Surroundings } from "../../kube/surroundings.js";
+import type { Answer } from "./answers.js";
+import type { Cluster } from "./cluster.js";
+
+/** How long a judgement waits for what only explains, such as Events. With no watch to follow, it is more patient. */
+const PATIENCE_MS = { watching: 5000, once: 60_000 };
+
+/** One look at a cluster. It answers from what has been seen, asks for what has not, and notes what it had to do without. */
+export class Look implements Surroundings {
+  readonly since: number;
+  readonly now: number;
+  /** Whether an answer is still to come, so that what was made of this look cannot be trusted yet. */
+  pending = false;
+  /** The next moment at which the same objects may be judged otherwise, by the scheduler's clock. */
+  wakeAt = Infinity;
+  /** What could not be read, for warnings. */
+  readonly troubles: string[] = [];
+
+  constructor(readonly cluster: Cluster) {
+    this.now = cluster.settings.scheduler.now();
+    this.since = cluster.secondOf(cluster.settings.began);
+  }
+
+  hasPassed(time: number): boolean {
+    return this.#isPast(time - this.cluster.timeOf(0));
+  }
+
+  /** Whether something that began at a time of the scheduler's has gone on for this long. */
+  hasLasted({ since }: { since: number }, ms: number): boolean {
+    return this.#isPast(since + ms);
+  }
+
+  objects(kind: GroupKind, namespace: string): Shelf<KubeObject> | undefined {
+    const resource = this.#optional(this.cluster.resource(kind), pluralOf(kind.kind));
+    return resource ? this.#optional(this.cluster.objects(resource, namespace), pluralOf(kind.kind)) : undefined;
+  }
+
+  events(namespace: string): Shelf<KubeEvent> | undefined {
+    return this.#optional(this.cluster.events(namespace), "Events");
+  }
+
+  log(pod: KubeObject, container: string): string | undefined {
+    const answer = this.cluster.log(pod, container);
+    if (answer.state !== "refused") return this.#optional(answer, "logs");
+    this.troubles.push(`cannot read a container's log: ${messageOf(answer.error).replace(pod.metadata.name, "…")}`);
+    return undefined;
+  }
+
+  /** Why something could not be read. A refusal to log in, or an answer that is not Kubernetes', is not about its kind. */
+  complaintAbout({ error }: Answer<unknown>, what: string, needed = false): string {
+    if (error instanceof InputError) return `cannot ask the cluster: ${error.message}`;
+    if (needed && !hasCode(error, 403)) return `cannot reach the cluster: ${messageOf(error)}`;
+    return `cannot ${this.cluster.settings.once ? "list" : "watch"} ${what}: ${messageOf(error)}`;
+  }
+
+  #optional<Value>(answer: Answer<Value>, what: string): Value | undefined {
+    if (answer.state === "current") return answer.value;
+    if (answer.state !== "asked") this.troubles.push(this.complaintAbout(answer, what));
+    else if (!this.hasLasted(answer, PATIENCE_MS[this.cluster.settings.once ? "once" : "watching"]))
+      this.pending = true;
+    return undefined;
+  }
+
+  #isPast(time: number): boolean {
+    if (time > this.now) this.wakeAt = Math.min(this.wakeAt, time);
+    return time <= this.now;
+  }
+}

@@ -1,0 +1,104 @@
+import type { Scope, ScopedRef } from "../../kube/identity.js";
+import { namespaceOf, ObjectIndex } from "../../kube/identity.js";
+import { isClusterScoped } from "../../kube/names.js";
+import { isOnObject, planOf } from "../../report/operation.js";
+import type { Operation } from "../../report/schema.js";
+import { HOOK, intentOf, isAchieved } from "../../report/standing.js";
+import type { Place } from "./place.js";
+import type { WaitedFor } from "./wait.js";
+
+/** What a command has done so far, by its reports, and so what is to be waited for. */
+export class Work {
+  /** Its operations on objects, by id, in the order of their listing. */
+  readonly #operations = new Map<string, Operation>();
+  readonly #places = new Map<string, Place | undefined>();
+  /** By plan, the operation of a Helm release. */
+  readonly #releases = new Map<number, Operation>();
+
+  constructor(private readonly guess: (scope: Scope | undefined) => Place) {}
+
+  /** Takes an operation that is new or has changed, and says whether it is real work on an object. */
+  note(operation: Operation, place: Place | undefined): boolean {
+    const { id, category, verb, dryRun } = operation;
+    if (category === "release" && verb) this.#releases.set(planOf(id), operation);
+    if (dryRun || !isOnObject(operation)) return false;
+    if (!this.#places.has(id)) this.#places.set(id, place);
+    this.#operations.set(id, operation);
+    return true;
+  }
+
+  get(id: string): Operation | undefined {
+    return this.#operations.get(id);
+  }
+
+  /** Whether it is part of a release that is under way. Helm says nothing of an object until all are ready. */
+  isInRelease({ id }: Operation): boolean {
+    return this.#releases.get(planOf(id))?.status === "Progressing";
+  }
+
+  awaited(operation: Operation, written = false): WaitedFor {
+    const { id, scope, startedAt, finishedAt } = operation;
+    // Helm's applies are not seen, so it may be writing until its end.
+    const end =
+      this.#releases.get(planOf(id))?.finishedAt ??
+      (operation.category === "track" ? startedAt : undefined) ??
+      finishedAt;
+    return {
+      operation,
+      absence: /^(?:delete|absence)$/.test(intentOf(operation)),
+      place: this.#places.get(id) ?? this.guess(scope),
+      writtenAt: written && end ? Date.parse(end) : undefined,
+    };
+  }
+
+  /** What must be ready or gone at the end: each object by the last that was done to it, unless its wait has failed since. */
+  targets(): Operation[] {
+    const decided = new ObjectIndex<ScopedRef>();
+    const doomed: Operation[] = [];
+    const targets: Operation[] = [];
+    const all = [...this.#operations.values()];
+    const acted = new ObjectIndex(all.filter(isChange));
+    for (const operation of all.toReversed()) {
+      const { category, status, type, reason, verb, clearedBy, Version, iteration, Kind } = operation;
+      const failed =
+        status === "Failed" &&
+        !clearedBy &&
+        (category === "track" ? reason !== "Interrupted" : reason === "RolledBack");
+      // What `kubectl rollout status` called ready must last too, even if this command did not apply it.
+      const confirmed =
+        type === "TrackReadiness" &&
+        !verb &&
+        isAchieved(operation) &&
+        !acted.find(operation) &&
+        !this.#releases.has(planOf(operation.id));
+      if (!failed && !confirmed && !isChange(operation)) continue;
+      // A custom kind's namespace may be known only from its command's. With no version, an iteration tells namesakes apart.
+      const { access, namespaceKnown } = this.awaited(operation).place;
+      const usual = namespaceKnown && !(access instanceof Error) && !isClusterScoped(Kind) ? access.namespace : "";
+      const object = { ...operation, namespace: namespaceOf(operation) || usual };
+      const twin = Version || object.namespace ? 0 : iteration;
+      if (decided.find(object, undefined, twin)) continue;
+      decided.add(object, twin);
+      if (type === "Delete" && Kind === "Namespace") doomed.push(operation);
+      const wentWithNamespace = doomed.some(
+        (it) => it.name === object.namespace && it.scope?.server === object.scope?.server,
+      );
+      if (!failed && !wentWithNamespace) targets.push(operation);
+    }
+    return targets.reverse();
+  }
+
+  /** `kubectl delete` prints "deleted" at once, and then waits in silence for the object to go. */
+  untrackedDeletions(): Operation[] {
+    const all = [...this.#operations.values()];
+    const tracked = new ObjectIndex(all.filter(({ type }) => type === "TrackAbsence"));
+    return all.filter((it) => it.type === "Delete" && isAchieved(it) && !tracked.find(it));
+  }
+}
+
+/** Whether it put an object in place, or took one away. A label is no deploy, and a hook is Helm's to wait for. */
+export function isChange(operation: Operation): boolean {
+  const { category, type, reason, verb } = operation;
+  const touched = isAchieved(operation) && (type !== "NoOp" || reason === "Unchanged");
+  return category === "resource" && touched && verb !== HOOK && verb !== "label" && verb !== "annotate";
+}
