@@ -3,9 +3,10 @@ import { fromApplier } from "kube-progress";
 import { runApplier } from "kube-progress/node";
 import { lastValueFrom, toArray } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { causeOf, toCause } from "../src/kube/causes/cause.js";
-import { indexSurroundings } from "../src/kube/causes/surroundings.js";
+import { causeOf } from "../src/kube/causes/cause.js";
+import { toCause } from "../src/kube/causes/finding.js";
 import { readEvent, readObject } from "../src/kube/objects.js";
+import { surroundingsOf } from "../src/kube/surroundings.js";
 import { cli, scratch } from "./support/cli.js";
 import { recordingOf, waitOn } from "./support/pods.js";
 import { fixture, summary } from "./support/reports.js";
@@ -14,11 +15,10 @@ const groupOf = ({ apiVersion }) => (apiVersion.includes("/") ? apiVersion.split
 const read = (object) => readObject(object, { group: groupOf(object), kind: object.kind });
 
 /** The cause of the first of these objects, with whether it is hopeless. */
-function causeAmong(objects, around) {
-  const events = objects.filter(({ kind, type }) => kind === "Event" && type === "Warning").map(readEvent);
-  const [subject, ...others] = objects.filter(({ kind }) => kind !== "Event").map(read);
-  const index = indexSurroundings(others, events);
-  const finding = causeOf(subject, { ...index, earlierRestarts: () => 0, now: Number.NaN, ...around });
+function causeAmong(objects, { past, ...time } = {}) {
+  const events = objects.filter(({ kind }) => kind === "Event").flatMap((it) => readEvent(it) ?? []);
+  const seen = objects.filter(({ kind }) => kind !== "Event").map((it) => ({ ...read(it), past }));
+  const finding = causeOf(seen[0], surroundingsOf(seen, events, time));
   return finding && { ...toCause(finding), hopeless: !!finding.hopeless };
 }
 
@@ -71,7 +71,9 @@ describe("recorded pods", () => {
   });
 
   test("restarts from before the deploy do not make a crash hopeless", () => {
-    const hopeless = causesOf("crash-loop", { earlierRestarts: () => 1 }).filter((it) => it?.hopeless);
+    const hopeless = causesOf("crash-loop", { past: { restartsBefore: { app: 1 }, lastEnds: {} } }).filter(
+      (it) => it?.hopeless,
+    );
     expect(hopeless.filter((it) => it.message.includes("3 times"))).toEqual([]);
     expect(causesOf("crash-loop").find((it) => it?.hopeless).message).toContain("3 times");
   });

@@ -385,7 +385,12 @@ describe.concurrent("the default time limit", () => {
       scheduler.schedule(() => {}, ms);
       scheduler.flush();
     };
-    return { final, exits, scheduler, pass, finish: () => file("go", "") };
+    /** Lets the clock run on slowly, for the observer's last look. */
+    const ending = () => {
+      const ticking = setInterval(() => pass(1000), 20);
+      return final.finally(() => clearInterval(ticking));
+    };
+    return { ending, exits, scheduler, pass, finish: () => file("go", "") };
   }
 
   test.for([
@@ -393,16 +398,17 @@ describe.concurrent("the default time limit", () => {
     [["helm", "upgrade", "--install", "shop", "chart"]],
     [["kubectl", "apply", "-f", "a", "--timeout", "2h"]],
   ])("does not stop %j, and counts from its end", async ([command], context) => {
-    const { final, exits, scheduler, pass, finish } = await begin(command, context);
+    const { ending, exits, scheduler, pass, finish } = await begin(command, context);
     pass(60 * MINUTE);
     finish();
     await soon(() => expect(scheduler.actions.map(({ delay }) => delay)).toContain(70 * MINUTE));
     pass(10 * MINUTE);
-    expect([exits, (await final).warnings]).toEqual([
+    const final = await ending();
+    expect([exits, final.warnings]).toEqual([
       [{ code: 0, signal: null }],
       expect.arrayContaining(["the wait was ended by the default --timeout of 10m00s"]),
     ]);
-    expect((await final).outcome).not.toBe("Succeeded");
+    expect(final.outcome).not.toBe("Succeeded");
   });
 
   test.for([
@@ -410,9 +416,9 @@ describe.concurrent("the default time limit", () => {
     [["kubectl", "apply", "-f", "a", "--timeout=0s"], {}, "the default --timeout of 10m00s"],
     [["sh", "-c", "kubectl apply -f a"], { timeoutMs: 10 * MINUTE }, "--timeout of 10m00s"],
   ])("stops %j with %j, and says so", async ([command, options, limit], context) => {
-    const { final, pass } = await begin(command, context, options);
+    const { ending, pass } = await begin(command, context, options);
     pass(10 * MINUTE);
-    expect(await final).toMatchObject({
+    expect(await ending()).toMatchObject({
       outcome: "Failed",
       warnings: expect.arrayContaining([`the command was stopped by ${limit}`]),
     });

@@ -8,6 +8,7 @@ import { addReplay } from "./replay.js";
 import { addRun } from "./run.js";
 import { addServe } from "./serve.js";
 import { USAGE_ERROR } from "./session.js";
+import { addStatus } from "./status.js";
 import { addWatch } from "./watch.js";
 
 const terminal = openTerminal();
@@ -20,6 +21,7 @@ const program = new Command("kube-progress")
   .configureOutput({ outputError: (text, write) => write(text.replace(/:\/\/\S*@/g, "://…@")) })
   .addHelpText("afterAll", "\nExit codes: 0 Succeeded, 1 Failed, 2 wrong usage or unreadable input, 3 Incomplete.");
 addRun(program, terminal);
+addStatus(program, terminal);
 addReplay(program, terminal);
 addWatch(program, terminal);
 addServe(program, terminal);

@@ -1,9 +1,10 @@
-import { spawn } from "node:child_process";
-import { statSync } from "node:fs";
+import { type StdioOptions, spawn } from "node:child_process";
+import { closeSync, statSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { defer, finalize, forkJoin, map, Observable, toArray } from "rxjs";
 import { InputError } from "../core/limits.js";
 import { startGuard } from "./guard.js";
+import type { Pipe } from "./pipe.js";
 import { isInGroup } from "./processes.js";
 import { describeSystemError } from "./system.js";
 
@@ -41,18 +42,24 @@ const HAS_GROUPS = process.platform !== "win32";
 
 /**
  * Starts a program with no shell, in a process group of its own, which is killed if this process dies first. What
- * the program leaves running when it exits by itself lives on.
+ * the program leaves running when it exits by itself lives on. `openPipes` gives those for its output, in place of Node's own.
  */
 export function startChild(
   [program = "", ...args]: readonly string[],
   { cwd, env }: ChildOptions,
   stdin: "inherit" | "ignore" | "pipe",
   spared: readonly string[] = [],
+  openPipes: () => Pipe[] = () => [],
 ): Child {
   if (cwd) checkFolder(cwd);
-  const child = spawn(program, args, { cwd, env, detached: HAS_GROUPS, stdio: [stdin, "pipe", "pipe"] });
+  const pipes = openPipes();
+  const [out, err] = pipes;
+  const stdio = [stdin, out?.fd ?? "pipe", err?.fd ?? "pipe"] satisfies StdioOptions;
+  const child = spawn(program, args, { cwd, env, detached: HAS_GROUPS, stdio });
   const { pid } = child;
-  const [stdout, stderr] = [child.stdout as Readable, child.stderr as Readable];
+  for (const { fd } of pipes) closeSync(fd);
+  const [stdout, stderr] = [out?.source ?? (child.stdout as Readable), err?.source ?? (child.stderr as Readable)];
+  const drained = Promise.all(pipes.map(({ source }) => new Promise((resolve) => source.on("close", resolve))));
   const guard = pid && HAS_GROUPS ? startGuard(pid) : undefined;
   const timers: NodeJS.Timeout[] = [];
   let over = !pid;
@@ -83,7 +90,8 @@ export function startChild(
       reject(new InputError(`cannot run ${program.split(/\s-/)[0]}: ${describeFailure(error, program)}`)),
     );
     child.on("exit", () => afterSpared(LINGER_MS, () => setImmediate(abandonOutput)));
-    child.on("close", (code, signal) => {
+    child.on("close", async (code, signal) => {
+      await drained;
       if (stopping && pid && !isInGroup(pid, spared)) kill("SIGKILL");
       over = true;
       guard?.kill("SIGKILL");

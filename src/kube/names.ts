@@ -116,3 +116,16 @@ export function builtInKind(spelling: string): GroupKind | undefined {
   const [short, group] = [shortKindOf(spelling), /\.(?:v\d\w*\.)?(.*)/s.exec(spelling)?.[1]];
   return KINDS.find((it) => it.kind.toLowerCase() === short && it.group === (group ?? it.group));
 }
+
+/** A kind as it was spelt, and a name unless all of that kind are meant. */
+export type Operand = [kind: string, name: string | undefined];
+
+/** Reads objects as kubectl's operands name them: `deploy/web job/db`, `deploy web api`, or `deploy,sts`. */
+export function parseOperands(words: readonly string[]): Operand[] {
+  const [kinds, ...names] = words;
+  if (kinds === undefined || words.some((it) => it.includes("/")))
+    return words.map((it) => it.split("/", 2) as Operand);
+  return kinds
+    .split(",")
+    .flatMap((kind) => (names.length > 0 ? names : [undefined]).map((name): Operand => [kind, name]));
+}

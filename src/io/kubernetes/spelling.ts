@@ -15,6 +15,10 @@ const resourcesSchema = z.object({
 });
 const PARALLEL = 8;
 
+export function servedGroups(connection: Connection): Observable<z.infer<typeof groupsSchema>["groups"]> {
+  return connection.text("/apis").pipe(map((body) => groupsSchema.parse(parseJson(body)).groups));
+}
+
 /** The kind that a command line means by `deploy`, `certificates` or `rollout.argoproj.io`, if the server has one. */
 export function discoverSpelt(connection: Connection, spelling: string): Observable<ApiResource | undefined> {
   const builtIn = builtInKind(spelling);
@@ -29,10 +33,10 @@ export function discoverSpelt(connection: Connection, spelling: string): Observa
       // An extension's server that is down must not hide the other groups.
       catchError(() => EMPTY),
     );
-  return connection.text("/apis").pipe(
-    concatMap((body) => [
+  return servedGroups(connection).pipe(
+    concatMap((groups) => [
       ["", "/api/v1"],
-      ...groupsSchema.parse(parseJson(body)).groups.map((it) => [it.name, `/apis/${it.preferredVersion.groupVersion}`]),
+      ...groups.map((it) => [it.name, `/apis/${it.preferredVersion.groupVersion}`]),
     ]),
     filter(([name = ""]) => name.startsWith(group)),
     mergeMap(([name = "", path = ""], order) => kindsIn(name, path).pipe(map((it) => ({ ...it, order }))), PARALLEL),

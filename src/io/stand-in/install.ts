@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { accessSync, constants, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { createServer, type Socket } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { ChildOptions } from "../child.js";
@@ -15,8 +15,8 @@ declare const RELAY_SCRIPT: string;
 export interface StandIns {
   /** The environment for the script. */
   env: NodeJS.ProcessEnv;
-  /** Sees no further calls. They go straight to the real programs from now on. */
-  close(): void;
+  /** Hears of the calls that have been made so far. Later ones go straight to the real programs. */
+  close(): Promise<void>;
   /** Lets go of the calls that are still running, and cleans up. */
   remove(): void;
 }
@@ -43,9 +43,13 @@ export async function installStandIns(
     sockets.add(socket.on("close", () => sockets.delete(socket)));
     listenTo(socket, onCall);
   });
-  const close = (): void => void server.close();
+  const close = async (): Promise<void> => {
+    // Connections are taken in order, so once one of our own has been through, no call is left in the queue.
+    await once(connect(paths.socket).end().resume(), "close").catch(() => {});
+    server.close();
+  };
   const remove = (): void => {
-    close();
+    server.close();
     for (const socket of sockets) socket.destroy();
     // A job that was left in the background may yet call a stand-in, by the path that its shell remembers.
     if (!isInAnyEnvironment(folder)) rmSync(folder, { recursive: true, force: true });

@@ -10,7 +10,7 @@ import { basename } from "node:path";
 import type { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { startGuard } from "../guard.js";
-import { openPipes } from "./pipe.js";
+import { openPipes } from "../pipe.js";
 import { type FromWrapper, type Interest, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
 
 const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM"] as const;
@@ -65,7 +65,7 @@ function run(interest: Interest): void {
   const traps = ignored.map((it) => `trap '' ${constants.signals[it]}; `).join("");
   const launcher = merged || traps ? ["/bin/sh", "-c", `${traps}exec "$0" "$@"${merged ? " 2>&1" : ""}`] : [];
   const [program = "", ...args] = [...launcher, ...words];
-  const pipes = output === "pipe" ? openPipes([1, 2].map((fd) => `${address}-${process.pid}-${fd}`)) : [];
+  const pipes = output === "pipe" ? openPipes() : [];
   // In a group of its own, it gets a signal to the script's whole group once, from us, and not twice.
   const child = spawn(program, args, {
     env,

@@ -34,8 +34,8 @@ export interface Judgement {
 }
 
 export interface Criteria {
-  /** How long a workload must have been ready. `restarts`: only one that has restarted must. Default: by its probes. */
-  settle?: number | "restarts";
+  /** How long a workload must have been ready. Default: by its probes. With `restarts`, only after so many must it. */
+  settle?: number | { restarts: number };
 }
 
 export const MISSING: Judgement = { state: "Missing", message: "Not found" };

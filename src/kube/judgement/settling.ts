@@ -27,12 +27,12 @@ export function whyUnsettled(object: KubeObject, around: Surroundings, { settle 
   // A workload's own status lags behind its pods'.
   if (pods?.some((it) => !conditionWith(it, "Ready", "True"))) return "A pod is not ready";
 
-  if (settle === "restarts") {
+  if (typeof settle === "object") {
     const statuses = pods?.flatMap(containerStatusesOf) ?? [];
     const isShaky = ({ restartCount, state }: ContainerStatus): boolean =>
-      restartCount > 0 &&
+      restartCount >= settle.restarts &&
       !!state.running &&
-      !around.hasPassed(millisOf(state.running.startedAt) + (restartCount > 1 ? RECOVERED_MS : UNPROBED_SETTLE_MS));
+      !around.hasPassed(millisOf(state.running.startedAt) + (restartCount > 2 ? RECOVERED_MS : UNPROBED_SETTLE_MS));
     return statuses.some(isShaky) ? "Ready, but only just restarted" : undefined;
   }
 

@@ -53,3 +53,8 @@ export class Answers {
     this.#open.clear();
   }
 }
+
+/** An answer that needed no asking. */
+export function known<Value>(value: Value): Answer<Value> {
+  return { state: "current", since: 0, value };
+}

@@ -1,31 +1,9 @@
 import type { SchedulerLike } from "rxjs";
-import {
-  catchError,
-  concatMap,
-  defer,
-  identity,
-  map,
-  type Observable,
-  of,
-  repeat,
-  takeWhile,
-  throwError,
-  timer,
-} from "rxjs";
-import type { Connection } from "../../io/kubernetes/connection.js";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
-import { discover, resourceAt } from "../../io/kubernetes/discovery.js";
-import type { Collection, News } from "../../io/kubernetes/list-watch.js";
-import { list, listAndWatch, outwaitThrottling } from "../../io/kubernetes/list-watch.js";
-import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
 import type { GroupKind } from "../../kube/names.js";
-import { isClusterScoped } from "../../kube/names.js";
 import type { KubeEvent, KubeObject } from "../../kube/objects.js";
-import { containerStatusesOf, readEvent, readObject } from "../../kube/objects.js";
-import { withPast } from "../../kube/past.js";
-import { eventShelf, objectShelf, type Shelf } from "../../kube/shelf.js";
-import type { Answer, Reply } from "./answers.js";
-import { Answers } from "./answers.js";
+import type { Shelf } from "../../kube/shelf.js";
+import type { Answer } from "./answers.js";
 
 export interface ClusterSettings {
   scheduler: SchedulerLike;
@@ -38,128 +16,27 @@ export interface ClusterSettings {
   onChange(): void;
 }
 
-const ASK_AGAIN_MS = 2000;
-/** More than are shown, so that a secret of many lines is seen from its start. */
-const LOG_QUERY = { tailLines: "200", limitBytes: String(1 << 20) };
-
-/** What is known of one cluster. It watches each kind once for each namespace, however many objects are asked about. */
-export class Cluster {
-  /** Objects and Events, which {@link refresh} makes stale, and all else. */
-  readonly #seen: Answers;
-  readonly #known: Answers;
-  #connection: Connection | undefined;
-
-  constructor(
-    private readonly connect: () => Promise<Connection>,
-    readonly settings: ClusterSettings,
-  ) {
-    this.#seen = new Answers(settings.scheduler, settings.onChange);
-    this.#known = new Answers(settings.scheduler, settings.onChange);
-  }
-
-  /** A time of the scheduler's, by the server's clock. */
-  timeOf(time: number): number {
-    return time + (this.#connection?.skew() ?? 0);
-  }
-
-  /** The same, cut to the second, as objects' times are. */
-  secondOf(time: number): number {
-    return Math.floor(this.timeOf(time) / 1000) * 1000;
-  }
-
-  /** How a kind is served. Its value is `null` while the server has no such kind, which it may have later. */
-  resource({ group, kind }: GroupKind): Answer<ApiResource | null> {
-    const { scheduler, once } = this.settings;
-    const entry = entryOf({ group, kind });
-    const [version, plural] = entry?.group === group ? (entry.served?.split("/") ?? []) : [];
-    if (entry && plural) {
-      const prefix = group ? `/apis/${group}/${version}` : `/api/${version}`;
-      return {
-        state: "current",
-        since: 0,
-        value: resourceAt(prefix, group, entry.kind, plural, !isClusterScoped(kind)),
-      };
-    }
-    return this.#known.to(`${kind.toLowerCase()}.${group}`, () =>
-      this.#with((it) => discover(it, group, kind)).pipe(
-        outwaitThrottling(scheduler),
-        map((it): Reply<ApiResource | null> => ({ value: it ?? null })),
-        catchError((error) => (once || !this.#connection ? throwError(() => error) : of({ lost: error }))),
-        once ? identity : repeat({ delay: () => timer(ASK_AGAIN_MS, scheduler) }),
-        takeWhile((it) => !("value" in it && it.value), true),
-      ),
-    );
-  }
-
-  objects(resource: ApiResource, namespace: string): Answer<Shelf<KubeObject>> {
-    const { scheduler, began, everywhere } = this.settings;
-    // A Secret's data is never asked for.
-    const metadataOnly = isAlwaysReady(resource) && !entryOf(resource)?.served && resource.kind !== "Namespace";
-    const remember = (object: KubeObject, shelf: Shelf<KubeObject>): KubeObject => {
-      const { namespace = "", name } = object.metadata;
-      const earlier = shelf.get(namespace, name) ?? shelf.getGone(namespace, name);
-      return withPast(object, earlier, this.timeOf(scheduler.now()), this.secondOf(began));
-    };
-    const path = resource.pathIn(everywhere ? "" : namespace);
-    return this.#follow({ path, metadataOnly, read: (it) => readObject(it, resource) }, objectShelf, remember);
-  }
-
-  events(namespace: string): Answer<Shelf<KubeEvent>> {
-    const path = resourceAt("/api/v1", "", "Event", "events", true).pathIn(this.settings.everywhere ? "" : namespace);
-    return this.#follow({ path, read: readEvent }, eventShelf, identity);
-  }
-
+/** What is known of one cluster, live or saved. Each method answers at once, and asks for what is not known yet. */
+export interface Cluster {
+  readonly settings: ClusterSettings;
+  /** A time of the scheduler's, by the cluster's clock. */
+  timeOf(time: number): number;
+  /** The API groups that it serves. */
+  groups(): Answer<readonly string[]>;
+  /** How a kind is served. Its value is `null` while there is no such kind, which there may be later. */
+  resource(kind: GroupKind): Answer<ApiResource | null>;
+  /** The same, for a kind as people type it: `deploy`, `certificates`. */
+  spelt(spelling: string): Answer<ApiResource | null>;
+  objects(resource: ApiResource, namespace: string): Answer<Shelf<KubeObject>>;
+  events(namespace: string): Answer<Shelf<KubeEvent>>;
   /** The end of a container's log: of the run that ended last, if it has restarted. */
-  log(pod: KubeObject, container: string): Answer<string> {
-    const { name, namespace = "", uid } = pod.metadata;
-    const { restartCount = 0, state } = containerStatusesOf(pod).find((it) => it.name === container) ?? {};
-    const previous = !!state?.running && restartCount > 0;
-    const query = new URLSearchParams({ container, ...LOG_QUERY, previous: `${previous}` });
-    const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(name)}/log?${query}`;
-    return this.#known.to(`${uid} ${container} ${restartCount - Number(previous)} ${!state?.running || previous}`, () =>
-      this.#with((it) => it.text(path)).pipe(map((value) => ({ value }))),
-    );
-  }
-
+  log(pod: KubeObject, container: string): Answer<string>;
   /** Has each kind listed anew when it is next asked for, so that nothing seen from now on is older than this moment. */
-  refresh(): void {
-    this.#seen.forget();
-  }
+  refresh(): void;
+  close(): void;
+}
 
-  close(): void {
-    this.#seen.forget();
-    this.#known.forget();
-  }
-
-  #with<Value>(use: (connection: Connection) => Observable<Value>): Observable<Value> {
-    return defer(this.connect).pipe(
-      concatMap((connection) => {
-        this.#connection = connection;
-        return use(connection);
-      }),
-    );
-  }
-
-  #follow<Item extends KubeObject | KubeEvent>(
-    collection: Collection<Item | undefined>,
-    newShelf: () => Shelf<Item>,
-    remember: (item: Item, shelf: Shelf<Item>) => Item,
-  ): Answer<Shelf<Item>> {
-    const { scheduler, once } = this.settings;
-    const read = (connection: Connection): Observable<News<Item | undefined>> =>
-      once
-        ? list(connection, collection).pipe(map(({ items }) => ({ type: "list", items })))
-        : listAndWatch(connection, { ...collection, scheduler });
-    return this.#seen.to<Shelf<Item>>(collection.path, (shelf = newShelf()) =>
-      this.#with(read).pipe(
-        concatMap((news): Reply<Shelf<Item>>[] => {
-          if (news.type === "lost") return [{ lost: news.error }];
-          if (news.type === "list") shelf.replace(news.items.flatMap((it) => (it ? remember(it, shelf) : [])));
-          else if (!news.item) return [];
-          else shelf[news.type === "DELETED" ? "remove" : "put"](remember(news.item, shelf));
-          return [{ value: shelf }];
-        }),
-      ),
-    );
-  }
+/** A time of the scheduler's, by the cluster's clock and cut to the second, as objects' times are. */
+export function secondOf(cluster: Cluster, time: number): number {
+  return Math.floor(cluster.timeOf(time) / 1000) * 1000;
 }

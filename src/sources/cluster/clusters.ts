@@ -1,21 +1,19 @@
-import type { Access } from "../../io/kubernetes/access.js";
-import type { Connection } from "../../io/kubernetes/connection.js";
-import type { ClusterSettings } from "./cluster.js";
-import { Cluster } from "./cluster.js";
+import type { Cluster, ClusterSettings } from "./cluster.js";
 import { Look } from "./look.js";
+import type { Site } from "./place.js";
 
-/** The clusters that a run's commands have acted on. Each is connected to on first use. */
+/** The clusters that a run's commands have acted on. Each is opened on first use. */
 export class Clusters {
   readonly #known = new Map<string, Cluster>();
 
   constructor(
-    private readonly connect: (access: Access | Error) => Promise<Connection>,
+    private readonly open: (site: Site | Error, settings: ClusterSettings) => Cluster,
     private readonly settings: ClusterSettings,
   ) {}
 
-  lookAt(access: Access | Error): Look {
-    const key = access instanceof Error ? access.message : access.key;
-    const cluster = this.#known.get(key) ?? new Cluster(() => this.connect(access), this.settings);
+  lookAt(site: Site | Error): Look {
+    const key = site instanceof Error ? site.message : site.key;
+    const cluster = this.#known.get(key) ?? this.open(site, this.settings);
     this.#known.set(key, cluster);
     return new Look(cluster);
   }

@@ -1,11 +1,11 @@
-import type { Access } from "../../io/kubernetes/access.js";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
-import { labelOf, namespaceOf } from "../../kube/identity.js";
+import { labelOf, namespaceOf, type ScopedRef } from "../../kube/identity.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { changedAt } from "../../kube/objects.js";
 import type { Operation } from "../../report/schema.js";
+import { secondOf } from "./cluster.js";
 import type { Look } from "./look.js";
-import type { Place } from "./place.js";
+import type { Place, Site } from "./place.js";
 
 /** A place, or why there is none. `guess` is a warning that says where it was looked for. */
 export type Whereabouts = { namespace: string; guess?: string } | { unknown: string };
@@ -15,8 +15,8 @@ export type Whereabouts = { namespace: string; guess?: string } | { unknown: str
  * `final`: the command has ended, so all that it wrote can be seen.
  */
 export function locate(
-  operation: Operation,
-  place: Place & { access: Access },
+  operation: ScopedRef & Pick<Operation, "type">,
+  place: Place<Site> & { access: Site },
   resource: ApiResource,
   look: Look,
   final: boolean,
@@ -30,7 +30,7 @@ export function locate(
   if (known !== undefined && (place.clusterKnown || Version || !final)) return { namespace: known };
 
   const wasWritten = (it: KubeObject | undefined): boolean =>
-    !!it && changedAt(it) >= look.cluster.secondOf(place.began);
+    !!it && changedAt(it) >= secondOf(look.cluster, place.began);
   const namesakes =
     known === undefined ? look.objects(resource, "")?.all.filter((it) => it.metadata.name === name) : undefined;
   const likely = namesakes?.length === 1 ? namesakes : namesakes?.filter(wasWritten);
@@ -48,7 +48,10 @@ export function locate(
     [place.access.context && `context ${place.access.context}`, namespace && `namespace ${namespace}`]
       .filter(Boolean)
       .join(", ") || "the usual cluster";
-  const written = wasWritten(look.objects(resource, namespace)?.get(namespace, name));
+  const shelf = look.objects(resource, namespace);
+  // The wait then says why nothing can be seen there.
+  if (!shelf) return { namespace };
+  const written = wasWritten(shelf.get(namespace, name));
   if (!written && (type === "Create" || type === "Update"))
     return {
       unknown: `${label} was written, but not in ${where}, where it was looked for: give ${known === undefined ? "--namespace or " : ""}--context`,

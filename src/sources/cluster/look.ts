@@ -7,7 +7,7 @@ import type { KubeEvent, KubeObject } from "../../kube/objects.js";
 import type { Shelf } from "../../kube/shelf.js";
 import type { Surroundings } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";
-import type { Cluster } from "./cluster.js";
+import { type Cluster, secondOf } from "./cluster.js";
 
 /** How long a judgement waits for what only explains, such as Events. With no watch to follow, it is more patient. */
 const PATIENCE_MS = { watching: 5000, once: 60_000 };
@@ -25,7 +25,7 @@ export class Look implements Surroundings {
 
   constructor(readonly cluster: Cluster) {
     this.now = cluster.settings.scheduler.now();
-    this.since = cluster.secondOf(cluster.settings.began);
+    this.since = secondOf(cluster, cluster.settings.began);
   }
 
   hasPassed(time: number): boolean {
@@ -38,17 +38,17 @@ export class Look implements Surroundings {
   }
 
   objects(kind: GroupKind, namespace: string): Shelf<KubeObject> | undefined {
-    const resource = this.#optional(this.cluster.resource(kind), pluralOf(kind.kind));
-    return resource ? this.#optional(this.cluster.objects(resource, namespace), pluralOf(kind.kind)) : undefined;
+    const resource = this.optional(this.cluster.resource(kind), pluralOf(kind.kind));
+    return resource ? this.optional(this.cluster.objects(resource, namespace), pluralOf(kind.kind)) : undefined;
   }
 
   events(namespace: string): Shelf<KubeEvent> | undefined {
-    return this.#optional(this.cluster.events(namespace), "Events");
+    return this.optional(this.cluster.events(namespace), "Events");
   }
 
   log(pod: KubeObject, container: string): string | undefined {
     const answer = this.cluster.log(pod, container);
-    if (answer.state !== "refused") return this.#optional(answer, "logs");
+    if (answer.state !== "refused") return this.optional(answer, "logs");
     this.troubles.push(`cannot read a container's log: ${messageOf(answer.error).replace(pod.metadata.name, "…")}`);
     return undefined;
   }
@@ -60,7 +60,8 @@ export class Look implements Surroundings {
     return `cannot ${this.cluster.settings.once ? "list" : "watch"} ${what}: ${messageOf(error)}`;
   }
 
-  #optional<Value>(answer: Answer<Value>, what: string): Value | undefined {
+  /** The value of an answer that a judgement can do without. */
+  optional<Value>(answer: Answer<Value>, what: string): Value | undefined {
     if (answer.state === "current") return answer.value;
     if (answer.state !== "asked") this.troubles.push(this.complaintAbout(answer, what));
     else if (!this.hasLasted(answer, PATIENCE_MS[this.cluster.settings.once ? "once" : "watching"]))

@@ -1,24 +1,26 @@
-import { asyncScheduler, auditTime, EMPTY, merge, Observable, Subject, switchMap, timer } from "rxjs";
-import { LONGEST_TIMER_MS, timeOn } from "../../core/time.js";
+import { auditTime, EMPTY, merge, Observable, Subject, switchMap, timer } from "rxjs";
+import { LONGEST_TIMER_MS } from "../../core/time.js";
 import type { Culprit, PlanChange, Progress, SecondSourceChange, Step } from "../../engine/model/change.js";
-import type { Access } from "../../io/kubernetes/access.js";
-import type { Connection } from "../../io/kubernetes/connection.js";
+import { step } from "../../engine/model/live-step.js";
 import { labelOf, namespaceOf } from "../../kube/identity.js";
 import { entryOf } from "../../kube/kinds/index.js";
 import { someOf } from "../../report/words.js";
-import type { ClusterSettings } from "./cluster.js";
+import type { Cluster, ClusterSettings } from "./cluster.js";
 import { Clusters } from "./clusters.js";
+import type { Site } from "./place.js";
 import type { WaitedFor, WaitSettings } from "./wait.js";
 import { Wait } from "./wait.js";
 
 export interface ObserverOptions
   extends Omit<WaitSettings, "final">,
     Pick<ClusterSettings, "scheduler" | "once" | "everywhere"> {
-  connect(access: Access | Error): Promise<Connection>;
+  open(site: Site | Error, settings: ClusterSettings): Cluster;
   /** Told of the waits whose cause is hopeless, for as long as there are any. */
   onHopeless?(culprits: Culprit[]): void;
 }
 
+/** How long readiness is waited for, unless the user says. */
+export const DEFAULT_LIMIT_MS = 10 * 60_000;
 /** Changes come in bursts, and all waits are judged again after each. */
 const BATCH_MS = 100;
 /** How long the verdict waits for the causes of waits that have failed already. */
@@ -59,7 +61,7 @@ export class Observer {
 
   constructor(private readonly options: ObserverOptions) {
     const { scheduler } = options;
-    this.clusters = new Clusters(options.connect, {
+    this.clusters = new Clusters(options.open, {
       ...options,
       began: scheduler.now(),
       onChange: () => this.changed.next(),
@@ -79,7 +81,7 @@ export class Observer {
       return due.subscribe(() => {
         const { changes, wakeAt } = this.#judgeAll();
         const done = this.#conclude(changes);
-        if (changes.length > 0) subscriber.next({ time: timeOn(asyncScheduler), changes });
+        if (changes.length > 0) subscriber.next(step(...changes));
         if (done) subscriber.complete();
         else alarms.next(Math.min(wakeAt, this.#deadline?.at ?? Infinity));
         if (!done) this.#afterTelling();
@@ -119,10 +121,12 @@ export class Observer {
     this.#urged.next();
   }
 
-  /** Time is up. A watch can die in silence, so all is listed once more; `onMissed` is called if that does not end the waits. */
-  lastChance(onMissed: () => void): void {
-    this.#deadline = { at: this.options.scheduler.now() + LAST_LIST_MS, onMissed };
+  /** Time is up. A watch can die in silence, so all is listed once more. Emits if that does not end the waits. */
+  lastChance(): Observable<void> {
+    const missed = new Subject<void>();
+    this.#deadline = { at: this.options.scheduler.now() + LAST_LIST_MS, onMissed: () => missed.next() };
     this.#refresh();
+    return missed;
   }
 
   /** Ends once the waits that it explains have their causes, or have had a moment to get them. */

@@ -4,10 +4,13 @@ import { readAccess } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import { connectTo } from "../../io/kubernetes/connection.js";
 
+/** What tells one cluster and user from another, and what may be shown of them. A dump has no more than this. */
+export type Site = Pick<Access, "key" | "context" | "namespace">;
+
 /** Where a command acted, as far as that is known. */
-export interface Place {
+export interface Place<Way extends Site = Access> {
   /** Its cluster and user, or why they cannot be followed. */
-  access: Access | Error;
+  access: Way | Error;
   /** Whether its objects that name no namespace are sure to be in that of `access`. If not, they are searched for. */
   namespaceKnown: boolean;
   /** Whether anything but habit says that it went to this cluster. */

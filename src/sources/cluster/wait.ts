@@ -1,6 +1,6 @@
 import type { Progress } from "../../engine/model/change.js";
 import { toCause } from "../../kube/causes/finding.js";
-import { labelOf } from "../../kube/identity.js";
+import { labelOf, type ScopedRef } from "../../kube/identity.js";
 import type { Criteria, Judgement } from "../../kube/judgement/judge.js";
 import { judge, MISSING } from "../../kube/judgement/judge.js";
 import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
@@ -11,14 +11,14 @@ import type { Operation } from "../../report/schema.js";
 import type { Answer } from "./answers.js";
 import { locate, type Whereabouts } from "./locate.js";
 import type { Look } from "./look.js";
-import type { Place } from "./place.js";
+import type { Place, Site } from "./place.js";
 
 /** An object that the report waits for, or will. */
 export interface WaitedFor {
   /** The operation that named it: its wait, or its apply or deletion. */
-  operation: Operation;
+  operation: ScopedRef & Pick<Operation, "id" | "type" | "iteration" | "verb">;
   absence: boolean;
-  place: Place;
+  place: Place<Site>;
   /** When the deploy had written it, by the scheduler's clock. Undefined if nothing shows that it did. */
   writtenAt?: number;
 }

@@ -1,8 +1,7 @@
 import type { OperatorFunction } from "rxjs";
 import { asyncScheduler, type Observable } from "rxjs";
-import { timeOn } from "../../core/time.js";
 import type { Warning } from "../../core/warning.js";
-import type { PlanChange, Step } from "../../engine/model/change.js";
+import type { Step } from "../../engine/model/change.js";
 import type { Child } from "../../io/child.js";
 import type { Access } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
@@ -44,8 +43,6 @@ export interface Started {
   /** Whether its own word shows that the objects in the report were applied. Known once the steps have ended. */
   vouches(): boolean;
 }
-
-export const step = (...changes: PlanChange[]): Step => ({ time: timeOn(asyncScheduler), changes });
 
 /** The steps of a running command's events, dated by this machine's clock. */
 export function toLiveSteps(

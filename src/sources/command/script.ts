@@ -3,10 +3,10 @@ import {
   asyncScheduler,
   concat,
   concatMap,
+  defer,
   EMPTY,
   filter,
   finalize,
-  from,
   identity,
   merge,
   type Observable,
@@ -18,6 +18,7 @@ import { transform } from "../../core/transform.js";
 import type { Child } from "../../io/child.js";
 import { startChild } from "../../io/child.js";
 import type { Access } from "../../io/kubernetes/access.js";
+import { openPipes } from "../../io/pipe.js";
 import { installStandIns } from "../../io/stand-in/install.js";
 import type { Program } from "../../io/stand-in/script.js";
 import { describeSystemError } from "../../io/system.js";
@@ -56,7 +57,7 @@ export async function startScript(
   let child: Child | undefined;
   try {
     if (!stopping.aborted)
-      child = startChild(words, { ...options, env: standIns?.env ?? options.env }, "inherit", SPARED);
+      child = startChild(words, { ...options, env: standIns?.env ?? options.env }, "inherit", SPARED, openPipes);
   } catch (error) {
     standIns?.remove();
     throw error;
@@ -73,9 +74,8 @@ export async function startScript(
   const steps = (exit: Promise<EventOf<"exit">>): Observable<PlacedStep> => {
     const callsOver = new Subject<never>();
     // Whether the script left anything undone can be told only when its last call is over.
-    const ending = from(exit).pipe(
+    const ending = defer(() => exit.finally(standIns?.close)).pipe(
       concatMap((it) => {
-        standIns?.close();
         calls.finish(it.code === 0);
         return concat(callsOver, [it]);
       }),

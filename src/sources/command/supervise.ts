@@ -21,19 +21,20 @@ import {
 import { LONGEST_TIMER_MS } from "../../core/time.js";
 import { messageOf, type Warning } from "../../core/warning.js";
 import type { Culprit, Step } from "../../engine/model/change.js";
+import { step } from "../../engine/model/live-step.js";
 import { toReports } from "../../engine/to-reports.js";
+import type { Access } from "../../io/kubernetes/access.js";
 import type { EventOf } from "../../mapping/event.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { flawOf } from "../../report/standing.js";
 import { formatDuration } from "../../report/words.js";
-import { Observer } from "../cluster/observer.js";
+import type { Cluster, ClusterSettings } from "../cluster/cluster.js";
+import { LiveCluster } from "../cluster/live.js";
+import { DEFAULT_LIMIT_MS, Observer } from "../cluster/observer.js";
 import type { Place } from "../cluster/place.js";
 import type { PlacedStep, RunContext, Started } from "./context.js";
-import { step } from "./context.js";
 import { Following } from "./following.js";
 import { harmless } from "./output.js";
-
-const DEFAULT_LIMIT_MS = 10 * 60_000;
 
 /**
  * Reports on a command that has been started. Its steps and the cluster's observer feed one report, which gets no
@@ -69,12 +70,12 @@ export function supervise(
     else following?.end(false);
   };
   const onHopeless = (culprits: Culprit[]): void => {
-    const open = culprits.filter((it) => following?.isOpen(it));
-    if (options.failFast && open.length > 0) giveUp("a wait was hopeless", open);
+    const current = culprits.filter((it) => following?.isOpen(it));
+    if (options.failFast && current.length > 0) giveUp("a wait was hopeless", current);
   };
-  const observer = context.observed
-    ? new Observer({ connect: context.connect, scheduler, settle, logs, onHopeless })
-    : undefined;
+  const open = (access: Access | Error, settings: ClusterSettings): Cluster =>
+    new LiveCluster(() => context.connect(access), settings);
+  const observer = context.observed ? new Observer({ open, scheduler, settle, logs, onHopeless }) : undefined;
   const following = observer && new Following(observer, context.guess, wait);
 
   const limitMs = options.timeoutMs ?? (wait ? DEFAULT_LIMIT_MS : 0);
@@ -83,7 +84,9 @@ export function supervise(
   const startLimit = (): void => {
     if (limitMs > 0 && limitMs <= LONGEST_TIMER_MS)
       timers.add(
-        timer(limitMs, scheduler).subscribe(() => (running || !observer ? timeOut() : observer.lastChance(timeOut))),
+        timer(limitMs, scheduler)
+          .pipe(concatMap(() => (running || !observer ? of(null) : observer.lastChance())))
+          .subscribe(timeOut),
       );
   };
   // Stopping a deploy that is within its own time can undo it: Helm's `--atomic` uninstalls a first release.

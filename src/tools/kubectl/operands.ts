@@ -4,7 +4,7 @@ import { aborted } from "../../core/channel.js";
 import { list } from "../../io/kubernetes/list-watch.js";
 import { discoverSpelt } from "../../io/kubernetes/spelling.js";
 import type { Identifier } from "../../kube/identity.js";
-import { builtInKind } from "../../kube/names.js";
+import { builtInKind, type Operand, parseOperands } from "../../kube/names.js";
 import type { CommandLine } from "../contract/command-line.js";
 import type { Call } from "../contract/driver.js";
 
@@ -52,9 +52,6 @@ export async function namedObjects({ line, connect, namespace, signal }: Call): 
   );
 }
 
-/** A kind as it was spelt, and a name unless it is a selection. */
-type Operand = [kind: string, name: string | undefined];
-
 function operandsOf({ verb, operands }: CommandLine): Operand[] | undefined {
   // Their operand is what they are made from.
   if (verb === "expose" || verb === "autoscale") return undefined;
@@ -67,10 +64,5 @@ function operandsOf({ verb, operands }: CommandLine): Operand[] | undefined {
   const words = operands
     .slice(0, /^set (?:sa|serviceaccount)$/.test(verb) ? -1 : undefined)
     .filter((it) => !/=|-$/.test(it));
-  const [kinds, ...names] = words;
-  if (kinds === undefined) return undefined;
-  if (kinds.includes("/")) return words.map((it) => it.split("/", 2) as Operand);
-  return kinds
-    .split(",")
-    .flatMap((kind) => (names.length > 0 ? names : [undefined]).map((name): Operand => [kind, name]));
+  return words.length > 0 ? parseOperands(words) : undefined;
 }

@@ -1,6 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { constants, openSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 
 /** A real pipe for a child's output. Close `fd` once the child has it. */
 export interface Pipe {
@@ -10,12 +12,16 @@ export interface Pipe {
 
 /**
  * Node's pipes are sockets. On Linux a program cannot open one as `/dev/stderr`, and gets an error in place of SIGPIPE
- * when its reader leaves. These are real ones, whose paths exist only for a moment. Gives none if they cannot be made.
+ * when its reader leaves. These are two real ones, whose paths exist only for a moment. Gives none if they cannot be made.
  */
-export function openPipes(paths: readonly string[]): Pipe[] {
+export function openPipes(): Pipe[] {
   if (process.platform !== "linux") return [];
+  const paths = [1, 2].map((fd) => join(tmpdir(), `kube-progress-${process.pid}-${process.hrtime.bigint()}-${fd}`));
   try {
-    execFileSync("mkfifo", paths, { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` }, stdio: "ignore" });
+    execFileSync("mkfifo", ["-m", "600", ...paths], {
+      env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+      stdio: "ignore",
+    });
     return paths.map((path) => {
       const reading = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
       return { fd: openSync(path, constants.O_WRONLY), source: new Socket({ fd: reading, writable: false }) };

@@ -1,0 +1,55 @@
+import type { Command } from "commander";
+import type { Terminal } from "../io/terminal.js";
+import type { StatusOptions } from "../sources/status/options.js";
+import { duration, type ReportFlags, repeatable, withReportFlags } from "./options.js";
+import { Session } from "./session.js";
+import { interruption } from "./signals.js";
+
+interface StatusFlags extends ReportFlags, StatusOptions {
+  filename?: string[];
+  settle?: number;
+  timeout?: number;
+}
+
+export function addStatus(program: Command, terminal: Terminal): void {
+  const command = program
+    .command("status")
+    .description("say what is wrong in a namespace now, or in a dump of one; it only reads")
+    .argument(
+      "[kind/name...]",
+      "default: every workload, Job, lone pod, claim, load balancer and known custom resource",
+    )
+    .option("-n, --namespace <name>", "default: the context's, or all that a dump has")
+    .option("-A, --all-namespaces", "look in every namespace")
+    .option("-l, --selector <labels>", "only what has these labels, such as app=web")
+    .option("-f, --filename <path>", "the objects of a file or folder of manifests; may be repeated", repeatable)
+    .option("--release <name>", "the objects of a Helm release")
+    .option("--from <dump>", 'read what kubectl get -o yaml or -o json printed; "-" is standard input')
+    .option("--context <name>", "default: the current one")
+    .option("--kubeconfig <file>", "default: as for kubectl")
+    .option("--logs", "add the failing container's last lines to its cause")
+    .option("--wait", "go on until all is ready or past help")
+    .option(
+      "--settle <time>",
+      "with --wait: how long a workload must stay ready (default: 5s, or 15s with no probe)",
+      duration,
+    )
+    .option("--timeout <time>", "with --wait: fail after this long; 0 for never (default: 10m)", duration)
+    .addHelpText(
+      "after",
+      `
+Examples:
+  kube-progress status -n shop --logs
+  kube-progress status deployment/web --wait
+  kubectl get all,pvc,events -o yaml | kube-progress status --from -`,
+    );
+
+  withReportFlags(command).action(async (objects: string[], flags: StatusFlags) => {
+    const { checkStatus } = await import("../sources/status/check.js");
+    const session = await Session.open(terminal, flags, ["status", ...objects].join(" "));
+    const { filename: manifests, settle: settleMs, timeout: timeoutMs } = flags;
+    const signal = interruption();
+    const reports = checkStatus({ ...flags, objects, manifests, settleMs, timeoutMs, signal });
+    process.exitCode = await session.show(reports, { serveUntil: signal });
+  });
+}

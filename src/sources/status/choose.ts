@@ -1,0 +1,120 @@
+import { statSync } from "node:fs";
+import { defer, first, type Observable, observeOn, of, race, repeat, switchMap, timer } from "rxjs";
+import { InputError } from "../../core/limits.js";
+import { messageOf } from "../../core/warning.js";
+import type { PlanChange } from "../../engine/model/change.js";
+import { readText } from "../../io/log/lines.js";
+import type { Identifier } from "../../kube/identity.js";
+import { labelOf, refOf } from "../../kube/identity.js";
+import { entryOf } from "../../kube/kinds/index.js";
+import { parseOperands } from "../../kube/names.js";
+import { parseSelector } from "../../kube/selector.js";
+import { manifestFiles } from "../../plans/folder.js";
+import { forecastFromManifests, isManifest } from "../../plans/manifests.js";
+import { parseManifests } from "../../plans/yaml.js";
+import { type Contents, contentsOf } from "../../tools/helm/contents.js";
+import { Records } from "../../tools/helm/record.js";
+import type { Look } from "../cluster/look.js";
+import type { Observer } from "../cluster/observer.js";
+import type { StatusOptions } from "./options.js";
+import { type Origin, readInput } from "./origin.js";
+import { survey } from "./survey.js";
+
+/** What is to be judged, and what the report must say of how it was chosen. */
+export interface Choice {
+  objects: Identifier[];
+  remarks: PlanChange[];
+}
+
+const warning = (message: string): PlanChange => ({ kind: "warning", message });
+const doubt = (message: string): PlanChange => ({ kind: "doubt", message });
+
+/** Finds the objects that the options mean. */
+export function choose(options: StatusOptions, origin: Origin, observer: Observer): Observable<Choice> {
+  const { manifests = [], release } = options;
+  if (manifests.length > 0) return defer(() => fromManifests(manifests, origin));
+  const { connection, namespace } = origin;
+  const asking = <Value>(read: (look: Look) => Value) => once(observer, origin, read);
+  if (!release || !connection) return asking((look) => fromCluster(options, origin, look));
+
+  // Helm's record is in a Secret, which few may read. Its objects say whose they are too.
+  const record = contentsOf(new Records(connection, namespace, options.env), release).catch((error) => {
+    if (error instanceof InputError) throw error;
+    return warning(
+      `cannot read the release's record, so its objects were found by their annotations: ${messageOf(error)}`,
+    );
+  });
+  return defer(() => record).pipe(
+    switchMap((it) =>
+      asking((look) => ("objects" in it ? fromRelease(it, look) : fromCluster(options, origin, look, it))),
+    ),
+  );
+}
+
+/** What `read` makes of the first look at the cluster that has all its answers. */
+function once<Value>(observer: Observer, { site }: Origin, read: (look: Look) => Value): Observable<Value> {
+  let look = observer.clusters.lookAt(site);
+  const { scheduler } = look.cluster.settings;
+  return defer(() => {
+    look = observer.clusters.lookAt(site);
+    return of(read(look));
+  }).pipe(
+    repeat({
+      delay: () => race(observer.changed, timer(look.wakeAt - look.now, scheduler)).pipe(observeOn(scheduler)),
+    }),
+    first(() => !look.pending),
+  );
+}
+
+async function fromManifests(paths: readonly string[], { site }: Origin): Promise<Choice> {
+  const files = paths.flatMap((path) =>
+    statSync(path, { throwIfNoEntry: false })?.isDirectory() ? manifestFiles(path, false).map((it) => it.path) : path,
+  );
+  const inputs = await Promise.all(files.map(readInput));
+  const documents = inputs.flatMap(({ name, content }) => parseManifests(readText(content, {}), name));
+  const applier = { appliesFiles: true, namespace: site.namespace };
+  const objects = documents.some(isManifest) ? forecastFromManifests(documents, applier).objects() : [];
+  if (objects.length === 0) throw new InputError(`there are no manifests in ${paths.join(", ")}`);
+  return { objects, remarks: [] };
+}
+
+function fromRelease({ objects, trouble }: Contents, look: Look): Choice {
+  // Helm has made it, so it has been deleted, as a Job with a TTL is when it ends.
+  const ended = objects.filter(({ namespace = "", name, ...kind }) => {
+    const shelf = entryOf(kind)?.runsToEnd && look.objects(kind, namespace);
+    return shelf && !shelf.get(namespace, name);
+  });
+  const remarks = ended.map((it) => warning(`${labelOf(refOf(it))} has been deleted, so how it ended is not known`));
+  if (trouble) remarks.push({ kind: trouble.failed ? "error" : "doubt", message: trouble.message });
+  if (objects.length === ended.length) remarks.push(doubt("the release has nothing to check"));
+  return { objects: objects.filter((it) => !ended.includes(it)), remarks };
+}
+
+function fromCluster(
+  options: StatusOptions,
+  { namespace, where }: Origin,
+  look: Look,
+  ...remarks: PlanChange[]
+): Choice {
+  const { objects: words = [], selector = "", release } = options;
+  const selects = parseSelector(selector);
+  const { objects, doubt: unseen } = survey(
+    {
+      operands: parseOperands(words),
+      namespace,
+      matches: ({ metadata }) =>
+        selects(metadata.labels) && (!release || metadata.annotations?.["meta.helm.sh/release-name"] === release),
+    },
+    look,
+  );
+  // When the cluster is out of reach, every kind has the same trouble.
+  if (unseen && objects.length === 0) return { objects, remarks: [doubt(`${unseen}: ${look.troubles.at(-1)}`)] };
+  const what = [
+    words.join(" ") || "workload, pod, claim or load balancer",
+    selector && `with the labels ${selector}`,
+    release && `of release ${release}`,
+  ];
+  const nothing = `nothing to check was found in ${where}: no ${what.filter(Boolean).join(" ")}`;
+  const lack = unseen ?? (objects.length === 0 ? nothing : undefined);
+  return { objects, remarks: [...(lack ? [doubt(lack)] : []), ...remarks, ...look.troubles.map(warning)] };
+}

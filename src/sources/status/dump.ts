@@ -1,0 +1,73 @@
+/** Reads what `kubectl get -o yaml` or `-o json` printed. */
+
+import * as z from "zod";
+import { InputError } from "../../core/limits.js";
+import { readText } from "../../io/log/lines.js";
+import { loose, parseApiVersion } from "../../kube/api.js";
+import type { GroupKind } from "../../kube/names.js";
+import type { KubeEvent, KubeObject } from "../../kube/objects.js";
+import { millisOf, readEvent } from "../../kube/objects.js";
+import { parseManifests } from "../../plans/yaml.js";
+
+/** A dump is held in memory whole, and parsing takes several times its size. */
+export const MAX_DUMP_BYTES = 128 << 20;
+
+export interface Dump {
+  objects: KubeObject[];
+  events: KubeEvent[];
+  /** When it was saved, as far as it shows: its newest timestamp. */
+  time: number;
+}
+
+/** The fields that say when something happened. Others, such as a deadline or an expiry, lie ahead. */
+const PAST_TIME =
+  /\b(?:creationTimestamp|last[A-Z]\w{0,32}|(?:event|renew)Time|(?:started|finished)At|time)"?: {0,2}["']?(\d{4}-[\d-]{5}T[\d:.]{8,18}Z)/g;
+
+type Reader = (object: unknown, kind: GroupKind) => KubeObject;
+
+const headSchema = z.object({
+  apiVersion: loose(z.string()),
+  kind: loose(z.string()),
+  items: loose(z.array(z.unknown())),
+  metadata: loose(z.object({ name: loose(z.string()), uid: loose(z.string()), creationTimestamp: loose(z.string()) })),
+  status: loose(z.record(z.string(), z.unknown())),
+});
+
+/** Throws an {@link InputError} for anything but a dump. It never quotes the text, which may hold a Secret. */
+export function readDump(content: Uint8Array | string, name: string, read: Reader): Dump {
+  const [objects, events]: [KubeObject[], KubeEvent[]] = [[], []];
+  let [lists, live] = [0, false];
+
+  // The items of a list such as `PodList` do not say their own kind.
+  const take = (document: unknown, list?: { apiVersion?: string; kind?: string }): void => {
+    const head = headSchema.safeParse(document).data;
+    const { apiVersion = list?.apiVersion, kind = list?.kind?.replace(/List$/, ""), metadata, items } = head ?? {};
+    if (items && kind) lists++;
+    if (items) for (const item of items) take(item, head);
+    if (items || !apiVersion || !kind || !metadata?.name) return;
+    live ||= !!(metadata.uid || metadata.creationTimestamp || Object.keys(head?.status ?? {}).length > 0);
+    const { group } = parseApiVersion(apiVersion);
+    if (kind !== "Event" || !/^(?:events\.k8s\.io)?$/.test(group)) objects.push(read(document, { group, kind }));
+    else events.push(...[readEvent(group ? asCoreEvent(Object(document)) : document)].filter((it) => !!it));
+  };
+  const text = readText(content, { maxLineBytes: MAX_DUMP_BYTES });
+  for (const document of parseManifests(text, name)) take(document);
+
+  if (objects.length > 0 && !live)
+    throw new InputError(`${name} holds manifests, and not a cluster's objects: check those with -f`);
+  if (!live && lists === 0)
+    throw new InputError(`${name} holds no Kubernetes objects: save a dump with kubectl get all,pvc,events -o yaml`);
+  let time = 0;
+  for (const [, stamp] of text.matchAll(PAST_TIME)) time = Math.max(time, millisOf(stamp));
+  return { objects, events, time };
+}
+
+/** `events.k8s.io` has other names for the same fields. */
+function asCoreEvent(event: Record<string, unknown>): unknown {
+  const { regarding, note, reportingController, deprecatedCount, deprecatedLastTimestamp } = event;
+  return {
+    ...event,
+    ...{ involvedObject: regarding, message: note, reportingComponent: reportingController },
+    ...{ count: deprecatedCount, lastTimestamp: deprecatedLastTimestamp },
+  };
+}

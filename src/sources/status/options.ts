@@ -1,0 +1,60 @@
+import type { SchedulerLike } from "rxjs";
+import { InputError, type Limits } from "../../core/limits.js";
+import type { ChildOptions } from "../../io/child.js";
+import type { ClusterOptions } from "../../io/kubernetes/access.js";
+
+/** Options of {@link checkStatus}. With none, it takes all that has a health of its own in the usual namespace. */
+export interface StatusOptions
+  extends ClusterOptions,
+    Pick<ChildOptions, "env">,
+    Pick<Limits, "maxOperations" | "maxMessageBytes"> {
+  /** As kubectl takes them: `["deployment/web", "job/migrate"]`, or `["deployments"]`. */
+  objects?: readonly string[];
+  allNamespaces?: boolean;
+  /** A label selector, such as `app=web`. */
+  selector?: string;
+  /** The paths of files or folders whose objects are meant. `-` is standard input. */
+  manifests?: readonly string[];
+  /** The name of a Helm release whose objects are meant. */
+  release?: string;
+  /** The path of what `kubectl get -o yaml` or `-o json` printed, to read in place of a cluster. `-` is standard input. */
+  from?: string;
+  /** Adds the failing container's last 20 lines to its cause, with what looks like a secret masked. */
+  logs?: boolean;
+  /** Goes on until each object is ready or past help. */
+  wait?: boolean;
+  /** With `wait`: how long a workload must stay ready. Default: 5,000, or 15,000 for a container with no probe. */
+  settleMs?: number;
+  /** With `wait`: when to fail what is not ready. Default: ten minutes. 0 is never. */
+  timeoutMs?: number;
+  /** Ends the check as Incomplete. */
+  signal?: AbortSignal;
+  /** Runs its timers. */
+  scheduler?: SchedulerLike;
+}
+
+/** Throws an {@link InputError} if the options contradict each other. */
+export function checkOptions({
+  objects,
+  manifests,
+  release,
+  selector,
+  from,
+  wait,
+  allNamespaces,
+}: StatusOptions): void {
+  const refuse = (message: string): never => {
+    throw new InputError(message);
+  };
+  const hasNames = objects?.some((it, i) => i > 0 || it.includes("/"));
+  if ([objects?.length, manifests?.length, release].filter(Boolean).length > 1)
+    refuse("give objects, manifests or a release, and not several of these");
+  if (selector && (hasNames || manifests?.length || release))
+    refuse("a selector goes with kinds only, or with nothing");
+  if (objects?.some((it) => !/^[^/]+(?:\/[^/]+)?$/.test(it)))
+    refuse("name an object as KIND/NAME, such as deployment/web");
+  if (release === "") refuse("the release has no name");
+  if (release && allNamespaces) refuse("a release is in one namespace");
+  if (from !== undefined && wait) refuse("a dump does not change, so it cannot be waited for");
+  if (from === "-" && manifests?.includes("-")) refuse("standard input can be read only once");
+}

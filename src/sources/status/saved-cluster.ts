@@ -1,0 +1,70 @@
+import { groupBy } from "../../core/groups.js";
+import { InputError } from "../../core/limits.js";
+import { type ApiResource, resourceAt } from "../../io/kubernetes/discovery.js";
+import type { GroupKind } from "../../kube/names.js";
+import { builtInKind, isBuiltIn, isClusterScoped, pluralOf } from "../../kube/names.js";
+import type { KubeEvent, KubeObject } from "../../kube/objects.js";
+import { eventShelf, objectShelf, type Shelf } from "../../kube/shelf.js";
+import { type Answer, known } from "../cluster/answers.js";
+import type { Cluster, ClusterSettings } from "../cluster/cluster.js";
+import type { Dump } from "./dump.js";
+
+const keyOf = ({ group, kind }: GroupKind): string => `${kind.toLowerCase()}.${group}`;
+
+/** A dump, asked as a cluster is. Its clock stands still. */
+export class SavedCluster implements Cluster {
+  readonly #shelves: Map<string, Shelf<KubeObject>>;
+  readonly #events: Shelf<KubeEvent>;
+
+  constructor(
+    private readonly dump: Dump,
+    readonly settings: ClusterSettings,
+  ) {
+    const byKind = groupBy(dump.objects, (it) => [keyOf(it)]);
+    this.#shelves = new Map([...byKind].map(([key, objects]) => [key, objectShelf(objects)]));
+    this.#events = eventShelf(dump.events);
+  }
+
+  timeOf(time: number): number {
+    return this.dump.time + time - this.settings.scheduler.now();
+  }
+
+  groups(): Answer<readonly string[]> {
+    return known(this.#samples().map(({ group }) => group));
+  }
+
+  resource(kind: GroupKind): Answer<ApiResource | null> {
+    const sample = this.#shelves.get(keyOf(kind))?.all[0];
+    if (!sample && !isBuiltIn(kind.group, kind.kind)) return known(null);
+    const namespaced = sample ? !!sample.metadata.namespace : !isClusterScoped(kind.kind);
+    return known(resourceAt("", kind.group, (sample ?? kind).kind, "", namespaced));
+  }
+
+  spelt(spelling: string): Answer<ApiResource | null> {
+    const isMeant = ({ group, kind }: GroupKind): boolean =>
+      [kind, pluralOf(kind)].some((it) => `${it}.${group}.`.toLowerCase().startsWith(`${spelling.toLowerCase()}.`));
+    const kind = builtInKind(spelling) ?? this.#samples().find(isMeant);
+    return kind ? this.resource(kind) : known(null);
+  }
+
+  objects(resource: ApiResource): Answer<Shelf<KubeObject>> {
+    return known(this.#shelves.get(keyOf(resource)) ?? objectShelf());
+  }
+
+  events(): Answer<Shelf<KubeEvent>> {
+    return known(this.#events);
+  }
+
+  log(): Answer<string> {
+    return { state: "refused", since: 0, error: new InputError("a dump has none") };
+  }
+
+  refresh(): void {}
+
+  close(): void {}
+
+  /** One object of each kind. */
+  #samples(): KubeObject[] {
+    return [...this.#shelves.values()].flatMap(({ all }) => all[0] ?? []);
+  }
+}

@@ -1,0 +1,104 @@
+/** Chooses the objects that `status` judges. */
+
+import { InputError } from "../../core/limits.js";
+import type { Identifier } from "../../kube/identity.js";
+import { entryOf, KINDS } from "../../kube/kinds/index.js";
+import { POD } from "../../kube/kinds/kind.js";
+import type { GroupKind, Operand } from "../../kube/names.js";
+import { pluralOf } from "../../kube/names.js";
+import type { KubeObject } from "../../kube/objects.js";
+import { hasEnded } from "../../kube/objects.js";
+import { someOf } from "../../report/words.js";
+import type { Look } from "../cluster/look.js";
+
+export interface Query {
+  operands: readonly Operand[];
+  /** `""` for all. */
+  namespace: string;
+  /** Whether an object that was not named is wanted. */
+  matches(object: KubeObject): boolean;
+}
+
+export interface Survey {
+  objects: Identifier[];
+  /** Why these may not be all that matters. */
+  doubt?: string;
+}
+
+/** Call it again while the look is pending. Throws an {@link InputError} for a kind that the cluster does not have. */
+export function survey(query: Query, look: Look): Survey {
+  const unseen: GroupKind[] = [];
+  const list = (kind: GroupKind): readonly KubeObject[] => {
+    const troubles = look.troubles.length;
+    const all = look.objects(kind, query.namespace)?.all ?? [];
+    if (look.troubles.length > troubles) unseen.push(kind);
+    return query.namespace
+      ? all.filter(({ metadata }) => metadata.namespace === query.namespace || !metadata.namespace)
+      : all;
+  };
+
+  const { operands, namespace, matches } = query;
+  const named = ([spelling, name]: Operand): Identifier[] => {
+    const resource = look.optional(look.cluster.spelt(spelling), spelling);
+    if (resource === null) throw new InputError(`there is no kind "${spelling}" here`);
+    if (!resource) unseen.push({ group: "", kind: spelling });
+    if (!resource) return [];
+    const { group, kind, namespaced } = resource;
+    const asked = name ? [{ group, kind, name, namespace: namespaced ? namespace : "" }] : [];
+    if (name && namespace) return asked;
+    const found = list(resource).filter((it) => (name ? it.metadata.name === name : matches(it)));
+    return found.length > 0 ? found.map(identify) : asked;
+  };
+
+  const objects =
+    operands.length > 0
+      ? operands.flatMap(named)
+      : outermost(listedKinds(query, look).flatMap(list), matches).map(identify);
+  const doubted = operands.length > 0 ? unseen.length > 0 : isBlind(unseen);
+  return {
+    objects,
+    doubt: doubted ? `${someOf(unseen.map(({ kind }) => pluralOf(kind)))} could not be seen` : undefined,
+  };
+}
+
+/** The kinds that have a health of their own, and that this cluster may have. In a namespace, only those that live in one. */
+function listedKinds({ namespace }: Query, look: Look): GroupKind[] {
+  const groups = look.optional(look.cluster.groups(), "API groups");
+  return KINDS.filter((it) => it.isListed && (it.served || groups?.includes(it.group))).filter(
+    (it) => !namespace || look.cluster.resource(it).value?.namespaced !== false,
+  );
+}
+
+/**
+ * Each match, or its outermost owner among these: a pod is judged as a part of its Deployment. What belongs to an owner
+ * that was not seen stands for itself, unless it is only a leftover.
+ */
+function outermost(objects: readonly KubeObject[], matches: Query["matches"]): KubeObject[] {
+  const byUid = new Map(objects.map((it) => [it.metadata.uid, it]));
+  const topOf = (object: KubeObject): KubeObject => {
+    const chain = new Set([object]);
+    for (const { metadata } of chain) {
+      const owner = metadata.ownerReferences.map(({ uid }) => byUid.get(uid)).find(Boolean);
+      if (owner) chain.add(owner);
+    }
+    return [...chain].at(-1) ?? object;
+  };
+  const tops = new Set(objects.filter(matches).map(topOf));
+  return objects.filter((it) => tops.has(it) && (entryOf(it)?.isListed?.(it) ?? true) && !isLeftover(it));
+}
+
+function isLeftover(object: KubeObject): boolean {
+  const { metadata, spec } = object;
+  const replaced = hasEnded(object) || metadata.deletionTimestamp || spec.replicas === 0;
+  return metadata.ownerReferences.length > 0 && !!replaced;
+}
+
+/** Most trouble shows both in a workload and in its pods, so one of the two is enough. A Deployment may have no pods at all. */
+function isBlind(unseen: readonly GroupKind[]): boolean {
+  const lacks = (kind: string): boolean => unseen.some((it) => it.kind === kind);
+  return lacks("Deployment") || (lacks(POD.kind) && ["StatefulSet", "DaemonSet", "Job"].some(lacks));
+}
+
+function identify({ group, kind, metadata: { name, namespace = "" } }: KubeObject): Identifier {
+  return { group, kind, name, namespace };
+}
