@@ -12,9 +12,9 @@ import { fixture, replayed } from "./support/reports.js";
 const EXPORTS = {
   ".": {
     values:
-      "InputError applierEventSchema decodeApplierLog diffReports fromApplier progrepReportSchema progressReportSchema replayLog shareReports stageReportsSchema summarize toMarkdown toProgrep toProgressReports toRecording toStageReports",
+      "InputError applierEventSchema compileHealthRules decodeApplierLog diffReports fromApplier healthOf progrepReportSchema progressReportSchema replayLog shareReports stageReportsSchema summarize toMarkdown toProgrep toProgressReports toRecording toStageReports",
     types:
-      "ApplierEvent DecodeOptions FromApplierOptions ObjectSummary RootCause Summary Operation Outcome Plan ProgrepReport ProgressOptions ProgressReport ReplayOptions ReportStream StageReports Warning",
+      "ApplierEvent DecodeOptions FromApplierOptions Health HealthOptions HealthRule HealthRules ObjectSummary RootCause Summary Operation Outcome Plan ProgrepReport ProgressOptions ProgressReport ReplayOptions ReportStream StageReports Warning",
   },
   node: {
     values: "readPlan recordTo replayFiles runApplier",

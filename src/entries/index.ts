@@ -1,5 +1,8 @@
 export { InputError } from "../core/limits.js";
 export type { Warning } from "../core/warning.js";
+export { type HealthOptions, healthOf } from "../kube/health/health-of.js";
+export { compileHealthRules, type HealthRule } from "../kube/health/rules.js";
+export type { Health, HealthRules } from "../kube/kinds/kind.js";
 export { type ApplierEvent, applierEventSchema } from "../mapping/event.js";
 export { toMarkdown } from "../outputs/files/markdown.js";
 export { toRecording } from "../outputs/recording/write.js";

@@ -1,4 +1,4 @@
-/** Only what health and causes are judged by is kept of an object. That leaves out data, env and most annotations. */
+/** Only what health and causes are judged by is kept of a built-in object. That leaves out data, env and most annotations. */
 
 import * as z from "zod";
 import { fingerprint } from "../core/text.js";
@@ -91,7 +91,8 @@ const containerStatusSchema = z.object({
 
 const statusSchema = z.object({
   conditions: loose(z.array(conditionSchema)),
-  observedGeneration: number,
+  // Argo Rollouts writes it as a string.
+  observedGeneration: loose(z.union([z.number(), z.string().regex(/^\d+$/).transform(Number)])),
   phase: text,
   reason: text,
   message: text,
@@ -156,6 +157,8 @@ export type ContainerEnd = z.infer<typeof endSchema>;
 export interface KubeObject extends z.infer<typeof objectSchema>, GroupKind {
   /** Fingerprints of its pod template, whole and without the metadata that a restart changes. */
   template?: { whole: number; pod: number };
+  /** All of it, as it was written, for conventions and users' rules. */
+  whole?: Readonly<Record<string, unknown>>;
   /** What earlier sightings of it have shown. */
   past?: Past;
 }
@@ -188,8 +191,11 @@ export interface KubeEvent
   time: number;
 }
 
-/** The items of a list do not say their own kind. Never throws. */
-export function readObject(object: unknown, { group, kind }: GroupKind): KubeObject {
+/**
+ * The items of a list do not say their own kind. Never throws. A custom resource is also kept whole, and with
+ * `keepWhole` so is anything else but a Secret.
+ */
+export function readObject(object: unknown, { group, kind }: GroupKind, keepWhole = false): KubeObject {
   const { metadata, spec, status, volumeBindingMode, revision } = Object(object);
   const read: KubeObject = {
     ...objectSchema.parse({ metadata, spec, status, volumeBindingMode, revision }),
@@ -201,7 +207,19 @@ export function readObject(object: unknown, { group, kind }: GroupKind): KubeObj
       whole: fingerprint(JSON.stringify(spec.template)),
       pod: fingerprint(JSON.stringify(spec.template.spec)),
     };
+  if (keepWhole ? !isSecret(read) : !isBuiltIn(group, kind)) read.whole = withoutCopies(Object(object));
   return read;
+}
+
+export function isSecret({ group, kind }: GroupKind): boolean {
+  return group === "" && kind.toLowerCase() === "secret";
+}
+
+/** Leaves out the two bulky parts that only repeat the rest. */
+function withoutCopies(object: Record<string, unknown>): Record<string, unknown> {
+  const { managedFields: _fields, ...metadata } = Object(object.metadata);
+  const { "kubectl.kubernetes.io/last-applied-configuration": _applied, ...annotations } = Object(metadata.annotations);
+  return { ...object, metadata: { ...metadata, ...(metadata.annotations && { annotations }) } };
 }
 
 export function readSpec(spec: unknown): Spec {
@@ -240,6 +258,12 @@ export function createdAt({ metadata }: KubeObject): number {
 export function changedAt(object: KubeObject): number {
   const writes = object.metadata.managedFields.filter(({ subresource }) => !subresource);
   return Math.max(createdAt(object), ...writes.map(({ time }) => millisOf(time)));
+}
+
+/** When its status was last written, in milliseconds, to the second. 0 if that is not known. */
+export function reportedAt({ metadata }: KubeObject): number {
+  const writes = metadata.managedFields.filter(({ subresource }) => subresource === "status");
+  return Math.max(0, ...writes.map(({ time }) => millisOf(time)));
 }
 
 /** Whether its controller has yet to see its latest spec. Its status and its pods are then those of the one before. */

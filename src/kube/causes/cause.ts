@@ -3,10 +3,12 @@
 import { plural } from "../../core/text.js";
 import type { Condition } from "../api.js";
 import { conditionOf } from "../api.js";
+import { byConvention } from "../kinds/conventions/index.js";
 import { entryOf, standingOf } from "../kinds/index.js";
+import type { HealthRules } from "../kinds/kind.js";
 import { CLAIM, conditionWith, podsOwnedBy } from "../kinds/kind.js";
 import type { KubeEvent, KubeObject } from "../objects.js";
-import { changedAt, createdAt, hasEnded, isBehind, millisOf } from "../objects.js";
+import { changedAt, createdAt, hasEnded, isBehind, millisOf, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsOf } from "../surroundings.js";
 import type { Finding } from "./finding.js";
@@ -18,15 +20,16 @@ import { claimEvent } from "./scheduling.js";
 const EVICTION_MS = 5 * 60_000;
 
 /** Why an object is not ready, if the cluster says. */
-export function causeOf(object: KubeObject, around: Surroundings): Finding | undefined {
-  if (isBehind(object)) return deletionCause(object);
+export function causeOf(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
+  if (isBehind(object)) return deletionCause(object) ?? (object.whole && statusCause(object, around, rules));
   const entry = entryOf(object);
   const pods = entry?.podsOf?.(object, around);
-  if (!pods) return deletionCause(object) ?? conditionCause(object, around) ?? eventCause(object, around);
+  if (!pods) return deletionCause(object) ?? statusCause(object, around, rules) ?? eventCause(object, around);
 
   const ofPods = podsCause(object, pods, around) ?? creationCause(entry?.makerOf?.(object, around) ?? object, around);
   const ending = endingOf(object);
-  if (!ending) return ofPods ?? deletionCause(object) ?? pauseCause(object, around);
+  const ownCause = rules?.covers(object) ? statusCause : pauseCause;
+  if (!ending) return ofPods ?? deletionCause(object) ?? ownCause(object, around, rules);
   // That is a result, and its pods say of what.
   const message = [ending.message, ofPods && `${ofPods.reason}: ${ofPods.message}`].filter(Boolean).join("; ");
   return {
@@ -131,24 +134,18 @@ function isRecent({ lastTransitionTime }: Condition, { since }: Surroundings): b
   return !lastTransitionTime || millisOf(lastTransitionTime) >= since;
 }
 
-function conditionCause(object: KubeObject, around: Surroundings): Finding | undefined {
-  const current =
-    object.status.conditions?.filter(
-      (it) => (it.observedGeneration ?? Infinity) >= (object.metadata.generation ?? 0),
-    ) ?? [];
-  const stalled = current.find((it) => it.type === "Stalled" && it.status === "True");
-  const failing =
-    stalled ??
-    current.find((it) => it.status === "True" && /Failed|Failure|Error|Degraded/.test(it.type)) ??
-    current.find(
-      (it) =>
-        it.status === "False" &&
-        /^(?:Ready|Available|Synced|Healthy|Established|NamesAccepted|Accepted|Programmed)$/.test(it.type),
-    );
-  if (!failing) return undefined;
-  const message = failing.message ?? `${failing.type} is ${failing.status}`;
-  const hopeless = failing === stalled && isRecent(stalled, around);
-  return { reason: failing.reason ?? failing.type, message, source: object, hopeless };
+/** What its own status says is wrong. One that is merely on its way has no cause here. */
+function statusCause(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
+  const standing = standingOf(object, around, rules);
+  if (standing.state === "Ready") return undefined;
+  const hasFailed = standing.state === "Failed";
+  // The rules for built-in kinds do not tell trouble from work.
+  const told = standing.trouble || object.whole ? standing : byConvention(object);
+  if (!told.trouble && !(hasFailed && object.whole)) return undefined;
+  const { reason, message, trouble } = told;
+  // A phase has no time of its own.
+  const since = trouble?.since ?? (reportedAt(object) || Infinity);
+  return { reason, message, source: object, hopeless: hasFailed && since >= around.since };
 }
 
 function eventCause(object: KubeObject, around: Surroundings): Finding | undefined {

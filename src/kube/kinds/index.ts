@@ -1,15 +1,17 @@
-import { conditionOf, explain } from "../api.js";
+import { explain } from "../api.js";
 import type { GroupKind } from "../names.js";
 import { isBuiltIn } from "../names.js";
 import type { KubeObject } from "../objects.js";
 import { isBehind } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
+import { byConvention } from "./conventions/index.js";
 import { INFRASTRUCTURE } from "./infrastructure.js";
-import type { Kind, Standing } from "./kind.js";
+import type { HealthRules, Kind, Standing } from "./kind.js";
 import { failed, READY, waiting } from "./kind.js";
+import { OPERATORS, unlistedHealth } from "./operators.js";
 import { WORKLOADS } from "./workloads.js";
 
-export const KINDS: readonly Kind[] = [...WORKLOADS, ...INFRASTRUCTURE];
+export const KINDS: readonly Kind[] = [...WORKLOADS, ...INFRASTRUCTURE, ...OPERATORS];
 
 /** Text logs lose a kind's letter case, and `extensions` is the old name of `apps`. */
 const keyOf = ({ group, kind }: GroupKind): string =>
@@ -31,20 +33,38 @@ export function isWorkload(kind: GroupKind): boolean {
   return !!(entry?.owns ?? entry?.podsOf);
 }
 
-/** How an object stands, by the rule for its kind or else by its conditions. */
-export function standingOf(object: KubeObject, around: Surroundings): Standing {
-  const { metadata, status } = object;
+/** How an object stands: by the user's rule for its kind, or else by ours, or else by the conventions. */
+export function standingOf(object: KubeObject, around: Surroundings, rules?: HealthRules): Standing {
+  if (rules?.covers(object)) return unlessBehind(object, byUsersRule(object, rules));
   if (isAlwaysReady(object)) return READY;
-  if (isBehind(object))
-    return waiting(`Its controller has seen generation ${status.observedGeneration}, not ${metadata.generation}`);
-  const flagged = status.conditions?.find(
-    (it) => it.status === "True" && (it.type === "Reconciling" || it.type === "Stalled"),
+  const rule = entryOf(object)?.health ?? unlistedHealth;
+  if (isBuiltIn(object.group, object.kind))
+    return unlessBehind(object, flagged(object) ?? rule(object, around) ?? READY);
+  // Its controller passes it over, and may never see its latest spec.
+  if (object.spec.suspend)
+    return { ...READY, reason: "Suspended", caveat: "is suspended, so nothing acts on its spec" };
+  return unlessBehind(object, rule(object, around) ?? READY);
+}
+
+/** A rule says only which state holds. The status may say why. */
+function byUsersRule(object: KubeObject, rules: HealthRules): Standing {
+  const health = rules.judge(object, object.whole ?? {});
+  if (health.state === "Ready" || health.reason === "RuleError") return health;
+  const told = byConvention(object);
+  return told.trouble ? { ...told, state: health.state } : health;
+}
+
+/** kstatus gives these two conditions the last word on any kind. */
+function flagged({ status }: KubeObject): Standing | undefined {
+  const found = status.conditions?.find((it) => it.status === "True" && /^(?:Reconciling|Stalled)$/.test(it.type));
+  return found && (found.type === "Stalled" ? failed : waiting)(explain(found), found.reason);
+}
+
+/** Trouble is still told: Flux, for one, counts a generation as observed only once it has worked. */
+function unlessBehind(object: KubeObject, standing: Standing): Standing {
+  if (!isBehind(object)) return standing;
+  if (standing.trouble) return { ...standing, state: "Progressing" };
+  return waiting(
+    `Its controller has seen generation ${object.status.observedGeneration}, not ${object.metadata.generation}`,
   );
-  if (flagged) return (flagged.type === "Stalled" ? failed : waiting)(explain(flagged), flagged.reason);
-  const rule = entryOf(object)?.health;
-  if (rule) return rule(object, around) ?? READY;
-  const ready = conditionOf(status.conditions, "Ready");
-  if ((ready?.observedGeneration ?? Infinity) < (metadata.generation ?? 0))
-    return waiting("Its controller has not seen its latest spec");
-  return ready && ready.status !== "True" ? waiting(explain(ready), ready.reason) : READY;
 }

@@ -11,11 +11,24 @@ export interface Health {
   state: "Ready" | "Progressing" | "Failed" | "Unknown";
   /** In a word, mostly Kubernetes' or its controller's own. */
   reason: string;
+  /** In a sentence. Mostly empty when it is ready. */
   message: string;
 }
 
-/** `caveat`: what a reader should know although it is ready, in words that follow its name. */
-export type Standing = Health & { caveat?: string };
+export interface Standing extends Health {
+  /** What a reader should know although it is ready, in words that follow its name. */
+  caveat?: string;
+  /** Given if the reason is something wrong, and not just work still to do. `since` is in milliseconds. */
+  trouble?: { since?: number };
+}
+
+/** A user's own rules, from `compileHealthRules`. */
+export interface HealthRules {
+  /** Whether there is a rule for this kind. The core group is `""`. */
+  covers(kind: { group: string; kind: string }): boolean;
+  /** What that rule alone says of an object. `healthOf` also looks at its generation, and cleans the message. */
+  judge(kind: { group: string; kind: string }, object: object): Health;
+}
 
 /** All that is known of one kind. A built-in kind that has no entry is ready as soon as it exists. */
 export interface Kind extends GroupKind {
@@ -50,6 +63,11 @@ export function waiting(message: string, reason = "Progressing"): Health {
 
 export function failed(message: string, reason = "Failed"): Health {
   return { state: "Failed", reason, message };
+}
+
+/** Something is wrong, but its controller goes on trying. */
+export function troubled(message: string, reason: string): Standing {
+  return { ...waiting(message || reason, reason), trouble: {} };
 }
 
 /** The first of some counts that falls short. */

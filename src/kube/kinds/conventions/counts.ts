@@ -1,0 +1,38 @@
+/** Counts of replicas, instances, nodes and the like. */
+
+import type { Spec } from "../../objects.js";
+import type { Fields } from "./fields.js";
+import type { Sign } from "./sign.js";
+import { wordsOf } from "./words.js";
+
+const UNIT = "(?:replicas?|instances|nodes|members|pods|machines)";
+const WANTED = new RegExp(`^(?:desired|expected)(?: ${UNIT}| number scheduled)?$`);
+const PRESENT = new RegExp(`^(?:total )?${UNIT}$|^size$`);
+const READY = new RegExp(
+  `^(?:number |current )?(?:ready|available|healthy)(?: ${UNIT})?$|^${UNIT} (?:ready|available)$`,
+);
+const UPDATED = /^(?:updated|up to date) (?:replicas|number scheduled)$/;
+
+export function countSigns(status: Fields, spec: Spec): Sign[] {
+  const counts = Object.entries(status).filter((it): it is [string, number] => typeof it[1] === "number");
+  const like = (words: RegExp) => counts.filter(([key]) => words.test(wordsOf(key)));
+  const want = like(WANTED)[0]?.[1] ?? spec.replicas ?? like(PRESENT)[0]?.[1];
+  if (want === undefined) return [];
+
+  const [ready, updated] = [like(READY), like(UPDATED)];
+  // Go leaves out a count of 0.
+  if (ready.length === 0 && (updated.length > 0 || status.unavailableReplicas)) ready.push(["readyReplicas", 0]);
+  // A pause or a partition keeps some replicas on the old template.
+  const mayKeepOld =
+    spec.paused || spec.updateStrategy?.type === "OnDelete" || spec.updateStrategy?.rollingUpdate?.partition;
+  const { expectedUpdatedReplicas: expected } = status;
+  const toUpdate = typeof expected === "number" ? expected : Math.max(want, like(/^replicas$/)[0]?.[1] ?? 0);
+  return [
+    ...(mayKeepOld ? [] : updated).map(([key, count]) => compare(key, count, toUpdate)),
+    ...ready.map(([key, count]) => compare(key, count, want)),
+  ];
+}
+
+function compare(key: string, count: number, want: number): Sign {
+  return { level: count < want ? "working" : "good", reason: "Progressing", message: `${key}: ${count}/${want}` };
+}

@@ -1,0 +1,67 @@
+/** Fields that say in a word how an object stands: `phase: Failed`, `healthy: false`, `error: …`. */
+
+import type { Fields } from "./fields.js";
+import { entriesLike, textAt } from "./fields.js";
+import type { Sign } from "./sign.js";
+import { toneOf, wordsOf } from "./words.js";
+
+/** Keys that speak for the whole object, and those that may be about a part of it, as `backupStatus` is. */
+const MAIN = /^(?:(?:current|overall|printable|health|cluster) )?(?:phase|state|status|health)$|^compliant$/;
+const LESSER = /^(?!desired|target|previous|last).*\b(?:phase|state|status|health|stage|result)$/;
+const FLAG = /^(?:is )?(?:ready|healthy|available|synced|valid|success|succeeded|successful)(?: to use)?$/;
+const ERROR = /^(?:\w+ )?errors?$|^(?:error|failure) (?:message|msg|reason)$/;
+/** `Error` and `Degraded` are left out: controllers mostly go on trying in those. */
+const FINAL = /^(?:failed|aborted|rejected|invalid|fatal|cancell?ed)$/;
+
+const LEVELS = { good: "good", idle: "idle", busy: "working", lacking: "working", bad: "trouble" } as const;
+
+/** `runsToEnd`: for this kind, `Running` means not yet done. */
+export function mainSigns(status: Fields, runsToEnd: boolean): Sign[] {
+  const flags = entriesLike(status, FLAG).flatMap(([key, value]): Sign[] =>
+    typeof value === "boolean"
+      ? [{ level: value ? "good" : "working", reason: "Progressing", message: messageOf(status) || `${key} is false` }]
+      : [],
+  );
+  const phases = phaseSigns(status, MAIN).map((it): Sign => {
+    const words = wordsOf(it.reason);
+    if (FINAL.test(words)) return { ...it, level: "fatal" };
+    return runsToEnd && /^(?:running|active|started|created)$/.test(words) ? { ...it, level: "working" } : it;
+  });
+  return [...phases, ...flags];
+}
+
+/** What only counts where nothing speaks for the whole object. It is never fatal. */
+export function lesserSigns(part: Fields): Sign[] {
+  return phaseSigns(part, LESSER).filter(({ level }) => level !== "idle");
+}
+
+export function errorSigns(status: Fields): Sign[] {
+  return entriesLike(status, ERROR).flatMap(([, value]): Sign[] => {
+    const [first] = [value].flat();
+    const message = textAt(first) || textAt(first, "message");
+    return message ? [{ level: "trouble", reason: "Error", message }] : [];
+  });
+}
+
+function phaseSigns(fields: Fields, keys: RegExp): Sign[] {
+  return entriesLike(fields, keys).flatMap(([key, value]): Sign[] => {
+    const text = textAt(value);
+    const tone = /^warning$/i.test(text) ? "bad" : toneOf(text);
+    if (!tone) return [];
+    const isWord = /^[\w-]{1,64}$/.test(text);
+    const said = messageOf(fields);
+    const message = isWord ? said : [text, said].filter(Boolean).join(": ");
+    return [
+      {
+        level: LEVELS[tone],
+        reason: isWord ? text : tone === "bad" ? "Error" : "Progressing",
+        message: message || (/health/i.test(key) ? `${key} is ${text}` : ""),
+      },
+    ];
+  });
+}
+
+function messageOf(fields: Fields): string {
+  const texts = entriesLike(fields, /\b(?:message|msg|reason|description)$/).map(([, value]) => textAt(value));
+  return texts.reduce((longest, it) => (it.length > longest.length ? it : longest), "");
+}

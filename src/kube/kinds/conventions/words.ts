@@ -1,0 +1,79 @@
+/** What operators mean by the words of their phases, reasons and condition types. */
+
+/**
+ * - `good`: `Ready`, `AtLatestKnown`, `Cluster in healthy state`
+ * - `lacking`: no more than the want of that, as in `NotReady`, `Unavailable`, `OutOfSync`
+ * - `busy`: `Pending`, `ScalingUp`, `IN_PROGRESS`
+ * - `idle`: at rest on purpose, as in `Paused`, `NotRequired`
+ * - `bad`: `InstallFailed`, `HEALTH_ERR`, `NotFound`
+ */
+export type Tone = "good" | "lacking" | "busy" | "idle" | "bad";
+
+const anyWord = (words: string): string => `\\b(?:${words.trim().split(/\s+/).join("|")})\\b`;
+
+const GOOD = anyWord(`
+  ready readiness healthy available running active succeeded succeed success successful successfully complete completed
+  finished done ok okay green good normal stable steady online up alive live operational serving listening streaming
+  watching passing passed bound established synced synchronized synchronised sync deployed installed provisioned
+  reconciled applied created updated upgraded exists exist present accepted admitted approved programmed valid validated
+  verified compliant initialized initialised configured connected reachable issued registered resolved published
+  promoted released attached assigned allocated loaded started launched processed propagated satisfied fulfilled
+  uptodate latest enforced imported restored happy`);
+
+const BAD = anyWord(`
+  fail\\w* err errors? errored invalid degraded unhealthy rejected denied refused forbidden unauthori[sz]ed aborted
+  stalled stuck blocked terminal fatal broken crash\\w* backoff timeout timedout exceeded exhausted expired revoked
+  missing lost red offline unreachable conflict\\w* exception panic unable cannot could\\snot unsupported insufficient
+  mismatch\\w* fault\\w* critical unschedulable unrecoverable irrecoverable cancell?ed violat\\w+ misconfig\\w+ bad
+  malformed incompatible inconclusive noncompliant unresolv\\w+ unsatisf\\w+ unsuccessful oom\\w* evicted killed dead
+  corrupt\\w* disconnected problems? abnormal outage ^down timed\\sout back\\soff rolled\\sback notfound`);
+
+const BUSY = anyWord(`
+  \\w{2,}ing progress inprogress wait await init initial new submitted queued requested unknown yellow warn retry
+  needed needs required requires partial partially incomplete outdated stale ^scheduled`);
+
+const IDLE = anyWord("paused suspended stopped halted hibernat\\w+ disabled skipped ignored unmanaged idle standby");
+
+const NOT = "\\b(?:not|non|no|never|out of)\\b";
+/** These deny what no waiting will bring, unlike `NotReady`. */
+const REFUSED = anyWord(
+  "found exists? accepted admitted allowed permitted authori[sz]ed supported valid compliant match\\w* such reachable",
+);
+
+/** The first that matches decides. */
+const TONES: readonly (readonly [Tone, RegExp])[] = (
+  [
+    ["good", `\\b(?:no|not|without|0) (?:\\w+ )?(?:${BAD}|warnings?)`],
+    ["idle", `${NOT} (?:\\w+ )?${anyWord("required needed applicable enabled requested used")}`],
+    ["bad", `${BAD}|${NOT} (?:been |be )?${REFUSED}`],
+    ["lacking", `${NOT}.*${GOOD}|\\b(?:un|in|not)${GOOD.slice(2)}|\\bpartially ${GOOD}`],
+    ["idle", IDLE],
+    // `ProvisioningSucceeded` is over, and `Running` is no step on the way. `ScalingUp` and `RunningUpgrade` are.
+    [
+      "good",
+      `^(?!wait|await|pending)(?:\\w+ ){0,3}${anyWord("succeeded success successful completed? finished done")}$`,
+    ],
+    ["good", `^(?!wait|await|pending)\\w+ing (?:\\w+ )?${anyWord("ready healthy available active \\w+ed")}$`],
+    ["busy", `(?!${GOOD}|\\w*thing\\b)${BUSY}|^running (?:upgrade|install|reconcil|migrat)`],
+    ["good", GOOD],
+  ] as const
+).map(([tone, pattern]) => [tone, new RegExp(pattern)]);
+
+/** Enough for any phase or reason, and for the start of a message. */
+const MAX_LENGTH = 300;
+
+/** `ACK.ResourceSynced`, `resource_synced` and `Resource synced` all end in `resource synced`. */
+export function wordsOf(text: string): string {
+  return text
+    .slice(0, MAX_LENGTH)
+    .replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, " ")
+    .toLowerCase()
+    .replace(/n't\b/g, " not")
+    .replace(/[^a-z\d]+/g, " ")
+    .trim();
+}
+
+export function toneOf(text: string): Tone | undefined {
+  const words = wordsOf(text);
+  return TONES.find(([, pattern]) => pattern.test(words))?.[0];
+}
