@@ -3,7 +3,7 @@ import { sameOperation } from "../report/diff.js";
 import { isFinished, isOnObject, planOf } from "../report/operation.js";
 import { flawOf } from "../report/standing.js";
 import { addOperation, listUntouched, setFacts } from "./graph.js";
-import type { Close, Key, Open, PlanChange, Step } from "./model/change.js";
+import type { Close, DatedChange, Key, Open, PlanChange, Step } from "./model/change.js";
 import { draftOf, planEntries, positionOf, type ReportOptions, type State } from "./model/state.js";
 import { advance, finishStage, startNext, startStage } from "./progress.js";
 import { restore } from "./restore.js";
@@ -54,7 +54,8 @@ function keepUnchanged(draft: State, { operations }: State): void {
   if (!changed) draft.operations = operations;
 }
 
-function applyChange(draft: State, change: PlanChange, time: string | undefined, options: ReportOptions): void {
+function applyChange(draft: State, change: DatedChange, now: string | undefined, options: ReportOptions): void {
+  const time = change.time ?? now;
   switch (change.kind) {
     case "update":
       advance(draft, positionOf(draft, change.key), change.progress, time, options);
@@ -98,8 +99,8 @@ function applyChange(draft: State, change: PlanChange, time: string | undefined,
       clearOnOpen(draft);
       break;
     case "close":
-      if (!draft.hold || change.forced) release(draft, { ...change, time: change.time ?? time }, options);
-      else draft.hold = { ...draft.hold, close: { ...change, time: change.time ?? time } };
+      if (!draft.hold || change.forced) release(draft, { ...change, time }, options);
+      else draft.hold = { ...draft.hold, close: { ...change, time } };
       break;
     case "hold":
       draft.hold = {};

@@ -1,7 +1,7 @@
 import type { ObjectRef } from "../kube/identity.js";
 import { NO_OBJECT, operationId, stageId } from "../report/operation.js";
 import type { OperationType } from "../report/schema.js";
-import type { Key, PlanChange, Progress, Step } from "./model/change.js";
+import type { DatedChange, Key, PlanChange, Progress, Step } from "./model/change.js";
 
 /** Where an operation goes in the graph, and its verb if it has one. */
 interface Place {
@@ -13,7 +13,7 @@ interface Place {
 
 /** How a source speaks to the reducer: it gathers changes, gives operations their ids and keys, and emits steps. */
 export class PlanWriter {
-  #changes: PlanChange[] | undefined;
+  #changes: DatedChange[] | undefined;
   #lastKey = 0;
 
   constructor(private readonly emit: (step: Step) => void) {}
@@ -33,6 +33,13 @@ export class PlanWriter {
     if (change.kind === "open") this.#lastKey = 0;
     if (this.#changes) this.#changes.push(change);
     else this.#changes = [change];
+  }
+
+  /** Dates the changes that `work` writes at `time`, if that is known, and not at the time of their step. */
+  backdate(time: string | undefined, work: () => void): void {
+    const from = this.#changes?.length ?? 0;
+    work();
+    if (time) for (const change of this.#changes?.slice(from) ?? []) change.time ??= time;
   }
 
   update(key: Key, progress: Progress): void {

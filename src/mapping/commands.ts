@@ -7,6 +7,8 @@ export class Commands {
   current: Command | undefined;
   scope: Scope | undefined;
   dryRun = false;
+  /** When the current one began, if the log shows that. */
+  startedAt: string | undefined;
   /** Counts the echoed commands so far. */
   number = 0;
   readonly #succeeded: Command[] = [];
@@ -14,11 +16,12 @@ export class Commands {
   #deleting = false;
   #failed = false;
 
-  begin({ command, scope, dryRun = false }: EventOf<"command">): void {
+  begin({ command, scope, dryRun = false, time }: EventOf<"command">): void {
     if (this.current && !this.#failed) this.#succeeded.push(this.current);
     this.current = command && { ...command, scope };
     this.scope = scope;
     this.dryRun = dryRun;
+    this.startedAt = time;
     this.number++;
     this.#objects = [];
     this.#failed = false;

@@ -105,7 +105,8 @@ export class Ending {
     const { bounds, commands } = run;
     if (!this.closed) {
       run.open();
-      if (!bounds.traits.marksGroups && bounds.ended && !run.waits.some("Progressing")) run.stages.finish();
+      if (!bounds.traits.marksGroups && bounds.ended && !run.waits.some("Progressing"))
+        run.plan.backdate(this.time, () => run.stages.finish());
       run.stages.abandon();
       run.noShows.settle(bounds);
       if (!this.checkedLater) run.waits.reportLateNews();

@@ -88,6 +88,7 @@ export class GroupMapper implements RunMapper {
     const run = this.#run;
     const ending = this.#ending;
     const { carried, bounds } = this;
+    run.previousTime = ending.time;
     ending.time = time;
     if (run.nextCommand && event.type !== "start") this.#beginCommand(run.nextCommand);
     bounds.note(event);

@@ -20,6 +20,8 @@ export class Run {
   readonly actions = new Actions(this);
   readonly noShows: NoShows;
   dryRun = false;
+  /** The time of the event before the one that is being mapped. */
+  previousTime: string | undefined;
   #opened = false;
   /** The objects that have had a status since the latest apply, prune or delete. */
   readonly #polled = new Set<Member>();
@@ -119,9 +121,13 @@ export class Run {
     const over = groupName ? this.stages.hasRun(groupName) : this.stages.current?.action === "Wait";
     if (over && !this.stages.isCurrent("Wait", groupName)) return;
     this.waits.explicit = true;
-    this.enter("Wait", groupName, traits);
-    if (this.waits.group)
-      this.waits.onWait(this.waits.group, event, this.commands.scope).command = this.commands.number;
+    // `kubectl wait` is silent until it ends, so the stage before it was over long ago, and it began at its echo.
+    const { scope, number, startedAt } = this.commands;
+    const since = traits.waitsByName && startedAt;
+    if (traits.waitsByName && !this.stages.isCurrent("Wait", groupName))
+      this.plan.backdate(this.previousTime, () => this.stages.finish());
+    this.plan.backdate(since, () => this.enter("Wait", groupName, traits));
+    if (this.waits.group) this.waits.onWait(this.waits.group, event, scope, since).command = number;
   }
 
   #onStatus(event: EventOf<"status">): void {

@@ -86,8 +86,9 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
     return {
       next(event) {
         if (event.type === "command") {
-          command = event;
-          groups?.expect(event);
+          // One listing can echo several commands, each of which starts only after the output of the one before.
+          command = { ...event, time: notBefore(readTime(event.time), time) };
+          groups?.expect(command);
           return;
         }
         if (event.type === "warning") {
@@ -115,4 +116,8 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
       },
     };
   });
+}
+
+function notBefore(time: string | undefined, earliest: string | undefined): string | undefined {
+  return time && earliest && Date.parse(time) < Date.parse(earliest) ? earliest : time;
 }

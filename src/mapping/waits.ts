@@ -47,8 +47,13 @@ export class Waits {
     return group;
   }
 
-  /** Returns the object that the event was taken to be about. */
-  onWait(group: WaitGroup, { identifier, operation, message, verb }: EventOf<"wait">, scope?: Scope): Member {
+  /** Returns the object that the event was taken to be about. `since`: when its wait began, if that was earlier. */
+  onWait(
+    group: WaitGroup,
+    { identifier, operation, message, verb }: EventOf<"wait">,
+    scope?: Scope,
+    since?: string,
+  ): Member {
     const guess = identifier.name === "" ? this.roster.onlyWorkload(identifier.kind) : undefined;
     const namesakes = guess?.namesakes ?? this.roster.namesakes(identifier);
     const known = guess ?? namesakes.find(identifier);
@@ -61,7 +66,7 @@ export class Waits {
     member.waitVerb = verb;
     if (verb === "wait --for=delete") member.removal = true;
     group.distrustStatuses(member);
-    group.join(member);
+    this.plan.backdate(since, () => group.join(member));
     if (member.waitStatus === "Canceled" && operation !== "Failed" && operation !== "Timeout") return member;
 
     let progress: Progress = WAIT_RESULTS[operation];

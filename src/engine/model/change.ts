@@ -160,10 +160,13 @@ export type PlanChange =
   | Close
   | SecondSourceChange;
 
+/** A change with a `time` happened before the input that revealed it, as a wait begins before its result is printed. */
+export type DatedChange = PlanChange & { time?: string };
+
 /** The changes that one piece of input caused. A step gives at most one report. */
 export interface Step {
   time: string | undefined;
-  changes: PlanChange[];
+  changes: DatedChange[];
   /** Names a source that runs beside the main one, such as one call of a script, and has plans of its own. From 1. */
   side?: number;
 }

@@ -42,6 +42,8 @@ export interface Suspect extends Omit<CommandLine, "scope"> {
   targets: string[] | undefined;
   /** Whether `|| true` follows it. */
   tolerated: boolean;
+  /** The time of its echo, unless another program ran between that and its start. */
+  echoedAt?: string;
 }
 
 /** How to read a tool's command lines. */

@@ -42,8 +42,9 @@ const RULES_3: Rule[] = [
     /^Created a new (\w+) called "(.+)" in ?(\S*)$/,
     (kind, name, namespace) => object("Created", kind, name, namespace),
   ],
-  [/^Patch (\w+) "(.+)" in namespace ?(\S*)$/, (kind, name, namespace) => object("Configured", kind, name, namespace)],
-  [/^Replaced "(.+)" with kind \w+ for kind (\w+)$/, (name, kind) => object("Configured", kind, name)],
+  // Helm 3 sends a patch even for most objects that it does not change, and `--force` replaces them all.
+  [/^Patch (\w+) "(.+)" in namespace ?(\S*)$/, (kind, name, namespace) => object("Successful", kind, name, namespace)],
+  [/^Replaced "(.+)" with kind \w+ for kind (\w+)$/, (name, kind) => object("Successful", kind, name)],
   [/^Looks like there are no changes for (\w+) "(.+)"$/, (kind, name) => object("Unchanged", kind, name)],
   [
     /^Deleting (\w+) "(.+)" in namespace (\S*)\.\.\.$/,

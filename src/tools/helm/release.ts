@@ -58,7 +58,9 @@ export class Release implements RunMapper {
     this.#tasks = new ReleasePlan(plan);
     plan.write({ kind: "open", planned: false, unannounced: true, ...this.#facts });
     this.#key = plan.add(TYPES[this.#verb], this.#scope.release ?? "release", { verb: HELM_VERBS[this.#verb] });
-    plan.update(this.#key, { status: "Progressing" });
+    // Without `--debug`, Helm's first line is its result.
+    const since = first.step === "begin" ? undefined : command?.time;
+    plan.backdate(since, () => plan.update(this.#key, { status: "Progressing" }));
   }
 
   get #facts() {
@@ -87,19 +89,20 @@ export class Release implements RunMapper {
     return step === "begin" && (other || (this.#state === "running" && verb !== this.#verb));
   }
 
-  map(event: ApplierEvent): void {
+  map(event: ApplierEvent, time: string | undefined): void {
     if (event.type === "exit") this.#onExit(event);
     if (event.type === "malformed") this.doubt ??= event.message ?? DOUBTS.unreadable;
     if (event.type !== "release") return;
     const { step, identifier, error = "" } = event;
-    if (step === "failed") this.#fail(error);
+    // Helm 3 dates its debug lines but not its result, which then takes the time of the last of them.
+    if (step === "failed") this.plan.backdate(time, () => this.#fail(error));
     if (this.#state !== "running") return;
     if (step === "plan") this.#layOut(event.stages ?? []);
     if (step === "hook" && identifier) this.#onHook(identifier, event.message);
     if (step === "object") this.#onObject(event);
     if (step === "waiting") this.#onWaiting(event);
     if (step === "ready") this.#onReady();
-    if (step === "done") this.#succeed(event);
+    if (step === "done") this.plan.backdate(time, () => this.#succeed(event));
     if (step === "failing") {
       this.#state = "failing";
       // At once, so that the waits keep the causes that a rollback is about to remove.

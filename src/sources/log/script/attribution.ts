@@ -30,6 +30,7 @@ export function commandEvent(suspects: readonly Suspect[], context: string | und
   const [only] = suspects.every((it) => isSame(it, suspects[0])) ? suspects : [];
   return {
     type: "command",
+    ...(only?.echoedAt && { time: suspects.at(-1)?.echoedAt }),
     command: only && { tool: only.tool, verb: only.retriedAs ?? only.verb, targets: only.targets },
     scope: suspects.length === 0 && context ? { context } : sharedScope(suspects),
     dryRun: suspects.length > 0 && suspects.every(({ dryRun }) => dryRun),

@@ -88,10 +88,10 @@ export class ScriptReader {
     this.#script.noteText(text);
   }
 
-  noteEcho(echo: Echo, { origin }: Entry): void {
+  noteEcho(echo: Echo, entry: Entry): void {
     this.#held.noteEcho(/^(?:true|:)$/.test(echo.commands[0]?.words[0] ?? ""));
-    this.#script.noteEcho(echo);
-    this.#echoOrigin = origin;
+    this.#script.noteEcho(echo, timeOfEntry(entry));
+    this.#echoOrigin = entry.origin;
     this.#adjacent = this.#script.errorSuspects.some((it) => it?.acts);
     // The script goes on, even if this command prints nothing.
     if (this.#adjacent && this.#script.traced) this.#held.settle("work");

@@ -41,7 +41,7 @@ export class Script {
     return piped && !this.#lastLine.some((it) => it?.acts) ? [piped] : this.#lastLine;
   }
 
-  noteEcho({ commands, style }: Echo): void {
+  noteEcho({ commands, style }: Echo, time?: string): void {
     const traced = style === "traced";
     if (style === "step") this.#folders = new Folders();
     const fresh = !this.#rowIsOpen || style === "step" || traced !== this.traced;
@@ -52,6 +52,9 @@ export class Script {
     this.traced = traced;
     this.answered = false;
     const line = commands.flatMap(({ words, tolerated }) => this.#read(words, tolerated));
+    // If another program is listed first, it runs for an unknown time between the echo and the command.
+    for (const [i, it] of line.entries())
+      if (it && ![...(traced ? [] : this.#row), ...line.slice(0, i)].includes(undefined)) it.echoedAt = time;
     // A step's title repeats its first line.
     const repeated = !traced && line.length === this.#row.length && line.every((it, i) => isSame(it, this.#row[i]));
     if (!repeated && line.length > 0)
