@@ -1,6 +1,6 @@
 /** Every output is drawn from one summary, so all must give the same verdict and the same causes. */
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
@@ -8,7 +8,7 @@ import { summarize, toMarkdown } from "kube-progress";
 import MarkdownIt from "markdown-it";
 import { SaxesParser } from "saxes";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { cli, ROOT, SOON, scratch, start, startCli } from "./support/cli.js";
+import { cli, jsonLines, ROOT, SOON, scratch, start, startCli } from "./support/cli.js";
 import { apply, applyAndWait, error, group, id, run, timed } from "./support/events.js";
 import { asKptJson } from "./support/generated.js";
 import { finalOf, fixture, fixturePath, replayed } from "./support/reports.js";
@@ -128,6 +128,29 @@ describe("GitHub Actions", () => {
     expect([JSON.parse(out).outcome, err]).toEqual(["Failed", expect.stringMatching(/^::error /)]);
   });
 
+  test("gets ten annotations at most, which name every cause and fit in 4,096 characters", async () => {
+    const failures = Array.from({ length: 14 }, (_, i) => apply(`app${i}`, "Failed", `${"no ".repeat(2000)}the end`));
+    const { out } = await allOutputs(["replay"], { input: asKptJson(run(group("Apply", ...failures))) });
+    const messages = [...out.matchAll(/^::error title=.*?::(.*)/gm)].map(([, it]) => decodeURIComponent(it));
+    expect([messages.length, new Set(messages.join().match(/app\d+/g)).size]).toEqual([10, 14]);
+    expect(messages.filter(({ length }) => length > 4096)).toEqual([]);
+    expect(messages[0]).toMatch(/^Deployment shop\/app0.*the end$/s);
+  });
+
+  test.each(["json", "jsonl", "patches"])("finds no command in %s, which still holds the text", async (output) => {
+    const message = "no ##[error]a ###[group]b ##vso[task.complete]";
+    const input = asKptJson(run(group("Apply", apply("a", "Failed", message))));
+    const { out } = await cli(["replay", "-o", output], { input });
+    expect(out).not.toMatch(/##(?:vso)?\[/);
+    expect(JSON.stringify(jsonLines(out))).toContain(message);
+  });
+
+  test("finds no command in what a script prints, but for one that hides a secret", async () => {
+    const lines = "::error::a\n \t::stop-commands::b\n::1 localhost\n::add-mask::c\n";
+    const { err } = await cli(["run", "--", "printf", lines]);
+    expect(err).toBe(": :error::a\n  : :stop-commands::b\n::1 localhost\n::add-mask::c\n");
+  });
+
   test("can be turned off", async () => {
     const { out, file } = await allOutputs(["replay", failed, "--no-github"]);
     expect([out.includes("::error"), existsSync(file("summary"))]).toEqual([false, false]);
@@ -140,7 +163,65 @@ describe("GitHub Actions", () => {
   });
 });
 
+describe("JUnit", () => {
+  test("has a test case even if there was nothing to do, since Jenkins demands one", async () => {
+    const { read } = await allOutputs(["replay"], { input: asKptJson(run()) });
+    const xml = parseXml(read("report.xml"));
+    expect([xml("testcase").map(({ name }) => name), xml("failure"), xml("error")]).toEqual([
+      ["nothing to do"],
+      [],
+      [],
+    ]);
+  });
+
+  test.each([
+    ["reconcile-timeout.txt", "failure", "Deployment smtp: readiness timed out"],
+    ["interrupted.txt", "error", "interrupted"],
+  ])("says what happened in %s in the text, which is all that GitLab shows", async (log, tag, text) => {
+    const { read } = await allOutputs(["replay", fixturePath(`recorded/${log}`)]);
+    expect(parseXml(read("report.xml"))(tag)[0].text).toContain(text);
+  });
+});
+
 describe("--report", () => {
+  test("holds no earlier verdict after a SIGKILL", async () => {
+    const path = scratch()("report.json", '{"outcome":"Succeeded"}');
+    const running = startCli(["replay", "--report", path]);
+    running.child.stdin.write("service/a created\n");
+    await vi.waitFor(() => expect(running.out).toContain("created"), SOON);
+    running.child.kill("SIGKILL");
+    await running.done;
+    expect(JSON.parse(readFileSync(path, "utf8")).outcome).toBe("Incomplete");
+  });
+
+  test.each([
+    "run --timeout never --report old.md -- true",
+    "run --no-such-flag --report=old.md -- true",
+    "run --report old.md",
+    "run --report missing/new.md --report old.md -- true",
+    "run --report old.md --output patches --schema stages -- true",
+    "replay log.json --report old.md --report log.json",
+    "replay log.json --report old.md --report log.json --speed fast",
+    "replay log.json --report old.md --record log.json",
+    "run --plan log.json --report log.json --report old.md -- true",
+    "run --report old.md --timeout never tool --report log.json",
+  ])("holds no earlier verdict after `%s` is refused, and other files are left alone", async (line) => {
+    const file = scratch();
+    const [old, log] = [file("old.md", "Succeeded"), file("log.json", "{}")];
+    const { code } = await cli(line.split(" "), { cwd: file() });
+    expect([code, readFileSync(log, "utf8")]).toEqual([2, "{}"]);
+    expect(readFileSync(old, "utf8")).toMatch(/^### \S+ Incomplete/);
+  });
+
+  test("is written through a link to a file that is not there yet, and not before the end", async () => {
+    const file = scratch();
+    symlinkSync("target.json", file("link.json"));
+    const script = "test ! -e target.json && echo service/a created";
+    await cli(["run", "--report", "link.json", "--", "sh", "-c", script], { cwd: file() });
+    expect(lstatSync(file("link.json")).isSymbolicLink()).toBe(true);
+    expect(JSON.parse(readFileSync(file("target.json"), "utf8")).outcome).toBe("Succeeded");
+  });
+
   test.each([
     ["missing/report.md", "no such file"],
     ["report.txt", "must end in"],
@@ -183,7 +264,15 @@ describe("words for people", () => {
     ["service/a created (dry run)\n", "Succeeded: dry run, so nothing was changed: 1 of 1 object accepted"],
     ['service "a" deleted\n', "Succeeded: 1 of 1 object deleted"],
     [fixture("helm/helm4-upgrade.txt"), "Succeeded: release shop deployed"],
+    [fixture("helm/helm4-rolled-back.txt") + fixture("helm/helm4-upgrade.txt"), "Succeeded: 1 of 1 object applied"],
+    [fixture("helm/helm4-rejected.txt") + fixture("helm/helm4-upgrade.txt"), "Succeeded: 1 of 1 object applied"],
   ])("headline %#", (log, expected) => expect(headline(log)).toBe(expected));
+
+  test("Helm 3 patches what it does not change, so that is not called an update", async () => {
+    expect(await printed(fixture("helm/helm3-upgrade.debug.txt"))).toMatch(
+      /applied +Secret shop\/db\n.*unchanged +Service/,
+    );
+  });
 
   test("a quick redeploy of ten objects takes few lines", async () => {
     const events = applyAndWait(...Array.from({ length: 10 }, (_, i) => `app${i}`));

@@ -5,6 +5,7 @@ import { messageOf } from "../core/warning.js";
 import { openTerminal } from "../io/terminal.js";
 import { DEFAULT_PORT, flagOf } from "./options.js";
 import { addReplay } from "./replay.js";
+import { leaveUsageError } from "./results.js";
 import { addRun } from "./run.js";
 import { addServe } from "./serve.js";
 import { USAGE_ERROR } from "./session.js";
@@ -33,9 +34,12 @@ const args = process.argv
     all[0] === "replay" && arg === "--serve" && !/^\d+$/.test(all[i + 1] ?? "") ? `--serve=${DEFAULT_PORT}` : arg,
   );
 
-program.parseAsync(args, { from: "user" }).catch((error: unknown) => {
+program.parseAsync(args, { from: "user" }).catch(async (error: unknown) => {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : USAGE_ERROR;
-  if (error instanceof CommanderError) return;
+  if (error instanceof CommanderError) {
+    if (error.exitCode !== 0) await leaveUsageError(program, args);
+    return;
+  }
   const message = messageOf(error).replace(/\(limit: (\w+)\)$/, (_, option) => `(raise it with ${flagOf(option)})`);
   terminal.err(`kube-progress: ${printable(message)}`);
 });

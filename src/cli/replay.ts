@@ -1,8 +1,8 @@
-import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
 import { InputError } from "../core/limits.js";
+import { isSameFile } from "../io/system.js";
 import type { Terminal } from "../io/terminal.js";
 import {
   FILE_FORMATS,
@@ -39,17 +39,14 @@ Examples:
     );
 
   withReportFlags(command).action(async (files: string[], flags: ReplayFlags) => {
-    if (files.length === 0 && isatty(0)) throw new InputError("give a log file, or pipe one in");
-    if (files.some((file) => isSameFile(file, flags.record)))
-      throw new InputError("--record names a file that is being replayed");
-    if (files.some((file) => flags.report?.some((path) => isSameFile(file, path))))
-      throw new InputError("--report names a file that is being replayed");
-    const session = await Session.open(
-      terminal,
-      flags,
-      files.map((file) => basename(file)).join(" ") || "standard input",
-    );
-    const plan = await session.prepare(() => (flags.plan === undefined ? undefined : readPlan(flags.plan)));
+    const title = files.map((file) => basename(file)).join(" ") || "standard input";
+    const session = await Session.open(terminal, flags, title, files);
+    const plan = await session.prepare(() => {
+      if (files.length === 0 && isatty(0)) throw new InputError("give a log file, or pipe one in");
+      if (files.some((file) => isSameFile(file, flags.record ?? "")))
+        throw new InputError("--record names a file that is being replayed");
+      return flags.plan === undefined ? undefined : readPlan(flags.plan);
+    });
     const signal = interruption();
     const options = { ...flags, plan, signal, onWarning: session.onWarning };
     const replay = needsOnlyLast(flags) ? replayVerdicts : replayFiles;
@@ -61,9 +58,4 @@ Examples:
 
 function needsOnlyLast({ output, record, serve, publish }: ReplayFlags): boolean {
   return output === "json" && [record, serve, publish].every((it) => it === undefined);
-}
-
-function isSameFile(a: string, b: string | undefined): boolean {
-  const [first, second] = b ? [a, b].map((path) => statSync(path, { throwIfNoEntry: false })) : [];
-  return first !== undefined && first.dev === second?.dev && first.ino === second.ino;
 }

@@ -51,13 +51,21 @@ export class Session {
     private readonly leaveResults: (report: ProgressReport) => void,
   ) {}
 
-  static async open(terminal: Terminal, flags: ReportFlags, defaultTitle: string): Promise<Session> {
+  /** `inputs`: the files that the command reads, besides its plan. */
+  static async open(
+    terminal: Terminal,
+    flags: ReportFlags,
+    defaultTitle: string,
+    inputs: readonly string[] = [],
+  ): Promise<Session> {
     const { id, title = defaultTitle } = flags;
     const output = flags.output === "auto" ? (terminal.isTTY && !process.env.CI ? "tty" : "plain") : flags.output;
     const createView = output === "tty" ? (await import("../outputs/terminal/tty.js")).ttyView : VIEWS[output];
     const shared = flags.serve !== undefined || flags.publish !== undefined;
     const warn = (warning: Warning): void => terminal.err(formatWarning(warning));
-    const leaveResults = await beforeStart(flags, title, warn, () => prepareResults(flags, title, terminal, warn));
+    const leaveResults = await beforeStart(flags, title, warn, () =>
+      prepareResults(flags, { title, inputs }, terminal, warn),
+    );
     const info = shared ? completeInfo({ id, title }) : {};
     return new Session(terminal, flags, createView({ ...flags, terminal }), info, leaveResults);
   }

@@ -21,6 +21,19 @@ export function printable(text: string): string {
     .replace(/##(?=(?:vso)?\[)/g, "## ");
 }
 
+/** For outside text at the start of a line, where GitHub Actions would obey `::name::value`. */
+export function withoutCommand(line: string): string {
+  return line.replace(/^(\s*)::(?=.*::)/, "$1: :");
+}
+
+/** At most so many characters. The middle goes, since the end of a command or a log tells as much as its start. */
+export function abridged(text: string, most: number): string {
+  if (text.length <= most) return text;
+  const head = text.slice(0, Math.floor(most / 2));
+  const tail = text.slice(text.length - (most - head.length - 1));
+  return `${head.replace(/[\ud800-\udbff]$/, "")}…${tail.replace(/^[\udc00-\udfff]/, "")}`;
+}
+
 /** Whether the text takes at most so many bytes in UTF-8. */
 export function fits(text: string, maxBytes: number): boolean {
   return text.length * 3 <= maxBytes || (text.length <= maxBytes && new TextEncoder().encode(text).length <= maxBytes);
@@ -40,11 +53,13 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** JSON that is safe on a terminal too: `JSON.stringify` leaves some control characters as they are. */
+const UNSAFE_IN_JSON = new RegExp(`${CONTROL.source}|#(?=#(?:vso)?\\[)`, "g");
+
+/** JSON that is safe on a terminal and in a CI log: `JSON.stringify` leaves `##[` and some control characters as they are. */
 export function toJson(value: unknown): string {
   const json = JSON.stringify(value);
-  if (!NOT_PLAIN.test(json)) return json;
-  return json.replace(CONTROL, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  if (!NOT_PLAIN.test(json) && !json.includes("##")) return json;
+  return json.replace(UNSAFE_IN_JSON, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 /** Undefined if the text is not JSON. The parser's own error would quote the text, which may be secret. */

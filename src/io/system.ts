@@ -1,4 +1,4 @@
-import { writeSync } from "node:fs";
+import { existsSync, statSync, writeSync } from "node:fs";
 import { getSystemErrorMap } from "node:util";
 import { messageOf } from "../core/warning.js";
 
@@ -19,4 +19,11 @@ export function writeAll(fd: number, text: string): void {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
     }
   }
+}
+
+/** Whether both paths lead to one file that exists. */
+export function isSameFile(a: string, b: string): boolean {
+  if (!existsSync(a) || !existsSync(b)) return false;
+  const [first, second] = [statSync(a), statSync(b)];
+  return first.dev === second.dev && first.ino === second.ino;
 }

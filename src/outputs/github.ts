@@ -1,26 +1,33 @@
 import { appendFileSync, statSync } from "node:fs";
-import { printable } from "../core/text.js";
+import { abridged, printable } from "../core/text.js";
 import type { Warning } from "../core/warning.js";
 import { describeSystemError } from "../io/system.js";
 import type { ProgressReport } from "../report/schema.js";
 import { summarize } from "../report/summary.js";
-import { linesOf, someOf } from "../report/words.js";
+import { accountOf, linesOf } from "../report/words.js";
 import { toMarkdown } from "./files/markdown.js";
 
 const MAX_SUMMARY_BYTES = 1024 * 1024;
-/** GitHub shows no more for one job. */
-const MAX_ANNOTATIONS = 50;
+/** GitHub drops a step's error annotations after the tenth, and the end of one that is longer than 4,096 characters. */
+const MAX_ANNOTATIONS = 10;
+const MAX_MESSAGE = 4000;
+const MAX_TITLE = 500;
 
 /** A workflow command for each root cause, which GitHub Actions shows as an error on the job and its pull request. */
 export function annotationsOf(report: ProgressReport): string[] {
-  const escaped = (text: string, special: RegExp): string => text.replace(special, encodeURIComponent);
-  return summarize(report)
-    .causes.slice(0, MAX_ANNOTATIONS)
-    .map((cause) => {
-      const lines = [...linesOf(cause), ...(cause.blocked.length > 0 ? [`blocked ${someOf(cause.blocked)}`] : [])];
-      const message = [...(cause.operation ? [cause.title] : []), ...lines].map(printable).join("\n");
-      return `::error title=${escaped(printable(cause.title), /[%:,]/g)}::${escaped(message, /[%\n]/g)}`;
-    });
+  const { causes } = summarize(report);
+  const own = causes.length > MAX_ANNOTATIONS ? causes.slice(0, MAX_ANNOTATIONS - 1) : causes;
+  const rest = causes.slice(own.length).map((it) => (it.operation ? it.title : `${it.title}: ${linesOf(it)[0] ?? ""}`));
+  return [
+    ...own.map((cause) => annotation(cause.title, accountOf(cause))),
+    ...(rest.length > 0 ? [annotation(`and ${rest.length} more root causes`, rest)] : []),
+  ];
+}
+
+function annotation(title: string, lines: readonly string[]): string {
+  const head = abridged(printable(title), MAX_TITLE).replace(/[%:,]/g, encodeURIComponent);
+  const message = abridged(lines.map(printable).join("\n"), MAX_MESSAGE).replace(/[%\n]/g, encodeURIComponent);
+  return `::error title=${head}::${message}`;
 }
 
 /** Adds the report to the step's summary. GitHub drops a summary past its limit whole, so then only the verdict is added. */

@@ -1,4 +1,5 @@
 import { InputError } from "../core/limits.js";
+import { abridged } from "../core/text.js";
 import type { ProgressReport } from "./schema.js";
 
 /** What tells one run from others, on a server or a broker. */
@@ -43,12 +44,7 @@ export function completeInfo({ id, title, startedAt = new Date().toISOString() }
     id ?? `${startedAt.slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}-${crypto.randomUUID().slice(0, 8)}`;
   if (!RUN_ID.test(chosen))
     throw new InputError('a run id has up to 128 letters, digits, ".", "_" and "-", and starts with a letter or digit');
-  return { id: chosen, title: clipped(title ?? chosen), startedAt };
-}
-
-/** The end is kept, since that is where commands differ. */
-function clipped(title: string): string {
-  return title.length > 200 ? `${title.slice(0, 100)}…${title.slice(-99)}` : title;
+  return { id: chosen, title: abridged(title ?? chosen, 200), startedAt };
 }
 
 export function newestFirst(a: Required<RunInfo>, b: Required<RunInfo>): number {

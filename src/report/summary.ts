@@ -1,8 +1,8 @@
 import { groupBy } from "../core/groups.js";
 import { labelOf, ObjectIndex, type ScopedRef } from "../kube/identity.js";
-import { isOnObject } from "./operation.js";
+import { isOnObject, planOf, withFields } from "./operation.js";
 import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
-import { type Flaw, flawOf, intentOf, isJudged } from "./standing.js";
+import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE } from "./standing.js";
 import { type Times, timesOf } from "./times.js";
 import { someOf, stateOf, taskOf, withNames } from "./words.js";
 
@@ -12,7 +12,10 @@ export interface ObjectSummary {
   name: string;
   /** In a word or two: `ready`, `waiting`, `timed out`, `blocked`. */
   state: string;
-  /** The operation that says most about it: a failure that stands, or else the latest to get anywhere. */
+  /**
+   * The operation that says most about it: a failure that stands, or else the latest to get anywhere. If a later success
+   * made up for that one without naming the object, as Helm's does, this is a Completed copy of it.
+   */
   operation: Operation;
   /** Whether it failed at first, and a later try made up for that. */
   retried: boolean;
@@ -62,7 +65,8 @@ export function summarize(report: ProgressReport): Summary {
   const standing = (it: Operation): Flaw | undefined =>
     !it.clearedBy && CAN_STAND[outcome].includes(flawOf(it)) ? flawOf(it) : undefined;
   const histories = byObject(operations);
-  const objects = histories.map((history) => describe(history, standing));
+  const asItStands = afterRetries(operations);
+  const objects = histories.map((history) => describe(history, standing, asItStands));
 
   const blockedBy = new Map<string | undefined, Set<string>>();
   for (const { operation, name } of objects) {
@@ -142,7 +146,34 @@ function byWork(failures: readonly Operation[]): Operation[][] {
   return [...groupBy(failures, (it) => [`${intentOf(it)} ${it.verb}`]).values()];
 }
 
-function describe(history: readonly Operation[], standing: (operation: Operation) => Flaw | undefined): ObjectSummary {
+/** Gives what became of an object whose last operation belongs to a try that a later one made up for. */
+function afterRetries(operations: readonly Operation[]): (last: Operation) => Operation {
+  const cleared = operations.filter(({ clearedBy }) => clearedBy);
+  if (cleared.length === 0) return (last) => last;
+  const byId = new Map(operations.map((it) => [it.id, it]));
+  // A release's success also covers the objects that its failed try never came to.
+  const releases = new Map(cleared.filter((it) => !isOnObject(it)).map((it) => [planOf(it.id), it.clearedBy]));
+  return (last) => {
+    const retryId = last.clearedBy ?? releases.get(planOf(last.id));
+    if (!retryId || isAchieved(last) || !isOnObject(last)) return last;
+    const retry = byId.get(retryId);
+    if (retry && nameOf(retry) === nameOf(last) && isAchieved(retry)) return retry;
+    const removed = last.verb === PRUNE || /^(?:delete|absence)$/.test(intentOf(retry ?? last));
+    const trouble = { reason: undefined, message: undefined, cause: undefined, blockedBy: undefined };
+    return withFields(last, {
+      ...trouble,
+      category: "resource",
+      type: removed ? "Delete" : "Apply",
+      status: "Completed",
+    });
+  };
+}
+
+function describe(
+  history: readonly Operation[],
+  standing: (operation: Operation) => Flaw | undefined,
+  asItStands: (last: Operation) => Operation,
+): ObjectSummary {
   const real = history.some(({ dryRun }) => !dryRun) ? history.filter(({ dryRun }) => !dryRun) : history;
   // A wait says nothing before it starts, and nothing if it was skipped or never came.
   const telling = (it: Operation): boolean =>
@@ -153,8 +184,7 @@ function describe(history: readonly Operation[], standing: (operation: Operation
     history.findLast((it) => standing(it) === "Failed" && it.reason !== "RolledBack") ??
     history.findLast((it) => standing(it) === "Failed") ??
     history.find(standing) ??
-    real.findLast(telling) ??
-    (real[0] as Operation);
+    asItStands(real.findLast(telling) ?? (real[0] as Operation));
   const retried = history.some((it) => flawOf(it) === "Failed" && !standing(it));
   return { name: nameOf(operation), state: stateOf(operation), operation, retried };
 }

@@ -102,3 +102,18 @@ export function someOf(names: readonly string[], shown = 3): string {
 export function linesOf({ message, operation }: { message: string; operation?: Operation }): string[] {
   return [...(message ? message.split("\n") : []), ...(operation?.cause?.logs ?? []).map((line) => `log: ${line}`)];
 }
+
+/** All that is known of a root cause, for a place that may not show its title: what failed, why, and what it blocked. */
+export function accountOf(cause: {
+  title: string;
+  message: string;
+  operation?: Operation;
+  blocked: string[];
+}): string[] {
+  const { title, operation, blocked } = cause;
+  return [
+    ...(operation ? [title] : []),
+    ...linesOf(cause),
+    ...(blocked.length > 0 ? [`blocked ${someOf(blocked, 20)}`] : []),
+  ];
+}

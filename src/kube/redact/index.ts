@@ -1,6 +1,6 @@
 /** The one way in to redaction, for reports, passed-on lines and titles. docs/secrets.md lists what it catches. */
 import { DEFAULT_LIMITS } from "../../core/limits.js";
-import { detach, fits, printable, stripControls } from "../../core/text.js";
+import { detach, fits, printable, stripControls, withoutCommand } from "../../core/text.js";
 import { blockFilter } from "./blocks.js";
 import { cutBodies } from "./bodies.js";
 import { maskCredentials, maskSecrets } from "./credentials.js";
@@ -53,9 +53,13 @@ export function diagnosticCleaner(): (text: string) => string[] {
     const lines = stripControls(text).split("\n").flatMap(filter);
     if (lines.length === 0) return [];
     const kept = cutQuotedInput(lines.join("\n"));
-    return (LOOKS_LIKE_BODY.test(kept) ? cutBodies(kept) : kept)
-      .split("\n")
-      .map((line) => printable(maskSecrets(line)));
+    return (
+      (LOOKS_LIKE_BODY.test(kept) ? cutBodies(kept) : kept)
+        .split("\n")
+        .map((line) => printable(maskSecrets(line)))
+        // A script hides a secret from GitHub's log with this command. As plain text it would print the secret instead.
+        .map((line) => (line.startsWith("::add-mask::") ? line : withoutCommand(line)))
+    );
   };
 }
 

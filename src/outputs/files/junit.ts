@@ -3,7 +3,7 @@ import { headlineOf } from "../../report/headline.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { isAchieved } from "../../report/standing.js";
 import { type RootCause, summarize } from "../../report/summary.js";
-import { detailOf, linesOf, someOf } from "../../report/words.js";
+import { accountOf, detailOf } from "../../report/words.js";
 
 /** What XML 1.0 cannot hold, even as a character reference. */
 const ILLEGAL = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
@@ -11,7 +11,8 @@ const ILLEGAL = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
 interface Case {
   name: string;
   classname: string;
-  results: [tag: "failure" | "error" | "skipped", message: string, text?: string][];
+  /** GitLab shows only the text, so that repeats the message. */
+  results: [tag: "failure" | "error" | "skipped", message: string, text: string][];
 }
 
 /**
@@ -24,7 +25,7 @@ export function toJUnit(report: ProgressReport, title: string): string {
   const failure = (cause: RootCause): Case["results"][number] => [
     "failure",
     cause.operation ? cause.title : `${cause.title}: ${cause.message.split("\n")[0]}`,
-    [...linesOf(cause), ...(cause.blocked.length > 0 ? [`blocked ${someOf(cause.blocked, 20)}`] : [])].join("\n"),
+    accountOf(cause).join("\n"),
   ];
   const unfinished = new Set(summary.unfinished);
   const byObject = groupBy(causes, ({ object }) => [object]);
@@ -35,14 +36,23 @@ export function toJUnit(report: ProgressReport, title: string): string {
     byObject.delete(name);
     const other: Case["results"] = isAchieved(operation)
       ? []
-      : [[unfinished.has(object) ? "error" : "skipped", state, detailOf(operation)]];
+      : [
+          [
+            unfinished.has(object) ? "error" : "skipped",
+            state,
+            [state, detailOf(operation)].filter(Boolean).join(": "),
+          ],
+        ];
     return { name, classname: operation.Kind || "release", results: failures.length > 0 ? failures : other };
   });
   for (const [i, cause] of (byObject.get(undefined) ?? []).entries())
     cases.push({ name: `error ${i + 1}`, classname: "run", results: [failure(cause)] });
   // A run that was cut short must not look green.
+  const why = warnings[0] ?? outcome;
   if (outcome !== "Succeeded" && outcome !== "Failed" && unfinished.size === 0)
-    cases.push({ name: outcome, classname: "run", results: [["error", warnings[0] ?? outcome]] });
+    cases.push({ name: outcome, classname: "run", results: [["error", why, why]] });
+  // Jenkins fails a job whose file has no test case.
+  if (cases.length === 0) cases.push({ name: headlineOf(summary), classname: "run", results: [] });
 
   const count = (tag: string): number => cases.filter(({ results }) => results[0]?.[0] === tag).length;
   const totals = {
@@ -61,7 +71,7 @@ export function toJUnit(report: ProgressReport, title: string): string {
       element(
         "testcase",
         names,
-        results.map(([tag, message, text = ""]) => element(tag, { message }, text)),
+        results.map(([tag, message, text]) => element(tag, { message }, text)),
       ),
     ),
     ...(warnings.length > 0 ? [element("system-err", {}, warnings.join("\n"))] : []),

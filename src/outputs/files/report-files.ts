@@ -1,50 +1,89 @@
-import { closeSync, existsSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { extname } from "node:path";
 import { InputError } from "../../core/limits.js";
 import { toJson } from "../../core/text.js";
 import type { Warning } from "../../core/warning.js";
-import { describeSystemError } from "../../io/system.js";
+import { describeSystemError, isSameFile } from "../../io/system.js";
 import { SCHEMAS, type SchemaName } from "../../report/forms.js";
+import { abandon, NOTHING_YET } from "../../report/remote.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { toHtml } from "./html.js";
 import { toJUnit } from "./junit.js";
 import { toMarkdown } from "./markdown.js";
 
-export interface FileOptions {
+interface Form {
   title: string;
   schema: SchemaName;
+  /** The files that the run reads, which are never overwritten. */
+  inputs: readonly string[];
+}
+
+interface FileOptions extends Form {
   onWarning(warning: Warning): void;
 }
 
-const FORMATS: Record<string, (report: ProgressReport, options: FileOptions) => string> = {
+const FORMATS: Record<string, (report: ProgressReport, options: Form) => string> = {
   ".md": (report) => toMarkdown(report),
   ".json": (report, { schema }) => `${toJson(SCHEMAS[schema](report))}\n`,
   ".xml": (report, { title }) => toJUnit(report, title),
   ".html": (report, { title }) => toHtml(report, title),
 };
 
-/** Throws an {@link InputError} at once for a path that will not do. Returns what writes the final report to them all. */
+/**
+ * Returns what writes the final report to all the paths. Throws an {@link InputError} at once for one that will not do.
+ * A file that is not there yet is not made until the end, since it may lie in the folder that is being deployed.
+ */
 export function prepareReportFiles(paths: readonly string[], options: FileOptions): (report: ProgressReport) => void {
-  const files = paths.map((path) => {
-    const format = FORMATS[extname(path).toLowerCase()];
-    if (!format)
-      throw new InputError(`cannot write a report to ${path}: its name must end in ${Object.keys(FORMATS).join(", ")}`);
-    try {
-      const existed = existsSync(path);
-      closeSync(openSync(path, "a"));
-      if (!existed) rmSync(path);
-    } catch (error) {
-      throw new InputError(`cannot write a report to ${path}: ${describeSystemError(error)}`);
-    }
-    return { path, format };
-  });
+  replaceEarlierReports(paths, abandon(NOTHING_YET), options);
+  for (const path of paths) {
+    const problem = problemWith(path, options);
+    if (problem) throw new InputError(`cannot write a report to ${path}: ${problem}`);
+  }
   return (report) => {
-    for (const { path, format } of files) {
+    for (const path of paths) {
       try {
-        writeFileSync(path, format(report, options));
+        write(path, report, options);
       } catch (error) {
         options.onWarning({ file: path, message: `the report could not be written: ${describeSystemError(error)}` });
       }
     }
   };
+}
+
+/** Overwrites those of the files that exist, so that an earlier run's verdict is gone however this run ends. */
+export function replaceEarlierReports(paths: readonly string[], report: ProgressReport, options: Form): void {
+  for (const path of paths) {
+    try {
+      if (statSync(path).isFile() && !isInput(path, options)) write(path, report, options);
+    } catch {
+      // It is not there, or cannot be written, which `problemWith` reports.
+    }
+  }
+}
+
+function write(path: string, report: ProgressReport, options: Form): void {
+  const text = formatOf(path)?.(report, options);
+  if (text !== undefined) writeFileSync(path, text);
+}
+
+function formatOf(path: string): (typeof FORMATS)[string] | undefined {
+  return FORMATS[extname(path).toLowerCase()];
+}
+
+function isInput(path: string, { inputs }: Form): boolean {
+  return inputs.some((input) => isSameFile(path, input));
+}
+
+function problemWith(path: string, options: Form): string | undefined {
+  if (isInput(path, options)) return "--report names a file that is being replayed, or the plan";
+  if (!formatOf(path)) return `its name must end in ${Object.keys(FORMATS).join(", ")}`;
+  try {
+    const existed = existsSync(path);
+    closeSync(openSync(path, "a"));
+    // If the path is a link, what was just made is its target.
+    if (!existed) rmSync(realpathSync(path));
+    return undefined;
+  } catch (error) {
+    return describeSystemError(error);
+  }
 }

@@ -1,6 +1,6 @@
 import cliTruncate from "cli-truncate";
 import widthOf from "string-width";
-import { printable } from "../../core/text.js";
+import { printable, withoutCommand } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
 import { isOnObject } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
@@ -127,7 +127,7 @@ function table(rows: readonly Row[], canvas: Canvas): string[] {
     const fitted = truncate(name, nameWidth, { position: "middle" });
     const head = `${paint(colour, `${mark} ${state.padEnd(stateWidth)}`)} ${colour === "dim" ? paint("dim", fitted) : fitted}`;
     if (!message) return truncate(head, columns);
-    if (narrow) return [head, `  ${paint("dim", message)}`].map((line) => truncate(line, columns));
+    if (narrow) return [head, `  ${paint("dim", withoutCommand(message))}`].map((line) => truncate(line, columns));
     return truncate(
       `${head}${" ".repeat(Math.max(0, nameWidth - widthOf(fitted)))}  ${paint("dim", message)}`,
       columns,
