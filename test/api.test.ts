@@ -17,7 +17,7 @@ const EXPORTS = {
       "ApplierEvent DecodeOptions FromApplierOptions Health HealthOptions HealthRule HealthRules ObjectSummary RootCause Summary Operation Outcome Plan ProgrepReport ProgressOptions ProgressReport ReplayOptions ReportStream StageReports Warning",
   },
   node: {
-    values: "readPlan recordTo replayFiles runApplier",
+    values: "checkStatus readPlan recordTo replayFiles runApplier",
     types: "Exit RecordOptions ReplayFilesOptions RunOptions",
   },
   server: { values: "createReportServer", types: "ReportServer ReportServerOptions RunInfo RunSummary" },

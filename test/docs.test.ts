@@ -22,7 +22,7 @@ test.each(commands.filter((it) => !needsMore(it)))("the commands in $page succee
   expect(await start("sh", ["-ec", code.replace("7480", "0")], project()).done).toMatchObject({ code: 0 });
 });
 
-const COMMANDS = ["run", "replay", "serve", "watch maestro", "watch koupleless"];
+const COMMANDS = ["run", "status", "replay", "serve", "watch maestro", "watch koupleless"];
 const flagsIn = (text) => [...new Set(text.match(/(?<![\w-])--[a-z][a-z-]+/g))];
 const helpOf = async (command) => (await cli([...command.split(" "), "--help"])).out;
 

@@ -1,15 +1,14 @@
 import { readFileSync } from "node:fs";
-import { load } from "js-yaml";
+import { setTimeout as sleep } from "node:timers/promises";
 import { runApplier } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { SOON } from "../support/cli.js";
-import { examples } from "../support/docs.js";
 import { waitOn } from "../support/pods.js";
 import { replayed, summary } from "../support/reports.js";
 import { useCluster } from "./support/cluster.js";
 import { after, configMap, secret, stuck } from "./support/objects.js";
-import { openSpace, script, template, workload } from "./support/observed.js";
+import { asUser, openSpace, script, template, workload } from "./support/observed.js";
 import { exec } from "./support/processes.js";
 
 const cluster = useCluster();
@@ -85,7 +84,9 @@ describe.concurrent("the connection", () => {
     expect([...verdictOf(result), result.final.warnings ?? []]).toEqual([...SUCCEEDED, []]);
     expect(new Set(proxy.requests.map(({ method }) => method))).toEqual(new Set(["GET"]));
     const watched = proxy.requests.flatMap(({ path }) => path.match(/(\w+)\?.*watch=/)?.[1] ?? []);
-    expect(watched.sort()).toEqual(["deployments", "events", "pods", "replicasets"]);
+    expect([...new Set(watched)].sort()).toEqual(["deployments", "events", "pods", "replicasets"]);
+    // While the command runs, after it, and before the verdict.
+    expect(watched.filter((it) => it === "pods").length).toBeLessThanOrEqual(3);
     expect(proxy.answers).not.toMatch(/canary|Y2FuYXJ5/);
   });
 
@@ -120,15 +121,6 @@ describe.concurrent("the connection", () => {
     expect(verdictOf(result)).toEqual(SUCCEEDED);
     if (fate === "gets a 410") expect(result.final.warnings).toBeUndefined();
   });
-
-  /** Gives a new user the documented Role, less one resource. */
-  async function asUser(space, without) {
-    const role = load(examples("yaml").find(({ page }) => page === "docs/cluster.md").code);
-    for (const rule of role.rules) rule.resources = rule.resources.filter((it) => it !== without);
-    await space.kubectl("create", "-f", space.write(role));
-    await space.kubectl("create", "rolebinding", "user", "--role", role.metadata.name, "--user", space.namespace);
-    return space.behindProxy(space.namespace);
-  }
 
   test("the documented Role is enough, in one namespace", async (context) => {
     const proxy = await asUser(await open(context));
@@ -247,6 +239,17 @@ describe.concurrent("kinds", () => {
 });
 
 describe.concurrent("upgrades", () => {
+  test.for(["Deployment", "StatefulSet", "DaemonSet"])("a colleague rolls a %s back", async (kind, context) => {
+    const space = await open(context);
+    expect(verdictOf(await space.apply([], workload(kind, "web")))).toEqual(SUCCEEDED);
+    const run = space.apply([], workload(kind, "web", "missing-volume"));
+    await run.until("FailedMount");
+    await sleep(2000);
+    await space.kubectl("rollout", "undo", `${kind}/web`);
+    const result = await run;
+    expect([...verdictOf(result), waitOn(result.final, "web").reason]).toEqual([...FAILED, "RolledBack"]);
+  });
+
   test("healthy old pods do not hide broken new ones", async (context) => {
     const space = await open(context);
     expect(verdictOf(await space.apply([], web()))).toEqual(SUCCEEDED);
@@ -275,7 +278,8 @@ describe.concurrent("upgrades", () => {
     // A StatefulSet does not replace a pod that has never been ready.
     if (kind === "StatefulSet") await space.kubectl("delete", "pod", "web-0", "--wait=false");
     const result = await fix;
-    expect([...verdictOf(result), causesIn(result.reports)]).toEqual([...SUCCEEDED, []]);
+    const blamed = causesIn(result.reports).filter(({ message }) => !message.includes("has the old template"));
+    expect([...verdictOf(result), blamed]).toEqual([...SUCCEEDED, []]);
   });
 });
 

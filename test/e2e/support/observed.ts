@@ -1,6 +1,7 @@
-import { dump } from "js-yaml";
+import { dump, load } from "js-yaml";
 import { expect, vi } from "vitest";
 import { jsonLines, SOON, scratch, start, startCli } from "../../support/cli.js";
+import { examples } from "../../support/docs.js";
 import { podSpecOf } from "../../support/pods.js";
 import { startProxy } from "./proxy.js";
 
@@ -62,3 +63,13 @@ export async function openSpace(cluster, { onTestFinished: atEnd }) {
 }
 
 export const script = (manifests) => ["sh", "-c", 'kubectl apply -f "$0"', manifests];
+
+/** Gives a new user the documented Role, less one resource, and a kubeconfig in the space's folder. */
+export async function asUser(space, without) {
+  const role = load(examples("yaml").find(({ page }) => page === "docs/cluster.md").code);
+  for (const rule of role.rules) rule.resources = rule.resources.filter((it) => it !== without);
+  const rules = role.rules.filter(({ resources }) => resources.length > 0);
+  await space.kubectl("create", "-f", space.write({ ...role, rules }));
+  await space.kubectl("create", "rolebinding", "user", "--role", role.metadata.name, "--user", space.namespace);
+  return space.behindProxy(space.namespace);
+}

@@ -1,0 +1,237 @@
+/** The wait after a command, in virtual time. Its public entries need a real clock, so this starts one level below them. */
+import fc from "fast-check";
+import { concat, from, map, NEVER, of } from "rxjs";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { parseApiVersion } from "../src/kube/api.js";
+import { judge } from "../src/kube/judgement/judge.js";
+import { readEvent, readObject } from "../src/kube/objects.js";
+import { surroundingsOf } from "../src/kube/surroundings.js";
+import { toLiveSteps } from "../src/sources/command/context.js";
+import { supervise } from "../src/sources/command/supervise.js";
+import { DUMPS, dumpOf } from "./support/dumps.js";
+import { eventOn, fakeApi, job, web } from "./support/fake-api.js";
+
+const SECOND = 1000;
+const pass = (seconds) => vi.advanceTimersByTimeAsync(seconds * SECOND);
+const DEPLOYMENT = { group: "apps", kind: "Deployment", name: "web" };
+const JOB = { group: "batch", kind: "Job", name: "migrate" };
+
+/** Runs a command that applies one object and ends after `takes` seconds, against a cluster that holds `objects`. */
+async function deploy(objects, { applies = DEPLOYMENT, takes = 0, api = fakeApi(), ...options } = {}) {
+  for (const it of objects) api.put(it);
+  const access = { key: "shop", namespace: "shop", context: "prod" };
+  const place = { access, namespaceKnown: true, clusterKnown: true, began: Date.now() };
+  const context = {
+    options: { wait: true, onWarning() {}, ...options },
+    observed: true,
+    connect: async () => api.connection,
+    guess: () => place,
+  };
+  const identifier = { ...applies, namespace: "shop" };
+  const applied = { type: "apply", producer: "kubectl", identifier, operation: "Configured" };
+  const started = {
+    child: {
+      exit: new Promise((resolve) => setTimeout(resolve, takes * SECOND, { code: 0, signal: null })),
+      stop() {},
+    },
+    vouches: () => true,
+    steps: (exit) =>
+      concat(of(applied), from(exit)).pipe(
+        toLiveSteps(context, undefined, {}),
+        map((step) => ({ ...step, place })),
+      ),
+  };
+  const run = { api, report: undefined, put: (all) => all.forEach(api.put) };
+  supervise(started, context, NEVER, () => {}).subscribe((report) => {
+    const wait = report.operations.find(({ category }) => category === "track");
+    Object.assign(run, { report, wait, state: `${report.outcome} ${wait?.reason ?? wait?.status}` });
+  });
+  await pass(0.5);
+  return run;
+}
+
+const crashed = (restartCount) => ({
+  restartCount,
+  state: { waiting: { reason: "CrashLoopBackOff" } },
+  lastState: { terminated: { exitCode: 137, reason: "OOMKilled" } },
+});
+
+describe("in virtual time", () => {
+  beforeEach(() => void vi.useFakeTimers({ now: Date.UTC(2026, 0, 1) }));
+  afterEach(() => void vi.useRealTimers());
+
+  test.each([
+    ["with a probe", {}, {}, 5, "checking that it stays so"],
+    ["with no probe", { probe: false }, {}, 15, "container app has no readiness probe"],
+    ["with minReadySeconds", { probe: false, spec: { minReadySeconds: 10 } }, {}, 5, "checking that it stays so"],
+    ["with a time of the user's", { probe: false }, { settleMs: 40 * SECOND }, 40, "checking that it stays so"],
+  ])("a workload %s must stay ready for a while", async (_, shape, options, seconds, why) => {
+    const run = await deploy(web(shape), options);
+    run.put(web({ ...shape, ready: true }));
+    await pass(seconds - 1);
+    expect([run.state, run.wait.message]).toEqual(["Running Progressing", expect.stringContaining(why)]);
+    await pass(2);
+    expect(run.state).toBe("Succeeded Completed");
+  });
+
+  test("a death that a busy kubelet reports after 9 s is not missed, and stays the cause while the container is back", async () => {
+    const run = await deploy(web({ probe: false, ready: true }));
+    await pass(9);
+    run.put(web({ probe: false, container: crashed(0) }));
+    await pass(1);
+    run.put(web({ probe: false, ready: true, container: { restartCount: 1 } }));
+    await pass(10);
+    expect([run.state, run.wait.cause.reason]).toEqual(["Running Progressing", "OOMKilled"]);
+    await pass(6);
+    expect([run.state, run.wait.cause]).toEqual(["Succeeded Completed", undefined]);
+  });
+
+  test("while nothing changes it asks nothing, and at the limit it lists each kind once more", async () => {
+    const run = await deploy(web());
+    run.api.lists.length = 0;
+    await pass(598);
+    expect([run.state, run.api.lists, vi.getTimerCount()]).toEqual(["Running Progressing", [], 1]);
+    await pass(3);
+    expect(run.state).toBe("Failed Timeout");
+    expect(run.api.lists.sort()).toEqual([...new Set(run.api.lists)]);
+    expect([run.api.lists, vi.getTimerCount()]).toEqual([expect.arrayContaining(["deployments", "pods"]), 0]);
+  });
+
+  test("a dropped watch misses nothing", async () => {
+    const run = await deploy(web());
+    run.api.dropWatches();
+    run.put(web({ ready: true }));
+    await pass(8);
+    expect(run.state).toBe("Succeeded Completed");
+  });
+
+  test("a silent watch hides neither a failure nor a success", async () => {
+    const bad = await deploy(web({ ready: true }), { timeoutMs: 60 * SECOND });
+    const good = await deploy(web(), { timeoutMs: 60 * SECOND });
+    bad.api.silent = good.api.silent = true;
+    bad.put(web({ container: crashed(1) }));
+    good.put(web({ ready: true }));
+    await pass(70);
+    expect([bad.state, bad.wait.cause.reason, good.state]).toEqual([
+      "Failed Timeout",
+      "OOMKilled",
+      "Succeeded Completed",
+    ]);
+  });
+
+  test("an API server that stays away leaves it unchecked", async () => {
+    const run = await deploy(web());
+    run.api.refusal = () => 503;
+    run.api.dropWatches();
+    await pass(15);
+    expect(run.state).toBe("Running Progressing");
+    await pass(10);
+    expect([run.state, run.report.warnings]).toEqual([
+      "Incomplete Interrupted",
+      expect.arrayContaining(["cannot reach the cluster: refused with 503"]),
+    ]);
+  });
+
+  test.each([
+    ["Events that are down", (plural) => plural === "events" && 500],
+    ["a 429 for half a minute", () => Date.now() < Date.UTC(2026, 0, 1, 0, 0, 30) && 429],
+  ])("a good deploy outlasts %s", async (_, refusal) => {
+    const run = await deploy(web(), { api: Object.assign(fakeApi(), { refusal }) });
+    await pass(25);
+    run.put(web({ ready: true }));
+    await pass(120);
+    expect(run.state).toBe("Succeeded Completed");
+  });
+
+  test.each([
+    ["deploys over it", { image: "app:3", revision: 3, ready: true }, "Incomplete Interrupted", "deployed over it"],
+    ["scales it to nothing", { replicas: 0, ready: true }, "Incomplete Interrupted", "scaled it to nothing"],
+    ["scales it up", { replicas: 4, ready: true }, "Succeeded Completed", undefined],
+  ])("someone else %s", async (_, change, state, message) => {
+    const run = await deploy(web());
+    await pass(10);
+    run.put(web(change));
+    await pass(message ? 1 : 7);
+    expect([run.state, run.wait.message]).toEqual([state, message && expect.stringContaining(message)]);
+  });
+
+  test("someone else rolls it back", async () => {
+    const back = web({ image: "app:1", revision: 3, ready: true });
+    await pass(3600);
+    const run = await deploy(web());
+    await pass(10);
+    run.put(back);
+    await pass(1);
+    expect(run.state).toBe("Failed RolledBack");
+  });
+
+  test("someone else deletes it", async () => {
+    const objects = web();
+    const run = await deploy(objects);
+    run.api.remove(objects[0]);
+    await pass(1);
+    expect([run.state, run.wait.message]).toEqual(["Incomplete Interrupted", "it was deleted before it was ready"]);
+  });
+
+  test("a paused Deployment whose old pods are ready is ready, with a warning", async () => {
+    const objects = web({ ready: true, spec: { paused: true } });
+    objects[0].status.updatedReplicas = 0;
+    const run = await deploy(objects);
+    await pass(7);
+    expect([run.state, run.report.warnings]).toEqual([
+      "Succeeded Completed",
+      ["Deployment shop/web is paused, so its new template runs in only 0 of 1 pod"],
+    ]);
+  });
+
+  test.each([
+    ["Complete", "Succeeded Completed"],
+    ["Failed", "Failed Error"],
+  ])("a Job that deletes itself when %s, while the script goes on", async (end, state) => {
+    const run = await deploy([job()], { applies: JOB, takes: 30 });
+    run.api.remove(job(end));
+    await pass(31);
+    expect(run.state).toBe(state);
+  });
+
+  test.each([
+    ["Normal", "Completed", "Succeeded Completed"],
+    ["Warning", "DeadlineExceeded", "Failed Error"],
+    ["Warning", "FailedCreate", "Incomplete Interrupted"],
+  ])("a Job that was never seen goes by its Event: %s %s", async (type, reason, state) => {
+    const run = await deploy([eventOn(job(), type, reason)], { applies: JOB });
+    expect(run.state).toBe(state);
+  });
+
+  test("--fail-fast counts only the restarts since the command began", async () => {
+    const [objects, later] = [5, 8].map((restarts) => web({ container: crashed(restarts) }));
+    await pass(3600);
+    const run = await deploy(objects, { failFast: true });
+    await pass(60);
+    expect(run.state).toBe("Running Progressing");
+    run.put(later);
+    await pass(1);
+    expect(run.state).toBe("Failed Error");
+  });
+});
+
+test.each(Object.keys(DUMPS))("the order in which the objects of %s arrive does not change the judgement", (name) => {
+  const { items } = dumpOf(name);
+  const kindOf = ({ apiVersion, kind }) => ({ group: parseApiVersion(apiVersion).group, kind });
+  const subject = items.find((it) => it.metadata.name === DUMPS[name].object && it.kind !== "Service");
+  const target = { ...kindOf(subject), ...subject.metadata, absence: false };
+  const judged = (all) => {
+    const objects = all.filter(({ kind }) => kind !== "Event").map((it) => readObject(it, kindOf(it)));
+    const events = all.flatMap((it) => (it.kind === "Event" && readEvent(it)) || []);
+    return judge(target, surroundingsOf(objects, events, { now: Date.UTC(2026, 2, 10, 10) }), {});
+  };
+  const expected = judged(items);
+  expect(expected.state).not.toBe("Missing");
+  fc.assert(
+    fc.property(
+      fc.shuffledSubarray(items, { minLength: items.length }),
+      (it) => void expect(judged(it)).toEqual(expected),
+    ),
+    { seed: 7, numRuns: 15 },
+  );
+});

@@ -1,0 +1,160 @@
+/** `status` on dumps. The live form is in `e2e/status.test.ts`. */
+import { truncateSync } from "node:fs";
+import { dump } from "js-yaml";
+import { InputError } from "kube-progress";
+import { checkStatus } from "kube-progress/node";
+import { lastValueFrom } from "rxjs";
+import { describe, expect, test } from "vitest";
+import { cli, scratch } from "./support/cli.js";
+import { DUMPS, dumpOf } from "./support/dumps.js";
+import { web } from "./support/fake-api.js";
+import { waitOn } from "./support/pods.js";
+import { fixturePath } from "./support/reports.js";
+
+const statusOf = (content, options) => lastValueFrom(checkStatus({ from: scratch()("dump", content), ...options }));
+const listOf = (items) => JSON.stringify({ apiVersion: "v1", kind: "List", items });
+const judged = ({ operations }) =>
+  operations
+    .filter(({ category }) => category === "track")
+    .map((it) => `${it.Kind} ${it.name} ${it.reason ?? it.status}`);
+const versioned = (it) => ({ apiVersion: /^(?:Deployment|ReplicaSet)$/.test(it.kind) ? "apps/v1" : "v1", ...it });
+const shop = (shape) => web(shape).map(versioned);
+
+test.each(Object.entries(DUMPS))("%s", async (name, { outcome, object, mentions, never = [] }) => {
+  const report = await lastValueFrom(checkStatus({ from: fixturePath(`dumps/${name}`) }));
+  const causes = JSON.stringify(report.operations.flatMap((it) => (it.name === object && it.cause) || [])).replaceAll(
+    '\\"',
+    '"',
+  );
+  expect([report.outcome, causes === "[]"]).toEqual([outcome, outcome === "Succeeded"]);
+  expect([mentions.filter((it) => !causes.includes(it)), never.filter((it) => causes.includes(it))]).toEqual([[], []]);
+});
+
+describe("a dump", () => {
+  const list = dumpOf("multi-attach.yaml");
+  const crlf = dump(list).replaceAll("\n", "\r\n");
+  const newEvent = ({ involvedObject, message, lastTimestamp, ...rest }) => ({
+    ...rest,
+    ...{
+      apiVersion: "events.k8s.io/v1",
+      regarding: involvedObject,
+      note: message,
+      deprecatedLastTimestamp: lastTimestamp,
+    },
+  });
+  const typedList = ({ apiVersion, kind, ...item }) =>
+    JSON.stringify({ apiVersion, kind: `${kind}List`, items: [item] });
+
+  test.each([
+    ["as JSON", JSON.stringify(list, null, 4)],
+    ["as documents", list.items.map((it) => dump(it)).join("---\n")],
+    ["as lists of one kind each", list.items.map(typedList).join("\n")],
+    ["with the newer form of Events", listOf(list.items.map((it) => (it.kind === "Event" ? newEvent(it) : it)))],
+    ["from Notepad", `\ufeff${crlf}`],
+    ["from PowerShell", Buffer.from(`\ufeff${crlf}`, "utf16le")],
+  ])("reads the same %s", async (_, content) =>
+    expect(waitOn(await statusOf(content), "web").cause).toMatchObject({
+      reason: "FailedAttachVolume",
+      message: expect.stringContaining("Multi-Attach"),
+    }),
+  );
+
+  test.each([
+    ["", "holds no Kubernetes objects"],
+    ["NAME  READY  STATUS\nweb   1/1    Running\n", "holds no Kubernetes objects"],
+    ["apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n", "holds manifests"],
+    ["items:\n- password: [canary\n", "not valid YAML or JSON at line 3"],
+    [JSON.stringify(list).slice(0, 5000), "not valid YAML or JSON"],
+  ])("that is none is refused: %#", async (content, why) => {
+    const error = await statusOf(content).catch((it) => it);
+    expect([error instanceof InputError, error.message]).toEqual([true, expect.stringContaining(why)]);
+    expect(error.message).not.toContain("canary");
+  });
+
+  test("over the limit is refused", async () => {
+    const from = scratch()("dump", "");
+    truncateSync(from, 129 << 20);
+    await expect(lastValueFrom(checkStatus({ from }))).rejects.toThrow("over 128 MiB");
+  });
+
+  test("keeps its Secrets, and comes on standard input too", async () => {
+    const secret = {
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { name: "db", namespace: "shop" },
+      stringData: { a: "canary" },
+    };
+    const input = listOf([...list.items, secret]);
+    const { code, out, err } = await cli(["status", "secret/db", "deploy/web", "--from", "-", "-o", "json"], { input });
+    expect([code, judged(JSON.parse(out))]).toEqual([1, ["Secret db Completed", "Deployment web Error"]]);
+    expect(out + err).not.toContain("canary");
+  });
+});
+
+describe("what is judged", () => {
+  const [deployment, replicaSet, pod] = shop({ ready: true });
+  const labelled = { ...pod, metadata: { ...pod.metadata, labels: { app: "web", tier: "front" } } };
+  const lone = (name, metadata, status = { phase: "Pending" }) => ({
+    ...pod,
+    metadata: { name, namespace: "shop", uid: name, ...metadata },
+    status,
+  });
+  const nightly = {
+    apiVersion: "batch/v1",
+    kind: "Job",
+    metadata: lone("nightly", { ownerReferences: [{ kind: "CronJob", uid: "c" }] }).metadata,
+  };
+  const all = listOf([
+    ...[deployment, replicaSet, labelled, nightly],
+    lone("debug", { annotations: { "meta.helm.sh/release-name": "tools" } }),
+    lone("far", { namespace: "other" }, { phase: "Succeeded" }),
+    lone("nightly-a", { ownerReferences: [{ uid: "nightly" }] }),
+    lone("evicted", { ownerReferences: [{ uid: "not-in-the-dump" }] }, { phase: "Failed", reason: "Evicted" }),
+  ]);
+  const [WEB, DEBUG, FAR] = ["Deployment web Completed", "Pod debug Unfinished", "Pod far Completed"];
+
+  test.each([
+    [{}, "Incomplete", [WEB, FAR, DEBUG]],
+    [{ namespace: "other" }, "Succeeded", [FAR]],
+    [{ objects: ["deploy", "web"] }, "Succeeded", [WEB]],
+    [{ objects: ["deployments"] }, "Succeeded", [WEB]],
+    [{ objects: ["deployment/wbe"] }, "Failed", ["Deployment wbe Error"]],
+    [{ selector: "app=web, tier in (back, front), !canary" }, "Succeeded", [WEB]],
+    [{ selector: "app,tier!=front" }, "Incomplete", []],
+    [{ release: "tools" }, "Incomplete", [DEBUG]],
+    [{ namespace: "nowhere" }, "Incomplete", []],
+  ])("with %j", async (options, outcome, objects) => {
+    const report = await statusOf(all, options);
+    expect([report.outcome, judged(report)]).toEqual([outcome, objects]);
+    if (objects.length === 0) expect(report.warnings[0]).toMatch(/^nothing to check was found in /);
+  });
+
+  test("a pod stands for itself if its owner is not in the dump", async () =>
+    expect(judged(await statusOf(listOf([pod])))).toEqual(["Pod web-app2-a Completed"]));
+
+  test("the objects of manifests", async () => {
+    const manifests = scratch();
+    manifests(
+      "app.yaml",
+      "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n---\n{apiVersion: v1, kind: Service, metadata: {name: web}}",
+    );
+    const report = await statusOf(all, { manifests: [manifests()], namespace: "shop" });
+    expect([judged(report), waitOn(report, "web").message]).toEqual([[WEB, "Service web Error"], "Not found"]);
+  });
+
+  test.each([
+    [1, "Succeeded"],
+    [6, "Failed"],
+  ])("a container that is ready just after restart %i is %s", async (restartCount, outcome) =>
+    expect((await statusOf(listOf(shop({ ready: true, container: { restartCount } })))).outcome).toBe(outcome),
+  );
+
+  test.each([
+    [{ objects: ["widgets"] }, 'no kind "widgets"'],
+    [{ objects: ["deploy/"] }, "KIND/NAME"],
+    [{ selector: "app=web,,a" }, "selector cannot be read"],
+    [{ selector: "a", objects: ["deploy/web"] }, "selector goes with kinds only"],
+    [{ wait: true }, "cannot be waited for"],
+    [{ manifests: ["/no/such.yaml"] }, "cannot read /no/such.yaml"],
+  ])("%j is refused", (options, why) => expect(statusOf(all, options)).rejects.toThrow(why));
+});
