@@ -1,4 +1,5 @@
 import { addToGroup } from "../core/groups.js";
+import type { SameType } from "../core/same-type.js";
 import { CORE_KINDS, isClusterScoped } from "./names.js";
 
 /** An object as an applier names it. */
@@ -23,7 +24,22 @@ export interface ObjectRef {
 export const SCOPE_PARTS = ["kubeconfig", "context", "namespace", "package", "release", "server"] as const;
 
 /** Where a command acted, as far as the log shows. */
-export type Scope = { readonly [Part in (typeof SCOPE_PARTS)[number]]?: string };
+export type Scope = {
+  /** The kubeconfig's path. */
+  readonly kubeconfig?: string | undefined;
+  /** The kubeconfig's context. */
+  readonly context?: string | undefined;
+  /** The namespace of objects that name none. */
+  readonly namespace?: string | undefined;
+  /** kpt's package folder. */
+  readonly package?: string | undefined;
+  /** Helm's release. */
+  readonly release?: string | undefined;
+  /** The API server's address. */
+  readonly server?: string | undefined;
+};
+
+true satisfies SameType<keyof Scope, (typeof SCOPE_PARTS)[number]>;
 
 /** An object, with the scope of the command that named it. */
 export type ScopedRef = ObjectRef & { readonly scope?: Scope };

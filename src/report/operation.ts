@@ -2,22 +2,6 @@ import type { ObjectRef } from "../kube/identity.js";
 import type { Counts, Operation, OperationType, Status } from "./schema.js";
 import { CATEGORY_OF, OPERATION_KEYS } from "./vocabulary.js";
 
-/** The reasons that this package gives. Readers must accept others. */
-export type Reason =
-  | "Unchanged"
-  | "Skipped"
-  | "Refused"
-  | "DependencyFailed"
-  | "Invalid"
-  | "Error"
-  | "Timeout"
-  | "Interrupted"
-  | "Unconfirmed"
-  | "Unfinished"
-  | "Superseded"
-  | "Paused"
-  | "RolledBack";
-
 export const NO_OBJECT: ObjectRef = { Group: "", Version: "", Kind: "", name: "", namespace: "" };
 export const NO_COUNTS: Counts = { total: 0, pending: 0, progressing: 0, completed: 0, failed: 0, canceled: 0 };
 

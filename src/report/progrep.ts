@@ -1,8 +1,5 @@
 import { isOnObject, plannedTypeOf, planOf } from "./operation.js";
-import type { Operation, ProgrepReport, ProgressReport, StageReports } from "./schema.js";
-
-type StageOperation = StageReports["StageReports"][number]["Operations"][number];
-type StageObject = Omit<StageOperation, "Type" | "Status" | "WaitingFor">;
+import type { Operation, ProgrepReport, ProgressReport, StageObject, StageOperation, StageReports } from "./schema.js";
 
 /** The report with exactly the keys of nelm's progrep v1.31. */
 export function toProgrep(report: ProgressReport): ProgrepReport {

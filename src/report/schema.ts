@@ -1,5 +1,174 @@
+/**
+ * What a report is: its types, and then the schemas that check JSON against them. A new field goes in both, and the
+ * last lines of this file do not compile until it has.
+ *
+ * Callers pass reports as `Record<string, unknown>`, which an `interface` would not allow, and some compile with
+ * `exactOptionalPropertyTypes`. Hence `type`, and `| undefined`.
+ */
 import * as z from "zod";
+import type { SameType } from "../core/same-type.js";
+import type { Scope } from "../kube/identity.js";
 import { OUTCOMES, TYPES } from "./vocabulary.js";
+
+/** An immutable snapshot of a rollout: nelm's progrep v1.31 report, with a verdict, counts and causes added. */
+export type ProgressReport = {
+  /** Every operation of every plan so far, in order. The array is built on first read. */
+  readonly operations: readonly Operation[];
+  /** `Running` until the verdict is given. */
+  readonly outcome: Outcome;
+  /** How many operations on objects have each status. */
+  readonly counts: Counts;
+  /** Whether the current plan is known in full, so that `counts.total` will not grow. */
+  readonly planned: boolean;
+  /** The first 100 failures that belong to no one operation. */
+  readonly errors: readonly string[];
+  /** What a reader must know beside the verdict, such as why it is Incomplete. They never change it. */
+  readonly warnings?: readonly string[] | undefined;
+};
+
+/** One node of a plan's graph. It keeps its `id` and its place for good, and its identity until it changes. */
+export type Operation = {
+  /** The object's API group. This and the next four are `""` where there is no object, or the input does not say. */
+  readonly Group: string;
+  /** The object's API version, without its group. */
+  readonly Version: string;
+  /** The object's kind. */
+  readonly Kind: string;
+  /** The object's name. */
+  readonly name: string;
+  /** The object's namespace. */
+  readonly namespace: string;
+  /** What it does. An `Apply` may turn out to be a `Create`, an `Update` or a `NoOp`. */
+  readonly type: OperationType;
+  /** Counts from 0, and tells apart operations that would otherwise have one id. */
+  readonly iteration: number;
+  /** Unique in its report, such as `apply/1/0/shop:apps:Deployment:web`. */
+  readonly id: string;
+  /** The family of its type. */
+  readonly category: Category;
+  /** How far it has come. */
+  readonly status: Status;
+  /** The ids of the operations that it follows, all of which are listed earlier. */
+  readonly dependsOn: readonly string[];
+  /** Why it has its status. Later versions may give other reasons, so any string is allowed. */
+  readonly reason?: Reason | (string & {}) | undefined;
+  /** The error, or the latest status. Never an object's body. */
+  readonly message?: string | undefined;
+  /** For `DependencyFailed`, the id of the operation at the root of the chain. */
+  readonly blockedBy?: string | undefined;
+  /** RFC 3339, by the input's own clock. Absent if the input has no times. */
+  readonly startedAt?: string | undefined;
+  /** As `startedAt`. */
+  readonly finishedAt?: string | undefined;
+  /** What was asked, where `type` does not say: `prune`, `scale`, `rollout undo`, `wait --for=delete`. */
+  readonly verb?: string | undefined;
+  /** It was only rehearsed. */
+  readonly dryRun?: true | undefined;
+  /** Where its command acted, if the input shows that. */
+  readonly scope?: Scope | undefined;
+  /** Why it is stuck or failed, by the cluster's account. */
+  readonly cause?: Cause | undefined;
+  /** The id of the later operation that made up for this failure. Without it, a failure stands. */
+  readonly clearedBy?: string | undefined;
+};
+
+/** Why an object is stuck or has failed, by the cluster's account. */
+export type Cause = {
+  /** Kubernetes' own word, such as `CrashLoopBackOff`. */
+  readonly reason: string;
+  /** One line that is enough to act on. */
+  readonly message: string;
+  /** Where it was found, such as `Pod shop/web-5d8d9-q9hxk`. */
+  readonly object?: string | undefined;
+  /** The container at fault. */
+  readonly container?: string | undefined;
+  /** The container's last lines, if they were asked for. */
+  readonly logs?: readonly string[] | undefined;
+};
+
+/** How many `resource` and `track` operations a report has, in all and with each {@link Status}. */
+export type Counts = {
+  readonly total: number;
+  readonly pending: number;
+  readonly progressing: number;
+  readonly completed: number;
+  readonly failed: number;
+  readonly canceled: number;
+};
+
+/** `Running` until the verdict is given. `Incomplete`: no failure stands, but success is not known. */
+export type Outcome = "Running" | "Succeeded" | "Failed" | "Incomplete";
+
+/** How far an operation has come. `Canceled`: it never ran, or newer work replaced it. */
+export type Status = "Pending" | "Progressing" | "Completed" | "Failed" | "Canceled";
+
+/** An end of a stage, a change to an object, a wait for one, or a change to a release or to kpt's inventory. */
+export type Category = "meta" | "resource" | "track" | "release";
+
+/** What an operation does. */
+export type OperationType =
+  | "StageStart"
+  | "StageEnd"
+  | "Create"
+  | "Update"
+  | "Apply"
+  | "Recreate"
+  | "Delete"
+  | "NoOp"
+  | "TrackReadiness"
+  | "TrackPresence"
+  | "TrackAbsence"
+  | "CreateRelease"
+  | "UpdateRelease"
+  | "DeleteRelease";
+
+/** The reasons that this version gives for an operation's status. */
+export type Reason =
+  | "Unchanged"
+  | "Skipped"
+  | "Refused"
+  | "DependencyFailed"
+  | "Invalid"
+  | "Error"
+  | "Timeout"
+  | "Interrupted"
+  | "Unconfirmed"
+  | "Unfinished"
+  | "Superseded"
+  | "Paused"
+  | "RolledBack";
+
+/** A report with exactly the keys of progrep v1.31. */
+export type ProgrepReport = { operations: ProgrepOperation[] };
+
+/** An {@link Operation} with exactly the keys of progrep v1.31. */
+export type ProgrepOperation = {
+  Group: string;
+  Version: string;
+  Kind: string;
+  name: string;
+  namespace: string;
+  type: OperationType;
+  iteration: number;
+  id: string;
+  category: Category;
+  status: Status;
+  dependsOn: readonly string[];
+};
+
+/** A report in the form of progrep v1.22, with a stage report for each plan. */
+export type StageReports = { StageReports: { Operations: StageOperation[] }[] };
+
+/** A change to an object, or a wait for one, in the form of progrep v1.22. */
+export type StageOperation = StageObject & {
+  Type: "Create" | "Update" | "Apply" | "Recreate" | "Delete" | "TrackReadiness" | "TrackPresence" | "TrackAbsence";
+  Status: "Pending" | "Progressing" | "Completed" | "Failed";
+  /** The objects of its direct predecessors that are not Completed. */
+  WaitingFor: StageObject[] | null;
+};
+
+/** An object as progrep v1.22 names it. */
+export type StageObject = { Group: string; Version: string; Kind: string; Name: string; Namespace: string };
 
 const count = z.int().nonnegative();
 const time = z.iso.datetime({ offset: true });
@@ -30,14 +199,10 @@ export const scopeSchema = z.object({
 });
 
 export const causeSchema = z.object({
-  /** Kubernetes' own word, such as `CrashLoopBackOff`. */
   reason: z.string(),
-  /** One line that is enough to act on. */
   message: z.string(),
-  /** Where it was found, such as `Pod shop/web-5d8d9-q9hxk`. */
   object: text,
   container: text,
-  /** The container's last lines, if they were asked for. */
   logs: z.array(z.string()).readonly().optional(),
 });
 
@@ -48,15 +213,10 @@ export const operationSchema = z.object({
   blockedBy: z.string().optional(),
   startedAt: time.optional(),
   finishedAt: time.optional(),
-  /** What was asked, where `type` does not say: `prune`, `scale`, `rollout undo`, `wait --for=delete`. */
   verb: text,
-  /** It was only rehearsed. */
   dryRun: z.literal(true).optional(),
-  /** Where its command acted, if the input shows that. */
   scope: scopeSchema.readonly().optional(),
-  /** Why it is stuck or failed, by the cluster's account. */
   cause: causeSchema.readonly().optional(),
-  /** The id of the later operation that made up for this failure. Without it, a failure stands. */
   clearedBy: text,
 });
 
@@ -69,7 +229,6 @@ export const progressReportSchema = z.object({
     .readonly(),
   planned: z.boolean(),
   errors: z.array(z.string()).readonly(),
-  /** What a reader must know beside the verdict. They never change it. */
   warnings: z.array(z.string()).readonly().optional(),
 });
 
@@ -94,18 +253,6 @@ export const stageReportsSchema = z.object({
   ),
 });
 
-/** An immutable snapshot of a rollout: nelm's progrep v1.31 report, with a verdict, counts and causes added. */
-export type ProgressReport = Readonly<z.infer<typeof progressReportSchema>>;
-/** One node of a plan's graph. It keeps its `id` and its place for good, and its identity until it changes. */
-export type Operation = Readonly<z.infer<typeof operationSchema>>;
-/** A report with exactly the keys of progrep v1.31. */
-export type ProgrepReport = z.infer<typeof progrepReportSchema>;
-/** A report in the form of progrep v1.22. */
-export type StageReports = z.infer<typeof stageReportsSchema>;
-/** `Running` until the verdict is given. */
-export type Outcome = ProgressReport["outcome"];
-
-export type Cause = Readonly<z.infer<typeof causeSchema>>;
-export type OperationType = Operation["type"];
-export type Status = Operation["status"];
-export type Counts = ProgressReport["counts"];
+true satisfies SameType<ProgressReport, z.infer<typeof progressReportSchema>>;
+true satisfies SameType<ProgrepReport, z.infer<typeof progrepReportSchema>>;
+true satisfies SameType<StageReports, z.infer<typeof stageReportsSchema>>;

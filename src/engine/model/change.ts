@@ -1,6 +1,5 @@
 import type { ObjectRef, Scope, ScopedRef } from "../../kube/identity.js";
-import type { Reason } from "../../report/operation.js";
-import type { Cause, Operation, OperationType, Outcome, ProgressReport, Status } from "../../report/schema.js";
+import type { Cause, Operation, OperationType, Outcome, ProgressReport, Reason, Status } from "../../report/schema.js";
 
 /** Names an operation within its plan. Keys count up from 1, which makes a lookup an array read. */
 export type Key = number;
