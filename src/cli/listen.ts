@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { createAdaptorServer } from "@hono/node-server";
 import { InputError } from "../core/limits.js";
 import { describeSystemError } from "../io/system.js";
@@ -11,7 +12,7 @@ import type { ServerFlags } from "./options.js";
 
 export interface Listener extends Pick<ReportServer, "add"> {
   url: string;
-  /** Stops once subscribers have what they were being sent, or have had their time. */
+  /** Stops once subscribers, and a page that is still loading, have the final report, or have had their time. */
   close(): Promise<void>;
 }
 
@@ -29,9 +30,10 @@ export async function listen(port: number, flags: ServerFlags, archive?: RunArch
       maxSubscribers,
       maxRuns,
     },
-    archive,
+    archive ? { archive } : { single: true },
   );
   const server = createAdaptorServer({ fetch }) as Server;
+  const loading = archive ? undefined : trackLoadingPages(server);
   await once(server.listen({ port, host, backlog: 4096 }), "listening").catch((error) => {
     throw new InputError(`cannot serve on ${host} port ${port}: ${describeSystemError(error)}`);
   });
@@ -40,6 +42,7 @@ export async function listen(port: number, flags: ServerFlags, archive?: RunArch
     add,
     url: `http://${host.includes(":") ? `[${host}]` : host}:${(server.address() as AddressInfo).port}/`,
     async close() {
+      while (loading?.()) await sleep(20);
       const sweep = setInterval(() => server.closeIdleConnections(), 20);
       const deadline = setTimeout(() => server.closeAllConnections(), DRAIN_MS);
       await once(server.close(), "close");
@@ -47,4 +50,16 @@ export async function listen(port: number, flags: ServerFlags, archive?: RunArch
       clearTimeout(deadline);
     },
   };
+}
+
+/** Returns a check of whether a page that was fetched in the last few seconds has yet to ask for its run's events. */
+function trackLoadingPages(server: Server): () => boolean {
+  let deadlines: number[] = [];
+  server.on("request", ({ url = "" }) => {
+    const [path = ""] = url.split("?");
+    deadlines = deadlines.filter((it) => it > performance.now());
+    if (path === "/") deadlines.push(performance.now() + DRAIN_MS);
+    else if (path.endsWith("/events")) deadlines.shift();
+  });
+  return () => (deadlines.at(-1) ?? 0) > performance.now();
 }

@@ -11,7 +11,7 @@ export async function prepareResults(
   { title, inputs }: { title: string; inputs: readonly string[] },
   terminal: Terminal,
   onWarning: (warning: Warning) => void,
-): Promise<(report: ProgressReport) => void> {
+): Promise<(report: ProgressReport, notes?: readonly string[]) => void> {
   const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY } = process.env;
   const files = paths.length > 0 ? await import("../outputs/files/report-files.js") : undefined;
   const writeFiles = files?.prepareReportFiles(paths, {
@@ -22,8 +22,8 @@ export async function prepareResults(
   });
   const actions = github && GITHUB_ACTIONS === "true" ? await import("../outputs/github.js") : undefined;
   const forMachines = output === "json" || output === "jsonl" || output === "patches";
-  return (report) => {
-    writeFiles?.(report);
+  return (report, notes) => {
+    writeFiles?.(report, notes);
     if (GITHUB_STEP_SUMMARY) actions?.writeStepSummary(GITHUB_STEP_SUMMARY, report, onWarning);
     // The runner reads commands from standard error too.
     for (const line of actions?.annotationsOf(report) ?? []) {

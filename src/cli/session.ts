@@ -20,10 +20,13 @@ import { jsonlView, jsonView, patchesView } from "../outputs/json.js";
 import { recordTo } from "../outputs/recording/record-to.js";
 import { plainView } from "../outputs/terminal/plain.js";
 import type { View, Wrapped } from "../outputs/view.js";
+import { Watcher } from "../outputs/watcher.js";
+import { notesOf } from "../report/notes.js";
 import { abandon, breakOff, NOTHING_YET } from "../report/remote.js";
 import { completeInfo, type RunInfo } from "../report/run.js";
 import type { Outcome, ProgressReport } from "../report/schema.js";
 import { vectorOf } from "../report/snapshot.js";
+import { summarize } from "../report/summary.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
 import { beforeStart } from "./refusal.js";
 import { prepareResults } from "./results.js";
@@ -42,13 +45,16 @@ export class Session {
   #latest: ProgressReport | undefined;
   /** The latest report, while the output is too far behind to take it. */
   #skipped: ProgressReport | undefined;
+  /** Follows the run for its closing notes, if a page will show them. */
+  #watcher: Watcher | undefined;
+  #notes: readonly string[] | undefined;
 
   private constructor(
     private readonly terminal: Terminal,
     private readonly flags: ReportFlags,
     private readonly view: View,
     private readonly info: RunInfo,
-    private readonly leaveResults: (report: ProgressReport) => void,
+    private readonly leaveResults: (report: ProgressReport, notes?: readonly string[]) => void,
   ) {}
 
   /** `inputs`: the files that the command reads, besides its plan. */
@@ -91,12 +97,15 @@ export class Session {
     const { terminal, flags, onWarning } = this;
     const { closed } = terminal;
     const { record, overwrite, serve, publish } = flags;
+    const hasPage = serve !== undefined || publish !== undefined || flags.report?.some((it) => /\.html$/i.test(it));
+    if (hasPage) this.#watcher = new Watcher(Date.now);
+    const info = { ...this.info, notes: () => this.#notes };
     const publishing =
       publish === undefined
         ? identity
         : (await import("../transport/mqtt/publish.js")).publishTo(publish, {
             ...brokerOptions(flags),
-            ...this.info,
+            ...info,
             onWarning,
           });
     const listener =
@@ -105,7 +114,7 @@ export class Session {
         : await this.prepare(async () => (await import("./listen.js")).listen(serve, flags));
     const served = new Subject<ProgressReport>();
     if (listener)
-      terminal.err(`serving ${listener.url}#run=${listener.add(served, { ...this.info, speed: flags.speed }).id}`);
+      terminal.err(`serving ${listener.url}#run=${listener.add(served, { ...info, speed: flags.speed }).id}`);
 
     // Should the reports stall and leave Node nothing to wait for, the process must not end as a success.
     process.exitCode = EXIT_CODES.Incomplete;
@@ -116,6 +125,7 @@ export class Session {
       exit ? identity : takeUntil(aborted(closed)),
       tap((report) => {
         this.#latest = report;
+        this.#watcher?.next(report);
         this.#draw(report);
         served.next(report);
       }),
@@ -166,7 +176,9 @@ export class Session {
     this.view.end(exit);
     // Even with no report, so that a file from an earlier run is not taken for this one's.
     const last = this.#latest ?? NOTHING_YET;
-    this.leaveResults(error === undefined ? abandon(last) : breakOff(last, error));
+    const recovered = this.#watcher && [...this.#watcher.recovered.values()];
+    this.#notes = recovered && notesOf(last, summarize(last), { recovered, exit });
+    this.leaveResults(error === undefined ? abandon(last) : breakOff(last, error), this.#notes);
     if (this.#warnings > MAX_WARNINGS)
       this.terminal.err(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);
     this.terminal.flush();

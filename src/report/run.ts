@@ -12,6 +12,12 @@ export interface RunInfo {
   startedAt?: string;
 }
 
+/** A run's closing notes travel beside its final report, since they can rest on more, such as an exit code. */
+export interface Annotated {
+  /** Asked when the run has ended. If it gives none, the page shows the notes that follow from the report alone. */
+  notes?: () => readonly string[] | undefined;
+}
+
 /** An entry of `GET /api/runs`. */
 export interface RunSummary extends Required<RunInfo>, Pick<ProgressReport, "outcome" | "counts" | "planned"> {
   /** Whether its latest report is the final one. */
@@ -25,6 +31,8 @@ export interface ServerStatus {
   reason?: string;
   /** Given if the list may lack runs: the broker holds more than can be kept, or did not hand all over. */
   partial?: true;
+  /** Given if the server was started for one run, so that nothing is missed when it stops after that run's end. */
+  single?: true;
 }
 
 /** More runs than a server holds the reports of. */

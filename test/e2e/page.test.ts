@@ -1,12 +1,13 @@
+import { pathToFileURL } from "node:url";
 import { Hono } from "hono";
 import { fromApplier, replayLog } from "kube-progress";
 import { createReportServer } from "kube-progress/server";
 import { concat, NEVER, of, Subject } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { SOON } from "../support/cli.js";
+import { cli, SOON, scratch, startCli } from "../support/cli.js";
 import { announced, apply, applyAndWait, error, group, run, second, status, timed, wait } from "../support/events.js";
-import { listen, proxy } from "../support/http.js";
-import { finalOf, fixture } from "../support/reports.js";
+import { listen, proxy, servedAt } from "../support/http.js";
+import { finalOf, fixture, fixturePath, replayed } from "../support/reports.js";
 import { SCREENS, visit } from "./support/browser.js";
 
 /** Opens the page, mounted under a path. */
@@ -178,12 +179,13 @@ describe.each(SCREENS)("on a %s", (_, viewport) => {
       tries.flatMap((it, n) => it.map((event, i) => ({ ...event, time: second(3600 * n + i) }))),
     );
     await text("[role=status]").toBe("Succeeded");
-    await text("[aria-label=Retried]").toMatch(/shop\/web\s+ready\s+failed at first/);
+    await text("[aria-label=Retried]").toMatch(/shop\/web\s+ready/);
+    await text("[role=note]").toContain("shop/web failed at first");
     expect(await page.locator("main .failed").count()).toBe(0);
     await text(".axis").toMatch(/59m\d\ds idle/);
     const width = async (selector) => (await page.locator(selector).last().boundingBox()).width;
     expect((await width(".extent")) / (await width(".track"))).toBeGreaterThan(0.2);
-    await text(".stage").toMatch(/apply-0 \(2s\)\s+apply-0 of plan 2 \(2s\) → wait-0 of plan 2 \(2s\)/);
+    await text(".stage").toMatch(/apply-0 \(2s\)\s+apply-0 of attempt 2 \(2s\) → wait-0 of attempt 2 \(2s\)/);
   });
 
   test("an Incomplete run says why, with its warnings", async () => {
@@ -218,15 +220,156 @@ describe.each(SCREENS)("on a %s", (_, viewport) => {
     await text(".count").toBe("1 of 3 rows");
     expect(await page.getByRole("searchbox").inputValue()).toBe("deploy/web");
   });
+});
 
-  test("panels do not move the search box while the run is live", async () => {
-    const { reports, send } = live();
-    const { page, text } = await open(reports, { viewport });
-    await text("[role=status]").toBe("Running");
-    const before = await page.getByRole("searchbox").boundingBox();
-    send([...timed(events).slice(0, waitStart), status("web", "InProgress", "Available: 1/3\n".repeat(9))]);
-    await text(".panels").toContain("Available: 1/3");
-    expect(await page.getByRole("searchbox").boundingBox()).toEqual(before);
+test.each(SCREENS)("live panels on a %s", async (screen, viewport) => {
+  const { reports, send } = live();
+  const { page, text } = await open(reports, { viewport });
+  await text("[role=status]").toBe("Running");
+  const top = async () => (await page.getByRole("searchbox").boundingBox()).y;
+  const before = await top();
+  const stuck = ["web", "db"].map((name) => status(name, "InProgress", "Available: 1/3\n".repeat(9)));
+  send([...timed(events).slice(0, waitStart), ...stuck]);
+  await text(".panels").toContain("Available: 1/3");
+  const hidden = await page.locator(".overview").evaluate((it) => it.scrollHeight - it.clientHeight);
+  // On a desktop they scroll, so that the timeline stays put. On a phone they grow.
+  expect([(await top()) === before, hidden > 0]).toEqual(Array(2).fill(screen === "desktop"));
+});
+
+test("no bar is green until an object is ready", async () => {
+  const { reports, send } = live();
+  const { page, text } = await open(reports);
+  send(events.slice(0, waitStart));
+  await text(".figures").toContain("0 of 2 objects ready");
+  await page.locator("nav .bar .applied").waitFor();
+  expect(await page.locator(".bar .completed").count()).toBe(0);
+  send([events[waitStart]]);
+  await text(".figures").toContain("1 of 2 objects ready");
+  const width = async (selector) => (await page.locator(selector).boundingBox()).width;
+  expect((await width("main .bar .completed")) / (await width("main .bar"))).toBeCloseTo(0.5, 1);
+
+  const log = `service/web created
+deployment.apps/web created
+Waiting for deployment "web" rollout to finish: 0 of 1 updated replicas are available...
+error: deployment "web" exceeded its progress deadline
+`;
+  const failed = await open(replayLog(log));
+  await failed.text(".figures").toContain("0 of 2 objects ready, 1 applied");
+  expect(await failed.page.locator(".bar .completed").count()).toBe(0);
+});
+
+test("a script's next command is a step, and only a repeat of one that failed is an attempt", async () => {
+  const { content } = await open(
+    fromApplier([
+      ...run(group("Apply", apply("db"))),
+      ...run(group("Apply", apply("web", "Failed", "quota"))),
+      ...run(group("Apply", apply("web"))),
+    ]),
+  );
+  await content(".stage").toBe("apply-0\napply-0 of step 2\napply-0 of step 2, attempt 2");
+});
+
+test("a row's details name what blocked it as a person would", async () => {
+  const { page, text } = await open(replayLog(fixture("recorded/reconcile-timeout.jsonl")));
+  await page.getByRole("option", { name: /webmail/ }).click();
+  await text(".details").toContain("reconcile timeout: Deployment mail/smtp");
+});
+
+test("every blocked object can be listed", async () => {
+  const why = "dependency apply actuation failed: shop_db_apps_Deployment";
+  const blocked = Array.from({ length: 11 }, (_, i) => apply(`web-${i}`, "Skipped", why));
+  const { page, text } = await open(
+    fromApplier(run(group("Apply", apply("db", "Failed", "quota")), group("Apply", ...blocked))),
+  );
+  await page.getByRole("region", { name: "Root causes" }).getByRole("button", { name: "Show 6 more" }).click();
+  await text(".blocked").toMatch(/^blocked (?:Deployment shop\/web-\d+(?:, |\s*$)){11}/);
+});
+
+describe("a failure with a container's log", () => {
+  const logs = [...Array.from({ length: 40 }, (_, i) => `loading module ${i}`), "panic: DATABASE_URL is unset"];
+  const cause = { reason: "CrashLoopBackOff", message: "exit code 3", object: "Pod mail/smtp-5d8d9-q9hxk", logs };
+  const timedOut = replayed(fixture("recorded/reconcile-timeout.jsonl"));
+  const operations = timedOut.operations.map((it) => (it.reason === "Timeout" ? { ...it, cause } : it));
+  const crashed = { ...timedOut, operations };
+
+  test.each(SCREENS)("shows the log's end on a %s, and its start when asked", async (_, viewport) => {
+    const { page } = await open(of(crashed), { viewport });
+    const isShown = (words) =>
+      page.locator(".logs .message").evaluate((box, words) => {
+        const range = new Range();
+        range.setStart(box.firstChild, box.textContent.indexOf(words));
+        range.setEnd(box.firstChild, range.startOffset + words.length);
+        const [line, { top, bottom }] = [range.getBoundingClientRect(), box.getBoundingClientRect()];
+        return line.top >= top - 1 && line.bottom <= bottom + 1;
+      }, words);
+    expect([await isShown("module 0"), await isShown("is unset")]).toEqual([false, true]);
+    await page.getByRole("button", { name: "Show all" }).click();
+    await expect.poll(() => isShown("module 0"), SOON).toBe(true);
+  });
+
+  test.each([
+    ["smtp-5d8d9-q9hxk", crashed],
+    ["pod/smtp-5d8d9", crashed],
+    ["database_url", crashed],
+    ["Deployment mail/smtp: CrashLoopBackOff", crashed],
+    ["✗ Deployment mail/smtp: readiness timed out", timedOut],
+  ])("is found by %j", async (words, report) => {
+    const { page, content } = await open(of(report));
+    await page.getByRole("searchbox").fill(words);
+    await content(".lane:not(.stage) .name").toBe("Deployment mail/smtp");
+  });
+});
+
+test("a search for what was retried finds each of its tries", async () => {
+  const tries = [run(group("Apply", apply("db"), apply("web", "Failed", "quota"))), applyAndWait("db", "web")];
+  const { content } = await open(fromApplier(tries.flat()), { fragment: "#find=retried" });
+  await content(".lane:not(.stage) .name").toBe("Deployment shop/web\nDeployment shop/web");
+});
+
+describe("the end of a run", () => {
+  const lines = fixture("recorded/reconcile-recovers.txt").split(/(?<=\n)/);
+  const deploy = (port, ...flags) => startCli(["run", "--serve", port, ...flags, "--", "sh", "-c", "cat; exit 3"]);
+  const notesIn = (out) => [...out.matchAll(/^note: (.*)/gm)].map(([, note]) => `Note: ${note}`).join("\n");
+
+  test("run --serve leaves its page with the verdict and the terminal's notes, also once another deploy has the port", async () => {
+    const file = scratch()("report.html");
+    const running = deploy("0", "--id", "a", "--report", file);
+    const at = await servedAt(running);
+    running.child.stdin.write(lines.slice(0, 5).join(""));
+    const { page, text } = await visit(at, "/#run=a");
+    await text("nav .state, [role=status]").toBe("Running\nRunning");
+    running.child.stdin.end(lines.slice(5).join(""));
+    const notes = notesIn((await running.done).out);
+    expect(notes).toContain("exited with code 3");
+    // The second request shows that the page has dealt with the failure of the first.
+    for (const _ of [1, 2]) await page.waitForEvent("requestfailed");
+    await text("nav .state, [role=status], [role=alert]").toBe("Succeeded\nSucceeded");
+    await text("[role=note]").toBe(notes);
+    expect(await page.title()).toMatch(/^Succeeded/);
+
+    const next = deploy(new URL(at).port, "--id", "b");
+    await text("nav .id").toMatch(/^b/);
+    await text("[role=status], [role=alert]").toBe("Succeeded");
+    next.child.stdin.end();
+    await (await visit(pathToFileURL(file).href)).text("[role=note]").toBe(notes);
+  });
+
+  test("run --serve waits for a page that is still loading when the deploy ends", async () => {
+    const running = deploy("0");
+    const at = await servedAt(running);
+    await (await fetch(at)).text();
+    running.child.stdin.end(lines.join(""));
+    await expect.poll(() => running.out, SOON).toContain("Succeeded");
+    const [{ id }] = await (await fetch(`${at}/api/runs`)).json();
+    expect(await (await fetch(`${at}/api/runs/${id}/events`)).text()).toMatch(/event: end\n.*Succeeded/);
+    await running.done;
+  });
+
+  test("a server in code has the notes that follow from the report alone", async () => {
+    const log = "recorded/reconcile-timeout.txt";
+    const notes = notesIn((await cli(["replay", fixturePath(log)])).out);
+    expect(notes).toContain("--show-status-events");
+    await (await open(replayLog(fixture(log)))).text("[role=note]").toBe(notes);
   });
 });
 

@@ -4,10 +4,10 @@ import { pageDocument } from "../../transport/server/document.js";
 /** The bundle of `src/outputs/page/file.tsx`, put in by the build. */
 declare const FILE_SCRIPT: string;
 
-/** The run's page as one file that needs no network. */
-export function toHtml(report: ProgressReport, title: string): string {
+/** The run's page as one file that needs no network. Without `notes`, it shows those that follow from the report. */
+export function toHtml(report: ProgressReport, title: string, notes?: readonly string[]): string {
   // With no `<` in it, the JSON cannot end its element or open a comment.
-  const data = JSON.stringify({ title, report }).replaceAll("<", "\\u003c");
+  const data = JSON.stringify({ title, report, notes }).replaceAll("<", "\\u003c");
   const body = `<noscript>This report needs JavaScript.</noscript>
 <script type="application/json" id="report">${data}</script>`;
   return pageDocument(FILE_SCRIPT, body, "none").html;

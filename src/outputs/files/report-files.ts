@@ -11,6 +11,9 @@ import { toHtml } from "./html.js";
 import { toJUnit } from "./junit.js";
 import { toMarkdown } from "./markdown.js";
 
+/** The closing notes that the terminal printed, which the page shows too. */
+type Notes = readonly string[];
+
 interface Form {
   title: string;
   schema: SchemaName;
@@ -22,27 +25,30 @@ interface FileOptions extends Form {
   onWarning(warning: Warning): void;
 }
 
-const FORMATS: Record<string, (report: ProgressReport, options: Form) => string> = {
+const FORMATS: Record<string, (report: ProgressReport, options: Form, notes?: Notes) => string> = {
   ".md": (report) => toMarkdown(report),
   ".json": (report, { schema }) => `${toJson(SCHEMAS[schema](report))}\n`,
   ".xml": (report, { title }) => toJUnit(report, title),
-  ".html": (report, { title }) => toHtml(report, title),
+  ".html": (report, { title }, notes) => toHtml(report, title, notes),
 };
 
 /**
  * Returns what writes the final report to all the paths. Throws an {@link InputError} at once for one that will not do.
  * A file that is not there yet is not made until the end, since it may lie in the folder that is being deployed.
  */
-export function prepareReportFiles(paths: readonly string[], options: FileOptions): (report: ProgressReport) => void {
+export function prepareReportFiles(
+  paths: readonly string[],
+  options: FileOptions,
+): (report: ProgressReport, notes?: Notes) => void {
   replaceEarlierReports(paths, abandon(NOTHING_YET), options);
   for (const path of paths) {
     const problem = problemWith(path, options);
     if (problem) throw new InputError(`cannot write a report to ${path}: ${problem}`);
   }
-  return (report) => {
+  return (report, notes) => {
     for (const path of paths) {
       try {
-        write(path, report, options);
+        write(path, report, options, notes);
       } catch (error) {
         options.onWarning({ file: path, message: `the report could not be written: ${describeSystemError(error)}` });
       }
@@ -61,8 +67,8 @@ export function replaceEarlierReports(paths: readonly string[], report: Progress
   }
 }
 
-function write(path: string, report: ProgressReport, options: Form): void {
-  const text = formatOf(path)?.(report, options);
+function write(path: string, report: ProgressReport, options: Form, notes?: Notes): void {
+  const text = formatOf(path)?.(report, options, notes);
   if (text !== undefined) writeFileSync(path, text);
 }
 

@@ -1,10 +1,22 @@
 import { useEffect, useState } from "preact/hooks";
-import { asyncScheduler, defer, exhaustMap, retry, throttleTime, timer } from "rxjs";
+import {
+  asyncScheduler,
+  defer,
+  exhaustMap,
+  map,
+  merge,
+  retry,
+  share,
+  takeLast,
+  takeUntil,
+  throttleTime,
+  timer,
+} from "rxjs";
 import type { RunClock } from "../../report/clock.js";
 import type { RunSummary, ServerStatus } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { headerForm } from "../../transport/bearer.js";
-import { followRun } from "../../transport/client/follow-run.js";
+import { type FollowOptions, followRun } from "../../transport/client/follow-run.js";
 
 /** Relative to the page, wherever it is mounted. */
 const API = `${location.pathname.replace(/\/?$/, "/")}api`;
@@ -21,6 +33,8 @@ export interface Listing {
   id?: string;
   linked?: RunSummary;
   partial?: boolean;
+  /** Whether the server was started for one run, and stops after it. */
+  single?: boolean;
   /** Why this is not current, if it is not. */
   notice?: string;
   refused?: { token: string | undefined };
@@ -47,6 +61,24 @@ export function useRuns({ q, outcome, limit, id }: Query, token: string | undefi
   return listing;
 }
 
+/**
+ * Brings a listing up to date with a run whose end the page has seen. `run --serve` stops before the next list can be
+ * fetched, and the next deploy may then take its port, so the verdict is kept here.
+ */
+export function withEnded(listing: Listing, ended: RunSummary | undefined): Listing {
+  const { runs, linked, id, single, notice } = listing;
+  if (!ended || !(single || notice)) return listing;
+  const update = (run: RunSummary): RunSummary =>
+    run.id === ended.id && run.startedAt === ended.startedAt ? ended : run;
+  const updated = runs?.map(update);
+  return {
+    ...listing,
+    runs: updated,
+    linked: linked ? update(linked) : id === ended.id ? ended : undefined,
+    notice: single && updated?.every((it) => it.ended) ? undefined : notice,
+  };
+}
+
 async function load({ q, outcome, limit, id }: Query, token: string | undefined): Promise<Listing> {
   const headers: HeadersInit = token ? { authorization: `Bearer ${headerForm(token)}` } : {};
   const get = async (path: string, query: Record<string, string> = {}): Promise<Response> => {
@@ -56,13 +88,13 @@ async function load({ q, outcome, limit, id }: Query, token: string | undefined)
     return response;
   };
   try {
-    const { current, reason, partial }: ServerStatus = await (await get("status")).json();
+    const { current, reason, partial, single }: ServerStatus = await (await get("status")).json();
     const list = await get("runs", { q, outcome, limit: String(limit) });
     const runs: RunSummary[] = await list.json();
     const linked = runs.find((it) => it.id === id) ?? (id ? (await (await get("runs", { id })).json())[0] : undefined);
     const notice = current ? undefined : `This is not current: ${reason}.`;
     if (notice && runs.length === 0) return { notice };
-    return { runs, total: Number(list.headers.get("x-total-count")), id, linked, partial, notice };
+    return { runs, total: Number(list.headers.get("x-total-count")), id, linked, partial, single, notice };
   } catch (error) {
     if (!(error instanceof Response) || error.status >= 500) return { notice: SERVER_AWAY };
     if (error.status === 401) return { refused: { token } };
@@ -71,27 +103,53 @@ async function load({ q, outcome, limit, id }: Query, token: string | undefined)
   }
 }
 
-export function useReport(
-  { id, ended, outcome }: RunSummary,
-  token: string | undefined,
-): { report?: ProgressReport; clock?: RunClock; connected: boolean } {
-  const [report, setReport] = useState<ProgressReport>();
-  const [clock, setClock] = useState<RunClock>();
+interface Followed {
+  report?: ProgressReport;
+  clock?: RunClock;
+  notes?: string[];
+  /** Whether the server has said that this report is the final one. */
+  ended?: boolean;
+}
+
+/** Follows a run to its end, and again whenever a later list contradicts that: one given up for dead can come back. */
+export function useReport(run: RunSummary, token: string | undefined): Followed & { connected: boolean } {
+  const [followed, setFollowed] = useState<Followed>({});
   const [connected, setConnected] = useState(true);
-  // A run that was given up for dead can come back, so it is followed anew when its verdict changes.
+  const [round, setRound] = useState(0);
   useEffect(() => {
-    let latest: RunClock | undefined;
-    const onClock = (time: number, speed: number): void => {
-      latest = { time, speed, readAt: performance.now() };
+    let clock: RunClock | undefined;
+    let notes: string[] | undefined;
+    const options: FollowOptions = {
+      token,
+      retries: Number.POSITIVE_INFINITY,
+      onConnection: setConnected,
+      onClock(time, speed) {
+        clock = { time, speed, readAt: performance.now() };
+      },
+      onNotes(given) {
+        notes = given;
+      },
     };
-    const options = { token, retries: Number.POSITIVE_INFINITY, onConnection: setConnected, onClock };
-    const following = defer(() => followRun(`${API}/runs/${id}`, options))
-      .pipe(retry({ delay: POLL_MS }), throttleTime(DRAW_MS, asyncScheduler, { leading: true, trailing: true }))
-      .subscribe((next) => {
-        setReport(next);
-        setClock(latest);
-      });
+    const reports = defer(() => followRun(`${API}/runs/${run.id}`, options)).pipe(retry({ delay: POLL_MS }), share());
+    // The final report is not throttled, since the server may be about to stop.
+    const final = reports.pipe(
+      takeLast(1),
+      map((report) => ({ report, notes, ended: true })),
+    );
+    const live = reports.pipe(
+      throttleTime(DRAW_MS, asyncScheduler, { leading: true, trailing: true }),
+      map((report) => ({ report, clock })),
+      takeUntil(final),
+    );
+    const following = merge(live, final).subscribe(setFollowed);
     return () => following.unsubscribe();
-  }, [id, token, ended && outcome]);
-  return { report, clock, connected };
+  }, [run.id, token, round]);
+
+  // Each list that arrives has a new `run`.
+  useEffect(() => {
+    const { ended, report } = followed;
+    const agrees = run.ended && run.outcome === report?.outcome && run.counts.completed === report.counts.completed;
+    if (ended && !agrees) setRound(round + 1);
+  }, [run]);
+  return { ...followed, connected };
 }

@@ -1,11 +1,11 @@
 import { render } from "preact";
 import { ReportView } from "./report-view.js";
 
-const { title, report } = JSON.parse(document.getElementById("report")?.textContent ?? "");
+const { title, report, notes } = JSON.parse(document.getElementById("report")?.textContent ?? "");
 document.title = `${report.outcome} · ${title}`;
 render(
   <main class="alone">
-    <ReportView title={title} report={report} />
+    <ReportView title={title} report={report} notes={notes} />
   </main>,
   document.body,
 );

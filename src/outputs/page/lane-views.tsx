@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
 import type { Timed } from "../../report/times.js";
-import { detailOf, formatDuration, nameOf, stateOf, taskOf } from "../../report/words.js";
+import { detailOf, formatDuration, nameOf, stateOf, taskOf, withNames } from "../../report/words.js";
 import { type StageRow, toneOf } from "./lanes.js";
 import { Evidence, Message } from "./message.js";
 import type { Scale } from "./scale.js";
@@ -95,7 +95,7 @@ export function Details({ row: { operations, current } }: { row: ObjectRow }): J
           <p class={`state ${toneOf(it)}`}>
             {`${taskOf(it)}: ${stateOf(it)}${took(it)}${it.clearedBy ? "; a later attempt made up for it" : ""}`}
           </p>
-          <Message text={it.message} />
+          <Message text={withNames(it.message ?? "")} />
           {it.cause && <Message text={detailOf(it)} />}
           <Evidence cause={it.cause} />
         </div>

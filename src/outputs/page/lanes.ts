@@ -1,6 +1,6 @@
-import { stageLabel } from "../../report/operation.js";
 import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
+import type { StageLabeller } from "./stages.js";
 
 /** A stage, with the wait that belongs to it. */
 export interface StageRow {
@@ -18,7 +18,7 @@ export function toneOf({ status, reason, clearedBy }: Operation): string {
 }
 
 /** The given rows, each under its stage. */
-export function lanesOf(operations: readonly Operation[], shown: readonly ObjectRow[]): Lane[] {
+export function lanesOf(operations: readonly Operation[], shown: readonly ObjectRow[], labelOf: StageLabeller): Lane[] {
   const byStage = new Map<string, { rows: ObjectRow[]; starts: Set<string> }>();
   for (const row of shown) {
     const starts = row.operations.map(({ dependsOn }) => dependsOn[0] ?? "");
@@ -34,6 +34,6 @@ export function lanesOf(operations: readonly Operation[], shown: readonly Object
   return [...byStage].flatMap(([first, { rows, starts }]) => {
     const stages = [...starts].filter((id) => passed.has(id) && id.endsWith("/start"));
     const to = passed.get(stages.at(-1)?.replace(/start$/, "end") ?? "");
-    return [{ stages: stages.map(stageLabel), from: passed.get(first), to }, ...rows];
+    return [{ stages: stages.map(labelOf), from: passed.get(first), to }, ...rows];
   });
 }

@@ -1,7 +1,8 @@
 import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import type { RunSummary } from "../../report/run.js";
 import { isFollowing, navigate, useAddress } from "./address.js";
-import { useRuns } from "./api.js";
+import { useRuns, withEnded } from "./api.js";
 import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
 import { currentToken, TokenForm } from "./token.js";
@@ -13,7 +14,8 @@ function App() {
   const { run: named, q, outcome } = useAddress();
   const [token, following] = [currentToken(), isFollowing()];
   const [limit, setLimit] = useState(PAGE);
-  const listing = useRuns({ q, outcome, limit, id: following ? "" : named }, token);
+  const [ended, setEnded] = useState<RunSummary>();
+  const listing = withEnded(useRuns({ q, outcome, limit, id: following ? "" : named }, token), ended);
   const { runs, linked, notice } = listing;
   const run = following ? runs?.[0] : [...(runs ?? []), linked].find((it) => it?.id === named);
   const title = run ? `${outcomeLabel(run.outcome, !!notice)} · ${run.title}` : "kube-progress";
@@ -36,7 +38,14 @@ function App() {
       <RunList {...listing} shown={run?.id} following={following} onMore={() => setLimit(limit + PAGE)} />
       <main tabIndex={-1}>
         {run ? (
-          <RunView key={run.id + run.startedAt} run={run} token={token} notice={notice} />
+          <RunView
+            key={run.id + run.startedAt}
+            run={run}
+            token={token}
+            notice={notice}
+            settled={!!listing.single && run.ended}
+            onEnd={setEnded}
+          />
         ) : notice ? (
           <p class="offline" role="alert">
             {notice}

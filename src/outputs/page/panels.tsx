@@ -3,8 +3,8 @@ import { useState } from "preact/hooks";
 import { isAwaited } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
-import type { Timed } from "../../report/times.js";
-import { detailOf, formatDuration, nameOf, someOf, stateOf, taskOf } from "../../report/words.js";
+import { LEAST_SHOWN_MS, type Timed } from "../../report/times.js";
+import { detailOf, formatDuration, nameOf, stateOf, taskOf } from "../../report/words.js";
 import { toneOf } from "./lanes.js";
 import { Evidence, Message } from "./message.js";
 import type { Timing } from "./timing.js";
@@ -22,19 +22,26 @@ interface PanelProps<Item> {
   wide?: boolean;
 }
 
-function Panel<Item>({ title, items, children, none, wide }: PanelProps<Item>) {
+/** The first few items, and a button for more of them if there are any. */
+function useFirst<Item>(items: readonly Item[]): [shown: Item[], more: JSX.Element | false] {
   const [limit, setLimit] = useState(LISTED);
   const hidden = items.length - limit;
+  const more = hidden > 0 && (
+    <button type="button" class="more" onClick={() => setLimit(limit + MORE)}>
+      Show {hidden > MORE ? `${MORE} of ${hidden.toLocaleString()}` : hidden} more
+    </button>
+  );
+  return [items.slice(0, limit), more];
+}
+
+function Panel<Item>({ title, items, children, none, wide }: PanelProps<Item>) {
+  const [shown, more] = useFirst(items);
   if (items.length === 0 && !none) return null;
   return (
     <section class={wide ? "card wide" : "card"} aria-label={title}>
       <h2>{title}</h2>
-      {items.length > 0 ? <ul>{items.slice(0, limit).map(children)}</ul> : <p class="more">{none}</p>}
-      {hidden > 0 && (
-        <button type="button" class="more" onClick={() => setLimit(limit + MORE)}>
-          Show {hidden > MORE ? `${MORE} of ${hidden.toLocaleString()}` : hidden} more
-        </button>
-      )}
+      {items.length > 0 ? <ul>{shown.map(children)}</ul> : <p class="more">{none}</p>}
+      {more}
     </section>
   );
 }
@@ -50,6 +57,15 @@ function Item({ operation, aside }: { operation: Operation; aside: string }) {
   );
 }
 
+function Blocked({ names }: { names: readonly string[] }) {
+  const [shown, more] = useFirst(names);
+  return (
+    <p class="blocked">
+      blocked {shown.join(", ")} {more}
+    </p>
+  );
+}
+
 /** All that explains the verdict. */
 export function Findings({ summary: { causes, unfinished, warnings, objects } }: { summary: Summary }): JSX.Element {
   return (
@@ -60,7 +76,7 @@ export function Findings({ summary: { causes, unfinished, warnings, objects } }:
             {operation && <strong>{title}</strong>}
             <Message text={message} />
             <Evidence cause={operation?.cause} />
-            {blocked.length > 0 && <p class="blocked">blocked {someOf(blocked, LISTED)}</p>}
+            {blocked.length > 0 && <Blocked names={blocked} />}
           </li>
         )}
       </Panel>
@@ -81,7 +97,6 @@ export function Findings({ summary: { causes, unfinished, warnings, objects } }:
           <li key={operation.id} class="item warning">
             <strong>{name}</strong>
             <span class={`state ${toneOf(operation)}`}>{state}</span>
-            <p class="place">failed at first, and a later attempt made up for it</p>
           </li>
         )}
       </Panel>
@@ -108,7 +123,7 @@ export function Slowest({ timing: { slowest, stages, start, now } }: { timing: T
       <i style={{ width: `${Math.min(100, (100 * durationMs) / (now - start))}%` }} />
     </li>
   );
-  const longest = stages.toSorted((a, b) => b.durationMs - a.durationMs);
+  const longest = stages.filter((it) => it.durationMs >= LEAST_SHOWN_MS).sort((a, b) => b.durationMs - a.durationMs);
   return (
     <Panel
       title="Where the time went"

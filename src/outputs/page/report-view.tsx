@@ -2,12 +2,13 @@ import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { plural } from "../../core/text.js";
 import { headlineOf } from "../../report/headline.js";
-import { countsOf } from "../../report/operation.js";
-import type { Counts, ProgressReport } from "../../report/schema.js";
-import { type Summary, summarize } from "../../report/summary.js";
+import { notesOf } from "../../report/notes.js";
+import type { ProgressReport } from "../../report/schema.js";
+import { summarize } from "../../report/summary.js";
 import { formatDuration } from "../../report/words.js";
-import { Bar } from "./bar.js";
+import { Bar, objectShares, operationShares } from "./bar.js";
 import { Awaited, Findings, Slowest } from "./panels.js";
+import { stageLabeller } from "./stages.js";
 import { Timeline } from "./timeline.js";
 import { timingOf } from "./timing.js";
 import { outcomeLabel, Verdict } from "./verdict.js";
@@ -15,6 +16,8 @@ import { outcomeLabel, Verdict } from "./verdict.js";
 interface Props {
   title: string;
   report: ProgressReport;
+  /** The closing notes that the terminal printed. Default: those that follow from the report. */
+  notes?: readonly string[];
   /** The time now in a live run, given the last in its report. */
   timeAfter?: (last: number) => number;
   /** Whether news of the run has stopped coming. Its clock then stands still. */
@@ -24,11 +27,13 @@ interface Props {
 }
 
 /** One report, whether it is followed on a server or was saved in a file. */
-export function ReportView({ title, report, timeAfter, stale = false, children }: Props): JSX.Element {
+export function ReportView({ title, report, notes, timeAfter, stale = false, children }: Props): JSX.Element {
   const summary = useMemo(() => summarize(report), [report]);
+  const shares = useMemo(() => (summary.shortened ? operationShares(report) : objectShares(summary)), [summary]);
+  const labelOf = useMemo(() => stageLabeller(report.operations), [report]);
   const { outcome, unfinished } = summary;
   const running = outcome === "Running";
-  const timing = timingOf(report, summary, running && !stale ? timeAfter : undefined);
+  const timing = timingOf(report, summary, labelOf, running && !stale ? timeAfter : undefined);
   const elapsed = timing ? timing.now - timing.start : 0;
 
   return (
@@ -41,7 +46,7 @@ export function ReportView({ title, report, timeAfter, stale = false, children }
           figures={`${stale && running ? "when last heard: " : ""}${headlineOf(summary)}`}
           elapsed={elapsed > 0 ? formatDuration(elapsed) : undefined}
         >
-          <Bar counts={running || summary.shortened ? report.counts : finalCounts(summary)} />
+          <Bar shares={shares} />
           {outcome === "Incomplete" && summary.causes.length === 0 && (
             <p class="why">
               {unfinished.length > 0 && !summary.shortened
@@ -50,6 +55,12 @@ export function ReportView({ title, report, timeAfter, stale = false, children }
               No failure stands, but success is not known.
             </p>
           )}
+          {!running &&
+            (notes ?? notesOf(report, summary)).map((note) => (
+              <p key={note} class="why" role="note">
+                <strong>Note:</strong> {note}
+              </p>
+            ))}
         </Verdict>
         <div class="panels">
           <Findings summary={summary} />
@@ -57,14 +68,7 @@ export function ReportView({ title, report, timeAfter, stale = false, children }
           {timing && <Slowest timing={timing} />}
         </div>
       </div>
-      <Timeline report={report} timing={timing} />
+      <Timeline report={report} summary={summary} labelOf={labelOf} timing={timing} />
     </>
-  );
-}
-
-/** By object, so that neither a failure that a retry cleared nor an interruption is drawn as a failure. */
-function finalCounts({ objects }: Summary): Counts {
-  return countsOf(
-    objects.map(({ operation: it }) => (it.reason === "Interrupted" ? { ...it, status: "Canceled" } : it)),
   );
 }

@@ -1,12 +1,10 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import { NO_COUNTS } from "../../report/operation.js";
 import type { RunSummary } from "../../report/run.js";
-import type { Counts } from "../../report/schema.js";
 import { OUTCOMES } from "../../report/vocabulary.js";
 import { hrefOf, navigate, useAddress } from "./address.js";
 import type { Listing } from "./api.js";
-import { Bar } from "./bar.js";
+import { Bar, operationShares } from "./bar.js";
 import { outcomeLabel } from "./verdict.js";
 
 const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
@@ -87,15 +85,8 @@ function Entry({ run, current, stale }: { run: RunSummary; current: boolean; sta
           <span class={`state ${label}`}>{label}</span>
           <time dateTime={startedAt}>{Date.parse(startedAt) ? TIME.format(new Date(startedAt)) : startedAt}</time>
         </span>
-        <Bar counts={barOf(run)} />
+        <Bar shares={operationShares(run)} />
       </a>
     </li>
   );
-}
-
-/** Counts include failures that a retry cleared, and leave out work that is not known yet. */
-function barOf({ outcome, counts, planned }: RunSummary): Counts {
-  if (outcome === "Succeeded") return { ...NO_COUNTS, total: 1, completed: 1 };
-  const unknown = outcome === "Running" && !planned ? Math.ceil(counts.total / 4) : 0;
-  return { ...counts, total: counts.total + unknown, pending: counts.pending + unknown };
 }

@@ -15,13 +15,21 @@ interface Props {
   token: string | undefined;
   /** Why the list is not current, if it is not. */
   notice: string | undefined;
+  /** Whether nothing more can come, so that the server is not missed. */
+  settled: boolean;
+  /** Hears how the run ended, and undefined while it has not. */
+  onEnd(run: RunSummary | undefined): void;
 }
 
 /** Follows a run on the server. */
-export function RunView({ run, token, notice }: Props): JSX.Element {
+export function RunView({ run, token, notice, settled, onEnd }: Props): JSX.Element {
   const starting = !run.ended && run.counts.total === 0;
-  const { report = starting ? NOTHING_YET : undefined, clock, connected } = useReport(run, token);
-  const problem = notice ?? (connected ? undefined : SERVER_AWAY);
+  const { report = starting ? NOTHING_YET : undefined, clock, notes, ended, connected } = useReport(run, token);
+  const final = ended ? report : undefined;
+  useEffect(() => {
+    onEnd(final && { ...run, ended: true, outcome: final.outcome, counts: final.counts });
+  }, [final]);
+  const problem = notice ?? (connected || settled ? undefined : SERVER_AWAY);
   const wall = useNow(report?.outcome === "Running" && !problem);
   const alert = problem && (
     <p class="offline" role="alert">
@@ -39,7 +47,7 @@ export function RunView({ run, token, notice }: Props): JSX.Element {
   const timeAfter = (last: number): number =>
     clock ? timeNow(clock) : last > Date.parse(run.startedAt) - LIVE_WITHIN_MS ? wall : last;
   return (
-    <ReportView title={run.title} report={report} timeAfter={timeAfter} stale={!!problem}>
+    <ReportView title={run.title} report={report} notes={notes} timeAfter={timeAfter} stale={!!problem}>
       {alert}
     </ReportView>
   );

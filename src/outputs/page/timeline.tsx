@@ -3,22 +3,31 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { plural } from "../../core/text.js";
 import { objectRows } from "../../report/rows.js";
 import type { ProgressReport } from "../../report/schema.js";
+import type { Summary } from "../../report/summary.js";
 import type { Timed } from "../../report/times.js";
 import { navigate, useAddress } from "./address.js";
 import { Axis, Details, ObjectLane, StageLane } from "./lane-views.js";
 import { type Lane, lanesOf } from "./lanes.js";
 import { busyTimes, type Scale, scaleOf } from "./scale.js";
 import { matcherOf } from "./search.js";
+import type { StageLabeller } from "./stages.js";
 import type { Timing } from "./timing.js";
 
 const STATUSES = ["Progressing", "Failed", "Pending", "Completed", "Canceled"] as const;
 const OVERSCAN = 8;
 
-export function Timeline({ report, timing }: { report: ProgressReport; timing: Timing | undefined }): JSX.Element {
+interface Props {
+  report: ProgressReport;
+  summary: Summary;
+  labelOf: StageLabeller;
+  timing: Timing | undefined;
+}
+
+export function Timeline({ report, summary, labelOf, timing }: Props): JSX.Element {
   const { find, only } = useAddress();
   const rows = useMemo(() => objectRows(report.operations), [report]);
-  const found = useMemo(() => rows.filter(matcherOf({ find, only })), [rows, find, only]);
-  const lanes = useMemo(() => lanesOf(report.operations, found), [found]);
+  const found = useMemo(() => rows.filter(matcherOf({ find, only }, summary, labelOf)), [rows, find, only]);
+  const lanes = useMemo(() => lanesOf(report.operations, found, labelOf), [found]);
   const busy = useMemo(() => busyTimes(report.operations), [report]);
   const scale = timing && timing.now > timing.start ? scaleOf(busy, timing.start, timing.now) : undefined;
   return (
@@ -34,7 +43,7 @@ export function Timeline({ report, timing }: { report: ProgressReport; timing: T
         <input
           type="search"
           aria-label="Search objects"
-          placeholder="Name, state or stage"
+          placeholder="Name, state or cause"
           value={find}
           onInput={(event) => navigate({ find: event.currentTarget.value })}
         />

@@ -1,7 +1,8 @@
-import { isOnObject, stageLabel } from "../../report/operation.js";
+import { isOnObject } from "../../report/operation.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
 import { LEAST_SHOWN_MS, SLOWEST, type Timed } from "../../report/times.js";
+import type { StageLabeller } from "./stages.js";
 
 /** A summary's times, with what is still under way counted up to now. */
 export interface Timing {
@@ -15,6 +16,7 @@ export interface Timing {
 export function timingOf(
   { operations }: ProgressReport,
   summary: Summary,
+  labelOf: StageLabeller,
   timeAfter?: (last: number) => number,
 ): Timing | undefined {
   if (summary.startedAt === undefined) return undefined;
@@ -33,10 +35,15 @@ export function timingOf(
     .sort((a, b) => b.durationMs - a.durationMs)
     .slice(0, SLOWEST);
 
-  const edge = operations.findLast(({ category, finishedAt }) => category === "meta" && finishedAt);
-  const open =
-    edge?.type === "StageStart"
-      ? [{ name: stageLabel(edge.id), durationMs: now - Date.parse(edge.finishedAt ?? "") }]
-      : [];
-  return { start, now, slowest, stages: [...summary.stages, ...open] };
+  const passedAt = new Map(
+    operations.filter(({ category }) => category === "meta").map((it) => [it.id, Date.parse(it.finishedAt ?? "")]),
+  );
+  const stages = [...passedAt]
+    .filter(([id, from]) => from && id.endsWith("/start"))
+    .flatMap(([id, from], i, begun) => {
+      // Only the last to begin can still be open. An earlier one with no end was cut short.
+      const to = passedAt.get(id.replace(/start$/, "end")) || (i === begun.length - 1 ? now : Number.NaN);
+      return to >= from ? [{ name: labelOf(id), durationMs: to - from }] : [];
+    });
+  return { start, now, slowest, stages };
 }

@@ -1,10 +1,9 @@
 import { printable } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
-import { labelOf } from "../../kube/identity.js";
 import { headlineOf } from "../../report/headline.js";
-import type { Operation, Outcome, ProgressReport } from "../../report/schema.js";
-import { intentOf } from "../../report/standing.js";
-import { type ObjectSummary, type RootCause, type Summary, summarize } from "../../report/summary.js";
+import { notesOf } from "../../report/notes.js";
+import type { Outcome } from "../../report/schema.js";
+import { type ObjectSummary, type RootCause, summarize } from "../../report/summary.js";
 import { LEAST_SHOWN_MS, SLOWEST, type Timed } from "../../report/times.js";
 import { detailOf, formatDuration, linesOf, someOf, taskOf } from "../../report/words.js";
 import type { Wrapped } from "../view.js";
@@ -53,7 +52,7 @@ export function closingLines({ report, recovered }: Watcher, exit: Wrapped | und
     ...listed(causes, cause),
     ...listed(unfinished, stopped),
     ...listed(warnings, (warning) => [`${paint("yellow", "! warning:")} ${printable(warning)}`]),
-    ...notes(report, summary, [...recovered.values()], exit).map(
+    ...notesOf(report, summary, { recovered: [...recovered.values()], exit }).map(
       (note) => `${paint("dim", "note:")} ${printable(note)}`,
     ),
     ...times("slowest objects:", slowest),
@@ -66,48 +65,4 @@ function listed<Item>(items: readonly Item[], lines: (item: Item) => string[]): 
     ...items.slice(0, LISTED).flatMap(lines),
     ...(items.length > LISTED ? [`  and ${items.length - LISTED} more`] : []),
   ];
-}
-
-function notes(
-  { operations }: ProgressReport,
-  { outcome, objects, causes, unfinished }: Summary,
-  recovered: Operation[],
-  exit: Wrapped | undefined,
-): string[] {
-  const retried = objects.filter((it) => it.retried).map(({ name }) => name);
-  // kpt, which alone has an inventory, says what it waits for only if it is asked to.
-  const unexplained =
-    [...causes, ...unfinished].some(({ operation: it }) => it?.category === "track") &&
-    operations.some(({ category, verb }) => category === "release" && !verb) &&
-    !operations.some(({ category, message }) => category === "track" && message);
-  const because =
-    exit?.code && outcome === "Succeeded"
-      ? `, which is why the command exited with code ${exit.code}`
-      : ", which kpt counts as a failure";
-
-  return [
-    recovered.length > 0 && `${someOf(recovered.map(labelOf))} failed and then recovered${because}`,
-    retried.length > 0 && `${someOf(retried)} failed at first, and a later attempt succeeded`,
-    causes[0]?.operation?.reason === "Refused" && "--strict makes a refusal a failure",
-    exit &&
-      !exit.waited &&
-      outcome === "Succeeded" &&
-      isUnwatched(objects) &&
-      "applied, but readiness was not checked: add --wait to check it",
-    exit?.code === 0 &&
-      !exit.waited &&
-      outcome !== "Succeeded" &&
-      "the command exited with code 0, but its output does not show success",
-    unexplained &&
-      !exit &&
-      "the log does not say what the wait was stuck on; kpt says so if run with --show-status-events",
-  ].filter((note) => typeof note === "string");
-}
-
-/** Whether something was applied for real, and nothing was waited for. */
-function isUnwatched(objects: readonly ObjectSummary[]): boolean {
-  const operations = objects.map(({ operation }) => operation);
-  return (
-    operations.every((it) => it.category !== "track") && operations.some((it) => intentOf(it) === "apply" && !it.dryRun)
-  );
 }

@@ -1,4 +1,5 @@
 /** Reads what a server sends. The checks tell a report from another program's JSON, and leave zod out of a browser. */
+import { parseJson } from "../../core/text.js";
 import type { Patch } from "../../report/patches.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { OUTCOMES } from "../../report/vocabulary.js";
@@ -26,6 +27,12 @@ export function readReport(data: string): ProgressReport {
   const [wrong] = Object.entries(CHECKS).find(([key, check]) => !check(report?.[key])) ?? [];
   if (wrong) throw new Error(`the server sent a report with unreadable ${wrong}`);
   return report;
+}
+
+/** From an `end` event. Undefined if the server sent none. */
+export function readNotes(data: string): string[] | undefined {
+  const { notes } = (parseJson(data) as Json) ?? {};
+  return isTexts(notes) ? (notes as string[]) : undefined;
 }
 
 export function readPatch(data: string): Patch {

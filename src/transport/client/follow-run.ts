@@ -6,7 +6,7 @@ import { abandon, adopt } from "../../report/remote.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { headerForm } from "../bearer.js";
-import { readPatch, readReport } from "./arrivals.js";
+import { readNotes, readPatch, readReport } from "./arrivals.js";
 
 /** Options of {@link followRun}. */
 export interface FollowOptions {
@@ -20,6 +20,8 @@ export interface FollowOptions {
   onConnection?: (connected: boolean) => void;
   /** Hears the run's own clock before each report of a live run: its time in milliseconds since 1970, and its speed. */
   onClock?: (time: number, speed: number) => void;
+  /** Hears the closing notes that the terminal printed, after the final report, if the server has them. */
+  onNotes?: (notes: string[]) => void;
   /** Default: the global one. */
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
@@ -77,7 +79,7 @@ function connect(
   latest: () => ProgressReport | undefined,
   options: FollowOptions,
 ): Observable<ProgressReport> {
-  const { token, silenceMs = 45_000, onConnection, onClock, fetch: request = fetch } = options;
+  const { token, silenceMs = 45_000, onConnection, onClock, onNotes, fetch: request = fetch } = options;
   return new Observable((subscriber) => {
     const abort = new AbortController();
     let watchdog: ReturnType<typeof setTimeout> | undefined;
@@ -88,7 +90,11 @@ function connect(
 
     const onEvent = ({ event, data }: EventSourceMessage): void => {
       const report = latest();
-      if (event === "end") subscriber.complete();
+      if (event === "end") {
+        const notes = readNotes(data);
+        if (notes) onNotes?.(notes);
+        subscriber.complete();
+      }
       if (event === "clock") {
         const { time, speed } = JSON.parse(data);
         if (time) onClock?.(Date.parse(time), speed);

@@ -1,11 +1,11 @@
 import { AsyncSubject, type Observable, ReplaySubject } from "rxjs";
 import { abandon, adopt } from "../../report/remote.js";
-import type { RunInfo, RunSummary } from "../../report/run.js";
+import type { Annotated, RunInfo, RunSummary } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type Envelope, HEARTBEAT_MS } from "./protocol.js";
 
 /** A run that someone publishes. */
-export interface PublishedRun extends Required<RunInfo> {
+export interface PublishedRun extends Required<RunInfo>, Annotated {
   /**
    * Starts with the latest report. Completes after the final one, which is Incomplete if the publisher died, or if the
    * run was `removed` before it had a verdict.
@@ -36,6 +36,7 @@ export class Attempt {
   /** Whether the report's operations and messages are at hand. */
   whole = true;
   #report: ProgressReport;
+  #notes: readonly string[] | undefined;
   #following: { reports: ReplaySubject<ProgressReport>; removed: AsyncSubject<void> } | undefined;
 
   constructor(id: string, { title, startedAt, report }: Envelope) {
@@ -58,12 +59,12 @@ export class Attempt {
   }
 
   /** Retained messages come again with each new subscription, and change nothing. */
-  update({ report, ended }: Envelope): void {
+  update({ report, ended, notes }: Envelope): void {
     const adopted = adopt(this.#report, report);
     const changed = adopted !== this.#report;
     // A stream that has ended cannot take more, so the run is followed anew.
     if (this.ended && (changed || ended !== this.final)) this.unfollow();
-    [this.#report, this.final, this.whole] = [adopted, ended, true];
+    [this.#report, this.#notes, this.final, this.whole] = [adopted, notes, ended, true];
     this.#tell(changed);
   }
 
@@ -80,7 +81,7 @@ export class Attempt {
     const [reports, removed] = [new ReplaySubject<ProgressReport>(1), new AsyncSubject<void>()];
     this.#following = { reports, removed };
     this.#tell(true);
-    return { ...this.info, reports: reports.asObservable(), removed: removed.asObservable() };
+    return { ...this.info, reports: reports.asObservable(), removed: removed.asObservable(), notes: () => this.#notes };
   }
 
   unfollow(): void {

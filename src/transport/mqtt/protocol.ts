@@ -21,6 +21,8 @@ export const envelopeSchema = z.object({
   /** The report's operations carry `clearedBy`. Without this, a reader derives it. */
   marksCleared: z.boolean().optional(),
   report: progressReportSchema,
+  /** With the final report: the closing notes that its terminal printed. */
+  notes: z.array(z.string()).readonly().optional(),
 });
 export type Envelope = z.infer<typeof envelopeSchema>;
 

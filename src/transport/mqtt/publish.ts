@@ -17,13 +17,13 @@ import {
 } from "rxjs";
 import { parseBrokerUrl, withBroker } from "../../io/broker.js";
 import { abandon, breakOff, NOTHING_YET } from "../../report/remote.js";
-import { completeInfo, type RunInfo } from "../../report/run.js";
+import { type Annotated, completeInfo, type RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type Envelope, LOST, rootTopic, type TopicOptions, WEEK_SECONDS } from "./protocol.js";
 import { Uplink } from "./uplink.js";
 
 /** Options of {@link publishTo}. */
-export interface PublishOptions extends TopicOptions, RunInfo {
+export interface PublishOptions extends TopicOptions, RunInfo, Annotated {
   /** The least time between two reports. Large ones are spaced further, to about 1 MB a second. Default: 500. */
   intervalMs?: number;
   /** How long to keep trying to deliver the final report. Default: 15,000. */
@@ -48,7 +48,8 @@ export function publishTo(url: string, options: PublishOptions = {}): MonoTypeOp
       let latest = NOTHING_YET;
       const post = (report: ProgressReport, ended: boolean): void => {
         latest = report;
-        envelopes.next({ version: 1, title, startedAt, ended, marksCleared: true, report });
+        const notes = ended ? options.notes?.() : undefined;
+        envelopes.next({ version: 1, title, startedAt, ended, marksCleared: true, report, notes });
       };
 
       const warn = (message: string): void => onWarning?.({ message });

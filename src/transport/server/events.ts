@@ -44,7 +44,7 @@ export function eventStream(
       sent = frame.report;
       send(clocked && clock && !ended ? afterClock(clock, event) : event);
     } else if (wanted && ended) {
-      send(encodeEvent("end", { outcome: feed.latest.outcome }));
+      send(encodeEvent("end", { outcome: feed.latest.outcome, notes: feed.notes }));
       close();
     }
   };

@@ -4,7 +4,7 @@ import type { RunClock } from "../../report/clock.js";
 import { sameItems } from "../../report/diff.js";
 import { patchBetween } from "../../report/patches.js";
 import { abandon, breakOff, NOTHING_YET } from "../../report/remote.js";
-import type { RunInfo } from "../../report/run.js";
+import type { Annotated, RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { timeOf } from "../../report/snapshot.js";
 
@@ -43,6 +43,7 @@ export class Feed {
   clock: RunClock | undefined;
   /** Whether the frame is the final one. */
   ended = false;
+  notes: readonly string[] | undefined;
   /** Whether the server has dropped the run. */
   dropped = false;
   /** What to call when there is something new, for each subscriber. */
@@ -53,11 +54,12 @@ export class Feed {
   constructor(
     readonly info: Required<RunInfo>,
     reports: Observable<ProgressReport>,
-    speed = 1,
+    { speed = 1, notes }: Annotated & { speed?: number },
   ) {
     const end = (error?: unknown): void => {
       if (this.dropped) return;
       this.latest = error === undefined ? abandon(this.latest) : breakOff(this.latest, error);
+      this.notes = notes?.();
       this.ended = true;
       this.#publish();
     };

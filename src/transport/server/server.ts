@@ -4,6 +4,7 @@ import type { Observable } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import { SCHEMAS, type SchemaName } from "../../report/forms.js";
 import {
+  type Annotated,
   completeInfo,
   DEFAULT_MAX_RUNS,
   expendable,
@@ -44,7 +45,10 @@ export interface ReportServer {
    * evicted is no longer served, but only `remove` unsubscribes from it. `speed` is that of a paced replay, for
    * the page's clock.
    */
-  add(reports: Observable<ProgressReport>, info?: RunInfo & { speed?: number }): { id: string; remove(): void };
+  add(
+    reports: Observable<ProgressReport>,
+    info?: RunInfo & Annotated & { speed?: number },
+  ): { id: string; remove(): void };
 }
 
 const RETRY_SOON = { "retry-after": "5" };
@@ -54,8 +58,15 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
   return serverFor(options);
 }
 
-/** With an archive, that gives the list, and its runs are added as they are asked for. */
-export function serverFor(options: ReportServerOptions, archive?: RunArchive): ReportServer {
+/** What the CLI's servers have over the library's. */
+export interface Role {
+  /** For `serve`: it supplies the list of runs, and has a run added when that is asked for. */
+  archive?: RunArchive;
+  /** For `--serve`: no second run will be added. */
+  single?: true;
+}
+
+export function serverFor(options: ReportServerOptions, { archive, single }: Role = {}): ReportServer {
   const {
     token,
     allowedHosts = [],
@@ -71,7 +82,7 @@ export function serverFor(options: ReportServerOptions, archive?: RunArchive): R
     feed?.drop();
     if (feed && feeds.get(feed.info.id) === feed) feeds.delete(feed.info.id);
   };
-  const status = (): ServerStatus => archive?.status() ?? { current: true };
+  const status = (): ServerStatus => archive?.status() ?? { current: true, single };
   const withFeed = (respond: (context: Context, feed: Feed) => Response) => async (context: Context) => {
     const id = context.req.param("id") ?? "";
     if (!feeds.has(id)) await archive?.recall(id);
@@ -141,7 +152,7 @@ export function serverFor(options: ReportServerOptions, archive?: RunArchive): R
     add(reports, given = {}) {
       const info = completeInfo(given);
       drop(feeds.get(info.id) ?? (feeds.size >= maxRuns && !archive ? expendable(feeds.values()) : undefined));
-      const feed = new Feed(info, reports, given.speed);
+      const feed = new Feed(info, reports, given);
       feeds.set(info.id, feed);
       return {
         id: info.id,

@@ -1,0 +1,57 @@
+import { labelOf } from "../kube/identity.js";
+import type { Operation, ProgressReport } from "./schema.js";
+import { intentOf } from "./standing.js";
+import type { ObjectSummary, Summary } from "./summary.js";
+import { someOf } from "./words.js";
+
+/** What only the process that followed a run knows, since the final report does not hold it. */
+export interface Circumstances {
+  /** The waits that failed and then recovered. */
+  recovered?: readonly Operation[];
+  /** How the wrapped command ended, and whether the cluster was asked about readiness after it. */
+  exit?: { code: number | null; waited: boolean };
+}
+
+/** The closing notes of an ended run: what its verdict alone would leave a reader to misjudge. */
+export function notesOf(
+  { operations }: ProgressReport,
+  { outcome, objects, causes, unfinished }: Summary,
+  { recovered = [], exit }: Circumstances = {},
+): string[] {
+  const retried = objects.filter((it) => it.retried).map(({ name }) => name);
+  // kpt, which alone has an inventory, says what it waits for only if it is asked to.
+  const unexplained =
+    [...causes, ...unfinished].some(({ operation: it }) => it?.category === "track") &&
+    operations.some(({ category, verb }) => category === "release" && !verb) &&
+    !operations.some(({ category, message }) => category === "track" && message);
+  const because =
+    exit?.code && outcome === "Succeeded"
+      ? `, which is why the command exited with code ${exit.code}`
+      : ", which kpt counts as a failure";
+
+  return [
+    recovered.length > 0 && `${someOf(recovered.map(labelOf))} failed and then recovered${because}`,
+    retried.length > 0 && `${someOf(retried)} failed at first, and a later attempt succeeded`,
+    causes[0]?.operation?.reason === "Refused" && "--strict makes a refusal a failure",
+    exit &&
+      !exit.waited &&
+      outcome === "Succeeded" &&
+      isUnwatched(objects) &&
+      "applied, but readiness was not checked: add --wait to check it",
+    exit?.code === 0 &&
+      !exit.waited &&
+      outcome !== "Succeeded" &&
+      "the command exited with code 0, but its output does not show success",
+    unexplained &&
+      !exit &&
+      "the log does not say what the wait was stuck on; kpt says so if run with --show-status-events",
+  ].filter((note) => typeof note === "string");
+}
+
+/** Whether something was applied for real, and nothing was waited for. */
+function isUnwatched(objects: readonly ObjectSummary[]): boolean {
+  const operations = objects.map(({ operation }) => operation);
+  return (
+    operations.every((it) => it.category !== "track") && operations.some((it) => intentOf(it) === "apply" && !it.dryRun)
+  );
+}
