@@ -64,6 +64,8 @@ test.each(["kube-progress", "kube-progress/client"])("%s bundles for a browser, 
   const stdin = { contents: `export * from "${entry}"`, resolveDir: ROOT };
   // An import of Node's would throw here.
   const { outputFiles } = buildSync({
+    // CEL uses Buffer only where there is one.
+    external: ["@marcbachmann/cel-js"],
     logLevel: "error",
     stdin,
     bundle: true,

@@ -54,7 +54,7 @@ const keyOf = ({ group, kind }: GroupKind): string => `${kind.toLowerCase()}.${g
  * @throws {@link InputError}, as a rejection, naming the rule that is wrong and the place in it.
  */
 export async function compileHealthRules(source: string | readonly HealthRule[]): Promise<HealthRules> {
-  const rules = typeof source === "string" ? rulesIn(source) : [source].flat().map((rule) => rule as unknown);
+  const rules = typeof source === "string" ? rulesIn(source) : [source].flat();
   const compile = await loadCompiler();
   const byKind = new Map<string, { checks: Check[]; spelling: string }>();
   for (const [index, given] of rules.entries()) {

@@ -2,7 +2,7 @@ import { explain } from "../api.js";
 import type { GroupKind } from "../names.js";
 import { isBuiltIn } from "../names.js";
 import type { KubeObject } from "../objects.js";
-import { isBehind } from "../objects.js";
+import { changedAt, isBehind, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { byConvention } from "./conventions/index.js";
 import { INFRASTRUCTURE } from "./infrastructure.js";
@@ -43,7 +43,15 @@ export function standingOf(object: KubeObject, around: Surroundings, rules?: Hea
   // Its controller passes it over, and may never see its latest spec.
   if (object.spec.suspend)
     return { ...READY, reason: "Suspended", caveat: "is suspended, so nothing acts on its spec" };
-  return unlessBehind(object, rule(object, around) ?? READY);
+  const standing = unlessBehind(object, rule(object, around) ?? READY);
+  return standing.state === "Failed" && mayBeMended(object) ? { ...standing, state: "Progressing" } : standing;
+}
+
+/** With no generation to go by, a failure that was reported before the spec was last written is about an older one. */
+function mayBeMended(object: KubeObject): boolean {
+  const { observedGeneration, conditions } = object.status;
+  if (observedGeneration !== undefined || conditions?.some((it) => it.observedGeneration)) return false;
+  return reportedAt(object) > 0 && reportedAt(object) < changedAt(object);
 }
 
 /** A rule says only which state holds. The status may say why. */

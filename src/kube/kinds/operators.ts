@@ -3,13 +3,11 @@
 import type { KubeObject } from "../objects.js";
 import { conditionsOf } from "./conventions/conditions.js";
 import { dig, textAt } from "./conventions/fields.js";
-import { byConvention, statusOf } from "./conventions/index.js";
+import { byConvention, NO_STATUS_YET, statusOf } from "./conventions/index.js";
 import type { Kind, Standing } from "./kind.js";
-import { always, failed, READY, troubled, waiting } from "./kind.js";
+import { always, conditionWith, READY, troubled, waiting } from "./kind.js";
 
 type Rule = (object: KubeObject) => Standing;
-
-const NO_STATUS_YET = waiting("It has no status yet: is its controller running?");
 
 const having =
   (...types: string[]): Rule =>
@@ -34,7 +32,7 @@ function rollout(object: KubeObject): Standing {
   if (status.phase === "Paused") return waiting(`It is paused${message && `: ${message}`}`, "RolloutPaused");
   if (status.phase !== "Degraded") return status.phase ? waiting(message || "Progressing") : reported(object);
   const [, reason = "Degraded", rest = message] = /^(\w+): (.*)/s.exec(message) ?? [];
-  return failed(rest || reason, reason);
+  return { ...troubled(rest, reason), state: "Failed" };
 }
 
 function application(object: KubeObject): Standing {
@@ -48,7 +46,8 @@ function application(object: KubeObject): Standing {
   if (sync !== "Synced" && /^(?:Failed|Error)$/.test(phase)) return troubled(said, "SyncFailed");
   const message = textAt(status, "health", "message") || `It is ${health} and ${sync || "not compared"}`;
   if (health === "Degraded") return troubled(message, health);
-  if (sync === "OutOfSync" && !dig(object.whole, "spec", "syncPolicy", "automated"))
+  const spec = object.whole?.spec;
+  if (sync === "OutOfSync" && spec && !dig(spec, "syncPolicy", "automated"))
     return { ...READY, reason: sync, caveat: "is out of sync, and is synced only by hand" };
   if (sync !== "Synced") return waiting(message, sync || undefined);
   if (health === "Suspended") return { ...READY, reason: health, caveat: "has something suspended" };
@@ -59,6 +58,12 @@ function application(object: KubeObject): Standing {
 function scaled(object: KubeObject): Standing {
   const fallback = conditionsOf(statusOf(object)).find((it) => it.type === "Fallback" && it.status === "true");
   return fallback ? troubled(fallback.message, fallback.reason || fallback.type) : ready(object);
+}
+
+/** CloudNativePG's. It has no pods while it hibernates. */
+function database(object: KubeObject): Standing {
+  const isAsleep = conditionWith(object, "cnpg.io/hibernation", "True");
+  return isAsleep ? { ...READY, reason: "Hibernated", caveat: "is hibernated" } : ready(object);
 }
 
 /** Flux writes no status for a repository of the OCI type. */
@@ -100,7 +105,7 @@ const RULES: Record<string, Record<string, Rule>> = {
   "kafka.strimzi.io": {
     "Kafka KafkaTopic KafkaUser KafkaConnect KafkaConnector KafkaBridge KafkaMirrorMaker2": ready,
   },
-  "postgresql.cnpg.io": { Cluster: ready },
+  "postgresql.cnpg.io": { Cluster: database },
   "serving.knative.dev": { "Service Configuration Route DomainMapping": ready },
   "eventing.knative.dev": { "Broker Trigger": ready },
   "operators.coreos.com": { Subscription: subscription },

@@ -18,11 +18,16 @@ export interface LooseCondition {
   time: number | undefined;
 }
 
-/** These count even beside `Ready: True`, which may be about the last spec that worked. */
+/** These speak for the whole object, and count even beside `Ready: True`, which may be about the last spec that worked. */
 const VITAL = /^(?:ready|available|healthy|(?:ack resource )?synced|reconciled|reconcile success)$/;
+/** `True` means work in hand. The first are changes to the whole object, and the others may be to a part. */
 const CHANGING = /^(?:progressing|upgrading|updating|issuing)$/;
+const AT_WORK =
+  /\b(?:progress|(?:progress|reconcil|pend|wait|creat|updat|upgrad|install|deploy|provision|initiali[sz]|issu|start|restart|scal|resiz|roll|migrat|restor|recover|unpack|delet|terminat)ing)\b/;
 /** `False` is a normal state for these: nothing to scale on, or nothing to do. */
-const OPTIONAL = /\b(?:active|running|started|latest|exists|present|upgraded|updated|restored)$/;
+const OPTIONAL =
+  /\b(?:active|running|started|latest|exists|present|enabled|upgraded|restored|in use|up(?:date|grade) available)$/;
+const DONE = /(?:available|completed?|finished|succe\w+|ready|reconciled|deployed)$/i;
 const FINAL = /^(?:stalled|failed|invalid spec|(?:ack )?terminal(?: error)?)$/;
 
 /** As a list or by type. Some operators append for ever, so the last of each type is taken. */
@@ -34,9 +39,10 @@ export function conditionsOf({ conditions }: Fields): LooseCondition[] {
 }
 
 function read(it: Fields, key: string): LooseCondition {
+  const status = typeof it.status === "boolean" ? String(it.status) : textAt(it, "status");
   return {
     type: textAt(it, "type") || key,
-    status: typeof it.status === "boolean" ? String(it.status) : textAt(it, "status").toLowerCase(),
+    status: toneOf(status) === "good" ? "true" : status.toLowerCase(),
     reason: textAt(it, "reason"),
     message: textAt(it, "message"),
     // Go writes 0 for a field that the controller never sets.
@@ -46,29 +52,48 @@ function read(it: Fields, key: string): LooseCondition {
   };
 }
 
-/** What a condition says. `ready` is the object's `Ready: True`, if it has that, which outweighs most others. */
-export function signOf(condition: LooseCondition, ready?: LooseCondition): Sign | undefined {
-  const { type, status, reason, message, time } = condition;
-  const level = levelOf(condition);
-  if (!level || (ready && isOutweighed(condition, ready))) return undefined;
-  const isBare = !reason && !message && status;
-  return { level, reason: reason || type, message: isBare ? `${type} is ${capitalised(status)}` : message, time };
+export function isReadyType({ type }: LooseCondition): boolean {
+  return type.toLowerCase() === "ready";
 }
 
-const capitalised = (word: string): string => word.replace(/^./, (first) => first.toUpperCase());
+/** Whether it says that the whole object is well. */
+export function vouches({ type, status }: LooseCondition): boolean {
+  return status === "true" && VITAL.test(wordsOf(type));
+}
 
-function isOutweighed({ type, status, reason, time }: LooseCondition, ready: LooseCondition): boolean {
-  const words = wordsOf(type);
-  if (VITAL.test(words)) return status !== "false" || toneOf(reason) === "idle";
+export function signOf(condition: LooseCondition): Sign | undefined {
+  const { type, status, reason, message, time } = condition;
+  const level = levelOf(condition);
+  const bare = status && `${type} is ${status.replace(/^./, (first) => first.toUpperCase())}`;
+  return level && { level, reason: reason || type, message: reason || message ? message : bare, time };
+}
+
+/** Whether it still counts beside `Ready: True`, in which its controller has summed up the others. */
+export function countsBeside(ready: LooseCondition, condition: LooseCondition): boolean {
+  const { type, status, reason, time = 0 } = condition;
+  const [words, is] = [wordsOf(type), toneOf(type)];
+  if (VITAL.test(words)) return status === "true" || (status === "false" && toneOf(reason) !== "idle");
   // These two are kstatus's, and a controller removes them when they no longer hold.
-  if (type === "Reconciling" || type === "Stalled") return false;
-  const isLeftOver = !!time && !!ready.time && time < ready.time;
-  return isLeftOver || !(CHANGING.test(words) || /^(?:bad|lacking|idle)$/.test(toneOf(type) ?? ""));
+  if (type === "Reconciling" || type === "Stalled") return true;
+  // Others may be left over from before.
+  if (is === "lacking") return time > (ready.time ?? 0);
+  return (CHANGING.test(words) || is === "bad" || is === "idle") && (!time || time >= (ready.time ?? 0));
+}
+
+/** Whether it still counts beside a good phase. `latest` is when the last of the good conditions came true. */
+export function countsBesidePhase(condition: LooseCondition, latest: number): boolean {
+  const { type, status, reason, time = latest } = condition;
+  if (status === "true") return time >= latest;
+  return (
+    /^(?:bad|busy)$/.test(toneOf(reason) ?? "") ||
+    (status === "false" && /(?:ready|healthy|available|synced)$/i.test(type))
+  );
 }
 
 function levelOf(condition: LooseCondition): Sign["level"] | undefined {
   const { type, status, reason, message } = condition;
-  const [words, is, why] = [wordsOf(type), toneOf(type), toneOf(reason)];
+  const [words, why] = [wordsOf(type), toneOf(reason)];
+  const is = toneOf(type) === "busy" && !AT_WORK.test(words) ? undefined : toneOf(type);
   if (reason === "ProgressDeadlineExceeded") return "fatal";
   switch (is) {
     case "bad":
@@ -80,16 +105,13 @@ function levelOf(condition: LooseCondition): Sign["level"] | undefined {
     case "idle":
       return status === "true" && /(?:paused|suspended|hibernation)$/.test(words) ? "idle" : undefined;
     case "busy":
-      if (/\bwarning$/.test(words)) return undefined;
-      if (why === "bad") return "trouble";
-      // A Deployment keeps `Progressing: True` for good, with `NewReplicaSetAvailable`, and many operators copy that.
+      if (why === "bad" && isTrouble(condition)) return "trouble";
       if (status !== "true") return status === "false" && why === "good" ? "good" : undefined;
-      if (type !== "Reconciling" && /(?:available|complete|completed|succeeded|successful|ready)$/i.test(reason))
-        return why === "lacking" ? "working" : "good";
-      return /\b(?:needed|required|unknown)$/.test(words) ? undefined : "working";
+      // A Deployment keeps `Progressing: True` for good, with `NewReplicaSetAvailable`, and many operators copy that.
+      return type !== "Reconciling" && why === "good" && DONE.test(reason) ? "good" : "working";
     case "good":
       // Ansible's operators are always `Running`, and say in words whether they are at work.
-      if (status === "true") return type === "Running" && toneOf(message) === "busy" ? "working" : "good";
+      if (status === "true") return type === "Running" && message === "Running reconciliation" ? "working" : "good";
       if (status === "") return undefined;
       if (!VITAL.test(words) && (why === "idle" || (OPTIONAL.test(words) && why !== "bad" && why !== "busy")))
         return undefined;
@@ -97,8 +119,9 @@ function levelOf(condition: LooseCondition): Sign["level"] | undefined {
       // Tekton's and Knative's convention for what runs once.
       return type === "Succeeded" && status === "false" ? "fatal" : "trouble";
     default:
-      if (status === "true") return why === "good" || (!why && words.endsWith("ed")) ? "good" : undefined;
-      return why === "bad" ? "trouble" : undefined;
+      // Which way an unknown type points is not known, so only its reason can tell.
+      if (status === "true") return why === "good" ? "good" : undefined;
+      return status === "false" && why === "bad" ? "trouble" : undefined;
   }
 }
 

@@ -4,15 +4,17 @@ import type { KubeObject } from "../../objects.js";
 import type { Standing } from "../kind.js";
 import { waiting } from "../kind.js";
 import type { LooseCondition } from "./conditions.js";
-import { conditionsOf, signOf } from "./conditions.js";
+import { conditionsOf, countsBeside, countsBesidePhase, isReadyType, signOf, vouches } from "./conditions.js";
 import { countSigns } from "./counts.js";
 import type { Fields } from "./fields.js";
 import { isFields, partsOf } from "./fields.js";
-import { errorSigns, lesserSigns, mainSigns } from "./phases.js";
+import { errorSigns, lesserSigns, mainSigns, sicknessSigns } from "./phases.js";
 import type { Sign } from "./sign.js";
 import { weigh } from "./sign.js";
 
 const NO_STATUS: Standing = { state: "Unknown", reason: "NoStatus", message: "It has no status" };
+/** For a kind that is known to get one. */
+export const NO_STATUS_YET: Standing = waiting("It has no status yet: is its controller running?");
 const NOT_UNDERSTOOD: Standing = {
   state: "Unknown",
   reason: "StatusNotUnderstood",
@@ -23,57 +25,64 @@ const UNSEEN: Sign = {
   reason: "Progressing",
   message: "Its controller has not seen its latest spec",
 };
+const SWITCHED_OFF = /^(?:stopped|halted|hibernated|suspended)$/i;
 const RUNS_TO_END = /(?:run|(?<!cron)workflow|experiment|(?<!scheduled)backup|restore|migration|build)$/i;
 
 /** Its status as it was written. Of a built-in kind, only the conditions. */
 export function statusOf({ whole, status: { conditions } }: KubeObject): Fields {
   if (!whole) return conditions ? { conditions } : {};
+  if (typeof whole.status === "string") return { status: whole.status };
   return isFields(whole.status) ? whole.status : {};
 }
 
 /** `expected`: types of condition that this kind is known to get. It waits until it has them, at any depth. */
 export function byConvention(object: KubeObject, expected: readonly string[] = []): Standing {
   const status = statusOf(object);
+  const standing = weigh(signsIn(status, object)) ?? (Object.keys(status).length > 0 ? NOT_UNDERSTOOD : NO_STATUS);
+  if (standing.caveat || standing.state === "Progressing" || standing.state === "Failed") return standing;
+  const has = (type: string): boolean =>
+    [status, ...partsOf(status)].flatMap(conditionsOf).some((it) => it.type === type);
+  const missing = expected.find((type) => !has(type));
+  if (!missing) return standing;
+  return standing === NO_STATUS ? NO_STATUS_YET : waiting(`It has no ${missing} condition yet`);
+}
+
+/** The more plainly a status speaks for the whole object, the fewer of its details count. */
+function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
+  const isCurrent = ({ generation = Infinity }: LooseCondition): boolean => generation >= (metadata.generation ?? 0);
+  const signsOf = (conditions: LooseCondition[]): Sign[] => conditions.flatMap((it) => signOf(it) ?? []);
   const parts = partsOf(status);
-  const own = conditionsOf(status);
-  const nested = parts.flatMap(conditionsOf);
-  const isCurrent = ({ generation = Infinity }: LooseCondition): boolean =>
-    generation >= (object.metadata.generation ?? 0);
+  const main = mainSigns(status, RUNS_TO_END.test(kind));
+  // What is switched off says that it is not ready, and never will be.
+  const off = main.find(({ reason }) => SWITCHED_OFF.test(reason));
+  if (off) return [off];
+  const always = [...main, ...parts.flatMap(sicknessSigns)];
 
-  const summary = own.find(({ type }) => type === "Ready");
-  const ready = summary?.status === "true" && isCurrent(summary) ? summary : undefined;
-  const conditions = ready ? own : [...(summary ? [summary] : []), ...own.filter((it) => it !== summary), ...nested];
-  const dated = conditions.filter(({ generation }) => generation);
-  const isUnseen = (summary && !isCurrent(summary)) || (dated.length > 0 && !dated.some(isCurrent));
+  // Of equally telling conditions the first is told.
+  const own = conditionsOf(status).toSorted((a, b) => Number(isReadyType(b)) - Number(isReadyType(a)));
+  const summary = own.find(isReadyType);
+  if (summary?.status === "true" && isCurrent(summary))
+    return [...signsOf(own.filter((it) => isCurrent(it) && countsBeside(summary, it))), ...always];
 
-  const main = mainSigns(status, RUNS_TO_END.test(object.kind));
-  const signs = [
-    ...(isUnseen ? [UNSEEN] : []),
-    ...conditions.filter(isCurrent).flatMap((it) => signOf(it, ready) ?? []),
-    ...main,
-  ];
-  if (ready) signs.push({ level: "good", reason: "Ready", message: "" });
-  else {
-    const isSpokenFor = main.length > 0 || signs.length > 0;
-    const isAllWell = main.length > 0 && main.every(({ level }) => level === "good");
-    const isIdle = signs.some(({ level }) => level === "idle");
-    const details = [
-      ...(isAllWell ? [] : errorSigns(status)),
-      ...(isIdle ? [] : countSigns(status, object.spec)),
-      ...(isSpokenFor ? [] : [status, ...parts].flatMap((it) => [...lesserSigns(it), ...errorSigns(it)])),
-    ];
-    return conclude([...signs, ...details]);
-  }
-  return conclude(signs);
-
-  function conclude(all: readonly Sign[]): Standing {
-    const standing = weigh(all) ?? (Object.keys(status).length > 0 ? NOT_UNDERSTOOD : NO_STATUS);
-    const missing = expected.find((type) => ![...own, ...nested].some((it) => it.type === type));
-    if (!missing || standing.caveat || standing.state === "Progressing" || standing.state === "Failed") return standing;
-    return waiting(
-      standing === NO_STATUS
-        ? "It has no status yet: is its controller running?"
-        : `It has no ${missing} condition yet`,
+  const all = [...own, ...parts.flatMap(conditionsOf)];
+  const current = all.filter(isCurrent);
+  const dated = all.filter(({ generation }) => generation);
+  if (summary ? !isCurrent(summary) : dated.length > 0 && !dated.some(isCurrent))
+    return [UNSEEN, ...signsOf(current), ...always].map((it) =>
+      it.level === "fatal" ? { ...it, level: "trouble" } : it,
     );
+
+  const counts = main.some(({ level }) => level === "idle") ? [] : countSigns(status, spec);
+  if (main.length > 0 && main.every(({ level }) => level === "good")) {
+    // What has run to its end has no pods left to be ready.
+    const canEnd = RUNS_TO_END.test(kind) || /job$/i.test(kind);
+    if (canEnd && main.some(({ reason }) => /^(?:succe|complete)/i.test(reason))) return always;
+    const latest = signsOf(current).reduce((at, it) => (it.level === "good" ? Math.max(at, it.time ?? 0) : at), 0);
+    return [...signsOf(current.filter((it) => countsBesidePhase(it, latest))), ...always, ...counts];
   }
+
+  const signs = [...signsOf(current), ...always, ...counts];
+  if (current.some(vouches)) return signs;
+  if (main.length > 0) return [...signs, ...errorSigns(status)];
+  return [...signs, ...(signs.length > 0 ? [status] : [status, ...parts]).flatMap(lesserSigns)];
 }

@@ -17,22 +17,22 @@ const LEVELS = { good: "good", idle: "idle", busy: "working", lacking: "working"
 
 /** `runsToEnd`: for this kind, `Running` means not yet done. */
 export function mainSigns(status: Fields, runsToEnd: boolean): Sign[] {
-  const flags = entriesLike(status, FLAG).flatMap(([key, value]): Sign[] =>
-    typeof value === "boolean"
-      ? [{ level: value ? "good" : "working", reason: "Progressing", message: messageOf(status) || `${key} is false` }]
-      : [],
-  );
   const phases = phaseSigns(status, MAIN).map((it): Sign => {
     const words = wordsOf(it.reason);
     if (FINAL.test(words)) return { ...it, level: "fatal" };
     return runsToEnd && /^(?:running|active|started|created)$/.test(words) ? { ...it, level: "working" } : it;
   });
-  return [...phases, ...flags];
+  return [...phases, ...flagSigns(status)];
 }
 
-/** What only counts where nothing speaks for the whole object. It is never fatal. */
+/** What may be about only a part of the object. It is never fatal. */
 export function lesserSigns(part: Fields): Sign[] {
-  return phaseSigns(part, LESSER).filter(({ level }) => level !== "idle");
+  return [...phaseSigns(part, LESSER).filter(({ level }) => level !== "idle"), ...flagSigns(part), ...errorSigns(part)];
+}
+
+/** The bad health of what an operator runs, which its own phase may not reflect. */
+export function sicknessSigns(part: Fields): Sign[] {
+  return phaseSigns(part, /^health$/).filter(({ level }) => level === "trouble");
 }
 
 export function errorSigns(status: Fields): Sign[] {
@@ -43,21 +43,26 @@ export function errorSigns(status: Fields): Sign[] {
   });
 }
 
+function flagSigns(fields: Fields): Sign[] {
+  return entriesLike(fields, FLAG).flatMap(([key, value]): Sign[] => {
+    if (typeof value !== "boolean") return [];
+    const message = messageOf(fields) || `${key} is ${value}`;
+    return [{ level: value ? "good" : "working", reason: "Progressing", message }];
+  });
+}
+
 function phaseSigns(fields: Fields, keys: RegExp): Sign[] {
   return entriesLike(fields, keys).flatMap(([key, value]): Sign[] => {
     const text = textAt(value);
-    const tone = /^warning$/i.test(text) ? "bad" : toneOf(text);
+    // A phase that only denies something, as "Credentials are not set" does, is no good one.
+    const tone = toneOf(text) ?? (/\b(?:not|no)\b/.test(wordsOf(text)) ? "lacking" : undefined);
     if (!tone) return [];
-    const isWord = /^[\w-]{1,64}$/.test(text);
-    const said = messageOf(fields);
-    const message = isWord ? said : [text, said].filter(Boolean).join(": ");
-    return [
-      {
-        level: LEVELS[tone],
-        reason: isWord ? text : tone === "bad" ? "Error" : "Progressing",
-        message: message || (/health/i.test(key) ? `${key} is ${text}` : ""),
-      },
-    ];
+    const [level, said] = [LEVELS[tone], messageOf(fields)];
+    // A colour or a boolean makes no sense without its key.
+    if (/^(?:red|yellow|false)$/i.test(text)) return [{ level, reason: "Unhealthy", message: `${key} is ${text}` }];
+    if (/^[\w-]{1,64}$/.test(text)) return [{ level, reason: text, message: said }];
+    const reason = tone === "bad" ? "Error" : tone === "idle" ? "Paused" : "Progressing";
+    return [{ level, reason, message: said ? `${text}: ${said}` : text }];
   });
 }
 

@@ -18,7 +18,7 @@ const GOOD = anyWord(`
   reconciled applied created updated upgraded exists exist present accepted admitted approved programmed valid validated
   verified compliant initialized initialised configured connected reachable issued registered resolved published
   promoted released attached assigned allocated loaded started launched processed propagated satisfied fulfilled
-  uptodate latest enforced imported restored happy`);
+  uptodate latest enforced imported restored happy enabled in\\suse ^true$`);
 
 const BAD = anyWord(`
   fail\\w* err errors? errored invalid degraded unhealthy rejected denied refused forbidden unauthori[sz]ed aborted
@@ -26,15 +26,22 @@ const BAD = anyWord(`
   missing lost red offline unreachable conflict\\w* exception panic unable cannot could\\snot unsupported insufficient
   mismatch\\w* fault\\w* critical unschedulable unrecoverable irrecoverable cancell?ed violat\\w+ misconfig\\w+ bad
   malformed incompatible inconclusive noncompliant unresolv\\w+ unsatisf\\w+ unsuccessful oom\\w* evicted killed dead
-  corrupt\\w* disconnected problems? abnormal outage ^down timed\\sout back\\soff rolled\\sback notfound`);
+  corrupt\\w* disconnected problems? abnormal outage ^down timed\\sout back\\soff rolled\\sback notfound
+  limit\\sreached pressure`);
 
 const BUSY = anyWord(`
-  \\w{2,}ing progress inprogress wait await init initial new submitted queued requested unknown yellow warn retry
-  needed needs required requires partial partially incomplete outdated stale ^scheduled`);
+  \\w{2,}ing progress inprogress wait await init initial ^new$ submitted queued requested unknown yellow warn retry
+  needed needs required requires partial partially incomplete outdated stale scheduled
+  ^(?:pre\\s?|post\\s?)?(?:create|update|upgrade|install|deploy|reconcile|provision|restart|rollback|bootstrap)$`);
+
+/** Words in `-ing` for what goes on for good, or that are no verbs. */
+const LASTING = anyWord("\\w*thing monitoring logging routing networking tracing replicating mirroring existing");
 
 const IDLE = anyWord("paused suspended stopped halted hibernat\\w+ disabled skipped ignored unmanaged idle standby");
 
 const NOT = "\\b(?:not|non|no|never|out of)\\b";
+const NONE = "\\b(?:no|not|without|0) ";
+const OVER = anyWord("succeeded success successful completed? finished done ready healthy available active");
 /** These deny what no waiting will bring, unlike `NotReady`. */
 const REFUSED = anyWord(
   "found exists? accepted admitted allowed permitted authori[sz]ed supported valid compliant match\\w* such reachable",
@@ -43,18 +50,14 @@ const REFUSED = anyWord(
 /** The first that matches decides. */
 const TONES: readonly (readonly [Tone, RegExp])[] = (
   [
-    ["good", `\\b(?:no|not|without|0) (?:\\w+ )?(?:${BAD}|warnings?)`],
+    ["bad", `(?<!${NONE})${BAD}|${NOT} (?:been |be )?${REFUSED}|\\balready exists`],
+    ["good", `${NONE}(?:${BAD}|warning)`],
     ["idle", `${NOT} (?:\\w+ )?${anyWord("required needed applicable enabled requested used")}`],
-    ["bad", `${BAD}|${NOT} (?:been |be )?${REFUSED}`],
-    ["lacking", `${NOT}.*${GOOD}|\\b(?:un|in|not)${GOOD.slice(2)}|\\bpartially ${GOOD}`],
+    ["lacking", `${NOT}.*${GOOD}|\\b(?:un|in|not)${GOOD.slice(2)}|\\bpartially ${GOOD}|^(?:terminated|deleted|false)$`],
     ["idle", IDLE],
-    // `ProvisioningSucceeded` is over, and `Running` is no step on the way. `ScalingUp` and `RunningUpgrade` are.
-    [
-      "good",
-      `^(?!wait|await|pending)(?:\\w+ ){0,3}${anyWord("succeeded success successful completed? finished done")}$`,
-    ],
-    ["good", `^(?!wait|await|pending)\\w+ing (?:\\w+ )?${anyWord("ready healthy available active \\w+ed")}$`],
-    ["busy", `(?!${GOOD}|\\w*thing\\b)${BUSY}|^running (?:upgrade|install|reconcil|migrat)`],
+    // `ProvisioningSucceeded` and `ScalingActive` tell of no work in hand. `ScalingUp` and `RunningUpgrade` do.
+    ["good", `^(?!wait|await|pending|checking)(?:\\w+ ){1,2}${OVER}$`],
+    ["busy", `(?!${GOOD}|${LASTING})${BUSY}|^running (?:upgrade|install|reconcil|migrat)`],
     ["good", GOOD],
   ] as const
 ).map(([tone, pattern]) => [tone, new RegExp(pattern)]);
