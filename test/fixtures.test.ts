@@ -14,7 +14,7 @@ import {
   summary,
 } from "./support/reports.js";
 
-const logs = ["recorded", "composed", "scripts", "helm", "wild", "upstream"].flatMap((folder) =>
+const logs = ["recorded", "composed", "scripts", "helm", "wild", "endings", "upstream"].flatMap((folder) =>
   Object.entries(JSON.parse(fixture(`${folder}/expected.json`))).map(([name, want]) => ({
     name: `${folder}/${name}`,
     log: fixture(`${folder}/${want.log ?? name}`),
@@ -36,7 +36,7 @@ const SAVED_AS = {
   "CRLF with a byte order mark": (log) => Buffer.from(`\ufeff${log.replaceAll("\n", "\r\n")}`),
   "copied from a web page": (log) => log.replace(/^[^{].*/gm, (line) => line.replace(" ", "\u00a0")),
   "UTF-16LE": (log) => Buffer.from(`\ufeff${log}`, "utf16le"),
-  "UTF-16BE with no mark": (log) => Buffer.from(log, "utf16le").swap16(),
+  "UTF-16BE with no mark": (log) => Buffer.from(`go\n${log}`, "utf16le").swap16(),
   "gzipped UTF-16": (log) => gzipSync(Buffer.from(`\ufeff${log}`, "utf16le")),
   "coloured, indented, with no last newline": (log) => eachLine((line) => `  \x1b[32m${line}\x1b[0m`)(log).trimEnd(),
   "GitHub Actions or Azure Pipelines": eachLine((line) => `${TIME} ${line}`),

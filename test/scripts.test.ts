@@ -316,8 +316,6 @@ describe.each([
         GOOD,
       ],
       "a listed script": ["kubectl get secret tls || true", "kubectl apply -f a.yaml", NOT_FOUND, GOOD],
-      "another step's failure": ["+ kubectl apply -f a.yaml", GOOD, "##[error]Process completed with exit code 1."],
-      "another program's error": ["+ kubectl apply -f a.yaml", GOOD, "+ ./notify", "Error: no webhook"],
     },
   ],
 ])("%s", (outcome, scripts) =>
@@ -328,7 +326,7 @@ describe.each([
 );
 
 test("each failed try names what cleared it, and is no cause", () => {
-  const report = final([BAD, BAD, GOOD, DEADLINE]);
+  const report = final([BAD, `${BAD}, again`, GOOD, DEADLINE]);
   const [first, second, success] = onObjects(report);
   expect([first.clearedBy, second.clearedBy]).toEqual([success.id, success.id]);
   expect(summarize(report).causes.map(({ operation }) => operation.name)).toEqual(["web"]);

@@ -109,7 +109,9 @@ function applyChange(draft: State, change: DatedChange, now: string | undefined,
       release(draft, { kind: "close", ...draft.hold?.close, time }, options);
       break;
     case "doubt":
-      addRunProblem(draft, { flaw: "Incomplete", message: change.message, work: undefined });
+      if (change.until) addDoubt(draft, cleanMessage(change.message, options.maxMessageBytes), undefined, change.until);
+      else addRunProblem(draft, { flaw: "Incomplete", message: change.message, work: undefined });
+      if (draft.outcome === "Succeeded") draft.outcome = "Incomplete";
       break;
     case "explain":
       explain(draft, change, time, options);

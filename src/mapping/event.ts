@@ -114,7 +114,13 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     dryRun: z.boolean().optional(),
   }),
   /** An error that the script tolerated, or that seems to be another program's. */
-  z.object({ type: z.literal("warning"), ...common, message: z.string() }),
+  z.object({
+    type: z.literal("warning"),
+    ...common,
+    message: z.string(),
+    /** The deploy may have died of it, so the outcome cannot be Succeeded unless another run follows. */
+    doubt: z.boolean().optional(),
+  }),
   /** The applier's own count of failure events so far. */
   z.object({ type: z.literal("totals"), ...common, action, failures: z.int().nonnegative() }),
   /** One of Config Sync's closing lines. */

@@ -92,7 +92,8 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
           return;
         }
         if (event.type === "warning") {
-          warn(event.message);
+          if (event.doubt) plan.write({ kind: "doubt", message: event.message, until: "script-goes-on" });
+          else warn(event.message);
         } else {
           time = readTime(event.time) ?? timeOn(scheduler);
           const own = producers.mapperFor(event);

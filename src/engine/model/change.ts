@@ -126,8 +126,8 @@ export type SecondSourceChange =
   | { kind: "explain"; id: string; progress: Progress }
   /** Moves on the open plan's latest wait for an object, which is listed first if there is none. */
   | { kind: "observe"; object: ScopedRef & { iteration: number }; absence: boolean; progress: Progress }
-  /** A reason that the outcome cannot be Succeeded, which no later work settles. */
-  | { kind: "doubt"; message: string }
+  /** A reason that the outcome cannot be Succeeded. No later work settles it, but with `until` any later run does. */
+  | { kind: "doubt"; message: string; until?: "script-goes-on" }
   /**
    * Gives up on the run: fails what is under way, or with `culprits` only their waits, and cancels what they hold up.
    * The outcome is then Failed, with `message` as its error if no operation shows why.

@@ -11,7 +11,7 @@ export interface Entry {
   line: number;
   /** The time in its prefix, as written. Most lines are noise, so it is read only on demand, by `timeOfEntry`. */
   stamp: string | undefined;
-  /** The step, service or container that its prefix names. */
+  /** The step, service or container that its prefix names. Several are parted by tabs, the outermost first. */
   origin: string | undefined;
   /** The text parsed, if it is one JSON object. */
   json: Record<string, unknown> | undefined;
@@ -65,7 +65,8 @@ export function unwrap(raw: string, line: number): Entry {
     const found = PREFIX.exec(text);
     if (!found) break;
     stamp = found[1] ?? stamp;
-    origin = found[2] ?? found[3] ?? found[4] ?? found[5] ?? found[6] ?? origin;
+    const named = found[2] ?? found[3] ?? found[4] ?? found[5] ?? found[6];
+    if (named) origin = origin ? `${origin}\t${named}` : named;
     text = text.slice(found[0].length).trimStart();
   }
   return { text, raw, line, stamp, origin, json: undefined };

@@ -10,6 +10,7 @@ import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import { DIALECTS, type DialectName, PRODUCERS } from "../../tools/index.js";
 import { LogReader, type ReaderOptions } from "./log-reader.js";
+import { unwrapPowerShell } from "./powershell.js";
 import type { CommandEnd } from "./script/script-reader.js";
 
 /** Options of {@link decodeApplierLog}. */
@@ -47,13 +48,18 @@ export function toEvents(options: ReaderOptions): OperatorFunction<Heard, Applie
   const { quietMs = DEFAULT_QUIET_MS, scheduler, link } = options;
   return transform((emit, subscription) => {
     const reader = new LogReader(emit, options);
+    const lines = unwrapPowerShell((entry) => reader.read(entry));
+    const onSilence = (): void => {
+      lines.end(false);
+      reader.onSilence();
+    };
     // The mapping's own timer does not run once it has given a verdict, or when it is another operator's.
-    const awaitQuiet = countdown(quietMs / 2, () => reader.onSilence(), subscription, scheduler);
+    const awaitQuiet = countdown(quietMs / 2, onSilence, subscription, scheduler);
     const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.endError(), subscription);
-    if (link) link.onVerdictDue = () => reader.onSilence();
+    if (link) link.onVerdictDue = onSilence;
     return {
       next(entry) {
-        if (!("type" in entry)) reader.read(entry);
+        if (!("type" in entry)) options.command ? reader.read(entry) : lines.next(entry);
         else if (entry.type === "exit") reader.end(entry);
         else if (entry.type === "seen-call") reader.noteSeenCall();
         else reader.event(entry);
@@ -62,6 +68,7 @@ export function toEvents(options: ReaderOptions): OperatorFunction<Heard, Applie
       },
       end() {
         awaitQuiet(false);
+        lines.end(false);
         reader.end();
       },
     };

@@ -28,6 +28,8 @@ export const DEPLOY_ERROR: RegExp = anyOf([
   /^\S{1,253} {1,64}: ok=\d{1,9} {1,8}changed=\d{1,9} {1,8}unreachable=\d{1,9} {1,8}failed=[1-9]/,
   /^(?:- )?\S{1,512} failed\. Error: (?:could not stabilize|container |creating container|pod )/,
 ]);
+/** An error that only follows from those before it: kubectl got nothing from its pipe, or Flux sums up its checks. */
+export const CONSEQUENCE = /^(?:error: no objects passed to |✗ )/;
 export const ERROR_CUES: readonly RegExp[] = [
   BARE_ERROR,
   FIXED_FORMS,
@@ -54,7 +56,7 @@ const MAX_FREE_LINES = 40;
 
 /** Whether the applier itself may write this line between its last event and its error. */
 export function isAside(text: string): boolean {
-  return text === "" || text.startsWith("Warning: ") || KLOG.test(text);
+  return text === "" || text.startsWith("Warning: ") || (KLOG.test(text) && !text.startsWith("F"));
 }
 
 /** Gathers an error that spans lines. Nothing marks its end, so that is judged from each line. */

@@ -2,8 +2,8 @@ import { anyOf } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
 import type { Dialect } from "../../tools/contract/dialect.js";
 import { ERROR_CUES } from "./error-text.js";
-import { CI_FAILURE } from "./script/blame.js";
 import { ECHO_CUES, MAY_BE_LISTED } from "./script/echo.js";
+import { CI_FAILURE } from "./trouble/ci-steps.js";
 
 /**
  * Tells whether an entry may be one of these dialects', an echo or an error. Most of a CI log is none, and one pass over

@@ -1,15 +1,16 @@
 import { detach } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
+import { KLOG } from "../../kube/errors.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Suspect } from "../../tools/contract/command-line.js";
 import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
 import { dialectsFor, TOOLS } from "../../tools/index.js";
 import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError } from "./error-text.js";
 import { gateFor } from "./gate.js";
-import { CI_FAILURE } from "./script/blame.js";
 import { type Echo, readEcho } from "./script/echo.js";
-import type { CommandEnd } from "./script/script-reader.js";
+import type { CommandEnd, ErrorForm } from "./script/script-reader.js";
 import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
+import { CI_FAILURE } from "./trouble/ci-steps.js";
 
 export interface ReaderOptions extends ScriptOptions {
   /** Gets what is not an event, and the text of errors, as they were written. */
@@ -73,7 +74,7 @@ export class LogReader implements DialectOutput {
     if (error?.text.expectsBody && error.text.take(text)) return;
     if (this.#mayBeKnown(entry) && this.#offer(entry)) return;
     this.#reading = undefined;
-    if (!error?.text.take(text, entry.raw)) this.#passOver();
+    if (!error?.text.take(text, entry.raw) && !this.#readQuotedError(entry)) this.#passOver();
   }
 
   endError(): void {
@@ -110,7 +111,7 @@ export class LogReader implements DialectOutput {
   }
 
   error(build: (text: string) => ApplierEvent): void {
-    this.#readError(build, true);
+    this.#readError(build, "unmistakable");
   }
 
   dryRunSuffix(present: boolean): void {
@@ -144,8 +145,8 @@ export class LogReader implements DialectOutput {
     const echo = this.#script.isOfCall ? undefined : readEcho(text);
     if (echo) this.#readEcho(echo);
     else if (CI_FAILURE.test(text)) this.#readCiFailure();
-    else if (DEPLOY_ERROR.test(text)) this.#readError(readBareError, true);
-    else if (BARE_ERROR.test(text)) this.#readError(readBareError, false);
+    else if (DEPLOY_ERROR.test(text)) this.#readError(readBareError, "unmistakable");
+    else if (BARE_ERROR.test(text)) this.#readError(readBareError, "bare");
     else return false;
     return true;
   }
@@ -178,16 +179,30 @@ export class LogReader implements DialectOutput {
     this.options.onOtherText?.(this.#entry.raw);
   }
 
-  #readError(build: (text: string) => ApplierEvent, unmistakable: boolean): void {
+  #readError(build: (text: string) => ApplierEvent, form: ErrorForm): void {
     this.#takeTurn();
     this.#finishError();
     const first = this.#entry;
-    const ruleOn = this.#script.beginError(first, build, unmistakable);
+    const ruleOn = this.#script.beginError(first, build, form);
     const finish = (text: string): void => {
-      this.options.onOtherText?.(text);
+      this.options.onOtherText?.(form === "quoted" ? first.raw + text.slice(first.text.length) : text);
       ruleOn(text);
     };
     this.#error = { text: new ErrorText(first.text, false), first, finish };
+  }
+
+  /** Says whether the entry is another program's line with an applier's error inside. */
+  #readQuotedError(entry: Entry): boolean {
+    // A box wraps its lines, and only repeats what was printed before it. JSON and klog are a controller's own log.
+    if (entry.json || entry.text.startsWith("│")) return false;
+    for (const { quotedError } of this.#dialects) {
+      const text = quotedError?.find(entry.text);
+      if (!quotedError || !text || KLOG.test(entry.text) || this.#script.isBeside(entry)) continue;
+      this.#entry = { ...entry, text: detach(text) };
+      this.#readError(quotedError.read, "quoted");
+      return true;
+    }
+    return false;
   }
 
   #passOver(): void {

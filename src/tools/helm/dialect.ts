@@ -47,8 +47,14 @@ export const helmText: Dialect = (output) => {
   /** The top-level key that `-o yaml` is printing. */
   let yamlKey: string | undefined;
 
+  /** The release that has just ended well, and whether the debug line with which it began has been seen. */
+  let finished: { name: string | undefined; command: Suspect | undefined } | undefined;
+  let announced = false;
+
   const say = (news: News): void => {
     open = news.step !== "done";
+    announced &&= !finished;
+    finished = open ? undefined : { name: news.name, command: command() };
     output.event({ type: "release", producer: "helm", ...news });
   };
   const command = () => output.suspects.findLast(({ tool, acts }) => tool === "helm" && acts);
@@ -123,7 +129,7 @@ export const helmText: Dialect = (output) => {
         step: "failed",
         error: error.slice("Error: ".length),
       }));
-      [open, skipping] = [false, undefined];
+      [open, announced, finished, skipping] = [false, false, undefined, undefined];
       return true;
     }
     const [, field, value] = STATUS_FIELD.exec(text) ?? [];
@@ -142,6 +148,12 @@ export const helmText: Dialect = (output) => {
     return news !== undefined;
   };
 
+  /** Debug lines go to standard error, and a CI agent may print them after the release's status. */
+  const isLate = ({ step, name }: News): boolean => {
+    if (!finished || finished.command !== command() || step === "failing") return false;
+    return step !== "begin" || (!announced && (name ?? finished.name) === (finished.name ?? name));
+  };
+
   const readDebugLine = ({ text, raw }: Entry): boolean => {
     const line = readDebug(text);
     // Any Go program can log as Helm 4 does.
@@ -151,7 +163,8 @@ export const helmText: Dialect = (output) => {
       line.news?.step === "waiting" &&
       line.news.identifier?.kind === "Job" &&
       command()?.args.isOn("--wait-for-jobs") === false;
-    if (line.news) say(idle ? { ...line.news, identifier: undefined } : line.news);
+    if (line.news && !isLate(line.news)) say(idle ? { ...line.news, identifier: undefined } : line.news);
+    announced ||= line.news?.step === "begin";
     if (line.news) debugged = command();
     output.passOn(raw);
     if (typeof skipping !== "number") skipping = line.last ? "trace" : "continuation";

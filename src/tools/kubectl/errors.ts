@@ -1,4 +1,4 @@
-import { anyOf } from "../../core/text.js";
+import { anyOf, endOfString, parseJson } from "../../core/text.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { groupOfKind, kindOfResource, parseKind } from "../../kube/names.js";
@@ -27,6 +27,23 @@ export const ERROR_CUES: readonly RegExp[] = [new RegExp(`^(?:Error from server|
 
 export function isKubectlError(text: string): boolean {
   return OWN_ERROR.test(text);
+}
+
+/** The forms that nothing but kubectl prints, even in the middle of a line. */
+const QUOTED =
+  /(?:Error from server(?: \(\w{1,64}\))?: )?(?:error when (?:creating|deleting|patching|replacing) |error validating |unable to recognize |resource mapping not found for name: )(\\?)"|The \w{1,128} (\\?)"[^"]{1,512}" is invalid: /;
+/** The fields that a logger puts after its message. */
+const LOG_FIELD = / {2}\w{1,64}=/;
+
+/** kubectl's error inside another program's line, without the escapes that it has if it is in a string there. */
+export function findKubectlError(line: string): string | undefined {
+  const found = QUOTED.exec(line);
+  if (!found) return undefined;
+  const rest = line.slice(found.index);
+  if (!found[1] && !found[2]) return rest.split(LOG_FIELD, 1)[0];
+  const string = `"${rest}`;
+  const unescaped = parseJson(string.slice(0, endOfString(string, 0)));
+  return typeof unescaped === "string" ? unescaped.trim() : undefined;
 }
 
 export function readKubectlError(text: string): ApplierEvent {

@@ -1,6 +1,6 @@
 /** Decides whether an error line of a script is a failure of the deploy, or only a warning. */
 
-import { CONNECTION_ERROR, LOGIN_ERROR, SERVER_FAULT } from "../../../kube/errors.js";
+import { CONNECTION_ERROR, isTransient, LOGIN_ERROR, SERVER_FAULT } from "../../../kube/errors.js";
 import { isWorkload } from "../../../kube/kinds/index.js";
 import { guessKind } from "../../../kube/names.js";
 import type { Suspect } from "../../../tools/contract/command-line.js";
@@ -10,6 +10,8 @@ export interface Circumstances {
   text: string;
   /** It is in a form that only a command that changes or waits prints. */
   unmistakable: boolean;
+  /** It was found inside another program's line. */
+  quoted: boolean;
   /** The commands that may have printed it, with `undefined` for a program that is not an applier's. */
   suspects: readonly (Suspect | undefined)[];
   /** Whether they were echoed just before they ran, and whether an event has come since. */
@@ -37,9 +39,6 @@ export interface Ruling {
   ours: boolean;
 }
 
-/** A CI system says that the job failed. That may be for any step, so it is only a warning. */
-export const CI_FAILURE =
-  /^(?:Error: )?Process completed with exit code \d|^ERROR: (?:Job failed|script returned exit code|build step \d)|^Finished: FAILURE$|^(?:Bash|Script) (?:exited|failed) with (?:exit )?code/;
 const TOLERABLE_VERBS = /^(?:label|annotate|patch|delete|uninstall)$/;
 const TOLERABLE_ERROR = /already has a value \(|error when deleting|no matching resources found|^Error: uninstall: /;
 
@@ -71,6 +70,8 @@ export function rule(error: Circumstances): Ruling {
     (!unmistakable && !unreachable && acting.some((it) => it.tolerated && tolerable(it)))
   )
     return tolerated(...wrappedWork);
+  // The program that quotes it may try again in a way that the log does not show.
+  if (error.quoted && isTransient(text)) return ours("work", "exit");
   if (unmistakable) return acting.length === 0 && SERVER_FAULT.test(text) ? ours(...wrappedWork) : ours();
 
   if (error.foreign || (all((it) => !it.acts) && !answered)) return { excuses: [], otherwise: "warning", ours: false };

@@ -1,5 +1,6 @@
 import { anyOf } from "../../../core/text.js";
 import { SYNTAXES, toolOf } from "../../../tools/index.js";
+import { TROUBLE } from "../trouble/forms.js";
 import { type SimpleCommand, splitCommands } from "./shell.js";
 
 /** A line on which a shell, or a CI system, shows commands. */
@@ -36,7 +37,7 @@ export function readEcho(text: string): Echo | undefined {
   if (traced) return { commands: splitCommands(text.slice(traced.length)), style: "traced" };
   const [step = ""] = STEP.exec(text) ?? [];
   const line = text.slice(step.length, MAX_LISTED_LINE);
-  const listed = MAY_BE_LISTED.test(line) && LISTED.test(line);
+  const listed = MAY_BE_LISTED.test(line) && LISTED.test(line) && !TROUBLE.test(line);
   if (!listed && !step.startsWith("#")) return undefined;
   return { commands: splitCommands(line), style: step ? "step" : "listed" };
 }

@@ -2,6 +2,8 @@ import type { Excuse, Ruling } from "./blame.js";
 
 /** An error, and what to do once it is known to be a failure or a warning. */
 export interface HeldError extends Ruling {
+  /** The number of its first line. */
+  line: number;
   fail(provisional: boolean): void;
   warn(): void;
 }
@@ -39,6 +41,14 @@ export class HeldErrors {
       else this.#held.push(error);
     }
     this.#echoed = this.#held.length;
+  }
+
+  /** Lets go of the error on this line, unless it is an applier's for certain, and returns it. */
+  withdraw(line: number): HeldError | undefined {
+    const index = this.#held.findLastIndex((it) => it.line === line && !it.ours && it.excuses.includes("exit"));
+    if (index < 0) return undefined;
+    if (index < this.#echoed) this.#echoed--;
+    return this.#held.splice(index, 1)[0];
   }
 
   /**

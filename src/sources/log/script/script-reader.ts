@@ -1,4 +1,4 @@
-import { printable } from "../../../core/text.js";
+import { detach, printable } from "../../../core/text.js";
 import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
 import { cleanMessage } from "../../../kube/redact/index.js";
 import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
@@ -6,7 +6,10 @@ import type { ReaderLink } from "../../../mapping/to-steps.js";
 import type { Suspect } from "../../../tools/contract/command-line.js";
 import { PRODUCERS } from "../../../tools/index.js";
 import type { DecodeOptions } from "../decode.js";
-import { cleanError } from "../error-text.js";
+import { CONSEQUENCE, cleanError } from "../error-text.js";
+import { endsStep } from "../trouble/ci-steps.js";
+import { MAX_QUOTE_BYTES } from "../trouble/trouble.js";
+import { Troubles } from "../trouble/troubles.js";
 import { canPrint, commandEvent, namedBy } from "./attribution.js";
 import { rule } from "./blame.js";
 import type { Echo } from "./echo.js";
@@ -23,13 +26,24 @@ export interface ScriptOptions extends DecodeOptions {
 /** How a command ended. `wentOn`: it is one call of a script, which then did more work or exited with 0. */
 export type CommandEnd = EventOf<"exit"> & { wentOn?: boolean };
 
-const MAX_WARNING_BYTES = 1000;
+/** How sure it is that an error is a deploy's. `quoted`: it is unmistakable, but inside another program's line. */
+export type ErrorForm = "bare" | "unmistakable" | "quoted";
+
+const NOT_OURS = "an error was not taken for the deploy's";
+const MAX_REMEMBERED = 100;
 
 /** Puts each event and error down to the commands that may have printed it, and emits it as what it means there. */
 export class ScriptReader {
   readonly #script = new Script();
   readonly #held = new HeldErrors();
   readonly #unplaced = new UnplacedFailures();
+  readonly #troubles = new Troubles({
+    onAside: ({ quote }) => this.emit({ type: "warning", message: `${NOT_OURS}: ${quote}` }),
+    // Only kubectl and kpt write a lower-case `error:`, and a later success does not make up for theirs.
+    onHarmless: ({ line, headline }) => !headline.startsWith("error: ") && this.#held.withdraw(line)?.warn(),
+  });
+  /** The errors since the latest event or echo, to know one that is printed again. */
+  #printed: string[] = [];
   /** The container or step of the applier's last line, and that of the last echo. */
   #origin: string | undefined;
   #echoOrigin: string | undefined;
@@ -75,7 +89,7 @@ export class ScriptReader {
   }
 
   get holdsErrors(): boolean {
-    return this.#held.size > 0;
+    return this.#held.size > 0 || this.#troubles.stand;
   }
 
   noteApplierLine({ origin }: Entry): void {
@@ -83,27 +97,39 @@ export class ScriptReader {
     this.#adjacent = true;
   }
 
-  noteOtherLine({ text, origin }: Entry): void {
-    if (origin === this.#origin) this.#adjacent = false;
-    this.#script.noteText(text);
+  noteOtherLine(entry: Entry): void {
+    if (entry.origin === this.#origin) this.#adjacent = false;
+    this.#script.noteText(entry.text);
+    if (this.#script.suspects.length > 0 && !this.options.command && endsStep(entry.text)) this.#script.endStep();
+    this.#troubles.noteLine(entry);
+  }
+
+  /** Whether the line is another container's, or the output of a command that only reads. */
+  isBeside(entry: Entry): boolean {
+    return this.isOfCall || this.#troubles.isBeside(entry);
   }
 
   noteEcho(echo: Echo, entry: Entry): void {
     this.#held.noteEcho(/^(?:true|:)$/.test(echo.commands[0]?.words[0] ?? ""));
     this.#script.noteEcho(echo, timeOfEntry(entry));
     this.#echoOrigin = entry.origin;
+    this.#printed = [];
     this.#adjacent = this.#script.errorSuspects.some((it) => it?.acts);
     // The script goes on, even if this command prints nothing.
     if (this.#adjacent && this.#script.traced) this.#held.settle("work");
+    this.#troubles.noteEcho(echo, entry);
   }
 
-  noteCiFailure({ text }: Entry): void {
+  noteCiFailure(entry: Entry): void {
     this.#adjacent = false;
-    this.emit({ type: "warning", message: `the CI job failed: ${cleanMessage(text, MAX_WARNING_BYTES)}` });
+    const message = `the CI job failed: ${cleanMessage(entry.text, MAX_QUOTE_BYTES)}`;
+    const trouble = this.#troubles.noteError(entry.text, entry);
+    this.#troubles.whenExcused(trouble, () => this.emit({ type: "warning", message }));
   }
 
   onSilence(): void {
     this.#held.settle("silence");
+    this.#tellTrouble();
   }
 
   /** A stand-in has seen a call, whose output is read elsewhere. To this reader it only shows that the script goes on. */
@@ -116,11 +142,17 @@ export class ScriptReader {
   end(ending?: CommandEnd): void {
     const { code = null, signal = null, wentOn = false } = ending ?? {};
     this.#held.settle(!ending || signal ? "end" : wentOn ? "went-on" : code === 0 ? "exit" : "bad-exit");
+    this.#tellTrouble();
     if (ending) this.emit({ type: "exit", code: wentOn && this.#excused ? 0 : code, signal, producer: this.#present });
   }
 
   attribute(event: ApplierEvent, entry: Entry): void {
-    if (event.type !== "status" && event.type !== "totals") this.#held.settle("work");
+    if (event.type !== "status" && event.type !== "totals") {
+      this.#held.settle("work");
+      // Under a wrapper, the exit code says how it ended.
+      if (!this.options.command) this.#troubles.noteWork(entry);
+      if (this.#printed.length > 0) this.#printed = [];
+    }
     if (entry.stamp) event.time ??= timeOfEntry(entry);
     const all = this.#isUnderEcho(entry) ? this.#script.suspects : [];
     // A change of the dry-run suffix is announced for the event that follows, and says nothing of which command it is.
@@ -134,7 +166,7 @@ export class ScriptReader {
   }
 
   /** Notes the circumstances at an error's first line. Returns what rules on it, once its whole text is known. */
-  beginError(first: Entry, build: (text: string) => ApplierEvent, unmistakable: boolean): (text: string) => void {
+  beginError(first: Entry, build: (text: string) => ApplierEvent, form: ErrorForm): (text: string) => void {
     const script = this.#script;
     const echoed = this.#isUnderEcho(first);
     const named = echoed ? namedBy(first.text, script.errorSuspects) : undefined;
@@ -142,7 +174,8 @@ export class ScriptReader {
     const acting = suspects.filter((it) => it?.acts) as Suspect[];
     const { closed, afterError } = this.options.link?.bounds ?? {};
     const circumstances = {
-      unmistakable,
+      unmistakable: form !== "bare",
+      quoted: form === "quoted",
       suspects,
       traced: script.traced,
       answered: script.answered && !named,
@@ -156,8 +189,10 @@ export class ScriptReader {
 
     return (text) => {
       const ruling = rule({ ...circumstances, text });
-      const event = { ...build(text), time: timeOfEntry(first) };
-      const message = cleanMessage(text, MAX_WARNING_BYTES);
+      if (ruling.ours && this.#isReprint(text, form)) return;
+      const event = { ...build(this.#withCauses(text, first)), time: timeOfEntry(first) };
+      const message = cleanMessage(text, MAX_QUOTE_BYTES);
+      const trouble = ruling.ours ? undefined : this.#troubles.noteError(text, first);
       cleanError(event, this.options.maxMessageBytes);
       if (ruling.ours) script.noteOutput(true);
       // Helm may have run unechoed, after the echo of another tool.
@@ -165,8 +200,15 @@ export class ScriptReader {
       script.noteFailure(blamed);
       this.#held.add({
         ...ruling,
-        fail: (provisional) => this.#emit(provisional ? provisionally(event) : event, blamed),
-        warn: () => this.#warn(message, first.line, ruling.ours ? (event.producer ?? "kubectl") : undefined),
+        line: first.line,
+        fail: (provisional) => {
+          this.#emit(provisional ? provisionally(event) : event, blamed);
+          this.#troubles.noteFailure();
+        },
+        warn: () =>
+          this.#troubles.whenExcused(trouble, () =>
+            this.#warn(message, first.line, ruling.ours ? (event.producer ?? "kubectl") : undefined),
+          ),
       });
     };
   }
@@ -174,6 +216,33 @@ export class ScriptReader {
   /** Whether the output is that of one call, so that no line of it is an echo. */
   get isOfCall(): boolean {
     return "tool" in (this.options.command ?? {});
+  }
+
+  /** helmfile prints Helm's error under two headings, and many a wrapper quotes what kubectl has just printed. */
+  #isReprint(text: string, form: ErrorForm): boolean {
+    const words = detach(
+      text
+        .slice(0, 4096)
+        .replace(/^error: /, "")
+        .replace(/\s+/g, " "),
+    );
+    const isCopy = (it: string): boolean =>
+      it === words || (form === "quoted" && (words.includes(it) || it.includes(words)));
+    if (this.#printed.some(isCopy)) return true;
+    if (this.#printed.length < MAX_REMEMBERED) this.#printed.push(words);
+    return false;
+  }
+
+  #withCauses(text: string, first: Entry): string {
+    if (!CONSEQUENCE.test(text)) return text;
+    const causes = this.#troubles.takeCauses(first);
+    for (const { line } of causes) this.#held.withdraw(line);
+    return [...causes.map(({ quote }) => quote.replace(/^Error: /, "")), text].join("\n");
+  }
+
+  #tellTrouble(): void {
+    const quote = this.#troubles.takeQuote();
+    if (quote) this.emit({ type: "warning", message: `the log ends in an error: ${quote}`, doubt: true });
   }
 
   #isUnderEcho({ origin }: Entry): boolean {
@@ -199,7 +268,7 @@ export class ScriptReader {
   #warn(error: string, line: number, producer: Producer): void {
     this.#present ??= producer;
     this.#excused = true;
-    const message = `${producer ? "the script tolerated an error" : "an error was not taken for the deploy's"}: ${printable(error)}`;
+    const message = `${producer ? "the script tolerated an error" : NOT_OURS}: ${printable(error)}`;
     if (!producer) this.options.onWarning?.({ message, line });
     this.emit({ type: "warning", message });
   }

@@ -73,6 +73,11 @@ export class Script {
     this.suspects = this.#row = this.#lastLine = [call];
   }
 
+  /** A CI step is over, so what follows is not its commands' output. */
+  endStep(): void {
+    this.suspects = this.#row = this.#lastLine = [];
+  }
+
   /** `ours`: it is an applier's event or error. The lines of a listed script can have any others between them. */
   noteOutput(ours: boolean): void {
     this.answered ||= ours;

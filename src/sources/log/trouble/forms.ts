@@ -1,0 +1,102 @@
+/** The usual forms in which a program, whichever it is, says that it failed, will try again, or has passed. */
+import { anyOf, parseJson } from "../../../core/text.js";
+import type { Entry } from "../../../io/log/prefix.js";
+import { KLOG } from "../../../kube/errors.js";
+
+const CROSS = "[✘×✗✖✕⨯❌]";
+const TICK = "[✔√✓✅]";
+
+/** A check that failed: `✘ Istiod encountered an error`, `--- FAIL: TestCart`. */
+export const FAILED_CHECK: RegExp = new RegExp(`^(?:${CROSS}\\ufe0f? {1,8}\\S|--- FAIL: |\\[FAIL(?:ED)?\\] )`);
+/** The first line of a Python stack trace, which says what went wrong only in its last. */
+export const TRACEBACK = /^Traceback \(most recent call last\):/;
+/** The first line of an error in Terraform's box. */
+export const BOXED = /^│ Error: /;
+/** A program that runs others says that one of them failed, and not why. */
+export const EXIT_STATUS =
+  /^g?make(?:\[\d{1,3}\])?: \*\*\* |^task: Failed to run task|^(?:exit status|command terminated with exit code|Command failed with exit code|error Command failed with exit code|Exited with code(?: exit status)?|The command ".{1,512}" (?:failed and )?exited with|🚨 Error: The command exited with status) [1-9]|^Command did not exit successfully |^container step-\S{1,253} has failed/;
+
+/** Each has a `^`, so that it can serve as a cue. */
+export const TROUBLE: RegExp = anyOf([
+  /^(?:[Ee]rror|ERROR|[Ff]atal|[Ff]atal error|FAILURE|FAILED|FAIL|panic|Write-Error)(?: \[\w{1,64}\])?[:!](?: |$)/,
+  /^(?:FATAL?\b|BUILD FAIL|FAIL\t|npm (?:ERR!|error) |Error response from daemon: |An error occurred \(\w{1,64}\) when )/,
+  /^(?:(?:time|ts)=(?:"[^"]{1,64}"|\S{1,64}) )?level=(?:fatal|panic|FATAL)\b|^F\d{4} \d\d:/,
+  // The line that heads a stack trace in Node, Java, .NET, Rust or Ruby, or ends one in Python.
+  /^(?:Uncaught )?[\w.$]{0,200}(?:Error|Exception)(?: \[\w{1,64}\])?: |^(?:Exception in thread "|Unhandled exception)/,
+  /^thread '[^']{1,128}' panicked |^[\w./-]{1,256}\.rb:\d{1,9}:in [`']/,
+  /^[\w./-]{1,256}: (?:(?:line )?\d{1,9}: )?\S{1,256}: (?:(?:command )?not found|unbound variable|No such file or directory)$/,
+  // Windows PowerShell puts a program's name before its first error.
+  /^[\w.-]{1,64} : (?:[Ee]rror|ERROR|FATA|fatal)\b/,
+  FAILED_CHECK,
+  TRACEBACK,
+  BOXED,
+  EXIT_STATUS,
+]);
+/** Programs often go on after these, so one counts only if nothing but errors follows it. */
+export const LAST_WORDS =
+  /^(?:curl: \(\d{1,3}\) |ERROR |Failed to |Timed out |Killed$|Segmentation fault|(?!No )[A-Z][a-z]{1,16}(?: [a-z]{1,16}){0,3} (?:failed|FAILED)(?:[.!:]|$| after ))/;
+/** A field or a count that is only called "error". */
+const NO_ERROR = /^\w{1,16}: {1,64}(?:0|null|nil|<nil>|<?none>?|false|""|\[\]|\{\})$|^(?:error|fatal):$/i;
+/** A level in brackets is taken off a line as any other prefix is, and so is found at the end of its origin. */
+const LEVEL = /(?:^|\t)(?:error|fatal|fail|failed)$/i;
+const ANSIBLE_RESULT = /^(fatal: \[[^\]]{1,256}\]: [A-Z]{1,16}!) => (\{.*)/;
+
+/** What a line says went wrong, if it is in one of the forms. */
+export function troubleIn({ text, json, origin }: Entry): string | undefined {
+  if (json) {
+    const said = [json.msg, json.message, json.error].filter((it) => typeof it === "string");
+    return /^(?:fatal|panic)$/i.test(`${json.level ?? json.severity}`) ? said.join(": ") || "fatal" : undefined;
+  }
+  const found = TROUBLE.test(text) ? !isNoError(text) : origin !== undefined && text !== "" && LEVEL.test(origin);
+  if (!found) return undefined;
+  // Redaction would drop the whole of Ansible's result, and the cause with it.
+  const [, head, result = ""] = ANSIBLE_RESULT.exec(text) ?? [];
+  const { msg } = (parseJson(result) ?? {}) as { msg?: unknown };
+  return typeof msg === "string" ? `${head} ${msg}` : text.replace(KLOG, "");
+}
+
+export function isNoError(text: string): boolean {
+  return NO_ERROR.test(text);
+}
+
+/** The program, container or step that an origin names, without a level such as `[INFO]`. */
+export function withoutLevel(origin = ""): string {
+  return origin.replace(/(?:^|\t)(?:debug|info|warn(?:ing)?|error|fatal|fail|failed|ok|pass|success)$/i, "");
+}
+
+/** Skaffold shows the pods' logs from here on. */
+export const TAILING = /^Press Ctrl\+C to exit$/;
+/** make and Ansible say so when they go on past an error. */
+export const IGNORED = /^g?make(?:\[\d{1,3}\])?: .{1,512} \(ignored\)$|^\.\.\.ignoring$/;
+/** `attempt 2/5`, but not the last: `attempt 5/5`. */
+const RETRY = /\b(?:retrying|will retry|retry in|trying again|(?:attempt|retry|try) #?\d)/i;
+const LAST_TRY = /\b(\d{1,9}) ?(?:\/|of) ?\1\b|giving up|exhausted/i;
+
+export function announcesRetry(text: string): boolean {
+  return RETRY.test(text) && !LAST_TRY.test(text);
+}
+
+const GOOD = /\b(?:ok|pass(?:ed)?|succe(?:ss|ssful|ssfully|eded)|healthy|ready|is up)\b/i;
+const BAD = /\b(?:not|no|never|until|waiting|if|[1-9]\d{0,8} (?:failed|errors?)|roll(?:ed|ing)? ?back|clean\w{0,8})\b/i;
+const TICKED = new RegExp(`^${TICK}`);
+
+export function isPass(text: string): boolean {
+  return TICKED.test(text) || (GOOD.test(text) && !BAD.test(text));
+}
+
+const LABEL = new RegExp(`^(?:${CROSS}|${TICK}|(?:--- )?\\[?(?:error|fail(?:ed)?|pass(?:ed)?|ok)\\b[:\\]]?)`);
+const MEASURES = /\([^)]{0,256}\)|\b(?:\d{3}|[\d.]{1,16}m?s|(?:on )?attempt [\d/]{1,16})\b/g;
+const RESULT =
+  /\b(?:is|are|was|not|fail\w{0,3}|encountered|returned|timed|pass(?:ed)?|succe\w{2,7}|ok|(?:un)?healthy|ready|installed|finished|completed?)\b/;
+
+/** What a line is about: its words up to the result. `✗ web: deployment not ready` is about `web deployment`. */
+function subjectOf(text: string): string {
+  const [head = ""] = text.slice(0, 512).toLowerCase().replace(LABEL, "").replace(MEASURES, "").split(RESULT, 1);
+  return head.match(/[\w/.-]{0,512}\w/g)?.join(" ") ?? "";
+}
+
+/** Whether a line that tells of a pass is about what an earlier one said had failed. */
+export function isSameCheck(failure: string, pass: string): boolean {
+  const subject = subjectOf(pass);
+  return subject !== "" && `${subjectOf(failure)} `.startsWith(`${subject} `);
+}
