@@ -4,6 +4,7 @@ import { millisOf } from "../../objects.js";
 import type { Fields } from "./fields.js";
 import { isFields, textAt } from "./fields.js";
 import type { Sign } from "./sign.js";
+import type { Tone } from "./words.js";
 import { toneOf, wordsOf } from "./words.js";
 
 /** A condition, with room for the ways in which operators stray from Kubernetes' form. */
@@ -23,10 +24,10 @@ const VITAL = /^(?:ready|available|healthy|(?:ack resource )?synced|reconciled|r
 /** `True` means work in hand. The first are changes to the whole object, and the others may be to a part. */
 const CHANGING = /^(?:progressing|upgrading|updating|issuing)$/;
 const AT_WORK =
-  /\b(?:progress|(?:progress|reconcil|pend|wait|creat|updat|upgrad|install|deploy|provision|initiali[sz]|issu|start|restart|scal|resiz|roll|migrat|restor|recover|unpack|delet|terminat)ing)\b/;
+  /\b(?:progress|(?:progress|reconcil|pend|wait|creat|updat|upgrad|install|deploy|provision|initiali[sz]|issu|start|restart|scal|resiz|roll|migrat|restor|recover|unpack|delet|terminat)ing)\b(?! \w+ed\b)/;
 /** `False` is a normal state for these: nothing to scale on, or nothing to do. */
 const OPTIONAL =
-  /\b(?:active|running|started|latest|exists|present|enabled|upgraded|restored|in use|up(?:date|grade) available)$/;
+  /\b(?:active|running|started|latest|exists|present|enabled|updated|upgraded|restored|in use|up(?:date|grade) available)$/;
 const DONE = /(?:available|completed?|finished|succe\w+|ready|reconciled|deployed)$/i;
 const FINAL = /^(?:stalled|failed|invalid spec|(?:ack )?terminal(?: error)?)$/;
 
@@ -56,6 +57,17 @@ export function isReadyType({ type }: LooseCondition): boolean {
   return type.toLowerCase() === "ready";
 }
 
+/** The condition in which a controller sums up the others: `Ready`, or `Available` as one of OpenShift's three. */
+export function summaryOf(conditions: readonly LooseCondition[]): LooseCondition | undefined {
+  const [available, ...others] = ["Available", "Progressing", "Degraded"].map((type) =>
+    conditions.find((it) => it.type === type),
+  );
+  // The other two count however old they are, so it has no time to hold against them.
+  return (
+    conditions.find(isReadyType) ?? (available && others.every(Boolean) ? { ...available, time: undefined } : undefined)
+  );
+}
+
 /** Whether it says that the whole object is well. */
 export function vouches({ type, status }: LooseCondition): boolean {
   return status === "true" && VITAL.test(wordsOf(type));
@@ -68,7 +80,7 @@ export function signOf(condition: LooseCondition): Sign | undefined {
   return level && { level, reason: reason || type, message: reason || message ? message : bare, time };
 }
 
-/** Whether it still counts beside `Ready: True`, in which its controller has summed up the others. */
+/** Whether it still counts beside a summary that is true. */
 export function countsBeside(ready: LooseCondition, condition: LooseCondition): boolean {
   const { type, status, reason, time = 0 } = condition;
   const [words, is] = [wordsOf(type), toneOf(type)];
@@ -90,10 +102,17 @@ export function countsBesidePhase(condition: LooseCondition, latest: number): bo
   );
 }
 
+/** A phase in `-ing` nearly always passes, but a type such as `Caching` may be true for good. */
+function toneOfType(type: string): Tone | undefined {
+  const tone = toneOf(type);
+  if (tone !== "busy" || AT_WORK.test(wordsOf(type))) return tone;
+  return /scheduled$/i.test(type) ? "good" : undefined;
+}
+
 function levelOf(condition: LooseCondition): Sign["level"] | undefined {
   const { type, status, reason, message } = condition;
   const [words, why] = [wordsOf(type), toneOf(reason)];
-  const is = toneOf(type) === "busy" && !AT_WORK.test(words) ? undefined : toneOf(type);
+  const is = toneOfType(type);
   if (reason === "ProgressDeadlineExceeded") return "fatal";
   switch (is) {
     case "bad":

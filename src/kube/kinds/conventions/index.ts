@@ -4,7 +4,15 @@ import type { KubeObject } from "../../objects.js";
 import type { Standing } from "../kind.js";
 import { waiting } from "../kind.js";
 import type { LooseCondition } from "./conditions.js";
-import { conditionsOf, countsBeside, countsBesidePhase, isReadyType, signOf, vouches } from "./conditions.js";
+import {
+  conditionsOf,
+  countsBeside,
+  countsBesidePhase,
+  isReadyType,
+  signOf,
+  summaryOf,
+  vouches,
+} from "./conditions.js";
 import { countSigns } from "./counts.js";
 import type { Fields } from "./fields.js";
 import { isFields, partsOf } from "./fields.js";
@@ -60,7 +68,7 @@ function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
 
   // Of equally telling conditions the first is told.
   const own = conditionsOf(status).toSorted((a, b) => Number(isReadyType(b)) - Number(isReadyType(a)));
-  const summary = own.find(isReadyType);
+  const summary = summaryOf(own);
   if (summary?.status === "true" && isCurrent(summary))
     return [...signsOf(own.filter((it) => isCurrent(it) && countsBeside(summary, it))), ...always];
 

@@ -18,7 +18,7 @@ const GOOD = anyWord(`
   reconciled applied created updated upgraded exists exist present accepted admitted approved programmed valid validated
   verified compliant initialized initialised configured connected reachable issued registered resolved published
   promoted released attached assigned allocated loaded started launched processed propagated satisfied fulfilled
-  uptodate latest enforced imported restored happy enabled in\\suse ^true$`);
+  uptodate latest enforced imported restored provided generated happy enabled in\\suse ^true$`);
 
 const BAD = anyWord(`
   fail\\w* err errors? errored invalid degraded unhealthy rejected denied refused forbidden unauthori[sz]ed aborted
@@ -27,7 +27,7 @@ const BAD = anyWord(`
   mismatch\\w* fault\\w* critical unschedulable unrecoverable irrecoverable cancell?ed violat\\w+ misconfig\\w+ bad
   malformed incompatible inconclusive noncompliant unresolv\\w+ unsatisf\\w+ unsuccessful oom\\w* evicted killed dead
   corrupt\\w* disconnected problems? abnormal outage ^down timed\\sout back\\soff rolled\\sback notfound
-  limit\\sreached pressure`);
+  limit\\sreached pressure orphaned`);
 
 const BUSY = anyWord(`
   \\w{2,}ing progress inprogress wait await init initial ^new$ submitted queued requested unknown yellow warn retry
