@@ -1,7 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { DEFAULT_LIMITS, type Limits } from "../core/limits.js";
+import { DEFAULT_LIMITS, InputError, type Limits } from "../core/limits.js";
 import { LONGEST_TIMER_MS } from "../core/time.js";
+import { messageOf } from "../core/warning.js";
 import { SCHEMAS, type SchemaName } from "../report/forms.js";
+import type { JudgingOptions } from "../sources/cluster/options.js";
 import { readTextFile } from "../sources/replay/files.js";
 import type { TopicOptions } from "../transport/mqtt/protocol.js";
 
@@ -84,6 +86,33 @@ export function withReportFlags(command: Command): Command {
     command.option(`${flagOf(limit)} <n>`, description, count, DEFAULT_LIMITS[limit]);
   }
   return command;
+}
+
+/** How `run` and `status` judge objects. */
+export interface JudgingFlags {
+  settle?: number;
+  health?: string;
+}
+
+export function withJudgingFlags(command: Command): Command {
+  return command
+    .option(
+      "--settle <time>",
+      "how long a workload must stay ready to count (default: 5s, or 15s with no probe)",
+      duration,
+    )
+    .option("--logs", "add the failing container's last lines to its cause")
+    .option("--health <file>", "rules of your own for when a kind is ready, as Flux's healthCheckExprs")
+    .option("--ignore <kind/name>", "do not wait for this object; * stands for any text; may be repeated", repeatable);
+}
+
+export async function judgingOptions({ settle, health }: JudgingFlags): Promise<JudgingOptions> {
+  if (health === undefined) return { settleMs: settle };
+  const { compileHealthRules } = await import("../kube/health/rules.js");
+  const rules = await compileHealthRules(readTextFile(health)).catch((error) => {
+    throw new InputError(`${health}: ${messageOf(error)}`);
+  });
+  return { settleMs: settle, health: rules };
 }
 
 export function withServerFlags(command: Command): Command {

@@ -5,13 +5,19 @@ import type { Terminal } from "../io/terminal.js";
 import { titleOf } from "../kube/redact/index.js";
 import type { ObserveOptions } from "../sources/command/observing.js";
 import { readPlan } from "../sources/replay/files.js";
-import { duration, type ReportFlags, withReportFlags } from "./options.js";
+import {
+  duration,
+  type JudgingFlags,
+  judgingOptions,
+  type ReportFlags,
+  withJudgingFlags,
+  withReportFlags,
+} from "./options.js";
 import { Session } from "./session.js";
 import { signals } from "./signals.js";
 
-interface RunFlags extends ReportFlags, Omit<ObserveOptions, "settleMs" | "timeoutMs"> {
+interface RunFlags extends ReportFlags, JudgingFlags, Omit<ObserveOptions, "health"> {
   plan?: string | false;
-  settle?: number;
   timeout?: number;
 }
 
@@ -26,17 +32,11 @@ export function addRun(program: Command, terminal: Terminal): void {
     .optionsGroup("Asking the cluster:")
     .option("--wait", "after the command, wait until what it applied is ready and what it deleted is gone")
     .option(
-      "--settle <time>",
-      "how long a workload must stay ready to count (default: 5s, or 15s with no probe)",
-      duration,
-    )
-    .option(
       "--timeout <time>",
       "stop the command and fail after this long; 0 for never (default: 10m with --wait)",
       duration,
     )
     .option("--fail-fast", "the same, as soon as waiting longer cannot help")
-    .option("--logs", "add the failing container's last lines to its cause")
     .option("--observe", "find causes for a script too")
     .option("--no-intercept", "put no stand-ins for kubectl, oc, Helm and kpt on a script's PATH")
     .option("--no-observe", "do not connect to the cluster")
@@ -56,15 +56,17 @@ Examples:
 A non-zero exit code of the command is passed on, except with --wait, --timeout or --fail-fast.`,
     );
 
-  withReportFlags(command).action(async (argv: string[], flags: RunFlags) => {
+  withReportFlags(withJudgingFlags(command)).action(async (argv: string[], flags: RunFlags) => {
     const { runCommand } = await import("../sources/command/run.js");
     const session = await Session.open(terminal, flags, titleOf(argv));
     const plan = await session.prepare(() => (typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan));
+    const { settleMs, health } = await session.prepare(() => judgingOptions(flags));
     const ended: { exit?: Exit } = {};
     const reports = runCommand(argv, signals, {
       ...flags,
       plan,
-      settleMs: flags.settle,
+      settleMs,
+      health,
       timeoutMs: flags.timeout,
       onWarning: session.onWarning,
       onDiagnostic: session.note,

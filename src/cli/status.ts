@@ -1,13 +1,20 @@
 import type { Command } from "commander";
 import type { Terminal } from "../io/terminal.js";
 import type { StatusOptions } from "../sources/status/options.js";
-import { duration, type ReportFlags, repeatable, withReportFlags } from "./options.js";
+import {
+  duration,
+  type JudgingFlags,
+  judgingOptions,
+  type ReportFlags,
+  repeatable,
+  withJudgingFlags,
+  withReportFlags,
+} from "./options.js";
 import { Session } from "./session.js";
 import { interruption } from "./signals.js";
 
-interface StatusFlags extends ReportFlags, StatusOptions {
+interface StatusFlags extends ReportFlags, JudgingFlags, Omit<StatusOptions, "health"> {
   filename?: string[];
-  settle?: number;
   timeout?: number;
 }
 
@@ -27,13 +34,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
     .option("--from <dump>", 'read what kubectl get -o yaml or -o json printed; "-" is standard input')
     .option("--context <name>", "default: the current one")
     .option("--kubeconfig <file>", "default: as for kubectl")
-    .option("--logs", "add the failing container's last lines to its cause")
     .option("--wait", "go on until all is ready or past help")
-    .option(
-      "--settle <time>",
-      "with --wait: how long a workload must stay ready (default: 5s, or 15s with no probe)",
-      duration,
-    )
     .option("--timeout <time>", "with --wait: fail after this long; 0 for never (default: 10m)", duration)
     .addHelpText(
       "after",
@@ -44,12 +45,13 @@ Examples:
   kubectl get all,pvc,events -o yaml | kube-progress status --from -`,
     );
 
-  withReportFlags(command).action(async (objects: string[], flags: StatusFlags) => {
+  withReportFlags(withJudgingFlags(command)).action(async (objects: string[], flags: StatusFlags) => {
     const { checkStatus } = await import("../sources/status/check.js");
     const session = await Session.open(terminal, flags, ["status", ...objects].join(" "));
-    const { filename: manifests, settle: settleMs, timeout: timeoutMs } = flags;
+    const { filename: manifests, timeout: timeoutMs } = flags;
+    const { settleMs, health } = await session.prepare(() => judgingOptions(flags));
     const signal = interruption();
-    const reports = checkStatus({ ...flags, objects, manifests, settleMs, timeoutMs, signal });
+    const reports = checkStatus({ ...flags, objects, manifests, settleMs, health, timeoutMs, signal });
     process.exitCode = await session.show(reports, { serveUntil: signal });
   });
 }

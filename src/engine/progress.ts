@@ -49,6 +49,7 @@ export function advance(
   if (before.dryRun) after.dryRun = true;
   if (scope) after.scope = scope;
   if (cause) after.cause = cause;
+  if (progress.rollout ?? before.rollout) after.rollout = progress.rollout ?? before.rollout;
   replace(draft, position, before, after);
 
   if (position === draft.serial?.cursor && isFinished(status)) startNext(draft, options);

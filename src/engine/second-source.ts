@@ -44,7 +44,13 @@ export function explain(
 ): void {
   const plans = [draft, ...(draft.sides?.parked.values() ?? [])].map(({ plan }) => plan);
   const open = plans.some(({ open, ordinal }) => open && ordinal === planOf(id));
-  advance(draft, waitsIn(draft).byId.get(id) ?? -1, open ? progress : { cause: progress.cause }, time, options);
+  advance(
+    draft,
+    waitsIn(draft).byId.get(id) ?? -1,
+    open ? progress : { cause: progress.cause, rollout: progress.rollout },
+    time,
+    options,
+  );
 }
 
 export function observe(

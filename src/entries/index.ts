@@ -9,12 +9,14 @@ export { toRecording } from "../outputs/recording/write.js";
 export { diffReports } from "../report/diff.js";
 export { toProgrep, toStageReports } from "../report/progrep.js";
 export {
+  type ImageChange,
   type Operation,
   type Outcome,
   type ProgrepReport,
   type ProgressReport,
   progrepReportSchema,
   progressReportSchema,
+  type Rollout,
   type StageReports,
   stageReportsSchema,
 } from "../report/schema.js";

@@ -30,6 +30,9 @@ const metadataSchema = z.object({
       "deployment.kubernetes.io/revision": text,
       "deprecated.daemonset.template.generation": text,
       "meta.helm.sh/release-name": text,
+      "config.k8s.io/owning-inventory": text,
+      "argocd.argoproj.io/tracking-id": text,
+      "kube-progress/wait": text,
     }),
   ),
   managedFields: listOf(z.object({ time: looseTime, subresource: text })),
@@ -58,6 +61,10 @@ const podSpecSchema = z.object({
   ),
 });
 
+const backend = loose(
+  z.object({ service: loose(z.object({ name: z.string(), port: loose(z.object({ name: text })) })) }),
+);
+
 const specSchema = z.object({
   ...podSpecSchema.shape,
   template: loose(z.object({ metadata: loose(z.object({ labels })), spec: loose(podSpecSchema) })),
@@ -70,6 +77,11 @@ const specSchema = z.object({
   updateStrategy: loose(z.object({ type: text, rollingUpdate: loose(z.object({ partition: number })) })),
   type: text,
   storageClassName: text,
+  /** Of a Service, an Ingress and an autoscaler: what they point at. */
+  selector: labels,
+  defaultBackend: backend,
+  rules: loose(z.array(z.object({ http: loose(z.object({ paths: listOf(z.object({ backend })) })) }))),
+  scaleTargetRef: loose(z.object({ apiVersion: text, kind: z.string(), name: z.string() })),
   /** A Namespace has some here too. */
   finalizers: loose(z.array(z.string())),
 });
@@ -196,7 +208,8 @@ export interface KubeEvent
  * `keepWhole` so is anything else but a Secret.
  */
 export function readObject(object: unknown, { group, kind }: GroupKind, keepWhole = false): KubeObject {
-  const { metadata, spec, status, volumeBindingMode, revision } = Object(object);
+  const { metadata, status, volumeBindingMode, revision, data } = Object(object);
+  const { spec } = Object(kind === "ControllerRevision" ? data : object);
   const read: KubeObject = {
     ...objectSchema.parse({ metadata, spec, status, volumeBindingMode, revision }),
     group,

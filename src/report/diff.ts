@@ -56,6 +56,7 @@ export function sameOperation(a: Operation, b: Operation): boolean {
     a.verb === b.verb &&
     sameData(a.scope, b.scope) &&
     sameData(a.cause, b.cause) &&
+    sameData(a.rollout, b.rollout) &&
     sameItems(a.dependsOn, b.dependsOn)
   );
 }
@@ -70,11 +71,10 @@ export function sameHeader(a: Header, b: Header): boolean {
   );
 }
 
-/** For small records whose keys may come in any order. */
-function sameData(a: object | undefined, b: object | undefined): boolean {
-  return (
-    a === b || (!!a && !!b && JSON.stringify(a, Object.keys(a).sort()) === JSON.stringify(b, Object.keys(b).sort()))
-  );
+/** For small records, whose keys may come in any order. */
+function sameData(a: unknown, b: unknown): boolean {
+  if (a === b || typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b;
+  return Object.keys({ ...a, ...b }).every((key) => sameData(Object(a)[key], Object(b)[key]));
 }
 
 const NONE: readonly string[] = [];

@@ -2,6 +2,7 @@ import { plural } from "../core/text.js";
 import { isOnObject } from "./operation.js";
 import { intentOf, isAchieved } from "./standing.js";
 import type { ObjectSummary, Summary } from "./summary.js";
+import { someOf } from "./words.js";
 
 /** How a run stands, in a few words that count objects: `9 of 10 objects ready, 1 timed out`. */
 export function headlineOf({ outcome, dryRun, objects: all, causes, shortened }: Summary): string {
@@ -40,4 +41,17 @@ function tally(objects: readonly ObjectSummary[], dryRun: boolean): string[] {
   counts.delete(goal);
   const rest = [...counts].map(([word, count]) => `${count} ${word}`);
   return main.length > 0 ? [`${reached} of ${plural(main.length, "object")} ${goal}`, ...rest] : [];
+}
+
+/** ` on context prod`, or nothing if none is known. */
+export function placeOf({ contexts = [] }: Summary): string {
+  return contexts.length > 0 ? ` on context${contexts.length > 1 ? "s" : ""} ${someOf(contexts)}` : "";
+}
+
+/** The objects that went out and are ready, each with what changed. With several contexts, each says its own. */
+export function changesOf({ objects, contexts = [] }: Summary): { name: string; change: string }[] {
+  return objects.flatMap(({ name, change, operation }) => {
+    const context = contexts.length > 1 && operation.scope?.context;
+    return change && isAchieved(operation) ? { name: context ? `${name} on ${context}` : name, change } : [];
+  });
 }

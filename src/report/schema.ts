@@ -68,6 +68,8 @@ export type Operation = {
   readonly scope?: Scope | undefined;
   /** Why it is stuck or failed, by the cluster's account. */
   readonly cause?: Cause | undefined;
+  /** What went out, on a workload's wait and on a Helm release. */
+  readonly rollout?: Rollout | undefined;
   /** The id of the later operation that made up for this failure. Without it, a failure stands. */
   readonly clearedBy?: string | undefined;
 };
@@ -82,9 +84,28 @@ export type Cause = {
   readonly object?: string | undefined;
   /** The container at fault. */
   readonly container?: string | undefined;
+  /** Given if that container has ended: how often it has been restarted. */
+  readonly restarts?: number | undefined;
   /** The container's last lines, if they were asked for. */
   readonly logs?: readonly string[] | undefined;
 };
+
+/** What a deploy changed of a workload or a release, by the cluster's account. */
+export type Rollout = {
+  /** The revision that went out. */
+  readonly revision?: number | undefined;
+  /** The containers whose image changed. */
+  readonly images?: readonly ImageChange[] | undefined;
+  /** The revision that was live before. Absent for a first install. */
+  readonly previous?: number | undefined;
+  /** How many pods of `previous` are still ready. It is 0 only if no pod of any revision is. */
+  readonly serving?: number | undefined;
+  /** Going back to `previous` by hand undoes it: no other program would put the new revision back. */
+  readonly undoable?: true | undefined;
+};
+
+/** A container's image, before and after. A new container has no `from`. */
+export type ImageChange = { readonly container: string; readonly from?: string | undefined; readonly to: string };
 
 /** How many `resource` and `track` operations a report has, in all and with each {@link Status}. */
 export type Counts = {
@@ -133,6 +154,7 @@ export type Reason =
   | "Timeout"
   | "Interrupted"
   | "Unconfirmed"
+  | "Unchecked"
   | "Unfinished"
   | "Superseded"
   | "Paused"
@@ -203,7 +225,19 @@ export const causeSchema = z.object({
   message: z.string(),
   object: text,
   container: text,
+  restarts: count.optional(),
   logs: z.array(z.string()).readonly().optional(),
+});
+
+const rolloutSchema = z.object({
+  revision: count.optional(),
+  images: z
+    .array(z.object({ container: z.string(), from: text, to: z.string() }).readonly())
+    .readonly()
+    .optional(),
+  previous: count.optional(),
+  serving: count.optional(),
+  undoable: z.literal(true).optional(),
 });
 
 export const operationSchema = z.object({
@@ -217,6 +251,7 @@ export const operationSchema = z.object({
   dryRun: z.literal(true).optional(),
   scope: scopeSchema.readonly().optional(),
   cause: causeSchema.readonly().optional(),
+  rollout: rolloutSchema.readonly().optional(),
   clearedBy: text,
 });
 

@@ -41,7 +41,7 @@ export function flawOf({ type, category, status, reason }: Operation, strict = f
 
 /** Whether it did what it set out to do. A skip did not. */
 export function isAchieved({ status, reason }: Operation): boolean {
-  return status === "Completed" && reason !== "Skipped" && reason !== "Refused";
+  return status === "Completed" && reason !== "Skipped" && reason !== "Refused" && reason !== "Unchecked";
 }
 
 export type Intent = "apply" | "delete" | "readiness" | "absence";

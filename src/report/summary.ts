@@ -3,6 +3,7 @@ import { labelOf, ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { isOnObject, planOf, withFields } from "./operation.js";
 import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
 import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE } from "./standing.js";
+import { Story } from "./story.js";
 import { type Times, timesOf } from "./times.js";
 import { someOf, stateOf, taskOf, withNames } from "./words.js";
 
@@ -19,6 +20,8 @@ export interface ObjectSummary {
   operation: Operation;
   /** Whether it failed at first, and a later try made up for that. */
   retried: boolean;
+  /** What went out, if the cluster showed a change: `app 1.0 → 1.1, revision 7`. While it is not live, also what is serving. */
+  change?: string;
 }
 
 /** A failure that still stands. */
@@ -32,6 +35,12 @@ export interface RootCause {
   operation?: Operation;
   /** The names of the objects that were not applied because of it. */
   blocked: string[];
+  /** Its object's `change`. */
+  change?: string;
+  /** A shell command that shows more of why. */
+  look?: string;
+  /** A shell command that brings back the revision that was live before. */
+  undo?: string;
 }
 
 /** What a person wants to know of a report. */
@@ -39,6 +48,8 @@ export interface Summary extends Times {
   outcome: Outcome;
   /** Whether all of it was only rehearsed. */
   dryRun: boolean;
+  /** The kubeconfig contexts in which it acted, as far as they are known. */
+  contexts?: string[];
   objects: ObjectSummary[];
   /** None if the outcome is Succeeded, and at least one if it is Failed. */
   causes: RootCause[];
@@ -66,7 +77,13 @@ export function summarize(report: ProgressReport): Summary {
     !it.clearedBy && CAN_STAND[outcome].includes(flawOf(it)) ? flawOf(it) : undefined;
   const histories = byObject(operations);
   const asItStands = afterRetries(operations);
-  const objects = histories.map((history) => describe(history, standing, asItStands));
+  const story = new Story(operations);
+  const objects = histories.map((history) => {
+    const object = describe(history, standing, asItStands);
+    const change = story.changeOf(object.operation, history);
+    return change ? { ...object, change } : object;
+  });
+  const contexts = [...new Set(operations.flatMap(({ scope }) => scope?.context ?? []))];
 
   const blockedBy = new Map<string | undefined, Set<string>>();
   for (const { operation, name } of objects) {
@@ -82,11 +99,13 @@ export function summarize(report: ProgressReport): Summary {
   };
 
   const causes = histories.flatMap((history, i) =>
-    byWork(history.filter((it) => standing(it) === "Failed" && !isRepetition(it))).map((tries) =>
-      causeOf(tries, objects[i]?.name ?? ""),
-    ),
+    byWork(history.filter((it) => standing(it) === "Failed" && !isRepetition(it))).map((tries) => {
+      const { name = "", change } = objects[i] ?? {};
+      return { ...causeOf(tries, name), ...(change && { change }), ...story.nextSteps(tries.at(-1), history) };
+    }),
   );
-  for (const message of errors) causes.push({ title: "error", message: withNames(message), blocked: [] });
+  for (const message of errors)
+    causes.push({ title: "error", message: withNames(message), blocked: [], ...story.nextSteps(undefined) });
   // Old appliers do not say what blocked an object.
   const orphans = [...(blockedBy.get(undefined) ?? [])];
   const only = causes.length === 1 ? causes[0] : undefined;
@@ -102,6 +121,7 @@ export function summarize(report: ProgressReport): Summary {
   return {
     outcome,
     dryRun: operations.length > 0 && operations.every(({ dryRun }) => dryRun),
+    ...(contexts.length > 0 && { contexts }),
     objects,
     causes,
     unfinished: objects.filter(

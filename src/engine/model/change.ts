@@ -1,5 +1,14 @@
 import type { ObjectRef, Scope, ScopedRef } from "../../kube/identity.js";
-import type { Cause, Operation, OperationType, Outcome, ProgressReport, Reason, Status } from "../../report/schema.js";
+import type {
+  Cause,
+  Operation,
+  OperationType,
+  Outcome,
+  ProgressReport,
+  Reason,
+  Rollout,
+  Status,
+} from "../../report/schema.js";
 
 /** Names an operation within its plan. Keys count up from 1, which makes a lookup an array read. */
 export type Key = number;
@@ -38,6 +47,7 @@ export interface Progress {
   scope?: Scope;
   /** `null` clears it, and so does completing. */
   cause?: Cause | null;
+  rollout?: Rollout;
 }
 
 /** What is true of every operation of a plan. */
@@ -122,7 +132,7 @@ export type SecondSourceChange =
   /** Until `release`, a plan stays open past its `close`, unless another opens. */
   | { kind: "hold" }
   | { kind: "release" }
-  /** Moves a wait on. If its plan has closed, it takes only a cause. */
+  /** Moves a wait on. If its plan has closed, it takes only a cause and a rollout. */
   | { kind: "explain"; id: string; progress: Progress }
   /** Moves on the open plan's latest wait for an object, which is listed first if there is none. */
   | { kind: "observe"; object: ScopedRef & { iteration: number }; absence: boolean; progress: Progress }

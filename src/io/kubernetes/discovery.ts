@@ -11,6 +11,8 @@ export interface ApiResource {
   kind: string;
   plural: string;
   namespaced: boolean;
+  /** False if it is known to have no status for a controller to write. */
+  hasStatus?: boolean;
   /** The path of its objects in a namespace, or with none in the whole cluster. */
   pathIn(namespace: string | undefined): string;
 }
@@ -49,9 +51,13 @@ export function discover(connection: Connection, group: string, kind: string): O
   const findIn = (prefix: string): Observable<ApiResource> =>
     json(prefix, resourcesSchema).pipe(
       concatMap(({ resources }) =>
-        resources.filter((it) => it.kind.toLowerCase() === kind.toLowerCase() && !it.name.includes("/")),
+        resources
+          .filter((it) => it.kind.toLowerCase() === kind.toLowerCase() && !it.name.includes("/"))
+          .map(({ name, kind, namespaced }) => ({
+            ...resourceAt(prefix, group, kind, name, namespaced),
+            hasStatus: resources.some((it) => it.name === `${name}/status`),
+          })),
       ),
-      map(({ name, kind, namespaced }) => resourceAt(prefix, group, kind, name, namespaced)),
     );
   return prefixes.pipe(concatMap(findIn), first(null, undefined));
 }

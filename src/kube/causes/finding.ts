@@ -29,11 +29,12 @@ export function mostTelling(findings: readonly Finding[]): Finding | undefined {
 const MAX_MESSAGE = { head: 2500, tail: 1500 };
 
 /** A finding as a report holds it. A driver's real answer often ends a long message, so that is cut in the middle. */
-export function toCause({ reason, message, source, container }: Finding): {
+export function toCause({ reason, message, source, container, restarts }: Finding): {
   reason: string;
   message: string;
   object: string;
   container?: string;
+  restarts?: number;
 } {
   const line = maskSecrets(cleanMessage(message, 1 << 20).replace(/\s*\n\s*/g, " "));
   const { head, tail } = MAX_MESSAGE;
@@ -42,5 +43,6 @@ export function toCause({ reason, message, source, container }: Finding): {
     message: line.length > head + tail ? `${line.slice(0, head)} … ${line.slice(-tail)}` : line,
     object: describeObject(source),
     ...(container && { container }),
+    ...(restarts !== undefined && { restarts }),
   };
 }

@@ -56,7 +56,7 @@ const keyOf = ({ group, kind }: GroupKind): string => `${kind.toLowerCase()}.${g
 export async function compileHealthRules(source: string | readonly HealthRule[]): Promise<HealthRules> {
   const rules = typeof source === "string" ? rulesIn(source) : [source].flat();
   const compile = await loadCompiler();
-  const byKind = new Map<string, { checks: Check[]; spelling: string }>();
+  const byKind = new Map<string, { type: GroupKind; checks: Check[]; spelling: string }>();
   for (const [index, given] of rules.entries()) {
     const name = textAt(given, "kind") || textAt(given, "apiVersion");
     const refuse = (problem: string): never => {
@@ -76,12 +76,13 @@ export async function compileHealthRules(source: string | readonly HealthRule[])
     // Several Kustomizations may well repeat one rule.
     const spelling = JSON.stringify(rule, Object.keys(OUTCOMES));
     if ((byKind.get(keyOf(type))?.spelling ?? spelling) !== spelling) refuse("an earlier rule is for the same kind");
-    byKind.set(keyOf(type), { checks, spelling });
+    byKind.set(keyOf(type), { type, checks, spelling });
   }
 
   const checksFor = (type: GroupKind): Check[] | undefined =>
     isSecret(type) ? undefined : (byKind.get(keyOf(type)) ?? byKind.get(keyOf({ ...type, kind: "" })))?.checks;
   return {
+    kinds: [...byKind.values()].map(({ type }) => type).filter(({ kind }) => kind),
     covers: (type) => checksFor(type) !== undefined,
     judge: (type, object) => run(checksFor(type) ?? [], object),
   };

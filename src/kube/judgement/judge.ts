@@ -2,7 +2,9 @@
 
 import { causeOf, deletionCause } from "../causes/cause.js";
 import type { Finding } from "../causes/finding.js";
+import { fullCauseOf } from "../causes/owned.js";
 import { entryOf, standingOf } from "../kinds/index.js";
+import type { HealthRules } from "../kinds/kind.js";
 import type { GroupKind } from "../names.js";
 import type { KubeObject } from "../objects.js";
 import { describeObject, readObject } from "../objects.js";
@@ -22,11 +24,16 @@ export interface Target extends GroupKind {
   writtenAt?: number;
   /** The deploy itself scaled it. */
   scaled?: boolean;
+  /** False if its kind's definition has no status. */
+  hasStatus?: boolean;
 }
 
 export interface Judgement {
-  /** `Overtaken`: someone else deleted it, deployed over it or scaled it to nothing. */
-  state: "Ready" | "Progressing" | "Missing" | "Failed" | "RolledBack" | "Overtaken";
+  /**
+   * `Unknown`: its status is not understood. `Ignored`: it asks not to be waited for. `Overtaken`: someone else deleted
+   * it, deployed over it or scaled it to nothing.
+   */
+  state: "Ready" | "Unknown" | "Ignored" | "Progressing" | "Missing" | "Failed" | "RolledBack" | "Overtaken";
   message: string;
   finding?: Finding;
   /** What a reader should know although it is ready. */
@@ -36,13 +43,16 @@ export interface Judgement {
 export interface Criteria {
   /** How long a workload must have been ready. Default: by its probes. With `restarts`, only after so many must it. */
   settle?: number | { restarts: number };
+  health?: HealthRules;
 }
 
+export const IGNORED: Judgement = { state: "Ignored", message: "" };
 export const MISSING: Judgement = { state: "Missing", message: "Not found" };
 
 export function judge(target: Target, around: Surroundings, criteria: Criteria): Judgement {
   const shelf = around.objects(target, target.namespace);
   const object = shelf?.get(target.namespace, target.name);
+  if (object?.metadata.annotations?.["kube-progress/wait"] === "false") return IGNORED;
   if (target.absence) {
     if (!object) return { state: "Ready", message: "" };
     const message = object.metadata.deletionTimestamp ? "Terminating" : "It still exists";
@@ -61,14 +71,16 @@ export function judge(target: Target, around: Surroundings, criteria: Criteria):
     if (!object) return MISSING;
     return { state: "Progressing", message: "Terminating", finding: deletionCause(object) ?? causeOf(object, around) };
   }
-  return interferenceWith(object, target, around) ?? judgeLive(object, around, criteria);
+  return interferenceWith(object, target, around) ?? judgeLive(object, around, criteria, target.hasStatus);
 }
 
-function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria): Judgement {
-  const { state, message, caveat } = standingOf(object, around);
-  if (state === "Failed" || state === "Progressing") return { state, message, finding: causeOf(object, around) };
+function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria, hasStatus = true): Judgement {
+  const { state, reason, message, caveat } = standingOf(object, around, criteria.health);
+  if (state === "Failed" || state === "Progressing")
+    return { state, message, finding: fullCauseOf(object, around, criteria.health) };
   const unsettled = whyUnsettled(object, around, criteria);
   if (unsettled) return { state: "Progressing", message: unsettled, finding: causeOf(object, around) };
+  if (state === "Unknown" && (hasStatus || reason !== "NoStatus")) return { state, message };
   return { state: "Ready", message: "", warning: caveat && `${describeObject(object)} ${caveat}` };
 }
 

@@ -2,7 +2,7 @@ import { explain } from "../api.js";
 import type { GroupKind } from "../names.js";
 import { isBuiltIn } from "../names.js";
 import type { KubeObject } from "../objects.js";
-import { changedAt, isBehind, reportedAt } from "../objects.js";
+import { changedAt, describeObject, isBehind, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { byConvention } from "./conventions/index.js";
 import { INFRASTRUCTURE } from "./infrastructure.js";
@@ -75,4 +75,10 @@ function unlessBehind(object: KubeObject, standing: Standing): Standing {
   return waiting(
     `Its controller has seen generation ${object.status.observedGeneration}, not ${object.metadata.generation}`,
   );
+}
+
+/** A warning, if an object points at something that is not there. */
+export function miswiringOf(object: KubeObject, around: Surroundings): string[] {
+  const fault = entryOf(object)?.miswiring?.(object, around);
+  return fault ? [`${describeObject(object)} ${fault}`] : [];
 }

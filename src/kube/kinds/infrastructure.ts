@@ -6,6 +6,7 @@ import { claimsOf } from "../objects.js";
 import { eventsOf } from "../surroundings.js";
 import type { Kind } from "./kind.js";
 import { always, CLAIM, failed, NODE, POD, READY, waiting } from "./kind.js";
+import { autoscaler, ingress, SERVICE, selectsNothing } from "./wiring.js";
 
 const STORAGE_CLASS = { group: "storage.k8s.io", kind: "StorageClass" };
 
@@ -31,8 +32,8 @@ const claim: Kind = {
 const isLoadBalancer = ({ spec }: KubeObject): boolean => spec.type === "LoadBalancer";
 
 const service: Kind = {
-  group: "",
-  kind: "Service",
+  ...SERVICE,
+  miswiring: selectsNothing,
   served: "v1/services",
   isListed: isLoadBalancer,
   health: (object) =>
@@ -70,6 +71,8 @@ const apiService: Kind = {
 export const INFRASTRUCTURE: readonly Kind[] = [
   claim,
   service,
+  ingress,
+  autoscaler,
   definition,
   apiService,
   { ...NODE, served: "v1/nodes" },

@@ -24,6 +24,8 @@ export interface Standing extends Health {
 
 /** A user's own rules, from `compileHealthRules`. */
 export interface HealthRules {
+  /** The kinds that they name. */
+  kinds: readonly { group: string; kind: string }[];
   /** Whether there is a rule for this kind. The core group is `""`. */
   covers(kind: { group: string; kind: string }): boolean;
   /** What that rule alone says of an object. `healthOf` also looks at its generation, and cleans the message. */
@@ -44,10 +46,22 @@ export interface Kind extends GroupKind {
   podsOf?(object: KubeObject, around: Surroundings): readonly KubeObject[];
   /** The record of its present template. A rollback makes an old record the present one. */
   revisionOf?(object: KubeObject, around: Surroundings): KubeObject | undefined;
+  /** The templates that it has had, in any order. */
+  historyOf?(object: KubeObject, around: Surroundings): Revision[];
+  /** What it points at that is not there, in words that follow its name. It is ready all the same. */
+  miswiring?(object: KubeObject, around: Surroundings): string | undefined;
   /** It is meant to end, and may then be deleted. */
   runsToEnd?: true;
   /** Which of its objects `status` takes when it is given no names. Default: none. */
   isListed?(object: KubeObject): boolean;
+}
+
+/** One of a workload's templates. */
+export interface Revision {
+  number: number;
+  /** The ReplicaSet or ControllerRevision that holds it. */
+  record: KubeObject;
+  readyPods: number;
 }
 
 export const POD: GroupKind = { group: "", kind: "Pod" };

@@ -6,7 +6,7 @@ import type { KubeObject } from "../objects.js";
 import { containerStatusesOf } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { ownedBy } from "../surroundings.js";
-import type { Health, Kind, Standing } from "./kind.js";
+import type { Health, Kind, Revision, Standing } from "./kind.js";
 import { always, conditionWith, failed, POD, podsOwnedBy, READY, shortOf, waiting } from "./kind.js";
 
 const REPLICA_SET = { group: "apps", kind: "ReplicaSet" };
@@ -29,8 +29,21 @@ function withOldPods(updated: number, want: number, why: string): Standing | und
   return updated < want ? { ...READY, caveat } : undefined;
 }
 
+const revisionOf = ({ metadata }: KubeObject) => metadata.annotations?.["deployment.kubernetes.io/revision"];
+
+/** A StatefulSet labels its pods with their revision's name, and a DaemonSet with the hash that ends it. */
+function controllerRevisions(owner: KubeObject, around: Surroundings): Revision[] {
+  const hashes = podsOwnedBy(owner, around)
+    .filter((it) => !it.metadata.deletionTimestamp && conditionWith(it, "Ready", "True"))
+    .flatMap(({ metadata }) => metadata.labels?.["controller-revision-hash"] ?? []);
+  return ownedBy(owner, REVISION, around).map((record) => ({
+    number: record.revision ?? 0,
+    record,
+    readyPods: hashes.filter((it) => record.metadata.name.endsWith(it)).length,
+  }));
+}
+
 function currentReplicaSet(deployment: KubeObject, around: Surroundings): KubeObject | undefined {
-  const revisionOf = ({ metadata }: KubeObject) => metadata.annotations?.["deployment.kubernetes.io/revision"];
   return ownedBy(deployment, REPLICA_SET, around).find((it) => revisionOf(it) === revisionOf(deployment));
 }
 
@@ -42,6 +55,12 @@ const deployment: Kind = {
   isListed: always,
   makerOf: currentReplicaSet,
   revisionOf: currentReplicaSet,
+  historyOf: (object, around) =>
+    ownedBy(object, REPLICA_SET, around).map((record) => ({
+      number: Number(revisionOf(record)) || 0,
+      record,
+      readyPods: record.status.readyReplicas,
+    })),
   podsOf: (object, around) =>
     object.spec.paused
       ? ownedBy(object, REPLICA_SET, around).flatMap((it) => podsOwnedBy(it, around))
@@ -78,6 +97,7 @@ const statefulSet: Kind = {
   isListed: always,
   revisionOf: (object, around) =>
     ownedBy(object, REVISION, around).find(({ metadata }) => metadata.name === object.status.updateRevision),
+  historyOf: controllerRevisions,
   // It replaces nothing while any pod is unready, so old pods count too.
   podsOf: podsOwnedBy,
   health(object) {
@@ -106,6 +126,7 @@ const daemonSet: Kind = {
     ownedBy(object, REVISION, around)
       .toSorted((a, b) => (a.revision ?? 0) - (b.revision ?? 0))
       .at(-1),
+  historyOf: controllerRevisions,
   podsOf(object, around) {
     const current = isOnDelete(object)
       ? undefined

@@ -11,6 +11,8 @@ const ILLEGAL = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
 interface Case {
   name: string;
   classname: string;
+  /** What went out. */
+  output?: string;
   /** GitLab shows only the text, so that repeats the message. */
   results: [tag: "failure" | "error" | "skipped", message: string, text: string][];
 }
@@ -21,7 +23,7 @@ interface Case {
  */
 export function toJUnit(report: ProgressReport, title: string): string {
   const summary = summarize(report);
-  const { outcome, objects, causes, warnings, startedAt, durationMs = 0 } = summary;
+  const { outcome, contexts, objects, causes, warnings, startedAt, durationMs = 0 } = summary;
   const failure = (cause: RootCause): Case["results"][number] => [
     "failure",
     cause.operation ? cause.title : `${cause.title}: ${cause.message.split("\n")[0]}`,
@@ -31,7 +33,7 @@ export function toJUnit(report: ProgressReport, title: string): string {
   const byObject = groupBy(causes, ({ object }) => [object]);
 
   const cases = objects.map((object): Case => {
-    const { name, state, operation } = object;
+    const { name, state, operation, change: output } = object;
     const failures = byObject.get(name)?.map(failure) ?? [];
     byObject.delete(name);
     const other: Case["results"] = isAchieved(operation)
@@ -43,7 +45,7 @@ export function toJUnit(report: ProgressReport, title: string): string {
             [state, detailOf(operation)].filter(Boolean).join(": "),
           ],
         ];
-    return { name, classname: operation.Kind || "release", results: failures.length > 0 ? failures : other };
+    return { name, classname: operation.Kind || "release", output, results: failures.length > 0 ? failures : other };
   });
   for (const [i, cause] of (byObject.get(undefined) ?? []).entries())
     cases.push({ name: `error ${i + 1}`, classname: "run", results: [failure(cause)] });
@@ -62,17 +64,18 @@ export function toJUnit(report: ProgressReport, title: string): string {
     errors: count("error"),
     time: durationMs / 1000,
   };
-  const properties = Object.entries({ outcome, summary: headlineOf(summary) }).map(([name, value]) =>
-    element("property", { name, value }),
-  );
+  const properties = Object.entries({
+    outcome,
+    summary: headlineOf(summary),
+    ...(contexts && { contexts: contexts.join(", ") }),
+  }).map(([name, value]) => element("property", { name, value }));
   const suite = element("testsuite", { ...totals, skipped: count("skipped"), timestamp: startedAt?.slice(0, 19) }, [
     element("properties", {}, properties),
-    ...cases.map(({ results, ...names }) =>
-      element(
-        "testcase",
-        names,
-        results.map(([tag, message, text]) => element(tag, { message }, text)),
-      ),
+    ...cases.map(({ results, output, ...names }) =>
+      element("testcase", names, [
+        ...results.map(([tag, message, text]) => element(tag, { message }, text)),
+        ...(output ? [element("system-out", {}, output)] : []),
+      ]),
     ),
     ...(warnings.length > 0 ? [element("system-err", {}, warnings.join("\n"))] : []),
   ]);

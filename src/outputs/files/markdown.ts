@@ -1,5 +1,5 @@
 import { printable } from "../../core/text.js";
-import { headlineOf } from "../../report/headline.js";
+import { changesOf, headlineOf, placeOf } from "../../report/headline.js";
 import type { Outcome, ProgressReport } from "../../report/schema.js";
 import { isAchieved } from "../../report/standing.js";
 import { type RootCause, summarize } from "../../report/summary.js";
@@ -22,8 +22,8 @@ export function toMarkdown(report: ProgressReport): string {
   const summary = summarize(report);
   const { outcome, durationMs, causes, unfinished, warnings, objects, slowest } = summary;
   const time = durationMs ? ` after ${formatDuration(durationMs)}` : "";
-  // A release's name is the only outside text that a headline can hold.
-  const headline = cut(printable(headlineOf(summary)), MAX_LINE).replace(
+  // A headline can hold the names of releases and contexts.
+  const headline = cut(printable(`${placeOf(summary)}: ${headlineOf(summary)}`), MAX_LINE).replace(
     /[^\w\s,:]|_/gu,
     (char) => `&#${char.codePointAt(0)};`,
   );
@@ -37,8 +37,12 @@ export function toMarkdown(report: ProgressReport): string {
   );
 
   const blocks = [
-    `### ${MARKS[outcome]} ${outcome}${time}: ${headline}`,
+    `### ${MARKS[outcome]} ${outcome}${time}${headline}`,
     ...section("Root causes", listed(causes, MAX_CAUSES, describeCause), "\n\n"),
+    ...section(
+      "What went out",
+      listed(changesOf(summary), MAX_CAUSES, ({ name, change }) => `- ${code(name)}: ${code(change)}`),
+    ),
     ...section(
       "Unfinished",
       listed(unfinished, MAX_WARNINGS, ({ name, state }) => `- ${code(name)}: ${state}`),
@@ -57,10 +61,32 @@ export function toMarkdown(report: ProgressReport): string {
 }
 
 function describeCause(cause: RootCause): string {
-  const text = cut(linesOf(cause).map(printable).join("\n"), MAX_MESSAGE);
-  const fence = backticksFor(text, 3);
+  const { look, undo, change } = cause;
+  const text = cut(
+    linesOf({ ...cause, look: undefined, undo: undefined, change: undefined })
+      .map(printable)
+      .join("\n"),
+    MAX_MESSAGE,
+  );
+  // A command that was cut would do something else, so a long one is left out.
+  const command = (label: string, it = ""): string =>
+    it && it.length <= MAX_LINE * 3 ? `${label}:\n\n${block("sh", printable(it))}` : "";
   const blocked = cause.blocked.length > 0 ? `Blocked ${names(cause.blocked)}.` : "";
-  return [`**${code(cause.title)}**`, text && `${fence}text\n${text}\n${fence}`, blocked].filter(Boolean).join("\n\n");
+  return [
+    `**${code(cause.title)}**`,
+    text && block("text", text),
+    change && code(change),
+    blocked,
+    command("Look", look),
+    command("Undo", undo),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function block(language: string, text: string): string {
+  const fence = backticksFor(text, 3);
+  return `${fence}${language}\n${text}\n${fence}`;
 }
 
 function section(title: string, items: readonly string[], separator = "\n"): string[] {

@@ -1,5 +1,6 @@
-import type { JSX } from "preact";
+import type { JSX, RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { printable } from "../../core/text.js";
 import type { Cause } from "../../report/schema.js";
 
 /** Outside text. If it is long, its first lines are shown, with buttons to see all of it and to copy it. */
@@ -7,7 +8,6 @@ export function Message({ text }: { text: string | undefined }): JSX.Element | n
   const element = useRef<HTMLParagraphElement>(null);
   const [clipped, setClipped] = useState(false);
   const [open, setOpen] = useState(false);
-  const [copied, setCopied] = useState<string>();
   useLayoutEffect(() => {
     const shown = element.current;
     if (!shown) return;
@@ -16,17 +16,6 @@ export function Message({ text }: { text: string | undefined }): JSX.Element | n
     return () => observer.disconnect();
   }, [text]);
   if (!text) return null;
-
-  const copy = async (): Promise<void> => {
-    try {
-      await navigator.clipboard.writeText(text);
-      setCopied(text);
-    } catch {
-      // A page served over plain HTTP has no clipboard API.
-      getSelection()?.selectAllChildren(element.current as Node);
-      if (document.execCommand("copy")) setCopied(text);
-    }
-  };
   return (
     <>
       <p ref={element} class={open ? "message" : "message brief"}>
@@ -37,12 +26,41 @@ export function Message({ text }: { text: string | undefined }): JSX.Element | n
           <button type="button" aria-expanded={open} onClick={() => setOpen(!open)}>
             {open ? "Show less" : "Show all"}
           </button>
-          <button type="button" onClick={copy}>
-            {copied === text ? "Copied" : "Copy"}
-          </button>
+          <Copy text={text} shownIn={element} />
         </p>
       )}
     </>
+  );
+}
+
+function Copy({ text, shownIn }: { text: string; shownIn: RefObject<HTMLElement | null> }): JSX.Element {
+  const [copied, setCopied] = useState<string>();
+  const copy = async (): Promise<void> => {
+    try {
+      await navigator.clipboard.writeText(text);
+      setCopied(text);
+    } catch {
+      // A page served over plain HTTP has no clipboard API.
+      getSelection()?.selectAllChildren(shownIn.current as Node);
+      if (document.execCommand("copy")) setCopied(text);
+    }
+  };
+  return (
+    <button type="button" onClick={copy}>
+      {copied === text ? "Copied" : "Copy"}
+    </button>
+  );
+}
+
+/** A command to paste. What is copied is what is seen, so it holds no control character. */
+export function Command({ label, text }: { label: string; text: string }): JSX.Element {
+  const element = useRef<HTMLElement>(null);
+  return (
+    <p class="command tools">
+      <span>{label}</span>
+      <code ref={element}>{printable(text)}</code>
+      <Copy text={printable(text)} shownIn={element} />
+    </p>
   );
 }
 

@@ -1,12 +1,13 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { changesOf } from "../../report/headline.js";
 import { isAwaited } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
 import { LEAST_SHOWN_MS, type Timed } from "../../report/times.js";
 import { detailOf, formatDuration, nameOf, stateOf, taskOf } from "../../report/words.js";
 import { toneOf } from "./lanes.js";
-import { Evidence, Message } from "./message.js";
+import { Command, Evidence, Message } from "./message.js";
 import type { Timing } from "./timing.js";
 
 const LISTED = 5;
@@ -67,16 +68,28 @@ function Blocked({ names }: { names: readonly string[] }) {
 }
 
 /** All that explains the verdict. */
-export function Findings({ summary: { causes, unfinished, warnings, objects } }: { summary: Summary }): JSX.Element {
+export function Findings({ summary }: { summary: Summary }): JSX.Element {
+  const { causes, unfinished, warnings, objects } = summary;
   return (
     <>
       <Panel title="Root causes" items={causes} wide>
-        {({ title, message, operation, blocked }) => (
+        {({ title, message, operation, blocked, change, look, undo }) => (
           <li key={operation?.id ?? message} class="item failed">
             {operation && <strong>{title}</strong>}
             <Message text={message} />
             <Evidence cause={operation?.cause} />
+            {change && <p class="change">{change}</p>}
+            {look && <Command label="Look" text={look} />}
+            {undo && <Command label="Undo" text={undo} />}
             {blocked.length > 0 && <Blocked names={blocked} />}
+          </li>
+        )}
+      </Panel>
+      <Panel title="What went out" items={changesOf(summary)}>
+        {({ name, change }) => (
+          <li key={name} class="item completed">
+            <strong>{name}</strong>
+            <p class="change">{change}</p>
           </li>
         )}
       </Panel>

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { plural } from "../../core/text.js";
-import { headlineOf } from "../../report/headline.js";
+import { headlineOf, placeOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { summarize } from "../../report/summary.js";
@@ -43,7 +43,7 @@ export function ReportView({ title, report, notes, timeAfter, stale = false, chi
         <Verdict
           title={title}
           label={outcomeLabel(outcome, stale)}
-          figures={`${stale && running ? "when last heard: " : ""}${headlineOf(summary)}`}
+          figures={`${stale && running ? "when last heard: " : ""}${headlineOf(summary)}${placeOf(summary)}`}
           elapsed={elapsed > 0 ? formatDuration(elapsed) : undefined}
         >
           <Bar shares={shares} />

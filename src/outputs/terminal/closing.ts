@@ -1,6 +1,6 @@
 import { printable } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
-import { headlineOf } from "../../report/headline.js";
+import { changesOf, headlineOf, placeOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
 import type { Outcome } from "../../report/schema.js";
 import { type ObjectSummary, type RootCause, summarize } from "../../report/summary.js";
@@ -34,9 +34,9 @@ export function closingLines({ report, recovered }: Watcher, exit: Wrapped | und
     const victims = blocked.length > 0 ? [`  ${paint("dim", "└ blocked")} ${printable(someOf(blocked))}`] : [];
     return [`${paint("red", "✗")} ${printable(head)}`, ...quoted(lines), ...victims];
   };
-  const stopped = ({ name, state, operation }: ObjectSummary): string[] => [
+  const stopped = ({ name, state, operation, change = "" }: ObjectSummary): string[] => [
     `${paint("yellow", "?")} ${printable(name)}: ${taskOf(operation)} ${state}`,
-    ...quoted(detailOf(operation).split("\n").filter(Boolean)),
+    ...quoted([...detailOf(operation).split("\n"), change].filter(Boolean)),
   ];
   const times = (title: string, items: readonly Timed[]): string[] => {
     const longest = items
@@ -48,7 +48,8 @@ export function closingLines({ report, recovered }: Watcher, exit: Wrapped | und
   };
 
   return [
-    `${paint(["bold", OUTCOME_COLOURS[outcome]], outcome)}${durationMs ? ` after ${formatDuration(durationMs)}` : ""}: ${printable(headlineOf(summary))}`,
+    `${paint(["bold", OUTCOME_COLOURS[outcome]], outcome)}${durationMs ? ` after ${formatDuration(durationMs)}` : ""}${printable(`${placeOf(summary)}: ${headlineOf(summary)}`)}`,
+    ...listed(changesOf(summary), ({ name, change }) => [`${paint("green", "✓")} ${printable(`${name}: ${change}`)}`]),
     ...listed(causes, cause),
     ...listed(unfinished, stopped),
     ...listed(warnings, (warning) => [`${paint("yellow", "! warning:")} ${printable(warning)}`]),

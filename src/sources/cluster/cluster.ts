@@ -1,5 +1,6 @@
 import type { SchedulerLike } from "rxjs";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
+import type { HealthRules } from "../../kube/kinds/kind.js";
 import type { GroupKind } from "../../kube/names.js";
 import type { KubeEvent, KubeObject } from "../../kube/objects.js";
 import type { Shelf } from "../../kube/shelf.js";
@@ -13,12 +14,16 @@ export interface ClusterSettings {
   once?: boolean;
   /** Reads all namespaces together. */
   everywhere?: boolean;
+  /** The objects that these cover are kept whole. */
+  health?: HealthRules;
   onChange(): void;
 }
 
 /** What is known of one cluster, live or saved. Each method answers at once, and asks for what is not known yet. */
 export interface Cluster {
   readonly settings: ClusterSettings;
+  /** Whether a Service or a pod that it does not show is sure not to exist. */
+  readonly showsWiring: boolean;
   /** A time of the scheduler's, by the cluster's clock. */
   timeOf(time: number): number;
   /** The API groups that it serves. */

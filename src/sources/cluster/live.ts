@@ -34,6 +34,7 @@ const LOG_QUERY = { tailLines: "200", limitBytes: String(1 << 20) };
 
 /** A cluster behind an API server. It watches each kind once for each namespace, however many objects are asked about. */
 export class LiveCluster implements Cluster {
+  readonly showsWiring = true;
   /** Objects and Events, which {@link refresh} makes stale, and all else. */
   readonly #seen: Answers;
   readonly #known: Answers;
@@ -85,16 +86,18 @@ export class LiveCluster implements Cluster {
   }
 
   objects(resource: ApiResource, namespace: string): Answer<Shelf<KubeObject>> {
-    const { scheduler, began, everywhere } = this.settings;
+    const { scheduler, began, everywhere, health } = this.settings;
+    const whole = health?.covers(resource);
     // A Secret's data is never asked for.
-    const metadataOnly = isAlwaysReady(resource) && !entryOf(resource)?.served && resource.kind !== "Namespace";
+    const metadataOnly =
+      !whole && isAlwaysReady(resource) && !entryOf(resource)?.served && resource.kind !== "Namespace";
     const remember = (object: KubeObject, shelf: Shelf<KubeObject>): KubeObject => {
       const { namespace = "", name } = object.metadata;
       const earlier = shelf.get(namespace, name) ?? shelf.getGone(namespace, name);
       return withPast(object, earlier, this.timeOf(scheduler.now()), secondOf(this, began));
     };
     const path = resource.pathIn(everywhere ? "" : namespace);
-    return this.#follow({ path, metadataOnly, read: (it) => readObject(it, resource) }, objectShelf, remember);
+    return this.#follow({ path, metadataOnly, read: (it) => readObject(it, resource, whole) }, objectShelf, remember);
   }
 
   events(namespace: string): Answer<Shelf<KubeEvent>> {

@@ -53,6 +53,14 @@ export class Look implements Surroundings {
     return undefined;
   }
 
+  /** Reads what is only a bonus, so that no warning says if it cannot be had. */
+  quietly<Value>(read: () => Value): Value {
+    const { length } = this.troubles;
+    const value = read();
+    this.troubles.length = length;
+    return value;
+  }
+
   /** Why something could not be read. A refusal to log in, or an answer that is not Kubernetes', is not about its kind. */
   complaintAbout({ error }: Answer<unknown>, what: string, needed = false): string {
     if (error instanceof InputError) return `cannot ask the cluster: ${error.message}`;

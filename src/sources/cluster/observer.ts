@@ -179,9 +179,7 @@ export class Observer {
     if (over && !this.#fresh) this.#refresh();
     else if (!over && answered) this.#fresh = false;
     else if (over) {
-      const unchecked = waits.filter((it) => it.unchecked).map((it) => labelOf(it.awaited.operation));
-      const summary = unchecked.length > 0 ? [`readiness could not be checked for ${someOf(unchecked)}`] : [];
-      changes.push(...this.#warnings([...waits.flatMap((it) => it.warnings), ...summary]));
+      changes.push(...this.#warnings(closingWarnings(waits)));
       return true;
     }
     return false;
@@ -200,20 +198,42 @@ export class Observer {
   }
 }
 
+/** What the waits leave unsaid, with one warning for all that were passed over in the same way. */
+function closingWarnings(waits: readonly Wait[]): string[] {
+  const objectsOf = (accept: (wait: Wait) => boolean) =>
+    waits.filter(accept).map(({ progress, awaited }) => progress?.object ?? awaited.operation);
+  const unchecked = objectsOf((it) => it.unchecked).map(labelOf);
+  const ignored = objectsOf((it) => it.progress?.reason === "Skipped").map(labelOf);
+  const kinds = [...new Set(objectsOf((it) => it.progress?.reason === "Unchecked").map(({ Kind }) => Kind))];
+  return [
+    ...waits.flatMap((it) => it.warnings),
+    unchecked.length > 0 && `readiness could not be checked for ${someOf(unchecked)}`,
+    ignored.length > 0 && `not waited for, as asked: ${someOf(ignored, 10)}`,
+    kinds.length > 0 &&
+      `readiness was not checked for ${someOf(kinds, 10)}, whose status is not understood: give a rule with --health`,
+  ].filter((it) => typeof it === "string");
+}
+
 /** What the report has not been told of a wait yet. */
 function newsOf(followed: Followed): SecondSourceChange[] {
   const { wait, role, speaks } = followed;
   const { operation, absence } = wait.awaited;
   if (!wait.progress || (role === "if-held" && !wait.progress.cause)) return [];
-  const { object, cause = null, status } = wait.progress;
+  const { object, cause = null, status, rollout, scope } = wait.progress;
   const progress: Progress =
     role === "decide"
       ? wait.progress
       : role === "if-held"
         ? { status: "Failed", reason: "Timeout", object, cause }
-        : { object, cause, ...(speaks?.() && { status: status === "Completed" ? status : "Progressing" }) };
+        : {
+            object,
+            cause,
+            rollout,
+            scope,
+            ...(speaks?.() && { status: status === "Completed" ? status : "Progressing" }),
+          };
   const text = JSON.stringify(progress);
-  if (text === followed.told || (!cause && !progress.status && followed.told === "")) return [];
+  if (text === followed.told || (!cause && !rollout && !progress.status && followed.told === "")) return [];
   followed.told = text;
   return [
     role === "explain"

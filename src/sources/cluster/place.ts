@@ -3,6 +3,7 @@ import type { Access, LoginFlags } from "../../io/kubernetes/access.js";
 import { readAccess } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import { connectTo } from "../../io/kubernetes/connection.js";
+import type { Scope } from "../../kube/identity.js";
 
 /** What tells one cluster and user from another, and what may be shown of them. A dump has no more than this. */
 export type Site = Pick<Access, "key" | "context" | "namespace">;
@@ -15,6 +16,8 @@ export interface Place<Way extends Site = Access> {
   namespaceKnown: boolean;
   /** Whether anything but habit says that it went to this cluster. */
   clusterKnown: boolean;
+  /** How a report names it, if its operations do not. */
+  scope?: Scope;
   /** When the command began, in milliseconds. */
   began: number;
 }

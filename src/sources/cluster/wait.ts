@@ -1,9 +1,11 @@
 import type { Progress } from "../../engine/model/change.js";
 import { toCause } from "../../kube/causes/finding.js";
-import { labelOf, type ScopedRef } from "../../kube/identity.js";
+import { labelOf, namespaceOf, type ScopedRef } from "../../kube/identity.js";
+import type { Ignoring } from "../../kube/judgement/ignoring.js";
 import type { Criteria, Judgement } from "../../kube/judgement/judge.js";
-import { judge, MISSING } from "../../kube/judgement/judge.js";
-import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
+import { IGNORED, judge, MISSING } from "../../kube/judgement/judge.js";
+import { rolloutOf } from "../../kube/judgement/rollout.js";
+import { entryOf, isAlwaysReady, miswiringOf } from "../../kube/kinds/index.js";
 import type { GroupKind } from "../../kube/names.js";
 import { pluralOf } from "../../kube/names.js";
 import { cleanLog } from "../../kube/redact/index.js";
@@ -25,6 +27,7 @@ export interface WaitedFor {
 
 export interface WaitSettings extends Criteria {
   logs: boolean;
+  ignores: Ignoring;
   /** Whether the command has ended. */
   final: boolean;
 }
@@ -39,6 +42,8 @@ const LOG_LINES = 20;
 
 const STATUSES: Record<Judgement["state"], Progress> = {
   Ready: { status: "Completed" },
+  Unknown: { status: "Completed", reason: "Unchecked" },
+  Ignored: { status: "Canceled", reason: "Skipped" },
   Progressing: { status: "Progressing" },
   Missing: { status: "Progressing" },
   Failed: { status: "Failed", reason: "Error" },
@@ -68,6 +73,8 @@ export class Wait {
   #hopelessSince: number | undefined;
   /** A search is not repeated, since someone else may write a namesake meanwhile. */
   #location: Whereabouts | undefined;
+  /** The revision that was seen serving while the new one came up. */
+  #replaced: number | undefined;
 
   constructor(readonly awaited: WaitedFor) {}
 
@@ -80,9 +87,12 @@ export class Wait {
     const { operation, absence, writtenAt } = this.awaited;
     const kind = { group: operation.Group, kind: operation.Kind };
     this.unchecked = false;
-    if (!absence && writtenAt !== undefined && isAlwaysReady(kind)) this.#take({ status: "Completed", message: "" });
+    const needsNoLook = !absence && writtenAt !== undefined && isAlwaysReady(kind) && !settings.health?.covers(kind);
+    if (settings.ignores(operation)) this.#take(progressOf(IGNORED));
+    else if (needsNoLook) this.#take({ status: "Completed", message: "" });
     else if (operation.name === "") this.#leaveUnchecked("the output does not name it");
     else this.#find(kind, look, settings);
+    if (settings.final && !absence && this.progress?.status === "Completed") this.#checkWiring(kind, look);
     this.pending = look.pending;
     this.hopeless &&= !this.pending;
   }
@@ -117,12 +127,20 @@ export class Wait {
     const target = { ...resource, name: operation.name, namespace, absence, scaled: operation.verb === "scale" };
     const judgement = judge({ ...target, writtenAt: writtenAt && look.cluster.timeOf(writtenAt) }, look, settings);
     const { state, finding, warning } = judgement;
+    const object = absence ? undefined : look.objects(resource, namespace)?.get(namespace, operation.name);
+    const isOurs = state !== "RolledBack" && state !== "Overtaken";
+    const rollout = object && isOurs ? look.quietly(() => rolloutOf(object, look, this.#replaced)) : undefined;
     const wantsLog = settings.logs && finding?.container && (finding.crashed || finding.reason === "Unhealthy");
     const log = wantsLog ? look.log(finding.source, finding.container ?? "") : undefined;
     // What happens to a deploy after it was live takes nothing from it.
     if (look.pending || (state === "Overtaken" && this.progress?.status === "Completed")) return;
 
-    const progress = progressOf(judgement, once);
+    if (rollout?.serving) this.#replaced = rollout.previous;
+    // What was going out is no longer true once someone else has stepped in.
+    const progress = { ...progressOf(judgement, once), rollout: isOurs ? rollout : this.progress?.rollout && {} };
+    // A command that is suggested must go where this wait looked.
+    if (!operation.scope?.server && place.scope && (rollout || finding))
+      progress.scope = { ...place.scope, ...operation.scope };
     const logs = log === undefined ? wantsLog && this.progress?.cause?.logs : cleanLog(log, LOG_LINES);
     if (progress.cause && logs && logs.length > 0) progress.cause = { ...progress.cause, logs };
     // A rollback, or Helm's own clean-up, takes away the pods that said why.
@@ -143,6 +161,15 @@ export class Wait {
     this.hopeless =
       this.#hopelessSince !== undefined &&
       (!!finding?.crashed || look.hasLasted({ since: this.#hopelessSince }, CONFIRM_MS));
+  }
+
+  #checkWiring(kind: GroupKind, look: Look): void {
+    const { operation, place } = this.awaited;
+    const usual = place.namespaceKnown && !(place.access instanceof Error) ? place.access.namespace : "";
+    const namespace = this.progress?.object?.namespace || namespaceOf(operation) || usual;
+    if (!namespace || !entryOf(kind)?.miswiring || !look.cluster.showsWiring || look.pending) return;
+    const object = look.quietly(() => look.objects(kind, namespace)?.get(namespace, operation.name));
+    if (object) this.warnings.push(...look.quietly(() => miswiringOf(object, look)));
   }
 
   /** The value of an answer without which nothing can be judged. If there is none, the wait says why. */

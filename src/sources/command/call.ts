@@ -16,6 +16,7 @@ import {
   toArray,
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
+import type { PlanChange, Step } from "../../engine/model/change.js";
 import type { ChildOptions } from "../../io/child.js";
 import { startChild } from "../../io/child.js";
 import { exactKey, refOf } from "../../kube/identity.js";
@@ -96,6 +97,7 @@ export async function prepare(
     follow = identity,
     objects,
     mayGoAnywhere,
+    previous,
   } = await driver.prepare({
     ...{ line, cwd, env, input, plans, signal },
     namespace: reached?.namespace,
@@ -130,10 +132,21 @@ export async function prepare(
       const link = {};
       return concat(opening, heard.pipe(reader.toEvents(suspect, link), follow)).pipe(
         toLiveSteps(context, given ?? own, link),
-        map((step) => ({ ...step, place })),
+        map((step) => ({ ...withPrevious(step, previous), place })),
       );
     },
   };
+}
+
+/** Notes on a release's operation, as it is listed, what undoes it. */
+function withPrevious(step: Step, previous: number | undefined): Step {
+  if (!previous) return step;
+  const changes = step.changes.flatMap((it): PlanChange[] =>
+    it.kind === "add" && it.type === "UpdateRelease"
+      ? [it, { kind: "update", key: it.key, progress: { rollout: { previous, undoable: true } } }]
+      : [it],
+  );
+  return { ...step, changes };
 }
 
 /** A path from where the run began, as an echo's would be spelt. Undefined for standard input or another pipe. */

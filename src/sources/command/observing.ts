@@ -1,22 +1,19 @@
 import { InputError } from "../../core/limits.js";
 import type { ClusterOptions } from "../../io/kubernetes/access.js";
+import type { JudgingOptions } from "../cluster/options.js";
 
 /** The options of `runApplier` that concern the cluster. Its `kubeconfig`, `context` and `namespace` are for commands that no stand-in sees. */
-export interface ObserveOptions extends ClusterOptions {
+export interface ObserveOptions extends ClusterOptions, JudgingOptions {
   /** Ask the cluster why each wait is stuck. Default: for a direct kpt, kubectl or Helm command, or with `wait`, `failFast` or `logs`. */
   observe?: boolean;
   /** See each call of kubectl, oc, Helm and kpt that an observed script makes, by stand-ins on its PATH. Default: true. */
   intercept?: boolean;
   /** After the command, wait until all that it applied is ready and all that it deleted is gone. */
   wait?: boolean;
-  /** How long a workload must stay ready, with no restart, to count. Default: 5,000, or 15,000 for a container with no probe. */
-  settleMs?: number;
   /** Stops the command as Ctrl-C would, and fails what is awaited. Default: never, or with `wait` ten minutes, which for a script or a command with a limit of its own count from its end. */
   timeoutMs?: number;
   /** The same, as soon as a cause is hopeless. */
   failFast?: boolean;
-  /** Adds the failing container's last 20 lines to its cause, with what looks like a secret masked. */
-  logs?: boolean;
 }
 
 /** Whether to ask the cluster. `direct`: the command is a tool's, and acts. Throws if the options contradict each other. */

@@ -70,6 +70,7 @@ export function guessedPlaces(run: Options): (scope: Scope | undefined) => Place
       access: tryAccess({ kubeconfig, context, namespace }, run),
       namespaceKnown: !!namespace,
       clusterKnown: !!(kubeconfig || context || run.namespace),
+      scope: kubeconfig || context ? { ...(kubeconfig && { kubeconfig }), ...(context && { context }) } : undefined,
       began,
     };
     known.set(key, place);

@@ -16,6 +16,7 @@ import { aborted } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
 import type { ReportOptions } from "../../engine/model/state.js";
 import type { ChildOptions, Exit } from "../../io/child.js";
+import { parseIgnored } from "../../kube/judgement/ignoring.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { dialectsFor } from "../../tools/index.js";
@@ -83,6 +84,7 @@ export function runCommand(
     if (!command[0]) throw new InputError("there is no command to run");
     // Once the command has started, a wrong option could only be a warning.
     dialectsFor(options.format);
+    parseIgnored(options.ignore);
 
     const signalled = signals.pipe(
       share({ connector: () => new ReplaySubject<NodeJS.Signals>(1), resetOnRefCountZero: true }),

@@ -24,6 +24,7 @@ import type { Culprit, Step } from "../../engine/model/change.js";
 import { step } from "../../engine/model/live-step.js";
 import { toReports } from "../../engine/to-reports.js";
 import type { Access } from "../../io/kubernetes/access.js";
+import { parseIgnored } from "../../kube/judgement/ignoring.js";
 import type { EventOf } from "../../mapping/event.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { flawOf } from "../../report/standing.js";
@@ -48,7 +49,7 @@ export function supervise(
 ): Observable<ProgressReport> {
   const { child } = started;
   const { options } = context;
-  const { wait = false, settleMs: settle, logs = false, scheduler = asyncScheduler } = options;
+  const { wait = false, settleMs: settle, logs = false, health, scheduler = asyncScheduler } = options;
   const control = new Subject<Step>();
   const timers = new Subscription();
   let latest: ProgressReport | undefined;
@@ -75,7 +76,9 @@ export function supervise(
   };
   const open = (access: Access | Error, settings: ClusterSettings): Cluster =>
     new LiveCluster(() => context.connect(access), settings);
-  const observer = context.observed ? new Observer({ open, scheduler, settle, logs, onHopeless }) : undefined;
+  const observer = context.observed
+    ? new Observer({ open, scheduler, settle, logs, health, ignores: parseIgnored(options.ignore), onHopeless })
+    : undefined;
   const following = observer && new Following(observer, context.guess, wait);
 
   const limitMs = options.timeoutMs ?? (wait ? DEFAULT_LIMIT_MS : 0);

@@ -19,6 +19,7 @@ import type { Step } from "../../engine/model/change.js";
 import { step } from "../../engine/model/live-step.js";
 import { toReports } from "../../engine/to-reports.js";
 import { type Identifier, refOf } from "../../kube/identity.js";
+import { parseIgnored } from "../../kube/judgement/ignoring.js";
 import { parseSelector } from "../../kube/selector.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { formatDuration } from "../../report/words.js";
@@ -48,7 +49,8 @@ export function checkStatus(options: StatusOptions = {}): ReportStream {
 function stepsOf(origin: Origin, options: StatusOptions): Observable<Step> {
   const { wait = false, logs = false, scheduler = asyncScheduler, timeoutMs = DEFAULT_LIMIT_MS } = options;
   const observer = new Observer({
-    ...{ scheduler, logs, once: !wait, everywhere: origin.namespace === "" },
+    ...{ scheduler, logs, health: options.health, ignores: parseIgnored(options.ignore) },
+    ...{ once: !wait, everywhere: origin.namespace === "" },
     // One look cannot see whether readiness lasts. A dump's clock may be that of a restart long ago.
     settle: wait ? options.settleMs : { restarts: origin.connection ? 1 : 3 },
     open: (_, settings) => origin.open(settings),

@@ -98,7 +98,11 @@ function fromCluster(
 ): Choice {
   const { objects: words = [], selector = "", release } = options;
   const selects = parseSelector(selector);
-  const { objects, doubt: unseen } = survey(
+  const {
+    objects,
+    warnings,
+    doubt: unseen,
+  } = survey(
     {
       operands: parseOperands(words),
       namespace,
@@ -116,5 +120,8 @@ function fromCluster(
   ];
   const nothing = `nothing to check was found in ${where}: no ${what.filter(Boolean).join(" ")}`;
   const lack = unseen ?? (objects.length === 0 ? nothing : undefined);
-  return { objects, remarks: [...(lack ? [doubt(lack)] : []), ...remarks, ...look.troubles.map(warning)] };
+  return {
+    objects,
+    remarks: [...(lack ? [doubt(lack)] : []), ...remarks, ...[...warnings, ...look.troubles].map(warning)],
+  };
 }

@@ -2,10 +2,12 @@ import type { SchedulerLike } from "rxjs";
 import { InputError, type Limits } from "../../core/limits.js";
 import type { ChildOptions } from "../../io/child.js";
 import type { ClusterOptions } from "../../io/kubernetes/access.js";
+import type { JudgingOptions } from "../cluster/options.js";
 
 /** Options of {@link checkStatus}. With none, it takes all that has a health of its own in the usual namespace. */
 export interface StatusOptions
   extends ClusterOptions,
+    JudgingOptions,
     Pick<ChildOptions, "env">,
     Pick<Limits, "maxOperations" | "maxMessageBytes"> {
   /** As kubectl takes them: `["deployment/web", "job/migrate"]`, or `["deployments"]`. */
@@ -19,12 +21,8 @@ export interface StatusOptions
   release?: string;
   /** The path of what `kubectl get -o yaml` or `-o json` printed, to read in place of a cluster. `-` is standard input. */
   from?: string;
-  /** Adds the failing container's last 20 lines to its cause, with what looks like a secret masked. */
-  logs?: boolean;
   /** Goes on until each object is ready or past help. */
   wait?: boolean;
-  /** With `wait`: how long a workload must stay ready. Default: 5,000, or 15,000 for a container with no probe. */
-  settleMs?: number;
   /** With `wait`: when to fail what is not ready. Default: ten minutes. 0 is never. */
   timeoutMs?: number;
   /** Ends the check as Incomplete. */

@@ -32,7 +32,7 @@ export async function originOf(options: StatusOptions): Promise<Origin> {
   const { from, kubeconfig, context, allNamespaces } = options;
   if (from !== undefined) {
     const { name, content } = await readInput(from);
-    const dump = readDump(content, name, readObject);
+    const dump = readDump(content, name, (it, kind) => readObject(it, kind, options.health?.covers(kind)));
     const namespace = (!allNamespaces && options.namespace) || "";
     return {
       site: { key: "dump", context: undefined, namespace: namespace || "default" },

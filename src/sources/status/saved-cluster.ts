@@ -25,6 +25,10 @@ export class SavedCluster implements Cluster {
     this.#events = eventShelf(dump.events);
   }
 
+  get showsWiring(): boolean {
+    return ["service.", "pod."].every((it) => this.#shelves.has(it));
+  }
+
   timeOf(time: number): number {
     return this.dump.time + time - this.settings.scheduler.now();
   }

@@ -2,7 +2,7 @@
 
 import { InputError } from "../../core/limits.js";
 import type { Identifier } from "../../kube/identity.js";
-import { entryOf, KINDS } from "../../kube/kinds/index.js";
+import { entryOf, KINDS, miswiringOf } from "../../kube/kinds/index.js";
 import { POD } from "../../kube/kinds/kind.js";
 import type { GroupKind, Operand } from "../../kube/names.js";
 import { pluralOf } from "../../kube/names.js";
@@ -21,6 +21,8 @@ export interface Query {
 
 export interface Survey {
   objects: Identifier[];
+  /** Of Services, Ingresses and autoscalers, which are not judged. */
+  warnings: string[];
   /** Why these may not be all that matters. */
   doubt?: string;
 }
@@ -55,18 +57,20 @@ export function survey(query: Query, look: Look): Survey {
       ? operands.flatMap(named)
       : outermost(listedKinds(query, look).flatMap(list), matches).map(identify);
   const doubted = operands.length > 0 ? unseen.length > 0 : isBlind(unseen);
-  return {
-    objects,
-    doubt: doubted ? `${someOf(unseen.map(({ kind }) => pluralOf(kind)))} could not be seen` : undefined,
-  };
+  const doubt = doubted ? `${someOf(unseen.map(({ kind }) => pluralOf(kind)))} could not be seen` : undefined;
+  const wired = KINDS.filter((it) => it.miswiring && operands.length === 0 && look.cluster.showsWiring).flatMap(list);
+  const warnings = look.quietly(() => wired.filter(matches).flatMap((it) => miswiringOf(it, look)));
+  return { objects, warnings, doubt };
 }
 
 /** The kinds that have a health of their own, and that this cluster may have. In a namespace, only those that live in one. */
 function listedKinds({ namespace }: Query, look: Look): GroupKind[] {
   const groups = look.optional(look.cluster.groups(), "API groups");
-  return KINDS.filter((it) => it.isListed && (it.served || groups?.includes(it.group))).filter(
-    (it) => !namespace || look.cluster.resource(it).value?.namespaced !== false,
-  );
+  const own = look.cluster.settings.health?.kinds.filter((it) => !entryOf(it)?.isListed) ?? [];
+  const kinds = [...KINDS.filter((it) => it.isListed), ...own];
+  return kinds
+    .filter((it) => entryOf(it)?.served || groups?.includes(it.group))
+    .filter((it) => !namespace || look.cluster.resource(it).value?.namespaced !== false);
 }
 
 /**

@@ -38,6 +38,8 @@ export interface Preparation {
   objects?: readonly Identifier[];
   /** It was given manifests that could not be read here, which may name any namespace. */
   mayGoAnywhere?: boolean;
+  /** The revision of its release that was live before it. */
+  previous?: number;
 }
 
 /** For the output of a script's commands that no stand-in saw. */

@@ -118,7 +118,12 @@ async function prepare(call: Call): Promise<Preparation> {
     };
   }
 
-  const earlier = opening.then(async (it) => new Set((await it.revisionsOf(release)).map(({ name }) => name)));
+  let previous: number | undefined;
+  const earlier = opening.then(async (records) => {
+    const revisions = await records.revisionsOf(release);
+    previous = release ? revisions.findLast(({ labels }) => labels.status === "deployed")?.labels.version : undefined;
+    return new Set(revisions.map(({ name }) => name));
+  });
   await settled(earlier);
   // A name that Helm makes up starts with the chart's.
   const stem = basename(line.operands[0] ?? "").replace(/\..*/s, "");
@@ -146,6 +151,7 @@ async function prepare(call: Call): Promise<Preparation> {
   const isEnd = (it: ApplierEvent): boolean =>
     it.type === "exit" || (it.type === "release" && /^(?:done|failed)$/.test(it.step));
   return {
+    previous,
     follow: pipe(
       connect((events) => merge(events, news.pipe(takeUntil(events.pipe(filter(isEnd)))))),
       withReleasePlans(find, waits),

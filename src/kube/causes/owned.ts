@@ -1,0 +1,33 @@
+import { standingOf } from "../kinds/index.js";
+import { CLAIM, type HealthRules, POD } from "../kinds/kind.js";
+import { isBuiltIn } from "../names.js";
+import type { KubeObject } from "../objects.js";
+import { changedAt, createdAt, hasEnded, isBehind } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
+import { ownedBy } from "../surroundings.js";
+import { causeOf } from "./cause.js";
+import type { Finding } from "./finding.js";
+import { mostTelling } from "./finding.js";
+
+const WORKLOADS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"].map((kind) => ({ group: "apps", kind }));
+const OWNED = [...WORKLOADS, { group: "batch", kind: "Job" }, POD, CLAIM];
+
+/** Why an object is not ready. An operator often says only that it waits, while a workload that it made says for what. */
+export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
+  const own = causeOf(object, around, rules);
+  // What an object with no namespace owns could be in any.
+  if (isBuiltIn(object.group, object.kind) || !object.metadata.namespace) return own;
+
+  const isHistory = (it: KubeObject): boolean =>
+    (it.kind === "Job" || hasEnded(it)) && createdAt(it) < changedAt(object);
+  const owned = mostTelling(
+    OWNED.flatMap((kind) => ownedBy(object, kind, around))
+      .filter((it) => !isHistory(it) && standingOf(it, around).state !== "Ready")
+      .flatMap((it) => causeOf(it, around) ?? []),
+  );
+  if (!owned) return own;
+  // An operator may try a Job again, or be about to act on a new spec.
+  const hopeless = own?.hopeless || (owned.hopeless && !isBehind(object) && !hasEnded(owned.source));
+  if (!own) return { ...owned, hopeless };
+  return { ...owned, hopeless, reason: own.reason, message: `${own.message}; ${owned.reason}: ${owned.message}` };
+}

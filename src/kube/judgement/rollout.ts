@@ -1,0 +1,62 @@
+import { entryOf } from "../kinds/index.js";
+import type { Revision } from "../kinds/kind.js";
+import type { KubeObject } from "../objects.js";
+import { changedAt, createdAt, isBehind } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
+
+/** The report's `Rollout` says what each means. */
+interface Facts {
+  revision: number;
+  images?: { container: string; from?: string; to: string }[];
+  previous?: number;
+  serving?: number;
+  undoable?: true;
+}
+
+/**
+ * What is going out of a workload, if its template has changed since the deploy began or is not yet everywhere.
+ * `replaced` is the revision that an earlier look found serving.
+ */
+export function rolloutOf(object: KubeObject, around: Surroundings, replaced?: number): Facts | undefined {
+  const entry = entryOf(object);
+  const history = isBehind(object) ? [] : (entry?.historyOf?.(object, around) ?? []);
+  const [present, ...older] = history.toSorted((a, b) => b.number - a.number);
+  if (!present?.number) return undefined;
+  // After a failed deploy, the revision before this one is not the one that works.
+  const previous = older.find((it) => it.readyPods > 0) ?? older.find((it) => it.number === replaced) ?? older[0];
+  const isNew =
+    createdAt(present.record) >= around.since ||
+    (previous &&
+      (previous.readyPods > 0 || previous.number === replaced || changedAt(previous.record) >= around.since));
+  if (!isNew) return undefined;
+
+  const before = imagesOf(previous);
+  const images = [...imagesOf(present)].flatMap(([container, to]) => {
+    const from = before.get(container);
+    return from === to ? [] : { container, ...(from && { from }), to };
+  });
+  const isDown = present.readyPods === 0 && object.spec.replicas !== 0;
+  return {
+    revision: present.number,
+    ...(images.length > 0 && { images }),
+    ...(previous && { previous: previous.number }),
+    ...(previous && (previous.readyPods > 0 || isDown) && { serving: previous.readyPods }),
+    ...(previous && !isManaged(object) && !object.spec.paused && { undoable: true }),
+  };
+}
+
+function imagesOf(revision: Revision | undefined): Map<string, string> {
+  const { containers = [], initContainers = [] } = revision?.record.spec.template?.spec ?? {};
+  return new Map([...containers, ...initContainers].map(({ name, image = "" }) => [name, image]));
+}
+
+/** Helm, kpt, Argo CD, Flux or an operator keeps its own record of it, which a change by hand would go behind. */
+function isManaged({ metadata: { annotations = {}, labels = {}, ownerReferences } }: KubeObject): boolean {
+  return (
+    ownerReferences.length > 0 ||
+    !!annotations["meta.helm.sh/release-name"] ||
+    !!annotations["config.k8s.io/owning-inventory"] ||
+    !!annotations["argocd.argoproj.io/tracking-id"] ||
+    !!labels["kustomize.toolkit.fluxcd.io/name"]
+  );
+}

@@ -1,0 +1,59 @@
+/** Commands for a reader to paste. They are made from the report's facts, each word quoted, and are never run. */
+
+import { quoted } from "../core/text.js";
+import { namespaceOf, type Scope } from "../kube/identity.js";
+import { isBuiltIn } from "../kube/names.js";
+import type { Operation } from "./schema.js";
+
+const FLAGS = {
+  kubectl: { context: "--context", server: "--server" },
+  helm: { context: "--kube-context", server: "--kube-apiserver" },
+};
+
+/** Shows more of why a wait failed: the log of the container at fault, or else the object where the cause was found. */
+export function lookCommand(wait: Operation): string | undefined {
+  const { cause, scope, category, reason } = wait;
+  // A log's word alone does not show that the object is still there, or where.
+  if (category !== "track" || !(cause?.object || (scope?.server && reason === "Timeout"))) return undefined;
+  const [, kind = wait.Kind, namespace = namespaceOf(wait), name = wait.name] =
+    /^(\S+) (?:([^/]*)\/)?(.+)$/s.exec(cause?.object ?? "") ?? [];
+  const { container, restarts } = cause ?? {};
+  if (container && (restarts !== undefined || cause?.reason === "Unhealthy"))
+    return command("kubectl", scope, namespace, ["logs"], name, ["-c", container, ...(restarts ? ["--previous"] : [])]);
+  return command("kubectl", scope, namespace, ["describe"], spell(kind, kind === wait.Kind ? wait.Group : "", name));
+}
+
+/** Takes a workload, or a release, back to the revision that was live before. */
+export function undoCommand(operation: Operation): string | undefined {
+  const { rollout, scope, category, Kind, Group, name } = operation;
+  if (!rollout?.undoable || !rollout.previous) return undefined;
+  const revision = String(rollout.previous);
+  if (category === "release") return command("helm", scope, scope?.namespace, ["rollback"], scope?.release, [revision]);
+  const target = spell(Kind, Group, name);
+  return command("kubectl", scope, namespaceOf(operation), ["rollout", "undo"], target, ["--to-revision", revision]);
+}
+
+function spell(kind: string, group: string, name: string): string {
+  return `${kind.toLowerCase()}${group && !isBuiltIn(group, kind) ? `.${group}` : ""}/${name}`;
+}
+
+function command(
+  program: keyof typeof FLAGS,
+  { kubeconfig, context, server }: Scope = {},
+  namespace: string | undefined,
+  verb: readonly string[],
+  subject: string | undefined,
+  rest: readonly string[] = [],
+): string | undefined {
+  // No object has such a name, and it would be taken for a flag.
+  if (!subject || subject.startsWith("-")) return undefined;
+  // Only the variable takes a list of files.
+  const list = kubeconfig?.includes(":") ? kubeconfig : undefined;
+  const flags = [
+    ["--kubeconfig", list ? undefined : kubeconfig],
+    context ? [FLAGS[program].context, context] : [FLAGS[program].server, server],
+    ["-n", namespace],
+  ].flatMap(([flag = "", value]) => (value ? [flag, value] : []));
+  const words = [program, ...flags, ...verb, subject, ...rest].map(quoted);
+  return [...(list ? [`KUBECONFIG=${quoted(list)}`] : []), ...words].join(" ");
+}
