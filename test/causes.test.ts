@@ -52,6 +52,7 @@ describe("recorded pods", () => {
     (name) => {
       const reasons = causesOf(name).flatMap((it) => it?.reason ?? []);
       const changes = reasons.filter((it, i) => it !== reasons[i - 1]);
+      expect(reasons).not.toEqual([]);
       expect(changes).toEqual([...new Set(reasons)]);
     },
   );

@@ -80,7 +80,7 @@ test.each(["plain", "json"])("outside text stays text in %s output", async (outp
   const { out } = await cli(["replay", "-o", output], { input });
   expect(out).toContain("::error::");
   expect(out).not.toMatch(/[\x1b\u009b\u202e]|^\s*::/m);
-  if (output === "plain") expect(out).not.toContain("##[");
+  expect(out).not.toContain("##[");
 });
 
 test.each([

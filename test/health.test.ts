@@ -34,12 +34,12 @@ async function causeOf(object) {
 }
 
 describe.each(["conventions", "kinds"])("%s", (file) => {
-  test.each(Object.entries(load(fixture(`health/${file}.yaml`))))("%s", async (_, { is, says = "", ...shape }) => {
+  test.each(Object.entries(load(fixture(`health/${file}.yaml`))))("%s", async (_, { is, says, ...shape }) => {
     const object = objectOf(shape);
     const { state, reason, message } = healthOf(object);
     const cause = await causeOf(object);
     expect(cause ? `${state} trouble` : state).toBe(is);
-    for (const told of [{ reason, message }, cause ?? []].flat())
+    for (const told of says ? [{ reason, message }, cause ?? []].flat() : [])
       expect(`${told.reason}: ${told.message}`).toContain(says);
   });
 });

@@ -72,7 +72,7 @@ describe("manifests as the plan", () => {
     const [first] = piped([recorded("install.txt")], { plan });
     expect(ids(first)).toEqual(ids(replayed(recorded("install.jsonl"))));
     expect(first).toMatchObject({ planned: false, counts: { pending: first.counts.total } });
-    expect(onObjects(first).every(({ Version }) => Version === "v1")).toBe(true);
+    expect(new Set(onObjects(first).map(({ Version }) => Version))).toEqual(new Set(["v1"]));
   });
 
   test("leave prunes to be met", () => {

@@ -20,8 +20,11 @@ import {
 } from "./support/maestro.js";
 import { collect, expectResult, expectSoundReports, fixture, fixturePath, observe } from "./support/reports.js";
 
+/** Go's events carry the whole object. */
+const withBody = (event) => (event.type === "apply" ? { ...event, resource: { stringData: { a: "canary" } } } : event);
+
 describe.each([
-  ["an applier", toProgressReports, [...announced(applyAndWait("web", "db")), ...applyAndWait("web")]],
+  ["an applier", toProgressReports, [...announced(applyAndWait("web", "db")), ...applyAndWait("web")].map(withBody)],
   [
     "Maestro",
     toMaestroReports,
@@ -47,6 +50,7 @@ describe.each([
     const source = from(input).pipe(operator());
     const reports = expectSoundReports(source);
     expect([reports.at(-1).outcome, collect(source)]).toEqual(["Succeeded", reports]);
+    expect(JSON.stringify(input)).toContain("canary");
     expect(JSON.stringify(reports) + collect(source.pipe(toRecording())).join("")).not.toContain("canary");
     expect(stageReportsSchema.parse(toStageReports(reports[2]))).toEqual(toStageReports(reports[2]));
   });
@@ -93,9 +97,8 @@ test.each(Object.entries(JSON.parse(fixture("sources/expected.json"))))(
   async (name, want) => {
     const { out, err } = await cli(["replay", fixturePath(`sources/${name}`), "-o", "json"]);
     expect([JSON.parse(out).outcome, err]).toEqual([want.outcome, ""]);
-    expect(out).toContain(want.mentions ?? "operations");
-    expect(out).not.toContain(want.never ?? "canary");
     expectResult(JSON.parse(out), want);
+    if (want.never) expect(fixture(`sources/${name}`)).toContain(want.never);
   },
 );
 
