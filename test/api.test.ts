@@ -2,9 +2,9 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import { buildSync } from "esbuild";
-import ts from "typescript";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { ROOT } from "./support/cli.js";
+import { exportsOf, isDocumented, typesMentionedBy } from "./support/declarations.js";
 import { readPage } from "./support/docs.js";
 import { fixture, replayed } from "./support/reports.js";
 
@@ -12,15 +12,15 @@ import { fixture, replayed } from "./support/reports.js";
 const EXPORTS = {
   ".": {
     values:
-      "InputError applierEventSchema compileHealthRules decodeApplierLog diffReports fromApplier healthOf progrepReportSchema progressReportSchema replayLog shareReports stageReportsSchema summarize toMarkdown toProgrep toProgressReports toRecording toStageReports",
+      "InputError applierEventSchema compileHealthRules decodeApplierLog diffReports fromApplier healthOf progrepReportSchema progressReportSchema replayLog shareReports stageReportsSchema summarize toHtml toJUnit toMarkdown toProgrep toProgressReports toRecording toStageReports",
     types:
-      "ApplierEvent DecodeOptions FromApplierOptions Health HealthOptions HealthRule HealthRules ObjectSummary RootCause Summary Operation Outcome Plan ProgrepReport ProgressOptions ProgressReport ReplayOptions ReportStream StageReports Warning",
+      "Action ActionGroup ActionResult ApplierEvent DecodeOptions DesiredObject DialectName FromApplierOptions Health HealthOptions HealthRule HealthRules Identifier Limits ObjectSummary Plan ProgrepOperation ProgrepReport ProgressOptions ReplayOptions RootCause StageObject StageOperation StageReports Summary Timed",
   },
   node: {
     values: "checkStatus readPlan recordTo replayFiles runApplier",
-    types: "Exit RecordOptions ReplayFilesOptions RunOptions",
+    types: "DesiredObject DialectName Exit Plan RecordOptions ReplayFilesOptions RunOptions StatusOptions",
   },
-  server: { values: "createReportServer", types: "ReportServer ReportServerOptions RunInfo RunSummary" },
+  server: { values: "createReportServer", types: "Annotated ReportServer ReportServerOptions RunInfo RunSummary" },
   client: { values: "followRun", types: "FollowOptions" },
   mqtt: { values: "followBroker publishTo", types: "FollowBrokerOptions PublishOptions PublishedRun" },
   maestro: {
@@ -35,29 +35,30 @@ const EXPORTS = {
     types: "KouplelessOptions Module ModuleDeployment ModuleReplicaSet ModuleTemplate WatchKouplelessOptions",
   },
 };
+const COMMON_TYPES =
+  "Category Cause Counts Operation OperationType Outcome ProgressReport Reason ReportStream Scope Status Warning";
 
 const require = createRequire(join(ROOT, "package.json"));
-const fileOf = (entry) => join(ROOT, "src/entries", `${entry === "." ? "index" : entry}.ts`);
-const program = ts.createProgram(Object.keys(EXPORTS).map(fileOf), {
-  moduleResolution: ts.ModuleResolutionKind.Bundler,
-  noLib: true,
-  types: [],
-});
-const checker = program.getTypeChecker();
 
-test.each(Object.entries(EXPORTS))("%s exports just what it promises, each with TSDoc", (entry, { values, types }) => {
-  expect(
-    Object.keys(require(join("kube-progress", entry)))
-      .sort()
-      .join(" "),
-  ).toBe(values);
-  const symbols = checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(fileOf(entry))));
-  expect(symbols.map(({ name }) => name).sort()).toEqual(`${values} ${types}`.split(" ").sort());
-  const undocumented = symbols.filter(
-    (symbol) => checker.getAliasedSymbol(symbol).getDocumentationComment(checker).length === 0,
-  );
-  expect(undocumented.map(({ name }) => name)).toEqual([]);
-  expect(values.split(" ").filter((name) => !readPage("docs/api.md").includes(`\`${name}`))).toEqual([]);
+describe.each(Object.entries(EXPORTS))("%s", (entry, { values, types }) => {
+  const exported = exportsOf(entry);
+
+  test("exports just what it promises, each with TSDoc", () => {
+    expect(Object.keys(require(join("kube-progress", entry))).sort()).toEqual(values.split(" "));
+    expect([...exported.keys()].sort()).toEqual(`${values} ${types} ${COMMON_TYPES}`.split(" ").sort());
+    expect([...exported.values()].filter((it) => !isDocumented(it)).map(({ name }) => name)).toEqual([]);
+    expect(values.split(" ").filter((name) => !readPage("docs/api.md").includes(`\`${name}`))).toEqual([]);
+  });
+
+  test("exports every type that its signatures mention", () => {
+    const mentioned = typesMentionedBy(exported.values());
+    expect(mentioned.filter((it) => exported.get(it.name) !== it).map(({ name }) => name)).toEqual([]);
+  });
+});
+
+test("that search reaches types through options, inherited fields and results", () => {
+  const names = typesMentionedBy([exportsOf(".").get("replayLog")]).map(({ name }) => name);
+  expect(names).toEqual(expect.arrayContaining(["ReplayOptions", "DesiredObject", "Warning", "Cause"]));
 });
 
 test.each(["kube-progress", "kube-progress/client"])("%s bundles for a browser, with nothing of Node", (entry) => {

@@ -16,7 +16,7 @@ const MAY_IMPORT = {
   sources: "core kube io report engine mapping plans tools",
   outputs: "core kube io report transport",
   transport: "core io report",
-  entries: "core kube io report mapping sources outputs transport",
+  entries: "core engine tools kube io report mapping sources outputs transport",
   cli: "core kube io report sources outputs transport",
 };
 

@@ -1,9 +1,13 @@
 import { PassThrough, Readable } from "node:stream";
 import { decodeApplierLog, fromApplier, replayLog, toProgressReports } from "kube-progress";
+import { replayFiles } from "kube-progress/node";
 import {
   concat,
+  defer,
   EMPTY,
   finalize,
+  first,
+  firstValueFrom,
   from,
   lastValueFrom,
   NEVER,
@@ -14,9 +18,10 @@ import {
   VirtualTimeScheduler,
 } from "rxjs";
 import { describe, expect, test, vi } from "vitest";
-import { announced, applyAndWait } from "./support/events.js";
+import { scratch } from "./support/cli.js";
+import { announced, apply, applyAndWait, group, wait } from "./support/events.js";
 import { asKptJson } from "./support/generated.js";
-import { collect, finalOf, fixture, observe, onObjects, replayed } from "./support/reports.js";
+import { collect, finalOf, fixture, fixturePath, observe, onObjects, replayed } from "./support/reports.js";
 
 const events = applyAndWait("web", "db");
 const lines = asKptJson(events).split(/(?<=\n)/);
@@ -168,6 +173,79 @@ describe("fromApplier", () => {
     expect(released).toHaveBeenCalledOnce();
   });
 
+  describe("a reader who comes after firstValueFrom has left", () => {
+    const RELEASED = expect.stringMatching(/released.*firstValueFrom/);
+    const firstThenLast = async (reports) => (await firstValueFrom(reports)) && lastValueFrom(reports);
+
+    test.each([
+      ["an iterator", () => events.values()],
+      ["a Node stream", () => Readable.from(events)],
+      ["a web stream", () => Readable.toWeb(Readable.from(events))],
+    ])("is told that %s is spent", async (_, channel) =>
+      expect(await firstThenLast(fromApplier(channel()))).toMatchObject({
+        outcome: "Incomplete",
+        warnings: [RELEASED],
+      }),
+    );
+
+    test.each([
+      ["a Subject", (it) => it, "Incomplete"],
+      ["any other hot Observable", (it) => it.asObservable(), "Succeeded"],
+    ])("is told that %s went on meanwhile", (_, wrap, outcome) => {
+      const channel = new Subject();
+      const reports = fromApplier(wrap(channel));
+      observe(reports.pipe(take(1)));
+      channel.next("service/a created\n");
+      channel.next('The Service "b" is invalid: no\n');
+      const { values } = observe(reports);
+      channel.next("service/c created\n");
+      channel.complete();
+      expect(values.at(-1)).toMatchObject({ outcome, warnings: [RELEASED] });
+    });
+
+    test("gets the whole run from a channel that starts over", async () => {
+      expect(await firstThenLast(fromApplier(events))).toEqual(finalOf(events));
+      expect(await firstThenLast(fromApplier(from(events)))).toEqual(finalOf(events));
+      expect((await firstThenLast(fromApplier(defer(() => structuredClone(events))))).outcome).toBe("Succeeded");
+    });
+  });
+
+  test("a reader who left at a verdict has lost nothing of a Subject's next run", () => {
+    const [channel, scheduler] = [new Subject(), new VirtualTimeScheduler()];
+    const reports = fromApplier(channel, { scheduler });
+    const verdicts = [0, 1].map(() => {
+      const { values } = observe(reports.pipe(first(({ outcome }) => outcome !== "Running")));
+      for (const event of announced(events)) channel.next(event);
+      scheduler.flush();
+      return [values[0].outcome, values[0].warnings];
+    });
+    expect(verdicts).toEqual([
+      ["Succeeded", undefined],
+      ["Succeeded", undefined],
+    ]);
+  });
+
+  describe("an applier that keeps no inventory", () => {
+    const groups = [...group("Apply", apply("web")), ...group("Wait", wait("web"))];
+    const own = announced(groups);
+    const outcomeOf = (items) => collect(fromApplier(items)).at(-1).outcome;
+
+    test("is done when the groups that it announced are, whether or not it names them again", () =>
+      expect([outcomeOf(own), outcomeOf([own[0], ...groups])]).toEqual(["Succeeded", "Succeeded"]));
+
+    test("is not done any sooner, nor if it announced nothing", () => {
+      const cut = [...own.keys()].map((length) => own.slice(0, length));
+      for (const items of [...cut, groups, announced([])]) expect(outcomeOf(items)).toBe("Incomplete");
+    });
+
+    test("gets its verdict on a channel that stays open", () => {
+      const scheduler = new VirtualTimeScheduler();
+      const { values } = observe(fromApplier(concat(own, NEVER), { scheduler }));
+      scheduler.flush();
+      expect(values.at(-1).outcome).toBe("Succeeded");
+    });
+  });
+
   test("a scheduler dates events that have no time", () => {
     const scheduler = Object.assign(new VirtualTimeScheduler(), { frame: 5000 });
     expect(onObjects(collect(fromApplier(events, { scheduler })).at(-1))[0].finishedAt).toBe(
@@ -196,12 +274,40 @@ describe("replayLog", () => {
     expect(scheduler.now()).toBe(0);
   });
 
+  test("is read with for-await, as files are, and starts over for each reader", async () => {
+    const all = collect(replayLog(log));
+    const read = async (reports) => {
+      const seen = [];
+      for await (const report of reports) seen.push(report);
+      return seen;
+    };
+    const reports = replayLog(log);
+    expect([await read(reports), collect(reports)]).toEqual([[all.at(-1)], all]);
+    const paced = await read(replayLog(log, { speed: 100 }));
+    expect([paced[0].outcome, paced.at(-1)]).toEqual(["Running", all.at(-1)]);
+    expect((await read(replayFiles([fixturePath("recorded/reconcile-recovers.jsonl")]))).at(-1)).toEqual(all.at(-1));
+  });
+
+  test.each([undefined, 100])("stops at an abort as Incomplete, at speed %s", async (speed) => {
+    const abort = new AbortController();
+    const outcomes = [];
+    await replayLog(log, { speed, signal: abort.signal }).forEach(({ outcome }) => {
+      if (outcomes.push(outcome) === 2) abort.abort();
+    });
+    expect(outcomes).toEqual(["Running", "Running", "Incomplete"]);
+    expect(replayed(log, { speed, signal: abort.signal })).toMatchObject({ outcome: "Incomplete", operations: [] });
+  });
+
   test("refuses a speed that is not above 0", () =>
     expect(observe(replayLog(log, { speed: 0 })).error.message).toMatch(/speed/));
 
-  test("warns of a log with nothing in it", () => {
+  test("warns of a log with nothing in it, where replayFiles errors", async () => {
+    await expect(lastValueFrom(replayFiles([scratch()("log", "")]))).rejects.toThrow(/no applier output/);
     const onWarning = vi.fn();
-    expect(replayed("", { onWarning }).outcome).toBe("Incomplete");
+    expect(replayed("", { onWarning })).toMatchObject({
+      outcome: "Incomplete",
+      warnings: [expect.stringMatching(/^no applier output/)],
+    });
     expect(onWarning.mock.calls[0][0].message).toMatch(/empty/);
   });
 });

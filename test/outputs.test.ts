@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { summarize, toMarkdown } from "kube-progress";
+import { summarize, toHtml, toJUnit, toMarkdown } from "kube-progress";
 import MarkdownIt from "markdown-it";
 import { SaxesParser } from "saxes";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -111,6 +111,16 @@ test("outside text stays text", async () => {
   expect([...tags].sort()).toEqual(["code", "details", "h3", "h4", "li", "p", "pre", "strong", "summary", "ul"]);
   expect(out.match(/^\s*::[\w-]+/gm)).toEqual(["::error", "::error"]);
   expect(out).toContain("%250A,%0A::set-output");
+});
+
+test("toJUnit and toHtml give the files of --report", async () => {
+  const { read } = await allOutputs(["replay", fixturePath("recorded/apply-failed.jsonl"), "--title", "shop"]);
+  const report = JSON.parse(read("report.json"));
+  expect(toJUnit(report, "shop")).toBe(read("report.xml"));
+  expect(parseXml(toJUnit(report))("testsuite")[0].name).toBe("kube-progress");
+  const dataOf = (html) => JSON.parse(/id="report"[^>]*>(.*?)<\/script>/s.exec(html)[1]);
+  expect(dataOf(read("report.html"))).toMatchObject(dataOf(toHtml(report, "shop")));
+  expect(dataOf(toHtml(report))).toEqual({ title: "kube-progress", report });
 });
 
 test("Markdown stays under 1 MiB", () => {

@@ -6,7 +6,10 @@ export interface QuietOptions {
    * end of the stream. Default: 1000.
    */
   quietMs?: number;
-  /** Runs timers. If given, its clock also stamps the input that has no time of its own. */
+  /**
+   * Runs timers, and dates live input that has no time of its own. Without it, such input gives operations no
+   * `startedAt` or `finishedAt`: pass RxJS's `asyncScheduler` for the wall clock. A replay keeps its log's times.
+   */
   scheduler?: SchedulerLike;
 }
 

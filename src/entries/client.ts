@@ -1,1 +1,2 @@
 export { type FollowOptions, followRun } from "../transport/client/follow-run.js";
+export * from "./common-types.js";

@@ -1,27 +1,35 @@
-export { InputError } from "../core/limits.js";
-export type { Warning } from "../core/warning.js";
+export { InputError, type Limits } from "../core/limits.js";
+export type { DesiredObject } from "../engine/model/state.js";
 export { type HealthOptions, healthOf } from "../kube/health/health-of.js";
 export { compileHealthRules, type HealthRule } from "../kube/health/rules.js";
+export type { Identifier } from "../kube/identity.js";
 export type { Health, HealthRules } from "../kube/kinds/kind.js";
-export { type ApplierEvent, applierEventSchema } from "../mapping/event.js";
+export {
+  type Action,
+  type ActionGroup,
+  type ActionResult,
+  type ApplierEvent,
+  applierEventSchema,
+} from "../mapping/event.js";
+export { toHtml } from "../outputs/files/html.js";
+export { toJUnit } from "../outputs/files/junit.js";
 export { toMarkdown } from "../outputs/files/markdown.js";
 export { toRecording } from "../outputs/recording/write.js";
 export { diffReports } from "../report/diff.js";
 export { toProgrep, toStageReports } from "../report/progrep.js";
 export {
-  type ImageChange,
-  type Operation,
-  type Outcome,
+  type ProgrepOperation,
   type ProgrepReport,
-  type ProgressReport,
   progrepReportSchema,
   progressReportSchema,
-  type Rollout,
+  type StageObject,
+  type StageOperation,
   type StageReports,
   stageReportsSchema,
 } from "../report/schema.js";
-export { type ReportStream, shareReports } from "../report/stream.js";
+export { shareReports } from "../report/stream.js";
 export { type ObjectSummary, type RootCause, type Summary, summarize } from "../report/summary.js";
+export type { Timed } from "../report/times.js";
 export type { Plan } from "../sources/channel/given-plan.js";
 export {
   type FromApplierOptions,
@@ -31,3 +39,5 @@ export {
 } from "../sources/channel/to-progress-reports.js";
 export { type DecodeOptions, decodeApplierLog } from "../sources/log/decode.js";
 export { type ReplayOptions, replayLog } from "../sources/replay/replay-log.js";
+export type { DialectName } from "../tools/index.js";
+export * from "./common-types.js";

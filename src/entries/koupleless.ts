@@ -14,3 +14,4 @@ export {
 } from "../sources/koupleless/schema.js";
 export type { KouplelessOptions } from "../sources/koupleless/to-steps.js";
 export { toKouplelessReports, type WatchKouplelessOptions, watchKoupleless } from "../sources/koupleless/watch.js";
+export * from "./common-types.js";

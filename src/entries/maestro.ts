@@ -11,3 +11,4 @@ export {
 } from "../sources/maestro/schema.js";
 export type { MaestroOptions } from "../sources/maestro/to-steps.js";
 export { toMaestroReports, type WatchMaestroOptions, watchMaestro } from "../sources/maestro/watch.js";
+export * from "./common-types.js";

@@ -1,6 +1,10 @@
+export type { DesiredObject } from "../engine/model/state.js";
 export type { Exit } from "../io/child.js";
 export { type RecordOptions, recordTo } from "../outputs/recording/record-to.js";
+export type { Plan } from "../sources/channel/given-plan.js";
 export { type RunOptions, runApplier } from "../sources/command/run.js";
 export { type ReplayFilesOptions, readPlan, replayFiles } from "../sources/replay/files.js";
 export { checkStatus } from "../sources/status/check.js";
 export type { StatusOptions } from "../sources/status/options.js";
+export type { DialectName } from "../tools/index.js";
+export * from "./common-types.js";

@@ -1,2 +1,3 @@
-export type { RunInfo, RunSummary } from "../report/run.js";
+export type { Annotated, RunInfo, RunSummary } from "../report/run.js";
 export { createReportServer, type ReportServer, type ReportServerOptions } from "../transport/server/server.js";
+export * from "./common-types.js";

@@ -3,14 +3,15 @@ import type { SameType } from "../core/same-type.js";
 import { CORE_KINDS, isClusterScoped } from "./names.js";
 
 /** An object as an applier names it. */
-export interface Identifier {
+export type Identifier = {
+  /** `""` for the core group. */
   group: string;
   kind: string;
   name: string;
   /** `""` at cluster scope; absent where the log does not say. */
-  namespace?: string;
-  version?: string;
-}
+  namespace?: string | undefined;
+  version?: string | undefined;
+};
 
 /** An object as a report names it. A part that the input did not give is `""`. */
 export interface ObjectRef {

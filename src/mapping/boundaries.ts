@@ -1,4 +1,12 @@
-import { ACTION_OF, type Action, type ActionEvent, type ApplierEvent, type EventOf, type Producer } from "./event.js";
+import {
+  ACTION_OF,
+  type Action,
+  type ActionEvent,
+  type ActionGroup,
+  type ApplierEvent,
+  type EventOf,
+  type Producer,
+} from "./event.js";
 import type { Traits, TraitsOf } from "./traits.js";
 
 /** Whether the run has done this work on the event's object already, so that the event must be another run's. */
@@ -22,6 +30,8 @@ export class Boundaries {
   /** The latest group that was marked. `closing`: it is the inventory update that ends a run. */
   #group: { open: boolean; closing: boolean } | undefined;
   readonly #groupNames = new Set<string>();
+  /** The groups that an init event announced, less those that have finished. Undefined if it announced none. */
+  #toFinish: ActionGroup[] | undefined;
   #lastAction: Action | undefined;
   readonly #totalled = new Set<Action>();
   /** The actions that have had events since their last totals. */
@@ -36,7 +46,7 @@ export class Boundaries {
   /** Whether the run's end marker has been seen. kubectl has none, so any line will do. */
   get ended(): boolean {
     const { endMarker } = this.traits;
-    if (endMarker === "inventory") return this.#pastLastGroup;
+    if (endMarker === "inventory") return this.#pastLastGroup || this.#isAllFinished;
     return endMarker === "totals" ? this.isTotalled : endMarker === "none" || this.resultsGiven;
   }
 
@@ -60,6 +70,11 @@ export class Boundaries {
 
   get #pastLastGroup(): boolean {
     return !!this.#group?.closing && !this.#group.open;
+  }
+
+  /** An applier that keeps no inventory has no closing update of one. It is done when all that it announced is. */
+  get #isAllFinished(): boolean {
+    return this.#toFinish?.length === 0 && !this.#group?.open;
   }
 
   hasTotals(action?: Action): boolean {
@@ -156,6 +171,7 @@ export class Boundaries {
     switch (event.type) {
       case "init":
         this.startSeen = true;
+        if (event.actionGroups.length > 0) this.#toFinish = [...event.actionGroups];
         this.destroy ||= event.actionGroups.some(({ action }) => action === "Delete");
         break;
       case "action-group":
@@ -193,5 +209,9 @@ export class Boundaries {
     this.afterError = false;
     this.#group = { open, closing };
     if (groupName) this.#groupNames.add(groupName);
+    const finished = open
+      ? -1
+      : this.#toFinish?.findIndex((it) => (groupName ? it.name === groupName : it.action === action));
+    if (finished !== undefined && finished >= 0) this.#toFinish?.splice(finished, 1);
   }
 }

@@ -1,11 +1,179 @@
+/** The events that every tool's output is read as: their types, and then the schema that checks them. */
 import * as z from "zod";
-import { causeSchema, scopeSchema } from "../report/schema.js";
+import type { SameType } from "../core/same-type.js";
+import type { Identifier, Scope } from "../kube/identity.js";
+import { type Cause, causeSchema, scopeSchema } from "../report/schema.js";
+
+/** An event of a cli-utils applier, of any version from v0.26 on, or the like of one read from a log. */
+export type ApplierEvent = {
+  /** RFC 3339. */
+  time?: string | undefined;
+  /**
+   * Says how the run ends and waits. `cli-utils` has wait events (v0.27 on), `old-kpt` is printer output with no group
+   * markers. The others are `config-sync`, `kubectl` and `helm`. Absent for a channel of unknown age, or your own.
+   */
+  producer?: string | undefined;
+} & (
+  | {
+      /** Begins a run, and announces all that it will do. */
+      type: "init";
+      actionGroups: ActionGroup[];
+    }
+  | {
+      /** A group begins or ends. */
+      type: "action-group";
+      groupName?: string | undefined;
+      action: Action;
+      status: "Started" | "Finished";
+    }
+  | {
+      /** An object was applied, or was not. */
+      type: "apply";
+      groupName?: string | undefined;
+      identifier: Identifier;
+      operation: ActionResult | "ApplyUnspecified" | "ServersideApplied" | "Created" | "Unchanged" | "Configured";
+      error?: string | undefined;
+      /** kubectl's verb, if that is not `apply` or `create`: `replace`, `scale`, `set image`, `rollout undo`. */
+      verb?: string | undefined;
+    }
+  | {
+      /** An object that is no longer wanted was deleted, or was not. */
+      type: "prune";
+      groupName?: string | undefined;
+      identifier: Identifier;
+      operation: ActionResult | "PruneUnspecified" | "Pruned" | "PruneSkipped";
+      error?: string | undefined;
+      /** Why it was skipped. */
+      reason?: string | undefined;
+    }
+  | {
+      /** The same in a teardown. */
+      type: "delete";
+      groupName?: string | undefined;
+      identifier: Identifier;
+      operation: ActionResult | "DeleteUnspecified" | "Deleted" | "DeleteSkipped";
+      error?: string | undefined;
+      reason?: string | undefined;
+    }
+  | {
+      /** The wait for an object began or ended. */
+      type: "wait";
+      groupName?: string | undefined;
+      identifier: Identifier;
+      operation: ActionResult | "Reconciled" | "Timeout";
+      error?: string | undefined;
+      message?: string | undefined;
+      /** For `kubectl wait`: `wait`, with its `--for` if that is known. */
+      verb?: string | undefined;
+    }
+  | {
+      /** News of an object, which becomes the message of its wait. */
+      type: "status";
+      groupName?: string | undefined;
+      identifier: Identifier;
+      /** As kstatus says it: `Current`, `InProgress`, `Failed`, `NotFound`. */
+      status: string;
+      error?: string | undefined;
+      message?: string | undefined;
+      /** Why it is stuck, where the event carries the object with its ReplicaSets and pods. */
+      cause?: Cause | undefined;
+    }
+  | {
+      /** Objects were refused before the run began. */
+      type: "validation";
+      identifiers: Identifier[];
+      error: string;
+    }
+  | {
+      /** A failure that belongs to no one object. */
+      type: "error";
+      error: string;
+      /** False if more of the run may follow. */
+      fatal?: boolean | undefined;
+      /** It is only a warning if the script goes on, which could not be waited for. */
+      provisional?: boolean | undefined;
+      /** The objects that a wait ran out of time for. */
+      timedOut?: { identifier: Identifier; message: string }[] | undefined;
+    }
+  | {
+      /** What Helm says of a release. Its steps are in docs/helm.md. */
+      type: "release";
+      step: "begin" | "plan" | "hook" | "applying" | "object" | "waiting" | "ready" | "failing" | "failed" | "done";
+      verb?: "install" | "upgrade" | "rollback" | "uninstall" | undefined;
+      name?: string | undefined;
+      namespace?: string | undefined;
+      revision?: number | undefined;
+      dryRun?: boolean | undefined;
+      identifier?: Identifier | undefined;
+      operation?: "Created" | "Configured" | "Successful" | "Unchanged" | "Deleted" | "Skipped" | undefined;
+      message?: string | undefined;
+      error?: string | undefined;
+      /** The release's objects in the order of their work, from its record. */
+      stages?: { name: string; identifiers: Identifier[] }[] | undefined;
+    }
+  // No channel has the rest. They carry what a log or a process says around the events.
+  | {
+      /** A banner that only the beginning of a run has. */
+      type: "start";
+      dryRun?: boolean | undefined;
+      destroy?: boolean | undefined;
+    }
+  | {
+      /** The command that the events from here on are of, as a shell echoed it. Its `time` is when it began. */
+      type: "command";
+      /** Absent if that is not known. */
+      command?: { tool: string; verb: string; targets?: string[] | undefined } | undefined;
+      scope?: Scope | undefined;
+      dryRun?: boolean | undefined;
+    }
+  | {
+      /** An error that the script tolerated, or that seems to be another program's. */
+      type: "warning";
+      message: string;
+    }
+  | {
+      /** The applier's own count of failure events so far. */
+      type: "totals";
+      action: Action;
+      failures: number;
+    }
+  | {
+      /** One of Config Sync's closing lines. */
+      type: "results";
+      action: "Apply" | "Delete";
+      phase: "Actuations" | "Reconciles";
+      results: { identifier: Identifier; operation: "Successful" | "Skipped" | "Failed" | "Timeout" }[];
+    }
+  | {
+      /** An event was there but could not be read, so the run cannot be vouched for. */
+      type: "malformed";
+      message?: string | undefined;
+    }
+  | {
+      /** The applier's process ended. */
+      type: "exit";
+      code: number | null;
+      signal: string | null;
+    }
+);
+
+/** What a group of a run does. `Inventory` updates kpt's list of what it applied. */
+export type Action = "Apply" | "Prune" | "Delete" | "Wait" | "Inventory";
+
+/** One stage of a run, such as `apply-0`, with the objects that it acts on or waits for. */
+export type ActionGroup = { name: string; action: Action; identifiers: Identifier[] };
+
+/** How the work on an object went, in the words that cli-utils has had for every action since v0.30. */
+export type ActionResult = "Pending" | "Successful" | "Skipped" | "Failed";
+
+export type EventOf<Type extends ApplierEvent["type"]> = Extract<ApplierEvent, { type: Type }>;
+export type ActionEvent = EventOf<"apply" | "prune" | "delete">;
+export type Producer = ApplierEvent["producer"];
 
 const identifier = z.object({
   group: z.string(),
   kind: z.string(),
   name: z.string(),
-  /** `""` at cluster scope; absent where the log does not say. */
   namespace: z.string().optional(),
   version: z.string().optional(),
 });
@@ -13,16 +181,11 @@ const action = z.enum(["Apply", "Prune", "Delete", "Wait", "Inventory"]);
 const actionGroup = z.object({ name: z.string(), action, identifiers: z.array(identifier) });
 
 const common = {
-  /** RFC 3339. */
   time: z.string().optional(),
-  /**
-   * Says how the run ends and waits. `cli-utils` has wait events (v0.27 on), `old-kpt` is printer output with no group
-   * markers. The others are `config-sync`, `kubectl` and `helm`. Absent for a cli-utils channel of unknown age.
-   */
   producer: z.string().optional(),
 };
 const onObject = { ...common, groupName: z.string().optional(), identifier, error: z.string().optional() };
-/** The results that cli-utils v0.30 gave to all three actions, in place of their own enums, in Go's order. */
+/** Each {@link ActionResult}, in the order of Go's enum. */
 export const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
 
 /** Checks an {@link ApplierEvent}. */
@@ -32,11 +195,8 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     type: z.literal("error"),
     ...common,
     error: z.string(),
-    /** False if more of the run may follow. */
     fatal: z.boolean().optional(),
-    /** It is only a warning if the script goes on, which could not be waited for. */
     provisional: z.boolean().optional(),
-    /** The objects that a wait ran out of time for. */
     timedOut: z.array(z.object({ identifier, message: z.string() })).optional(),
   }),
   z.object({
@@ -50,7 +210,6 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     type: z.literal("apply"),
     ...onObject,
     operation: z.enum(["ApplyUnspecified", "ServersideApplied", "Created", "Unchanged", "Configured", ...RESULTS]),
-    /** kubectl's verb, if that is not `apply` or `create`: `replace`, `scale`, `set image`, `rollout undo`. */
     verb: z.string().optional(),
   }),
   z.object({
@@ -58,7 +217,6 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     ...onObject,
     status: z.string(),
     message: z.string().optional(),
-    /** Why it is stuck, where the event carries the object with its ReplicaSets and pods. */
     cause: causeSchema.optional(),
   }),
   z.object({
@@ -78,12 +236,9 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     ...onObject,
     operation: z.enum(["Reconciled", "Timeout", ...RESULTS]),
     message: z.string().optional(),
-    /** For `kubectl wait`: `wait`, with its `--for` if that is known. */
     verb: z.string().optional(),
   }),
   z.object({ type: z.literal("validation"), ...common, identifiers: z.array(identifier), error: z.string() }),
-
-  /** What Helm says of a release. Its steps are in docs/helm.md. */
   z.object({
     type: z.literal("release"),
     ...common,
@@ -97,15 +252,9 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     operation: z.enum(["Created", "Configured", "Successful", "Unchanged", "Deleted", "Skipped"]).optional(),
     message: z.string().optional(),
     error: z.string().optional(),
-    /** The release's objects in the order of their work, from its record. */
     stages: z.array(z.object({ name: z.string(), identifiers: z.array(identifier) })).optional(),
   }),
-
-  // No channel has the rest. They carry what a log or a process says around the events.
-
-  /** A banner that only the beginning of a run has. */
   z.object({ type: z.literal("start"), ...common, dryRun: z.boolean().optional(), destroy: z.boolean().optional() }),
-  /** The command that the events from here on are of, as a shell echoed it. Without `command`, that is not known. */
   z.object({
     type: z.literal("command"),
     ...common,
@@ -123,7 +272,6 @@ export const applierEventSchema = z.discriminatedUnion("type", [
   }),
   /** The applier's own count of failure events so far. */
   z.object({ type: z.literal("totals"), ...common, action, failures: z.int().nonnegative() }),
-  /** One of Config Sync's closing lines. */
   z.object({
     type: z.literal("results"),
     ...common,
@@ -131,20 +279,11 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     phase: z.enum(["Actuations", "Reconciles"]),
     results: z.array(z.object({ identifier, operation: z.enum(["Successful", "Skipped", "Failed", "Timeout"]) })),
   }),
-  /** An event was there but could not be read, so the run cannot be vouched for. */
   z.object({ type: z.literal("malformed"), ...common, message: z.string().optional() }),
-  /** The applier's process ended. */
   z.object({ type: z.literal("exit"), ...common, code: z.int().nullable(), signal: z.string().nullable() }),
 ]);
 
-/** An event of a cli-utils applier, of any version from v0.26 on, or the like of one read from a log. */
-export type ApplierEvent = z.infer<typeof applierEventSchema>;
-
-export type EventOf<Type extends ApplierEvent["type"]> = Extract<ApplierEvent, { type: Type }>;
-export type ActionEvent = EventOf<"apply" | "prune" | "delete">;
-export type Action = z.infer<typeof action>;
-export type ActionGroup = z.infer<typeof actionGroup>;
-export type Producer = ApplierEvent["producer"];
+true satisfies SameType<ApplierEvent, z.infer<typeof applierEventSchema>>;
 
 /** In the order of Go's enum. */
 export const ACTIONS = action.options;

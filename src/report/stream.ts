@@ -1,19 +1,25 @@
 import { type Observable, ReplaySubject, share } from "rxjs";
 import type { ProgressReport } from "./schema.js";
 
-/** Reports that any number of readers can subscribe to, or read with `for await`. */
+/**
+ * Reports that can be subscribed to, or read with `for await`. A subscriber gets each one. A loop that falls behind
+ * skips to the newest, holds up nobody, and always gets the final one.
+ */
 export type ReportStream = Observable<ProgressReport> & AsyncIterable<ProgressReport>;
 
 /**
- * Shares one subscription to the source. A late subscriber gets the latest report at once. A `for await` reader that
- * falls behind skips to the newest report, holds up nobody, and always gets the final one. The source is released
- * when the last reader leaves.
+ * Shares one subscription to the source. A late subscriber gets the latest report at once. The source is released
+ * when the last reader leaves, as `firstValueFrom` does, and a reader who comes after that subscribes to it anew.
  */
 export function shareReports(source: Observable<ProgressReport>): ReportStream {
-  const shared = source.pipe(
-    share({ connector: () => new ReplaySubject(1), resetOnComplete: false, resetOnError: false }),
+  return toStream(
+    source.pipe(share({ connector: () => new ReplaySubject(1), resetOnComplete: false, resetOnError: false })),
   );
-  return Object.assign(shared, { [Symbol.asyncIterator]: () => latest(shared) });
+}
+
+/** Lets `for await` read the reports. It changes the Observable that it is given. */
+export function toStream(reports: Observable<ProgressReport>): ReportStream {
+  return Object.assign(reports, { [Symbol.asyncIterator]: () => latest(reports) });
 }
 
 async function* latest(reports: Observable<ProgressReport>): AsyncGenerator<ProgressReport, void> {

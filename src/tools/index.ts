@@ -1,4 +1,5 @@
 import { InputError } from "../core/limits.js";
+import type { SameType } from "../core/same-type.js";
 import type { Producers } from "../mapping/traits.js";
 import { CHANNEL, cliUtils } from "./cli-utils/tool.js";
 import { configSync } from "./config-sync/tool.js";
@@ -18,7 +19,10 @@ export const TOOLS: readonly Tool[] = LIST;
 type KeysOf<Union> = Union extends unknown ? keyof Union : never;
 
 /** The name of a syntax that appliers write. */
-export type DialectName = KeysOf<(typeof LIST)[number]["dialects"]>;
+export type DialectName =
+  "kubectl" | "helm" | "kpt-json" | "kpt-text" | "kpt-table" | "go-json" | "go-string" | "config-sync";
+
+true satisfies SameType<DialectName, KeysOf<(typeof LIST)[number]["dialects"]>>;
 
 export const DIALECTS: ReadonlyMap<string, Dialect> = new Map(TOOLS.flatMap((it) => Object.entries(it.dialects)));
 

@@ -4,8 +4,11 @@ import { pageDocument } from "../../transport/server/document.js";
 /** The bundle of `src/outputs/page/file.tsx`, put in by the build. */
 declare const FILE_SCRIPT: string;
 
-/** The run's page as one file that needs no network. Without `notes`, it shows those that follow from the report. */
-export function toHtml(report: ProgressReport, title: string, notes?: readonly string[]): string {
+/**
+ * A report as one HTML page that needs no network: the verdict, root causes and timeline, under `title`. `notes` replace
+ * the closing notes that follow from the report.
+ */
+export function toHtml(report: ProgressReport, title = "kube-progress", notes?: readonly string[]): string {
   // With no `<` in it, the JSON cannot end its element or open a comment.
   const data = JSON.stringify({ title, report, notes }).replaceAll("<", "\\u003c");
   const body = `<noscript>This report needs JavaScript.</noscript>

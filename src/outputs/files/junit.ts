@@ -19,9 +19,9 @@ interface Case {
 
 /**
  * A report as JUnit XML, with a test case for each object and each error. A root cause is a `failure`, work that was left
- * unfinished an `error`, and work that was blocked or skipped is `skipped`.
+ * unfinished an `error`, and work that was blocked or skipped is `skipped`. `title` names the test suite.
  */
-export function toJUnit(report: ProgressReport, title: string): string {
+export function toJUnit(report: ProgressReport, title = "kube-progress"): string {
   const summary = summarize(report);
   const { outcome, contexts, objects, causes, warnings, startedAt, durationMs = 0 } = summary;
   const failure = (cause: RootCause): Case["results"][number] => [

@@ -24,7 +24,7 @@ export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOpt
  * malformed event goes to `onWarning`, and leaves a `malformed` event so that the run cannot end Succeeded. Errors
  * with an {@link InputError} on binary input or past a limit.
  */
-export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<Chunk, ApplierEvent> {
+export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<string | Uint8Array, ApplierEvent> {
   return (chunks) => defer(() => chunks.pipe(toUnmappedEvents(options)));
 }
 

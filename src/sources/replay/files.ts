@@ -7,10 +7,11 @@ import { readText } from "../../io/log/lines.js";
 import { describeSystemError } from "../../io/system.js";
 import { KUSTOMIZATION_FILES, readFolder } from "../../plans/folder.js";
 import type { ProgressReport } from "../../report/schema.js";
+import { type ReportStream, toStream } from "../../report/stream.js";
+import type { DialectName } from "../../tools/index.js";
 import type { FormatOptions, LogFormat } from "../capture/log-format.js";
 import type { Plan } from "../channel/given-plan.js";
 import { kouplelessFormat } from "../koupleless/capture.js";
-import type { DecodeOptions } from "../log/decode.js";
 import { maestroFormat } from "../maestro/capture.js";
 import { recordingFormat } from "../recording/read.js";
 import { type Log, type ReplayOptions, replayLogs } from "./replay-log.js";
@@ -20,17 +21,16 @@ export const FILE_FORMATS: readonly LogFormat[] = [recordingFormat, maestroForma
 /** Options of {@link replayFiles}. */
 export interface ReplayFilesOptions extends Omit<ReplayOptions, "format">, Pick<FormatOptions, "only"> {
   /** Read this format only. Default: each file is recognised by its content. */
-  format?: DecodeOptions["format"] | "recording" | "maestro" | "koupleless";
-  /** Stops reading, and ends a run that has no verdict yet as cut short. */
-  signal?: AbortSignal;
+  format?: DialectName | "recording" | "maestro" | "koupleless";
 }
 
 /**
  * Replays files as consecutive plans, without holding them in memory. `-` is standard input, which, like any pipe, is
- * read as it comes. Errors with an {@link InputError} if a file cannot be read or nothing in it is recognised.
+ * read as it comes. Errors with an {@link InputError} if a file cannot be read, or holds no applier output; for the
+ * latter, `replayLog` gives an Incomplete report instead. Operations have times only if the files have them.
  */
-export function replayFiles(paths: readonly string[], options: ReplayFilesOptions = {}): Observable<ProgressReport> {
-  return defer(() => replayLogs(logsAt(paths, options), FILE_FORMATS, options));
+export function replayFiles(paths: readonly string[], options: ReplayFilesOptions = {}): ReportStream {
+  return toStream(defer(() => replayLogs(logsAt(paths, options), FILE_FORMATS, options)));
 }
 
 /** As {@link replayFiles}, for a reader of the last report: it saves making those that have no verdict. */

@@ -5,6 +5,7 @@ import { cutShort, DOUBTS } from "../../engine/model/change.js";
 import { toReports } from "../../engine/to-reports.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import type { ProgressReport } from "../../report/schema.js";
+import { type ReportStream, toStream } from "../../report/stream.js";
 import type { LogFormat } from "../capture/log-format.js";
 import { readForecast } from "../channel/given-plan.js";
 import type { ProgressOptions } from "../channel/to-progress-reports.js";
@@ -18,6 +19,8 @@ import { NEXT_LOG, readLog } from "./read-log.js";
 export interface ReplayOptions extends ProgressOptions, DecodeOptions {
   /** Paces the reports by the log's own clock, this many times as fast. Default: no pacing. */
   speed?: number;
+  /** Stops the replay. If any of the input was left, the final report is Incomplete. */
+  signal?: AbortSignal;
 }
 
 /** One input of a replay. */
@@ -30,23 +33,33 @@ export interface Log {
 }
 
 /**
- * Replays a whole log, or a recording, in any known format. The first report lists the whole plan. Synchronous unless
- * `speed` is given. A log in which nothing is recognised gives a warning and an Incomplete report.
+ * Replays a whole log, or a recording, in any known format. The first report lists the whole plan, and each reader gets
+ * a replay of its own. It is synchronous unless `speed` is given, so a `for await` loop then gets only the final report.
+ *
+ * A log with no applier output does not throw, as it does in `replayFiles`: it gives an Incomplete report, whose warning
+ * says so. Operations have times only if the log has them.
  */
-export function replayLog(log: string | Uint8Array, options: ReplayOptions = {}): Observable<ProgressReport> {
+export function replayLog(log: string | Uint8Array, options: ReplayOptions = {}): ReportStream {
   const { onWarning } = options;
   const onUnrecognised = (message: string): void => onWarning?.({ message });
-  return replayLogs([{ chunks: of(log), live: false, onWarning, onUnrecognised }], [recordingFormat], options);
+  const logs = [{ chunks: of(log), live: false, onWarning, onUnrecognised }];
+  return toStream(replayLogs(logs, [recordingFormat], { ...options, stopsAtOnce: true }));
+}
+
+interface LogsOptions extends Omit<ReplayOptions, "format"> {
+  format?: string;
+  /** Whether an abort also drops what has been read and not yet reported. Default: only if the replay is paced. */
+  stopsAtOnce?: boolean;
 }
 
 /** Replays logs as consecutive plans. */
 export function replayLogs(
   logs: readonly Log[],
   formats: readonly LogFormat[],
-  options: Omit<ReplayOptions, "format"> & { format?: string; signal?: AbortSignal },
+  options: LogsOptions,
   verdictsOnly = false,
 ): Observable<ProgressReport> {
-  const { speed, scheduler } = options;
+  const { speed, scheduler, stopsAtOnce = speed !== undefined } = options;
   return defer(() => {
     const forecast = readForecast(options.plan, options);
     const steps = logs.map(({ chunks, live, onWarning, onUnrecognised }, i) => {
@@ -67,8 +80,7 @@ export function replayLogs(
     const cutOff = defer(() => (options.signal?.aborted && unread ? of(cutShort(DOUBTS.stopped)) : EMPTY));
     return concat(...steps).pipe(
       pace(speed, scheduler),
-      // Without pacing, each log ends by itself at an abort, once it has passed on what it holds.
-      takeUntil(aborted(speed === undefined ? undefined : options.signal)),
+      takeUntil(aborted(stopsAtOnce ? options.signal : undefined)),
       concatWith(cutOff),
       toReports(options, verdictsOnly),
     );

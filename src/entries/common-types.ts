@@ -1,0 +1,15 @@
+/** The types that every entry exports, so that a program can name a report and its parts from the one that it uses. */
+export type { Warning } from "../core/warning.js";
+export type { Scope } from "../kube/identity.js";
+export type {
+  Category,
+  Cause,
+  Counts,
+  Operation,
+  OperationType,
+  Outcome,
+  ProgressReport,
+  Reason,
+  Status,
+} from "../report/schema.js";
+export type { ReportStream } from "../report/stream.js";
