@@ -18,7 +18,8 @@ const EXPORTS = {
   },
   node: {
     values: "checkStatus readPlan recordTo replayFiles runApplier",
-    types: "DesiredObject DialectName Exit Plan RecordOptions ReplayFilesOptions RunOptions StatusOptions",
+    types:
+      "DesiredObject DialectName Exit Health HealthRules Plan RecordOptions ReplayFilesOptions RunOptions StatusOptions",
   },
   server: { values: "createReportServer", types: "Annotated ReportServer ReportServerOptions RunInfo RunSummary" },
   client: { values: "followRun", types: "FollowOptions" },
@@ -36,7 +37,7 @@ const EXPORTS = {
   },
 };
 const COMMON_TYPES =
-  "Category Cause Counts Operation OperationType Outcome ProgressReport Reason ReportStream Scope Status Warning";
+  "Category Cause Counts ImageChange Operation OperationType Outcome ProgressReport Reason ReportStream Rollout Scope Status Warning";
 
 const require = createRequire(join(ROOT, "package.json"));
 

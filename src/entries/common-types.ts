@@ -5,11 +5,13 @@ export type {
   Category,
   Cause,
   Counts,
+  ImageChange,
   Operation,
   OperationType,
   Outcome,
   ProgressReport,
   Reason,
+  Rollout,
   Status,
 } from "../report/schema.js";
 export type { ReportStream } from "../report/stream.js";

@@ -10,9 +10,9 @@ export type ApplierEvent = {
   time?: string | undefined;
   /**
    * Says how the run ends and waits. `cli-utils` has wait events (v0.27 on), `old-kpt` is printer output with no group
-   * markers. The others are `config-sync`, `kubectl` and `helm`. Absent for a channel of unknown age, or your own.
+   * markers. Absent for a channel of unknown age, or your own.
    */
-  producer?: string | undefined;
+  producer?: "cli-utils" | "old-kpt" | "config-sync" | "kubectl" | "helm" | undefined;
 } & (
   | {
       /** Begins a run, and announces all that it will do. */
@@ -130,6 +130,8 @@ export type ApplierEvent = {
       /** An error that the script tolerated, or that seems to be another program's. */
       type: "warning";
       message: string;
+      /** The deploy may have died of it, so the outcome cannot be Succeeded unless another run follows. */
+      doubt?: boolean | undefined;
     }
   | {
       /** The applier's own count of failure events so far. */
@@ -182,7 +184,7 @@ const actionGroup = z.object({ name: z.string(), action, identifiers: z.array(id
 
 const common = {
   time: z.string().optional(),
-  producer: z.string().optional(),
+  producer: z.enum(["cli-utils", "old-kpt", "config-sync", "kubectl", "helm"]).optional(),
 };
 const onObject = { ...common, groupName: z.string().optional(), identifier, error: z.string().optional() };
 /** Each {@link ActionResult}, in the order of Go's enum. */
@@ -262,15 +264,12 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     scope: scopeSchema.optional(),
     dryRun: z.boolean().optional(),
   }),
-  /** An error that the script tolerated, or that seems to be another program's. */
   z.object({
     type: z.literal("warning"),
     ...common,
     message: z.string(),
-    /** The deploy may have died of it, so the outcome cannot be Succeeded unless another run follows. */
     doubt: z.boolean().optional(),
   }),
-  /** The applier's own count of failure events so far. */
   z.object({ type: z.literal("totals"), ...common, action, failures: z.int().nonnegative() }),
   z.object({
     type: z.literal("results"),

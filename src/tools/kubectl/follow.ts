@@ -11,7 +11,7 @@ import type { Call } from "../contract/driver.js";
 import { isReticent } from "./operands.js";
 import { CHANGING, waitVerbOf } from "./syntax.js";
 
-const producer = "kubectl";
+const producer = "kubectl" as const;
 const keyOf = (it: Identifier): string => nameKey(refOf(it));
 
 /** Gives each event its object's namespace: that of its manifest, or else `usual`. Namesakes come in the order given. */

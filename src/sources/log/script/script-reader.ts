@@ -71,7 +71,8 @@ export class ScriptReader {
     }
     const [direct] = this.#script.suspects;
     // A tool that marks no runs prints nothing when it has nothing to do.
-    if (direct?.acts && PRODUCERS.traitsOf(direct.tool).appliesFiles) this.#present = direct.tool;
+    const producer = direct?.tool as Producer;
+    if (direct?.acts && PRODUCERS.traitsOf(producer).appliesFiles) this.#present = producer;
   }
 
   get suspects(): readonly Suspect[] {
