@@ -1,11 +1,12 @@
 /** The page of `serve`, left open while things fail around it. */
-import { expect, test } from "vitest";
+import { existsSync } from "node:fs";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { cli, SOON } from "../support/cli.js";
-import { proxy } from "../support/http.js";
+import { getJson, proxy } from "../support/http.js";
 import { startBroker } from "./support/broker.js";
-import { SCREENS, visit } from "./support/browser.js";
+import { browser, SCREENS, visit } from "./support/browser.js";
 import { freePort } from "./support/processes.js";
-import { endedRuns, publish, retain, startHalfway, startServe } from "./support/team.js";
+import { endedRuns, FINAL, publish, retain, shows, startHalfway, startServe, writeOnly } from "./support/team.js";
 
 test("while the broker is down nothing is Running, and the page says why", async () => {
   const broker = await startBroker();
@@ -33,6 +34,156 @@ test("a run that was given up for dead, and comes back with its verdict, shows t
   await expect.poll(() => running.out, SOON).toContain("Succeeded");
   link.mend();
   await text("nav .state, [role=status]").toBe("Succeeded\nSucceeded");
+});
+
+const persistent = () => "allow_anonymous true\npersistence true";
+const statesOf = async (at) => (await getJson(`${at}/api/runs`)).map(({ title, outcome }) => `${title} ${outcome}`);
+const isCurrent = (at) => expect.poll(async () => (await getJson(`${at}/api/status`)).current, SOON).toBe(true);
+
+test.each(["the publisher's link", "the broker and serve"])(
+  "an open run is followed to its verdict after an outage of %s that no list showed",
+  async (outage) => {
+    const [broker, port] = [await startBroker(persistent), `${await freePort()}`];
+    const [server, link] = [await startServe(broker.url, "--port", port), await proxy(broker.port)];
+    const running = await startHalfway(`mqtt://127.0.0.1:${link.port}`, server.at);
+    const { page, text } = await visit(server.at, "/#run=a");
+    await text(".figures").toContain("objects");
+    // As if the outage fell between two of the page's requests for the list.
+    const json = await getJson(`${server.at}/api/runs`);
+    await page.route("**/api/runs?*", (route) => route.fulfill({ json }));
+    link.cut();
+    if (outage === "the broker and serve") {
+      await Promise.all([broker.stop("SIGTERM"), server.stop()]);
+      await broker.start();
+      await startServe(broker.url, "--port", port);
+    }
+    await text("[role=status]").toBe("Incomplete");
+    link.mend();
+    await shows(server.at, "a", { outcome: "Running" });
+    await page.unrouteAll();
+    await text("nav .state, [role=status]").toBe("Running\nRunning");
+    running.finish();
+    await text("nav .state, [role=status]").toBe("Succeeded\nSucceeded");
+  },
+);
+
+test("a dead run stays dead when a broker crashes, and comes back with an older heartbeat", async () => {
+  const broker = await startBroker(persistent);
+  const { at } = await startServe(broker.url);
+  const running = await startHalfway(broker.url, at);
+  broker.stop.signal("SIGUSR1");
+  await expect.poll(() => existsSync(broker.file("mosquitto.db")), SOON).toBe(true);
+  running.child.kill("SIGKILL");
+  const { text } = await visit(at);
+  await text("nav .state, [role=status]").toBe("Incomplete\nIncomplete");
+  await broker.stop();
+  await text("[role=alert]").toContain("not current");
+  await broker.start();
+  await isCurrent(at);
+  expect(await statesOf(at)).toEqual(["halfway Incomplete"]);
+  await text("nav .state, [role=status], [role=alert]").toBe("Incomplete\nIncomplete");
+});
+
+test.each([
+  ["dies", (first) => first.child.kill("SIGKILL")],
+  ["ends", (first) => first.finish()],
+])("a dead retry is dead to a new serve, although the first attempt %s after it", async (_, end) => {
+  const broker = await startBroker(writeOnly);
+  const [url, early] = [broker.url.replace("//", "//ci:ci@"), await startServe(broker.url)];
+  const first = await startHalfway(url, early.at, "first");
+  const retry = await startHalfway(url, early.at, "retry");
+  await (await visit(early.at)).text("h1, [role=status]").toBe("retry\nRunning");
+  retry.child.kill("SIGKILL");
+  await shows(early.at, "a", { outcome: "Incomplete" });
+  end(first);
+  await first.done;
+  const { at } = await startServe(broker.url);
+  await (await visit(at)).text("h1, [role=status]").toBe("retry\nIncomplete");
+});
+
+describe("a search of the runs", () => {
+  /** The page, with the run `web` open. By age alone, the runs that only have "db" among their letters come first. */
+  async function openFleet() {
+    const broker = await startBroker();
+    const runs = Object.entries({
+      old: "deploy db",
+      mid: "deploy mongodb",
+      web: "deploy web",
+      "0101-4db9": "deploy cache",
+    });
+    await retain(
+      broker.url,
+      runs.map(([id, title], i) => [`${id}/report`, { ...FINAL, title, startedAt: new Date(1e12 + i) }]),
+    );
+    const server = await startServe(broker.url);
+    const visited = await visit(server.at, "/#run=web");
+    await visited.text(".figures").toContain("objects ready");
+    return { ...visited, broker, server, search: (words) => visited.page.getByLabel("Find a run").fill(words) };
+  }
+
+  test("lists only matches, whole words of the title first, and leaves the open run open", async () => {
+    const { search, text } = await openFleet();
+    await search("db");
+    await text("nav strong").toBe("deploy db\ndeploy mongodb\ndeploy cache");
+    await search("nothing");
+    await text("nav strong, nav header .meta, h1").toBe("No run matches.\ndeploy web");
+  });
+
+  test("is answered, and marked as not current, while the broker or serve is down", async () => {
+    const { search, text, broker, server } = await openFleet();
+    await broker.stop();
+    await text("[role=alert]").toMatch(/the broker at .* is out of reach/);
+    await search("nothing");
+    await text("nav strong, nav header .meta").toBe("This list is not current.\nNo run matches.");
+    await search("deploy");
+    await text("nav strong").toMatch(/^(?:deploy \w+\n?){4}$/);
+    await server.stop();
+    await text("[role=alert]").toContain("The server cannot be reached");
+    await search("cache");
+    await text("nav strong, nav header .meta, h1").toBe("This list is not current.\ndeploy cache\ndeploy web");
+  });
+
+  test("blames a broker that hangs, and not the server", async () => {
+    const { page, text, broker, server } = await openFleet();
+    broker.stop.signal("SIGSTOP");
+    await page.goto(`${server.at}/#run=unheard-of`);
+    await page.getByRole("alert").waitFor();
+    expect(await page.getByRole("alert").innerText()).toContain("the broker does not answer");
+    broker.stop.signal("SIGCONT");
+    await text("main").toBe("This run is not on the server.");
+  });
+});
+
+test("a token is typed once for all tabs, and is gone with the browser's session", async () => {
+  const { url } = await startBroker();
+  await publish(url, "install", "a");
+  const { at } = await startServe(url, "--token", "s3cret");
+  const openBrowser = async (storageState) => {
+    const context = await browser.newContext({ storageState });
+    onTestFinished(() => context.close());
+    return context;
+  };
+  const context = await openBrowser();
+  const first = await visit(at, "/#run=a", { context });
+  await first.page.locator("input[name=token]:focus").waitFor();
+  await first.page.keyboard.type("s3cret\n");
+  await first.text(".figures").toContain("objects ready");
+  await first.page.close();
+  await (await visit(at, "/#token=wrong", { context })).text("[role=alert]").toBe("That token is wrong.");
+  const second = await visit(at, "/#run=a", { context });
+  await second.text("[role=status]").toBe("Succeeded");
+
+  const { cookies, origins } = await context.storageState();
+  expect(JSON.stringify([cookies, origins, second.page.url()])).not.toMatch(/s3cret|czNjcmV0/);
+  const restarted = await openBrowser({ origins, cookies: cookies.filter(({ expires }) => expires !== -1) });
+  await (await visit(at, "/#run=a", { context: restarted })).text("form").toMatch(/needs a token\s+Open$/);
+});
+
+test("a published run's page has the notes that its terminal printed", async () => {
+  const { url } = await startBroker();
+  await cli(["run", "--publish", url, "--", "echo", "deployment.apps/web created"]);
+  const { text } = await visit((await startServe(url)).at);
+  await text("[role=note]").toContain("readiness was not checked");
 });
 
 test("a broker that refuses is not an empty one", async () => {

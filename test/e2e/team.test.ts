@@ -12,7 +12,17 @@ import { getJson, proxy } from "../support/http.js";
 import { finalOf, fixture, observe } from "../support/reports.js";
 import { startBroker } from "./support/broker.js";
 import { exec, freePort } from "./support/processes.js";
-import { endedRuns, FINAL, publish, RUNNING, retain, shows, startHalfway, startServe } from "./support/team.js";
+import {
+  endedRuns,
+  FINAL,
+  publish,
+  RUNNING,
+  retain,
+  shows,
+  startHalfway,
+  startServe,
+  writeOnly,
+} from "./support/team.js";
 
 const isCurrent = (at, current = true) =>
   vi.waitFor(
@@ -61,12 +71,6 @@ test.each([
 });
 
 describe("of two attempts under one id", () => {
-  const writeOnly = (file) => {
-    exec("mosquitto_passwd", ["-c", "-b", file("passwords"), "ci", "ci"]);
-    const rights = file("acl", "topic read kube-progress/#\nuser ci\ntopic write kube-progress/#\n");
-    return `allow_anonymous true\npassword_file ${file("passwords")}\nacl_file ${rights}`;
-  };
-
   test.each([
     ["can", undefined, ""],
     ["cannot", writeOnly, "ci:ci@"],

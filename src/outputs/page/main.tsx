@@ -2,10 +2,11 @@ import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { RunSummary } from "../../report/run.js";
 import { isFollowing, navigate, useAddress } from "./address.js";
-import { useRuns, withEnded } from "./api.js";
+import { useRuns, withEnded } from "./listing.js";
 import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
-import { currentToken, TokenForm } from "./token.js";
+import { TokenForm } from "./token-form.js";
+import { currentToken } from "./token-store.js";
 import { outcomeLabel } from "./verdict.js";
 
 const PAGE = 100;

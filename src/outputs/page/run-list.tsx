@@ -3,8 +3,8 @@ import { useEffect, useRef } from "preact/hooks";
 import type { RunSummary } from "../../report/run.js";
 import { OUTCOMES } from "../../report/vocabulary.js";
 import { hrefOf, navigate, useAddress } from "./address.js";
-import type { Listing } from "./api.js";
 import { Bar, operationShares } from "./bar.js";
+import type { Listing } from "./listing.js";
 import { outcomeLabel } from "./verdict.js";
 
 const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
@@ -22,7 +22,10 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
     const entry = shown && list.current?.querySelector("[aria-current]");
     if (entry) entry.scrollIntoView({ block: "nearest", inline: "nearest" });
   }, [shown]);
-  const entries = linked && linked.id === shown && !runs.some(({ id }) => id === shown) ? [...runs, linked] : runs;
+  const searching = !!(q || outcome);
+  // The open run is listed even if it is too old for the first page, but not among the results of a search.
+  const isUnlisted = linked && linked.id === shown && !runs.some(({ id }) => id === shown);
+  const entries = isUnlisted && !searching ? [...runs, linked] : runs;
 
   return (
     <nav aria-label="Runs">
@@ -50,13 +53,15 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
         </label>
         {total > runs.length && (
           <p class="meta">
-            The newest {runs.length} of {total.toLocaleString()}
+            The {q ? "first" : "newest"} {runs.length} of {total.toLocaleString()}
             <button type="button" onClick={onMore}>
               More
             </button>
           </p>
         )}
         {state.partial && <p class="meta">Some of the broker's runs may be missing from this list.</p>}
+        {state.notice && <p class="meta warning">This list is not current.</p>}
+        {searching && runs.length === 0 && (shown || state.notice) && <p class="meta">No run matches.</p>}
       </header>
       <ul ref={list}>
         {entries.map((run) => (

@@ -3,12 +3,14 @@ import { useEffect, useState } from "preact/hooks";
 import { timeNow } from "../../report/clock.js";
 import { NOTHING_YET } from "../../report/remote.js";
 import type { RunSummary } from "../../report/run.js";
-import { SERVER_AWAY, useReport } from "./api.js";
 import { ReportView } from "./report-view.js";
+import { useReport } from "./use-report.js";
 import { outcomeLabel, Verdict } from "./verdict.js";
 
-/** A report whose times end longer than this before its run began is a replay, and the wall clock is not its clock. */
+/** If a report's last time is this much earlier than its run's start, it is of an old log that is being replayed. */
 const LIVE_WITHIN_MS = 60_000;
+
+const DISCONNECTED = "The connection for this run's reports was lost. Reconnecting…";
 
 interface Props {
   run: RunSummary;
@@ -29,7 +31,7 @@ export function RunView({ run, token, notice, settled, onEnd }: Props): JSX.Elem
   useEffect(() => {
     onEnd(final && { ...run, ended: true, outcome: final.outcome, counts: final.counts });
   }, [final]);
-  const problem = notice ?? (connected || settled ? undefined : SERVER_AWAY);
+  const problem = notice ?? (connected || settled ? undefined : DISCONNECTED);
   const wall = useNow(report?.outcome === "Running" && !problem);
   const alert = problem && (
     <p class="offline" role="alert">

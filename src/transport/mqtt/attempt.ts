@@ -2,7 +2,8 @@ import { AsyncSubject, type Observable, ReplaySubject } from "rxjs";
 import { abandon, adopt } from "../../report/remote.js";
 import type { Annotated, RunInfo, RunSummary } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
-import { type Envelope, HEARTBEAT_MS } from "./protocol.js";
+import { Liveness } from "./liveness.js";
+import type { Envelope } from "./protocol.js";
 
 /** A run that someone publishes. */
 export interface PublishedRun extends Required<RunInfo>, Annotated {
@@ -15,23 +16,18 @@ export interface PublishedRun extends Required<RunInfo>, Annotated {
   removed: Observable<void>;
 }
 
-/** A last will is also sent when a publisher's connection merely drops. This is its time to come back. */
-export const GRACE_MS = 3000;
-/** No will is sent if the broker was down when the publisher died. */
-export const SILENCE_MS = 3 * HEARTBEAT_MS;
-
 /** What is known of one attempt at a run: its latest report, or only the verdict and counts, and whether it lives. */
 export class Attempt {
   readonly info: Required<RunInfo>;
   readonly startTime: number;
-  /** Its publisher names the attempt in each message, so a will that names none is another's. */
+  /** Whether its messages carry `startedAt`. A will without that is then from another attempt, by an older version. */
   named = false;
   /** Whether the publisher has sent its final report. */
   final = false;
   /** Whether the publisher is taken for dead. */
   givenUp = false;
-  /** When it will be, unless it is heard from. Like `expiresAt`, by `Date.now()`. */
-  silentAt = 0;
+  readonly liveness = new Liveness();
+  /** When the broker deletes it, by `Date.now()`. */
   expiresAt = Number.POSITIVE_INFINITY;
   /** Whether the report's operations and messages are at hand. */
   whole = true;
@@ -70,7 +66,7 @@ export class Attempt {
 
   /** Gives the publisher up if it has been silent for too long, or takes it back. */
   review(now: number): void {
-    const silent = !this.final && this.silentAt <= now;
+    const silent = !this.final && this.liveness.isSilent(now);
     if (silent === this.givenUp) return;
     if (!silent && !this.final) this.unfollow();
     this.givenUp = silent;

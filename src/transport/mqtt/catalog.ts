@@ -4,7 +4,8 @@ import type { WarningOptions } from "../../core/warning.js";
 import { type Message, textOf } from "../../io/broker.js";
 import { deriveClearedBy } from "../../report/legacy.js";
 import { expendable, RUN_ID, type RunSummary } from "../../report/run.js";
-import { Attempt, GRACE_MS, type PublishedRun, SILENCE_MS } from "./attempt.js";
+import { Attempt, type PublishedRun } from "./attempt.js";
+import { GRACE_MS } from "./liveness.js";
 import { ALIVE, ageMsOf, type Envelope, envelopeSchema, LOST, type Sender } from "./protocol.js";
 
 /** The most runs whose summaries are kept, at about a kilobyte each. */
@@ -15,7 +16,7 @@ export class Catalog {
   overflowing = false;
   readonly #known = new Map<string, Attempt>();
   readonly #held = new Set<Attempt>();
-  /** Heard of, but not yet listed: its will or a later attempt may be among the messages still to come. */
+  /** Read, but not yet listed, since a will or a later attempt may be among the retained messages still to come. */
   readonly #unsettled = new Set<Attempt>();
   /** The ids that a reader is waiting for. They are held, however old. */
   readonly wanted = new Set<string>();
@@ -30,7 +31,8 @@ export class Catalog {
   }
 
   read(message: Message): void {
-    const [id = "", leaf] = message.topic.slice(this.root.length + 1).split("/");
+    const [id = "", ...levels] = message.topic.slice(this.root.length + 1).split("/");
+    const leaf = levels.at(-1);
     const [known, text] = [this.#known.get(id), textOf(message.payload)];
     if (!RUN_ID.test(id) || (leaf !== "report" && !known)) return;
     if (leaf === "publisher") {
@@ -61,10 +63,9 @@ export class Catalog {
     }
   }
 
-  /** After an outage, publishers need a moment to reconnect too. */
+  /** After an outage, gives the publishers that were alive before it time to reconnect. */
   excuseSilence(): void {
-    for (const it of this.#known.values())
-      if (!it.ended && !this.#unsettled.has(it)) it.silentAt = Math.max(it.silentAt, Date.now() + GRACE_MS);
+    for (const it of this.#known.values()) if (!it.ended && !this.#unsettled.has(it)) it.liveness.excuse(Date.now());
   }
 
   /** Holds a run that was asked for, even if the broker did not send it again. */
@@ -78,7 +79,7 @@ export class Catalog {
   #take(id: string, envelope: Envelope, isCopy: boolean, message: Message): void {
     const known = this.#known.get(id);
     const lead = known ? Date.parse(envelope.startedAt) - known.startTime : 1;
-    // An attempt's own copy may be shortened, so it is taken only where it says more.
+    // The copy under `attempts` may be shortened. It is of use only if it has a verdict or a report that we lack.
     const redundant = isCopy && known && (known.final ? known.whole || !this.wanted.has(id) : !envelope.ended);
     // A broker that crashed can come back with a report from before the final one.
     const outdated = message.retained && known?.final && !envelope.ended;
@@ -88,21 +89,24 @@ export class Catalog {
     attempt.named = "startedAt" in message.properties;
     attempt.expiresAt = Date.now() + 1000 * (message.secondsLeft ?? Number.POSITIVE_INFINITY);
     attempt.update(envelope);
-    if (!message.retained || !attempt.givenUp) this.#expectNews(attempt, message);
+    this.#noteLife(attempt, message);
     this.#hold(attempt);
   }
 
   #hearFrom(attempt: Attempt, text: string, message: Message): void {
     const { startedAt }: Sender = message.properties;
     if (startedAt ? Date.parse(startedAt) !== attempt.startTime : attempt.named) return;
-    if (text === LOST) attempt.silentAt = Date.now() + GRACE_MS - (ageMsOf(message) ?? GRACE_MS);
-    else if (text === ALIVE) this.#expectNews(attempt, message);
+    if (text === ALIVE) this.#noteLife(attempt, message);
+    if (text !== LOST) return;
+    // A will of unknown age is believed at once.
+    const age = ageMsOf(message);
+    attempt.liveness.lost(Date.now() - (age ?? GRACE_MS), message.retained && age !== undefined);
   }
 
-  #expectNews(attempt: Attempt, message: Message): void {
+  #noteLife({ liveness, startTime }: Attempt, message: Message): void {
     // A message is no older than its run.
-    const age = Math.min(ageMsOf(message) ?? Number.POSITIVE_INFINITY, Math.max(0, Date.now() - attempt.startTime));
-    attempt.silentAt = Math.max(attempt.silentAt, Date.now() + SILENCE_MS - age);
+    const age = Math.min(ageMsOf(message) ?? Number.POSITIVE_INFINITY, Math.max(0, Date.now() - startTime));
+    liveness.heard(Date.now() - age, message.retained);
   }
 
   #begin(attempt: Attempt): Attempt {

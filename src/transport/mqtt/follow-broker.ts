@@ -6,14 +6,17 @@ import {
   EMPTY,
   filter,
   finalize,
+  from,
   ignoreElements,
   interval,
+  lastValueFrom,
   map,
   merge,
   type Observable,
   Subject,
   switchMap,
   tap,
+  timeout,
 } from "rxjs";
 import { inboxOf, withBroker } from "../../io/broker.js";
 import { subscribeInFull } from "../../io/retained.js";
@@ -29,6 +32,8 @@ export interface FollowBrokerOptions extends TopicOptions {
 }
 
 const SWEEP_MS = 500;
+/** A broker that hangs keeps its connection open, so a reader waits only this long for a run to be fetched. */
+const PATIENCE_MS = 2000;
 
 /**
  * Emits each run that is published to a broker, those already there first. Reconnects for good, and never completes.
@@ -51,6 +56,8 @@ export class BrokerArchive implements RunArchive {
   #reason = "the broker has not been reached yet";
   /** Whether the broker may have dropped some retained messages. */
   #doubtful = false;
+  /** Whether a fetch is overdue. */
+  #stalled = false;
 
   constructor(
     private readonly url: string,
@@ -71,16 +78,21 @@ export class BrokerArchive implements RunArchive {
   }
 
   status(): ServerStatus {
-    const state = this.#client ? { current: true } : { current: false, reason: this.#reason };
+    const reason = this.#client ? this.#stalled && "the broker does not answer" : this.#reason;
+    const state = reason ? { current: false, reason } : { current: true };
     return this.#catalog.overflowing || this.#doubtful ? { ...state, partial: true } : state;
   }
 
   async recall(id: string): Promise<void> {
     const client = this.#client;
-    if (!client || !RUN_ID.test(id)) return;
+    if (!client || this.#stalled || !RUN_ID.test(id)) return;
     const recall = this.#recalls.get(id) ?? this.#fetch(client, id).finally(() => this.#recalls.delete(id));
     this.#recalls.set(id, recall);
-    await recall;
+    const overdue = () => {
+      this.#stalled = true;
+      return EMPTY;
+    };
+    await lastValueFrom(from(recall).pipe(timeout({ first: PATIENCE_MS, with: overdue })), { defaultValue: undefined });
   }
 
   /** Keeps the catalog up to date. It emits at each sweep, which tells `withBroker` that an outage is over. */
@@ -106,7 +118,7 @@ export class BrokerArchive implements RunArchive {
   /** Emits when all that the broker retains has been read. */
   #load(client: MqttClient): Observable<unknown> {
     this.#reason = "the broker's runs are still being read";
-    this.#doubtful = false;
+    [this.#doubtful, this.#stalled] = [false, false];
     const onDoubt = (): void => {
       this.#doubtful = true;
     };
@@ -121,8 +133,9 @@ export class BrokerArchive implements RunArchive {
       this.#settle(true);
     });
     // Reports go first, since the rest refers to them. A broker may grant no right to the attempts' own topics.
-    const [reports, attempts, publishers] = this.#topicsOf("+");
-    return concat(read(reports), read(attempts).pipe(catchError(() => EMPTY)), read(publishers), ready);
+    const [reports, attempts, publishers, beacons] = this.#topicsOf("+");
+    const optional = (topic: string) => read(topic).pipe(catchError(() => EMPTY));
+    return concat(read(reports), optional(attempts), read(publishers), optional(beacons), ready);
   }
 
   /** A subscription to a run's own topics brings their retained messages again. */
@@ -132,14 +145,15 @@ export class BrokerArchive implements RunArchive {
     // Either is refused if the connection is lost, and the status then says so.
     await client.subscribeAsync(topics, { qos: 0 }).catch(() => {});
     await client.unsubscribeAsync(topics).catch(() => {});
+    this.#stalled = false;
     if (this.#client === client) this.#catalog.makeDoWithSummary(id);
     this.#settle();
     this.#catalog.wanted.delete(id);
   }
 
-  #topicsOf(id: string): [string, string, string] {
+  #topicsOf(id: string): [string, string, string, string] {
     const run = `${this.#root}/${id}`;
-    return [`${run}/report`, `${run}/attempts/+`, `${run}/publisher`];
+    return [`${run}/report`, `${run}/attempts/+`, `${run}/publisher`, `${run}/attempts/+/publisher`];
   }
 
   #settle(sweep = false): void {

@@ -26,7 +26,7 @@ export const envelopeSchema = z.object({
 });
 export type Envelope = z.infer<typeof envelopeSchema>;
 
-/** The retained payloads of `TOPIC/ID/publisher`: a heartbeat, and the last will. */
+/** The retained payloads of `TOPIC/ID/publisher` and `TOPIC/ID/attempts/TIME/publisher`: a heartbeat, and the will. */
 export const ALIVE = "alive";
 export const LOST = "lost";
 export const HEARTBEAT_MS = 30_000;

@@ -19,6 +19,7 @@ import { parseBrokerUrl, withBroker } from "../../io/broker.js";
 import { abandon, breakOff, NOTHING_YET } from "../../report/remote.js";
 import { type Annotated, completeInfo, type RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
+import { beaconOf } from "./beacon.js";
 import { type Envelope, LOST, rootTopic, type TopicOptions, WEEK_SECONDS } from "./protocol.js";
 import { Uplink } from "./uplink.js";
 
@@ -45,9 +46,9 @@ export function publishTo(url: string, options: PublishOptions = {}): MonoTypeOp
       const { id, title, startedAt } = completeInfo(options);
       const topic = `${rootTopic(options)}/${id}`;
       const envelopes = new ReplaySubject<Envelope>(1);
-      let latest = NOTHING_YET;
-      const post = (report: ProgressReport, ended: boolean): void => {
-        latest = report;
+      let [latest, ended] = [NOTHING_YET, false];
+      const post = (report: ProgressReport, final: boolean): void => {
+        [latest, ended] = [report, final];
         const notes = ended ? options.notes?.() : undefined;
         envelopes.next({ version: 1, title, startedAt, ended, marksCleared: true, report, notes });
       };
@@ -56,12 +57,19 @@ export function publishTo(url: string, options: PublishOptions = {}): MonoTypeOp
       const uplink = new Uplink(envelopes, { topic, startedAt, intervalMs, expirySeconds, warn });
       const will = { topic: `${topic}/publisher`, payload: LOST, ...uplink.retained };
       const givenUp = envelopes.pipe(
-        first(({ ended }) => ended),
+        first((it) => it.ended),
         delay(finalTimeoutMs),
         tap(() => warn(`the final report did not reach the broker at ${address}`)),
       );
+      const beacon = beaconOf(url, options, uplink);
       const publishing = withBroker(url, options, { will }, (client, connected) =>
-        connected.pipe(switchMap(({ properties }) => uplink.over(client, properties?.maximumPacketSize))),
+        connected.pipe(
+          switchMap(({ properties }) => {
+            const done = new ReplaySubject<void>(1);
+            const sending = uplink.over(client, properties?.maximumPacketSize);
+            return merge(sending.pipe(tap({ complete: () => done.next() })), ended ? EMPTY : beacon(done));
+          }),
+        ),
       ).pipe(takeUntil(givenUp), ignoreElements());
 
       let failure: Observable<never> = EMPTY;

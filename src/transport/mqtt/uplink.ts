@@ -5,7 +5,6 @@ import {
   filter,
   first,
   ignoreElements,
-  interval,
   merge,
   type Observable,
   repeat,
@@ -36,6 +35,9 @@ const COPY_BYTES = 16_384;
 /** What a packet holds besides the topic, the title and the report. */
 const OVERHEAD_BYTES = 250;
 
+/** When to say `alive` on a new connection. The second is soon, as a reader may not trust one so close to a will. */
+export const heartbeats: Observable<unknown> = timer(2500, HEARTBEAT_MS).pipe(startWith(0));
+
 /** Sends one attempt's reports, over one connection after another. */
 export class Uplink {
   /** The largest packet that the broker is known to take. */
@@ -48,6 +50,10 @@ export class Uplink {
     private readonly envelopes: Observable<Envelope>,
     private readonly options: UplinkOptions,
   ) {}
+
+  get attemptTopic(): string {
+    return `${this.options.topic}/attempts/${Date.parse(this.options.startedAt)}`;
+  }
 
   /** How every message is published. */
   get retained(): { qos: 1; retain: true; properties: { messageExpiryInterval: number } } {
@@ -76,8 +82,7 @@ export class Uplink {
     );
     // A server of the first release takes an earlier attempt's will for ours, unless we speak up.
     const wills = inbox.pipe(filter(({ payload }) => textOf(payload) === LOST));
-    const heartbeats = merge(interval(HEARTBEAT_MS), wills).pipe(
-      startWith(0),
+    const beating = merge(heartbeats, wills).pipe(
       switchMap(() => publish("publisher", ALIVE)),
       ignoreElements(),
     );
@@ -88,14 +93,14 @@ export class Uplink {
       await this.#heedingLimit(client, payload, () => publish("report", payload));
       if (envelope.ended || !copied) {
         const copy = this.#fitted(envelope, Math.min(COPY_BYTES, this.#limit), "because the whole one was overwritten");
-        await optional(publish(`attempts/${Date.parse(startedAt)}`, copy));
+        await optional(client.publishAsync(this.attemptTopic, copy, this.retained));
       }
       copied = true;
       return payload.length / BYTES_A_MS;
     });
     return concat(
       listening.pipe(ignoreElements()),
-      merge(heartbeats, sent).pipe(takeWhile((it) => !it.ended, true)),
+      merge(beating, sent).pipe(takeWhile((it) => !it.ended, true)),
       defer(() => publish("publisher", "")),
     ).pipe(takeUntil(superseded));
   }

@@ -11,9 +11,9 @@ export const SCREENS = [
   ["phone", { width: 360, height: 740 }],
 ];
 
-/** Opens a page. Any error in it, or request to outside `home`, fails the test. */
-export async function visit(home, rest = "", settings = {}) {
-  const page = await browser.newPage(settings);
+/** Opens a page. Any error in it, or request to outside `home`, fails the test. With `context`, it is a tab there. */
+export async function visit(home, rest = "", { context, ...settings } = {}) {
+  const page = await (context ?? browser).newPage(settings);
   const faults = [];
   page.on("pageerror", (fault) => faults.push(fault.message));
   page.on("console", (message) => /Content Security Policy/.test(message.text()) && faults.push(message.text()));

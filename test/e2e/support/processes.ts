@@ -20,13 +20,14 @@ export const exec = (program, args, options) =>
 export const selfSign = (cert, key, ...subject) =>
   exec("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", cert, ...subject]);
 
-/** Starts a server with its output in a file. Returns what stops it. */
+/** Starts a server with its output in a file. Returns what stops it, whose `signal` only signals it. */
 export function daemon(program, args, log) {
   const output = openSync(log, "a");
   const child = spawn(need(program), args, { stdio: ["ignore", output, output] });
   const exited = once(child, "exit");
-  return async (signal = "SIGKILL") => {
+  const stop = async (signal = "SIGKILL") => {
     child.kill(signal);
     await exited;
   };
+  return Object.assign(stop, { signal: (name) => child.kill(name) });
 }

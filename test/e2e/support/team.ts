@@ -3,6 +3,7 @@ import { expect, vi } from "vitest";
 import { cli, SOON, startCli } from "../../support/cli.js";
 import { getJson, servedAt } from "../../support/http.js";
 import { fixture, fixturePath } from "../../support/reports.js";
+import { exec } from "./processes.js";
 
 /** A copy of `serve`. */
 export async function startServe(url, ...flags) {
@@ -28,6 +29,13 @@ export async function startHalfway(url, at, title = "halfway") {
   const listed = { title, outcome: "Running", counts: { total: 13 } };
   await vi.waitFor(async () => expect(await getJson(`${at}/api/runs?id=a`)).toMatchObject([listed]), SOON);
   return Object.assign(running, { finish: () => running.child.stdin.end(lines.slice(40).join("")) });
+}
+
+/** The configuration of a broker that anyone may read, and that the user `ci:ci` may only write to. */
+export function writeOnly(file) {
+  exec("mosquitto_passwd", ["-c", "-b", file("passwords"), "ci", "ci"]);
+  const rights = file("acl", "topic read kube-progress/#\nuser ci\ntopic write kube-progress/#\n");
+  return `allow_anonymous true\npassword_file ${file("passwords")}\nacl_file ${rights}`;
 }
 
 /** The payloads that the first release published for one run: while it was under way, and at its end. */

@@ -1,0 +1,55 @@
+import { hrefOf } from "./address.js";
+
+/** The name of the shared token's two halves. Cookies do not tell ports apart, so it holds the page's whole address. */
+const SHARED = `kube-progress-${location.origin}${location.pathname.replace(/\/$/, "")}`.replace(/\W/g, "-");
+
+/** This tab's token, or else the one that another tab shared. One in the fragment is taken out of the address bar. */
+export function currentToken(): string | undefined {
+  // Not by URLSearchParams, which would read a "+" as a space.
+  const given = /[#&]token=([^&]*)/.exec(location.hash)?.[1];
+  if (given !== undefined) {
+    setToken(given.replace(/(?:%[\da-f]{2})+/gi, decoded));
+    history.replaceState(history.state, "", hrefOf({}));
+  }
+  return (sessionStorage.getItem("token") ?? sharedToken())?.replace(/\p{Cc}/gu, "") || undefined;
+}
+
+/** For this tab alone, until the server has accepted it. */
+export function setToken(token: string): void {
+  sessionStorage.setItem("token", token);
+}
+
+/**
+ * Keeps a token for other tabs until the browser closes. Local storage would outlive the browser, and a session cookie
+ * is sent to every port of the host. So the cookie holds random bytes, and local storage the token XORed with them.
+ */
+export function shareToken(token: string): void {
+  if (sharedToken() === token) return;
+  const bytes = new TextEncoder().encode(token);
+  const pad = crypto.getRandomValues(new Uint8Array(bytes.length));
+  // biome-ignore lint/suspicious/noDocumentCookie: a page served over plain HTTP has no Cookie Store API.
+  document.cookie = `${SHARED}=${toBase64(pad)}; path=/; samesite=lax`;
+  localStorage.setItem(SHARED, toBase64(xor(bytes, pad)));
+}
+
+function sharedToken(): string | undefined {
+  const halves = [new RegExp(`(?:^|; )${SHARED}=([^;]*)`).exec(document.cookie)?.[1], localStorage.getItem(SHARED)];
+  try {
+    const [pad, masked] = halves.map((it) => Uint8Array.from(atob(it ?? ""), (char) => char.charCodeAt(0)));
+    return pad?.length && pad.length === masked?.length ? new TextDecoder().decode(xor(masked, pad)) : undefined;
+  } catch {
+    // Another program on this host has overwritten the cookie.
+    return undefined;
+  }
+}
+
+const xor = (bytes: Uint8Array, pad: Uint8Array): Uint8Array => bytes.map((byte, i) => byte ^ (pad[i] ?? 0));
+const toBase64 = (bytes: Uint8Array): string => btoa(String.fromCharCode(...bytes));
+
+function decoded(escapes: string): string {
+  try {
+    return decodeURIComponent(escapes);
+  } catch {
+    return escapes;
+  }
+}
