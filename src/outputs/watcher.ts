@@ -37,8 +37,11 @@ export class Watcher {
       this.recovered.delete(id);
     }
     for (const { before, after } of changed) {
-      const opened = openness(after) - (before ? openness(before) : 0);
-      if (!before || opened) this.#count(after, before ? 0 : 1, opened);
+      // A planned operation learns its cluster when its command starts.
+      const moved = before !== undefined && before.scope?.server !== after.scope?.server;
+      if (moved) this.#count(before, -1, -openness(before));
+      if (!before || moved) this.#count(after, 1, openness(after));
+      else if (openness(after) !== openness(before)) this.#count(after, 0, openness(after) - openness(before));
       this.#note(before, after);
     }
     return changed;

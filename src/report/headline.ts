@@ -2,7 +2,8 @@ import { plural } from "../core/text.js";
 import { isOnObject } from "./operation.js";
 import { intentOf, isAchieved } from "./standing.js";
 import type { ObjectSummary, Summary } from "./summary.js";
-import { someOf } from "./words.js";
+import { LEAST_SHOWN_MS } from "./times.js";
+import { formatDuration, someOf } from "./words.js";
 
 /** How a run stands, in a few words that count objects: `9 of 10 objects ready, 1 timed out`. */
 export function headlineOf({ outcome, dryRun, objects: all, causes, shortened }: Summary): string {
@@ -41,6 +42,11 @@ function tally(objects: readonly ObjectSummary[], dryRun: boolean): string[] {
   counts.delete(goal);
   const rest = [...counts].map(([word, count]) => `${count} ${word}`);
   return main.length > 0 ? [`${reached} of ${plural(main.length, "object")} ${goal}`, ...rest] : [];
+}
+
+/** ` after 14s`, or nothing if it took no time that shows. */
+export function lengthOf({ durationMs = 0 }: Summary): string {
+  return durationMs >= LEAST_SHOWN_MS ? ` after ${formatDuration(durationMs)}` : "";
 }
 
 /** ` on context prod`, or nothing if none is known. */

@@ -3,6 +3,7 @@
 import { quoted } from "../core/text.js";
 import { namespaceOf, type Scope } from "../kube/identity.js";
 import { isBuiltIn } from "../kube/names.js";
+import { OMITTED } from "../kube/redact/scan.js";
 import type { Operation } from "./schema.js";
 
 const FLAGS = {
@@ -55,5 +56,7 @@ function command(
     ["-n", namespace],
   ].flatMap(([flag = "", value]) => (value ? [flag, value] : []));
   const words = [program, ...flags, ...verb, subject, ...rest].map(quoted);
-  return [...(list ? [`KUBECONFIG=${quoted(list)}`] : []), ...words].join(" ");
+  const line = [...(list ? [`KUBECONFIG=${quoted(list)}`] : []), ...words].join(" ");
+  // A name that was masked as a possible secret would send it elsewhere.
+  return line.includes(OMITTED) ? undefined : line;
 }

@@ -55,6 +55,11 @@ export function taskOf(operation: Operation): string {
   return plannedTypeOf(operation) === "Delete" && operation.type !== "Recreate" ? "delete" : "apply";
 }
 
+/** How work stood when its run ended: `apply interrupted`, or of what `status` found, `on its way`. */
+export function stoppedAs(operation: Operation): string {
+  return operation.reason === "Unfinished" ? stateOf(operation) : `${taskOf(operation)} ${stateOf(operation)}`;
+}
+
 /** `Deployment.apps shop/web`, or `Deployment shop/web` if short. A later iteration adds its number. */
 export function nameOf(operation: Operation, short = false): string {
   const { Group, Kind, name, iteration, id } = operation;

@@ -260,6 +260,7 @@ describe.concurrent("upgrades", () => {
       message: "container app ended with exit code 3, and has restarted 3 times",
       object: expect.stringContaining(`Pod ${space.namespace}/web-`),
       container: "app",
+      restarts: 3,
     });
   });
 

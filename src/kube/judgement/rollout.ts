@@ -1,3 +1,4 @@
+import { podCause } from "../causes/pod.js";
 import { entryOf } from "../kinds/index.js";
 import type { Revision } from "../kinds/kind.js";
 import type { KubeObject } from "../objects.js";
@@ -17,7 +18,12 @@ interface Facts {
  * What is going out of a workload, if its template has changed since the deploy began or is not yet everywhere.
  * `replaced` is the revision that an earlier look found serving.
  */
-export function rolloutOf(object: KubeObject, around: Surroundings, replaced?: number): Facts | undefined {
+export function rolloutOf(
+  object: KubeObject,
+  around: Surroundings,
+  isReady: boolean,
+  replaced?: number,
+): Facts | undefined {
   const entry = entryOf(object);
   const history = isBehind(object) ? [] : (entry?.historyOf?.(object, around) ?? []);
   const [present, ...older] = history.toSorted((a, b) => b.number - a.number);
@@ -35,7 +41,10 @@ export function rolloutOf(object: KubeObject, around: Surroundings, replaced?: n
     const from = before.get(container);
     return from === to ? [] : { container, ...(from && { from }), to };
   });
-  const isDown = present.readyPods === 0 && object.spec.replicas !== 0;
+  // With no probe, a pod is called ready for a moment between two crashes.
+  const pods = entry?.podsOf?.(object, around) ?? [];
+  const crashes = pods.length > 0 && pods.every((it) => podCause(it, around)?.crashed);
+  const isDown = object.spec.replicas !== 0 && (present.readyPods === 0 || (crashes && !isReady));
   return {
     revision: present.number,
     ...(images.length > 0 && { images }),

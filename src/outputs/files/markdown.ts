@@ -1,5 +1,5 @@
 import { printable } from "../../core/text.js";
-import { changesOf, headlineOf, placeOf } from "../../report/headline.js";
+import { changesOf, headlineOf, lengthOf, placeOf } from "../../report/headline.js";
 import type { Outcome, ProgressReport } from "../../report/schema.js";
 import { isAchieved } from "../../report/standing.js";
 import { type RootCause, summarize } from "../../report/summary.js";
@@ -20,8 +20,7 @@ const MAX_OBJECTS = 200;
  */
 export function toMarkdown(report: ProgressReport): string {
   const summary = summarize(report);
-  const { outcome, durationMs, causes, unfinished, warnings, objects, slowest } = summary;
-  const time = durationMs ? ` after ${formatDuration(durationMs)}` : "";
+  const { outcome, causes, unfinished, warnings, objects, slowest } = summary;
   // A headline can hold the names of releases and contexts.
   const headline = cut(printable(`${placeOf(summary)}: ${headlineOf(summary)}`), MAX_LINE).replace(
     /[^\w\s,:]|_/gu,
@@ -37,7 +36,7 @@ export function toMarkdown(report: ProgressReport): string {
   );
 
   const blocks = [
-    `### ${MARKS[outcome]} ${outcome}${time}${headline}`,
+    `### ${MARKS[outcome]} ${outcome}${lengthOf(summary)}${headline}`,
     ...section("Root causes", listed(causes, MAX_CAUSES, describeCause), "\n\n"),
     ...section(
       "What went out",

@@ -5,7 +5,7 @@ import { isAwaited } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
 import { LEAST_SHOWN_MS, type Timed } from "../../report/times.js";
-import { detailOf, formatDuration, nameOf, stateOf, taskOf } from "../../report/words.js";
+import { detailOf, formatDuration, nameOf, stateOf, stoppedAs } from "../../report/words.js";
 import { toneOf } from "./lanes.js";
 import { Command, Evidence, Message } from "./message.js";
 import type { Timing } from "./timing.js";
@@ -94,9 +94,7 @@ export function Findings({ summary }: { summary: Summary }): JSX.Element {
         )}
       </Panel>
       <Panel title="Unfinished" items={unfinished}>
-        {({ operation, state }) => (
-          <Item key={operation.id} operation={operation} aside={`${taskOf(operation)} ${state}`} />
-        )}
+        {({ operation }) => <Item key={operation.id} operation={operation} aside={stoppedAs(operation)} />}
       </Panel>
       <Panel title="Warnings" items={warnings}>
         {(warning) => (

@@ -1,11 +1,11 @@
 import { printable } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
-import { changesOf, headlineOf, placeOf } from "../../report/headline.js";
+import { changesOf, headlineOf, lengthOf, placeOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
 import type { Outcome } from "../../report/schema.js";
 import { type ObjectSummary, type RootCause, summarize } from "../../report/summary.js";
 import { LEAST_SHOWN_MS, SLOWEST, type Timed } from "../../report/times.js";
-import { detailOf, formatDuration, linesOf, someOf, taskOf } from "../../report/words.js";
+import { detailOf, formatDuration, linesOf, someOf, stoppedAs } from "../../report/words.js";
 import type { Wrapped } from "../view.js";
 import type { Watcher } from "../watcher.js";
 
@@ -23,7 +23,7 @@ const LISTED = 20;
 export function closingLines({ report, recovered }: Watcher, exit: Wrapped | undefined, paint: Paint): string[] {
   if (!report) return [];
   const summary = summarize(report);
-  const { outcome, causes, unfinished, warnings, slowest, stages, durationMs } = summary;
+  const { outcome, causes, unfinished, warnings, slowest, stages } = summary;
 
   const quoted = (lines: readonly string[]): string[] =>
     lines.map((line) => `  ${paint("dim", "│")} ${printable(line)}`);
@@ -34,8 +34,8 @@ export function closingLines({ report, recovered }: Watcher, exit: Wrapped | und
     const victims = blocked.length > 0 ? [`  ${paint("dim", "└ blocked")} ${printable(someOf(blocked))}`] : [];
     return [`${paint("red", "✗")} ${printable(head)}`, ...quoted(lines), ...victims];
   };
-  const stopped = ({ name, state, operation, change = "" }: ObjectSummary): string[] => [
-    `${paint("yellow", "?")} ${printable(name)}: ${taskOf(operation)} ${state}`,
+  const stopped = ({ name, operation, change = "" }: ObjectSummary): string[] => [
+    `${paint("yellow", "?")} ${printable(name)}: ${stoppedAs(operation)}`,
     ...quoted([...detailOf(operation).split("\n"), change].filter(Boolean)),
   ];
   const times = (title: string, items: readonly Timed[]): string[] => {
@@ -48,7 +48,7 @@ export function closingLines({ report, recovered }: Watcher, exit: Wrapped | und
   };
 
   return [
-    `${paint(["bold", OUTCOME_COLOURS[outcome]], outcome)}${durationMs ? ` after ${formatDuration(durationMs)}` : ""}${printable(`${placeOf(summary)}: ${headlineOf(summary)}`)}`,
+    `${paint(["bold", OUTCOME_COLOURS[outcome]], outcome)}${lengthOf(summary)}${printable(`${placeOf(summary)}: ${headlineOf(summary)}`)}`,
     ...listed(changesOf(summary), ({ name, change }) => [`${paint("green", "✓")} ${printable(`${name}: ${change}`)}`]),
     ...listed(causes, cause),
     ...listed(unfinished, stopped),

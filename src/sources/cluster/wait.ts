@@ -129,7 +129,8 @@ export class Wait {
     const { state, finding, warning } = judgement;
     const object = absence ? undefined : look.objects(resource, namespace)?.get(namespace, operation.name);
     const isOurs = state !== "RolledBack" && state !== "Overtaken";
-    const rollout = object && isOurs ? look.quietly(() => rolloutOf(object, look, this.#replaced)) : undefined;
+    const rollout =
+      object && isOurs ? look.quietly(() => rolloutOf(object, look, state === "Ready", this.#replaced)) : undefined;
     const wantsLog = settings.logs && finding?.container && (finding.crashed || finding.reason === "Unhealthy");
     const log = wantsLog ? look.log(finding.source, finding.container ?? "") : undefined;
     // What happens to a deploy after it was live takes nothing from it.

@@ -108,6 +108,8 @@ export async function prepare(
   });
 
   const suspect = suspectOf(line, scope, (path) => locate(path, cwd, options.cwd));
+  // In an echo, a `$` is a variable whose value is not known. Here it is part of the name.
+  suspect.scope = { ...scope, ...suspect.scope };
   // A retry may have the same objects in another temporary file, and a loop other objects in the same one.
   if (objects?.length && line.files.length > 0)
     suspect.targets = [...objects.map((it) => exactKey(refOf(it))).sort(), ...(line.qualifier ? [line.qualifier] : [])];

@@ -1,5 +1,6 @@
 /** Works out where a command acts: by its own settings where they are seen, and else by the flags of `run`. */
 
+import { delimiter, isAbsolute, relative, resolve } from "node:path";
 import type { ChildOptions } from "../../io/child.js";
 import type { Access, ClusterOptions, LoginFlags } from "../../io/kubernetes/access.js";
 import type { Scope } from "../../kube/identity.js";
@@ -34,8 +35,11 @@ export function destinationOf(
       : own;
   if (access instanceof Error) return { access, scope: { kubeconfig, context, namespace } };
   const changed = env.KUBECONFIG === (run.env ?? process.env).KUBECONFIG ? undefined : env.KUBECONFIG;
+  // A script may have changed its folder.
+  const fromStart = (path: string): string =>
+    !path || isAbsolute(path) ? path : relative(run.cwd ?? ".", resolve(cwd ?? ".", path));
   const scope = {
-    kubeconfig: kubeconfig || changed,
+    kubeconfig: (kubeconfig || changed)?.split(delimiter).map(fromStart).join(delimiter),
     context: login.server || login.cluster ? undefined : access.context,
     // A release is in a namespace as a whole. Other objects may be in none.
     namespace: line.scope.release ? access.namespace : namespace,

@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { expect } from "vitest";
-import { scratch, start, startCli } from "../../support/cli.js";
+import { CLI, scratch, start, startCli } from "../../support/cli.js";
 import { workload } from "./observed.js";
 import { need } from "./processes.js";
 
@@ -31,7 +31,7 @@ export async function openSite(clusters, { onTestFinished: atEnd }, helm = "helm
 
   const env = {
     ...clusters.here.env,
-    ...{ NS, NS2, HOME: path(), KUBECONFIG: path("here"), THERE: path("there") },
+    ...{ NS, NS2, CLI, NODE: process.execPath, HOME: path(), KUBECONFIG: path("here"), THERE: path("there") },
     PATH: `${path("bin")}:${process.env.PATH}`,
   };
   const options = { cwd: path(), env, atEnd };
@@ -56,7 +56,7 @@ export async function openSite(clusters, { onTestFinished: atEnd }, helm = "helm
           const place = { [NS]: "NS", [NS2]: "NS2" }[namespace] ?? namespace;
           return `${place}/${name} ${status === "Failed" && cause ? cause.reason : status}`;
         });
-      return { ...report, code, waits, printed: out + err };
+      return { ...report, report, code, waits, printed: out + err };
     });
     return Object.assign(result, { child });
   }

@@ -153,8 +153,10 @@ export function suspectOf(
 
 /** The parts of a scope that all of these commands have alike. */
 export function sharedScope([first, ...rest]: readonly Suspect[]): Scope | undefined {
-  const shared = SCOPE_PARTS.filter((part) => rest.every((it) => it.scope?.[part] === first?.scope?.[part]));
-  return knownParts(Object.fromEntries(shared.map((part) => [part, first?.scope?.[part]])));
+  const shared = SCOPE_PARTS.filter(
+    (part) => first?.scope?.[part] && rest.every((it) => it.scope?.[part] === first.scope?.[part]),
+  );
+  return shared.length > 0 ? Object.fromEntries(shared.map((part) => [part, first?.scope?.[part]])) : undefined;
 }
 
 function knownParts(scope: Scope): Scope | undefined {
