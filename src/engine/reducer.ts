@@ -17,7 +17,7 @@ import { addDoubt, closePlan, listMessages, verdictOf } from "./verdict/verdict.
 export function reduce(state: State, { time, changes, side }: Step, options: ReportOptions): State {
   const draft = draftOf(state);
   if (side) applyOnSide(draft, side, changes, time, options);
-  else for (const change of changes) applyChange(draft, change, time, options);
+  else applyAll(draft, changes, time, options);
   if (changes.length > (changes[0]?.kind === "add" ? 2 : 1)) keepUnchanged(draft, state);
   if (draft.planned) listUntouched(draft, options);
   // Waiting until they are a third of the report spreads the cost of dropping them.
@@ -26,6 +26,14 @@ export function reduce(state: State, { time, changes, side }: Step, options: Rep
   if (draft.runProblems !== state.runProblems || draft.notes !== state.notes || draft.outcome !== state.outcome)
     listMessages(draft);
   return draft;
+}
+
+/**
+ * This loop must end its function. V8 compiles it while it runs through a large plan, before any code after it has run,
+ * and Node 20 then falls out of that compiled form at thousands of later calls: half of a large replay's time.
+ */
+function applyAll(draft: State, changes: PlanChange[], time: string | undefined, options: ReportOptions): void {
+  for (const change of changes) applyChange(draft, change, time, options);
 }
 
 function applyOnSide(
