@@ -2,6 +2,7 @@
 import { decodeApplierLog, toProgressReports } from "kube-progress";
 import { Subject, VirtualTimeScheduler } from "rxjs";
 import { describe, expect, test } from "vitest";
+import { TROUBLE_LINES } from "./support/endings.js";
 import { fixture, piped, replayed, summary } from "./support/reports.js";
 
 const log = (...lines) => `${lines.flat().join("\n")}\n`;
@@ -53,38 +54,9 @@ function expectEndsIn(report, words) {
 }
 
 describe("a log that ends in another program's error is Incomplete", () => {
-  test.each([
-    "Error: the rollout is degraded",
-    "error: update failed",
-    "ERROR: (gcloud.run.deploy) PERMISSION_DENIED",
-    "ERROR! the playbook could not be found",
-    "[ERROR] Failed to execute goal on project shop",
-    "FATA[0120] rpc error: code = Unavailable",
-    'time="2026-01-05T18:30:20Z" level=fatal msg="permission denied"',
-    '{"level":"fatal","msg":"permission denied"}',
-    "F0105 18:30:20.000001       1 main.go:20] permission denied",
-    "2026/01/05 18:30:20 FATAL permission denied",
-    "panic: runtime error: index out of range",
-    "TypeError: Cannot read properties of undefined",
-    "Error [ERR_MODULE_NOT_FOUND]: Cannot find package",
-    'Exception in thread "main" java.lang.IllegalStateException: no',
-    "java.net.ConnectException: Connection refused",
-    "Unhandled exception. System.TimeoutException: no",
-    "thread 'main' panicked at src/main.rs:2:5:",
-    "deploy.rb:12:in `run': no luck (RuntimeError)",
-    "npm ERR! code ELIFECYCLE",
-    "make[1]: *** [Makefile:12: deploy] Error 2",
-    "./deploy.sh: line 9: istioctl: command not found",
-    "An error occurred (AccessDenied) when calling the UpdateRecord operation: no",
-    "command terminated with exit code 137",
-    "--- FAIL: TestSmoke (0.31s)",
-    "✗ bootstrap failed with 1 health check failure(s)",
-    "❌ Smoke test failed",
-    "[deploy] ERROR: the site is down",
-    "Error: Command failed: helm template . | kubectl apply -f -",
-    'The command "./smoke" exited with 1.',
-    "##[error]The process '/usr/bin/az' failed with exit code 1",
-  ])("%s", (line) => expectEndsIn(final(APPLIED, "Checking", line, "Removing temporary files"), line.slice(-12, -3)));
+  test.each(TROUBLE_LINES)("%s", (line) =>
+    expectEndsIn(final(APPLIED, "Checking", line, "Removing temporary files"), line.slice(-12, -3)),
+  );
 
   test.each([
     ["a Python stack trace, by its last line", [APPLIED, TRACE], "error: KeyError: 'db'"],

@@ -3,22 +3,22 @@ import { readdirSync } from "node:fs";
 import { decodeApplierLog } from "kube-progress";
 import { of } from "rxjs";
 import { afterAll, expect, test, vi } from "vitest";
+import { TROUBLE_LINES } from "./support/endings.js";
 import { collect, fixture, fixturePath } from "./support/reports.js";
 
 // Test files share their modules, and this one needs its own.
 vi.hoisted(() => vi.resetModules());
 afterAll(() => void vi.resetModules());
 
-const gate = vi.hoisted(() => ({ open: false, stopped: 0 }));
+const gate = vi.hoisted(() => ({ open: false, stopped: 0, skimmed: 0 }));
 vi.mock("../src/sources/log/gate.js", async (original) => {
   const { gateFor } = await original();
   return {
     gateFor(dialects) {
-      const admits = gateFor(dialects);
-      return (entry) => {
-        if (gate.open || admits(entry)) return true;
-        gate.stopped++;
-        return false;
+      const { admits, cues } = gateFor(dialects);
+      return {
+        admits: (entry) => gate.open || admits(entry) || !++gate.stopped,
+        cues: () => (gate.open || !cues() ? undefined : { test: (text) => cues().test(text) || !++gate.skimmed }),
       };
     },
   };
@@ -46,6 +46,32 @@ test("and so do their lines out of context, where no dialect wants them all", ()
   for (const line of shapes.values()) expectSame(`${line}\n`);
 });
 
+/** Only a line between two of nobody's can be skipped without becoming an entry. */
+const amidNoise = (lines, prefix = "") =>
+  ["service/web created", ...lines].map((line) => `${prefix}${line}\n${`${prefix}12 packages\n`.repeat(3)}`).join("");
+
+test.each(["", "2026-01-05T18:30:20Z ", "web-1  | ", "job\tstep\t2026-01-05T18:30:20Z "])(
+  "and so do they amid other lines, after the prefix %j",
+  (prefix) => {
+    for (const log of logs.filter((it) => it.length < 10_000)) expectSame(amidNoise(log.split("\n"), prefix));
+  },
+);
+
+test.each([
+  ...TROUBLE_LINES,
+  "[fatal] no",
+  "istioctl : Error: no",
+  "Uncaught TypeError: no",
+  "Smoke test failed",
+  "kubectl : error: no objects passed to apply",
+  'WARN could not: error when creating "a": no',
+  "sudo -E kubectl logs web\npanic: old",
+  "A=b /bin/helm status web\nerror: no",
+  "Press Ctrl+C to exit\npanic: old",
+  "[Pipeline] { (Test)\npanic: later",
+  "no luck\nAt line:1 char:1\n+ FullyQualifiedErrorId : no",
+])("%j is not skipped", (lines) => expectSame(amidNoise(lines.split("\n"))));
+
 // The lines that rest on a cue of their own, rather than on the pattern that reads them.
 test.each([
   "me@host:~/shop$ make",
@@ -68,7 +94,8 @@ test.each([
 });
 
 test("other programs' lines are stopped", () => {
-  gate.stopped = 0;
-  read("added 12 packages in 3s\nsrc/basket.test.ts (12 tests)\n", false);
-  expect(gate.stopped).toBe(2);
+  Object.assign(gate, { stopped: 0, skimmed: 0 });
+  read("added 12 packages in 3s\nsrc/basket.test.ts (12 tests)\n".repeat(5), false);
+  // The first and the last become entries.
+  expect(gate).toMatchObject({ stopped: 2, skimmed: 9 });
 });

@@ -80,9 +80,15 @@ function decodeUtf16(encoding: string, emit: Emit): Transformer<Uint8Array> {
 /** A longer string would get memory pages of its own, and one character beyond ASCII would slow more lines down. */
 const UTF8_SLICE = 32_768;
 
-/** Holds a split character back itself, because `stream: true` takes Node off its fast decoder. */
+/**
+ * Node has two decoders: one is fastest on ASCII, and the other, which `stream: true` switches to for good, on anything
+ * else. Each slice goes to the one that suited the last, so a split character is held back here.
+ */
 function decodeUtf8(emit: Emit): Transformer<Uint8Array> {
-  const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+  const forAscii = new TextDecoder("utf-8", { ignoreBOM: true });
+  const forMixed = new TextDecoder("utf-8", { ignoreBOM: true });
+  forMixed.decode(new Uint8Array(), { stream: true });
+  let decoder = forAscii;
   let held: Uint8Array = new Uint8Array();
   const push = (slice: Uint8Array): void => {
     const bytes = joinBytes(held, slice);
@@ -90,7 +96,10 @@ function decodeUtf8(emit: Emit): Transformer<Uint8Array> {
     const start = Math.max(0, bytes.length - 3) + lead;
     const split = lead >= 0 && bytes.length - start < Math.clz32(~((bytes[start] ?? 0) << 24));
     held = Uint8Array.from(split ? bytes.subarray(start) : []);
-    emit(decoder.decode(bytes.subarray(0, bytes.length - held.length)));
+    const whole = bytes.subarray(0, bytes.length - held.length);
+    const text = decoder.decode(whole);
+    decoder = text.length < whole.length ? forMixed : forAscii;
+    emit(text);
   };
   return {
     next(bytes) {

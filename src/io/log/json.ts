@@ -12,7 +12,7 @@ const INNER_LINE = /^(?:["{}[\],]|(?:-?\d[\d.eE+-]{0,32}|true|false|null),?$|$)/
  * Finds the JSON objects in a log: one a line, pretty-printed, side by side, or in an array. Each becomes an entry
  * with `json` set. What only looked like JSON goes on as text, for its reader to judge.
  */
-export function frameJson(emit: (entry: Entry) => void, options: Limits): Transformer<Entry> {
+export function frameJson(emit: (entry: Entry) => void, options: Limits): Transformer<Entry> & { isBusy(): boolean } {
   const maxDepth = options.maxJsonDepth ?? DEFAULT_LIMITS.maxJsonDepth;
   const maxBytes = options.maxLineBytes ?? DEFAULT_LIMITS.maxLineBytes;
   /** The object being read: its first line, its text so far, and the brackets open in it. */
@@ -91,6 +91,7 @@ export function frameJson(emit: (entry: Entry) => void, options: Limits): Transf
       else emit(entry);
     },
     end: () => void release(),
+    isBusy: () => held !== undefined || skipping,
   };
 }
 

@@ -17,7 +17,7 @@ export interface Entry {
   json: Record<string, unknown> | undefined;
 }
 
-const DATE = /\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?/.source;
+const DATE = /\d\d\d\d[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?/.source;
 
 /** Skaffold puts a dash before kubectl's lines. Before anything else, a dash is a bullet or part of a diff, and stays. */
 const UNDER_SKAFFOLD = anyOf([
@@ -27,7 +27,7 @@ const UNDER_SKAFFOLD = anyOf([
   /\{"[\w$]|to:$|Resource: "[^"]{1,512}", GroupV|Name: "[^"]{1,512}", Namespace: "[^"]{0,63}"$|(?:from server )?for: "/,
 ]).source;
 
-/** Every quantifier is bounded, so a long line costs no more than a short one. Group 1 is a time, the rest origins. */
+/** Each takes linear time. V8 runs `+` much faster than a bounded count. Group 1 is a time, the rest origins. */
 const PREFIXES = [
   // GitHub Actions, Azure Pipelines, kubectl --timestamps, Jenkins; GitLab and container runtimes add a stream.
   `\\[?(${DATE})\\]?(?: \\d\\d[OE]\\+|(?: \\d\\d[OE]| std(?:out|err) [FP])?(?:\\s|$))`,
@@ -37,18 +37,18 @@ const PREFIXES = [
   /Do you want to continue\? \(y\/[nN]\): /.source,
   // Cloud Build, BuildKit, Docker Compose, and kubectl --prefix or a Jenkins branch.
   /(Step #\d{1,4})(?: - "[^"]{0,200}")?:(?: |$)/.source,
-  /(#\d{1,4}) \d{1,6}\.\d{1,3}(?: |$)/.source,
-  /([\w.-]{1,128}) {1,128}\|(?: |$)/.source,
-  /\[([A-Za-z][\w./:@ -]{0,600})\](?: |$)/.source,
+  /(#\d+) \d+\.\d\d?\d?(?: |$)/.source,
+  /([\w.-]+) +\|(?: |$)/.source,
+  /\[([A-Za-z][\w./:@ -]*)\](?: |$)/.source,
   // A Terraform provisioner, after an address such as `module.a["eu"].null_resource.b[0]`.
-  /([\w-]{1,128}(?:\.[\w-]{1,128}|\[(?:\d{1,9}|"[^"]{0,256}")\]){1,32}) \((?:local|remote)-exec\):(?: |$)/.source,
+  /([\w-]+(?:\.[\w-]+|\[(?:\d{1,9}|"[^"]{0,256}")\]){1,32}) \((?:local|remote)-exec\):(?: |$)/.source,
   `- (?=${UNDER_SKAFFOLD})`,
 ];
 /** How most events start, and no prefix does. */
-const OBJECT = /[a-z][a-z0-9.]{0,320}\//.source;
+const OBJECT = /[a-z][a-z0-9.]*\//.source;
 const PREFIX = new RegExp(`^(?!${OBJECT})(?:${PREFIXES.join("|")})`);
 /** The job and step columns of `gh run view --log`. */
-const COLUMNS = new RegExp(`^(?!\\{)([^\\t]{1,200}\\t[^\\t]{1,200})\\t\\ufeff?(?=${DATE})`);
+const COLUMNS = new RegExp(`^(?!\\{)([^\\t]+\\t[^\\t]+)\\t\\ufeff?(?=${DATE})`);
 const MAX_PREFIXES = 8;
 
 /** Takes colour codes, indentation, byte order marks and the prefixes of log collectors off a line. */
@@ -70,6 +70,30 @@ export function unwrap(raw: string, line: number): Entry {
     text = text.slice(found[0].length).trimStart();
   }
   return { text, raw, line, stamp, origin, json: undefined };
+}
+
+/** How a prefix that marks its line as an error begins: `##[error]`, `[FATAL]`. */
+export const ERROR_MARK = /^(?:##)?\[?(?:[Ee][Rr][Rr]|[Ff][Aa][TtIi])/;
+/** The prefixes up to such a mark, in one pass that captures nothing. */
+const WRAPPING = new RegExp(
+  withoutCaptures(`(?:(?!${ERROR_MARK.source.slice(1)})(?:${PREFIXES.join("|")})\\s*){0,${MAX_PREFIXES}}`).replaceAll(
+    "\\s",
+    "[ \\t]",
+  ),
+  "y",
+);
+
+function withoutCaptures(source: string): string {
+  return source.replace(/(?<!\\)\((?!\?)/g, "(?:");
+}
+
+/** A line's text as `unwrap` gives it, at half the cost, but with any `ERROR_MARK` left on and odd spaces left in. */
+export function textOf(raw: string): string {
+  const line = stripEscapes(raw);
+  const text = line.includes("\t") ? line.trim().replace(COLUMNS, "") : line.trim();
+  WRAPPING.lastIndex = 0;
+  WRAPPING.test(text);
+  return text.slice(WRAPPING.lastIndex);
 }
 
 /** RFC 3339, to the millisecond. A time with no zone is dropped, since a guess would be invented. */

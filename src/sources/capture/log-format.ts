@@ -13,6 +13,7 @@ export interface FormatOptions extends WarningOptions, QuietOptions, Limits {
 /** A kind of log that is not an applier's. Once recognised, it has the input until another kind is. */
 export interface LogFormat {
   name: string;
+  /** The entry must have a `{` or a `"` in its text, or it may have been skipped as nobody's. */
   recognises(entry: Entry): boolean;
   /** Whether this is its last entry, if it marks one. */
   endsAt?(entry: Entry): boolean;

@@ -3,11 +3,10 @@ import { ZodError } from "zod";
 import { describeIssue } from "../../core/issue.js";
 import { transform } from "../../core/transform.js";
 import type { Chunk } from "../../io/log/bytes.js";
-import { toEntries } from "../../io/log/entries.js";
 import { type ApplierEvent, applierEventSchema } from "../../mapping/event.js";
 import { isGoRecord, readGoRecord } from "../../tools/cli-utils/go-json.js";
 import { isKptRecord, readKptRecord } from "../../tools/kpt/json.js";
-import { decodeApplierLog, toEvents } from "../log/decode.js";
+import { decodeApplierLog, readEvents } from "../log/decode.js";
 import { cleanError } from "../log/error-text.js";
 import type { ReaderOptions } from "../log/log-reader.js";
 
@@ -34,7 +33,7 @@ export function toApplierEvents(options: ReaderOptions): OperatorFunction<unknow
       end() {},
     };
   });
-  const readChunks = options.link ? pipe(toEntries(options), toEvents(options)) : decodeApplierLog(options);
+  const readChunks = options.link ? readEvents(options) : decodeApplierLog(options);
   return pipe(
     groupBy(isChunk),
     mergeMap((items) => (items.key ? items.pipe(filter(isChunk), readChunks) : items.pipe(readObjects))),

@@ -4,7 +4,7 @@ import { countdown, DEFAULT_QUIET_MS, type QuietOptions } from "../../core/time.
 import { transform } from "../../core/transform.js";
 import type { WarningOptions } from "../../core/warning.js";
 import type { Chunk } from "../../io/log/bytes.js";
-import { toEntries } from "../../io/log/entries.js";
+import { type Skimming, toEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
@@ -35,7 +35,13 @@ function toUnmappedEvents(options: DecodeOptions): OperatorFunction<Chunk, Appli
     if (link.bounds.isFollowedBy(event, () => false)) link.bounds = new Boundaries(PRODUCERS.traitsOf);
     link.bounds.note(event);
   };
-  return pipe(toEntries(options), toEvents({ ...options, link }), tap(follow));
+  return pipe(readEvents({ ...options, link }), tap(follow));
+}
+
+/** From the chunks of a log to its events. */
+export function readEvents(options: ReaderOptions): OperatorFunction<Chunk, ApplierEvent> {
+  const skimming = {};
+  return pipe(toEntries(options, skimming), toEvents(options, skimming));
 }
 
 /** An error's text is passed on after this long, even if more lines of it might follow. */
@@ -44,7 +50,7 @@ const ERROR_PAUSE_MS = 250;
 /** Among a wrapped command's entries may come news of what was unreadable or read elsewhere, and at last its exit. */
 export type Heard = Entry | EventOf<"malformed"> | { type: "seen-call" } | CommandEnd;
 
-export function toEvents(options: ReaderOptions): OperatorFunction<Heard, ApplierEvent> {
+export function toEvents(options: ReaderOptions, skimming: Skimming = {}): OperatorFunction<Heard, ApplierEvent> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler, link } = options;
   return transform((emit, subscription) => {
     const reader = new LogReader(emit, options);
@@ -56,6 +62,7 @@ export function toEvents(options: ReaderOptions): OperatorFunction<Heard, Applie
     // The mapping's own timer does not run once it has given a verdict, or when it is another operator's.
     const awaitQuiet = countdown(quietMs / 2, onSilence, subscription, scheduler);
     const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.endError(), subscription);
+    skimming.cues = () => (lines.isBusy() ? undefined : reader.cues);
     if (link) link.onVerdictDue = onSilence;
     return {
       next(entry) {

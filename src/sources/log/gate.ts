@@ -1,20 +1,36 @@
 import { anyOf } from "../../core/text.js";
-import type { Entry } from "../../io/log/prefix.js";
+import { type Entry, ERROR_MARK } from "../../io/log/prefix.js";
 import type { Dialect } from "../../tools/contract/dialect.js";
 import { ERROR_CUES } from "./error-text.js";
-import { ECHO_CUES, MAY_BE_LISTED } from "./script/echo.js";
+import { POWERSHELL_CUES } from "./powershell.js";
+import { ECHO_CUES, SEPARATOR } from "./script/echo.js";
 import { CI_FAILURE } from "./trouble/ci-steps.js";
+import { TROUBLE_CUES } from "./trouble/troubles.js";
 
-/**
- * Tells whether an entry may be one of these dialects', an echo or an error. Most of a CI log is none, and one pass over
- * a line's first word costs far less than one for each pattern.
- */
-export function gateFor(dialects: readonly ReturnType<Dialect>[]): (entry: Entry) => boolean {
-  const cues = [...dialects.flatMap((it) => it.cues), ...ECHO_CUES, ...ERROR_CUES, CI_FAILURE];
-  const anchored = anyOf(cues.filter(({ source }) => source.startsWith("^")));
-  const floating = anyOf(cues.filter(({ source }) => !source.startsWith("^")));
-  const cued = new RegExp(`^[^ ]*?(?:${floating.source})|${anchored.source}`);
+/** A line with a character by which it can hold JSON, a quoted error or a second command, or with an odd space. */
+const MID_LINE = /^(?![^{"|;&\u00a0\ufeff]*$)/;
+
+/** Most lines of a CI log are nobody's, and one pass over a line's first word costs far less than one for each pattern. */
+export interface Gate {
+  /** Whether an entry may be a dialect's, an echo or an error. */
+  admits(entry: Entry): boolean;
+  /** The cues of those lines and of all others that a reader looks out for. Nothing while a dialect wants every line. */
+  cues(): RegExp | undefined;
+}
+
+export function gateFor(dialects: readonly ReturnType<Dialect>[]): Gate {
+  const known = [...dialects.flatMap((it) => it.cues), ...ECHO_CUES, ...ERROR_CUES, CI_FAILURE];
+  const mayBeKnown = joined(known);
+  const mayMatter = joined([...known, ...TROUBLE_CUES, ...POWERSHELL_CUES, ERROR_MARK, MID_LINE]);
   const stateful = dialects.flatMap(({ wantsAll }) => wantsAll ?? []);
-  return ({ text, json }) =>
-    json !== undefined || cued.test(text) || MAY_BE_LISTED.test(text) || stateful.some((wantsAll) => wantsAll());
+  const wantsAll = (): boolean => stateful.some((wants) => wants());
+  return {
+    admits: ({ text, json }) => json !== undefined || mayBeKnown.test(text) || SEPARATOR.test(text) || wantsAll(),
+    cues: () => (wantsAll() ? undefined : mayMatter),
+  };
+}
+
+function joined(cues: readonly RegExp[]): RegExp {
+  const starting = (pattern: RegExp): string => anyOf(cues.filter(({ source }) => pattern.test(source))).source;
+  return new RegExp(`^[^ ]*?(?:${starting(/^[^^ ]/)})|^[^ ]*(?:${starting(/^ /)})|${starting(/^\^/)}`);
 }

@@ -6,7 +6,7 @@ import type { Suspect } from "../../tools/contract/command-line.js";
 import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
 import { dialectsFor, TOOLS } from "../../tools/index.js";
 import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError } from "./error-text.js";
-import { gateFor } from "./gate.js";
+import { type Gate, gateFor } from "./gate.js";
 import { type Echo, readEcho } from "./script/echo.js";
 import type { CommandEnd, ErrorForm } from "./script/script-reader.js";
 import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
@@ -27,7 +27,7 @@ interface OpenError {
 /** Says what each entry is: a dialect's event, an echo, a part of an error, or another program's line. */
 export class LogReader implements DialectOutput {
   readonly #dialects: ReturnType<Dialect>[];
-  readonly #mayBeKnown: (entry: Entry) => boolean;
+  readonly #gate: Gate;
   readonly #script: ScriptReader;
   /** The dialect that is reading, and the one that last knew a line. */
   #reading: ReturnType<Dialect> | undefined;
@@ -47,7 +47,7 @@ export class LogReader implements DialectOutput {
     }, options);
     this.#dialects = dialectsFor(format).map((dialect) => dialect(this));
     if (command) this.#dialects.unshift(...TOOLS.flatMap((it) => it.dialectWhenRun?.(this) ?? []));
-    this.#mayBeKnown = gateFor(this.#dialects);
+    this.#gate = gateFor(this.#dialects);
   }
 
   /** Whether something may be held while a verdict is, or is about to be, given on silence. */
@@ -67,12 +67,17 @@ export class LogReader implements DialectOutput {
     return this.#error !== undefined;
   }
 
+  /** The cues of the only lines that it needs for now, if it does not need them all. */
+  get cues(): RegExp | undefined {
+    return this.#script.isIdle && !this.#error && !this.options.onOtherText ? this.#gate.cues() : undefined;
+  }
+
   read(entry: Entry): void {
     this.#entry = entry;
     const { text, origin } = entry;
     const error = this.#error?.first.origin === origin ? this.#error : undefined;
     if (error?.text.expectsBody && error.text.take(text)) return;
-    if (this.#mayBeKnown(entry) && this.#offer(entry)) return;
+    if (this.#gate.admits(entry) && this.#offer(entry)) return;
     this.#reading = undefined;
     if (!error?.text.take(text, entry.raw) && !this.#readQuotedError(entry)) this.#passOver();
   }

@@ -5,8 +5,9 @@ import { SYNTAXES } from "../../tools/index.js";
 
 const PROGRAMS = SYNTAXES.flatMap((it) => it.programs).join("|");
 const HEAD = new RegExp(String.raw`^(?:${PROGRAMS})(?:\.exe)? : `);
-export const POSITION = /^At .{1,512}:\d{1,9} char:\d{1,9}$/;
+const POSITION = /^At .{1,512}:\d{1,9} char:\d{1,9}$/;
 const LAST = /^\+ FullyQualifiedErrorId : (.*)/;
+export const POWERSHELL_CUES: readonly RegExp[] = [HEAD, POSITION];
 /** No wrapped line, and no trailer, is longer. */
 const MAX_LINES = 20;
 
@@ -21,7 +22,7 @@ const MAX_LINES = 20;
  *
  * The line is joined again and the trailer dropped. The trailer of PowerShell's own error becomes a `FAILED:` line.
  */
-export function unwrapPowerShell(emit: (entry: Entry) => void): Transformer<Entry> & { readonly isBusy: boolean } {
+export function unwrapPowerShell(emit: (entry: Entry) => void): Transformer<Entry> & { isBusy(): boolean } {
   let wrapped: Entry[] = [];
   /** The trailer that is being dropped. */
   let trailer: { origin: string | undefined; end: number; message: string } | undefined;
@@ -48,11 +49,10 @@ export function unwrapPowerShell(emit: (entry: Entry) => void): Transformer<Entr
   };
 
   return {
-    get isBusy() {
-      return wrapped.length > 0 || trailer !== undefined;
-    },
+    isBusy: () => wrapped.length > 0 || trailer !== undefined,
     next(entry) {
-      const { text, origin, line } = entry;
+      const { text, origin, line, json } = entry;
+      if (json && wrapped.length === 0) return emit(entry);
       if (isInTrailer(entry)) return;
       if (text.startsWith("At ") && POSITION.test(text)) {
         release(true);

@@ -5,7 +5,7 @@ import { transform } from "../../core/transform.js";
 import { untilAborted } from "../../engine/abort.js";
 import { cutShort, type Step } from "../../engine/model/change.js";
 import type { Chunk } from "../../io/log/bytes.js";
-import { toEntries } from "../../io/log/entries.js";
+import { type Skimming, toEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { isWork } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
@@ -43,12 +43,13 @@ export function readLog(chunks: Observable<Chunk>, options: ReadOptions): Observ
     const candidates = forced ? [forced] : options.format ? [] : options.formats;
     let recognised = false;
     let lines = 0;
+    const skimming: Skimming = {};
 
     const readApplier = (entries: Observable<Entry>): Observable<Step> => {
       const link = {};
       const forecast = recognised ? undefined : options.forecast;
       return entries.pipe(
-        toEvents({ ...options, format: options.format as DialectName | undefined, link }),
+        toEvents({ ...options, format: options.format as DialectName | undefined, link }, skimming),
         tap((event) => {
           recognised ||= isWork(event);
         }),
@@ -66,6 +67,7 @@ export function readLog(chunks: Observable<Chunk>, options: ReadOptions): Observ
         muted = !recognised && format !== undefined && !format.endsAt;
         section?.entries.complete();
         muted = false;
+        skimming.cues = undefined;
         if (section) emit(NEXT_LOG);
         recognised ||= format !== undefined;
         const entries = new Subject<Entry>();
@@ -115,6 +117,9 @@ export function readLog(chunks: Observable<Chunk>, options: ReadOptions): Observ
       return of(cutShort(complaint));
     };
 
-    return concat(chunks.pipe(untilAborted(options.signal, pipe(toEntries(options), readSections))), defer(complain));
+    return concat(
+      chunks.pipe(untilAborted(options.signal, pipe(toEntries(options, skimming), readSections))),
+      defer(complain),
+    );
   });
 }

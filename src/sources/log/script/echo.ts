@@ -26,11 +26,17 @@ const LISTED = anyOf([
     String.raw`(?:^|[|;&] ?|^(?:sudo|timeout|time|env|exec|if|until|while|then|do|!) .{0,80}?|^(?:\w{1,64}=\S{0,256} ){1,8})(?:[\w.~/-]{0,200}/)?(?:${PROGRAMS}) (?:-|(?:${COMMANDS})\b)`,
   ),
 ]);
-export const MAY_BE_LISTED: RegExp = new RegExp(String.raw`kube|KUBE|(?:${PROGRAMS}) |^cd |\bdo$|^p[uo]\w{1,2}d`);
+const MAY_BE_LISTED = new RegExp(String.raw`kube|KUBE|(?:${PROGRAMS}) |^cd |\bdo$|^p[uo]\w{1,2}d`);
 const MAX_LISTED_LINE = 4096;
 
-/** Every echo fits one of these cues, or else `MAY_BE_LISTED`. */
-export const ECHO_CUES: readonly RegExp[] = [PROMPT, /^\(/, /@/, STEP];
+/** Every echo fits one of these cues, or else has a `SEPARATOR`. */
+export const ECHO_CUES: readonly RegExp[] = [
+  PROMPT,
+  STEP,
+  /^(?:\(|(?:cd|pushd|popd|for|while|until|do|export|sudo|timeout|time|env|exec|if|then)\b|! |kube)/,
+  new RegExp(`[@=]|(?:${PROGRAMS}) `),
+];
+export const SEPARATOR = /[|;&]/;
 
 export function readEcho(text: string): Echo | undefined {
   const [traced] = TRACED.exec(text) ?? [];

@@ -93,6 +93,11 @@ export class ScriptReader {
     return this.#held.size > 0 || this.#troubles.stand;
   }
 
+  /** Whether one more of another program's lines would change nothing. */
+  get isIdle(): boolean {
+    return !this.#adjacent && this.#script.isIdle && this.#troubles.isIdle;
+  }
+
   noteApplierLine({ origin }: Entry): void {
     this.#origin = origin;
     this.#adjacent = true;

@@ -41,6 +41,11 @@ export class Script {
     return piped && !this.#lastLine.some((it) => it?.acts) ? [piped] : this.#lastLine;
   }
 
+  /** Whether another program's output would change nothing. In a trace, it ends a row of echoes. */
+  get isIdle(): boolean {
+    return !(this.traced && this.#rowIsOpen);
+  }
+
   noteEcho({ commands, style }: Echo, time?: string): void {
     const traced = style === "traced";
     if (style === "step") this.#folders = new Folders();

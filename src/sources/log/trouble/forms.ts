@@ -16,25 +16,34 @@ export const BOXED = /^│ Error: /;
 export const EXIT_STATUS =
   /^g?make(?:\[\d{1,3}\])?: \*\*\* |^task: Failed to run task|^(?:exit status|command terminated with exit code|Command failed with exit code|error Command failed with exit code|Exited with code(?: exit status)?|The command ".{1,512}" (?:failed and )?exited with|🚨 Error: The command exited with status) [1-9]|^Command did not exit successfully |^container step-\S{1,253} has failed/;
 
-/** Each has a `^`, so that it can serve as a cue. */
-export const TROUBLE: RegExp = anyOf([
+const FIXED_FORMS = anyOf([
   /^(?:[Ee]rror|ERROR|[Ff]atal|[Ff]atal error|FAILURE|FAILED|FAIL|panic|Write-Error)(?: \[\w{1,64}\])?[:!](?: |$)/,
   /^(?:FATAL?\b|BUILD FAIL|FAIL\t|npm (?:ERR!|error) |Error response from daemon: |An error occurred \(\w{1,64}\) when )/,
   /^(?:(?:time|ts)=(?:"[^"]{1,64}"|\S{1,64}) )?level=(?:fatal|panic|FATAL)\b|^F\d{4} \d\d:/,
-  // The line that heads a stack trace in Node, Java, .NET, Rust or Ruby, or ends one in Python.
-  /^(?:Uncaught )?[\w.$]{0,200}(?:Error|Exception)(?: \[\w{1,64}\])?: |^(?:Exception in thread "|Unhandled exception)/,
-  /^thread '[^']{1,128}' panicked |^[\w./-]{1,256}\.rb:\d{1,9}:in [`']/,
-  /^[\w./-]{1,256}: (?:(?:line )?\d{1,9}: )?\S{1,256}: (?:(?:command )?not found|unbound variable|No such file or directory)$/,
-  // Windows PowerShell puts a program's name before its first error.
-  /^[\w.-]{1,64} : (?:[Ee]rror|ERROR|FATA|fatal)\b/,
+  /^(?:Exception in thread "|Unhandled exception|thread '[^']{1,128}' panicked )/,
   FAILED_CHECK,
   TRACEBACK,
   BOXED,
   EXIT_STATUS,
 ]);
+/** With those that start with the name of a class, a file or a program. */
+export const TROUBLE: RegExp = anyOf([
+  FIXED_FORMS,
+  // The line that heads a stack trace in Node, Java or Ruby, or ends one in Python.
+  /^(?:Uncaught )?[\w.$]*(?:Error|Exception)(?: \[\w{1,64}\])?: |^[\w./-]+\.rb:\d+:in [`']/,
+  /^[\w./-]+: (?:(?:line )?\d+: )?\S+: (?:(?:command )?not found|unbound variable|No such file or directory)$/,
+  // Windows PowerShell puts a program's name before its first error.
+  /^[\w.-]+ : (?:[Ee]rror|ERROR|FATA|fatal)\b/,
+]);
+export const FORM_CUES: readonly RegExp[] = [
+  FIXED_FORMS,
+  /^Uncaught /,
+  /E(?:rror|xception)|\.rb:|: (?:line |\S+: )/,
+  / : /,
+];
 /** Programs often go on after these, so one counts only if nothing but errors follows it. */
 export const LAST_WORDS =
-  /^(?:curl: \(\d{1,3}\) |ERROR |Failed to |Timed out |Killed$|Segmentation fault|(?!No )[A-Z][a-z]{1,16}(?: [a-z]{1,16}){0,3} (?:failed|FAILED)(?:[.!:]|$| after ))/;
+  /^(?:curl: \(\d{1,3}\) |ERROR |Failed to |Timed out |Killed$|Segmentation fault|(?!No )[A-Z][a-z]+(?: [a-z]+){0,3} (?:failed|FAILED)(?:[.!:]|$| after ))/;
 /** A field or a count that is only called "error". */
 const NO_ERROR = /^\w{1,16}: {1,64}(?:0|null|nil|<nil>|<?none>?|false|""|\[\]|\{\})$|^(?:error|fatal):$/i;
 /** A level in brackets is taken off a line as any other prefix is, and so is found at the end of its origin. */

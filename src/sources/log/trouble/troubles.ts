@@ -1,10 +1,11 @@
 import type { Entry } from "../../../io/log/prefix.js";
 import type { Echo } from "../script/echo.js";
-import { ALL_WELL, CI_FAILURE, CiSteps } from "./ci-steps.js";
+import { ALL_WELL, CI_FAILURE, CiSteps, STEP_LINE } from "./ci-steps.js";
 import {
   announcesRetry,
   EXIT_STATUS,
   FAILED_CHECK,
+  FORM_CUES,
   IGNORED,
   isNoError,
   isPass,
@@ -24,6 +25,10 @@ const MAX_ASIDES = 5;
 const CAUSE_REACH = 30;
 /** The errors that an applier's own read can have. */
 const OF_READ = /^(?:error: |Error from server)/;
+
+const NOTES = /^NOTES:$/;
+/** The lines that matter while it is idle. */
+export const TROUBLE_CUES: readonly RegExp[] = [...FORM_CUES, LAST_WORDS, STEP_LINE, TAILING, NOTES];
 
 export interface TroubleListener {
   /** An error that does not count against the deploy. */
@@ -59,6 +64,11 @@ export class Troubles {
   /** Whether the log, if it ended here, would end in an error. */
   get stand(): boolean {
     return this.#origin !== undefined && this.#held.some((it) => !it.mayBeRead);
+  }
+
+  /** Whether only a line that fits one of `TROUBLE_CUES` can change anything. */
+  get isIdle(): boolean {
+    return !this.#latest && (this.#origin === undefined || this.#held.length === 0);
   }
 
   noteWork({ origin }: Entry): void {
@@ -117,7 +127,7 @@ export class Troubles {
       this.#noteLastWords(text, entry);
     } else if (this.#origin !== undefined) {
       if (TAILING.test(text)) this.#excuse = "shows";
-      if (text === "NOTES:") this.#notes = columnOf(entry);
+      if (NOTES.test(text)) this.#notes = columnOf(entry);
       this.#noteStep(entry);
       if (this.#held.length > 0 && !this.#isForeign(entry)) this.#noteSequel(text);
     }
