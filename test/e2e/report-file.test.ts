@@ -29,7 +29,7 @@ describe.each(SCREENS)("on a %s", (_, viewport) => {
     const operations = report.operations.map((it) => (it.reason === "Timeout" ? { ...it, cause } : it));
     const { page, text } = await open({ ...report, operations }, "mail");
     await text("[aria-label='Root causes']").toMatch(
-      /mail\/smtp: CrashLoopBackOff\s+exit code 3\s+Pod mail\/smtp-1, container app\s+starting\nfatal\s+blocked Deployment mail\/webmail/,
+      /mail\/smtp: CrashLoopBackOff\s+exit code 3\s+Pod mail\/smtp-1, container app\s+starting\nfatal\s+Look\s+kubectl -n mail describe pod\/smtp-1\s+Copy\s+blocked Deployment mail\/webmail/,
     );
     expect([await page.title(), await page.evaluate("document.documentElement.scrollWidth")]).toEqual([
       "Failed · mail",
