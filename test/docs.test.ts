@@ -58,8 +58,16 @@ test("the README's terminal view is what the CLI draws", async () => {
 });
 
 test.each(PAGES)("the links in %s lead somewhere", (page) => {
-  const targets = [...readPage(page).matchAll(/\]\(([^)#:]+)[)#]/g)].map(([, target]) =>
-    join(ROOT, dirname(page), target),
-  );
-  expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+  const anchorsIn = (path) =>
+    [...readPage(path).matchAll(/^#+ (.*)/gm)].map(([, it]) =>
+      it
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const broken = [...readPage(page).matchAll(/\]\(([^)#:]*)(?:#([^)]*))?\)/g)].filter(([, file, anchor]) => {
+    const path = file ? join(dirname(page), file) : page;
+    return !existsSync(join(ROOT, path)) || (anchor && !anchorsIn(path).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
 });

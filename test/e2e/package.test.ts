@@ -82,6 +82,17 @@ describe.each([
     expect(await done).toMatchObject({ code: 1, out: expect.stringContaining("InvalidImageName") });
   });
 
+  test("kubectl progress status names a cause", async () => {
+    const app = workload("Deployment", `asked-${name.split(" ")[1].toLowerCase()}`, "invalid-image");
+    cluster.kubectl(["apply", "-f", "-"], JSON.stringify(app));
+    const env = { ...cluster.env, PATH: `${join(cwd, "node_modules/.bin")}:${process.env.PATH}` };
+    const status = () => start("kubectl", ["progress", "status", `deployment/${app.metadata.name}`], { cwd, env }).done;
+    await vi.waitFor(
+      async () => expect(await status()).toMatchObject({ code: 1, out: expect.stringContaining("InvalidImageName") }),
+      SOON,
+    );
+  });
+
   test("every command runs", async () => {
     const { url } = await startBroker();
     expect(await bin("replay", log, "-o", "tty").done).toMatchObject({

@@ -397,3 +397,15 @@ test("a token is asked for, or taken from the link and then hidden", async () =>
   await linked.text("[role=status]").toBe("Succeeded");
   expect(linked.page.url()).toMatch(/#run=a$/);
 });
+
+test("a failed deploy says what went out, and has commands to copy", async () => {
+  const { text, page } = await open(replayLog(fixture("recordings/crash-loop.jsonl")), {
+    permissions: ["clipboard-read", "clipboard-write"],
+  });
+  await text(".figures").toContain("on context prod");
+  await text(".change").toBe("app 1.0 → 1.1; 3 pods of revision 1 are still serving\napp 2.3 → 2.4, revision 2");
+  await page.locator(".command", { hasText: "Undo" }).getByRole("button").click();
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(
+    "kubectl --context prod -n shop rollout undo deployment/web --to-revision 1",
+  );
+});

@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect } from "vitest";
 import { CLI, ROOT, scratch, start } from "./cli.js";
@@ -27,7 +27,7 @@ export function project() {
   symlinkSync(ROOT, file("node_modules/kube-progress"));
   for (const name of ["rxjs", "hono", "react", "react-dom"])
     symlinkSync(join(ROOT, "node_modules", name), file(`node_modules/${name}`));
-  cpSync(join(ROOT, "fixtures/recorded"), file("fixtures/recorded"), { recursive: true });
+  symlinkSync(join(ROOT, "fixtures"), file("fixtures"));
   file("app.yaml", "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n");
   const programs = {
     "kube-progress": `exec "${process.execPath}" "${CLI}" "$@"`,

@@ -43,7 +43,7 @@ export function ReportView({ title, report, notes, timeAfter, stale = false, chi
         <Verdict
           title={title}
           label={outcomeLabel(outcome, stale)}
-          figures={`${stale && running ? "when last heard: " : ""}${headlineOf(summary)}${placeOf(summary)}`}
+          figures={`${stale && running ? "when last heard: " : ""}${[headlineOf(summary), placeOf(summary)].filter(Boolean).join(",")}`}
           elapsed={elapsed > 0 ? formatDuration(elapsed) : undefined}
         >
           <Bar shares={shares} />

@@ -24,6 +24,9 @@ export function timingOf(
   const last = start + (summary.durationMs ?? 0);
   const now = Math.max(last, timeAfter?.(last) ?? last);
 
+  // `status` takes one look, and an axis of zeros would say nothing.
+  if (summary.outcome !== "Running" && now - start < LEAST_SHOWN_MS) return undefined;
+
   const longest = new Map(summary.slowest.map(({ name, durationMs }) => [name, durationMs]));
   for (const { name, operation: it } of summary.objects) {
     if (it.status !== "Progressing" || !it.startedAt || !isOnObject(it)) continue;

@@ -66,7 +66,7 @@ export const script = (manifests) => ["sh", "-c", 'kubectl apply -f "$0"', manif
 
 /** Gives a new user the documented Role, less one resource, and a kubeconfig in the space's folder. */
 export async function asUser(space, without) {
-  const role = load(examples("yaml").find(({ page }) => page === "docs/cluster.md").code);
+  const role = load(examples("yaml").find(({ page }) => page === "docs/access.md").code);
   for (const rule of role.rules) rule.resources = rule.resources.filter((it) => it !== without);
   const rules = role.rules.filter(({ resources }) => resources.length > 0);
   await space.kubectl("create", "-f", space.write({ ...role, rules }));
