@@ -78,6 +78,21 @@ test.each(["kube-progress", "kube-progress/client"])("%s bundles for a browser, 
   expect(outputFiles[0].text).not.toMatch(/from "|\bprocess\.env|\bBuffer\./);
 });
 
+test("a page that follows a run and sums it up needs neither zod nor a YAML parser", () => {
+  const contents =
+    'export { followRun } from "kube-progress/client"; export { diffReports, summarize } from "kube-progress"';
+  const { metafile } = buildSync({
+    stdin: { contents, resolveDir: ROOT },
+    bundle: true,
+    write: false,
+    metafile: true,
+    format: "esm",
+  });
+  const used = Object.entries(Object.values(metafile.outputs)[0].inputs).filter(([, it]) => it.bytesInOutput > 0);
+  const packages = new Set(used.flatMap(([path]) => /node_modules\/([^/]+)/.exec(path)?.[1] ?? []));
+  expect([...packages].sort()).toEqual(["eventsource-parser", "rxjs", "tslib"]);
+});
+
 test("the JSON Schemas accept real reports and recordings, and not just anything", () => {
   const [report, line] = ["report", "recording"].map((name) =>
     new Ajv2020({ validateFormats: false }).compile(require(`kube-progress/${name}.schema.json`)),

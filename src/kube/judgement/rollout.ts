@@ -16,7 +16,7 @@ interface Facts {
 
 /**
  * What is going out of a workload, if its template has changed since the deploy began or is not yet everywhere.
- * `replaced` is the revision that an earlier look found serving.
+ * `replaced` is the revision that an earlier look took for the previous one.
  */
 export function rolloutOf(
   object: KubeObject,

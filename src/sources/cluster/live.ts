@@ -9,6 +9,7 @@ import {
   repeat,
   takeWhile,
   throwError,
+  timeout,
   timer,
 } from "rxjs";
 import type { Connection } from "../../io/kubernetes/connection.js";
@@ -29,6 +30,8 @@ import { Answers, known } from "./answers.js";
 import { type Cluster, type ClusterSettings, secondOf } from "./cluster.js";
 
 const ASK_AGAIN_MS = 2000;
+/** A single look has no time limit of its own to end a wait for a busy server. */
+const ONE_LIST_MS = 55_000;
 /** More than are shown, so that a secret of many lines is seen from its start. */
 const LOG_QUERY = { tailLines: "200", limitBytes: String(1 << 20) };
 
@@ -142,7 +145,15 @@ export class LiveCluster implements Cluster {
     const { scheduler, once } = this.settings;
     const read = (connection: Connection): Observable<News<Item | undefined>> =>
       once
-        ? list(connection, collection).pipe(map(({ items }) => ({ type: "list", items })))
+        ? list(connection, collection).pipe(
+            outwaitThrottling(scheduler),
+            timeout({
+              first: ONE_LIST_MS,
+              scheduler,
+              with: () => throwError(() => new Error("the API server stays busy")),
+            }),
+            map(({ items }) => ({ type: "list", items })),
+          )
         : listAndWatch(connection, { ...collection, scheduler });
     return this.#seen.to<Shelf<Item>>(collection.path, (shelf = newShelf()) =>
       this.#with(read).pipe(

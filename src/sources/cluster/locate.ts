@@ -7,11 +7,14 @@ import { secondOf } from "./cluster.js";
 import type { Look } from "./look.js";
 import type { Place, Site } from "./place.js";
 
-/** A place, or why there is none. `guess` is a warning that says where it was looked for. */
-export type Whereabouts = { namespace: string; guess?: string } | { unknown: string };
+/** `guess` is a warning that says where it was looked for. */
+export interface Found {
+  namespace: string;
+  guess?: string;
+}
 
 /**
- * Where an operation's object is. Text seldom says, so it may have to be searched for; docs/scripts.md has the rules.
+ * Where an operation's object is, or why that is not known. Text seldom says, so it may have to be searched for; docs/scripts.md has the rules.
  * `final`: the command has ended, so all that it wrote can be seen.
  */
 export function locate(
@@ -20,7 +23,7 @@ export function locate(
   resource: ApiResource,
   look: Look,
   final: boolean,
-): Whereabouts {
+): Found | { unknown: string } {
   const { name, type, Version } = operation;
   const usual = place.access.namespace;
   // A version comes from a manifest, which would have given its namespace too.

@@ -7,7 +7,7 @@ import { entryOf } from "../../kube/kinds/index.js";
 import { someOf } from "../../report/words.js";
 import type { Cluster, ClusterSettings } from "./cluster.js";
 import { Clusters } from "./clusters.js";
-import type { Site } from "./place.js";
+import { type Site, usualNamespace } from "./place.js";
 import type { WaitedFor, WaitSettings } from "./wait.js";
 import { Wait } from "./wait.js";
 
@@ -107,7 +107,7 @@ export class Observer {
   /** Starts watching an object that will be waited for, to see what becomes of it meanwhile. */
   keepEyeOn({ operation, place }: WaitedFor): void {
     const kind = { group: operation.Group, kind: operation.Kind };
-    const namespace = namespaceOf(operation);
+    const namespace = namespaceOf(operation) || usualNamespace(place);
     if (namespace && entryOf(kind)?.podsOf) this.clusters.lookAt(place.access).objects(kind, namespace);
   }
 

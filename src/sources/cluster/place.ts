@@ -22,6 +22,11 @@ export interface Place<Way extends Site = Access> {
   began: number;
 }
 
+/** Where its objects that name no namespace are, or `""` if that is not known. */
+export function usualNamespace({ access, namespaceKnown }: Place<Site>): string {
+  return namespaceKnown && !(access instanceof Error) ? access.namespace : "";
+}
+
 export function tryAccess(flags: LoginFlags, process: ChildOptions): Access | Error {
   try {
     return readAccess(flags, process);

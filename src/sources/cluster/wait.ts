@@ -1,19 +1,18 @@
 import type { Progress } from "../../engine/model/change.js";
-import { toCause } from "../../kube/causes/finding.js";
+import type { ApiResource } from "../../io/kubernetes/discovery.js";
 import { labelOf, namespaceOf, type ScopedRef } from "../../kube/identity.js";
 import type { Ignoring } from "../../kube/judgement/ignoring.js";
-import type { Criteria, Judgement } from "../../kube/judgement/judge.js";
+import type { Criteria } from "../../kube/judgement/judge.js";
 import { IGNORED, judge, MISSING } from "../../kube/judgement/judge.js";
-import { rolloutOf } from "../../kube/judgement/rollout.js";
 import { entryOf, isAlwaysReady, miswiringOf } from "../../kube/kinds/index.js";
 import type { GroupKind } from "../../kube/names.js";
 import { pluralOf } from "../../kube/names.js";
-import { cleanLog } from "../../kube/redact/index.js";
 import type { Operation } from "../../report/schema.js";
+import { accountOf, progressOf } from "./account.js";
 import type { Answer } from "./answers.js";
-import { locate, type Whereabouts } from "./locate.js";
+import { type Found, locate } from "./locate.js";
 import type { Look } from "./look.js";
-import type { Place, Site } from "./place.js";
+import { type Place, type Site, usualNamespace } from "./place.js";
 
 /** An object that the report waits for, or will. */
 export interface WaitedFor {
@@ -38,25 +37,6 @@ const OUTAGE_MS = 20_000;
 const SILENCE_MS = 3000;
 /** A watch can lag behind the applier, so a cause may at first be about what it has just replaced. */
 const CONFIRM_MS = 1000;
-const LOG_LINES = 20;
-
-const STATUSES: Record<Judgement["state"], Progress> = {
-  Ready: { status: "Completed" },
-  Unknown: { status: "Completed", reason: "Unchecked" },
-  Ignored: { status: "Canceled", reason: "Skipped" },
-  Progressing: { status: "Progressing" },
-  Missing: { status: "Progressing" },
-  Failed: { status: "Failed", reason: "Error" },
-  RolledBack: { status: "Failed", reason: "RolledBack" },
-  Overtaken: { status: "Failed", reason: "Interrupted" },
-};
-
-/** A judgement as a change to its wait. `once`: there is no later look, so what has a cause has failed. */
-export function progressOf({ state, message, finding }: Judgement, once = false): Progress {
-  const ended: Progress = { status: "Failed", reason: finding || state === "Missing" ? "Error" : "Unfinished" };
-  const open = STATUSES[state].status === "Progressing";
-  return { ...(once && open ? ended : STATUSES[state]), message, cause: finding ? toCause(finding) : null };
-}
 
 /** Follows one object in its cluster, until it is ready or gone. */
 export class Wait {
@@ -72,9 +52,7 @@ export class Wait {
   warnings: string[] = [];
   #hopelessSince: number | undefined;
   /** A search is not repeated, since someone else may write a namesake meanwhile. */
-  #location: Whereabouts | undefined;
-  /** The revision that was seen serving while the new one came up. */
-  #replaced: number | undefined;
+  #location: Found | undefined;
 
   constructor(readonly awaited: WaitedFor) {}
 
@@ -98,7 +76,7 @@ export class Wait {
   }
 
   #find(kind: GroupKind, look: Look, settings: WaitSettings): void {
-    const { operation, absence, place, writtenAt } = this.awaited;
+    const { operation, absence, place } = this.awaited;
     const { access } = place;
     const { once } = look.cluster.settings;
     if (access instanceof Error) {
@@ -123,40 +101,25 @@ export class Wait {
     for (const it of owned) look.objects(it, namespace);
     if (!this.#need(look.cluster.objects(resource, namespace), resource, look)) return;
     if (settings.final) this.#location = location;
+    this.#judge(resource, location, look, settings);
+  }
 
-    const target = { ...resource, name: operation.name, namespace, absence, scaled: operation.verb === "scale" };
+  #judge(resource: ApiResource, { namespace, guess }: Found, look: Look, settings: WaitSettings): void {
+    const { operation, absence, place, writtenAt } = this.awaited;
+    const { name, Group, Version, verb, scope } = operation;
+    const target = { ...resource, name, namespace, absence, scaled: verb === "scale" };
     const judgement = judge({ ...target, writtenAt: writtenAt && look.cluster.timeOf(writtenAt) }, look, settings);
-    const { state, finding, warning } = judgement;
-    const object = absence ? undefined : look.objects(resource, namespace)?.get(namespace, operation.name);
-    const isOurs = state !== "RolledBack" && state !== "Overtaken";
-    const rollout =
-      object && isOurs ? look.quietly(() => rolloutOf(object, look, state === "Ready", this.#replaced)) : undefined;
-    const wantsLog = settings.logs && finding?.container && (finding.crashed || finding.reason === "Unhealthy");
-    const log = wantsLog ? look.log(finding.source, finding.container ?? "") : undefined;
+    const { state, message, finding, warning } = judgement;
+    const live = absence ? undefined : look.objects(resource, namespace)?.get(namespace, name);
+    const progress = accountOf(judgement, live, look, settings, this.progress);
     // What happens to a deploy after it was live takes nothing from it.
     if (look.pending || (state === "Overtaken" && this.progress?.status === "Completed")) return;
 
-    if (rollout?.serving) this.#replaced = rollout.previous;
-    // What was going out is no longer true once someone else has stepped in.
-    const progress = { ...progressOf(judgement, once), rollout: isOurs ? rollout : this.progress?.rollout && {} };
-    // A command that is suggested must go where this wait looked.
-    if (!operation.scope?.server && place.scope && (rollout || finding))
-      progress.scope = { ...place.scope, ...operation.scope };
-    const logs = log === undefined ? wantsLog && this.progress?.cause?.logs : cleanLog(log, LOG_LINES);
-    if (progress.cause && logs && logs.length > 0) progress.cause = { ...progress.cause, logs };
-    // A rollback, or Helm's own clean-up, takes away the pods that said why.
-    if (state === "RolledBack" || state === "Overtaken" || state === "Missing")
-      progress.cause = settings.final ? null : this.progress?.cause;
     // A text log leaves out the object's namespace, and its kind's letter case.
-    progress.object = {
-      Group: kind.group,
-      Version: operation.Version,
-      Kind: resource.kind,
-      name: operation.name,
-      namespace,
-    };
-    const overtaken = state === "Overtaken" ? `${labelOf(progress.object)}: ${judgement.message}` : undefined;
-    this.#take(progress, warning, overtaken, location.guess);
+    progress.object = { Group, Version, Kind: resource.kind, name, namespace };
+    // A command that is suggested must go where this wait looked.
+    if (!scope?.server && place.scope && (progress.rollout || finding)) progress.scope = { ...place.scope, ...scope };
+    this.#take(progress, warning, state === "Overtaken" ? `${labelOf(progress.object)}: ${message}` : undefined, guess);
 
     this.#hopelessSince = finding?.hopeless ? (this.#hopelessSince ?? look.now) : undefined;
     this.hopeless =
@@ -166,8 +129,7 @@ export class Wait {
 
   #checkWiring(kind: GroupKind, look: Look): void {
     const { operation, place } = this.awaited;
-    const usual = place.namespaceKnown && !(place.access instanceof Error) ? place.access.namespace : "";
-    const namespace = this.progress?.object?.namespace || namespaceOf(operation) || usual;
+    const namespace = this.progress?.object?.namespace || namespaceOf(operation) || usualNamespace(place);
     if (!namespace || !entryOf(kind)?.miswiring || !look.cluster.showsWiring || look.pending) return;
     const object = look.quietly(() => look.objects(kind, namespace)?.get(namespace, operation.name));
     if (object) this.warnings.push(...look.quietly(() => miswiringOf(object, look)));

@@ -4,7 +4,7 @@ import { isClusterScoped } from "../../kube/names.js";
 import { isOnObject, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { HOOK, intentOf, isAchieved } from "../../report/standing.js";
-import type { Place } from "./place.js";
+import { type Place, usualNamespace } from "./place.js";
 import type { WaitedFor } from "./wait.js";
 
 /** What a command has done so far, by its reports, and so what is to be waited for. */
@@ -73,8 +73,7 @@ export class Work {
         !this.#releases.has(planOf(operation.id));
       if (!failed && !confirmed && !isChange(operation)) continue;
       // A custom kind's namespace may be known only from its command's. With no version, an iteration tells namesakes apart.
-      const { access, namespaceKnown } = this.awaited(operation).place;
-      const usual = namespaceKnown && !(access instanceof Error) && !isClusterScoped(Kind) ? access.namespace : "";
+      const usual = isClusterScoped(Kind) ? "" : usualNamespace(this.awaited(operation).place);
       const object = { ...operation, namespace: namespaceOf(operation) || usual };
       const twin = Version || object.namespace ? 0 : iteration;
       if (decided.find(object, undefined, twin)) continue;

@@ -1,0 +1,63 @@
+/** Turns a judgement into what a report says of its wait. */
+
+import type { Progress } from "../../engine/model/change.js";
+import { type Finding, toCause } from "../../kube/causes/finding.js";
+import type { Judgement } from "../../kube/judgement/judge.js";
+import { rolloutOf } from "../../kube/judgement/rollout.js";
+import type { KubeObject } from "../../kube/objects.js";
+import { cleanLog } from "../../kube/redact/index.js";
+import type { Look } from "./look.js";
+
+const LOG_LINES = 20;
+
+const STATUSES: Record<Judgement["state"], Progress> = {
+  Ready: { status: "Completed" },
+  Unknown: { status: "Completed", reason: "Unchecked" },
+  Ignored: { status: "Canceled", reason: "Skipped" },
+  Progressing: { status: "Progressing" },
+  Missing: { status: "Progressing" },
+  Failed: { status: "Failed", reason: "Error" },
+  RolledBack: { status: "Failed", reason: "RolledBack" },
+  Overtaken: { status: "Failed", reason: "Interrupted" },
+};
+
+/** The status, message and cause. `once`: there is no later look, so what has a cause has failed. */
+export function progressOf({ state, message, finding }: Judgement, once = false): Progress {
+  const ended: Progress = { status: "Failed", reason: finding || state === "Missing" ? "Error" : "Unfinished" };
+  const open = STATUSES[state].status === "Progressing";
+  return { ...(once && open ? ended : STATUSES[state]), message, cause: finding ? toCause(finding) : null };
+}
+
+/** Also the container's log, and what is going out. `earlier` is the account that was given last. */
+export function accountOf(
+  judgement: Judgement,
+  object: KubeObject | undefined,
+  look: Look,
+  { logs, final }: { logs: boolean; final: boolean },
+  earlier: Progress = {},
+): Progress {
+  const { state, finding } = judgement;
+  const progress = progressOf(judgement, look.cluster.settings.once);
+  const isOurs = state !== "RolledBack" && state !== "Overtaken";
+  // A rollback, or Helm's own clean-up, takes away the pods that said why the tool's wait failed.
+  if (!isOurs || state === "Missing")
+    return { ...progress, cause: final ? null : earlier.cause, rollout: isOurs ? undefined : earlier.rollout && {} };
+
+  const lines = logs && finding ? logOf(finding, look, earlier.cause?.logs) : [];
+  return {
+    ...progress,
+    cause: progress.cause && lines.length > 0 ? { ...progress.cause, logs: lines } : progress.cause,
+    rollout: object && look.quietly(() => rolloutOf(object, look, state === "Ready", earlier.rollout?.previous)),
+  };
+}
+
+/** While a log cannot be read, the lines that were read before stay. */
+function logOf(
+  { source, container, crashed, reason }: Finding,
+  look: Look,
+  before: readonly string[] = [],
+): readonly string[] {
+  if (!container || !(crashed || reason === "Unhealthy")) return [];
+  const log = look.log(source, container);
+  return log === undefined ? before : cleanLog(log, LOG_LINES);
+}
