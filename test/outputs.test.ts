@@ -213,6 +213,7 @@ describe("--report", () => {
     "replay log.json --report old.md --report log.json",
     "replay log.json --report old.md --report log.json --speed fast",
     "replay log.json --report old.md --record log.json",
+    "status --from log.json --report log.json --report old.md",
     "run --plan log.json --report log.json --report old.md -- true",
     "run --report old.md --timeout never tool --report log.json",
   ])("holds no earlier verdict after `%s` is refused, and other files are left alone", async (line) => {

@@ -47,7 +47,8 @@ Examples:
 
   withReportFlags(withJudgingFlags(command)).action(async (objects: string[], flags: StatusFlags) => {
     const { checkStatus } = await import("../sources/status/check.js");
-    const session = await Session.open(terminal, flags, ["status", ...objects].join(" "));
+    const inputs = [flags.from ?? [], flags.filename ?? []].flat();
+    const session = await Session.open(terminal, flags, ["status", ...objects].join(" "), inputs);
     const { filename: manifests, timeout: timeoutMs } = flags;
     const { settleMs, health } = await session.prepare(() => judgingOptions(flags));
     const signal = interruption();

@@ -25,7 +25,7 @@ export function headlineOf({ outcome, dryRun, objects: all, causes, shortened }:
 
 function tally(objects: readonly ObjectSummary[], dryRun: boolean): string[] {
   const isRemoval = ({ operation }: ObjectSummary): boolean => /^(?:delete|absence)$/.test(intentOf(operation));
-  // Removals lead only if there is nothing else.
+  // "2 of 3 objects" counts what is being deployed. It counts deletions only in a teardown.
   const kept = objects.filter((it) => !isRemoval(it));
   const main = kept.length > 0 ? kept : objects;
   const wordOf = (object: ObjectSummary): string => {

@@ -15,7 +15,7 @@ export function deriveClearedBy(operations: readonly Operation[]): readonly Oper
     if (!isOnObject(operation) || operation.name === "") return operation;
     if (isAchieved(operation) && !operation.dryRun) successes.add(operation);
     if (!flawOf(operation) || operation.clearedBy) return operation;
-    // With no version, the namesakes in one plan are different objects that a text log spells alike.
+    // A text log has no versions or namespaces, so within one plan the same name twice is two objects, and no retry.
     const twins = operation.Version ? undefined : planOf(operation.id);
     const success = successes.find(
       operation,

@@ -20,7 +20,7 @@ export const NOTHING_YET: ProgressReport = {
 export function abandon(report: ProgressReport): ProgressReport {
   if (report.outcome !== "Running") return report;
   const operations = report.operations.map((operation) => cutOff(operation));
-  // By arithmetic, since a shortened report lists fewer operations than it counts.
+  // Not counted afresh: a report that was cut to fit a broker lists fewer operations than its counts say.
   const { total, pending, progressing, completed, failed, canceled } = report.counts;
   const counts = { ...NO_COUNTS, total, completed, failed: failed + progressing, canceled: canceled + pending };
   const warnings = ["the reports stopped before the run had a verdict", ...(report.warnings ?? [])].slice(

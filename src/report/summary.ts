@@ -61,7 +61,7 @@ export interface Summary extends Times {
   shortened?: Counts;
 }
 
-/** What can still stand under each outcome. This matters for a report from before `clearedBy`. */
+/** Reports of the first release have no `clearedBy`, so only their outcome shows that a failure was made up for. */
 const CAN_STAND: Record<Outcome, (Flaw | undefined)[]> = {
   Running: ["Failed", "Incomplete"],
   Failed: ["Failed", "Incomplete"],
@@ -135,13 +135,14 @@ export function summarize(report: ProgressReport): Summary {
   };
 }
 
-/** The operations of each object, in order. Namesakes that one run applied are different objects. */
+/** The operations of each object, in order. */
 function byObject(operations: readonly Operation[]): Operation[][] {
   type Known = ScopedRef & { history: Operation[] };
   const index = new ObjectIndex<Known>();
   const histories: Operation[][] = [];
   for (const operation of operations) {
-    // With a version, an iteration is another try or batch. Without, it is a namesake that a text log spells alike.
+    // A text log has no versions or namespaces, so `service/web created` twice in one run is two objects, which differ
+    // only in their iteration. Where the version is known, a later iteration is the same object tried again.
     const twin = operation.Version || !isOnObject(operation) ? 0 : operation.iteration;
     const known = index.find(operation, undefined, twin);
     if (known) {
@@ -195,7 +196,7 @@ function describe(
   asItStands: (last: Operation) => Operation,
 ): ObjectSummary {
   const real = history.some(({ dryRun }) => !dryRun) ? history.filter(({ dryRun }) => !dryRun) : history;
-  // A wait says nothing before it starts, and nothing if it was skipped or never came.
+  // An object that was applied is not shown as pending or skipped just because its wait is.
   const telling = (it: Operation): boolean =>
     it.reason === "Paused" ||
     (it.status !== "Pending" && (it.status !== "Canceled" || (it.category !== "track" && it.reason !== "Superseded")));

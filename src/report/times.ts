@@ -26,7 +26,7 @@ export const LEAST_SHOWN_MS = 50;
 
 /** `histories`: the operations of each object. */
 export function timesOf(operations: readonly Operation[], histories: readonly (readonly Operation[])[]): Times {
-  // The operations of a large plan share few times.
+  // Thousands of operations can have the same timestamp, so each is parsed once.
   const known = new Map<string | undefined, number>();
   const parse = (time: string | undefined): number =>
     known.get(time) ?? (known.set(time, Date.parse(time ?? "")).get(time) as number);

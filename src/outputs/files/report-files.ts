@@ -81,7 +81,7 @@ function isInput(path: string, { inputs }: Form): boolean {
 }
 
 function problemWith(path: string, options: Form): string | undefined {
-  if (isInput(path, options)) return "--report names a file that is being replayed, or the plan";
+  if (isInput(path, options)) return "--report names a file that is being replayed or read";
   if (!formatOf(path)) return `its name must end in ${Object.keys(FORMATS).join(", ")}`;
   try {
     const existed = existsSync(path);

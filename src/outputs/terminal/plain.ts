@@ -15,7 +15,7 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
   const watcher = new Watcher(Date.now, speed);
   /** The waits that have begun and have had no line yet, oldest first. */
   const unshown = new Map<string, Operation>();
-  /** The latest plan to delete something. In any other, only a wait can say that an object is gone. */
+  /** The latest plan to print "deleted", after which "gone" is no news. Elsewhere it is: `kubectl wait --for=delete`. */
   let deletingIn = 0;
   const print = (label: string, text: string): void => {
     const { total, finished } = watcher.objects;

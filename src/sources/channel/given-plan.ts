@@ -35,7 +35,7 @@ export function readForecast(
       : forecastFromDryRun(collect(from(plan).pipe(toApplierEvents(limits))), PRODUCERS.traitsOf);
   }
   const text = readText(plan, limits);
-  // A ConfigMap can hold a log, and a log of Go events can hold objects. Only YAML's own key settles it at once.
+  // Is it manifests or a log? Each can quote the other, but only manifests have a line that starts with `apiVersion:`.
   const events = /^(?:- )?apiVersion:/m.test(text) ? [] : collect(of(text).pipe(decodeApplierLog(limits)));
   if (events.length > 0 || !text.includes("apiVersion")) return forecastFromDryRun(events, PRODUCERS.traitsOf);
   return forecastFromManifests(parseManifests(text, "the plan"), applier);

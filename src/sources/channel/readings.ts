@@ -18,8 +18,8 @@ export function readChannel(
   const has = (member: string): boolean => member in Object(channel);
   const isSubject = has("next") && has("subscribe");
   const isSingleUse = !has("subscribe") && ["next", "getReader", "destroy"].some(has);
-  // A channel that gives another first item has gone on without us, unless it is a cold one that makes its items anew.
-  // Only a Subject is known not to be, so any other keeps its verdict.
+  // If a second reading starts with another item than the first did, events were probably missed in between. For a
+  // Subject that is certain. Any other Observable may have started over with fresh objects, so it gets only a warning.
   const loss: Step = { time: undefined, changes: [{ kind: isSubject ? "doubt" : "warning", message: RELEASED }] };
   /** What the latest reading has seen. */
   let latest: { first?: unknown; midRun?: boolean } | undefined;

@@ -21,7 +21,7 @@ export const FILE_FORMATS: readonly LogFormat[] = [recordingFormat, maestroForma
 /** Options of {@link replayFiles}. */
 export interface ReplayFilesOptions extends Omit<ReplayOptions, "format">, Pick<FormatOptions, "only"> {
   /** Read this format only. Default: each file is recognised by its content. */
-  format?: DialectName | "recording" | "maestro" | "koupleless";
+  format?: DialectName | "recording" | "maestro" | "koupleless" | undefined;
 }
 
 /**
