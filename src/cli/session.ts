@@ -25,8 +25,8 @@ import { notesOf } from "../report/notes.js";
 import { abandon, breakOff, NOTHING_YET } from "../report/remote.js";
 import { completeInfo, type RunInfo } from "../report/run.js";
 import type { Outcome, ProgressReport } from "../report/schema.js";
+import { summaryOf } from "../report/shared-summary.js";
 import { vectorOf } from "../report/snapshot.js";
-import { summarize } from "../report/summary.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
 import { beforeStart } from "./refusal.js";
 import { prepareResults } from "./results.js";
@@ -177,7 +177,7 @@ export class Session {
     // Even with no report, so that a file from an earlier run is not taken for this one's.
     const last = this.#latest ?? NOTHING_YET;
     const recovered = this.#watcher && [...this.#watcher.recovered.values()];
-    this.#notes = recovered && notesOf(last, summarize(last), { recovered, exit });
+    this.#notes = recovered && notesOf(last, summaryOf(last), { recovered, exit });
     this.leaveResults(error === undefined ? abandon(last) : breakOff(last, error), this.#notes);
     if (this.#warnings > MAX_WARNINGS)
       this.terminal.err(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);

@@ -54,9 +54,14 @@ export function refOf({ group, version = "", kind, name, namespace = "" }: Ident
  * kind's letter case, and some errors give its plural.
  */
 export function nameKey({ Kind, name }: Pick<ObjectRef, "Kind" | "name">): string {
-  return `${Kind.slice(0, 64)
+  return `${stemOf(Kind)}/${name}`;
+}
+
+function stemOf(kind: string): string {
+  return kind
+    .slice(0, 64)
     .toLowerCase()
-    .replace(/[eisy]+$/, "")}/${name}`;
+    .replace(/[eisy]+$/, "");
 }
 
 /** Equal only if the two are named alike in every part but the version. */
@@ -103,7 +108,10 @@ function lacksGroup({ Group, Kind }: ObjectRef): boolean {
 
 /** Objects, found again under any spelling. A `shelf` keeps apart those that must never be taken for each other. */
 export class ObjectIndex<Item extends ScopedRef> {
-  readonly #byName = new Map<string, Item[]>();
+  /** By shelf and the stem of their kind, and then by name, so that a lookup builds no string. */
+  readonly #byKind = new Map<string, Map<string, Item[]>>();
+  /** The same maps for the first shelf, under each spelling of a kind that has been met. */
+  readonly #bySpelling = new Map<string, Map<string, Item[]>>();
   /** Only for a name that many share. */
   readonly #byNamespace = new Map<string, Item[]>();
 
@@ -112,25 +120,33 @@ export class ObjectIndex<Item extends ScopedRef> {
   }
 
   add(item: Item, shelf = 0): void {
-    const name = `${shelf}/${nameKey(item)}`;
-    const alike = addToGroup(this.#byName, name, item);
+    const alike = addToGroup(this.#ofKind(item.Kind, shelf), item.name, item);
     if (alike.length <= FEW) return;
     for (const it of alike.length === FEW + 1 ? alike : [item])
-      addToGroup(this.#byNamespace, `${namespaceOf(it)}:${name}`, it);
+      addToGroup(this.#byNamespace, `${namespaceOf(it)}:${shelf}/${nameKey(it)}`, it);
   }
 
   /** The latest that may be this object. */
   find(object: ScopedRef, accept: (item: Item) => boolean = () => true, shelf = 0): Item | undefined {
-    const name = `${shelf}/${nameKey(object)}`;
-    const alike = this.#byName.get(name);
+    const alike = this.#ofKind(object.Kind, shelf).get(object.name);
     if (!alike) return undefined;
     const fits = (it: Item): boolean => maybeSame(it, object) && accept(it);
     const within = (namespace: string): Item | undefined =>
-      (alike.length > FEW ? this.#byNamespace.get(`${namespace}:${name}`) : alike)?.findLast(
+      (alike.length > FEW ? this.#byNamespace.get(`${namespace}:${shelf}/${nameKey(object)}`) : alike)?.findLast(
         (it) => namespaceOf(it) === namespace && fits(it),
       );
     const namespace = namespaceOf(object);
     return namespace ? (within(namespace) ?? within("")) : alike.findLast(fits);
+  }
+
+  #ofKind(kind: string, shelf: number): Map<string, Item[]> {
+    const known = shelf === 0 && this.#bySpelling.get(kind);
+    if (known) return known;
+    const key = `${shelf}/${stemOf(kind)}`;
+    const byName = this.#byKind.get(key) ?? new Map<string, Item[]>();
+    this.#byKind.set(key, byName);
+    if (shelf === 0) this.#bySpelling.set(kind, byName);
+    return byName;
   }
 }
 

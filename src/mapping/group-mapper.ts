@@ -1,6 +1,6 @@
 import { DOUBTS } from "../engine/model/change.js";
 import type { PlanWriter } from "../engine/writer.js";
-import type { Boundaries } from "./boundaries.js";
+import type { Boundaries, RepeatTest } from "./boundaries.js";
 import { Ending } from "./ending.js";
 import type { ApplierEvent, EventOf } from "./event.js";
 import type { Forecast } from "./forecast.js";
@@ -20,6 +20,7 @@ export interface Carried {
 export class GroupMapper implements RunMapper {
   readonly #run: Run;
   readonly #ending: Ending;
+  readonly #repeats: RepeatTest;
   /** Whether the forecast has been considered for this run. */
   #offered = false;
 
@@ -30,6 +31,7 @@ export class GroupMapper implements RunMapper {
     checkedLater: boolean | undefined,
   ) {
     this.#run = new Run(plan, bounds);
+    this.#repeats = repeatsIn(this.#run);
     this.#ending = new Ending(this.#run, checkedLater);
   }
 
@@ -59,7 +61,7 @@ export class GroupMapper implements RunMapper {
   }
 
   isFollowedBy(event: ApplierEvent): boolean {
-    return this.bounds.isFollowedBy(event, repeatsIn(this.#run));
+    return this.bounds.isFollowedBy(event, this.#repeats);
   }
 
   /** Gives the forecast a step of its own, so that the first report has it all Pending. */

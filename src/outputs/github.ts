@@ -3,7 +3,7 @@ import { abridged, printable } from "../core/text.js";
 import type { Warning } from "../core/warning.js";
 import { describeSystemError } from "../io/system.js";
 import type { ProgressReport } from "../report/schema.js";
-import { summarize } from "../report/summary.js";
+import { summaryOf } from "../report/shared-summary.js";
 import { accountOf, linesOf } from "../report/words.js";
 import { toMarkdown } from "./files/markdown.js";
 
@@ -15,7 +15,7 @@ const MAX_TITLE = 500;
 
 /** A workflow command for each root cause, which GitHub Actions shows as an error on the job and its pull request. */
 export function annotationsOf(report: ProgressReport): string[] {
-  const { causes } = summarize(report);
+  const { causes } = summaryOf(report);
   const own = causes.length > MAX_ANNOTATIONS ? causes.slice(0, MAX_ANNOTATIONS - 1) : causes;
   const rest = causes.slice(own.length).map((it) => (it.operation ? it.title : `${it.title}: ${linesOf(it)[0] ?? ""}`));
   return [

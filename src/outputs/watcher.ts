@@ -16,7 +16,7 @@ export class Watcher {
   readonly #tallies = new Map<string, { all: number; open: number }>();
   #unfinished = 0;
   /** The log's latest time, and the wall clock when it was seen. */
-  #clock: { time: string; seenAt: number } | undefined;
+  #clock: { time: string; ms: number; seenAt: number } | undefined;
 
   /** `speed`: how much faster than the wall clock the log's own clock runs. */
   constructor(
@@ -29,7 +29,7 @@ export class Watcher {
     const { changed, removed } = differenceOf(this.report, report);
     this.report = report;
     const time = timeOf(report);
-    if (time && time !== this.#clock?.time) this.#clock = { time, seenAt: this.now() };
+    if (time && time !== this.#clock?.time) this.#clock = { time, ms: Date.parse(time), seenAt: this.now() };
     for (const operation of removed) {
       const { id } = operation;
       this.#count(operation, -1, -openness(operation));
@@ -69,7 +69,7 @@ export class Watcher {
   /** How long an operation has been under way, by the log's clock if it has one. */
   waitedMs({ id, startedAt }: Operation): number {
     const now = this.now();
-    const logNow = this.#clock ? Date.parse(this.#clock.time) + (now - this.#clock.seenAt) * this.speed : now;
+    const logNow = this.#clock ? this.#clock.ms + (now - this.#clock.seenAt) * this.speed : now;
     return startedAt ? logNow - Date.parse(startedAt) : now - (this.#seenAt.get(id) ?? now);
   }
 

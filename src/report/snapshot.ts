@@ -48,6 +48,10 @@ export function snapshot(vector: Vector<Operation>, header: Header, time?: strin
   return report as ProgressReport;
 }
 
+export function isSnapshot(report: ProgressReport): boolean {
+  return contentsOf(report) !== undefined;
+}
+
 /** The operations of any report. Free for a snapshot; a report from elsewhere is copied. */
 export function vectorOf(report: ProgressReport): Vector<Operation> {
   return contentsOf(report)?.vector ?? Vector.from(report.operations);

@@ -22,7 +22,9 @@ export function closePlan(draft: State, close: Close, options: ReportOptions): v
   });
 
   const superseded = judgeSuperseded(draft, options);
-  const positions = entries.flatMap(([position, { id }]) => (superseded.has(id) ? [] : position));
+  const positions = entries
+    .filter(([, { id }]) => superseded.size === 0 || !superseded.has(id))
+    .map(([position]) => position);
   // A stored plan has settled its own failures. Its successes can clear only those of earlier logs.
   judge(draft, positions, { strict: options.strict, stored: close.stored !== undefined });
   for (const problem of clearOnClose(draft, operations, close)) clearInterrupted(draft, problem, operations);

@@ -1,8 +1,9 @@
 import { groupBy } from "../../core/groups.js";
 import { headlineOf } from "../../report/headline.js";
 import type { ProgressReport } from "../../report/schema.js";
+import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
-import { type RootCause, summarize } from "../../report/summary.js";
+import type { RootCause } from "../../report/summary.js";
 import { accountOf, detailOf } from "../../report/words.js";
 
 /** What XML 1.0 cannot hold, even as a character reference. */
@@ -22,7 +23,7 @@ interface Case {
  * unfinished an `error`, and work that was blocked or skipped is `skipped`. `title` names the test suite.
  */
 export function toJUnit(report: ProgressReport, title = "kube-progress"): string {
-  const summary = summarize(report);
+  const summary = summaryOf(report);
   const { outcome, contexts, objects, causes, warnings, startedAt, durationMs = 0 } = summary;
   const failure = (cause: RootCause): Case["results"][number] => [
     "failure",

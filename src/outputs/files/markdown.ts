@@ -1,8 +1,9 @@
 import { printable } from "../../core/text.js";
 import { changesOf, headlineOf, lengthOf, placeOf } from "../../report/headline.js";
 import type { Outcome, ProgressReport } from "../../report/schema.js";
+import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
-import { type RootCause, summarize } from "../../report/summary.js";
+import type { RootCause } from "../../report/summary.js";
 import { detailOf, formatDuration, linesOf, someOf } from "../../report/words.js";
 
 const MARKS: Record<Outcome, string> = { Running: "⏳", Succeeded: "✅", Failed: "❌", Incomplete: "⚠️" };
@@ -19,7 +20,7 @@ const MAX_OBJECTS = 200;
  * count, so it stays under 1 MiB. Outside text is always code, so it cannot link, mention or inject.
  */
 export function toMarkdown(report: ProgressReport): string {
-  const summary = summarize(report);
+  const summary = summaryOf(report);
   const { outcome, causes, unfinished, warnings, objects, slowest } = summary;
   // A headline can hold the names of releases and contexts.
   const headline = cut(printable(`${placeOf(summary)}: ${headlineOf(summary)}`), MAX_LINE).replace(

@@ -3,7 +3,8 @@ import type { Colour, Paint } from "../../io/terminal.js";
 import { changesOf, headlineOf, lengthOf, placeOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
 import type { Outcome } from "../../report/schema.js";
-import { type ObjectSummary, type RootCause, summarize } from "../../report/summary.js";
+import { summaryOf } from "../../report/shared-summary.js";
+import type { ObjectSummary, RootCause } from "../../report/summary.js";
 import { LEAST_SHOWN_MS, SLOWEST, type Timed } from "../../report/times.js";
 import { detailOf, formatDuration, linesOf, someOf, stoppedAs } from "../../report/words.js";
 import type { Wrapped } from "../view.js";
@@ -22,7 +23,7 @@ const LISTED = 20;
 /** The digest that ends a run: the verdict, then root causes, warnings, and where the time went. */
 export function closingLines({ report, recovered }: Watcher, exit: Wrapped | undefined, paint: Paint): string[] {
   if (!report) return [];
-  const summary = summarize(report);
+  const summary = summaryOf(report);
   const { outcome, causes, unfinished, warnings, slowest, stages } = summary;
 
   const quoted = (lines: readonly string[]): string[] =>

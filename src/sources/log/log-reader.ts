@@ -77,7 +77,8 @@ export class LogReader implements DialectOutput {
     const { text, origin } = entry;
     const error = this.#error?.first.origin === origin ? this.#error : undefined;
     if (error?.text.expectsBody && error.text.take(text)) return;
-    if (this.#gate.admits(entry) && this.#offer(entry)) return;
+    // An applier's lines come together, and need no gate.
+    if ((this.#reading || this.#gate.admits(entry)) && this.#offer(entry)) return;
     this.#reading = undefined;
     if (!error?.text.take(text, entry.raw) && !this.#readQuotedError(entry)) this.#passOver();
   }

@@ -1,4 +1,4 @@
-import type { MonoTypeOperatorFunction } from "rxjs";
+import { type MonoTypeOperatorFunction, map } from "rxjs";
 import { transform } from "../../core/transform.js";
 import type { Open, PlanChange, Step } from "../../engine/model/change.js";
 
@@ -32,7 +32,7 @@ export function planFirst(): MonoTypeOperatorFunction<Step> {
         const { time, changes } = step;
         let rest: PlanChange[] = [];
         for (const change of changes) {
-          if (change.kind === "open" && change.unannounced) {
+          if (isUnannounced(change)) {
             pass({ time, changes: rest });
             rest = [];
             run = { open: change, structure: [], steps: [], size: 0 };
@@ -53,4 +53,17 @@ export function planFirst(): MonoTypeOperatorFunction<Step> {
       end: () => release(false),
     };
   });
+}
+
+/** Gives the verdicts that `planFirst` does without holding anything, for a reader who sees no report before them. */
+export function plannedInTheEnd(): MonoTypeOperatorFunction<Step> {
+  return map((step) =>
+    step.changes.some(isUnannounced)
+      ? { ...step, changes: step.changes.map((it) => (isUnannounced(it) ? { ...it, planned: true } : it)) }
+      : step,
+  );
+}
+
+function isUnannounced(change: PlanChange): change is Open & { unannounced: true } {
+  return change.kind === "open" && !!change.unannounced;
 }

@@ -12,7 +12,7 @@ import type { ProgressOptions } from "../channel/to-progress-reports.js";
 import type { DecodeOptions } from "../log/decode.js";
 import { recordingFormat } from "../recording/read.js";
 import { pace } from "./pace.js";
-import { planFirst } from "./plan-first.js";
+import { planFirst, plannedInTheEnd } from "./plan-first.js";
 import { NEXT_LOG, readLog } from "./read-log.js";
 
 /** Options of {@link replayLog}. */
@@ -73,7 +73,7 @@ export function replayLogs(
         onWarning,
         onUnrecognised,
       });
-      return concat(of(NEXT_LOG), read.pipe(live ? identity : planFirst()));
+      return concat(of(NEXT_LOG), read.pipe(live ? identity : verdictsOnly ? plannedInTheEnd() : planFirst()));
     });
     // An earlier verdict stands only if nothing was left to read.
     const unread = logs.length > 1 || !logs[0]?.live || speed !== undefined;
