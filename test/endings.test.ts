@@ -295,6 +295,9 @@ describe("kubectl's error", () => {
   );
 });
 
+test("helmfile's two copies of Helm's error are one failed release", () =>
+  expect(final(fixture("endings/helmfile-error-twice.log")).operations).toMatchObject([{ status: "Failed" }]));
+
 describe("Helm's debug lines after its status", () => {
   const debug = (text) => `upgrade.go:84: [debug] ${text}`;
   const status = ['Release "web" has been upgraded. Happy Helming!', ...DEPLOYED.with(3, "REVISION: 2")];

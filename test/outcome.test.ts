@@ -162,7 +162,7 @@ describe("a bare error line", () => {
     ["straight after a run", `${log}\nerror: boom\n`, "Failed", 0],
     ["in an input with no events", "building\nerror: boom\ndone\n", "Failed", 0],
     ["before a run", `error: boom\n${log}`, "Succeeded", 1],
-    ["later in the log", `${log}notifying\nerror: boom\n`, "Succeeded", 1],
+    ["in a later step", `${log}##[group]Run ./notify\nerror: boom\n`, "Succeeded", 1],
     ["from another container", `${log.replace(/^(?=.)/gm, "kpt-1 | ")}db-1 | error: boom\n`, "Succeeded", 1],
   ])("%s", (_, text, outcome, warned) => {
     const warnings = [];
