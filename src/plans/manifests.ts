@@ -77,7 +77,8 @@ export function forecastFromManifests(documents: readonly unknown[], applier?: A
   const manifestsFor = (appliesFiles?: boolean): Manifest[] =>
     (applier?.appliesFiles ?? appliesFiles) ? forKubectl : forKpt;
 
-  // A log does not show `-R`, and an old kpt's can pass for kubectl's.
+  // With only a log, it is not known whether kubectl had `-R`, or whether it was kpt, whose old output looks alike.
+  // Objects that depend on that are expected only if one of their sort shows up.
   const conditionOf = (it: Manifest): string | undefined => {
     if (applier) return undefined;
     if (it.origin?.nested) return "recursive";

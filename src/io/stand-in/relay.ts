@@ -22,7 +22,7 @@ const LINGER_MS = 200;
 const [address = "", descriptors = "", ignoredMask = "", ...rest] = process.argv.slice(2);
 const words = rest.slice(rest.indexOf("--") + 1);
 const env = { ...process.env };
-// The variables that would have changed this Node come as arguments.
+// Variables such as NODE_OPTIONS were kept from this process and passed as arguments. The real program gets them back.
 for (const variable of rest.slice(0, rest.indexOf("--")))
   env[variable.replace(/=.*/s, "")] = variable.replace(/^\w+=/, "");
 process.title = basename(words[0] ?? "");
@@ -60,13 +60,14 @@ function run(interest: Interest): void {
   const others = Array.from({ length: Math.max(2, ...inherited) - 2 }, (_, i) =>
     inherited.includes(i + 3) ? i + 3 : "ignore",
   );
-  // Two streams that go to one place keep their order only in one pipe.
+  // After `2>&1`, the two streams keep their order only if they share one pipe.
   const merged = output === "pipe" && isSame(stdout, stderr);
   const traps = ignored.map((it) => `trap '' ${constants.signals[it]}; `).join("");
   const launcher = merged || traps ? ["/bin/sh", "-c", `${traps}exec "$0" "$@"${merged ? " 2>&1" : ""}`] : [];
   const [program = "", ...args] = [...launcher, ...words];
   const pipes = output === "pipe" ? openPipes() : [];
-  // In a group of its own, it gets a signal to the script's whole group once, from us, and not twice.
+  // Ctrl-C signals the script's whole process group. In a group of its own, the program gets it once, from us, and not
+  // twice.
   const child = spawn(program, args, {
     env,
     detached: true,
@@ -105,7 +106,7 @@ function copy(stream: Stream, bytes?: Buffer): void {
   send(wrapper, { stream, data: bytes?.toString("base64") });
 }
 
-/** Passes a stream on, after its copy, and returns what waits for its end once the program has exited. */
+/** Copies an output stream to the wrapper, and then to the script. Returns a function that waits for its end. */
 function pass(stream: Stream, source: Readable, fd: number): () => Promise<void> {
   let writing = false;
   let silence: NodeJS.Timeout | undefined;

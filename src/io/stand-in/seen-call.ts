@@ -37,7 +37,7 @@ export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void
     send(socket, interest);
   };
 
-  // What has been said must still arrive.
+  // Unlike `destroy`, this first sends what is still queued.
   const release = (): void => socket.destroySoon();
 
   socket

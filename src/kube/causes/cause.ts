@@ -30,7 +30,7 @@ export function causeOf(object: KubeObject, around: Surroundings, rules?: Health
   const ending = endingOf(object);
   const ownCause = rules?.covers(object) ? statusCause : pauseCause;
   if (!ending) return ofPods ?? deletionCause(object) ?? ownCause(object, around, rules);
-  // That is a result, and its pods say of what.
+  // `ProgressDeadlineExceeded` says only that time ran out, so the pods' cause is added.
   const message = [ending.message, ofPods && `${ofPods.reason}: ${ofPods.message}`].filter(Boolean).join("; ");
   return {
     source: object,
@@ -106,7 +106,8 @@ function outdatedCause({ spec }: KubeObject, pods: readonly KubeObject[], around
 function creationCause(maker: KubeObject, around: Surroundings): Finding | undefined {
   const failure = conditionWith(maker, "ReplicaFailure", "True");
   if (failure) return { reason: "FailedCreate", message: failure.message ?? "", source: maker };
-  // These drop their condition once they can make pods. The other kinds have only Events.
+  // A ReplicaSet has the condition above for as long as the trouble lasts. StatefulSets, DaemonSets and Jobs have only
+  // Events.
   if (/^(?:Deployment|Replica)/.test(maker.kind) || maker.kind === "Pod") return undefined;
   const newestPod = podsOwnedBy(maker, around).reduce((latest, it) => Math.max(latest, createdAt(it)), 0);
   const event = warningsSinceChange(maker, around).findLast(

@@ -15,7 +15,7 @@ const SETTING_UP =
 /** The kubelet's own giving up, which repeats and never says why. */
 const MOUNT_TIMEOUT =
   /^Unable to (?:attach or )?mount volumes.*(?:timed out|timeout expired|context deadline|context canceled)/s;
-/** Two workers of one pod seldom end this far apart, and a pod that is told to go seldom takes this much longer. */
+/** How long a container may outlive its pod's finished one, or a pod its grace period, before that is a cause. */
 const OVERDUE_MS = 60_000;
 
 /** Why a pod is not ready, if the cluster says. A container's own state comes before any Event. */
@@ -54,7 +54,10 @@ export function lingeringCause(pod: KubeObject, around: Surroundings): Finding |
   };
 }
 
-/** The node controller then marks the pod unready, with no reason, and its containers stay as they were last heard of. */
+/**
+ * When a node stops answering, its pods are marked unready with no reason, and their containers still look as if they
+ * run.
+ */
 function lostNode(pod: KubeObject, around: Surroundings): Found {
   const { nodeName } = pod.spec;
   const ready = conditionWith(pod, "Ready", "False");

@@ -13,7 +13,8 @@ const PROVISIONING_MS = 60_000;
 export function schedulingCause(pod: KubeObject, around: Surroundings): Found {
   const scheduling = conditionOf(pod.status.conditions, "PodScheduled");
   if (scheduling?.status === "True" || pod.spec.nodeName) return undefined;
-  // With late binding the scheduler says nothing for ten minutes, while the claim knows.
+  // If a claim is bound only once its pod has a node, the scheduler is silent for ten minutes, while the claim has
+  // Events.
   const claims = claimsOf(pod).flatMap((name) => claimCause(pod, name, scheduling?.message, around) ?? []);
   if (!scheduling && claims.length === 0) return undefined;
 

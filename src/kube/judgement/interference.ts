@@ -17,7 +17,8 @@ export function interferenceWith(
 ): Judgement | undefined {
   const versions = object.past?.versions ?? [];
   if (writtenAt === undefined) return undefined;
-  // A watch that lags shows the deploy's own write late, but with the time at which it was made.
+  // A version is the deploy's if it was seen before the deploy had finished writing, or, with a watch that lags, was
+  // written by then.
   const isOurs = ({ seenAt, changedAt }: Version, i: number): boolean =>
     i === 0 ||
     seenAt <= writtenAt + SLACK_MS ||

@@ -59,7 +59,10 @@ function startsOf(pod: KubeObject): number[] {
   return [millisOf(conditionWith(pod, "Ready", "True")?.lastTransitionTime), ...started];
 }
 
-/** By its own times if it has them all, and since a node's clock may be ahead, at the latest since it was seen so. */
+/**
+ * Since when it has been steady: by its own `times`, or since we first saw it so if that is earlier, as a node's clock
+ * may be ahead.
+ */
 function steadySince({ past }: KubeObject, times: readonly number[]): number {
   const own = times.length > 0 && times.every(Boolean) ? Math.max(...times) + SECOND : Infinity;
   return Math.min(own, past?.unchangedSince ?? Infinity);

@@ -211,7 +211,7 @@ const job: Kind = {
   owns: [POD],
   isListed: ({ metadata }) => !metadata.ownerReferences.some(({ kind }) => kind === "CronJob"),
   runsToEnd: true,
-  // As it gives up, it may delete the pod that says why.
+  // A Job that gives up deletes its running pods, so deleted ones count too: they say why.
   podsOf(object, around) {
     const { uid, namespace = "" } = object.metadata;
     const gone = around.objects(POD, namespace)?.gone ?? [];

@@ -30,7 +30,7 @@ export class Answers {
     const earlier = this.#answers.get(question) as Answer<Value> | undefined;
     if (earlier && this.#open.has(question)) return earlier;
     const answer: Answer<Value> = { value: earlier?.value, state: "asked", since: this.scheduler.now() };
-    // An outage is as old as its start, however often the question is put anew.
+    // A refresh during an outage must not restart the time after which the outage is given up on.
     const lostSince = earlier?.state === "lost" ? earlier.since : undefined;
     const enter = (state: Answer<Value>["state"], news: Partial<Answer<Value>>): void => {
       if (state !== answer.state)

@@ -26,7 +26,8 @@ export function locate(
 ): Found | { unknown: string } {
   const { name, type, Version } = operation;
   const usual = place.access.namespace;
-  // A version comes from a manifest, which would have given its namespace too.
+  // An operation with a `Version` was read from a manifest. If that named no namespace, the object went to the usual
+  // one.
   const known = resource.namespaced
     ? namespaceOf(operation) || (place.namespaceKnown || Version ? usual : undefined)
     : "";

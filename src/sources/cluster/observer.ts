@@ -28,7 +28,10 @@ const LAST_LOOK_MS = 2500;
 /** How long it waits for a fresh list when time is up. */
 const LAST_LIST_MS = 5000;
 
-/** `explain` gives a tool's own wait its cause. `decide` gives the status too. `if-held` is a deletion that timed out, if something holds it. */
+/**
+ * `explain` only adds a cause to a wait of the tool's. `decide` is a wait of `--wait`, which gives the status too.
+ * `if-held` is a `kubectl delete` that timed out, and is listed only if a finalizer holds it.
+ */
 type Role = "explain" | "decide" | "if-held";
 
 interface Followed {
@@ -54,7 +57,10 @@ export class Observer {
   readonly #followed = new Map<string, Followed>();
   readonly #troubles = new Set<string>();
   #phase: "explaining" | "deciding" | "ending" = "explaining";
-  /** Whether all that is known has been listed since the verdict was last found not to be due. */
+  /**
+   * Whether the objects were listed afresh after the last wait ended. A verdict needs that, as a watch can die in
+   * silence.
+   */
   #fresh = false;
   /** When to stop waiting for answers, and what to do if waits are still open then. */
   #deadline: { at: number; onMissed?(): void } | undefined;

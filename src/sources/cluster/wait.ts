@@ -35,7 +35,9 @@ export interface WaitSettings extends Criteria {
 const OUTAGE_MS = 20_000;
 /** How long a wait is left out of the report for the cluster's first answer. */
 const SILENCE_MS = 3000;
-/** A watch can lag behind the applier, so a cause may at first be about what it has just replaced. */
+/**
+ * How long a cause must stay hopeless. A watch can lag behind the apply, and show the pods that it has just replaced.
+ */
 const CONFIRM_MS = 1000;
 
 /** Follows one object in its cluster, until it is ready or gone. */
@@ -51,7 +53,10 @@ export class Wait {
   /** What a reader should know if the run ends now. */
   warnings: string[] = [];
   #hopelessSince: number | undefined;
-  /** A search is not repeated, since someone else may write a namesake meanwhile. */
+  /**
+   * Where it was found. It is not searched for again, since someone may deploy one of the same name elsewhere
+   * meanwhile.
+   */
   #location: Found | undefined;
 
   constructor(readonly awaited: WaitedFor) {}
@@ -112,7 +117,7 @@ export class Wait {
     const { state, message, finding, warning } = judgement;
     const live = absence ? undefined : look.objects(resource, namespace)?.get(namespace, name);
     const progress = accountOf(judgement, live, look, settings, this.progress);
-    // What happens to a deploy after it was live takes nothing from it.
+    // Once an object has been live, someone else's later deploy or deletion is no concern of this run.
     if (look.pending || (state === "Overtaken" && this.progress?.status === "Completed")) return;
 
     // A text log leaves out the object's namespace, and its kind's letter case.

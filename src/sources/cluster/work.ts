@@ -38,7 +38,7 @@ export class Work {
 
   awaited(operation: Operation, written = false): WaitedFor {
     const { id, scope, startedAt, finishedAt } = operation;
-    // Helm's applies are not seen, so it may be writing until its end.
+    // Helm does not say when it applies each object, so any change until its end may be its own.
     const end =
       this.#releases.get(planOf(id))?.finishedAt ??
       (operation.category === "track" ? startedAt : undefined) ??
@@ -72,7 +72,8 @@ export class Work {
         !acted.find(operation) &&
         !this.#releases.has(planOf(operation.id));
       if (!failed && !confirmed && !isChange(operation)) continue;
-      // A custom kind's namespace may be known only from its command's. With no version, an iteration tells namesakes apart.
+      // A text log spells objects of one name in different namespaces alike. There, only their `iteration` tells them
+      // apart.
       const usual = isClusterScoped(Kind) ? "" : usualNamespace(this.awaited(operation).place);
       const object = { ...operation, namespace: namespaceOf(operation) || usual };
       const twin = Version || object.namespace ? 0 : iteration;

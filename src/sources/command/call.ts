@@ -49,7 +49,7 @@ export interface Prepared {
   toSteps(heard: Observable<Heard>, reader: OutputReader, given?: Forecast): Observable<PlacedStep>;
 }
 
-/** No manifests are larger, and the rest would only take memory. */
+/** Standard input is kept only to list its objects. Past this size it is passed on unread. */
 const MAX_INPUT_BYTES = 128 << 20;
 
 /** Undefined for any other program, and for a call that only reads. */
@@ -62,7 +62,7 @@ export async function understand(words: readonly string[], process: ChildOptions
   return line.acts ? { line, driver, cwd: process.cwd, env: process.env } : undefined;
 }
 
-/** The last of a repeated flag wins, and none counts after `--`. */
+/** Adds flags at the end, where they beat any that were typed, but before a `--`. */
 export function withFlags(words: readonly string[], flags: readonly string[]): string[] {
   return words.toSpliced(words.includes("--") ? words.indexOf("--") : words.length, 0, ...flags);
 }
@@ -110,7 +110,8 @@ export async function prepare(
   const suspect = suspectOf(line, scope, (path) => locate(path, cwd, options.cwd));
   // In an echo, a `$` is a variable whose value is not known. Here it is part of the name.
   suspect.scope = { ...scope, ...suspect.scope };
-  // A retry may have the same objects in another temporary file, and a loop other objects in the same one.
+  // A failed call is cleared by a later one with the same targets. File names will not do: a retry may use another
+  // `mktemp`, and a loop may write other objects to the same file.
   if (objects?.length && line.files.length > 0)
     suspect.targets = [...objects.map((it) => exactKey(refOf(it))).sort(), ...(line.qualifier ? [line.qualifier] : [])];
   const usesNamespace =
@@ -125,7 +126,7 @@ export async function prepare(
   for (const event of opening) cleanError(event, options.maxMessageBytes);
 
   const place: Place | undefined = access && { access, namespaceKnown: !mayGoAnywhere, clusterKnown: true, began };
-  // The flag settles what the call leaves open.
+  // After `apply -f https://…` the objects' namespaces are not known, and `run --namespace` says where they are.
   if (place && reached && mayGoAnywhere && options.namespace)
     Object.assign(place, { access: { ...reached, namespace: options.namespace }, namespaceKnown: true });
   const own: Forecast | undefined = forecast && { ...forecast, unasked: true };
@@ -140,7 +141,7 @@ export async function prepare(
   };
 }
 
-/** Notes on a release's operation, as it is listed, what undoes it. */
+/** Gives a Helm upgrade's operation the revision that `helm rollback` should go back to. */
 function withPrevious(step: Step, previous: number | undefined): Step {
   if (!previous) return step;
   const changes = step.changes.flatMap((it): PlanChange[] =>
@@ -151,7 +152,10 @@ function withPrevious(step: Step, previous: number | undefined): Step {
   return { ...step, changes };
 }
 
-/** A path from where the run began, as an echo's would be spelt. Undefined for standard input or another pipe. */
+/**
+ * A path relative to the folder in which `run` started, so that a script's `cd` does not hide a retry. Undefined for
+ * standard input or another pipe.
+ */
 function locate(path: string, cwd = ".", start = "."): string | undefined {
   if (path === "-" || /^\/(?:dev|proc)\//.test(path)) return undefined;
   return /^(?:\/|\w+:)/.test(path) ? path : relative(start, resolve(cwd, path)) || ".";

@@ -1,10 +1,13 @@
 import type { Entry } from "../../io/log/prefix.js";
 
-/** A script may print an error again, as helmfile does, or ask Helm for a release's status, which starts as its result did. */
+/**
+ * Lines that may come more than once: helmfile prints Helm's error again, and `helm status` starts with the same lines
+ * as `helm upgrade` ended with.
+ */
 const MAY_BE_REPEATED = /^(?:error\b|The \w{1,128} "|NAME: )/i;
-/** Past this many, the oldest were hidden by the script, and will not come. */
+/** Lines that the script sent to a file never reach its output. Past this many, the oldest are taken for such. */
 const MAX_LINES = 200_000;
-/** How many of the latest streams are kept whole, to be known in a trace. */
+/** How many of the latest calls' outputs are kept whole, to be recognised when `set -x` prints them again. */
 const MAX_STREAMS = 20;
 
 /** The lines that seen calls have printed, so that they are not counted again when the script's own output has them. */
@@ -12,7 +15,7 @@ export class Claims {
   readonly #counts = new Map<string, number>();
   readonly #streams: string[][] = [];
 
-  /** Gives what takes the lines of one stream of a call. */
+  /** Returns a function that records each line of one of a call's output streams. */
   open(): (line: Entry) => void {
     const lines: string[] = [];
     if (this.#streams.push(lines) > MAX_STREAMS) this.#streams.shift();
@@ -27,7 +30,10 @@ export class Claims {
     if (this.#counts.size > MAX_LINES) this.#counts.delete(this.#counts.keys().next().value ?? "");
   }
 
-  /** Whether a call printed this line. Each is claimed once, since a command that went round us may print the same. */
+  /**
+   * Whether a seen call printed this line. Each counts once, since `sudo kubectl`, which is not seen, may print the
+   * same.
+   */
   take({ text }: Entry): boolean {
     if (text.startsWith("+")) this.#noteTrace(text);
     const count = this.#counts.get(text);
@@ -38,10 +44,13 @@ export class Claims {
     return true;
   }
 
-  /** `set -x` prints captured output wherever it is used. The first line ends the echo, and the rest follow bare. */
+  /**
+   * After `out=$(kubectl apply …)`, `set -x` prints the output wherever `$out` is used: its first line at the end of
+   * the echo, and the rest on lines of their own.
+   */
   #noteTrace(echo: string): void {
     const lines = this.#streams.findLast(([first]) => first && echo.endsWith(first)) ?? [];
-    // Bash closes its quote on the last.
+    // Bash quotes the value, so its last line ends in `'`.
     const bare = lines.slice(1, echo.endsWith(`'${lines[0]}`) ? -1 : undefined);
     for (const text of bare) this.#add(text);
   }

@@ -23,11 +23,11 @@ export interface RunContext {
   /** Aborts once the run is being stopped, by a signal or by a limit of ours. */
   readonly stopping: AbortSignal;
   connect(access: Access | Error): Promise<Connection>;
-  /** The place of a command that only its text tells of. */
+  /** Where a command probably acted, if no stand-in saw it and only its output is known. */
   guess(scope: Scope | undefined): Place;
 }
 
-/** A step, and the place of its operations if a stand-in or the command line gave that away. */
+/** A step, and where its command acted if that is known for sure, as it is for a direct or a seen call. */
 export interface PlacedStep extends Step {
   place?: Place;
 }
@@ -40,7 +40,10 @@ export interface Started {
   stoppable: boolean;
   /** Its steps, which end once `exit` has settled and all of its output has been read. */
   steps(exit: Promise<EventOf<"exit">>): Observable<PlacedStep>;
-  /** Whether its own word shows that the objects in the report were applied. Known once the steps have ended. */
+  /**
+   * Whether its output says that the objects in the report were applied. False if they only come from `--plan`. Known
+   * once the steps have ended.
+   */
   vouches(): boolean;
 }
 

@@ -32,9 +32,11 @@ export class Following {
       const { id, category, status, reason, cause, Kind } = operation;
       if (this.waits && isChange(operation)) observer.keepEyeOn(work.awaited(operation));
       if (category !== "track") continue;
-      // Helm may not have applied an object yet, so its old version can be ready for a moment.
+      // Helm is silent while it waits, so the cluster says which objects are ready. That can be taken back: Helm may
+      // not have applied one yet, and its old version is ready.
       const speaks = (): boolean => work.isInRelease(operation) && work.get(id)?.status !== "Failed" && Kind !== "Job";
-      // A wait that failed may be over before the cluster has been asked. A Job's own condition comes after its pod's cause.
+      // A wait can fail before the cluster has answered, and still wants its cause. A failed Job keeps being followed,
+      // since `BackoffLimitExceeded` comes after its pod's exit.
       const unexplained = status === "Failed" && reason !== "Interrupted" && (!cause || Kind === "Job");
       const provisional = status === "Completed" && observer.isExplaining(id) && speaks();
       if (status === "Progressing" || unexplained || provisional) observer.explain(work.awaited(operation), speaks);
@@ -47,7 +49,10 @@ export class Following {
     return typeof culprit !== "string" || (this.#running && this.#work.get(culprit)?.status === "Progressing");
   }
 
-  /** `vouched`: the command's own word shows that what the report lists was applied. */
+  /**
+   * Starts the final waits. `vouched`: the command said that it applied these objects, so one that is missing has been
+   * deleted since.
+   */
   decide(vouched: boolean): void {
     this.#leave();
     this.observer.decide(this.#work.targets().map((it) => this.#work.awaited(it, vouched)));

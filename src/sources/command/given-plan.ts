@@ -30,7 +30,10 @@ export async function readGivenPlan(
   return renderKustomization(kubectl, origin.folder, applier, { cwd, env, signal: stopping, warn });
 }
 
-/** What is left of a forecast once the objects that are `done` elsewhere are taken out. It is known only when it is used. */
+/**
+ * The user's plan, less the objects that seen calls have dealt with. `done` grows while the script runs, so it is read
+ * late.
+ */
 export function without(forecast: Forecast, done: ObjectIndex<ScopedRef>): Forecast {
   const left = (objects: Identifier[]): Identifier[] => objects.filter((it) => !done.find(refOf(it)));
   return {
@@ -39,7 +42,7 @@ export function without(forecast: Forecast, done: ObjectIndex<ScopedRef>): Forec
     isMoot: () => left(forecast.objects()).length === 0 && forecast.objects().length > 0,
     objects: () => left(forecast.objects()),
     groups(shape) {
-      // A wait shares the list of the group before it.
+      // An apply group and its wait group share one array, and readers rely on that.
       const lists = new Map<Identifier[], Identifier[]>();
       return forecast.groups(shape).map((group) => {
         if (!lists.has(group.identifiers)) lists.set(group.identifiers, left(group.identifiers));

@@ -59,7 +59,7 @@ export function outputReader(options: OutputOptions & PromptOptions): OutputRead
           quietMs: Number.POSITIVE_INFINITY,
           scheduler: undefined,
         }),
-        // Our clock has milliseconds, and kpt's does not.
+        // kpt's timestamps have whole seconds, so they are dropped for this machine's clock.
         map((event) => ({ ...event, time: undefined })),
         // The output is still drained and passed on if the reports fail.
         share({ resetOnRefCountZero: false }),

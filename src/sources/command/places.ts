@@ -25,7 +25,8 @@ export function destinationOf(
   const { kubeconfig, context, namespace } = login;
   if (!run) return { access: undefined, scope: { kubeconfig, context, namespace } };
   const own = tryAccess(login, { cwd, env });
-  // With a kubeconfig that only the command can read, the flag is all that there is to go by.
+  // A kubeconfig from a pipe, as in `--kubeconfig <(…)`, can be read only by the command. Then `run --kubeconfig` is
+  // used.
   const access =
     own instanceof Error && run.kubeconfig
       ? tryAccess(
@@ -41,7 +42,7 @@ export function destinationOf(
   const scope = {
     kubeconfig: (kubeconfig || changed)?.split(delimiter).map(fromStart).join(delimiter),
     context: login.server || login.cluster ? undefined : access.context,
-    // A release is in a namespace as a whole. Other objects may be in none.
+    // A Helm release always has a namespace. For kubectl only a typed `-n` is shown, as manifests may name their own.
     namespace: line.scope.release ? access.namespace : namespace,
     server: access.server,
   };
@@ -63,7 +64,7 @@ export function overruled(access: Access, usesNamespace: boolean, run: Options):
   ].flatMap((it) => (it ? `a command acted in ${it}; it was followed there` : []));
 }
 
-/** The places of commands that only their text tells of, by the scope that it shows. */
+/** Guesses where commands that no stand-in saw have acted, from their echoes and the flags of `run`. */
 export function guessedPlaces(run: Options): (scope: Scope | undefined) => Place {
   const began = Date.now();
   const known = new Map<string, Place>();

@@ -63,7 +63,8 @@ export function runApplier(command: readonly string[], options: RunOptions = {})
     }),
   );
   let stopping: NodeJS.Immediate | undefined;
-  // `await firstValueFrom(run); await lastValueFrom(run)` leaves for a moment, and is back before the next turn.
+  // With `await firstValueFrom(run); await lastValueFrom(run)` there is no subscriber for a moment. That must not stop
+  // the command, so stopping waits one turn of the event loop.
   const subscribe = (): void => clearImmediate(stopping);
   const unsubscribe = (): void => {
     stopping = setImmediate(() => leaving.next("SIGTERM"));
@@ -82,7 +83,7 @@ export function runCommand(
     if (!Array.isArray(command))
       throw new InputError('the command is one string; give a list, such as ["kubectl", "apply", "-f", "app.yaml"]');
     if (!command[0]) throw new InputError("there is no command to run");
-    // Once the command has started, a wrong option could only be a warning.
+    // Wrong options are refused now, since nothing may stop the command once it has started.
     dialectsFor(options.format);
     parseIgnored(options.ignore);
 

@@ -63,7 +63,8 @@ export async function startScript(
     throw error;
   }
   const reader = outputReader(options);
-  // A call's copy of a line is sent first, and must be read first.
+  // A seen call's line arrives twice: over the socket, and then in the script's output. Both can be ready in one turn,
+  // and the socket's copy must be read first for the other to be recognised.
   const later = (it: Observable<Uint8Array>) => (standIns ? it.pipe(observeOn(asyncScheduler)) : it);
   const pieces = child
     ? inOrder({ stdout: later(child.stdout), stderr: later(child.stderr) }, () => reader.toPieces)
@@ -73,7 +74,8 @@ export async function startScript(
 
   const steps = (exit: Promise<EventOf<"exit">>): Observable<PlacedStep> => {
     const callsOver = new Subject<never>();
-    // Whether the script left anything undone can be told only when its last call is over.
+    // The script's exit waits for its background calls, since only then is it known which planned objects were never
+    // applied.
     const ending = defer(() => exit.finally(standIns?.close)).pipe(
       concatMap((it) => {
         calls.finish(it.code === 0);
@@ -87,7 +89,7 @@ export async function startScript(
     ).pipe(
       withLogsFollowed(context),
       options.wait && forecast ? takenOnTrust(forecast, () => (vouches = false)) : identity,
-      // Once a call has been seen, the output is not the whole of a run, and the exit is not that run's.
+      // With seen calls, the script's exit code is not about the text read here. `supervise` reports it.
       filter(({ type }) => type !== "exit" || calls.count === 0),
       toLiveSteps(context, forecast, link),
     );
@@ -102,7 +104,9 @@ const PROGRAMS: readonly Program[] = DRIVERS.flatMap(({ tool: { syntax }, straig
   (syntax?.programs ?? []).map((name) => ({ name, valued: syntax?.valued ?? [], straight })),
 );
 
-/** Keeps the lines of seen calls from the script's reader. They go to one of their own, only to be shown. */
+/**
+ * Passes on the lines that no seen call printed. The others have been counted already, and are only shown to the user.
+ */
 function unclaimed(calls: SeenCalls, reader: OutputReader, words: readonly string[]): OperatorFunction<Piece, Heard> {
   return transform((emit, subscription) => {
     const claimed = new Subject<Heard>();

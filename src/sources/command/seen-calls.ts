@@ -34,7 +34,10 @@ import { inOrder, outputReader } from "./output.js";
 /** How long a call that changes something may go on in the background, once the script has ended. */
 const LINGER_MS = 10_000;
 
-/** A script waits for such a condition beside success, and is glad if it never comes. */
+/**
+ * Scripts race `kubectl wait --for=condition=Failed` against `--for=condition=Complete`. That the first times out, or
+ * is killed, is no failure.
+ */
 const FEARED = /^--for (?!.*=false$).*(?:fail|degraded|stalled)/;
 
 const ignore = (): void => {};
@@ -63,7 +66,7 @@ export class SeenCalls {
   }
 
   readonly add = (seen: SeenCall): void => {
-    // A relay that has lost patience starts without us, so nothing may wait until the call is understood.
+    // A relay that gets no answer in time starts the program anyway, so its output is buffered from this moment.
     const streams = { stdout: backlog(seen.streams.stdout), stderr: backlog(seen.streams.stderr) };
     const input = whole(seen.streams.stdin);
     const steps = from(understand(seen.words, seen)).pipe(
@@ -87,7 +90,8 @@ export class SeenCalls {
     const { line, driver } = call;
     const side = ++this.count;
     this.began.next();
-    // What the script lets through is shown from its own output, and what it hides stays hidden.
+    // Nothing is printed from here. What the user should see also comes in the script's own output, and what the script
+    // sent to a file stays there.
     const reader = outputReader({ ...context.options, onDiagnostic: ignore, onPrompt: ignore, onWarning: ignore });
     const claim = (stream: Stream) => {
       const add = this.claims.open();
@@ -129,7 +133,7 @@ export class SeenCalls {
       concatMap((exit): ObservableInput<Heard> => {
         const { code = null, signal = null } = exit ?? {};
         if (feared && code !== 0) return [{ type: "exit", code: null, signal: null }];
-        // What it awaited is left unfinished, which a later wait can make up for.
+        // The script killed a `kubectl wait`. Its objects stay unfinished, unless a later wait sees them ready.
         if (onlyWaits && code === null && !this.context.stopping.aborted) return [];
         if (!exit)
           return [

@@ -119,7 +119,7 @@ export function supervise(
   const afterExit = (): void => {
     running = false;
     const [code, signal] = [exit?.code, exit?.signal ?? stoppedBy];
-    // A script's exit is no part of any call's plan.
+    // Each seen call has closed its own plan, so the exit of the script around them must be reported here.
     if (signal && !gaveUp && sawCalls)
       control.next(step({ kind: "doubt", message: `the command was ended by ${signal}` }));
     else if (code && !gaveUp && sawCalls && !hasFailed(latest))
