@@ -16,9 +16,9 @@ export type RepeatTest = (event: ActionEvent | EventOf<"wait">) => boolean;
 export class Boundaries {
   producer: Producer;
   traits: Traits;
-  /** Whether there has been an event, other than those that come before a plan. */
+  /** Whether there has been an event, other than a banner or a validation error. */
   begun = false;
-  /** Whether the run began with what its format starts a run with. */
+  /** Whether the log shows the run's start, such as kpt's opening inventory update. If not, its head was cut off. */
   startSeen = false;
   destroy = false;
   /** Whether it is over for good: after a fatal error, or once it has been given a verdict. */
@@ -112,7 +112,8 @@ export class Boundaries {
     if (action === "Delete" && this.#group && !this.destroy) return true;
     const opens = action === "Inventory" || action === "Delete";
     if (opens && (this.afterError || this.#newCommand)) return true;
-    // An inventory group inside an open group is the start of a retry after a kill.
+    // A group's name is used once a run. With no names, an inventory update that starts inside an unfinished group
+    // means that kpt was killed and started again.
     return groupName ? this.#groupNames.has(groupName) : action === "Inventory" && !!this.#group?.open;
   }
 

@@ -40,11 +40,12 @@ export class Ending {
     if (!this.#isCarried(error, timedOut)) {
       this.#errored = true;
       const { bounds } = run;
-      // A printer gives its totals only if the run had no fatal error, so an error after them is a later command's.
+      // kpt prints its totals only if it had no fatal error, so an error after them is from the script's next command.
       const later = bounds.traits.marksGroups && bounds.ended && bounds.hasTotals();
       this.#writeError(error, later, provisional ? "script-goes-on" : isTransient(error) ? "reconnected" : undefined);
       const release = run.stages.current?.release;
-      // A group is Finished even if it failed, and old cli-utils does not say which group its error is of.
+      // cli-utils reports a failed inventory update as Finished, and then sends an error. Old versions do not say which
+      // group that error is from, so it is put on the one under way.
       const own = INVENTORY_ERROR.test(error) || (fatal && !run.bounds.producer && ofGroup);
       if (release && own && !this.closed) run.plan.update(release, { status: "Failed", reason: "Error" });
     }
@@ -62,7 +63,10 @@ export class Ending {
     plan.write({ kind: "error", message, work, until: bounds.traits.repeatsItself ? "next-sync" : until });
   }
 
-  /** Whether the report shows the error already. A wait's timeout is put on the operations that timed out. */
+  /**
+   * Whether the error only repeats what the report shows, as `2 resources failed` does. If it is a wait's timeout, this
+   * fails the operations that were waiting.
+   */
   #isCarried(error: string, timedOut: EventOf<"error">["timedOut"]): boolean {
     const { run } = this;
     const timeout = timedOut !== undefined || WAIT_TIMEOUT.test(error);
@@ -123,7 +127,8 @@ export class Ending {
 
   #missingMarker(next: ApplierEvent | undefined): string | undefined {
     const { bounds } = this.run;
-    // Killed between two groups, a run takes its retry's opening inventory for its own closing one. Then no totals follow.
+    // kpt prints `inventory update` at both ends of a run. If a run is killed and retried, the retry's first one looks
+    // like the dead run's last. A real end is followed by totals, and this one by an apply.
     const borrowed = next?.type === "action-group" && next.action === "Apply" && !next.groupName && !bounds.hasTotals();
     // An error explains a missing end marker.
     if (borrowed || !(bounds.ended || (bounds.afterError && this.#failed))) return DOUBTS.cut;

@@ -74,7 +74,8 @@ export class GroupMapper implements RunMapper {
     const dryRun = run.dryRun || run.commands.dryRun;
     // A script may delete something else, or rehearse, before the run that the plan is for.
     if (event?.type === "delete" && !expected.lists(event.identifier)) return;
-    // If none of kubectl's output was read, nothing can be said of its objects.
+    // We made this forecast ourselves, and none of kubectl's output was read, so its objects would all seem never to
+    // have run.
     if (expected.unasked && !expected.fixed && !producer) return;
     if (event?.type !== "init") {
       const shape = { appliesFiles: !!traits.appliesFiles, unmarked: !traits.marksGroups, dryRun, destroy };
@@ -99,7 +100,8 @@ export class GroupMapper implements RunMapper {
     switch (event.type) {
       case "start":
         run.dryRun ||= event.dryRun ?? false;
-        // A banner is of no producer, and holds for one run.
+        // kubectl ends every line in `(dry run)`, so that carries over to its next run. kpt's `Dry-run strategy:` is
+        // for one run only.
         carried.suffixed = run.dryRun && bounds.traitsOf(event.producer).endMarker === "none";
         run.stages.destroy ||= event.destroy ?? false;
         break;

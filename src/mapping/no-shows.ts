@@ -37,10 +37,12 @@ export class NoShows {
   /** To be called as the run ends. */
   settle({ traits: { errorsLast }, ended, afterError }: Boundaries): void {
     const forecast = this.#forecast;
-    // Only if kpt got to its end is an object that it left out the plan's mistake, and not work left undone.
+    // If kpt reached its end, an object that it never named was forecast wrongly. If it stopped early, the object is
+    // work left undone.
     if (!forecast || !(errorsLast || (forecast.unasked && ended && !afterError))) return;
     const conditionOf = (member: Member): string | undefined => forecast.conditionOf?.(member.namesakes);
-    // One object that was applied shows that its condition held for all.
+    // Some objects are applied only on a condition, such as `--recursive`. If one of them was, the condition held for
+    // all.
     const held = new Set([undefined, ...this.#planned.filter((it) => it.result).map(conditionOf)]);
     const silent = this.#planned.filter((it) => !it.result);
     const due = silent.filter((it) => held.has(conditionOf(it)));

@@ -30,15 +30,15 @@ function repeatsWait(run: Run, earlier: Member, event: EventOf<"wait">): boolean
 function repeatsAction(run: Run, earlier: Member, event: ActionEvent): boolean {
   // Two applies, or two removals.
   const alike = earlier.removal === (event.type !== "apply");
-  // An action comes before its wait, not after.
+  // The run has waited for the object already. Applying it again, or for the first time, must be the next run's work.
   if (earlier.awaitedIn) return alike || !earlier.result;
   if (!earlier.result || !alike) return false;
 
   const retried = earlier.result === "Failed" && run.bounds.afterError;
   if (retried || isOtherCommand(run, earlier) || earlier.verb !== verbOf(event)) return true;
-  // `label`, `scale` and the like act on a name once.
+  // One `label` or `scale` command names an object once, so a second such line is another command's.
   if (earlier.verb && earlier.verb !== PRUNE) return true;
-  // Within one stage, a name without its namespace may be a namesake's in another.
+  // `service/a created` twice in one stage may be two Services, in namespaces that the text does not show.
   const sameObject = earlier.namespaceKnown && event.identifier.namespace !== undefined;
   return sameObject || earlier.actedIn !== run.stages.current || run.bounds.isTotalled;
 }

@@ -45,7 +45,7 @@ export class Namesakes {
   #unplaced = 0;
   #blank = 0;
 
-  /** Those that the run named next. */
+  /** The entry that was added to the roster after this one: the likeliest to be asked for next. */
   successor: Namesakes | undefined = undefined;
 
   /** `homonym`: those of the same name and another kind. */
@@ -67,7 +67,7 @@ export class Namesakes {
   add(identifier: Identifier): Member {
     const { namespace } = identifier;
     const ref = refOf(identifier);
-    // Ids with no namespace stay taken when their members learn one.
+    // An id keeps its empty namespace even if its member learns one later, so that count never goes back.
     const iteration = ref.namespace ? (this.#latestIn(ref.namespace)?.iteration ?? -1) + 1 : this.#blank++;
     const member = new Member(ref, namespace !== undefined, iteration, this);
     const first = this.members[0];

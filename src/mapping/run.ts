@@ -136,8 +136,9 @@ export class Run {
       const { members } = this.roster.namesakes(event.identifier);
       const member = members.at(-1);
       if (member && member.actedIn === current) {
-        // With no wait events, an old printer's statuses after a group's totals are its wait. Only the last wave may
-        // have totals. Before that, two statuses of one object with no action between them show that it is waiting.
+        // Old kpt prints no line when a wait starts, only statuses. They mean a wait if they follow the apply's totals.
+        // Earlier waves have no totals: there, a second status of one object with no apply in between shows that kpt is
+        // waiting.
         if (this.bounds.isTotalled || this.#polled.has(member)) this.enter("Wait");
         else if (current && members.length === 1) this.#polled.add(member);
       }

@@ -13,7 +13,7 @@ export interface Stage {
   readonly position: number;
   state: "Waiting" | "Open" | "Finished";
   readonly start: Key;
-  /** Its StageEnd, once that is listed. Whatever is added after that is a surprise. */
+  /** Its StageEnd, once that is listed. An operation added after that was not announced. */
   end: Key | undefined;
   /** Its objects, if the applier itself announced them. */
   listed: Member[] | undefined;
@@ -54,7 +54,8 @@ export class Stages {
       const stage = known ?? this.#create(action, name, closing);
       if (known) this.#byName.set(name, known);
       if (action === "Wait") {
-        // A forecast's waits share the list of the group before them, which matters where it has no namespaces.
+        // A forecast gives a wait the very list of the group before it. Reusing those members keeps same-named objects
+        // paired where there are no namespaces.
         if (identifiers !== groups[i - 1]?.identifiers) members = identifiers.map((it) => this.roster.findOrAdd(it));
         for (const member of members) this.planTrack(member, stage);
       } else if (action !== "Inventory") {
@@ -138,7 +139,7 @@ export class Stages {
     const fits = (stage: Stage | undefined): boolean => stage?.state === "Waiting" && stage.action === action;
     const named = name ? this.#byName.get(name) : undefined;
     if (fits(named)) return named;
-    // A planned wait belongs to the group before it, so it cannot be reached by passing over others.
+    // If the run skipped a planned apply group, the wait planned for that group must not be taken for this one.
     const ours = action !== "Wait" || this.#next === (this.current?.position ?? -1) + 1;
     const end = action === "Wait" ? this.#next + 1 : this.#all.length;
     for (let i = this.#next; ours && i < end && this.#all[i]?.state === "Waiting"; i++) {

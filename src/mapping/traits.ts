@@ -19,7 +19,10 @@ export interface Traits {
   readonly silentWaits?: true;
   /** Whether every run does the same work, so that any run is a retry of the one before. */
   readonly repeatsItself?: true;
-  /** Whether it also prints lines that pass for another producer's. Once it has given itself away, the run is its. */
+  /**
+   * Old kpt prints `service/a created`, just as kubectl does. With this set, such a line does not hand a run that is
+   * known to be its own to kubectl.
+   */
   readonly mimics?: true;
   /** Whether it takes every file that it is given, in order. If not, it reads a kpt package and sorts its objects. */
   readonly appliesFiles?: true;

@@ -41,7 +41,7 @@ export class Waits {
     if (waitsByName) return group;
     for (const member of stage.listed ?? this.stages.previous?.acted ?? []) {
       group.join(member);
-      // An old printer's log does not show where its waits began, so earlier statuses may belong to this one.
+      // Old kpt does not mark the start of a wait, so a status from just before may be this wait's result.
       if (silentWaits && member.status) this.#judge(group, member, member.status);
     }
     return group;
@@ -119,7 +119,10 @@ export class Waits {
     if (open && member.awaitedIn === open) this.#judge(open, member, status);
   }
 
-  /** A wait ends at the first moment that its object looks ready. This says what the last status showed after that. */
+  /**
+   * kpt's wait ends as soon as an object looks ready, but its statuses go on. This fails or warns of those that then
+   * got worse.
+   */
   reportLateNews(): void {
     for (const { members } of this.#groups) {
       for (const member of members) {

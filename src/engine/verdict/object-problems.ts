@@ -18,7 +18,7 @@ import { amend, type State } from "../model/state.js";
 /** Whether a success makes up for an earlier failure on the same object. */
 function clears(success: Operation, failure: Operation): boolean {
   const [done, wanted] = [intentOf(success), intentOf(failure)];
-  // The object is no longer wanted, so what went wrong with it no longer matters.
+  // A prune means that the object has left the package, so its failed apply or wait no longer matters.
   if (success.verb === PRUNE && wanted !== "absence") return true;
   if (done !== wanted) return false;
   if (done === "delete") return true;
@@ -34,8 +34,9 @@ function clears(success: Operation, failure: Operation): boolean {
 }
 
 /**
- * Enters the operations at these positions in the ledger: each success clears what it makes up for, and each failure
- * is added. They cannot clear one another, since a text log can spell different objects alike.
+ * Enters the operations at these positions in the ledger: each success clears the earlier failures that it makes up
+ * for, and each failure is added. Those of one call never clear each other: `service/a` failing and `service/a created`
+ * in one run of kubectl are two Services, in namespaces that the text does not show.
  */
 export function judge(draft: State, positions: readonly number[], { strict = false, stored = false }): void {
   const flawed: Problem[] = [];
@@ -46,7 +47,8 @@ export function judge(draft: State, positions: readonly number[], { strict = fal
       if (!operation || !isJudged(operation) || operation.clearedBy) continue;
       const flaw = flawOf(operation, strict);
       if (operation.reason === "RolledBack" && !stored) {
-        // At once, so that the old version turning ready clears nothing.
+        // Entered before the rest of the plan is judged. Otherwise the `rollout status` that follows a `rollout undo`
+        // would clear the failed wait, though it is the old version that became ready.
         problemsOf(operation).push({ operation, position, flaw: "Failed", repeats: undefined });
         clean = false;
       } else if (flaw) {
@@ -67,7 +69,10 @@ export function markCleared(draft: State, { position, repeats }: Problem, cleare
   for (let link = repeats; link; link = link.rest) amend(draft, link.position, { clearedBy });
 }
 
-/** Helm's success names no objects, so it clears what went wrong in the plans of the tries that it made up for. */
+/**
+ * A successful Helm upgrade need not list its objects. So when it clears a failed release, it also clears the failures
+ * of every object in that release's plan.
+ */
 function clearRelease(
   draft: State,
   failed: Problem,
@@ -79,7 +84,7 @@ function clearRelease(
     for (let position = link.position + 1; ; position++) {
       const operation = draft.operations.get(position);
       const own = !!operation && planOf(operation.id) === plan;
-      // Only the plans of a script's calls can lie among one another.
+      // A plan's operations are contiguous, unless a script ran several commands at once.
       if (!operation || !(own || draft.sides)) break;
       const problems = own && flawOf(operation) ? problemsOf(operation) : [];
       const index = problems.findIndex((it) => it.position === position);
@@ -88,7 +93,10 @@ function clearRelease(
   }
 }
 
-/** The operation at a position, made a failure first if it undid what the input had deployed. */
+/**
+ * The operation at a position. A rollback that worked is first marked Failed if the same input had deployed the object:
+ * the deploy did not stay.
+ */
 function withRollback(draft: State, position: number): Operation | undefined {
   const operation = draft.operations.get(position);
   if (!operation || !isRollback(operation) || operation.status !== "Completed" || operation.reason || operation.dryRun)
@@ -104,7 +112,10 @@ function withRollback(draft: State, position: number): Operation | undefined {
   return draft.operations.get(position);
 }
 
-/** Folds a failure into an earlier one at the same work, so that endless retries leave one problem. The worse leads. */
+/**
+ * Merges a failure with an earlier one of the same work, so that endless retries leave one problem. A Failed try stays
+ * in front of one that was only interrupted.
+ */
 function withRepeats(problems: Problem[], operation: Operation, position: number, flaw: Flaw): Problem {
   const index = problems.findIndex(({ operation: it }) => isSameWork(it, operation));
   const [old] = index < 0 ? [] : problems.splice(index, 1);
@@ -131,7 +142,8 @@ function takeCleared(problems: Problem[], success: Operation): Problem[] {
   const rolledBack = own.some(({ operation }) => operation.reason === "RolledBack");
   if (rolledBack && intentOf(success) === "readiness") return [];
 
-  // Namesakes that failed in one plan are different objects, and one success is of only one of them.
+  // Two failures of `service/a` in one plan are two objects, in namespaces that the text does not show. One success
+  // clears only one of them.
   const taken = new Map<string, Problem>();
   for (const problem of own) {
     const { operation } = problem;

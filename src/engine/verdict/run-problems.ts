@@ -22,7 +22,8 @@ export function addRunProblem(draft: State, problem: Omit<RunProblem, "run" | "s
   } else if (alike.length < MAX_LISTED) {
     draft.runProblems = [...others, { ...problem, run, scope }];
   } else if (alike.length === MAX_LISTED && !alike.some((it) => it.run === run)) {
-    // What cannot be kept cannot be seen to be retried, so it stands for good.
+    // Past the limit a problem's details are dropped, so no retry could be matched to it. This stand-in is never
+    // cleared.
     draft.runProblems = [...others, { flaw, message: OVERFLOW, work: undefined, run }];
   }
 }
@@ -33,7 +34,10 @@ export function addNote(draft: State, message: string): void {
     draft.notes = [...notes, { message, plan: plan.ordinal, run: plan.run }];
 }
 
-/** Another log can finish a run that was cut short, if it shows the same objects. It clears no error. */
+/**
+ * Called between two logs. The next may still finish a run that was cut short, by applying the same objects. Every
+ * other problem becomes permanent, since nothing says that the next log is a retry.
+ */
 export function endLog(draft: State): void {
   const isFinal = ({ flaw, work }: RunProblem): boolean => flaw === "Failed" || !work?.objects.length;
   draft.runProblems = draft.runProblems.map((it) => (isFinal(it) ? { ...it, work: undefined } : it));
@@ -66,7 +70,8 @@ export function clearOnClose(draft: State, operations: readonly Operation[], clo
 
     const isRedone = (it: Operation): boolean =>
       deleting ? intentOf(it) === "delete" : it.verb === PRUNE || (intentOf(it) === "apply" && !it.verb);
-    // A second destroy leaves out what the first one removed.
+    // A retried apply must cover all that the failed one did. A retried destroy lists only what is left, so one object
+    // in common is enough.
     if (objects.length > 0) return objects[deleting ? "some" : "every"]((it) => done.find(it, isRedone));
     const sameTool = !problem.work.tool || !tool || problem.work.tool === tool;
     const isAlike = applying ? isRedone : (it: Operation): boolean => (intentOf(it) === "delete") === deleting;
@@ -77,7 +82,7 @@ export function clearOnClose(draft: State, operations: readonly Operation[], clo
 function clear(draft: State, isCleared: (problem: RunProblem) => boolean): RunProblem[] {
   const cleared = draft.runProblems.filter(isCleared);
   if (cleared.length > 0) draft.runProblems = draft.runProblems.filter((it) => !cleared.includes(it));
-  // Nothing shows that the later run was a retry of these, so a reader should still hear of them.
+  // These are cleared only because the script went on, not by a proven retry, so they are kept as warnings.
   for (const { until, message } of cleared)
     if (until && until !== "next-sync") addNote(draft, `an earlier try went wrong: ${message}`);
   return cleared;

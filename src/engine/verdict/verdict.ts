@@ -25,14 +25,15 @@ export function closePlan(draft: State, close: Close, options: ReportOptions): v
   const positions = entries
     .filter(([, { id }]) => superseded.size === 0 || !superseded.has(id))
     .map(([position]) => position);
-  // A stored plan has settled its own failures. Its successes can clear only those of earlier logs.
+  // `stored`: the plan comes from a recording, which has marked its own cleared failures already. Its successes can
+  // clear only those of earlier logs.
   judge(draft, positions, { strict: options.strict, stored: close.stored !== undefined });
   for (const problem of clearOnClose(draft, operations, close)) clearInterrupted(draft, problem, operations);
 
-  // A stored verdict may rest on what a report does not show, such as `strict`.
+  // A recording can be Failed with no failed operation, as under `--strict`. Its replay must be Failed too.
   if (close.stored === "Failed" && verdictOf(draft) !== "Failed")
     addRunProblem(draft, { flaw: "Failed", message: undefined, work: undefined });
-  // A stored Incomplete gives its reason in its first warning.
+  // A recording that ended Incomplete gives the reason in its first warning.
   const reason = close.stored === "Incomplete" ? draft.notes.find(({ run }) => run === draft.plan.run) : undefined;
   const doubt = close.doubt ?? (close.stored === "Incomplete" ? (reason?.message ?? DOUBTS.cut) : undefined);
   if (reason && !close.doubt) draft.notes = draft.notes.filter((it) => it !== reason);
@@ -55,7 +56,10 @@ export function judgeSuperseded(draft: State, { strict }: ReportOptions): Set<st
   return ids;
 }
 
-/** A run that did nothing before it was cut short leaves nothing to recognise its retry by, so the next run will do. */
+/**
+ * Makes the outcome Incomplete until a later run redoes `work`. If the run was cut short before it touched any object,
+ * there is nothing to know its retry by, and the tool's next run counts as one.
+ */
 export function addDoubt(
   draft: State,
   message: string,
@@ -76,7 +80,10 @@ function workOf(operations: readonly Operation[], tool: string | undefined, { co
   return { tool, command, objects: deleting ? acts : applied, deleting };
 }
 
-/** A second destroy does not name what has gone since the first was cut short, so its end stands for those waits. */
+/**
+ * A destroy is killed while it waits for an object to go, and the object goes. The retry never mentions it, so the
+ * retry's own successful end clears that wait.
+ */
 function clearInterrupted(draft: State, { work }: RunProblem, operations: readonly Operation[]): void {
   const end = operations.findLast(({ type, status }) => type === "DeleteRelease" && status === "Completed");
   if (!end || !work?.deleting) return;

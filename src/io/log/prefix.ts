@@ -19,7 +19,10 @@ export interface Entry {
 
 const DATE = /\d\d\d\d[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?/.source;
 
-/** Skaffold puts a dash before kubectl's lines. Before anything else, a dash is a bullet or part of a diff, and stays. */
+/**
+ * Skaffold puts a dash before kubectl's lines. Before anything else, a dash is a bullet or part of a diff, and
+ * stays.
+ */
 const UNDER_SKAFFOLD = anyOf([
   /[a-z][a-z0-9.-]{0,320}(?:\/\S{1,512}| "[^"]{1,512}") (?:created|configured|unchanged|serverside-applied|replaced|pruned|(?:force )?deleted)(?:$| \(| from )/,
   /Error from server\b|error: |Warning: |The \w{1,128} "[^"]{0,512}" is invalid|The connection to the server |Unable to connect to the server: /,

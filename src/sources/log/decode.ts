@@ -28,7 +28,10 @@ export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<
   return (chunks) => defer(() => chunks.pipe(toUnmappedEvents(options)));
 }
 
-/** With no mapping after it to say where runs begin and end, the reader needs that worked out here. */
+/**
+ * The reader judges an error by whether a run is under way. The mapping usually tells it; here there is none, so runs
+ * are followed here.
+ */
 function toUnmappedEvents(options: DecodeOptions): OperatorFunction<Chunk, ApplierEvent> {
   const link = { bounds: new Boundaries(PRODUCERS.traitsOf) };
   const follow = (event: ApplierEvent): void => {
@@ -59,7 +62,8 @@ export function toEvents(options: ReaderOptions, skimming: Skimming = {}): Opera
       lines.end(false);
       reader.onSilence();
     };
-    // The mapping's own timer does not run once it has given a verdict, or when it is another operator's.
+    // A held error must be ruled on when the input falls silent. The mapping asks for that through `link`, but there
+    // may be no link, or it may have given its verdict already.
     const awaitQuiet = countdown(quietMs / 2, onSilence, subscription, scheduler);
     const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.endError(), subscription);
     skimming.cues = () => (lines.isBusy() ? undefined : reader.cues);

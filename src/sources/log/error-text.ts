@@ -104,7 +104,8 @@ export class ErrorText {
       if (column >= 0 && column < this.#column && !AFTER_BLOCK.test(text)) return false;
     }
     this.#column = column;
-    // An item of a printed `env` list is not one of a list of errors.
+    // A line that ends in a colon invites free text, and a bullet usually ends it. `- name: ` is no bullet, but YAML in
+    // that text.
     if (known && !text.startsWith("- name: ")) this.#free = text.endsWith(":");
     this.#lines.push(text);
     this.#size += text.length;

@@ -147,7 +147,7 @@ export class LogReader implements DialectOutput {
       return true;
     }
     this.#reading = undefined;
-    // Helm's notes may suggest commands.
+    // One call's output has no echoes, though Helm's notes may suggest commands that look like them.
     const echo = this.#script.isOfCall ? undefined : readEcho(text);
     if (echo) this.#readEcho(echo);
     else if (CI_FAILURE.test(text)) this.#readCiFailure();

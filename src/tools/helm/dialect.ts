@@ -141,7 +141,8 @@ export const helmText: Dialect = (output) => {
       return true;
     }
     const [pattern, news] = BANNERS.find(([it]) => it.test(text)) ?? [];
-    // A wrapper reads these after the debug lines, which have said the same.
+    // `run` reads standard error before standard output, so this banner would begin a second release after the debug
+    // lines began the first.
     if (news && !(news.step === "begin" && debugged === command() && debugged))
       say({ ...news, name: pattern?.exec(text)?.[1] });
     if (news) output.passOn(raw);

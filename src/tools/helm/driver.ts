@@ -107,7 +107,7 @@ async function prepare(call: Call): Promise<Preparation> {
     firstValueFrom(race(Promise.allSettled([opening, work]), aborted(call.signal)));
 
   if (verb === "uninstall") {
-    // It deletes the record too.
+    // An uninstall deletes the release's record, so its objects are read before Helm starts.
     const isLast = (it: Revision, all: readonly Revision[]): boolean => it === all.at(-1);
     const plans = new Map(
       line.operands.map((name) => [name, opening.then((it) => readStages(it, { name, verb }, isLast, extent))]),

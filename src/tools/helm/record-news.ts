@@ -31,7 +31,10 @@ import type { Records, ReleaseRecord, Revision } from "./record.js";
 import type { Extent } from "./stages.js";
 import { hooksOf, objectsOf } from "./stages.js";
 
-/** The record does not show the apply. A refusal of an object mostly comes within this time, and the wait is after it. */
+/**
+ * Helm's record does not say when applying ends and waiting begins. A rejected object mostly fails within this time, so
+ * the wait is taken to begin after it.
+ */
 const APPLY_MS = 500;
 
 export interface Watched {

@@ -105,7 +105,8 @@ export class Release implements RunMapper {
     if (step === "done") this.plan.backdate(time, () => this.#succeed(event));
     if (step === "failing") {
       this.#state = "failing";
-      // At once, so that the waits keep the causes that a rollback is about to remove.
+      // Blamed now, and not at Helm's final error: by then `--atomic` has rolled back, and the pods that explain the
+      // failure are gone.
       if (!/hooks failed/.test(error)) this.#blame(error);
     }
   }

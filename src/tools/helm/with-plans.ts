@@ -54,7 +54,8 @@ export function withReleasePlans(
     return news;
   };
 
-  // A promise for every event keeps them in order, and keeps `concatMap` from recursing through a burst.
+  // Every event goes through a promise, even one that needs no waiting. That keeps their order, and keeps `concatMap`
+  // from overflowing the stack on a burst.
   return pipe(
     concatMap(async (event) => {
       if (event.type === "command") ({ scope } = event);

@@ -29,7 +29,7 @@ export async function planForKpt(call: Call): Promise<Forecast | undefined> {
 function packageOf({ line, cwd = "." }: Call): KptPackage | undefined {
   const [folder = ".", ...others] = line.operands;
   try {
-    // With several, one is the value of a flag that is not known here.
+    // A second operand is the value of a flag that is not known here, so it is unclear which is the folder.
     return others.length > 0 ? undefined : readKptPackage(resolve(cwd, folder));
   } catch {
     return undefined;

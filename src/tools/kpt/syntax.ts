@@ -1,7 +1,7 @@
 import { CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
 import type { Syntax } from "../contract/command-line.js";
 
-/** The value of a flag that is not known here may stand before these. */
+/** kpt's subcommands. An operand before the first of them is the value of a flag that is not known here. */
 const COMMANDS = new Set(["alpha", "fn", "pkg", "live", "apply", "destroy", "init", "migrate", "status"]);
 
 export const syntax: Syntax = {

@@ -93,7 +93,7 @@ export function eventsOfTable(rows: readonly Row[], ended: boolean): ApplierEven
   for (const action of ["Apply", destroy ? "Delete" : "Prune"] as const) {
     const group = rows.filter((it) => isRemoval(it) === (action !== "Apply"));
     if (group.length === 0) continue;
-    // One list serves the group and its wait, which pairs up the objects that look alike.
+    // The group and its wait share one list, which is how the mapping pairs objects whose names were cut alike.
     const listed = group.map((it) => identifiers.get(it) as Identifier);
     const wait = `wait-${actionGroups.length / 2}`;
     actionGroups.push({ name: action === "Apply" ? "apply-0" : "prune-0", action, identifiers: listed });

@@ -107,7 +107,8 @@ export const kubectlText: Dialect = (output) => {
         operation,
         message,
       };
-      // kubectl before 1.11 did not name a Deployment either, until its last line.
+      // kubectl before 1.11 printed `Waiting for rollout to finish`, and named the Deployment only in its last line.
+      // The nameless wait is then dropped for the named one.
       if (unnamed?.identifier.kind === identifier.kind || unnamed?.identifier.kind === "DeploymentConfig")
         unnamed = undefined;
       flush();

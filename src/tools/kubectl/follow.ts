@@ -1,4 +1,4 @@
-/** What a call was given says more than kubectl prints. */
+/** Adds to kubectl's events what is known from the manifests and operands that it was given. */
 
 import type { MonoTypeOperatorFunction } from "rxjs";
 import { concatMap, identity, map, pipe, startWith } from "rxjs";
@@ -28,7 +28,7 @@ export function withNamespaces(
     const candidates = namesakes.get(key)?.filter(({ group }) => !identifier.group || group === identifier.group) ?? [];
     const turn = turns.get(`${event.type} ${key}`) ?? 0;
     turns.set(`${event.type} ${key}`, turn + 1);
-    // An error comes after all the results, so its turn says nothing.
+    // kubectl prints its errors after all of its results, so their order cannot say which of several namesakes failed.
     if (identifier.namespace !== undefined || (candidates.length > 1 && "error" in event)) return event;
     // What is pruned is in no manifest, and may have been in any of their namespaces.
     const known = candidates[turn % candidates.length] ?? (event.type === "prune" ? undefined : identifier);

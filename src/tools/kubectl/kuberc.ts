@@ -28,7 +28,7 @@ const entries = z
 const kubercSchema = z.object({ defaults: entries, overrides: entries, aliases: entries });
 
 const VERSION_MS = 5000;
-/** By program. A script may call one a hundred times. */
+/** Each program's version is asked for once, since a script may call it a hundred times. */
 const minorVersions = new Map<string, Promise<number>>();
 
 /** The command line as kubectl will see it, or undefined if its kuberc changes nothing. */
@@ -81,7 +81,7 @@ function applied(line: CommandLine, kuberc: z.infer<typeof kubercSchema> | undef
   return spelt.toSpliced(1, 0, ...defaults);
 }
 
-/** One that cannot be told is taken to be new. */
+/** kubectl's minor version. If it will not say, it is taken to be new enough to read a kuberc. */
 function minorVersionOf(program: string, process: ChildOptions): Promise<number> {
   const asking =
     minorVersions.get(program) ??

@@ -53,7 +53,7 @@ export async function namedObjects({ line, connect, namespace, signal }: Call): 
 }
 
 function operandsOf({ verb, operands }: CommandLine): Operand[] | undefined {
-  // Their operand is what they are made from.
+  // `expose deployment/web` names the source, and not the Service that it creates.
   if (verb === "expose" || verb === "autoscale") return undefined;
   if (verb === "run") return [["pod", operands[0] ?? ""]];
   // `create secret generic db`.

@@ -60,7 +60,8 @@ export function rule(error: Circumstances): Ruling {
   if (deleting && text.startsWith("Error from server (NotFound)") && !text.includes("error when creating"))
     return tolerated("work");
 
-  // Under a wrapper the exit code has the last word, so these need not wait for it once the script has gone on.
+  // Under `run`, a script that goes on has tolerated these, and its exit code will tell if it failed after all. A saved
+  // log has none to fall back on.
   const wrappedWork: Excuse[] = wrapped ? ["work"] : [];
   const tolerable = (it: Suspect): boolean => TOLERABLE_VERBS.test(it.verb);
   const unreachable = CONNECTION_ERROR.test(text) || LOGIN_ERROR.test(text);

@@ -48,7 +48,9 @@ export class ScriptReader {
   #origin: string | undefined;
   #echoOrigin: string | undefined;
   #anyWork = false;
-  /** Whether an error has been let off as a warning. It is then what a call's exit code is taken to be about. */
+  /**
+   * Whether an error has been let off as a warning. If the script then goes on, the call's exit code is let off too.
+   */
   #excused = false;
   /** Whether nothing but an applier's own asides has come since its last line. */
   #adjacent = false;
@@ -161,7 +163,8 @@ export class ScriptReader {
     }
     if (entry.stamp) event.time ??= timeOfEntry(entry);
     const all = this.#isUnderEcho(entry) ? this.#script.suspects : [];
-    // A change of the dry-run suffix is announced for the event that follows, and says nothing of which command it is.
+    // kubectl's dialect sends a `start` when `(dry run)` appears or disappears. That is no command's output, so it
+    // keeps the suspects as they are.
     const suffix = event.type === "start" && PRODUCERS.traitsOf(event.producer).endMarker === "none";
     const attributed = !suffix && event.type !== "malformed";
     this.#emit(
@@ -280,7 +283,10 @@ export class ScriptReader {
   }
 }
 
-/** An error that more work would excuse cannot be put on an object, since only that object's success would clear it. */
+/**
+ * For an error that must be reported now, though it would be only a warning if the script went on. It is reported with
+ * no object, since any later run must clear it, and not only that object's success.
+ */
 function provisionally(event: ApplierEvent): ApplierEvent {
   const error = "error" in event ? (event.error ?? "") : "";
   return { type: "error", time: event.time, error, fatal: false, provisional: true };

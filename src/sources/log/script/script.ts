@@ -60,7 +60,7 @@ export class Script {
     // If another program is listed first, it runs for an unknown time between the echo and the command.
     for (const [i, it] of line.entries())
       if (it && ![...(traced ? [] : this.#row), ...line.slice(0, i)].includes(undefined)) it.echoedAt = time;
-    // A step's title repeats its first line.
+    // GitHub prints a script's first line twice: as the step's title, and in the listing.
     const repeated = !traced && line.length === this.#row.length && line.every((it, i) => isSame(it, this.#row[i]));
     if (!repeated && line.length > 0)
       [this.#row, this.#lastLine] = [[...this.#row, ...line].slice(-MAX_SUSPECTS), line];
@@ -83,7 +83,10 @@ export class Script {
     this.suspects = this.#row = this.#lastLine = [];
   }
 
-  /** `ours`: it is an applier's event or error. The lines of a listed script can have any others between them. */
+  /**
+   * `ours`: it is an applier's event or error. That ends a row of echoes. Other text ends one only in a trace, since a
+   * script that is listed whole has lines that are not known for echoes.
+   */
   noteOutput(ours: boolean): void {
     this.answered ||= ours;
     if (ours || this.traced) this.#rowIsOpen = false;
@@ -99,8 +102,9 @@ export class Script {
   }
 
   /**
-   * Outside a loop, what follows a command's error is no retry of it, but the rest of its output: standard error
-   * overtakes standard output in a pipe and in CI. With its files forgotten, that output cannot pass for one.
+   * In a pipe or in CI, kubectl's error can be printed before the `created` lines of the same command, which would then
+   * look like a retry that worked. A retry is known by its files, so they are forgotten here, unless the echo shows a
+   * loop.
    */
   noteFailure(failed: readonly Suspect[]): void {
     if (this.#loops || failed.length !== 1) return;
@@ -113,7 +117,8 @@ export class Script {
     const kubeconfig = variables.findLast((it) => it.startsWith("KUBECONFIG="))?.slice("KUBECONFIG=".length);
     const line = readCommandLine(words);
     if (!line) {
-      // A trace shows `KUBECONFIG=a kubectl` on two lines, so a variable by itself is taken to last.
+      // `set -x` shows `KUBECONFIG=a kubectl …` as two lines, just like an assignment and a command. So it is taken to
+      // hold from here on.
       if (kubeconfig !== undefined) this.#scope = { kubeconfig };
       this.#folders.follow(program, operand);
       if (program === "kubectx") this.#switchTo(operand);

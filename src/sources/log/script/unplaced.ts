@@ -3,8 +3,8 @@ import type { ApplierEvent } from "../../../mapping/event.js";
 import type { Suspect } from "../../../tools/contract/command-line.js";
 
 /**
- * A script that is listed whole before it runs may deploy to several places, and its output does not say which. A
- * success then passes for the retry of a namesake's failure, which may have been elsewhere.
+ * GitHub Actions lists a whole script before it runs. If that deploys to two namespaces, `service/a` failing and then
+ * succeeding looks like a retry, but may be one Service in each.
  */
 export class UnplacedFailures {
   readonly #names = new Set<string>();
