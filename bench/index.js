@@ -4,7 +4,7 @@ import { cpus } from "node:os";
 import { fileURLToPath } from "node:url";
 
 /** `copying`, `scaling` and `cluster` are slower, and run only by name. */
-const USUAL = ["throughput", "process", "memory", "subscribers", "broker", "bundle", "script", "status"];
+const USUAL = ["throughput", "first-runs", "process", "memory", "subscribers", "broker", "bundle", "script", "status"];
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}`);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : USUAL) {

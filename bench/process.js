@@ -16,7 +16,7 @@ row("The same, with `--output json`", `${ms(json)} / ${ms(jq)}`, json / jq, { mo
 const job = temporary(ciJob(200e6));
 const SPLIT = `readline.createInterface({ input: fs.createReadStream(process.argv[1]) }).on("line", () => {})`;
 const [split, sifted] = await race([() => execute(process.execPath, "-e", SPLIT, job), () => replay(job)], 3, COLD);
-row("`replay` of a 200 MB CI log, over `readline`", `${ms(sifted)} / ${ms(split)}`, sifted / split, { most: 2.5 });
+row("`replay` of a 200 MB CI log, over `readline`", `${ms(sifted)} / ${ms(split)}`, sifted / split, { most: 2 });
 
 const small = fileURLToPath(new URL("../fixtures/recorded/install.jsonl", import.meta.url));
 const [bare, short] = await race([() => execute(process.execPath, "-e", "0"), () => replay(small)], 31);

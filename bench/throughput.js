@@ -1,15 +1,6 @@
-import { decodeApplierLog, toProgressReports } from "kube-progress";
-import { of } from "rxjs";
 import { kptJson, kptText, objects, run } from "./logs.js";
-import { drain, ms, race, row } from "./measure.js";
-
-const toReports = (log, options) => drain(of(log).pipe(decodeApplierLog(), toProgressReports(options)));
-
-function parseOnly(log) {
-  let last;
-  for (const line of log.split("\n")) if (line) last = JSON.parse(line);
-  return last;
-}
+import { ms, race, row } from "./measure.js";
+import { parseOnly, toReports } from "./reports.js";
 
 for (const count of [10_000, 100_000]) {
   const layers = [objects(count)];
@@ -21,7 +12,7 @@ for (const count of [10_000, 100_000]) {
     { warmUp: count === 10_000 },
   );
   const size = `${count.toLocaleString("en")} objects`;
-  row(`kpt JSON, ${size}, over \`JSON.parse\``, `${ms(bare)} / ${ms(parsing)}`, bare / parsing, { most: 5.5 });
-  row("The same, with a known plan", `${ms(planned)} / ${ms(parsing)}`, planned / parsing, { most: 5.5 });
+  row(`kpt JSON, ${size}, over \`JSON.parse\``, `${ms(bare)} / ${ms(parsing)}`, bare / parsing, { most: 5 });
+  row("The same, with a known plan", `${ms(planned)} / ${ms(parsing)}`, planned / parsing, { most: 5 });
   row("The same run as kpt text, over its JSON", `${ms(fromText)} / ${ms(bare)}`, fromText / bare, { most: 1 });
 }

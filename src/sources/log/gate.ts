@@ -10,7 +10,10 @@ import { TROUBLE_CUES } from "./trouble/troubles.js";
 /** A line with a character by which it can hold JSON, a quoted error or a second command, or with an odd space. */
 const MID_LINE = /^(?![^{"|;&\u00a0\ufeff]*$)/;
 
-/** Most lines of a CI log are nobody's, and one pass over a line's first word costs far less than one for each pattern. */
+/**
+ * Most lines of a CI log are nobody's, and one pass over a line's first word costs far less than one for each
+ * pattern.
+ */
 export interface Gate {
   /** Whether an entry may be a dialect's, an echo or an error. */
   admits(entry: Entry): boolean;

@@ -32,7 +32,10 @@ export type Dialect = (output: DialectOutput) => {
   wantsAll?(): boolean;
   /** Returns whether the entry is in this dialect. */
   read(entry: Entry): boolean;
-  /** For an applier whose errors other programs quote inside their own lines. Such a line has a `"`. `find` gives the error alone. */
+  /**
+   * For an applier whose errors other programs quote inside their own lines. Such a line has a `"`. `find` gives
+   * the error alone.
+   */
   quotedError?: { find(line: string): string | undefined; read(error: string): ApplierEvent };
   /** Emits what it holds back. Called before another dialect's event, and at the end. */
   flush?(): void;

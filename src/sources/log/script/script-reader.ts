@@ -140,7 +140,10 @@ export class ScriptReader {
     this.#tellTrouble();
   }
 
-  /** A stand-in has seen a call, whose output is read elsewhere. To this reader it only shows that the script goes on. */
+  /**
+   * A stand-in has seen a call, whose output is read elsewhere. To this reader it only shows that the script goes
+   * on.
+   */
   noteSeenCall(): void {
     this.#held.settle("work");
     this.#script.noteOutput(true);

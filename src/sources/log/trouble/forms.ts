@@ -18,9 +18,11 @@ export const EXIT_STATUS =
 
 const FIXED_FORMS = anyOf([
   /^(?:[Ee]rror|ERROR|[Ff]atal|[Ff]atal error|FAILURE|FAILED|FAIL|panic|Write-Error)(?: \[\w{1,64}\])?[:!](?: |$)/,
-  /^(?:FATAL?\b|BUILD FAIL|FAIL\t|npm (?:ERR!|error) |Error response from daemon: |An error occurred \(\w{1,64}\) when )/,
+  /^(?:FATAL?\b|BUILD FAIL|FAIL\s|FAILED (?!- RETRYING)|npm (?:ERR!|error) |Error response from daemon: |An error occurred \(\w{1,64}\) when )/,
   /^(?:(?:time|ts)=(?:"[^"]{1,64}"|\S{1,64}) )?level=(?:fatal|panic|FATAL)\b|^F\d{4} \d\d:/,
   /^(?:Exception in thread "|Unhandled exception|thread '[^']{1,128}' panicked )/,
+  // Python's logging, minikube, eksctl, a box in ASCII, and an error that a spinner's line runs into.
+  /^(?:(?:- \S+ - )?CRITICAL[: ]|X Exiting due to |\[✖\] |\| Error: |- .{1,200} {4}Error: )/,
   FAILED_CHECK,
   TRACEBACK,
   BOXED,

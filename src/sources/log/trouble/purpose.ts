@@ -2,7 +2,10 @@ import { readCommandLine } from "../../../tools/index.js";
 import { withoutLaunchers } from "../script/echo.js";
 import type { SimpleCommand } from "../script/shell.js";
 
-/** What a command is for. `works`: it is not known to be harmless. `shows`: it only reads, and prints another program's output, such as a log. */
+/**
+ * What a command is for. `works`: it is not known to be harmless. `shows`: it only reads, and prints another
+ * program's output, such as a log.
+ */
 export type Purpose = "deploys" | "works" | "shows" | "reads";
 
 /** The verbs by which most programs only read: `kubectl get`, `flux logs`, `argocd app list`. */

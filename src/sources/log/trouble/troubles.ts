@@ -55,7 +55,10 @@ export class Troubles {
   #erred = false;
   /** In a script that is listed before it runs, a read that comes after the applier's commands. */
   #listedRead: "shows" | "reads" | undefined;
-  /** The column of Helm's `NOTES:`. What is indented under it is the chart's advice, with made-up commands and errors. */
+  /**
+   * The column of Helm's `NOTES:`. What is indented under it is the chart's advice, with made-up commands and
+   * errors.
+   */
   #notes: number | undefined;
   #asides = 0;
 
