@@ -17,6 +17,8 @@ export class Watcher {
   #unfinished = 0;
   /** The log's latest time, and the wall clock when it was seen. */
   #clock: { time: string; ms: number; seenAt: number } | undefined;
+  /** The start that was last parsed. The waits of a stage mostly share one. */
+  #start: { time: string; ms: number } | undefined;
 
   /** `speed`: how much faster than the wall clock the log's own clock runs. */
   constructor(
@@ -70,7 +72,9 @@ export class Watcher {
   waitedMs({ id, startedAt }: Operation): number {
     const now = this.now();
     const logNow = this.#clock ? this.#clock.ms + (now - this.#clock.seenAt) * this.speed : now;
-    return startedAt ? logNow - Date.parse(startedAt) : now - (this.#seenAt.get(id) ?? now);
+    if (!startedAt) return now - (this.#seenAt.get(id) ?? now);
+    if (startedAt !== this.#start?.time) this.#start = { time: startedAt, ms: Date.parse(startedAt) };
+    return logNow - this.#start.ms;
   }
 
   #note(before: Operation | undefined, operation: Operation): void {

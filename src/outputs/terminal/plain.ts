@@ -86,7 +86,8 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
 
 function describe(operation: Operation): string {
   const name = nameOf(operation, true) + (operation.dryRun ? " (dry run)" : "");
-  return printable([name, detailOf(operation)].filter(Boolean).join(": "));
+  const detail = detailOf(operation);
+  return printable(detail ? `${name}: ${detail}` : name);
 }
 
 function isNews(before: Operation | undefined, after: Operation): boolean {

@@ -5,50 +5,59 @@ import type { Open, PlanChange, Step } from "../../engine/model/change.js";
 /** Past this many changes a run is shown as it was met, so that a storm of events cannot fill memory. */
 const MAX_HELD = 2_000_000;
 
+/** A run's steps, laid end to end: an object and an array for each would double the memory that it takes. */
+interface HeldRun {
+  open: Open;
+  /** Its `add`s, and its other changes. */
+  structure: PlanChange[];
+  changes: PlanChange[];
+  /** For each step, where it ends in `changes`, and its time. */
+  ends: number[];
+  times: (string | undefined)[];
+}
+
 /**
  * Gives a plan that was not announced to its first report, by holding each run until it closes and moving all that it
  * added to the front. The final report is the same either way. Only for input that is known to end.
  */
 export function planFirst(): MonoTypeOperatorFunction<Step> {
   return transform((emit) => {
-    let run: { structure: PlanChange[]; open: Open; steps: Step[]; size: number } | undefined;
+    let run: HeldRun | undefined;
 
     const release = (planned: boolean): void => {
       if (!run) return;
-      const { open, structure, steps } = run;
+      const { open, structure, changes, ends, times } = run;
       run = undefined;
-      emit({ time: steps[0]?.time, changes: [{ ...open, planned }, ...structure] });
-      for (const step of steps) emit(step);
+      emit({ time: times[0], changes: [{ ...open, planned }, ...structure] });
+      for (const [i, end] of ends.entries()) emit({ time: times[i], changes: changes.slice(ends[i - 1], end) });
     };
 
-    const pass = (step: Step): void => {
-      if (step.changes.length === 0) return;
-      if (run) run.steps.push(step);
-      else emit(step);
+    /** The changes of the current step that are of no held run. */
+    const passing: PlanChange[] = [];
+    const endStep = (time: string | undefined): void => {
+      if (passing.length > 0) emit({ time, changes: passing.splice(0) });
+      if (!run || run.changes.length === (run.ends.at(-1) ?? 0)) return;
+      run.ends.push(run.changes.length);
+      run.times.push(time);
     };
 
     return {
-      next(step) {
-        const { time, changes } = step;
-        let rest: PlanChange[] = [];
+      next({ time, changes }) {
         for (const change of changes) {
           if (isUnannounced(change)) {
-            pass({ time, changes: rest });
-            rest = [];
-            run = { open: change, structure: [], steps: [], size: 0 };
-          } else if (run && change.kind === "add") {
-            run.structure.push(change);
+            endStep(time);
+            run = { open: change, structure: [], changes: [], ends: [], times: [] };
+          } else if (run) {
+            (change.kind === "add" ? run.structure : run.changes).push(change);
           } else {
-            rest.push(change);
+            passing.push(change);
           }
-          if (run && (change.kind === "close" || ++run.size > MAX_HELD)) {
-            pass({ time, changes: rest });
-            rest = [];
+          if (run && (change.kind === "close" || run.structure.length + run.changes.length >= MAX_HELD)) {
+            endStep(time);
             release(change.kind === "close");
           }
         }
-        // An array that grew by pushing has spare room, which would be most of what a large run holds.
-        pass(rest.length === changes.length ? step : { time, changes: rest.slice() });
+        endStep(time);
       },
       end: () => release(false),
     };
