@@ -1,6 +1,6 @@
 /** The wait after a command, in virtual time. Its public entries need a real clock, so this starts one level below them. */
 import fc from "fast-check";
-import { concat, from, map, NEVER, of } from "rxjs";
+import { concat, from, map, NEVER } from "rxjs";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { parseApiVersion } from "../src/kube/api.js";
 import { judge } from "../src/kube/judgement/judge.js";
@@ -16,8 +16,8 @@ const pass = (seconds) => vi.advanceTimersByTimeAsync(seconds * SECOND);
 const DEPLOYMENT = { group: "apps", kind: "Deployment", name: "web" };
 const JOB = { group: "batch", kind: "Job", name: "migrate" };
 
-/** Runs a command that applies one object and ends after `takes` seconds, against a cluster that holds `objects`. */
-async function deploy(objects, { applies = DEPLOYMENT, takes = 0, api = fakeApi(), ...options } = {}) {
+/** Runs a command that applies an object, or two, and ends after `takes` seconds, against a cluster that holds `objects`. */
+async function deploy(objects, { applies = DEPLOYMENT, also, takes = 0, api = fakeApi(), ...options } = {}) {
   for (const it of objects) api.put(it);
   const access = { key: "shop", namespace: "shop", context: "prod" };
   const place = { access, namespaceKnown: true, clusterKnown: true, began: Date.now() };
@@ -27,8 +27,12 @@ async function deploy(objects, { applies = DEPLOYMENT, takes = 0, api = fakeApi(
     connect: async () => api.connection,
     guess: () => place,
   };
-  const identifier = { ...applies, namespace: "shop" };
-  const applied = { type: "apply", producer: "kubectl", identifier, operation: "Configured" };
+  const applied = [applies, also ?? []].flat().map((it) => ({
+    type: "apply",
+    producer: "kubectl",
+    identifier: { ...it, namespace: "shop" },
+    operation: "Configured",
+  }));
   const started = {
     child: {
       exit: new Promise((resolve) => setTimeout(resolve, takes * SECOND, { code: 0, signal: null })),
@@ -36,7 +40,7 @@ async function deploy(objects, { applies = DEPLOYMENT, takes = 0, api = fakeApi(
     },
     vouches: () => true,
     steps: (exit) =>
-      concat(of(applied), from(exit)).pipe(
+      concat(applied, from(exit)).pipe(
         toLiveSteps(context, undefined, {}),
         map((step) => ({ ...step, place })),
       ),
@@ -171,6 +175,19 @@ describe("in virtual time", () => {
     run.api.remove(objects[0]);
     await pass(1);
     expect([run.state, run.wait.message]).toEqual(["Incomplete Interrupted", "it was deleted before it was ready"]);
+  });
+
+  test("what happens to it after it was live is a warning", async () => {
+    const objects = web({ ready: true });
+    const run = await deploy([...objects, job()], { also: JOB });
+    await pass(10);
+    run.api.remove(objects[0]);
+    run.put([job("Complete")]);
+    await pass(1);
+    expect([run.state, run.report.warnings]).toEqual([
+      "Succeeded Completed",
+      ["Deployment shop/web was ready, but then it was deleted"],
+    ]);
   });
 
   test("a paused Deployment whose old pods are ready is ready, with a warning", async () => {

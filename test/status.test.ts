@@ -48,6 +48,7 @@ describe("a dump", () => {
   test.each([
     ["as JSON", JSON.stringify(list, null, 4)],
     ["as documents", list.items.map((it) => dump(it)).join("---\n")],
+    ["as answers that were appended to one file", list.items.map((it) => dump(it)).join("")],
     ["as lists of one kind each", list.items.map(typedList).join("\n")],
     ["with the newer form of Events", listOf(list.items.map((it) => (it.kind === "Event" ? newEvent(it) : it)))],
     ["from Notepad", `\ufeff${crlf}`],
@@ -64,6 +65,7 @@ describe("a dump", () => {
     ["NAME  READY  STATUS\nweb   1/1    Running\n", "holds no Kubernetes objects"],
     ["apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n", "holds manifests"],
     ["items:\n- password: [canary\n", "not valid YAML or JSON at line 3"],
+    [dump(list).split("\n").slice(0, 90).join("\n"), "cut short"],
     [JSON.stringify(list).slice(0, 5000), "not valid YAML or JSON"],
   ])("that is none is refused: %#", async (content, why) => {
     const error = await statusOf(content).catch((it) => it);

@@ -13,6 +13,8 @@ export interface RunShape {
 
 /** A plan that is known before the run announces one, if it ever does. */
 export interface Forecast {
+  /** The manifests whose names the server will make up. The `name` of each is its `generateName`. */
+  generated?: readonly Identifier[];
   /** Whether it lists everything that the run will do. */
   complete: boolean;
   /** Whether its groups are the same for any run, and can be shown before the first event. */

@@ -28,7 +28,11 @@ const manifestSchema = z.object({
 });
 type Manifest = z.infer<typeof manifestSchema> & { origin?: Origin };
 /** The server makes up the name of such an object, so it cannot be planned. */
-const generated = z.object({ metadata: z.object({ generateName: z.string(), name: z.literal("").nullish() }) });
+const generated = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.object({ generateName: z.string(), name: z.literal("").nullish(), namespace: text.nullish() }),
+});
 
 const head = z.object({
   apiVersion: z.string(),
@@ -89,6 +93,7 @@ export function forecastFromManifests(documents: readonly unknown[], applier?: A
   return {
     complete: false,
     fixed: false,
+    generated: documents.flatMap(generatedIn),
     objects: () => manifestsFor().map(identifierOf),
     conditionOf: ({ kind, name }) => conditions.get(`${kind}/${name}`),
     lists: (object) => isAmong(all.map(identifierOf), object),
@@ -132,6 +137,13 @@ function readManifests(document: unknown, origin: Origin | undefined): Manifest[
   if (data) return [{ ...data, origin }];
   if (origin && !isSurelyRead(origin)) return [];
   throw new InputError(`the plan has an unreadable ${it.kind}: ${describeIssue(error)}`);
+}
+
+function generatedIn(document: unknown): Identifier[] {
+  const { items, metadata } = Object(document);
+  if (Array.isArray(items)) return items.flatMap(generatedIn);
+  const it = metadata?.generateName ? generated.safeParse(document).data : undefined;
+  return it ? [identifierOf({ ...it, metadata: { ...it.metadata, name: it.metadata.generateName } })] : [];
 }
 
 /** The same object twice is one operation. */

@@ -16,8 +16,7 @@ export function lookCommand(wait: Operation): string | undefined {
   const { cause, scope, category, reason } = wait;
   // A log's word alone does not show that the object is still there, or where.
   if (category !== "track" || !(cause?.object || (scope?.server && reason === "Timeout"))) return undefined;
-  const [, kind = wait.Kind, namespace = namespaceOf(wait), name = wait.name] =
-    /^(\S+) (?:([^/]*)\/)?(.+)$/s.exec(cause?.object ?? "") ?? [];
+  const { kind, namespace, name } = sourceOf(wait);
   const { container, restarts } = cause ?? {};
   if (container && (restarts !== undefined || cause?.reason === "Unhealthy"))
     return command("kubectl", scope, namespace, ["logs"], name, ["-c", container, ...(restarts ? ["--previous"] : [])]);
@@ -29,9 +28,29 @@ export function undoCommand(operation: Operation): string | undefined {
   const { rollout, scope, category, Kind, Group, name } = operation;
   if (!rollout?.undoable || !rollout.previous) return undefined;
   const revision = String(rollout.previous);
-  if (category === "release") return command("helm", scope, scope?.namespace, ["rollback"], scope?.release, [revision]);
-  const target = spell(Kind, Group, name);
-  return command("kubectl", scope, namespaceOf(operation), ["rollout", "undo"], target, ["--to-revision", revision]);
+  if (category === "release") {
+    const rollback = command("helm", scope, scope?.namespace, ["rollback"], scope?.release, [revision]);
+    return rollback && rollout.driver ? `HELM_DRIVER=${quoted(rollout.driver)} ${rollback}` : rollback;
+  }
+  const namespace = namespaceOf(operation);
+  const undo = command("kubectl", scope, namespace, ["rollout", "undo"], spell(Kind, Group, name), [
+    "--to-revision",
+    revision,
+  ]);
+  // A StatefulSet waits for its broken pod to turn ready, even after the template has been put back.
+  const stuck = sourceOf(operation);
+  const unstick =
+    Kind === "StatefulSet" &&
+    stuck.kind === "Pod" &&
+    command("kubectl", scope, namespace, ["delete"], `pod/${stuck.name}`);
+  return undo && unstick ? `${undo} && ${unstick}` : undo;
+}
+
+/** The object in which a wait's cause was found, such as `Pod shop/web-0`, or else the wait's own. */
+function sourceOf(wait: Operation): Record<"kind" | "namespace" | "name", string> {
+  const [, kind = wait.Kind, namespace = namespaceOf(wait), name = wait.name] =
+    /^(\S+) (?:([^/]*)\/)?(.+)$/s.exec(wait.cause?.object ?? "") ?? [];
+  return { kind, namespace, name };
 }
 
 function spell(kind: string, group: string, name: string): string {

@@ -4,11 +4,11 @@ import type { ImageChange, Rollout } from "./schema.js";
 /** `app 1.0 → 1.1, revision 7`, or while it is not live, `app 1.0 → 1.1; 3 pods of revision 6 are still serving`. */
 export function describeRollout({ revision, images = [], previous, serving }: Rollout, isLive: boolean): string {
   const changes = images.map(describeImage).join(", ");
-  if (isLive) return [changes, revision && `revision ${revision}`].filter(Boolean).join(", ");
+  const what = [changes, isLive && revision && `revision ${revision}`].filter(Boolean).join(", ");
   const old = serving
     ? `${plural(serving, "pod")} of revision ${previous} ${serving > 1 ? "are" : "is"} still serving`
     : "";
-  return [changes, serving === 0 ? "no pod is serving" : old].filter(Boolean).join("; ");
+  return [what, serving === 0 && !isLive ? "no pod is serving" : old].filter(Boolean).join("; ");
 }
 
 /** By their tags alone, unless the repository has changed too. */

@@ -100,6 +100,10 @@ export type Rollout = {
   readonly previous?: number | undefined;
   /** How many pods of `previous` are still ready. It is 0 only if no pod of any revision is. */
   readonly serving?: number | undefined;
+  /** An earlier deploy had already failed to replace `previous` when this one began. */
+  readonly wasStuck?: true | undefined;
+  /** For a release: the `HELM_DRIVER` that was set. */
+  readonly driver?: string | undefined;
   /** Going back to `previous` by hand undoes it: no other program would put the new revision back. */
   readonly undoable?: true | undefined;
 };
@@ -237,6 +241,8 @@ const rolloutSchema = z.object({
     .optional(),
   previous: count.optional(),
   serving: count.optional(),
+  wasStuck: z.literal(true).optional(),
+  driver: text,
   undoable: z.literal(true).optional(),
 });
 

@@ -29,8 +29,10 @@ export class Story {
     const subject =
       failure ?? [...this.#releases.values()].flat().findLast((it) => it.status === "Failed" && !it.clearedBy);
     if (!subject || this.#isOver(subject, history)) return {};
+    // Helm calls a revision deployed even if its pods never came up, and going back to such a one would mend nothing.
+    const releases = subject.rollout?.wasStuck ? [] : this.#releaseOf(subject);
     // If a script upgrades a release twice, the first upgrade knows what was live before them both.
-    const undo = [subject, ...this.#releaseOf(subject)].map(undoCommand).find(Boolean);
+    const undo = [subject, ...releases].map(undoCommand).find(Boolean);
     const look = lookCommand(subject);
     return { ...(look && { look }), ...(undo && { undo }) };
   }

@@ -4,7 +4,7 @@ import { describe, expect, test, vi } from "vitest";
 import { SOON } from "../support/cli.js";
 import { useCluster } from "./support/cluster.js";
 import { configMap } from "./support/objects.js";
-import { workload } from "./support/observed.js";
+import { template, workload } from "./support/observed.js";
 import { need } from "./support/processes.js";
 import { openSite } from "./support/site.js";
 
@@ -118,7 +118,8 @@ describe.concurrent("what was broken before is still awaited", () => {
   ])("after %s", async ([, script], context) => {
     const { sh, run } = await open(context);
     await sh("kubectl apply -f bad.yaml; kubectl label deployment/web tier=front");
-    expectBad(await run(script));
+    // Trouble from before the command began is never hopeless, so only the limit ends this.
+    expectBad(await run(script, "--timeout", "20s"));
   });
 });
 
@@ -289,5 +290,41 @@ describe.concurrent("other commands", () => {
     const running = run([need("kubectl"), "apply", "-f", "-"]);
     running.child.stdin.end(JSON.stringify(workload("Deployment", "web", "invalid-image", { namespace: NS2 })));
     expectBad(await running, "NS2/web");
+  });
+});
+
+describe.concurrent("what is easily missed", () => {
+  const job = (metadata) => ({
+    apiVersion: "batch/v1",
+    kind: "Job",
+    metadata,
+    spec: { backoffLimit: 0, template: template("it", "job-fails") },
+  });
+
+  test("a Job whose made-up name only the script hears", async (context) => {
+    const site = await open(context);
+    site.file("job.yaml", job({ generateName: "migrate-" }));
+    const { outcome, printed } = await site.run("name=$(kubectl create -f job.yaml -o 'jsonpath={.metadata.name}')");
+    expect([outcome, printed]).toEqual(["Failed", expect.stringContaining("BackoffLimitExceeded")]);
+  });
+
+  test("a failed Job that the script tidies away", async (context) => {
+    const site = await open(context);
+    site.file("job.yaml", job({ name: "migrate" }));
+    const ended = "until kubectl get job/migrate -o yaml | grep -q 'type: Failed'; do sleep 1; done";
+    const { warnings } = await site.run(`kubectl apply -f job.yaml; ${ended}; sleep 1; kubectl delete job/migrate`);
+    expect(warnings).toEqual([expect.stringContaining("had failed when it was deleted")]);
+  });
+
+  test("a hidden apply in the background, as the last line", async (context) => {
+    const site = await open(context);
+    expect((await site.run("kubectl apply -f bad.yaml >/dev/null 2>&1 &")).waits).toEqual(["NS/web InvalidImageName"]);
+  });
+
+  test("an update that falls back on a create", async (context) => {
+    const site = await open(context);
+    expect((await site.run("kubectl set image deploy/web app=a:1 || kubectl apply -f good.yaml")).outcome).toBe(
+      "Succeeded",
+    );
   });
 });

@@ -63,6 +63,31 @@ describe.concurrent("a workload", () => {
     expect(await site.sh(look)).toContain("does not exist");
   });
 
+  test("a StatefulSet's undo also frees it of the stuck pod", async (context) => {
+    const site = await open(context);
+    await deploy(site, version("1.0", { kind: "StatefulSet" }));
+    const [{ undo }] = (await deploy(site, version("1.1", { ...BAD, kind: "StatefulSet" }))).causes;
+    expect((await site.run(`${undo.split(" && ")[0]} >/dev/null; ${undo.split(" && ")[1]}`)).outcome).toBe("Succeeded");
+    expect(await site.sh("kubectl get pod/web-0 -o 'jsonpath={.spec.containers[0].image}'")).toBe("shop/app:1.0");
+  });
+
+  test("an apply and a restart are one change", async (context) => {
+    const site = await open(context);
+    await deploy(site, version("1.0"));
+    const script = "kubectl apply -f it.yaml; kubectl rollout status deploy/web; kubectl rollout restart deploy/web";
+    expect((await deploy(site, version("1.1"), script)).changes).toEqual(["app 1.0 → 1.1, revision 3"]);
+  });
+
+  test("a script that puts the old manifest back has failed", async (context) => {
+    const site = await open(context);
+    site.file("old.yaml", version("1.0"));
+    await deploy(site, version("1.0"));
+    const status = "kubectl rollout status deploy/web --timeout";
+    const script = `kubectl apply -f it.yaml; ${status} 3s || { kubectl apply -f old.yaml; ${status} 1m; }`;
+    const { causes } = await deploy(site, version("1.1", { plays: "missing-volume" }), script);
+    expect(causes).toMatchObject([{ title: `Deployment ${site.NS}/web: rolled back` }]);
+  });
+
   test("a first install has nothing to undo", async (context) => {
     const [cause] = (await deploy(await open(context), version("1.0", BAD))).causes;
     expect([cause.change, cause.undo]).toEqual(["app 1.0", undefined]);
@@ -89,6 +114,18 @@ describe.concurrent("a release", () => {
     const [{ undo }] = (await deploy(site, version("1.1", BAD), script)).causes;
     expect(undo).toBe(`helm --kube-context here -n ${site.NS} rollback shop 1`);
     expect(await site.sh(`${undo} >/dev/null; ${IMAGE}`)).toBe("shop/app:1.0");
+  });
+
+  test("is not taken back to a revision that never came up", async (context) => {
+    const site = await open(context);
+    const script = "export HELM_DRIVER=configmap; helm upgrade --install shop good";
+    await deploy(site, version("1.0"), script);
+    const [first] = (await deploy(site, version("1.1", BAD), script)).causes;
+    const [second] = (await deploy(site, version("1.1", BAD), script, "--timeout", "15s")).causes;
+    expect([first.undo, second.undo]).toEqual([
+      expect.stringMatching(/^HELM_DRIVER=configmap helm .* shop 1$/),
+      undefined,
+    ]);
   });
 
   test("that Helm has rolled back has nothing left to undo", async (context) => {

@@ -1,4 +1,5 @@
 import { maybeSameScope, ObjectIndex } from "../../kube/identity.js";
+import { shortKindOf } from "../../kube/names.js";
 import { sameItems } from "../../report/diff.js";
 import type { Operation } from "../../report/schema.js";
 import { intentOf, isAchieved, isJudged, PRUNE } from "../../report/standing.js";
@@ -60,11 +61,16 @@ export function clearOnClose(draft: State, operations: readonly Operation[], clo
   const { succeeded = [] } = close;
   const acts = operations.filter((it) => it.category !== "track" && isJudged(it) && isAchieved(it) && !it.dryRun);
   const done = new ObjectIndex(acts);
+  const created = new Set(
+    acts.filter(({ type }) => type === "Create").map((it) => `${shortKindOf(it.Kind)}/${it.name}`),
+  );
 
   return clear(draft, (problem) => {
     if (!problem.work || problem.run === run) return false;
     const { command, objects, deleting, applying } = problem.work;
     if (command && succeeded.some((it) => isRetry(command, it))) return true;
+    // `kubectl set image deploy/web … || kubectl create deployment web …` fails first because there is no such object.
+    if (command?.targets?.every((it) => created.has(it)) && maybeSameScope(problem.scope, scope)) return true;
     if (command && succeeded.length > 0 && succeeded.every((it) => isAnother(command, it))) return false;
     if (!maybeSameScope(problem.scope, scope)) return false;
 

@@ -3,6 +3,7 @@ import { accessSync, constants, mkdtempSync, rmSync, statSync, writeFileSync } f
 import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ChildOptions } from "../child.js";
 import { isInAnyEnvironment } from "../processes.js";
 import { type Program, scriptFor } from "./script.js";
@@ -23,6 +24,9 @@ export interface StandIns {
 
 /** Systems cut a socket's path at 104 or 108 bytes. */
 const MAX_TEMP_PATH = 60;
+/** How long the jobs that a script has left in the background get to reach a stand-in. */
+const STARTING_MS = process.platform === "linux" ? 2000 : 500;
+const POLL_MS = 50;
 
 /**
  * Puts a stand-in for each of these programs that is installed in a folder that only this user can open. It holds no
@@ -44,6 +48,8 @@ export async function installStandIns(
     listenTo(socket, onCall);
   });
   const close = async (): Promise<void> => {
+    // A script that ends in `kubectl apply … &` has exited before that call could say so.
+    for (let waited = 0; waited < STARTING_MS && isInAnyEnvironment(folder); waited += POLL_MS) await sleep(POLL_MS);
     // Connections are taken in order, so once one of our own has been through, no call is left in the queue.
     await once(connect(paths.socket).end().resume(), "close").catch(() => {});
     server.close();

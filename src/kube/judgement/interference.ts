@@ -28,7 +28,7 @@ export function interferenceWith(
 
   const overtaken = (what: string): Judgement => ({
     state: "Overtaken",
-    message: `someone else ${what} before it was ready`,
+    message: `someone else ${what}`,
   });
   if (present.uid !== ours.uid) return overtaken("deleted it and made it anew");
   if (present.template?.whole !== ours.template?.whole) {

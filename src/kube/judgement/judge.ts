@@ -7,7 +7,7 @@ import { entryOf, standingOf } from "../kinds/index.js";
 import type { HealthRules } from "../kinds/kind.js";
 import type { GroupKind } from "../names.js";
 import type { KubeObject } from "../objects.js";
-import { describeObject, readObject } from "../objects.js";
+import { createdAt, describeObject, isBehind, readObject } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsByName } from "../surroundings.js";
 import { interferenceWith } from "./interference.js";
@@ -24,6 +24,8 @@ export interface Target extends GroupKind {
   writtenAt?: number;
   /** The deploy itself scaled it. */
   scaled?: boolean;
+  /** A wait for it failed, and the deploy then wrote it again. */
+  rewritten?: boolean;
   /** False if its kind's definition has no status. */
   hasStatus?: boolean;
 }
@@ -53,11 +55,7 @@ export function judge(target: Target, around: Surroundings, criteria: Criteria):
   const shelf = around.objects(target, target.namespace);
   const object = shelf?.get(target.namespace, target.name);
   if (object?.metadata.annotations?.["kube-progress/wait"] === "false") return IGNORED;
-  if (target.absence) {
-    if (!object) return { state: "Ready", message: "" };
-    const message = object.metadata.deletionTimestamp ? "Terminating" : "It still exists";
-    return { state: "Progressing", message, finding: deletionCause(object) };
-  }
+  if (target.absence) return judgeAbsence(target, object, shelf?.getGone(target.namespace, target.name), around);
 
   if (!object || object.metadata.deletionTimestamp) {
     const last = object ?? shelf?.getGone(target.namespace, target.name);
@@ -66,12 +64,45 @@ export function judge(target: Target, around: Surroundings, criteria: Criteria):
     if (target.writtenAt !== undefined || (last && !object))
       return {
         state: "Overtaken",
-        message: last ? "it was deleted before it was ready" : "it was deleted, or is not in this cluster",
+        message: last ? "it was deleted" : "it is not in this cluster, or was deleted",
       };
     if (!object) return MISSING;
     return { state: "Progressing", message: "Terminating", finding: deletionCause(object) ?? causeOf(object, around) };
   }
+  if (target.rewritten && isReverted(object, around))
+    return { state: "RolledBack", message: "the earlier version was put back: the new version is not live" };
   return interferenceWith(object, target, around) ?? judgeLive(object, around, criteria, target.hasStatus);
+}
+
+function judgeAbsence(
+  { writtenAt }: Target,
+  object: KubeObject | undefined,
+  gone: KubeObject | undefined,
+  around: Surroundings,
+): Judgement {
+  const isNew = (it: KubeObject): boolean => createdAt(it) >= around.since;
+  // A StatefulSet gives a deleted pod's name to its replacement.
+  const isReplacement = object && writtenAt !== undefined && isNew(object) && !object.metadata.deletionTimestamp;
+  if (object && !isReplacement) {
+    const message = object.metadata.deletionTimestamp ? "Terminating" : "It still exists";
+    return { state: "Progressing", message, finding: deletionCause(object) };
+  }
+  // A script that tidies away its own Job may not have looked at how that ended.
+  const end = gone && isNew(gone) && entryOf(gone)?.runsToEnd ? standingOf(gone, around) : undefined;
+  const warning =
+    gone && end?.state === "Failed"
+      ? `${describeObject(gone)} had failed when it was deleted: ${end.message}`
+      : undefined;
+  return { state: "Ready", message: "", warning };
+}
+
+/** Whether it is back at a template from before the deploy, having had a new one meanwhile. */
+function isReverted(object: KubeObject, around: Surroundings): boolean {
+  const history = isBehind(object) ? [] : (entryOf(object)?.historyOf?.(object, around) ?? []);
+  const [isNew, ...wereNew] = history
+    .toSorted((a, b) => b.number - a.number)
+    .map((it) => createdAt(it.record) >= around.since);
+  return !isNew && wereNew.includes(true);
 }
 
 function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria, hasStatus = true): Judgement {

@@ -11,6 +11,7 @@ interface Facts {
   images?: { container: string; from?: string; to: string }[];
   previous?: number;
   serving?: number;
+  wasStuck?: true;
   undoable?: true;
 }
 
@@ -28,15 +29,19 @@ export function rolloutOf(
   const history = isBehind(object) ? [] : (entry?.historyOf?.(object, around) ?? []);
   const [present, ...older] = history.toSorted((a, b) => b.number - a.number);
   if (!present?.number) return undefined;
+  const isNew = (it: Revision): boolean => createdAt(it.record) >= around.since;
   // After a failed deploy, the revision before this one is not the one that works.
-  const previous = older.find((it) => it.readyPods > 0) ?? older.find((it) => it.number === replaced) ?? older[0];
-  const isNew =
-    createdAt(present.record) >= around.since ||
-    (previous &&
-      (previous.readyPods > 0 || previous.number === replaced || changedAt(previous.record) >= around.since));
-  if (!isNew) return undefined;
+  const [serving] = older.filter((it) => it.readyPods > 0).sort((a, b) => b.readyPods - a.readyPods);
+  const known = serving ?? older.find((it) => it.number === replaced);
+  // A script may make several revisions, as with an apply and then a restart.
+  const original = known && !isNew(known) ? known : (older.find((it) => !isNew(it)) ?? known ?? older[0]);
+  const previous = serving ?? original;
+  const hasChanged = isNew(present) || known || (original && changedAt(original.record) >= around.since);
+  if (!hasChanged) return undefined;
 
-  const before = imagesOf(previous);
+  const isStuckFromBefore = (it: Revision): boolean =>
+    !isNew(it) && (it !== present || changedAt(it.record) < around.since);
+  const before = imagesOf(original);
   const images = [...imagesOf(present)].flatMap(([container, to]) => {
     const from = before.get(container);
     return from === to ? [] : { container, ...(from && { from }), to };
@@ -50,6 +55,7 @@ export function rolloutOf(
     ...(images.length > 0 && { images }),
     ...(previous && { previous: previous.number }),
     ...(previous && (previous.readyPods > 0 || isDown) && { serving: previous.readyPods }),
+    ...(serving && history.some((it) => it.number > serving.number && isStuckFromBefore(it)) && { wasStuck: true }),
     ...(previous && !isManaged(object) && !object.spec.paused && { undoable: true }),
   };
 }

@@ -106,7 +106,12 @@ const statefulSet: Kind = {
     const unready = shortOf(want, { Replicas: status.replicas, Ready: status.readyReplicas }) ?? surplusOf(object);
     if (isOnDelete(object)) return unready ?? withOldPods(status.updatedReplicas, want, "is updated OnDelete");
     const partition = spec.updateStrategy?.rollingUpdate?.partition;
-    if (partition !== undefined) return unready ?? shortOf(want - partition, { Updated: status.updatedReplicas });
+    if (partition !== undefined)
+      return (
+        unready ??
+        shortOf(want - partition, { Updated: status.updatedReplicas }) ??
+        withOldPods(status.updatedReplicas, want, `has a partition of ${partition}`)
+      );
     const current = status.currentRevision === status.updateRevision;
     return (
       unready ??

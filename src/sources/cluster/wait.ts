@@ -22,6 +22,8 @@ export interface WaitedFor {
   place: Place<Site>;
   /** When the deploy had written it, by the scheduler's clock. Undefined if nothing shows that it did. */
   writtenAt?: number;
+  /** A wait for it failed, and the deploy then wrote it again. */
+  rewritten?: boolean;
 }
 
 export interface WaitSettings extends Criteria {
@@ -110,21 +112,31 @@ export class Wait {
   }
 
   #judge(resource: ApiResource, { namespace, guess }: Found, look: Look, settings: WaitSettings): void {
-    const { operation, absence, place, writtenAt } = this.awaited;
+    const { operation, absence, place, writtenAt, rewritten } = this.awaited;
     const { name, Group, Version, verb, scope } = operation;
-    const target = { ...resource, name, namespace, absence, scaled: verb === "scale" };
+    const target = { ...resource, name, namespace, absence, rewritten, scaled: verb === "scale" };
     const judgement = judge({ ...target, writtenAt: writtenAt && look.cluster.timeOf(writtenAt) }, look, settings);
     const { state, message, finding, warning } = judgement;
     const live = absence ? undefined : look.objects(resource, namespace)?.get(namespace, name);
     const progress = accountOf(judgement, live, look, settings, this.progress);
-    // Once an object has been live, someone else's later deploy or deletion is no concern of this run.
-    if (look.pending || (state === "Overtaken" && this.progress?.status === "Completed")) return;
+    if (look.pending) return;
+    // It was live, so this deploy worked. A reader must still hear that it no longer is.
+    if (state === "Overtaken" && this.progress?.status === "Completed") {
+      this.#take(this.progress, `${labelOf({ ...operation, namespace })} was ready, but then ${message}`);
+      return;
+    }
 
     // A text log leaves out the object's namespace, and its kind's letter case.
     progress.object = { Group, Version, Kind: resource.kind, name, namespace };
     // A command that is suggested must go where this wait looked.
     if (!scope?.server && place.scope && (progress.rollout || finding)) progress.scope = { ...place.scope, ...scope };
-    this.#take(progress, warning, state === "Overtaken" ? `${labelOf(progress.object)}: ${message}` : undefined, guess);
+    if (state === "Overtaken") progress.message = `${message} before it was ready`;
+    this.#take(
+      progress,
+      warning,
+      state === "Overtaken" ? `${labelOf(progress.object)}: ${progress.message}` : undefined,
+      guess,
+    );
 
     this.#hopelessSince = finding?.hopeless ? (this.#hopelessSince ?? look.now) : undefined;
     this.hopeless =

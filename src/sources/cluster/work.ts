@@ -3,7 +3,7 @@ import { namespaceOf, ObjectIndex } from "../../kube/identity.js";
 import { isClusterScoped } from "../../kube/names.js";
 import { isOnObject, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
-import { HOOK, intentOf, isAchieved } from "../../report/standing.js";
+import { flawOf, HOOK, intentOf, isAchieved } from "../../report/standing.js";
 import { type Place, usualNamespace } from "./place.js";
 import type { WaitedFor } from "./wait.js";
 
@@ -12,6 +12,9 @@ export class Work {
   /** Its operations on objects, by id, in the order of their listing. */
   readonly #operations = new Map<string, Operation>();
   readonly #places = new Map<string, Place | undefined>();
+  readonly #failedWaits = new ObjectIndex<ScopedRef>();
+  /** The ids of the changes that came after such a wait for their object. */
+  readonly #rewrites = new Set<string>();
   /** By plan, the operation of a Helm release. */
   readonly #releases = new Map<number, Operation>();
 
@@ -23,6 +26,9 @@ export class Work {
     if (category === "release" && verb) this.#releases.set(planOf(id), operation);
     if (dryRun || !isOnObject(operation)) return false;
     if (!this.#places.has(id)) this.#places.set(id, place);
+    const isFirst = !this.#operations.has(id);
+    if (isFirst && category === "resource" && this.#failedWaits.find(operation)) this.#rewrites.add(id);
+    if (category === "track" && flawOf(operation) === "Failed") this.#failedWaits.add(operation);
     this.#operations.set(id, operation);
     return true;
   }
@@ -47,6 +53,7 @@ export class Work {
       operation,
       absence: /^(?:delete|absence)$/.test(intentOf(operation)),
       place: this.#places.get(id) ?? this.guess(scope),
+      rewritten: this.#rewrites.has(id),
       writtenAt: written && end ? Date.parse(end) : undefined,
     };
   }

@@ -23,6 +23,7 @@ import { exactKey, refOf } from "../../kube/identity.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import { forecastFromDryRun } from "../../plans/dry-run.js";
+import type { Rollout } from "../../report/schema.js";
 import type { CommandLine } from "../../tools/contract/command-line.js";
 import type { Call, Driver } from "../../tools/contract/driver.js";
 import { driverOf } from "../../tools/drivers.js";
@@ -97,7 +98,7 @@ export async function prepare(
     follow = identity,
     objects,
     mayGoAnywhere,
-    previous,
+    rollout,
   } = await driver.prepare({
     ...{ line, cwd, env, input, plans, signal },
     namespace: reached?.namespace,
@@ -135,18 +136,18 @@ export async function prepare(
       const link = {};
       return concat(opening, heard.pipe(reader.toEvents(suspect, link), follow)).pipe(
         toLiveSteps(context, given ?? own, link),
-        map((step) => ({ ...withPrevious(step, previous), place })),
+        map((step) => ({ ...withRollout(step, rollout), place })),
       );
     },
   };
 }
 
 /** Gives a Helm upgrade's operation the revision that `helm rollback` should go back to. */
-function withPrevious(step: Step, previous: number | undefined): Step {
-  if (!previous) return step;
+function withRollout(step: Step, rollout: Rollout | undefined): Step {
+  if (!rollout) return step;
   const changes = step.changes.flatMap((it): PlanChange[] =>
     it.kind === "add" && it.type === "UpdateRelease"
-      ? [it, { kind: "update", key: it.key, progress: { rollout: { previous, undoable: true } } }]
+      ? [it, { kind: "update", key: it.key, progress: { rollout } }]
       : [it],
   );
   return { ...step, changes };

@@ -42,6 +42,8 @@ export function readDump(content: Uint8Array | string, name: string, read: Reade
   const take = (document: unknown, list?: { apiVersion?: string; kind?: string }): void => {
     const head = headSchema.safeParse(document).data;
     const { apiVersion = list?.apiVersion, kind = list?.kind?.replace(/List$/, ""), metadata, items } = head ?? {};
+    // kubectl prints a list's `kind` after its items.
+    if (items && apiVersion && !head?.kind) throw new InputError(`${name} is cut short: its list has no end`);
     if (items && kind) lists++;
     if (items) for (const item of items) take(item, head);
     if (items || !apiVersion || !kind || !metadata?.name) return;
@@ -51,7 +53,7 @@ export function readDump(content: Uint8Array | string, name: string, read: Reade
     else events.push(...[readEvent(group ? asCoreEvent(Object(document)) : document)].filter((it) => !!it));
   };
   const text = readText(content, { maxLineBytes: MAX_DUMP_BYTES });
-  for (const document of parseManifests(text, name)) take(document);
+  for (const document of parseManifests(separated(text), name)) take(document);
 
   if (objects.length > 0 && !live)
     throw new InputError(`${name} holds manifests, and not a cluster's objects: check those with -f`);
@@ -60,6 +62,17 @@ export function readDump(content: Uint8Array | string, name: string, read: Reade
   let time = 0;
   for (const [, stamp] of text.matchAll(PAST_TIME)) time = Math.max(time, millisOf(stamp));
   return { objects, events, time };
+}
+
+/** `kubectl get -o yaml >> dump` puts no `---` between two answers, and a parser would keep only the last. */
+function separated(text: string): string {
+  const keys = new Set<string>();
+  return text.replace(/^(?:---|\w{1,64}:(?=\s))/gm, (start) => {
+    const repeated = keys.has(start);
+    if (repeated || start === "---") keys.clear();
+    if (start !== "---") keys.add(start);
+    return repeated ? `---\n${start}` : start;
+  });
 }
 
 /** `events.k8s.io` has other names for the same fields. */

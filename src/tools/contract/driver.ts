@@ -6,6 +6,7 @@ import type { Identifier, Scope } from "../../kube/identity.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import type { Applier } from "../../plans/manifests.js";
+import type { Rollout } from "../../report/schema.js";
 import type { CommandLine } from "./command-line.js";
 import type { Tool } from "./tool.js";
 
@@ -38,8 +39,8 @@ export interface Preparation {
   objects?: readonly Identifier[];
   /** It was given manifests that could not be read here, which may name any namespace. */
   mayGoAnywhere?: boolean;
-  /** The revision of its release that was live before it. */
-  previous?: number;
+  /** How to go back to the revision of its release that was live before it. */
+  rollout?: Rollout;
 }
 
 /** For the output of a script's commands that no stand-in saw. */

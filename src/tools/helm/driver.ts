@@ -151,7 +151,7 @@ async function prepare(call: Call): Promise<Preparation> {
   const isEnd = (it: ApplierEvent): boolean =>
     it.type === "exit" || (it.type === "release" && /^(?:done|failed)$/.test(it.step));
   return {
-    previous,
+    rollout: previous ? { previous, ...(env.HELM_DRIVER && { driver: env.HELM_DRIVER }), undoable: true } : undefined,
     follow: pipe(
       connect((events) => merge(events, news.pipe(takeUntil(events.pipe(filter(isEnd)))))),
       withReleasePlans(find, waits),

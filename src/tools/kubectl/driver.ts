@@ -2,6 +2,7 @@ import { pipe } from "rxjs";
 import type { Driver } from "../contract/driver.js";
 import { hasTime, loginIn } from "../contract/driver.js";
 import { withNamespaces, withUntold } from "./follow.js";
+import { withGenerated } from "./generated.js";
 import { withKuberc } from "./kuberc.js";
 import { applierOf, readManifests } from "./manifests.js";
 import { namedObjects } from "./operands.js";
@@ -43,6 +44,7 @@ export const kubectlDriver: Driver = {
       follow: pipe(
         withNamespaces(manifests?.objects() ?? objects ?? [], mayGoAnywhere ? undefined : call.namespace),
         withUntold(call, objects),
+        withGenerated(call, whole?.generated),
       ),
     };
   },

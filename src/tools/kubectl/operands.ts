@@ -9,7 +9,7 @@ import type { CommandLine } from "../contract/command-line.js";
 import type { Call } from "../contract/driver.js";
 
 /** The call waits on this, so a slow cluster is given up on. */
-const LOOKUP_MS = 5000;
+export const LOOKUP_MS = 5000;
 
 const listedSchema = z.object({ metadata: z.object({ name: z.string(), namespace: z.string().default("") }) });
 
