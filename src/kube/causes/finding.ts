@@ -15,6 +15,8 @@ export interface Finding {
   /** Whether the container has ended, so that its log may say why. */
   crashed?: boolean;
   restarts?: number;
+  /** It says only what work is under way, as `Provisioning` does, and not that anything is wrong. */
+  benign?: boolean;
 }
 
 /** A finding of one container, or of a pod that the caller has at hand. */

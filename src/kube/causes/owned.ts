@@ -15,19 +15,25 @@ const OWNED = [...WORKLOADS, { group: "batch", kind: "Job" }, POD, CLAIM];
 /** Why an object is not ready. An operator often says only that it waits, while a workload that it made says for what. */
 export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
   const own = causeOf(object, around, rules);
-  // What an object with no namespace owns could be in any.
-  if (isBuiltIn(object.group, object.kind) || !object.metadata.namespace) return own;
+  if (isBuiltIn(object.group, object.kind)) return own;
 
   const isHistory = (it: KubeObject): boolean =>
     (it.kind === "Job" || hasEnded(it)) && createdAt(it) < changedAt(object);
   const owned = mostTelling(
-    OWNED.flatMap((kind) => ownedBy(object, kind, around))
+    // What an object with no namespace owns could be in any.
+    (object.metadata.namespace ? OWNED : [])
+      .flatMap((kind) => ownedBy(object, kind, around))
       .filter((it) => !isHistory(it) && standingOf(it, around).state !== "Ready")
       .flatMap((it) => causeOf(it, around) ?? []),
   );
-  if (!owned) return own;
+  if (!owned) return own ?? workInHand(object, around, rules);
   // An operator may try a Job again, or be about to act on a new spec.
   const hopeless = own?.hopeless || (owned.hopeless && !isBehind(object) && !hasEnded(owned.source));
   if (!own) return { ...owned, hopeless };
   return { ...owned, hopeless, reason: own.reason, message: `${own.message}; ${owned.reason}: ${owned.message}` };
+}
+
+function workInHand(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
+  const { reason, message } = standingOf(object, around, rules);
+  return reason === "Progressing" ? undefined : { reason, message, source: object, benign: true };
 }

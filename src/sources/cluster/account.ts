@@ -22,7 +22,8 @@ const STATUSES: Record<Judgement["state"], Progress> = {
 };
 
 /** The status, message and cause. `once`: there is no later look, so what has a cause has failed. */
-export function progressOf({ state, message, finding }: Judgement, once = false): Progress {
+export function progressOf({ state, message, finding: found }: Judgement, once = false): Progress {
+  const finding = once && found?.benign ? undefined : found;
   const ended: Progress = { status: "Failed", reason: finding || state === "Missing" ? "Error" : "Unfinished" };
   const open = STATUSES[state].status === "Progressing";
   return { ...(once && open ? ended : STATUSES[state]), message, cause: finding ? toCause(finding) : null };
