@@ -30,7 +30,7 @@ export {
 export { shareReports } from "../report/stream.js";
 export { type ObjectSummary, type RootCause, type Summary, summarize } from "../report/summary.js";
 export type { Timed } from "../report/times.js";
-export type { Plan } from "../sources/channel/given-plan.js";
+export type { Plan } from "../sources/channel/given-forecast.js";
 export {
   type FromApplierOptions,
   fromApplier,

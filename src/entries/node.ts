@@ -2,7 +2,7 @@ export type { DesiredObject } from "../engine/model/state.js";
 export type { Exit } from "../io/child.js";
 export type { Health, HealthRules } from "../kube/kinds/kind.js";
 export { type RecordOptions, recordTo } from "../outputs/recording/record-to.js";
-export type { Plan } from "../sources/channel/given-plan.js";
+export type { Plan } from "../sources/channel/given-forecast.js";
 export { type RunOptions, runApplier } from "../sources/command/run.js";
 export { type ReplayFilesOptions, readPlan, replayFiles } from "../sources/replay/files.js";
 export { checkStatus } from "../sources/status/check.js";

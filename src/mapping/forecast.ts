@@ -11,7 +11,7 @@ export interface RunShape {
   destroy: boolean;
 }
 
-/** A plan that is known before the run announces one, if it ever does. */
+/** What a run is expected to do, known before it announces its own plan, if it ever does. */
 export interface Forecast {
   /** The manifests whose names the server will make up. The `name` of each is its `generateName`. */
   generated?: readonly Identifier[];

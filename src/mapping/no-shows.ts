@@ -8,7 +8,7 @@ import type { Member, Roster } from "./roster.js";
 
 /** The server's answer to one object, as opposed to a file that could not be read or a server that was not reached. */
 const REFUSAL = /^(?:Apply failed with \d|Error from server|error when (?:creating|patching)|The request is invalid)/;
-/** Such an object has no name, so no plan lists it. */
+/** Such an object has no name, so no forecast lists it. */
 const UNNAMED = /cannot use generate name/;
 
 /** Accounts for the planned objects that kubectl printed no line for. Those that it leaves alone never ran. */

@@ -1,7 +1,7 @@
 import { cpSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
-import { readKptPackage } from "../../src/plans/folder.js";
+import { readKptPackage } from "../../src/forecasts/folder.js";
 import { CLI, cli, jsonLines, scratch } from "../support/cli.js";
 import { fixturePath, onObjects } from "../support/reports.js";
 import { useCluster } from "./support/cluster.js";

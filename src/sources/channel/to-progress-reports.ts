@@ -10,7 +10,7 @@ import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { PRODUCERS } from "../../tools/index.js";
 import type { DecodeOptions } from "../log/decode.js";
-import { type Plan, readForecast } from "./given-plan.js";
+import { type Plan, readForecast } from "./given-forecast.js";
 import { toApplierEvents } from "./items.js";
 import { readChannel } from "./readings.js";
 

@@ -17,12 +17,12 @@ import {
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import type { PlanChange, Step } from "../../engine/model/change.js";
+import { forecastFromDryRun } from "../../forecasts/dry-run.js";
 import type { ChildOptions } from "../../io/child.js";
 import { startChild } from "../../io/child.js";
 import { exactKey, refOf } from "../../kube/identity.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
-import { forecastFromDryRun } from "../../plans/dry-run.js";
 import type { Rollout } from "../../report/schema.js";
 import type { CommandLine } from "../../tools/contract/command-line.js";
 import type { Call, Driver } from "../../tools/contract/driver.js";
@@ -34,7 +34,7 @@ import { decodeApplierLog } from "../log/decode.js";
 import { cleanError } from "../log/error-text.js";
 import { commandEvent } from "../log/script/attribution.js";
 import { suspectOf } from "../log/script/script.js";
-import type { PlacedStep, RunContext } from "./context.js";
+import type { PlacedStep, WrapperContext } from "./context.js";
 import { toLiveSteps } from "./context.js";
 import type { OutputReader } from "./output.js";
 import { destinationOf, overruled } from "./places.js";
@@ -78,11 +78,11 @@ export function whole(input: Observable<Uint8Array>): Promise<Uint8Array | undef
   return lastValueFrom(input.pipe(tap(bounded), toArray())).then(Buffer.concat, () => undefined);
 }
 
-/** Finds out what a call was given, and where it goes. `plans`: a forecast is wanted. */
+/** Finds out what a call was given, and where it goes. */
 export async function prepare(
   understood: Understood,
-  { input, plans }: Pick<Call, "input" | "plans">,
-  context: RunContext,
+  { input, wantsForecast }: Pick<Call, "input" | "wantsForecast">,
+  context: WrapperContext,
 ): Promise<Prepared> {
   const { line, driver, cwd, env = process.env } = understood;
   const { options, stopping: signal } = context;
@@ -100,7 +100,7 @@ export async function prepare(
     mayGoAnywhere,
     rollout,
   } = await driver.prepare({
-    ...{ line, cwd, env, input, plans, signal },
+    ...{ line, cwd, env, input, wantsForecast, signal },
     namespace: reached?.namespace,
     connect: access && (() => context.connect(access)),
     waits: !!options.wait,

@@ -16,7 +16,7 @@ import type { PromptOptions } from "./output.js";
 import type { RunOptions } from "./run.js";
 
 /** What all the parts of one wrapped run share. */
-export interface RunContext {
+export interface WrapperContext {
   readonly options: RunOptions & PromptOptions & { onWarning(warning: Warning): void };
   /** Whether the cluster is asked. */
   readonly observed: boolean;
@@ -49,7 +49,7 @@ export interface Started {
 
 /** The steps of a running command's events, dated by this machine's clock. */
 export function toLiveSteps(
-  { options }: RunContext,
+  { options }: WrapperContext,
   forecast: Forecast | undefined,
   link: ReaderLink,
 ): OperatorFunction<ApplierEvent, Step> {

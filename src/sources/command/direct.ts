@@ -5,25 +5,25 @@ import type { Forecast } from "../../mapping/forecast.js";
 import { SPARED } from "../../tools/drivers.js";
 import type { Understood } from "./call.js";
 import { prepare, whole, withFlags } from "./call.js";
-import type { RunContext, Started } from "./context.js";
+import type { Started, WrapperContext } from "./context.js";
 import { inOrder, outputReader } from "./output.js";
 
-/** Starts a command that is a tool's. `words` are as they were typed, and `given` is the user's plan. */
+/** Starts a command that is a tool's. `words` are as they were typed, and `given` is the user's forecast. */
 export async function startDirect(
   words: readonly string[],
   call: Understood,
   given: Forecast | undefined,
-  context: RunContext,
+  context: WrapperContext,
 ): Promise<Started> {
   const { line, driver } = call;
   const { options, stopping } = context;
-  const plans = options.plan === undefined;
+  const wantsForecast = options.plan === undefined;
   const piped = !!driver.readsInput?.(line);
-  const early = piped ? undefined : await prepare(call, { input: undefined, plans }, context);
+  const early = piped ? undefined : await prepare(call, { input: undefined, wantsForecast }, context);
 
   const command = withFlags(words, driver.tellingFlags?.(line) ?? []);
   const child = stopping.aborted ? undefined : startChild(command, options, piped ? "pipe" : "inherit", SPARED);
-  const prepared = early ?? prepare(call, { input: child && whole(passInput(child)), plans }, context);
+  const prepared = early ?? prepare(call, { input: child && whole(passInput(child)), wantsForecast }, context);
   const reader = outputReader(options);
   const logsFirst = driver.logsFirst?.(line, options.env ?? process.env);
   const pieces = child ? inOrder(child, () => reader.toPieces, logsFirst) : EMPTY;

@@ -20,11 +20,11 @@ import { parseIgnored } from "../../kube/judgement/ignoring.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { dialectsFor } from "../../tools/index.js";
-import type { Plan } from "../channel/given-plan.js";
+import type { Plan } from "../channel/given-forecast.js";
 import { sharedConnections } from "../cluster/place.js";
 import { understand } from "./call.js";
 import { startDirect } from "./direct.js";
-import { readGivenPlan } from "./given-plan.js";
+import { readGivenForecast } from "./given-forecast.js";
 import { isObserved, type ObserveOptions } from "./observing.js";
 import { harmless, type OutputOptions, type PromptOptions } from "./output.js";
 import { guessedPlaces } from "./places.js";
@@ -102,7 +102,7 @@ export function runCommand(
         connect: sharedConnections(),
         guess: guessedPlaces(options),
       };
-      const given = await readGivenPlan(call, context);
+      const given = await readGivenForecast(call, context);
       const started = await (call ? startDirect(command, call, given, context) : startScript(command, given, context));
       return supervise(started, context, signalled, () => stopping.abort());
     };

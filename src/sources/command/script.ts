@@ -27,9 +27,9 @@ import type { Forecast } from "../../mapping/forecast.js";
 import type { LogContext } from "../../tools/contract/driver.js";
 import { DRIVERS, SPARED } from "../../tools/drivers.js";
 import type { Heard } from "../log/decode.js";
-import type { PlacedStep, RunContext, Started } from "./context.js";
+import type { PlacedStep, Started, WrapperContext } from "./context.js";
 import { toLiveSteps } from "./context.js";
-import { takenOnTrust, without } from "./given-plan.js";
+import { takenOnTrust, without } from "./given-forecast.js";
 import type { OutputReader, Piece } from "./output.js";
 import { inOrder, outputReader } from "./output.js";
 import { SeenCalls } from "./seen-calls.js";
@@ -41,7 +41,7 @@ import { SeenCalls } from "./seen-calls.js";
 export async function startScript(
   words: readonly string[],
   given: Forecast | undefined,
-  context: RunContext,
+  context: WrapperContext,
 ): Promise<Started> {
   const { options, stopping } = context;
   const calls = new SeenCalls(context);
@@ -124,7 +124,12 @@ function unclaimed(calls: SeenCalls, reader: OutputReader, words: readonly strin
 }
 
 /** Lets each tool add to the events of its commands that went round the stand-ins. */
-function withLogsFollowed({ observed, options, connect, guess }: RunContext): MonoTypeOperatorFunction<ApplierEvent> {
+function withLogsFollowed({
+  observed,
+  options,
+  connect,
+  guess,
+}: WrapperContext): MonoTypeOperatorFunction<ApplierEvent> {
   const reach: LogContext["reach"] = async (scope) => {
     const { access } = guess(scope);
     return { connection: await connect(access), namespace: (access as Access).namespace };

@@ -27,7 +27,7 @@ import type { Heard } from "../log/decode.js";
 import type { Understood } from "./call.js";
 import { prepare, understand, whole } from "./call.js";
 import { Claims } from "./claims.js";
-import type { PlacedStep, RunContext } from "./context.js";
+import type { PlacedStep, WrapperContext } from "./context.js";
 import type { Piece } from "./output.js";
 import { inOrder, outputReader } from "./output.js";
 
@@ -61,7 +61,7 @@ export class SeenCalls {
   /** Whether the script exited with 0, once it has. */
   readonly #ended = new AsyncSubject<boolean>();
 
-  constructor(private readonly context: RunContext) {
+  constructor(private readonly context: WrapperContext) {
     this.steps = backlog(this.#calls.pipe(mergeAll()));
   }
 
@@ -107,7 +107,7 @@ export class SeenCalls {
     if (piped) seen.start("all");
     const prepared = prepare(
       call,
-      { input: piped ? input : undefined, plans: context.options.plan !== false },
+      { input: piped ? input : undefined, wantsForecast: context.options.plan !== false },
       context,
     );
     const onlyWaits = !!driver.onlyWaits?.(line);

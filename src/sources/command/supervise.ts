@@ -33,7 +33,7 @@ import type { Cluster, ClusterSettings } from "../cluster/cluster.js";
 import { LiveCluster } from "../cluster/live.js";
 import { DEFAULT_LIMIT_MS, Observer } from "../cluster/observer.js";
 import type { Place } from "../cluster/place.js";
-import type { PlacedStep, RunContext, Started } from "./context.js";
+import type { PlacedStep, Started, WrapperContext } from "./context.js";
 import { Following } from "./following.js";
 import { harmless } from "./output.js";
 
@@ -43,7 +43,7 @@ import { harmless } from "./output.js";
  */
 export function supervise(
   started: Started,
-  context: RunContext,
+  context: WrapperContext,
   signals: Observable<NodeJS.Signals>,
   onGivingUp: () => void,
 ): Observable<ProgressReport> {

@@ -46,7 +46,7 @@ export class LogReader implements DialectOutput {
       emit(event);
     }, options);
     this.#dialects = dialectsFor(format).map((dialect) => dialect(this));
-    if (command) this.#dialects.unshift(...TOOLS.flatMap((it) => it.dialectWhenRun?.(this) ?? []));
+    if (command) this.#dialects.unshift(...TOOLS.flatMap((it) => it.dialectWhenWrapped?.(this) ?? []));
     this.#gate = gateFor(this.#dialects);
   }
 

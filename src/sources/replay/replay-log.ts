@@ -7,7 +7,7 @@ import type { Chunk } from "../../io/log/bytes.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, toStream } from "../../report/stream.js";
 import type { LogFormat } from "../capture/log-format.js";
-import { readForecast } from "../channel/given-plan.js";
+import { readForecast } from "../channel/given-forecast.js";
 import type { ProgressOptions } from "../channel/to-progress-reports.js";
 import type { DecodeOptions } from "../log/decode.js";
 import { recordingFormat } from "../recording/read.js";

@@ -3,15 +3,15 @@ import { defer, first, type Observable, observeOn, of, race, repeat, switchMap, 
 import { InputError } from "../../core/limits.js";
 import { messageOf } from "../../core/warning.js";
 import type { PlanChange } from "../../engine/model/change.js";
+import { manifestFiles } from "../../forecasts/folder.js";
+import { forecastFromManifests, isManifest } from "../../forecasts/manifests.js";
+import { parseManifests } from "../../forecasts/yaml.js";
 import { readText } from "../../io/log/lines.js";
 import type { Identifier } from "../../kube/identity.js";
 import { labelOf, refOf } from "../../kube/identity.js";
 import { entryOf } from "../../kube/kinds/index.js";
 import { parseOperands } from "../../kube/names.js";
 import { parseSelector } from "../../kube/selector.js";
-import { manifestFiles } from "../../plans/folder.js";
-import { forecastFromManifests, isManifest } from "../../plans/manifests.js";
-import { parseManifests } from "../../plans/yaml.js";
 import { type Contents, contentsOf } from "../../tools/helm/contents.js";
 import { Records } from "../../tools/helm/record.js";
 import type { Look } from "../cluster/look.js";

@@ -1,16 +1,16 @@
 import type { MonoTypeOperatorFunction } from "rxjs";
+import type { Applier } from "../../forecasts/manifests.js";
 import type { ChildOptions } from "../../io/child.js";
 import type { LoginFlags } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import type { Identifier, Scope } from "../../kube/identity.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
-import type { Applier } from "../../plans/manifests.js";
 import type { Rollout } from "../../report/schema.js";
 import type { CommandLine } from "./command-line.js";
 import type { Tool } from "./tool.js";
 
-/** One run of a tool: the command itself, or a call that a script made. */
+/** One use of a tool: the wrapped command itself, or a command of a script. */
 export interface Call extends ChildOptions {
   readonly line: CommandLine;
   /** Where objects go that name no namespace, if its kubeconfig could be read. */
@@ -19,13 +19,12 @@ export interface Call extends ChildOptions {
   readonly connect: (() => Promise<Connection>) | undefined;
   /** What it was given on standard input, if `readsInput` asked for that and all of it could be kept. */
   readonly input: Promise<Uint8Array | undefined> | undefined;
-  /** Whether a forecast is wanted. */
-  readonly plans: boolean;
+  readonly wantsForecast: boolean;
   /** Whether readiness will be checked afterwards, which cannot be done for objects that are not known. */
   readonly waits: boolean;
   /** Ends the preparing. */
   readonly signal: AbortSignal;
-  /** Runs the call as a dry run, by adding these flags, and gives the plan that it shows. */
+  /** Runs the call as a dry run, by adding these flags, and gives the forecast that it shows. */
   rehearse(...flags: string[]): Promise<Forecast | undefined>;
   warn(message: string): void;
 }

@@ -9,7 +9,7 @@ export interface Tool {
   /** Its syntaxes of output, by the name that `--format` takes. */
   readonly dialects: Readonly<Record<string, Dialect>>;
   /** A syntax that commands which only read print too, and so is read only under `run`. */
-  readonly dialectWhenRun?: Dialect;
+  readonly dialectWhenWrapped?: Dialect;
   /** By the `producer` of its events, how they mark a run. */
   readonly producers: Readonly<Record<string, Traits>>;
   /** For events that are not shaped as cli-utils' are. */

@@ -1,9 +1,9 @@
 import * as z from "zod";
+import { parseManifests } from "../../forecasts/yaml.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { ObjectIndex, refOf } from "../../kube/identity.js";
 import { isClusterScoped } from "../../kube/names.js";
-import { parseManifests } from "../../plans/yaml.js";
 import type { ReleaseEvent, Verb } from "./debug-lines.js";
 import type { Records, ReleaseRecord, Revision } from "./record.js";
 

@@ -2,7 +2,7 @@ import { startWith } from "rxjs";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Driver } from "../contract/driver.js";
 import { hasTime, loginIn } from "../contract/driver.js";
-import { planForKpt } from "./plan.js";
+import { forecastForKpt } from "./forecast.js";
 import { kpt } from "./tool.js";
 
 export const kptDriver: Driver = {
@@ -14,7 +14,7 @@ export const kptDriver: Driver = {
   applierOf: () => ({ appliesFiles: false }),
   async prepare(call) {
     const { dryRun, verb, files } = call.line;
-    const forecast = call.plans && !dryRun && !files.includes("-") ? await planForKpt(call) : undefined;
+    const forecast = call.wantsForecast && !dryRun && !files.includes("-") ? await forecastForKpt(call) : undefined;
     return {
       forecast,
       mayGoAnywhere: !forecast,

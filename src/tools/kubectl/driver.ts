@@ -38,7 +38,7 @@ export const kubectlDriver: Driver = {
     const objects = files.length > 0 ? whole?.objects() : await namedObjects(call);
     const mayGoAnywhere = args.isOn("-A", "--all-namespaces") || (files.length > 0 && !manifests && !scope.namespace);
     return {
-      forecast: call.plans && verb === "apply" && operands.length === 0 && objects?.length ? whole : undefined,
+      forecast: call.wantsForecast && verb === "apply" && operands.length === 0 && objects?.length ? whole : undefined,
       objects,
       mayGoAnywhere,
       follow: pipe(

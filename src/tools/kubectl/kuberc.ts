@@ -4,9 +4,9 @@ import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { lastValueFrom, timeout } from "rxjs";
 import * as z from "zod";
+import { readDocuments } from "../../forecasts/folder.js";
 import type { ChildOptions } from "../../io/child.js";
 import { outputOf } from "../../io/child.js";
-import { readDocuments } from "../../plans/folder.js";
 import type { CommandLine } from "../contract/command-line.js";
 import { HARMLESS } from "./syntax.js";
 

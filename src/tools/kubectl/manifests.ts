@@ -2,13 +2,13 @@ import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { lastValueFrom, takeUntil, timeout } from "rxjs";
 import { aborted } from "../../core/channel.js";
+import { manifestFiles, readDocuments } from "../../forecasts/folder.js";
+import type { Applier } from "../../forecasts/manifests.js";
+import { forecastFromManifests } from "../../forecasts/manifests.js";
+import { parseManifests } from "../../forecasts/yaml.js";
 import { outputOf } from "../../io/child.js";
 import { readText } from "../../io/log/lines.js";
 import type { Forecast } from "../../mapping/forecast.js";
-import { manifestFiles, readDocuments } from "../../plans/folder.js";
-import type { Applier } from "../../plans/manifests.js";
-import { forecastFromManifests } from "../../plans/manifests.js";
-import { parseManifests } from "../../plans/yaml.js";
 import type { CommandLine } from "../contract/command-line.js";
 import type { Call } from "../contract/driver.js";
 

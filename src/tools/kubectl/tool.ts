@@ -7,7 +7,7 @@ import { syntax } from "./syntax.js";
 export const kubectl = {
   name: "kubectl",
   dialects: { kubectl: kubectlText },
-  dialectWhenRun: printedObjects,
+  dialectWhenWrapped: printedObjects,
   producers: {
     kubectl: {
       tool: "kubectl",

@@ -1,21 +1,21 @@
 import { resolve } from "node:path";
 import type { MonoTypeOperatorFunction } from "rxjs";
 import { concatMap } from "rxjs";
+import { originOf } from "../../forecasts/origin.js";
 import type { Identifier, ScopedRef } from "../../kube/identity.js";
 import { type ObjectIndex, refOf } from "../../kube/identity.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import { isWork } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
-import { originOf } from "../../plans/origin.js";
 import { renderKustomization } from "../../tools/kubectl/manifests.js";
-import { readForecast } from "../channel/given-plan.js";
+import { readForecast } from "../channel/given-forecast.js";
 import type { Understood } from "./call.js";
-import type { RunContext } from "./context.js";
+import type { WrapperContext } from "./context.js";
 
 /** The forecast that the `plan` option gives, if any. Rejects with an InputError if it cannot be read. */
-export async function readGivenPlan(
+export async function readGivenForecast(
   call: Understood | undefined,
-  { options, stopping }: RunContext,
+  { options, stopping }: WrapperContext,
 ): Promise<Forecast | undefined> {
   const { plan, cwd = ".", env } = options;
   if (!plan && plan !== "") return undefined;
@@ -31,7 +31,7 @@ export async function readGivenPlan(
 }
 
 /**
- * The user's plan, less the objects that seen calls have dealt with. `done` grows while the script runs, so it is read
+ * The user's forecast, less the objects that seen calls have dealt with. `done` grows while the script runs, so it is read
  * late.
  */
 export function without(forecast: Forecast, done: ObjectIndex<ScopedRef>): Forecast {
@@ -52,7 +52,7 @@ export function without(forecast: Forecast, done: ObjectIndex<ScopedRef>): Forec
   };
 }
 
-/** If a command exits with 0 and none of its output was read, that stands for having applied the whole plan. */
+/** If a command exits with 0 and none of its output was read, that stands for having applied the whole forecast. */
 export function takenOnTrust(forecast: Forecast, onUsed: () => void): MonoTypeOperatorFunction<ApplierEvent> {
   let heard = false;
   return concatMap((event): ApplierEvent[] => {

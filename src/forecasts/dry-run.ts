@@ -3,7 +3,7 @@ import { ACTION_OF, type ApplierEvent, isActionEvent } from "../mapping/event.js
 import { type Forecast, isAmong, type Layer, layOut } from "../mapping/forecast.js";
 import type { TraitsOf } from "../mapping/traits.js";
 
-/** The plan that the events of a dry run show, with the waits that a real run adds. */
+/** The forecast that the events of a dry run show, with the waits that a real run adds. */
 export function forecastFromDryRun(events: readonly ApplierEvent[], traitsOf: TraitsOf): Forecast {
   const init = events.find((event) => event.type === "init");
   const layers: Layer[] = init

@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
 import { catchError, concatMap, defer, lastValueFrom, map, of, takeUntil, timeout } from "rxjs";
 import { aborted } from "../../core/channel.js";
+import { type KptPackage, readKptPackage } from "../../forecasts/folder.js";
+import { forecastFromManifests } from "../../forecasts/manifests.js";
+import { forecastFromPackage, leftOver } from "../../forecasts/package.js";
 import type { Forecast } from "../../mapping/forecast.js";
-import { type KptPackage, readKptPackage } from "../../plans/folder.js";
-import { forecastFromManifests } from "../../plans/manifests.js";
-import { forecastFromPackage, leftOver } from "../../plans/package.js";
 import type { Call } from "../contract/driver.js";
 import { readExisting, readInventory } from "./inventory.js";
 
-/** The deploy waits on its plan, so a slow cluster is given up on. */
+/** The deploy waits on its forecast, so a slow cluster is given up on. */
 const INVENTORY_MS = 10_000;
 
 /**
@@ -16,7 +16,7 @@ const INVENTORY_MS = 10_000;
  * by the package alone, which does not show prunes. kpt must wait for this: it rewrites the inventory, and two logins at
  * once can spoil each other's token.
  */
-export async function planForKpt(call: Call): Promise<Forecast | undefined> {
+export async function forecastForKpt(call: Call): Promise<Forecast | undefined> {
   const pkg = packageOf(call);
   const forecast = (pkg && (await withInventory(pkg, call))) ?? (await call.rehearse("--output=json", "--dry-run"));
   if (forecast || call.signal.aborted) return forecast;

@@ -70,7 +70,7 @@ export function isManifest(document: unknown): boolean {
 }
 
 /**
- * The plan that an applier would make of these objects. It cannot foretell prunes, so it is never complete. With no
+ * The forecast that an applier would make of these objects. It cannot foretell prunes, so it is never complete. With no
  * `applier`, the run's first event decides which of the objects count.
  */
 export function forecastFromManifests(documents: readonly unknown[], applier?: Applier): Forecast {

@@ -21,7 +21,7 @@ interface KptRun {
 }
 
 /**
- * The whole plan of a kpt run that applies some manifests and removes others. It is put in order when first asked
+ * The whole forecast of a kpt run that applies some manifests and removes others. It is put in order when first asked
  * for, which is while kpt starts.
  */
 export function forecastFromPackage(applied: readonly object[], removed: readonly object[], run: KptRun): Forecast {
