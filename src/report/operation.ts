@@ -25,7 +25,7 @@ export function operationId(type: OperationType, iteration: number, subject: Obj
 
 /** Only a name can hold a colon in Kubernetes. Elsewhere in a log, one must not make two objects' ids alike. */
 function unambiguous(part: string): string {
-  return /[:%]/.test(part) ? part.replaceAll("%", "%25").replaceAll(":", "%3A") : part;
+  return part.includes(":") || part.includes("%") ? part.replaceAll("%", "%25").replaceAll(":", "%3A") : part;
 }
 
 export function stageId(stage: string, edge: "start" | "end"): string {

@@ -14,7 +14,10 @@ export class Story {
   readonly #releases: Map<string, Operation[]>;
 
   constructor(operations: readonly Operation[]) {
-    this.#releases = groupBy(operations, (it) => (isOnObject(it) ? [] : releaseKeyOf(it)));
+    this.#releases = groupBy(
+      operations.filter((it) => !isOnObject(it)),
+      releaseKeyOf,
+    );
   }
 
   /** `current` is the operation that says most of the object's `history`. */

@@ -83,7 +83,7 @@ export function summarize(report: ProgressReport): Summary {
     const change = story.changeOf(object.operation, history);
     return change ? { ...object, change } : object;
   });
-  const contexts = [...new Set(operations.flatMap(({ scope }) => scope?.context ?? []))];
+  const contexts = [...new Set(operations.map(({ scope }) => scope?.context))].filter((it) => it !== undefined);
 
   const blockedBy = new Map<string | undefined, Set<string>>();
   for (const { operation, name } of objects) {
@@ -98,12 +98,14 @@ export function summarize(report: ProgressReport): Summary {
     return { title, message: cause?.message ?? withNames(message), object, operation, blocked };
   };
 
-  const causes = histories.flatMap((history, i) =>
-    byWork(history.filter((it) => standing(it) === "Failed" && !isRepetition(it))).map((tries) => {
-      const { name = "", change } = objects[i] ?? {};
-      return { ...causeOf(tries, name), ...(change && { change }), ...story.nextSteps(tries.at(-1), history) };
-    }),
-  );
+  const isCause = (it: Operation): boolean => standing(it) === "Failed" && !isRepetition(it);
+  const causes: RootCause[] = [];
+  histories.forEach((history, i) => {
+    if (!history.some(isCause)) return;
+    const { name = "", change } = objects[i] ?? {};
+    for (const tries of byWork(history.filter(isCause)))
+      causes.push({ ...causeOf(tries, name), ...(change && { change }), ...story.nextSteps(tries.at(-1), history) });
+  });
   for (const message of errors)
     causes.push({ title: "error", message: withNames(message), blocked: [], ...story.nextSteps(undefined) });
   // Old appliers do not say what blocked an object.

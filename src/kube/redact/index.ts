@@ -23,9 +23,16 @@ const PATCH_PREAMBLE =
 
 const MAX_LOG_LINE_BYTES = 1000;
 
+/** Neighbouring objects mostly have the same status message: this saves the check, and lets them share one string. */
+let lastClean = "";
+
 /** Outside text as a report may hold it: no secrets, no control characters, and bounded. */
 export function cleanMessage(text: string, maxBytes: number = DEFAULT_LIMITS.maxMessageBytes): string {
-  return text.length <= maxBytes && !NEEDS_CLEANING.test(text) ? text : bounded(redact(text), maxBytes);
+  if (text === "") return text;
+  if (text === lastClean && text.length <= maxBytes) return lastClean;
+  if (text.length > maxBytes || NEEDS_CLEANING.test(text)) return bounded(redact(text), maxBytes);
+  lastClean = text;
+  return text;
 }
 
 /** As {@link cleanMessage}, for an error that is shown beside the name of its object. */
