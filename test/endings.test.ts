@@ -140,6 +140,9 @@ describe("a log that ends in another program's error is Incomplete", () => {
     ],
     ["an error after Helm's notes", [DEPLOYED, "NOTES:", "  $ kubectl logs web", "FATA[1] no luck"], "no luck"],
     ["a last line that only sounds like one", [APPLIED, "curl: (7) Failed to connect", "Smoke test failed"], "(7)"],
+    ["a host that is not reached", [APPLIED, "ssh: connect to host a port 22: Connection timed out"], "port 22"],
+    ["a script that is stopped", [APPLIED, "Waiting for web", "Terminated"], "Terminated"],
+    ["a last line in lower case", [APPLIED, "fatal error deploying web: timed out"], "deploying web"],
     ["a script's exit", [TRACED, "+ test 503 = 200", "+ exit 1"], "exit 1"],
     ["a crash after kpt", [fixture("recorded/install.txt"), "panic: no luck"], "no luck"],
   ])("%s", (_, lines, words) => expectEndsIn(final(...lines), words));
@@ -175,6 +178,11 @@ describe("a log that ends in another program's error is Incomplete", () => {
   });
 });
 
+test("Argo CD's failure keeps its words when it is logged as JSON", () => {
+  const report = final(APPLIED, '{"level":"fatal","msg":"Operation has completed with phase: Failed"}');
+  expect(report).toMatchObject({ outcome: "Failed", errors: ["Operation has completed with phase: Failed"] });
+});
+
 describe("a good deploy stays Succeeded", () => {
   test.each([
     "web-5d8d9-q9hxk   0/1   Error   3   2m",
@@ -195,6 +203,7 @@ describe("a good deploy stays Succeeded", () => {
 
   test.each([
     ["an error before the deploy", [TRACE, "✗ lint", APPLIED]],
+    ["GitLab's cache", [APPLIED, "Saving cache for successful job", "FATAL: file does not exist"]],
     ["an error before more of it", [APPLIED[0], TRACE, APPLIED[1]]],
     ["a pod's log", [TRACED, "+ kubectl logs deploy/web", TRACE, "panic: old", FORBIDDEN.replace(/^/, "ERROR sync: ")]],
     ["the same, through a filter", [TRACED, "+ kubectl logs web", "+ tail -n 20", "FATAL: the database is starting"]],

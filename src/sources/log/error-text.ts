@@ -1,4 +1,4 @@
-import { anyOf, detach } from "../../core/text.js";
+import { anyOf, detach, parseJson } from "../../core/text.js";
 import { KLOG } from "../../kube/errors.js";
 import { groupOfKind } from "../../kube/names.js";
 import { maskSecrets } from "../../kube/redact/credentials.js";
@@ -128,6 +128,12 @@ export function readBareError(text: string): EventOf<"error"> {
     },
   );
   return { type: "error", error, fatal: false, timedOut: timedOut.length > 0 ? timedOut : undefined };
+}
+
+/** For a line that fits `DEPLOY_ERROR`. Argo CD's is JSON, of which redaction would leave nothing. */
+export function readDeployError(text: string): EventOf<"error"> {
+  const { msg } = (parseJson(text) ?? {}) as { msg?: unknown };
+  return readBareError(typeof msg === "string" ? msg : text.replace(/^- /, ""));
 }
 
 /** Takes secrets out of an event, in place: out of its error, and out of what it has from a command line. */

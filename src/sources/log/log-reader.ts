@@ -5,7 +5,7 @@ import type { ApplierEvent } from "../../mapping/event.js";
 import type { Suspect } from "../../tools/contract/command-line.js";
 import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
 import { dialectsFor, TOOLS } from "../../tools/index.js";
-import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError } from "./error-text.js";
+import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError, readDeployError } from "./error-text.js";
 import { type Gate, gateFor } from "./gate.js";
 import { type Echo, readEcho } from "./script/echo.js";
 import type { CommandEnd, ErrorForm } from "./script/script-reader.js";
@@ -151,7 +151,7 @@ export class LogReader implements DialectOutput {
     const echo = this.#script.isOfCall ? undefined : readEcho(text);
     if (echo) this.#readEcho(echo);
     else if (CI_FAILURE.test(text)) this.#readCiFailure();
-    else if (DEPLOY_ERROR.test(text)) this.#readError(readBareError, "unmistakable");
+    else if (DEPLOY_ERROR.test(text)) this.#readError(readDeployError, "unmistakable");
     else if (BARE_ERROR.test(text)) this.#readError(readBareError, "bare");
     else return false;
     return true;

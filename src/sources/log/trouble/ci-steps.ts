@@ -8,9 +8,9 @@ const STEP_FAILURE =
 const JOB_FAILURE = /^ERROR: (?:Job failed|script returned exit code|build step \d)|^Finished: (?:FAILURE|ABORTED)$/;
 export const CI_FAILURE: RegExp = anyOf([STEP_FAILURE, JOB_FAILURE]);
 
-/** As good as an exit code of 0: the last line of a job, of Terraform, or of an Ansible play. */
+/** As good as an exit code of 0: the closing lines of a job, of Terraform, or of an Ansible play. */
 export const ALL_WELL =
-  /^(?:Job succeeded$|Finished: SUCCESS$|(?:Apply|Destroy) complete! |\S{1,253} {1,64}: ok=\d{1,9} {1,8}changed=\d{1,9} {1,8}unreachable=0 {1,8}failed=0 )/;
+  /^(?:Job succeeded$|(?:Saving cache|Uploading artifacts) for successful job$|Finished: SUCCESS$|(?:Apply|Destroy) complete! |\S{1,253} {1,64}: ok=\d{1,9} {1,8}changed=\d{1,9} {1,8}unreachable=0 {1,8}failed=0 )/;
 
 /** These systems mark every failure, so a step that ends without such a mark has passed. */
 const MARKED_END =
@@ -18,7 +18,8 @@ const MARKED_END =
 /** The same steps as their web pages show them, and Cloud Build's. GitHub names a step's shell after its script. */
 const SHELL = /^shell: .{1,256} \{0\}/;
 const NEXT_STEP = /^(?:Run [\w./-]{1,256}@[\w.-]{1,64}$|Finishing: \S|Starting Step #\d)/;
-const TIDYING = /^(?:Running after_script$|Uploading artifacts for |\{ \(Declarative: Post Actions\)$)/;
+const TIDYING =
+  /^(?:Running after_script$|(?:Saving cache|Uploading artifacts) for |\{ \(Declarative: Post Actions\)$)/;
 const JENKINS_STAGE = /^\{ \(.{1,256}\)$/;
 const SKIPPED_STAGE = /^Stage ".{1,256}" skipped due to /;
 export const STEP_LINE: RegExp = anyOf([MARKED_END, SHELL, NEXT_STEP, TIDYING, JENKINS_STAGE, SKIPPED_STAGE]);

@@ -13,16 +13,22 @@ export const TRACEBACK = /^Traceback \(most recent call last\):/;
 /** The first line of an error in Terraform's box. */
 export const BOXED = /^│ Error: /;
 /** A program that runs others says that one of them failed, and not why. */
-export const EXIT_STATUS =
-  /^g?make(?:\[\d{1,3}\])?: \*\*\* |^task: Failed to run task|^(?:exit status|command terminated with exit code|Command failed with exit code|error Command failed with exit code|Exited with code(?: exit status)?|The command ".{1,512}" (?:failed and )?exited with|🚨 Error: The command exited with status) [1-9]|^Command did not exit successfully |^container step-\S{1,253} has failed/;
+export const EXIT_STATUS: RegExp = anyOf([
+  /^g?make(?:\[\d{1,3}\])?: \*\*\* |^task: Failed to run task|^#\d{1,9} ERROR: /,
+  /^(?:exit status|command terminated with exit code|(?:error )?Command failed with exit code) [1-9]/,
+  // CircleCI, Travis, Buildkite, TeamCity and Octopus.
+  /^(?:Exited with code(?: exit status)?|The command ".{1,512}" (?:failed and )?exited with|🚨 Error: The command exited with status|Process exited with code|The remote script failed with exit code) [1-9]/,
+  // CircleCI's time limit, CodeBuild, Tekton and Vagrant.
+  /^(?:Too long with no output |Command did not exit successfully |container step-\S{1,253} has failed|The SSH command responded with a non-zero)/,
+]);
 
 const FIXED_FORMS = anyOf([
   /^(?:[Ee]rror|ERROR|[Ff]atal|[Ff]atal error|FAILURE|FAILED|FAIL|panic|Write-Error)(?: \[\w{1,64}\])?[:!](?: |$)/,
-  /^(?:FATAL?\b|BUILD FAIL|FAIL\s|FAILED (?!- RETRYING)|npm (?:ERR!|error) |Error response from daemon: |An error occurred \(\w{1,64}\) when )/,
-  /^(?:(?:time|ts)=(?:"[^"]{1,64}"|\S{1,64}) )?level=(?:fatal|panic|FATAL)\b|^F\d{4} \d\d:/,
+  /^(?:FATAL?\b|BUILD FAIL|FAIL\s|FAILED (?!- RETRYING)|npm (?:ERR!|error) |Error response from daemon: |An error occurred(?::| \(\w{1,64}\) when) )/,
+  /^(?:(?:time|ts)=(?:"[^"]{1,64}"|\S{1,64}) )?level=(?:fatal|panic|FATAL)\b|^F\d{4} \d\d:|^(?:\d\d?:\d\d[AP]M )?FTL /,
   /^(?:Exception in thread "|Unhandled exception|thread '[^']{1,128}' panicked )/,
-  // Python's logging, minikube, eksctl, a box in ASCII, and an error that a spinner's line runs into.
-  /^(?:(?:- \S+ - )?CRITICAL[: ]|X Exiting due to |\[✖\] |\| Error: |- .{1,200} {4}Error: )/,
+  // Python's logging, minikube, kubeadm, eksctl, a box in ASCII, and an error that a spinner's line runs into.
+  /^(?:(?:- \S+ - )?CRITICAL[: ]|X Exiting due to |error execution phase |\[✖\] |\| Error: |- .{1,200} {4}Error: )/,
   FAILED_CHECK,
   TRACEBACK,
   BOXED,
@@ -33,7 +39,8 @@ export const TROUBLE: RegExp = anyOf([
   FIXED_FORMS,
   // The line that heads a stack trace in Node, Java or Ruby, or ends one in Python.
   /^(?:Uncaught )?[\w.$]*(?:Error|Exception)(?: \[\w{1,64}\])?: |^[\w./-]+\.rb:\d+:in [`']/,
-  /^[\w./-]+: (?:(?:line )?\d+: )?\S+: (?:(?:command )?not found|unbound variable|No such file or directory)$/,
+  /^[\w./-]+: (?:(?:line )?\d+: )?\S+: (?:(?:command )?not found|unbound variable|No such file or directory|Permission denied)$/,
+  /^[\w./-]+: (?:line )?\d+: [Ss]yntax error\b/,
   // Windows PowerShell puts a program's name before its first error.
   /^[\w.-]+ : (?:[Ee]rror|ERROR|FATA|fatal)\b/,
 ]);
@@ -44,19 +51,24 @@ export const FORM_CUES: readonly RegExp[] = [
   / : /,
 ];
 /** Programs often go on after these, so one counts only if nothing but errors follows it. */
-export const LAST_WORDS =
-  /^(?:curl: \(\d{1,3}\) |ERROR |Failed to |Timed out |Killed$|Segmentation fault|(?!No )[A-Z][a-z]+(?: [a-z]+){0,3} (?:failed|FAILED)(?:[.!:]|$| after ))/;
+export const LAST_WORDS: RegExp = anyOf([
+  /^(?:curl: \(\d{1,3}\) |ssh: |ERROR |(?:fatal error|error|fatal) [a-z]{2,32}ing |Failed to |Timed out |context deadline exceeded)/,
+  /^(?:Killed$|Terminated$|Segmentation fault)/,
+  /^(?!No )[A-Z][a-z]+(?: [a-z]+){0,3} (?:failed|FAILED)(?:[.!:]|$| after )/,
+]);
 /** A field or a count that is only called "error". */
 const NO_ERROR = /^\w{1,16}: {1,64}(?:0|null|nil|<nil>|<?none>?|false|""|\[\]|\{\})$|^(?:error|fatal):$/i;
 /** A level in brackets is taken off a line as any other prefix is, and so is found at the end of its origin. */
 const LEVEL = /(?:^|\t)(?:error|fatal|fail|failed)$/i;
+/** In a log of JSON lines. pino and bunyan give a number. */
+const FATAL_LEVEL = /^(?:fatal|panic|60)$/i;
 const ANSIBLE_RESULT = /^(fatal: \[[^\]]{1,256}\]: [A-Z]{1,16}!) => (\{.*)/;
 
 /** What a line says went wrong, if it is in one of the forms. */
 export function troubleIn({ text, json, origin }: Entry): string | undefined {
   if (json) {
     const said = [json.msg, json.message, json.error].filter((it) => typeof it === "string");
-    return /^(?:fatal|panic)$/i.test(`${json.level ?? json.severity}`) ? said.join(": ") || "fatal" : undefined;
+    return FATAL_LEVEL.test(`${json.level ?? json.severity}`) ? said.join(": ") || "fatal" : undefined;
   }
   const found = TROUBLE.test(text) ? !isNoError(text) : origin !== undefined && text !== "" && LEVEL.test(origin);
   if (!found) return undefined;
