@@ -6,7 +6,7 @@ import { createServer as createSecureServer } from "node:https";
 import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { dump, load } from "js-yaml";
-import { runApplier } from "kube-progress/node";
+import { checkStatus, runApplier } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
 import { describe, expect, test, vi } from "vitest";
 import { CLI, SOON, start, startCli } from "../support/cli.js";
@@ -64,6 +64,12 @@ describe.concurrent("a credential plugin", () => {
   ])("is run once for a token %s", async ([, expiry], context) => {
     const { token, kubeconfig, plugin, pids, observe } = await open(context);
     expectSuccess(await observe(kubeconfig(plugin(credential({ token, ...expiry })))));
+    expect(pids()).toHaveLength(1);
+  });
+
+  test("is run once, though it is still at work when the command ends", async (context) => {
+    const { token, kubeconfig, plugin, pids, observe } = await open(context);
+    expectSuccess(await observe(kubeconfig(plugin(`sleep 2; ${credential({ token })}`))));
     expect(pids()).toHaveLength(1);
   });
 
@@ -365,28 +371,25 @@ describe.concurrent("a busy or silent server", () => {
     return run;
   }
 
+  /** Looks once at a healthy Deployment, whose first lists are refused. */
+  async function lookPast(context, refusals, code, seconds) {
+    const space = await open(context);
+    expectSuccess(await space.apply([], workload("Deployment", "web")));
+    const proxy = await space.behindProxy();
+    const pauses = refuse(proxy, isList, refusals, (it) => it.writeHead(code, { "retry-after": seconds }).end());
+    const options = { kubeconfig: space.file("behind", proxy.kubeconfig), namespace: space.namespace };
+    return { final: await lastValueFrom(checkStatus(options)), pauses: pauses() };
+  }
+
   test.for([429, 503])("is asked again after the Retry-After of a %i", async (code, context) => {
-    const proxy = await (await open(context)).behindProxy();
-    const pauses = refuse(
-      proxy,
-      (path) => path === "/apis/apps",
-      2,
-      (it) => it.writeHead(code, { "retry-after": "3" }).end(),
-    );
-    expectSuccess(await proxy.apply([], workload("Deployment", "web")));
-    expect(Math.min(...pauses().slice(0, 2))).toBeGreaterThan(2900);
+    const { final, pauses } = await lookPast(context, 2, code, 3);
+    expect([final.outcome, pauses.map((it) => it > 2900)]).toEqual(["Succeeded", [true, true]]);
   });
 
   test("is asked again ten times, and then the request fails", async (context) => {
-    const proxy = await (await open(context)).behindProxy();
-    refuse(
-      proxy,
-      (path) => path === "/apis/apps",
-      11,
-      (it) => it.writeHead(429, { "retry-after": "0" }).end(),
-    );
-    const { final } = await proxy.apply([], workload("Deployment", "web"));
-    expect(final.warnings).toContain("cannot reach the cluster: 429 Too Many Requests");
+    const { final, pauses } = await lookPast(context, 11, 503, 0);
+    expect([final.outcome, pauses.length]).toEqual(["Incomplete", 10]);
+    expect(final.warnings.join("\n")).toContain("503 Service Unavailable");
   });
 
   test("is waited for, with no warning, however often it answers a list with 429", async (context) => {
@@ -404,9 +407,9 @@ describe.concurrent("a busy or silent server", () => {
     const pauses = refuse(proxy, isWatch, 3, answer);
     expectSuccess(await deployAfter(space, proxy, isWatch, 4));
     const asked = proxy.requests.map(({ path }) => path).filter((path) => isList(path) || isWatch(path));
-    const last = asked.findLastIndex(isList);
-    expect(asked.slice(last + 1).length).toBeGreaterThan(1);
-    expect(pauses().at(-1)).toBeGreaterThan(1500);
+    // The command's end and the verdict each list afresh, but a 429 does not.
+    expect(asked.map((path) => (isList(path) ? "list" : "watch")).join(" ")).toContain("watch watch watch");
+    expect(Math.max(...pauses().slice(0, 3))).toBeGreaterThan(1500);
   });
 
   test("is listed again within 45 s of a watch falling silent", async (context) => {

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { defer, map, type Observable, of, share, throwError, timeout } from "rxjs";
+import { defer, map, type Observable, of, share, throwError, timeout, timer } from "rxjs";
 import * as z from "zod";
 
 import { parseJson } from "../../core/text.js";
@@ -21,6 +21,9 @@ export interface Target {
 const PLUGIN_MS = 30_000;
 /** How long a credential that states no expiry is used. */
 const UNDATED_MS = 60_000;
+
+/** Listing afresh drops every request and makes it anew. A login that is under way must outlast that. */
+const LINGER_MS = 100;
 
 const answerSchema = z.object({
   status: z.object({
@@ -65,7 +68,7 @@ export function fromPlugin(
       latest = { token: status.token, cert: status.clientCertificateData, key: status.clientKeyData, until, renewed };
       return latest;
     }),
-    share(),
+    share({ resetOnRefCountZero: () => timer(LINGER_MS) }),
   );
   const current: Observable<Credential> = defer(() => (latest && Date.now() < latest.until ? of(latest) : run));
   return current;
