@@ -183,6 +183,12 @@ describe("an error that names no object", () => {
     ]);
   });
 
+  test("counts for each object, though kubectl gives them the same words", () => {
+    const report = replayed(`configmap/b serverside-applied\n${conflict("x").repeat(2)}`, { plan });
+    expect(onObjects(report).map((it) => it.status)).toEqual(["Failed", "Completed", "Failed"]);
+    expect(report.errors).toHaveLength(1);
+  });
+
   test("leaves them unconfirmed if there are more of them", () => {
     const report = replayed(`configmap/b serverside-applied\n${conflict("x")}`, { plan });
     expect(onObjects(report).map((it) => it.reason)).toEqual(["Unconfirmed", undefined, "Unconfirmed"]);
