@@ -1,4 +1,5 @@
 import { mkdirSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { summarize } from "kube-progress";
 import { describe, expect, test } from "vitest";
 import { cli, jsonLines, scratch, start } from "../support/cli.js";
@@ -104,6 +105,20 @@ describe.each([
   test("Helm's timeout has a cause", async () => {
     const { code, causes } = await chart("slow").upgrade("--wait --timeout 8s --set plays=missing-secret");
     expect([code, causes]).toEqual([1, [`Deployment ${program}-slow/web: CreateContainerConfigError`]]);
+  });
+
+  test("a colleague rolls the Deployment back while Helm waits", async () => {
+    const shop = chart("undone");
+    await shop.install();
+    // The server's times have whole seconds, and the two revisions must differ in theirs.
+    await sleep(1000);
+    const upgrade = shop.upgrade("--wait --set plays=missing-volume", ["--wait"]);
+    const inShop = (...args) => kubectl([...args, "-n", shop.namespace]);
+    await expect.poll(() => inShop("get", "events"), { timeout: 30_000 }).toContain("FailedMount");
+    await sleep(2000);
+    inShop("rollout", "undo", "deployment/web");
+    const { code, causes } = await upgrade;
+    expect([shop.status(), code, causes]).toEqual(["deployed", 1, [`Deployment ${shop.namespace}/web: rolled back`]]);
   });
 
   test("the cause survives an automatic rollback", async () => {

@@ -252,6 +252,16 @@ describe.concurrent.each(["helm3", "helm4"])("%s in a script", (helm) => {
     expect([await sh(STATUS), existsSync(file("went-on"))]).toEqual([expect.stringContaining("failed"), false]);
   });
 
+  test("may go back to an earlier version by an upgrade, which is no rollback", async (context) => {
+    const { file, sh, run } = await open(context, helm);
+    const next = workload("Deployment", "web");
+    next.spec.template.metadata.annotations = { version: "2" };
+    file("next/Chart.yaml", { apiVersion: "v2", name: "good", version: "2.0.0" });
+    file("next/templates/web.yaml", next);
+    await sh("helm install shop good --wait");
+    expectGood(await run("helm upgrade shop next --wait; helm upgrade shop good --wait"), "NS/web");
+  });
+
   test("runs two releases at once, whose output is printed later", async (context) => {
     const { run } = await open(context, helm);
     const result =

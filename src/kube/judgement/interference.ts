@@ -10,11 +10,8 @@ const SLACK_MS = 1000;
 const REVISION_MS = 5000;
 
 /** What someone else has done to an object since the deploy wrote it, if that matters. A restart or other scaling does not. */
-export function interferenceWith(
-  object: KubeObject,
-  { writtenAt, scaled }: Target,
-  around: Surroundings,
-): Judgement | undefined {
+export function interferenceWith(object: KubeObject, target: Target, around: Surroundings): Judgement | undefined {
+  const { writtenAt, writtenFrom = Infinity } = target;
   const versions = object.past?.versions ?? [];
   if (writtenAt === undefined) return undefined;
   // A version is the deploy's if it was seen before the deploy had finished writing, or, with a watch that lags, was
@@ -23,7 +20,22 @@ export function interferenceWith(
     i === 0 ||
     seenAt <= writtenAt + SLACK_MS ||
     (changedAt <= writtenAt + SLACK_MS && changedAt > (versions[i - 1]?.changedAt ?? 0));
-  const [ours, present] = [versions.findLast(isOurs), versions.at(-1)];
+  // A colleague may run `rollout undo` while Helm waits, and Helm then succeeds on the old pods. Helm's own write is
+  // the first new template. Only a rollback counts from there, since any other change may be a hook's.
+  const isFirstWrite = ({ seenAt, changedAt, template }: Version, i: number): boolean =>
+    seenAt > writtenFrom && changedAt > writtenFrom - SLACK_MS && template?.whole !== versions[i - 1]?.template?.whole;
+  const early = changeSince(versions.find(isFirstWrite), object, target, around);
+  return early?.state === "RolledBack" ? early : changeSince(versions.findLast(isOurs), object, target, around);
+}
+
+function changeSince(
+  ours: Version | undefined,
+  object: KubeObject,
+  { scaled }: Target,
+  around: Surroundings,
+): Judgement | undefined {
+  const versions = object.past?.versions ?? [];
+  const present = versions.at(-1);
   if (!ours || !present || ours === present) return undefined;
 
   const overtaken = (what: string): Judgement => ({

@@ -22,6 +22,8 @@ export interface Target extends GroupKind {
   absence: boolean;
   /** When the deploy had written it, by the server's clock. Later changes are someone else's. Undefined with no deploy. */
   writtenAt?: number;
+  /** The earliest that it may have been written, if the tool does not say when it was. */
+  writtenFrom?: number;
   /** The deploy itself scaled it. */
   scaled?: boolean;
   /** A wait for it failed, and the deploy then wrote it again. */

@@ -22,6 +22,8 @@ export interface WaitedFor {
   place: Place<Site>;
   /** When the deploy had written it, by the scheduler's clock. Undefined if nothing shows that it did. */
   writtenAt?: number;
+  /** The earliest that it may have been written, if the tool does not say when it was. */
+  writtenFrom?: number;
   /** A wait for it failed, and the deploy then wrote it again. */
   rewritten?: boolean;
 }
@@ -112,10 +114,12 @@ export class Wait {
   }
 
   #judge(resource: ApiResource, { namespace, guess }: Found, look: Look, settings: WaitSettings): void {
-    const { operation, absence, place, writtenAt, rewritten } = this.awaited;
+    const { operation, absence, place, writtenAt, writtenFrom, rewritten } = this.awaited;
     const { name, Group, Version, verb, scope } = operation;
     const target = { ...resource, name, namespace, absence, rewritten, scaled: verb === "scale" };
-    const judgement = judge({ ...target, writtenAt: writtenAt && look.cluster.timeOf(writtenAt) }, look, settings);
+    const onServer = (time: number | undefined): number | undefined => time && look.cluster.timeOf(time);
+    const written = { writtenAt: onServer(writtenAt), writtenFrom: onServer(writtenFrom) };
+    const judgement = judge({ ...target, ...written }, look, settings);
     const { state, message, finding, warning } = judgement;
     const live = absence ? undefined : look.objects(resource, namespace)?.get(namespace, name);
     const progress = accountOf(judgement, live, look, settings, this.progress);

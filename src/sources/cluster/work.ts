@@ -45,15 +45,14 @@ export class Work {
   awaited(operation: Operation, written = false): WaitedFor {
     const { id, scope, startedAt, finishedAt } = operation;
     // Helm does not say when it applies each object, so any change until its end may be its own.
-    const end =
-      this.#releases.get(planOf(id))?.finishedAt ??
-      (operation.category === "track" ? startedAt : undefined) ??
-      finishedAt;
+    const release = this.#releases.get(planOf(id));
+    const end = release?.finishedAt ?? (operation.category === "track" ? startedAt : undefined) ?? finishedAt;
     return {
       operation,
       absence: /^(?:delete|absence)$/.test(intentOf(operation)),
       place: this.#places.get(id) ?? this.guess(scope),
       rewritten: this.#rewrites.has(id),
+      writtenFrom: release?.startedAt ? Date.parse(release.startedAt) : undefined,
       writtenAt: written && end ? Date.parse(end) : undefined,
     };
   }
