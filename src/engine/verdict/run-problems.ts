@@ -23,7 +23,7 @@ export function addRunProblem(draft: State, problem: Omit<RunProblem, "run" | "s
   } else if (alike.length < MAX_LISTED) {
     draft.runProblems = [...others, { ...problem, run, scope }];
   } else if (alike.length === MAX_LISTED && !alike.some((it) => it.run === run)) {
-    // Past the limit a problem's details are dropped, so no retry could be matched to it. This stand-in is never
+    // Past the limit a problem's details are dropped, so no retry could be matched to it. This placeholder is never
     // cleared.
     draft.runProblems = [...others, { flaw, message: OVERFLOW, work: undefined, run }];
   }

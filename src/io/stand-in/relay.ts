@@ -164,7 +164,7 @@ function workingFolder(): string | undefined {
   try {
     return process.cwd();
   } catch {
-    // It has been removed.
+    // The script has removed the folder that it is in.
     return undefined;
   }
 }

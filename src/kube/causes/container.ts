@@ -16,7 +16,7 @@ const NO_BUILD = /no matching manifest|no match for platform|no image found in (
 
 /** Why a container is not ready, or has not been for long. */
 export function containerCause(pod: KubeObject, status: ContainerStatus, around: Surroundings): Found {
-  // They are read only if they are needed.
+  // A function, since asking for Events starts a watch that a healthy pod does not need.
   const events = (): KubeEvent[] =>
     eventsOf(pod, around).filter(
       ({ warning, involvedObject }) => warning && involvedObject.fieldPath?.endsWith(`{${status.name}}`),

@@ -53,7 +53,7 @@ export function locate(
       .filter(Boolean)
       .join(", ") || "the usual cluster";
   const shelf = look.objects(resource, namespace);
-  // The wait then says why nothing can be seen there.
+  // The list was refused or failed. The wait asks for it too, and reports why.
   if (!shelf) return { namespace };
   const written = wasWritten(shelf.get(namespace, name));
   if (!written && (type === "Create" || type === "Update"))

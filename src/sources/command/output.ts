@@ -86,7 +86,7 @@ export function harmless<Value>(listener: ((value: Value) => void) | undefined):
     try {
       listener?.(value);
     } catch {
-      // It is the caller's way of hearing of trouble, so there is nowhere left to say so.
+      // The listener that threw is the one that warnings go to, so there is nobody left to tell.
     }
   };
 }

@@ -62,7 +62,7 @@ export function summaryOf(conditions: readonly LooseCondition[]): LooseCondition
   const [available, ...others] = ["Available", "Progressing", "Degraded"].map((type) =>
     conditions.find((it) => it.type === type),
   );
-  // The other two count however old they are, so it has no time to hold against them.
+  // Its time is dropped, so that `Progressing` and `Degraded` count even if they changed before it did.
   return (
     conditions.find(isReadyType) ?? (available && others.every(Boolean) ? { ...available, time: undefined } : undefined)
   );
@@ -87,7 +87,7 @@ export function countsBeside(ready: LooseCondition, condition: LooseCondition): 
   if (VITAL.test(words)) return status === "true" || (status === "false" && toneOf(reason) !== "idle");
   // These two are kstatus's, and a controller removes them when they no longer hold.
   if (type === "Reconciling" || type === "Stalled") return true;
-  // Others may be left over from before.
+  // Any other that is older than `Ready: True` may be left over from an earlier failure.
   if (is === "lacking") return time > (ready.time ?? 0);
   return (CHANGING.test(words) || is === "bad" || is === "idle") && (!time || time >= (ready.time ?? 0));
 }
