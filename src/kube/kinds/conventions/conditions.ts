@@ -25,9 +25,9 @@ const VITAL = /^(?:ready|available|healthy|(?:ack resource )?synced|reconciled|r
 const CHANGING = /^(?:progressing|upgrading|updating|issuing)$/;
 const AT_WORK =
   /\b(?:progress|(?:progress|reconcil|pend|wait|creat|updat|upgrad|install|deploy|provision|initiali[sz]|issu|start|restart|scal|resiz|roll|migrat|restor|recover|unpack|delet|terminat)ing)\b(?! \w+ed\b)/;
-/** `False` is a normal state for these: nothing to scale on, or nothing to do. */
+/** `False` is a normal state for these: nothing to scale on, nothing to do, or mere advice. */
 const OPTIONAL =
-  /\b(?:active|running|started|latest|exists|present|enabled|updated|upgraded|restored|in use|up(?:date|grade) available)$/;
+  /\b(?:active|running|started|latest|exists|present|enabled|updated|upgraded|restored|in use|no warnings|up(?:date|grade) available)$/;
 const DONE = /(?:available|completed?|finished|succe\w+|ready|reconciled|deployed)$/i;
 const FINAL = /^(?:stalled|failed|invalid spec|(?:ack )?terminal(?: error)?)$/;
 
@@ -129,6 +129,9 @@ function levelOf(condition: LooseCondition): Sign["level"] | undefined {
       // A Deployment keeps `Progressing: True` for good, with `NewReplicaSetAvailable`, and many operators copy that.
       return type !== "Reconciling" && why === "good" && DONE.test(reason) ? "good" : "working";
     case "good":
+      // Some say that their work is `Complete` however it ended, and how only in the reason.
+      if (status === "true" && /^(?:completed?|finished)$/.test(words) && /\bfailed$/.test(wordsOf(reason)))
+        return "fatal";
       // Ansible's operators are always `Running`, and say in words whether they are at work.
       if (status === "true") return type === "Running" && message === "Running reconciliation" ? "working" : "good";
       if (status === "") return undefined;

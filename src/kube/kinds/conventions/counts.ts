@@ -1,7 +1,7 @@
 /** Counts of replicas, instances, nodes and the like. */
 
 import type { Spec } from "../../objects.js";
-import type { Fields } from "./fields.js";
+import { entriesLike, type Fields, textAt } from "./fields.js";
 import type { Sign } from "./sign.js";
 import { wordsOf } from "./words.js";
 
@@ -13,7 +13,11 @@ const READY = new RegExp(
 );
 const UPDATED = /^(?:updated|up to date) (?:replicas|number scheduled)$/;
 
-export function countSigns(status: Fields, spec: Spec): Sign[] {
+export function countSigns(status: Fields, spec: Partial<Spec> = {}): Sign[] {
+  return [...numberSigns(status, spec), ...fractionSigns(status)];
+}
+
+function numberSigns(status: Fields, spec: Partial<Spec>): Sign[] {
   const counts = Object.entries(status).filter((it): it is [string, number] => typeof it[1] === "number");
   const like = (words: RegExp) => counts.filter(([key]) => words.test(wordsOf(key)));
   const want = like(WANTED)[0]?.[1] ?? spec.replicas ?? like(PRESENT)[0]?.[1];
@@ -31,6 +35,14 @@ export function countSigns(status: Fields, spec: Spec): Sign[] {
     ...(mayKeepOld ? [] : updated).map(([key, count]) => compare(key, count, toUpdate)),
     ...ready.map(([key, count]) => compare(key, count, want)),
   ];
+}
+
+/** Counts that are written for `kubectl get` to print, as in `ready: 2/3`. */
+function fractionSigns(status: Fields): Sign[] {
+  return [...entriesLike(status, READY), ...entriesLike(status, /\breplicas$/)].flatMap(([key, value]) => {
+    const [, count, want] = /^(\d{1,9})\/(\d{1,9})$/.exec(textAt(value)) ?? [];
+    return want ? [compare(key, Number(count), Number(want))] : [];
+  });
 }
 
 function compare(key: string, count: number, want: number): Sign {

@@ -92,5 +92,6 @@ function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
   const signs = [...signsOf(current), ...always, ...counts];
   if (current.some(vouches)) return signs;
   if (main.length > 0) return [...signs, ...errorSigns(status)];
-  return [...signs, ...(signs.length > 0 ? [status] : [status, ...parts]).flatMap(lesserSigns)];
+  if (signs.length > 0) return [...signs, ...lesserSigns(status)];
+  return [...[status, ...parts].flatMap(lesserSigns), ...parts.flatMap((part) => countSigns(part))];
 }

@@ -8,7 +8,7 @@ import { toneOf, wordsOf } from "./words.js";
 /** Keys that speak for the whole object, and those that may be about a part of it, as `backupStatus` is. */
 const MAIN = /^(?:(?:current|overall|printable|health|cluster) )?(?:phase|state|status|health)$|^compliant$/;
 const LESSER = /^(?!desired|target|previous|last).*\b(?:phase|state|status|health|stage|result)$/;
-const FLAG = /^(?:is )?(?:ready|healthy|available|synced|valid|success|succeeded|successful)(?: to use)?$/;
+const FLAG = /^(?:is )?(?:ready|healthy|available|synced|valid|pass|passed|success|succeeded|successful)(?: to use)?$/;
 const ERROR = /^(?:\w+ )?errors?$|^(?:err|error|failure) (?:message|msg|reason)$/;
 /** `Error` and `Degraded` are left out: controllers mostly go on trying in those. */
 const FINAL = /^(?:failed|aborted|rejected|invalid|fatal|cancell?ed)$/;
