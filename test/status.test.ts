@@ -7,7 +7,7 @@ import { lastValueFrom } from "rxjs";
 import { describe, expect, test } from "vitest";
 import { cli, scratch } from "./support/cli.js";
 import { DUMPS, dumpOf } from "./support/dumps.js";
-import { web } from "./support/fake-api.js";
+import { eventOn, web } from "./support/fake-api.js";
 import { waitOn } from "./support/pods.js";
 import { fixturePath } from "./support/reports.js";
 
@@ -90,6 +90,43 @@ describe("a dump", () => {
     const { code, out, err } = await cli(["status", "secret/db", "deploy/web", "--from", "-", "-o", "json"], { input });
     expect([code, judged(JSON.parse(out))]).toEqual([1, ["Secret db Completed", "Deployment web Error"]]);
     expect(out + err).not.toContain("canary");
+  });
+});
+
+describe("a pod that has not started", () => {
+  async function waitWith(status, { spec, conditions = [], events = [] } = {}) {
+    const [deployment, replicaSet, pod] = shop();
+    deployment.status.conditions = conditions;
+    const stuck = { ...pod, spec: { ...pod.spec, ...spec }, status: { phase: "Pending", ...status } };
+    const told = events.map((it) => versioned(eventOn(stuck, ...it)));
+    const report = await statusOf(listOf([deployment, replicaSet, stuck, ...told]));
+    return { outcome: report.outcome, ...waitOn(report, "web") };
+  }
+  const running = { running: { startedAt: "2020-01-01T00:00:00Z" } };
+  const initialising = { initContainerStatuses: [{ name: "db", state: running }] };
+
+  test("names the init container that it is on, but no sidecar", async () => {
+    const message = "init container db is still running";
+    expect(await waitWith(initialising)).toMatchObject({ outcome: "Incomplete", message });
+    const spec = { initContainers: [{ name: "db", restartPolicy: "Always" }] };
+    expect((await waitWith(initialising, { spec })).message).not.toContain("db");
+  });
+
+  test("has failed on it once its Deployment has given up", async () => {
+    const conditions = [{ type: "Progressing", status: "False", reason: "ProgressDeadlineExceeded" }];
+    const { outcome, cause } = await waitWith(initialising, { conditions });
+    expect([outcome, cause.message]).toEqual(["Failed", expect.stringContaining("init container db")]);
+  });
+
+  test("has the word of a scheduler that writes only Events", async () => {
+    const { cause } = await waitWith({}, { events: [["Warning", "FailedScheduling"]] });
+    expect(cause).toMatchObject({ reason: "Unschedulable", message: "it said FailedScheduling" });
+  });
+
+  test("has the word of a node that blocks it", async () => {
+    const containerStatuses = [{ name: "app", state: { waiting: { reason: "Blocked" } } }];
+    const { cause } = await waitWith({ message: "profile is not loaded", containerStatuses });
+    expect(cause.message).toBe("container app: profile is not loaded");
   });
 });
 

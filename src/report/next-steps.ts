@@ -5,6 +5,7 @@ import { namespaceOf, type Scope } from "../kube/identity.js";
 import { isBuiltIn } from "../kube/names.js";
 import { OMITTED } from "../kube/redact/scan.js";
 import type { Operation } from "./schema.js";
+import { OF_RUNNING_CONTAINER } from "./vocabulary.js";
 
 const FLAGS = {
   kubectl: { context: "--context", server: "--server" },
@@ -18,7 +19,7 @@ export function lookCommand(wait: Operation): string | undefined {
   if (category !== "track" || !(cause?.object || (scope?.server && reason === "Timeout"))) return undefined;
   const { kind, namespace, name } = sourceOf(wait);
   const { container, restarts } = cause ?? {};
-  if (container && (restarts !== undefined || cause?.reason === "Unhealthy"))
+  if (container && (restarts !== undefined || OF_RUNNING_CONTAINER.test(cause?.reason ?? "")))
     return command("kubectl", scope, namespace, ["logs"], name, ["-c", container, ...(restarts ? ["--previous"] : [])]);
   return command("kubectl", scope, namespace, ["describe"], spell(kind, kind === wait.Kind ? wait.Group : "", name));
 }

@@ -23,3 +23,6 @@ export const OPERATION_KEYS = Object.keys({
   ...{ dependsOn: 0, reason: 0, message: 0, blockedBy: 0, startedAt: 0, finishedAt: 0 },
   ...{ verb: 0, dryRun: 0, scope: 0, cause: 0, rollout: 0, clearedBy: 0 },
 } satisfies Record<keyof Operation, 0>) as (keyof Operation)[];
+
+/** The reasons of causes in a container that has not ended, and whose log may yet say why. */
+export const OF_RUNNING_CONTAINER: RegExp = /^(?:Unhealthy|PodInitializing)$/;

@@ -38,6 +38,7 @@ export function causeOf(object: KubeObject, around: Surroundings, rules?: Health
     reason: ending.reason ?? ending.type,
     message,
     hopeless: isRecent(ending, around),
+    benign: false,
   };
 }
 

@@ -45,7 +45,8 @@ function waitingCause(
   if (!PULLING.test(reason)) {
     const ofImage = reason === "InvalidImageName" || reason === "ErrImageNeverPull";
     const subject = ofImage && !message.includes(image) ? `image ${image}` : `container ${name}`;
-    return { reason, message: `${subject}: ${message}`, hopeless: ofImage && fresh };
+    // A pod that its node blocks, as for want of an AppArmor profile, has the message itself.
+    return { reason, message: `${subject}: ${message || pod.status.message || reason}`, hopeless: ofImage && fresh };
   }
   // The two reasons alternate, and before Kubernetes 1.32 a back-off's message leaves out the registry's answer.
   const tries = events().filter((it) => it.message.startsWith("Failed to pull image"));

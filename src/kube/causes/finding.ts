@@ -24,7 +24,8 @@ export type Found = Omit<Finding, "source"> | undefined;
 
 /** A probe often fails only because something else has crashed. Of crashes, the one that is furthest on is told. */
 export function mostTelling(findings: readonly Finding[]): Finding | undefined {
-  const rank = ({ hopeless, reason }: Finding): number => (hopeless ? 2 : reason === "Unhealthy" ? 0 : 1);
+  const rank = ({ hopeless, benign, reason }: Finding): number =>
+    hopeless ? 3 : benign ? 0 : reason === "Unhealthy" ? 1 : 2;
   return findings.toSorted((a, b) => rank(b) - rank(a) || (b.restarts ?? 0) - (a.restarts ?? 0))[0];
 }
 

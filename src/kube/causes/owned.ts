@@ -30,7 +30,8 @@ export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: He
   // An operator may try a Job again, or be about to act on a new spec.
   const hopeless = own?.hopeless || (owned.hopeless && !isBehind(object) && !hasEnded(owned.source));
   if (!own) return { ...owned, hopeless };
-  return { ...owned, hopeless, reason: own.reason, message: `${own.message}; ${owned.reason}: ${owned.message}` };
+  const message = `${own.message}; ${owned.reason}: ${owned.message}`;
+  return { ...owned, hopeless, benign: own.benign && owned.benign, reason: own.reason, message };
 }
 
 function workInHand(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {

@@ -17,6 +17,8 @@ const MOUNT_TIMEOUT =
   /^Unable to (?:attach or )?mount volumes.*(?:timed out|timeout expired|context deadline|context canceled)/s;
 /** How long a container may outlive its pod's finished one, or a pod its grace period, before that is a cause. */
 const OVERDUE_MS = 60_000;
+/** An init container that ends within this time is not worth a word. */
+const BRIEF_INIT_MS = 10_000;
 
 /** Why a pod is not ready, if the cluster says. A container's own state comes before any Event. */
 export function podCause(pod: KubeObject, around: Surroundings): Finding | undefined {
@@ -36,6 +38,7 @@ export function podCause(pod: KubeObject, around: Surroundings): Finding | undef
     schedulingCause(pod, around) ??
     ofContainers ??
     setUpCause(pod, around) ??
+    initCause(pod, around) ??
     gateCause(pod) ??
     sidecarCause(pod, around);
   return found && { source: pod, ...found };
@@ -79,6 +82,16 @@ function setUpCause(pod: KubeObject, around: Surroundings): Found {
   const events = eventsOf(pod, around).filter(({ reason }) => SETTING_UP.test(reason));
   const event = events.findLast(({ message }) => !MOUNT_TIMEOUT.test(message)) ?? events.at(-1);
   return event && { reason: event.reason, message: event.message };
+}
+
+/** An init container that waits for a database, say, holds its pod for good, and nothing in the cluster says so. */
+function initCause({ spec, status }: KubeObject, around: Surroundings): Found {
+  const isSidecar = (name: string): boolean =>
+    !!spec.initContainers?.some((it) => it.name === name && it.restartPolicy === "Always");
+  const { name, state } = status.initContainerStatuses?.find((it) => it.state.running && !isSidecar(it.name)) ?? {};
+  if (!name || !around.hasPassed(millisOf(state?.running?.startedAt) + BRIEF_INIT_MS)) return undefined;
+  const message = `init container ${name} is still running`;
+  return { reason: "PodInitializing", message, container: name, benign: true };
 }
 
 /** A gate is often injected, so it is looked for in the pod and not in its template. */

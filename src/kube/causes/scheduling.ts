@@ -16,10 +16,14 @@ export function schedulingCause(pod: KubeObject, around: Surroundings): Found {
   // If a claim is bound only once its pod has a node, the scheduler is silent for ten minutes, while the claim has
   // Events.
   const claims = claimsOf(pod).flatMap((name) => claimCause(pod, name, scheduling?.message, around) ?? []);
-  if (!scheduling && claims.length === 0) return undefined;
-
   const events = eventsOf(pod, around);
   const last = (reason: string): KubeEvent | undefined => events.findLast((it) => it.reason === reason);
+  if (!scheduling && claims.length === 0) {
+    // Fargate's scheduler writes only Events.
+    const message = last("FailedScheduling")?.message;
+    return message ? { reason: "Unschedulable", message } : undefined;
+  }
+
   const [failure, refusal, hope] = [last("FailedScaleUp"), last("NotTriggerScaleUp"), last("TriggeredScaleUp")];
   // After a failure an autoscaler says only that it is backing off.
   const scaling = [failure, refusal].find((it) => it && it.time >= (hope?.time ?? 0));

@@ -6,6 +6,7 @@ import type { Judgement } from "../../kube/judgement/judge.js";
 import { rolloutOf } from "../../kube/judgement/rollout.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { cleanLog } from "../../kube/redact/index.js";
+import { OF_RUNNING_CONTAINER } from "../../report/vocabulary.js";
 import type { Look } from "./look.js";
 
 const LOG_LINES = 20;
@@ -26,7 +27,11 @@ export function progressOf({ state, message, finding: found }: Judgement, once =
   const finding = once && found?.benign ? undefined : found;
   const ended: Progress = { status: "Failed", reason: finding || state === "Missing" ? "Error" : "Unfinished" };
   const open = STATUSES[state].status === "Progressing";
-  return { ...(once && open ? ended : STATUSES[state]), message, cause: finding ? toCause(finding) : null };
+  return {
+    ...(once && open ? ended : STATUSES[state]),
+    message: found && !finding ? toCause(found).message : message,
+    cause: finding ? toCause(finding) : null,
+  };
 }
 
 /** Also the container's log, and what is going out. `earlier` is the account that was given last. */
@@ -58,7 +63,7 @@ function logOf(
   look: Look,
   before: readonly string[] = [],
 ): readonly string[] {
-  if (!container || !(crashed || reason === "Unhealthy")) return [];
+  if (!container || !(crashed || OF_RUNNING_CONTAINER.test(reason))) return [];
   const log = look.log(source, container);
   return log === undefined ? before : cleanLog(log, LOG_LINES);
 }
