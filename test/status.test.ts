@@ -156,6 +156,7 @@ describe("what is judged", () => {
     [{}, "Incomplete", [WEB, FAR, DEBUG]],
     [{ namespace: "other" }, "Succeeded", [FAR]],
     [{ objects: ["deploy", "web"] }, "Succeeded", [WEB]],
+    [{ objects: ["all"] }, "Incomplete", [WEB, FAR, DEBUG]],
     [{ objects: ["deployments"] }, "Succeeded", [WEB]],
     [{ objects: ["deployment/wbe"] }, "Failed", ["Deployment wbe Error"]],
     [{ selector: "app=web, tier in (back, front), !canary" }, "Succeeded", [WEB]],
@@ -166,6 +167,12 @@ describe("what is judged", () => {
     const report = await statusOf(all, options);
     expect([report.outcome, judged(report)]).toEqual([outcome, objects]);
     if (objects.length === 0) expect(report.warnings[0]).toMatch(/^nothing to check was found in /);
+  });
+
+  test("a dump with no pods says so, if a workload is not ready", async () => {
+    const warningsOf = async (ready) => (await statusOf(listOf(shop({ ready }).slice(0, 2)))).warnings;
+    expect(await warningsOf(false)).toContainEqual(expect.stringContaining("the dump has no pods"));
+    expect(await warningsOf(true)).toBeUndefined();
   });
 
   test("a pod stands for itself if its owner is not in the dump", async () =>

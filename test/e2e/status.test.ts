@@ -94,7 +94,10 @@ describe.concurrent("status", () => {
     const space = await open(context);
     (await space.behindProxy()).stop();
     const { code, report } = await space.status("--kubeconfig", space.file("kubeconfig"));
-    expect([code, report.warnings]).toEqual([3, [expect.stringContaining("ECONNREFUSED")]]);
+    expect([code, report.warnings]).toEqual([
+      3,
+      [expect.stringMatching(/context test: .*Deployments: .*ECONNREFUSED/)],
+    ]);
   });
 
   test("is a kubectl plugin", async (context) => {

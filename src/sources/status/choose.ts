@@ -7,9 +7,11 @@ import { manifestFiles } from "../../forecasts/folder.js";
 import { forecastFromManifests, isManifest } from "../../forecasts/manifests.js";
 import { parseManifests } from "../../forecasts/yaml.js";
 import { readText } from "../../io/log/lines.js";
+import { causeOf } from "../../kube/causes/cause.js";
 import type { Identifier } from "../../kube/identity.js";
 import { labelOf, refOf } from "../../kube/identity.js";
-import { entryOf } from "../../kube/kinds/index.js";
+import { entryOf, standingOf } from "../../kube/kinds/index.js";
+import { POD } from "../../kube/kinds/kind.js";
 import { parseOperands } from "../../kube/names.js";
 import { parseSelector } from "../../kube/selector.js";
 import { type Contents, contentsOf } from "../../tools/helm/contents.js";
@@ -25,6 +27,8 @@ export interface Choice {
   objects: Identifier[];
   remarks: PlanChange[];
 }
+
+const NO_PODS = "the dump has no pods, which hold most causes: save it with kubectl get all,pvc,events -o yaml";
 
 const warning = (message: string): PlanChange => ({ kind: "warning", message });
 const doubt = (message: string): PlanChange => ({ kind: "doubt", message });
@@ -92,16 +96,19 @@ function fromRelease({ objects, trouble }: Contents, look: Look): Choice {
 
 function fromCluster(
   options: StatusOptions,
-  { namespace, where }: Origin,
+  { namespace, where, connection }: Origin,
   look: Look,
   ...remarks: PlanChange[]
 ): Choice {
-  const { objects: words = [], selector = "", release } = options;
+  const { selector = "", release } = options;
+  // kubectl's `all` is no kind, and means about what no name at all does here.
+  const words = options.objects?.join() === "all" ? [] : (options.objects ?? []);
   const selects = parseSelector(selector);
   const {
     objects,
     warnings,
     doubt: unseen,
+    why,
   } = survey(
     {
       operands: parseOperands(words),
@@ -112,7 +119,7 @@ function fromCluster(
     look,
   );
   // When the cluster is out of reach, every kind has the same trouble.
-  if (unseen && objects.length === 0) return { objects, remarks: [doubt(`${unseen}: ${look.troubles.at(-1)}`)] };
+  if (unseen && objects.length === 0) return { objects, remarks: [doubt(`${unseen} in ${where}: ${why}`)] };
   const what = [
     words.join(" ") || "workload, pod, claim or load balancer",
     selector && `with the labels ${selector}`,
@@ -120,8 +127,18 @@ function fromCluster(
   ];
   const nothing = `nothing to check was found in ${where}: no ${what.filter(Boolean).join(" ")}`;
   const lack = unseen ?? (objects.length === 0 ? nothing : undefined);
+  if (!connection && lacksPods(objects, look)) warnings.push(NO_PODS);
   return {
     objects,
     remarks: [...(lack ? [doubt(lack)] : []), ...remarks, ...[...warnings, ...look.troubles].map(warning)],
   };
+}
+
+/** Whether a workload is not ready, and there is not one pod to say why. */
+function lacksPods(objects: readonly Identifier[], look: Look): boolean {
+  return objects.some(({ namespace = "", name, ...kind }) => {
+    const object = entryOf(kind)?.podsOf && look.objects(kind, namespace)?.get(namespace, name);
+    if (!object || look.objects(POD, namespace)?.all.length) return false;
+    return standingOf(object, look).state !== "Ready" && !causeOf(object, look);
+  });
 }

@@ -46,7 +46,7 @@ export async function originOf(options: StatusOptions): Promise<Origin> {
   return {
     site: access,
     namespace: allNamespaces ? "" : access.namespace,
-    where: allNamespaces ? "any namespace" : `namespace ${access.namespace}`,
+    where: `${allNamespaces ? "any namespace" : `namespace ${access.namespace}`} of ${access.context ? `context ${access.context}` : access.server}`,
     scope: {
       ...(kubeconfig && { kubeconfig }),
       ...(access.context && { context: access.context }),

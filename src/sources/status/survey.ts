@@ -25,15 +25,22 @@ export interface Survey {
   warnings: string[];
   /** Why these may not be all that matters. */
   doubt?: string;
+  /** What went wrong with the first kind that could not be seen. */
+  why?: string;
 }
 
 /** Call it again while the look is pending. Throws an {@link InputError} for a kind that the cluster does not have. */
 export function survey(query: Query, look: Look): Survey {
   const unseen: GroupKind[] = [];
+  let why: string | undefined;
+  const miss = (kind: GroupKind): void => {
+    unseen.push(kind);
+    why ??= look.troubles.at(-1);
+  };
   const list = (kind: GroupKind): readonly KubeObject[] => {
     const troubles = look.troubles.length;
     const all = look.objects(kind, query.namespace)?.all ?? [];
-    if (look.troubles.length > troubles) unseen.push(kind);
+    if (look.troubles.length > troubles) miss(kind);
     return query.namespace
       ? all.filter(({ metadata }) => metadata.namespace === query.namespace || !metadata.namespace)
       : all;
@@ -42,8 +49,9 @@ export function survey(query: Query, look: Look): Survey {
   const { operands, namespace, matches } = query;
   const named = ([spelling, name]: Operand): Identifier[] => {
     const resource = look.optional(look.cluster.spelt(spelling), spelling);
-    if (resource === null) throw new InputError(`there is no kind "${spelling}" here`);
-    if (!resource) unseen.push({ group: "", kind: spelling });
+    if (resource === null)
+      throw new InputError(`there is no kind "${spelling}" here; name an object as KIND/NAME, such as deployment/web`);
+    if (!resource) miss({ group: "", kind: spelling });
     if (!resource) return [];
     const { group, kind, namespaced } = resource;
     const asked = name ? [{ group, kind, name, namespace: namespaced ? namespace : "" }] : [];
@@ -60,7 +68,7 @@ export function survey(query: Query, look: Look): Survey {
   const doubt = doubted ? `${someOf(unseen.map(({ kind }) => pluralOf(kind)))} could not be seen` : undefined;
   const wired = KINDS.filter((it) => it.miswiring && operands.length === 0 && look.cluster.showsWiring).flatMap(list);
   const warnings = look.quietly(() => wired.filter(matches).flatMap((it) => miswiringOf(it, look)));
-  return { objects, warnings, doubt };
+  return { objects, warnings, doubt, why };
 }
 
 /** The kinds that have a health of their own, and that this cluster may have. In a namespace, only those that live in one. */
