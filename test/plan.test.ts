@@ -1,5 +1,5 @@
 import { mkdirSync } from "node:fs";
-import { toProgressReports } from "kube-progress";
+import { summarize, toProgressReports } from "kube-progress";
 import { readPlan } from "kube-progress/node";
 import { NEVER } from "rxjs";
 import { describe, expect, test } from "vitest";
@@ -186,7 +186,7 @@ describe("an error that names no object", () => {
   test("counts for each object, though kubectl gives them the same words", () => {
     const report = replayed(`configmap/b serverside-applied\n${conflict("x").repeat(2)}`, { plan });
     expect(onObjects(report).map((it) => it.status)).toEqual(["Failed", "Completed", "Failed"]);
-    expect(report.errors).toHaveLength(1);
+    expect([report.errors.length, summarize(report).causes.length]).toEqual([1, 2]);
   });
 
   test("leaves them unconfirmed if there are more of them", () => {

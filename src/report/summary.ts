@@ -106,7 +106,9 @@ export function summarize(report: ProgressReport): Summary {
     for (const tries of byWork(history.filter(isCause)))
       causes.push({ ...causeOf(tries, name), ...(change && { change }), ...story.nextSteps(tries.at(-1), history) });
   });
-  for (const message of errors)
+  // kubectl's error that names no object is also that of the planned object which it printed no result for.
+  const told = new Set(causes.map(({ operation }) => operation?.message));
+  for (const message of errors.filter((it) => !told.has(it)))
     causes.push({ title: "error", message: withNames(message), blocked: [], ...story.nextSteps(undefined) });
   // Old appliers do not say what blocked an object.
   const orphans = [...(blockedBy.get(undefined) ?? [])];
