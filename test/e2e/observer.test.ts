@@ -84,7 +84,12 @@ describe.concurrent("the connection", () => {
     expect([...verdictOf(result), result.final.warnings ?? []]).toEqual([...SUCCEEDED, []]);
     expect(new Set(proxy.requests.map(({ method }) => method))).toEqual(new Set(["GET"]));
     const watched = proxy.requests.flatMap(({ path }) => path.match(/(\w+)\?.*watch=/)?.[1] ?? []);
-    expect([...new Set(watched)].sort()).toEqual(["deployments", "events", "pods", "replicasets"]);
+    // Events are watched too, if a pod is seen before it has started.
+    expect([...new Set(watched)].filter((it) => it !== "events").sort()).toEqual([
+      "deployments",
+      "pods",
+      "replicasets",
+    ]);
     // While the command runs, after it, and before the verdict.
     expect(watched.filter((it) => it === "pods").length).toBeLessThanOrEqual(3);
     expect(proxy.answers).not.toMatch(/canary|Y2FuYXJ5/);

@@ -55,7 +55,9 @@ describe.concurrent("a workload", () => {
     const site = await open(context);
     const spec = { strategy: { type: "Recreate" } };
     await deploy(site, version("1.0", { spec }));
-    const [{ change, look }] = (await deploy(site, version("1.1", { spec, plays: "crash-loop" }))).causes;
+    // Its pod is ready for a second before each crash, which must not count as settled.
+    const crashing = version("1.1", { spec, plays: "crash-loop" });
+    const [{ change, look }] = (await deploy(site, crashing, undefined, "--settle=5s")).causes;
     expect([change, look]).toEqual([
       "app 1.0 → 1.1; no pod is serving",
       expect.stringMatching(/ logs web-\S+ -c app --previous$/),
