@@ -262,6 +262,23 @@ describe.concurrent.each(["helm3", "helm4"])("%s in a script", (helm) => {
     expectGood(await run("helm upgrade shop next --wait; helm upgrade shop good --wait"), "NS/web");
   });
 
+  test("fails if a colleague rolls back while its second call waits", async (context) => {
+    const { file, sh, run } = await open(context, helm);
+    const stuck = workload("Deployment", "web");
+    stuck.spec.template.metadata.annotations = { "never-ready": "true" };
+    file("next/Chart.yaml", { apiVersion: "v2", name: "good", version: "2.0.0" });
+    file("next/templates/web.yaml", stuck);
+    // The server's times have whole seconds, and the two revisions must differ in theirs.
+    const running = run("helm install shop good --wait; sleep 1; helm upgrade shop next --wait");
+    await sh(`until kubectl get pods -o yaml | grep -q never-ready; do sleep 1; done
+      sleep 2; kubectl rollout undo deployment/web`);
+    const { outcome, operations, printed } = await running;
+    expect([outcome, operations.map(({ reason }) => reason)], printed).toEqual([
+      "Failed",
+      expect.arrayContaining(["RolledBack"]),
+    ]);
+  });
+
   test("runs two releases at once, whose output is printed later", async (context) => {
     const { run } = await open(context, helm);
     const result =

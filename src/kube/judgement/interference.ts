@@ -11,7 +11,7 @@ const REVISION_MS = 5000;
 
 /** What someone else has done to an object since the deploy wrote it, if that matters. A restart or other scaling does not. */
 export function interferenceWith(object: KubeObject, target: Target, around: Surroundings): Judgement | undefined {
-  const { writtenAt, writtenFrom = Infinity } = target;
+  const { writtenAt, writtenFrom = Infinity, noticedAt = Infinity } = target;
   const versions = object.past?.versions ?? [];
   if (writtenAt === undefined) return undefined;
   // A version is the deploy's if it was seen before the deploy had finished writing, or, with a watch that lags, was
@@ -21,9 +21,12 @@ export function interferenceWith(object: KubeObject, target: Target, around: Sur
     seenAt <= writtenAt + SLACK_MS ||
     (changedAt <= writtenAt + SLACK_MS && changedAt > (versions[i - 1]?.changedAt ?? 0));
   // A colleague may run `rollout undo` while Helm waits, and Helm then succeeds on the old pods. Helm's own write is
-  // the first new template. Only a rollback counts from there, since any other change may be a hook's.
+  // the first new template. Only a rollback counts from there, since any other change may be a hook's. A list that
+  // came before Helm was seen at work may still show the write of the script's previous call.
   const isFirstWrite = ({ seenAt, changedAt, template }: Version, i: number): boolean =>
-    seenAt > writtenFrom && changedAt > writtenFrom - SLACK_MS && template?.whole !== versions[i - 1]?.template?.whole;
+    seenAt > (i === 0 ? noticedAt : writtenFrom) &&
+    changedAt > writtenFrom - SLACK_MS &&
+    template?.whole !== versions[i - 1]?.template?.whole;
   const early = changeSince(versions.find(isFirstWrite), object, target, around);
   return early?.state === "RolledBack" ? early : changeSince(versions.findLast(isOurs), object, target, around);
 }

@@ -24,6 +24,8 @@ export interface Target extends GroupKind {
   writtenAt?: number;
   /** The earliest that it may have been written, if the tool does not say when it was. */
   writtenFrom?: number;
+  /** When that tool was first seen at work, which may be after its write. */
+  noticedAt?: number;
   /** The deploy itself scaled it. */
   scaled?: boolean;
   /** A wait for it failed, and the deploy then wrote it again. */

@@ -24,6 +24,8 @@ export interface WaitedFor {
   writtenAt?: number;
   /** The earliest that it may have been written, if the tool does not say when it was. */
   writtenFrom?: number;
+  /** When that tool was first seen at work, which may be after its write. */
+  noticedAt?: number;
   /** A wait for it failed, and the deploy then wrote it again. */
   rewritten?: boolean;
 }
@@ -114,11 +116,15 @@ export class Wait {
   }
 
   #judge(resource: ApiResource, { namespace, guess }: Found, look: Look, settings: WaitSettings): void {
-    const { operation, absence, place, writtenAt, writtenFrom, rewritten } = this.awaited;
+    const { operation, absence, place, writtenAt, writtenFrom, noticedAt, rewritten } = this.awaited;
     const { name, Group, Version, verb, scope } = operation;
     const target = { ...resource, name, namespace, absence, rewritten, scaled: verb === "scale" };
     const onServer = (time: number | undefined): number | undefined => time && look.cluster.timeOf(time);
-    const written = { writtenAt: onServer(writtenAt), writtenFrom: onServer(writtenFrom) };
+    const written = {
+      writtenAt: onServer(writtenAt),
+      writtenFrom: onServer(writtenFrom),
+      noticedAt: onServer(noticedAt),
+    };
     const judgement = judge({ ...target, ...written }, look, settings);
     const { state, message, finding, warning } = judgement;
     const live = absence ? undefined : look.objects(resource, namespace)?.get(namespace, name);

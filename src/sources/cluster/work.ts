@@ -47,12 +47,15 @@ export class Work {
     // Helm does not say when it applies each object, so any change until its end may be its own.
     const release = this.#releases.get(planOf(id));
     const end = release?.finishedAt ?? (operation.category === "track" ? startedAt : undefined) ?? finishedAt;
+    const noticedAt = release?.startedAt ? Date.parse(release.startedAt) : undefined;
+    const place = this.#places.get(id);
     return {
       operation,
       absence: /^(?:delete|absence)$/.test(intentOf(operation)),
-      place: this.#places.get(id) ?? this.guess(scope),
+      place: place ?? this.guess(scope),
       rewritten: this.#rewrites.has(id),
-      writtenFrom: release?.startedAt ? Date.parse(release.startedAt) : undefined,
+      writtenFrom: noticedAt && (place?.began ?? noticedAt),
+      noticedAt,
       writtenAt: written && end ? Date.parse(end) : undefined,
     };
   }
