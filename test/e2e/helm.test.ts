@@ -1,13 +1,13 @@
 import { mkdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { summarize } from "kube-progress";
-import { describe, expect, test } from "vitest";
-import { cli, jsonLines, scratch, start } from "../support/cli.js";
+import { describe, expect, test, vi } from "vitest";
+import { cli, jsonLines, SOON, scratch, start } from "../support/cli.js";
 import { summary } from "../support/reports.js";
 import { useCluster } from "./support/cluster.js";
-import { exec, need } from "./support/processes.js";
+import { need } from "./support/processes.js";
 
-const { env, kubectl } = useCluster();
+const { env } = useCluster();
 
 const TEMPLATE = `
 apiVersion: v1
@@ -42,20 +42,24 @@ spec:
 {{- end }}
 `;
 
-describe.each([
+describe.concurrent.each([
   ["helm3", "--atomic"],
   ["helm4", "--rollback-on-failure"],
 ])("%s", (program, atomic) => {
-  function chart(name) {
-    const [file, namespace] = [scratch(), `${program}-${name}`];
+  function chart(name, { onTestFinished: atEnd }) {
+    const [file, namespace, options] = [scratch(atEnd), `${program}-${name}`, { env, atEnd }];
     mkdirSync(file("templates"));
     file("Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
     file("templates/all.yaml", TEMPLATE);
     file("templates/NOTES.txt", "Visit the shop.");
     const deploy = ["upgrade", "--install", "shop", file(), "--create-namespace", "--set", "word=canary"];
-    const helm = (...args) => exec(program, [...args, "-n", namespace], { env: { ...process.env, ...env } });
+    async function exec(tool, ...args) {
+      const { code, out, err } = await start(need(tool), [...args, "-n", namespace], options).done;
+      expect(code, err).toBe(0);
+      return out;
+    }
     async function run(flags, ...command) {
-      const { code, out, err } = await cli(["run", "-o", "jsonl", "--settle=1s", ...flags, "--", ...command], { env });
+      const { code, out, err } = await cli(["run", "-o", "jsonl", "--settle=1s", ...flags, "--", ...command], options);
       expect(out + err).not.toMatch(/canary|Y2FuYXJ5|\[debug\]|level=DEBUG|runtime\.go/);
       const reports = jsonLines(out);
       const final = reports.at(-1);
@@ -63,17 +67,18 @@ describe.each([
     }
     return {
       namespace,
-      install: () => start(need(program), [...deploy, "--wait", "-n", namespace], { env }).done,
+      kubectl: (...args) => exec("kubectl", ...args),
+      install: () => exec(program, ...deploy, "--wait"),
       upgrade: (args, flags = []) => run(flags, need(program), ...deploy, "-n", namespace, ...args.split(" ")),
       script: (args, flags) =>
         run(flags, "sh", "-c", '"$@"', "sh", need(program), ...deploy, "-n", namespace, ...args.split(" ")),
       uninstall: () => run(["--wait"], need(program), "uninstall", "shop", "-n", namespace),
-      status: () => JSON.parse(helm("status", "shop", "-o", "json")).info.status,
+      status: async () => JSON.parse(await exec(program, "status", "shop", "-o", "json")).info.status,
     };
   }
 
-  test("an install with a hook, an upgrade that removes an object, and an uninstall", async () => {
-    const shop = chart("life");
+  test("an install with a hook, an upgrade that removes an object, and an uninstall", async (context) => {
+    const shop = chart("life", context);
     const install = await shop.upgrade("--wait --set legacy=true,hook=job-succeeds", ["--wait"]);
     expect([install.code, install.err]).toEqual([0, expect.stringContaining("Visit the shop.")]);
     expect(install.reports.find(({ planned }) => planned).counts).toMatchObject({ total: 8, completed: 0 });
@@ -93,37 +98,43 @@ describe.each([
       0,
       expect.arrayContaining(["TrackAbsence Completed deployment/web"]),
     ]);
-    expect(kubectl(["get", "deployments", "-n", shop.namespace, "-o", "name"])).toBe("");
+    expect(await shop.kubectl("get", "deployments", "-o", "name")).toBe("");
   });
 
-  test("a failed hook blocks the release", async () => {
-    const { code, causes, final } = await chart("hook").upgrade("--set hook=job-fails");
+  test("a failed hook blocks the release", async (context) => {
+    const { code, causes, final } = await chart("hook", context).upgrade("--set hook=job-fails");
     expect([code, causes]).toEqual([1, [`Job ${program}-hook/migrate: BackoffLimitExceeded`]]);
     expect(summary(final)).toContain("Apply Canceled DependencyFailed deployment/web");
   });
 
-  test("Helm's timeout has a cause", async () => {
-    const { code, causes } = await chart("slow").upgrade("--wait --timeout 8s --set plays=missing-secret");
+  test("Helm's timeout has a cause", async (context) => {
+    const { code, causes } = await chart("slow", context).upgrade("--wait --timeout 8s --set plays=missing-secret");
     expect([code, causes]).toEqual([1, [`Deployment ${program}-slow/web: CreateContainerConfigError`]]);
   });
 
-  test("a colleague rolls the Deployment back while Helm waits", async () => {
-    const shop = chart("undone");
+  test("a colleague rolls the Deployment back while Helm waits", async (context) => {
+    const shop = chart("undone", context);
     await shop.install();
     // The server's times have whole seconds, and the two revisions must differ in theirs.
     await sleep(1000);
     const upgrade = shop.upgrade("--wait --set plays=missing-volume", ["--wait"]);
-    const inShop = (...args) => kubectl([...args, "-n", shop.namespace]);
-    await expect.poll(() => inShop("get", "events"), { timeout: 30_000 }).toContain("FailedMount");
+    await vi.waitUntil(async () => (await shop.kubectl("get", "events")).includes("FailedMount"), {
+      ...SOON,
+      interval: 250,
+    });
     await sleep(2000);
-    inShop("rollout", "undo", "deployment/web");
+    await shop.kubectl("rollout", "undo", "deployment/web");
     const { code, causes } = await upgrade;
-    expect([shop.status(), code, causes]).toEqual(["deployed", 1, [`Deployment ${shop.namespace}/web: rolled back`]]);
+    expect([await shop.status(), code, causes]).toEqual([
+      "deployed",
+      1,
+      [`Deployment ${shop.namespace}/web: rolled back`],
+    ]);
   });
 
-  test("the cause survives an automatic rollback", async () => {
-    const shop = chart("atomic");
-    expect((await shop.install()).code).toBe(0);
+  test("the cause survives an automatic rollback", async (context) => {
+    const shop = chart("atomic", context);
+    await shop.install();
     const { code, causes } = await shop.upgrade(`${atomic} --timeout 8s --set plays=missing-secret`);
     expect([code, causes]).toEqual([
       1,
@@ -131,30 +142,30 @@ describe.each([
     ]);
   });
 
-  test.each([
+  test.for([
     ["fast", "--wait", "--fail-fast", "failed"],
     ["undo", atomic, "--fail-fast", "deployed"],
     ["late", "--wait", "--timeout=8s", "failed"],
-  ])("%s: with %s, %s leaves the release %s", async (name, args, flag, status) => {
-    const shop = chart(name);
-    expect((await shop.install()).code).toBe(0);
+  ])("%s: with %s, %s leaves the release %s", async ([name, args, flag, status], context) => {
+    const shop = chart(name, context);
+    await shop.install();
     const { code, causes } = await shop.upgrade(`${args} --set plays=invalid-image`, [flag]);
-    expect([code, causes.at(-1), shop.status()]).toEqual([
+    expect([code, causes.at(-1), await shop.status()]).toEqual([
       1,
       `Deployment ${shop.namespace}/web: InvalidImageName`,
       status,
     ]);
   });
 
-  test("a fix is not failed fast for the trouble that it replaces", async () => {
-    const shop = chart("fix");
+  test("a fix is not failed fast for the trouble that it replaces", async (context) => {
+    const shop = chart("fix", context);
     expect((await shop.upgrade("--set plays=invalid-image", ["--wait", "--fail-fast"])).code).toBe(1);
     const fix = await shop.upgrade("--wait --set hook=job-succeeds", ["--fail-fast"]);
-    expect([fix.code, shop.status()]).toEqual([0, "deployed"]);
+    expect([fix.code, await shop.status()]).toEqual([0, "deployed"]);
   });
 
-  test("in a script that goes round the stand-ins, --wait finds the release's objects", async () => {
-    const shop = chart("script");
+  test("in a script that goes round the stand-ins, --wait finds the release's objects", async (context) => {
+    const shop = chart("script", context);
     const { code, causes } = await shop.script("--set plays=invalid-image", ["--wait", "--fail-fast"]);
     expect([code, causes]).toEqual([1, [`Deployment ${shop.namespace}/web: InvalidImageName`]]);
   });
