@@ -1,172 +1,14 @@
-/** Only what health and causes are judged by is kept of a built-in object. That leaves out data, env and most annotations. */
+/** A live object, and what is commonly asked of one. */
 
-import * as z from "zod";
 import { fingerprint } from "../core/text.js";
-import { conditionSchema, loose, looseTime } from "./api.js";
 import { labelOf, refOf } from "./identity.js";
 import type { GroupKind } from "./names.js";
 import { isBuiltIn } from "./names.js";
-
-const text = loose(z.string());
-const number = loose(z.number());
-const count = z.number().catch(0);
-const flag = loose(z.boolean());
-const listOf = <Item>(item: z.ZodType<Item>): z.ZodType<Item[]> => z.array(item).catch([]).default([]);
-const labels = loose(z.record(z.string(), z.string()));
-const isGiven = z.unknown().optional().transform(Boolean);
-
-const metadataSchema = z.object({
-  name: z.string().catch(""),
-  namespace: text,
-  uid: z.string().catch(""),
-  generation: number,
-  creationTimestamp: looseTime,
-  deletionTimestamp: looseTime,
-  finalizers: listOf(z.string()),
-  ownerReferences: listOf(z.object({ uid: z.string(), kind: text })),
-  labels,
-  annotations: loose(
-    z.object({
-      "deployment.kubernetes.io/revision": text,
-      "deprecated.daemonset.template.generation": text,
-      "meta.helm.sh/release-name": text,
-      "config.k8s.io/owning-inventory": text,
-      "argocd.argoproj.io/tracking-id": text,
-      "kube-progress/wait": text,
-    }),
-  ),
-  managedFields: listOf(z.object({ time: looseTime, subresource: text })),
-});
-
-const containerSchema = z.object({
-  name: z.string(),
-  image: text,
-  /** `Always` makes an init container a sidecar. */
-  restartPolicy: text,
-  resources: loose(z.object({ limits: loose(z.object({ memory: text })) })),
-  readinessProbe: isGiven,
-  startupProbe: isGiven,
-});
-
-const podSpecSchema = z.object({
-  restartPolicy: text,
-  nodeName: text,
-  containers: loose(z.array(containerSchema)),
-  initContainers: loose(z.array(containerSchema)),
-  readinessGates: loose(z.array(z.object({ conditionType: z.string() }))),
-  volumes: loose(
-    z.array(
-      z.object({ name: text, ephemeral: isGiven, persistentVolumeClaim: loose(z.object({ claimName: z.string() })) }),
-    ),
-  ),
-});
-
-const backend = loose(
-  z.object({ service: loose(z.object({ name: z.string(), port: loose(z.object({ name: text })) })) }),
-);
-
-const specSchema = z.object({
-  ...podSpecSchema.shape,
-  template: loose(z.object({ metadata: loose(z.object({ labels })), spec: loose(podSpecSchema) })),
-  replicas: number,
-  progressDeadlineSeconds: number,
-  minReadySeconds: number,
-  paused: flag,
-  suspend: flag,
-  podManagementPolicy: text,
-  updateStrategy: loose(z.object({ type: text, rollingUpdate: loose(z.object({ partition: number })) })),
-  type: text,
-  storageClassName: text,
-  /** Of a Service, an Ingress and an autoscaler: what they point at. */
-  selector: labels,
-  defaultBackend: backend,
-  rules: loose(z.array(z.object({ http: loose(z.object({ paths: listOf(z.object({ backend })) })) }))),
-  scaleTargetRef: loose(z.object({ apiVersion: text, kind: z.string(), name: z.string() })),
-  /** A Namespace has some here too. */
-  finalizers: loose(z.array(z.string())),
-});
-
-const endSchema = z.object({ exitCode: count, reason: text, message: text, finishedAt: looseTime });
-const stateSchema = z.object({
-  waiting: loose(z.object({ reason: text, message: text })),
-  running: loose(z.object({ startedAt: looseTime })),
-  terminated: loose(endSchema),
-});
-
-const containerStatusSchema = z.object({
-  name: z.string().catch(""),
-  ready: z.boolean().catch(false),
-  restartCount: count,
-  state: stateSchema.catch({}),
-  lastState: stateSchema.catch({}),
-});
-
-const statusSchema = z.object({
-  conditions: loose(z.array(conditionSchema)),
-  // Argo Rollouts writes it as a string.
-  observedGeneration: loose(z.union([z.number(), z.string().regex(/^\d+$/).transform(Number)])),
-  phase: text,
-  reason: text,
-  message: text,
-  replicas: count,
-  updatedReplicas: count,
-  readyReplicas: count,
-  availableReplicas: count,
-  currentReplicas: count,
-  fullyLabeledReplicas: count,
-  currentRevision: text,
-  updateRevision: text,
-  latestVersion: number,
-  desiredNumberScheduled: number,
-  currentNumberScheduled: count,
-  updatedNumberScheduled: count,
-  numberAvailable: count,
-  numberReady: count,
-  containerStatuses: loose(z.array(containerStatusSchema)),
-  initContainerStatuses: loose(z.array(containerStatusSchema)),
-  loadBalancer: loose(z.object({ ingress: loose(z.array(z.unknown())) })),
-});
-
-/** A part that is missing, or is no object, counts as empty. */
-const part = <Schema extends z.ZodType>(schema: Schema) =>
-  z.preprocess((it) => (typeof it === "object" && it && !Array.isArray(it) ? it : {}), schema);
-
-const objectSchema = z.object({
-  metadata: part(metadataSchema),
-  spec: part(specSchema),
-  status: part(statusSchema),
-  /** Of a StorageClass. */
-  volumeBindingMode: text,
-  /** Of a ControllerRevision. */
-  revision: number,
-});
-
-const eventSchema = z.object({
-  metadata: z.object({
-    name: z.string().catch(""),
-    namespace: text,
-    uid: z.string().catch(""),
-    creationTimestamp: looseTime,
-  }),
-  involvedObject: z.object({ kind: text, name: text, uid: text, fieldPath: text }).catch({}),
-  reason: z.string().catch(""),
-  message: z.string().catch(""),
-  // The kubelet's Events have the first three of these, and the scheduler's the others.
-  source: loose(z.object({ component: text })),
-  count: number,
-  lastTimestamp: looseTime,
-  reportingComponent: text,
-  eventTime: looseTime,
-  series: loose(z.object({ count: number, lastObservedTime: looseTime })),
-});
-
-export type Spec = z.infer<typeof specSchema>;
-export type Container = z.infer<typeof containerSchema>;
-export type ContainerStatus = z.infer<typeof containerStatusSchema>;
-export type ContainerEnd = z.infer<typeof endSchema>;
+import type { ContainerEnd, ContainerStatus, KeptFields } from "./object-schema.js";
+import { readKeptFields } from "./object-schema.js";
 
 /** A live object of any kind. */
-export interface KubeObject extends z.infer<typeof objectSchema>, GroupKind {
+export interface KubeObject extends KeptFields, GroupKind {
   /** Fingerprints of its pod template, whole and without the metadata that a restart changes. */
   template?: { whole: number; pod: number };
   /** All of it, as it was written, for conventions and users' rules. */
@@ -193,16 +35,6 @@ export interface Past {
   lastEnds: Readonly<Record<string, ContainerEnd>>;
 }
 
-export interface KubeEvent
-  extends Pick<z.infer<typeof eventSchema>, "metadata" | "involvedObject" | "reason" | "message"> {
-  warning: boolean;
-  /** Who wrote it. */
-  component: string;
-  count: number;
-  /** When it last happened, in milliseconds. */
-  time: number;
-}
-
 /**
  * The items of a list do not say their own kind. Never throws. A custom resource is also kept whole, and with
  * `keepWhole` so is anything else but a Secret.
@@ -211,7 +43,7 @@ export function readObject(object: unknown, { group, kind }: GroupKind, keepWhol
   const { metadata, status, volumeBindingMode, revision, data } = Object(object);
   const { spec } = Object(kind === "ControllerRevision" ? data : object);
   const read: KubeObject = {
-    ...objectSchema.parse({ metadata, spec, status, volumeBindingMode, revision }),
+    ...readKeptFields({ metadata, spec, status, volumeBindingMode, revision }),
     group,
     kind,
   };
@@ -233,29 +65,6 @@ function withoutCopies(object: Record<string, unknown>): Record<string, unknown>
   const { managedFields: _fields, ...metadata } = Object(object.metadata);
   const { "kubectl.kubernetes.io/last-applied-configuration": _applied, ...annotations } = Object(metadata.annotations);
   return { ...object, metadata: { ...metadata, ...(metadata.annotations && { annotations }) } };
-}
-
-export function readSpec(spec: unknown): Spec {
-  return part(specSchema).parse(spec);
-}
-
-/** The few Normal Events that explain something. Most are a healthy pod's diary. */
-const TELLING =
-  /^(?:NotTriggerScaleUp|TriggeredScaleUp|FailedBinding|ExternalProvisioning|WaitForFirstConsumer|Completed|NodeNotReady)$/;
-
-/** Undefined for one that explains nothing. */
-export function readEvent(object: unknown): KubeEvent | undefined {
-  const warning = Object(object).type === "Warning";
-  const it = warning || TELLING.test(Object(object).reason) ? eventSchema.safeParse(object).data : undefined;
-  if (!it) return undefined;
-  const { metadata, involvedObject, reason, series } = it;
-  return {
-    ...{ metadata, involvedObject, reason, warning },
-    message: it.message.replace(/^\(combined from similar events\): /, ""),
-    component: it.source?.component || it.reportingComponent || "",
-    count: series?.count ?? it.count ?? 1,
-    time: millisOf(series?.lastObservedTime ?? it.lastTimestamp ?? it.eventTime ?? metadata.creationTimestamp),
-  };
 }
 
 /** 0 for a time that is not given. */

@@ -1,5 +1,6 @@
 import { groupBy } from "../core/groups.js";
-import type { KubeEvent, KubeObject } from "./objects.js";
+import type { KubeEvent } from "./events.js";
+import type { KubeObject } from "./objects.js";
 
 interface Named {
   metadata: { name: string; namespace?: string; uid: string };

@@ -1,6 +1,7 @@
 import { groupBy } from "../core/groups.js";
+import type { KubeEvent } from "./events.js";
 import type { GroupKind } from "./names.js";
-import type { KubeEvent, KubeObject } from "./objects.js";
+import type { KubeObject } from "./objects.js";
 import { eventShelf, objectShelf, type Shelf } from "./shelf.js";
 
 /** The objects that have been seen, and the time. Health and causes are functions of this alone. */

@@ -3,11 +3,12 @@
 import { plural } from "../../core/text.js";
 import type { Condition } from "../api.js";
 import { conditionOf } from "../api.js";
+import type { KubeEvent } from "../events.js";
 import { byConvention } from "../kinds/conventions/index.js";
 import { entryOf, standingOf } from "../kinds/index.js";
 import type { HealthRules } from "../kinds/kind.js";
 import { CLAIM, conditionWith, podsOwnedBy } from "../kinds/kind.js";
-import type { KubeEvent, KubeObject } from "../objects.js";
+import type { KubeObject } from "../objects.js";
 import { changedAt, createdAt, hasEnded, isBehind, millisOf, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsOf } from "../surroundings.js";

@@ -1,5 +1,7 @@
 import { plural } from "../../core/text.js";
-import type { Container, ContainerStatus, KubeEvent, KubeObject } from "../objects.js";
+import type { KubeEvent } from "../events.js";
+import type { Container, ContainerStatus } from "../object-schema.js";
+import type { KubeObject } from "../objects.js";
 import { createdAt, millisOf } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsOf } from "../surroundings.js";

@@ -1,6 +1,7 @@
 import { conditionOf } from "../api.js";
+import type { KubeEvent } from "../events.js";
 import { CLAIM } from "../kinds/kind.js";
-import type { KubeEvent, KubeObject } from "../objects.js";
+import type { KubeObject } from "../objects.js";
 import { claimsOf, createdAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsByName, eventsOf } from "../surroundings.js";

@@ -1,8 +1,9 @@
 import type { SchedulerLike } from "rxjs";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
+import type { KubeEvent } from "../../kube/events.js";
 import type { HealthRules } from "../../kube/kinds/kind.js";
 import type { GroupKind } from "../../kube/names.js";
-import type { KubeEvent, KubeObject } from "../../kube/objects.js";
+import type { KubeObject } from "../../kube/objects.js";
 import type { Shelf } from "../../kube/shelf.js";
 import type { Answer } from "./answers.js";
 

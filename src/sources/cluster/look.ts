@@ -1,9 +1,10 @@
 import { InputError } from "../../core/limits.js";
 import { messageOf } from "../../core/warning.js";
 import { hasCode } from "../../io/kubernetes/connection.js";
+import type { KubeEvent } from "../../kube/events.js";
 import type { GroupKind } from "../../kube/names.js";
 import { pluralOf } from "../../kube/names.js";
-import type { KubeEvent, KubeObject } from "../../kube/objects.js";
+import type { KubeObject } from "../../kube/objects.js";
 import type { Shelf } from "../../kube/shelf.js";
 import type { Surroundings } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";

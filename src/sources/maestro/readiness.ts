@@ -1,6 +1,7 @@
 import type { ObjectRef } from "../../kube/identity.js";
 import { standingOf } from "../../kube/kinds/index.js";
-import { readObject, type Spec } from "../../kube/objects.js";
+import type { Spec } from "../../kube/object-schema.js";
+import { readObject } from "../../kube/objects.js";
 import { NOTHING_SEEN } from "../../kube/surroundings.js";
 
 export interface Readiness {

@@ -2,7 +2,7 @@ import type * as z from "zod";
 import type { Progress } from "../../engine/model/change.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { ObjectRef } from "../../kube/identity.js";
-import { readSpec, type Spec } from "../../kube/objects.js";
+import { readSpec, type Spec } from "../../kube/object-schema.js";
 import type { Readiness } from "./readiness.js";
 import type { manifestSchema } from "./schema.js";
 

@@ -5,9 +5,11 @@ import { InputError } from "../../core/limits.js";
 import { parseManifests } from "../../forecasts/yaml.js";
 import { readText } from "../../io/log/lines.js";
 import { loose, parseApiVersion } from "../../kube/api.js";
+import type { KubeEvent } from "../../kube/events.js";
+import { readEvent } from "../../kube/events.js";
 import type { GroupKind } from "../../kube/names.js";
-import type { KubeEvent, KubeObject } from "../../kube/objects.js";
-import { millisOf, readEvent } from "../../kube/objects.js";
+import type { KubeObject } from "../../kube/objects.js";
+import { millisOf } from "../../kube/objects.js";
 
 /** A dump is held in memory whole, and parsing takes several times its size. */
 export const MAX_DUMP_BYTES = 128 << 20;

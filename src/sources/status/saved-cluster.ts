@@ -1,9 +1,10 @@
 import { groupBy } from "../../core/groups.js";
 import { InputError } from "../../core/limits.js";
 import { type ApiResource, resourceAt } from "../../io/kubernetes/discovery.js";
+import type { KubeEvent } from "../../kube/events.js";
 import type { GroupKind } from "../../kube/names.js";
 import { builtInKind, isBuiltIn, isClusterScoped, pluralOf } from "../../kube/names.js";
-import type { KubeEvent, KubeObject } from "../../kube/objects.js";
+import type { KubeObject } from "../../kube/objects.js";
 import { eventShelf, objectShelf, type Shelf } from "../../kube/shelf.js";
 import { type Answer, known } from "../cluster/answers.js";
 import type { Cluster, ClusterSettings } from "../cluster/cluster.js";

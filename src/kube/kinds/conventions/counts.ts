@@ -1,6 +1,6 @@
 /** Counts of replicas, instances, nodes and the like. */
 
-import type { Spec } from "../../objects.js";
+import type { Spec } from "../../object-schema.js";
 import { entriesLike, type Fields, textAt } from "./fields.js";
 import type { Sign } from "./sign.js";
 import { wordsOf } from "./words.js";
