@@ -2,7 +2,7 @@ import type { Progress } from "../../engine/model/change.js";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
 import { labelOf, namespaceOf, type ScopedRef } from "../../kube/identity.js";
 import type { Ignoring } from "../../kube/judgement/ignoring.js";
-import type { Criteria } from "../../kube/judgement/judge.js";
+import type { Criteria, WriteTimes } from "../../kube/judgement/judge.js";
 import { IGNORED, judge, MISSING } from "../../kube/judgement/judge.js";
 import { entryOf, isAlwaysReady, miswiringOf } from "../../kube/kinds/index.js";
 import type { GroupKind } from "../../kube/names.js";
@@ -14,18 +14,12 @@ import { type Found, locate } from "./locate.js";
 import type { Look } from "./look.js";
 import { type Place, type Site, usualNamespace } from "./place.js";
 
-/** An object that the report waits for, or will. */
-export interface WaitedFor {
+/** An object that the report waits for, or will. Its times are by the scheduler's clock. */
+export interface WaitedFor extends WriteTimes {
   /** The operation that named it: its wait, or its apply or deletion. */
   operation: ScopedRef & Pick<Operation, "id" | "type" | "iteration" | "verb">;
   absence: boolean;
   place: Place<Site>;
-  /** When the deploy had written it, by the scheduler's clock. Undefined if nothing shows that it did. */
-  writtenAt?: number;
-  /** The earliest that it may have been written, if the tool does not say when it was. */
-  writtenFrom?: number;
-  /** When that tool was first seen at work, which may be after its write. */
-  noticedAt?: number;
   /** A wait for it failed, and the deploy then wrote it again. */
   rewritten?: boolean;
 }
@@ -120,7 +114,7 @@ export class Wait {
     const { name, Group, Version, verb, scope } = operation;
     const target = { ...resource, name, namespace, absence, rewritten, scaled: verb === "scale" };
     const onServer = (time: number | undefined): number | undefined => time && look.cluster.timeOf(time);
-    const written = {
+    const written: WriteTimes = {
       writtenAt: onServer(writtenAt),
       writtenFrom: onServer(writtenFrom),
       noticedAt: onServer(noticedAt),
