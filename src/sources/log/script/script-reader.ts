@@ -202,8 +202,8 @@ export class ScriptReader {
     return (text) => {
       const ruling = rule({ ...circumstances, text });
       // `Apply failed with 1 conflict` names no object, and kubectl prints it in the same words for each that has one.
-      const mayBeAnother = form !== "quoted" && build(text).type === "error";
-      if (ruling.ours && this.#isReprint(text, form) && !mayBeAnother) return;
+      const mayBeAnother = (): boolean => form !== "quoted" && build(text).type === "error";
+      if (ruling.ours && this.#isReprint(text, form) && !mayBeAnother()) return;
       const event = { ...build(this.#withCauses(text, first)), time: timeOfEntry(first) };
       const message = cleanMessage(text, MAX_QUOTE_BYTES);
       const trouble = ruling.ours ? undefined : this.#troubles.noteError(text, first);
