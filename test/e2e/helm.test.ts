@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { summarize } from "kube-progress";
 import { describe, expect, test, vi } from "vitest";
-import { cli, jsonLines, SOON, scratch, start } from "../support/cli.js";
+import { cli, jsonLines, outputOf, SOON, scratch } from "../support/cli.js";
 import { summary } from "../support/reports.js";
 import { useCluster } from "./support/cluster.js";
 import { need } from "./support/processes.js";
@@ -53,11 +53,7 @@ describe.concurrent.each([
     file("templates/all.yaml", TEMPLATE);
     file("templates/NOTES.txt", "Visit the shop.");
     const deploy = ["upgrade", "--install", "shop", file(), "--create-namespace", "--set", "word=canary"];
-    async function exec(tool, ...args) {
-      const { code, out, err } = await start(need(tool), [...args, "-n", namespace], options).done;
-      expect(code, err).toBe(0);
-      return out;
-    }
+    const exec = (tool, ...args) => outputOf(need(tool), [...args, "-n", namespace], options);
     async function run(flags, ...command) {
       const { code, out, err } = await cli(["run", "-o", "jsonl", "--settle=1s", ...flags, "--", ...command], options);
       expect(out + err).not.toMatch(/canary|Y2FuYXJ5|\[debug\]|level=DEBUG|runtime\.go/);

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const CLI = join(ROOT, "dist/cli.js");
@@ -25,6 +25,13 @@ export function start(command, args, { atEnd = onTestFinished, ...options } = {}
   });
   atEnd(() => void child.kill("SIGKILL"));
   return running;
+}
+
+/** The output of a program that must succeed. */
+export async function outputOf(command, args, options) {
+  const { code, out, err } = await start(command, args, options).done;
+  expect(code, err).toBe(0);
+  return out;
 }
 
 export const startCli = (args, { node = [], ...options } = {}) =>

@@ -1,6 +1,6 @@
 import { dump, load } from "js-yaml";
 import { expect, vi } from "vitest";
-import { jsonLines, SOON, scratch, start, startCli } from "../../support/cli.js";
+import { jsonLines, outputOf, SOON, scratch, startCli } from "../../support/cli.js";
 import { examples } from "../../support/docs.js";
 import { podSpecOf } from "../../support/pods.js";
 import { startProxy } from "./proxy.js";
@@ -30,11 +30,7 @@ export async function openSpace(cluster, { onTestFinished: atEnd }) {
   const write = (...objects) =>
     file("app.yaml", objects.map((it) => dump({ ...it, metadata: { ...it.metadata, namespace } })).join("---\n"));
 
-  async function exec(program, ...args) {
-    const { code, out, err } = await start(program, args, options).done;
-    expect(code, err).toBe(0);
-    return out;
-  }
+  const exec = (program, ...args) => outputOf(program, args, options);
 
   /** Gives the result, and has `until` to wait for some text in the reports meanwhile. */
   function run(flags, command) {

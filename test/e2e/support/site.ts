@@ -1,7 +1,6 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
-import { expect } from "vitest";
-import { CLI, scratch, start, startCli } from "../../support/cli.js";
+import { CLI, outputOf, scratch, startCli } from "../../support/cli.js";
 import { workload } from "./observed.js";
 import { need } from "./processes.js";
 
@@ -37,11 +36,7 @@ export async function openSite(clusters, { onTestFinished: atEnd }, helm = "helm
   const options = { cwd: path(), env, atEnd };
 
   /** Runs a script with no wrapper, and gives its output. */
-  async function sh(script) {
-    const { code, out, err } = await start("bash", ["-ec", script], options).done;
-    expect(code, err).toBe(0);
-    return out;
-  }
+  const sh = (script) => outputOf("bash", ["-ec", script], options);
 
   /** Runs a command, or a bash script, under `--wait --fail-fast`. `waits` has the readiness of each Deployment. */
   function run(command, ...flags) {
