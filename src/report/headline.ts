@@ -1,8 +1,10 @@
 import { plural } from "../core/text.js";
 import { isOnObject } from "./operation.js";
+import type { Outcome } from "./schema.js";
 import { intentOf, isAchieved } from "./standing.js";
 import type { ObjectSummary, Summary } from "./summary.js";
 import { LEAST_SHOWN_MS } from "./times.js";
+import { NOT_CHECKED } from "./vocabulary.js";
 import { formatDuration, someOf } from "./words.js";
 
 /** How a run stands, in a few words that count objects: `9 of 10 objects ready, 1 timed out`. */
@@ -52,6 +54,26 @@ export function lengthOf({ durationMs = 0 }: Summary): string {
 /** ` on context prod`, or nothing if none is known. */
 export function placeOf({ contexts = [] }: Summary): string {
   return contexts.length > 0 ? ` on context${contexts.length > 1 ? "s" : ""} ${someOf(contexts)}` : "";
+}
+
+/** What ends the line of a verdict if readiness was not checked, and otherwise nothing. */
+export function caveatOf({ unchecked }: Summary): string {
+  return unchecked ? `; ${NOT_CHECKED}` : "";
+}
+
+/** The warnings to list in a view, which has that of an unchecked run beside its verdict instead. */
+export function listedWarningsOf({ warnings }: Summary): string[] {
+  return warnings.filter((it) => it !== NOT_CHECKED);
+}
+
+/** Whose colour and mark a verdict has. Green would say that all is live, so an unchecked success does not get it. */
+export function toneOf({ outcome, unchecked }: Pick<Summary, "outcome" | "unchecked">): Outcome {
+  return outcome === "Succeeded" && unchecked ? "Incomplete" : outcome;
+}
+
+/** The verdict where there is no room for a sentence: `Succeeded, not checked`. */
+export function briefVerdictOf({ outcome, unchecked }: Pick<Summary, "outcome" | "unchecked">): string {
+  return unchecked && outcome !== "Running" ? `${outcome}, not checked` : outcome;
 }
 
 /** The objects that went out and are ready, each with what changed. With several contexts, each says its own. */

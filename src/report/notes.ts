@@ -1,7 +1,6 @@
 import { labelOf } from "../kube/identity.js";
 import type { Operation, ProgressReport } from "./schema.js";
-import { intentOf } from "./standing.js";
-import type { ObjectSummary, Summary } from "./summary.js";
+import type { Summary } from "./summary.js";
 import { someOf } from "./words.js";
 
 /** What only the process that followed a run knows, since the final report does not hold it. */
@@ -33,11 +32,6 @@ export function notesOf(
     recovered.length > 0 && `${someOf(recovered.map(labelOf))} failed and then recovered${because}`,
     retried.length > 0 && `${someOf(retried)} failed at first, and a later attempt succeeded`,
     causes[0]?.operation?.reason === "Refused" && "--strict makes a refusal a failure",
-    exit &&
-      !exit.waited &&
-      outcome === "Succeeded" &&
-      isUnwatched(objects) &&
-      "applied, but readiness was not checked: add --wait to check it",
     exit?.code === 0 &&
       !exit.waited &&
       outcome !== "Succeeded" &&
@@ -46,12 +40,4 @@ export function notesOf(
       !exit &&
       "the log does not say what the wait was stuck on; kpt says so if run with --show-status-events",
   ].filter((note) => typeof note === "string");
-}
-
-/** Whether something was applied for real, and nothing was waited for. */
-function isUnwatched(objects: readonly ObjectSummary[]): boolean {
-  const operations = objects.map(({ operation }) => operation);
-  return (
-    operations.every((it) => it.category !== "track") && operations.some((it) => intentOf(it) === "apply" && !it.dryRun)
-  );
 }

@@ -1,6 +1,7 @@
 import { InputError } from "../core/limits.js";
 import { abridged } from "../core/text.js";
 import type { ProgressReport } from "./schema.js";
+import { uncheckedIn } from "./vocabulary.js";
 
 /** What tells one run from others, on a server or a broker. */
 export interface RunInfo {
@@ -22,6 +23,13 @@ export interface Annotated {
 export interface RunSummary extends Required<RunInfo>, Pick<ProgressReport, "outcome" | "counts" | "planned"> {
   /** Whether its latest report is the final one. */
   ended: boolean;
+  /** Given if the run did not wait, so that Succeeded means applied and not live. */
+  unchecked?: true;
+}
+
+export function runSummaryOf(info: Required<RunInfo>, report: ProgressReport, ended: boolean): RunSummary {
+  const { outcome, counts, planned } = report;
+  return { ...info, ended, outcome, counts, planned, unchecked: uncheckedIn(report) };
 }
 
 /** Whether what a server shows is the present state of things. The answer to `GET /api/status`. */

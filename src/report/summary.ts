@@ -5,6 +5,7 @@ import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
 import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE } from "./standing.js";
 import { Story } from "./story.js";
 import { type Times, timesOf } from "./times.js";
+import { uncheckedIn } from "./vocabulary.js";
 import { someOf, stateOf, taskOf, withNames } from "./words.js";
 
 /** One object of a rollout, however many operations and tries it took. */
@@ -48,6 +49,8 @@ export interface Summary extends Times {
   outcome: Outcome;
   /** Whether all of it was only rehearsed. */
   dryRun: boolean;
+  /** Given if the run did not wait, so that Succeeded means applied and not live. One of `warnings` says so too. */
+  unchecked?: true;
   /** The kubeconfig contexts in which it acted, as far as they are known. */
   contexts?: string[];
   objects: ObjectSummary[];
@@ -125,6 +128,7 @@ export function summarize(report: ProgressReport): Summary {
   return {
     outcome,
     dryRun: operations.length > 0 && operations.every(({ dryRun }) => dryRun),
+    ...(uncheckedIn(report) && { unchecked: true }),
     ...(contexts.length > 0 && { contexts }),
     objects,
     causes,

@@ -1,5 +1,5 @@
 /** What code needs of the report's schema at run time. It stands apart so that a browser need not load zod. */
-import type { Operation, OperationType } from "./schema.js";
+import type { Operation, OperationType, ProgressReport } from "./schema.js";
 
 export const TYPES = {
   meta: ["StageStart", "StageEnd"],
@@ -16,6 +16,17 @@ export const CATEGORY_OF = Object.fromEntries(
 
 /** The most errors, and the most warnings, that a report lists. The first are kept: they are the likelier cause. */
 export const MAX_LISTED = 100;
+
+/**
+ * The warning of a run that applied something and did not wait for it. Saved and published reports are known by these
+ * very words, so they must not change.
+ */
+export const NOT_CHECKED = "readiness was not checked, as the run did not wait";
+
+/** The `unchecked` field of a report's summaries. It is undefined, and never false, so that JSON leaves it out. */
+export function uncheckedIn({ warnings }: Pick<ProgressReport, "warnings">): true | undefined {
+  return warnings?.includes(NOT_CHECKED) || undefined;
+}
 
 /** An operation's keys, in the schema's order. */
 export const OPERATION_KEYS = Object.keys({

@@ -1,9 +1,10 @@
 import { groupBy } from "../../core/groups.js";
-import { headlineOf } from "../../report/headline.js";
+import { headlineOf, listedWarningsOf } from "../../report/headline.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
 import type { RootCause } from "../../report/summary.js";
+import { NOT_CHECKED } from "../../report/vocabulary.js";
 import { accountOf, detailOf } from "../../report/words.js";
 
 /** What XML 1.0 cannot hold, even as a character reference. */
@@ -20,11 +21,13 @@ interface Case {
 
 /**
  * A report as JUnit XML, with a test case for each object and each error. A root cause is a `failure`, work that was left
- * unfinished an `error`, and work that was blocked or skipped is `skipped`. `title` names the test suite.
+ * unfinished an `error`, and work that was blocked or skipped is `skipped`. If the run did not wait, the first case is
+ * `readiness`, which is `skipped` too. `title` names the test suite.
  */
 export function toJUnit(report: ProgressReport, title = "kube-progress"): string {
   const summary = summaryOf(report);
-  const { outcome, contexts, objects, causes, warnings, startedAt, durationMs = 0 } = summary;
+  const { outcome, contexts, objects, causes, unchecked, startedAt, durationMs = 0 } = summary;
+  const warnings = listedWarningsOf(summary);
   const failure = (cause: RootCause): Case["results"][number] => [
     "failure",
     cause.operation ? cause.title : `${cause.title}: ${cause.message.split("\n")[0]}`,
@@ -54,6 +57,7 @@ export function toJUnit(report: ProgressReport, title = "kube-progress"): string
   const why = warnings[0] ?? outcome;
   if (outcome !== "Succeeded" && outcome !== "Failed" && unfinished.size === 0)
     cases.push({ name: outcome, classname: "run", results: [["error", why, why]] });
+  if (unchecked) cases.unshift({ name: "readiness", classname: "run", results: [["skipped", NOT_CHECKED, ""]] });
   // Jenkins fails a job whose file has no test case.
   if (cases.length === 0) cases.push({ name: headlineOf(summary), classname: "run", results: [] });
 

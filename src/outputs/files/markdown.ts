@@ -1,5 +1,5 @@
 import { printable } from "../../core/text.js";
-import { changesOf, headlineOf, lengthOf, placeOf } from "../../report/headline.js";
+import { caveatOf, changesOf, headlineOf, lengthOf, listedWarningsOf, placeOf, toneOf } from "../../report/headline.js";
 import type { Outcome, ProgressReport } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
@@ -21,7 +21,7 @@ const MAX_OBJECTS = 200;
  */
 export function toMarkdown(report: ProgressReport): string {
   const summary = summaryOf(report);
-  const { outcome, causes, unfinished, warnings, objects, slowest } = summary;
+  const { outcome, causes, unfinished, objects, slowest } = summary;
   // A headline can hold the names of releases and contexts.
   const headline = cut(printable(`${placeOf(summary)}: ${headlineOf(summary)}`), MAX_LINE).replace(
     /[^\w\s,:]|_/gu,
@@ -37,7 +37,7 @@ export function toMarkdown(report: ProgressReport): string {
   );
 
   const blocks = [
-    `### ${MARKS[outcome]} ${outcome}${lengthOf(summary)}${headline}`,
+    `### ${MARKS[toneOf(summary)]} ${outcome}${lengthOf(summary)}${headline}${caveatOf(summary)}`,
     ...section("Root causes", listed(causes, MAX_CAUSES, describeCause), "\n\n"),
     ...section(
       "What went out",
@@ -49,7 +49,7 @@ export function toMarkdown(report: ProgressReport): string {
     ),
     ...section(
       "Warnings",
-      listed(warnings, MAX_WARNINGS, (warning) => `- ${code(warning, 1000)}`),
+      listed(listedWarningsOf(summary), MAX_WARNINGS, (warning) => `- ${code(warning, 1000)}`),
     ),
     ...(retried.length > 0 ? [`${names(retried)} failed at first, and a later attempt succeeded.`] : []),
     ...(slowest.length > 0

@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
 import { isOnObject } from "../../report/operation.js";
-import type { ProgressReport } from "../../report/schema.js";
+import type { RunSummary } from "../../report/run.js";
 import { isAchieved } from "../../report/standing.js";
 import type { ObjectSummary, Summary } from "../../report/summary.js";
 
-/** Green is for `completed` alone: seen to be ready or gone, or part of a run that succeeded. */
+/** Green is for `completed` alone: seen to be ready or gone, or part of a run that succeeded and is not unchecked. */
 const PARTS = ["completed", "applied", "failed", "canceled", "progressing", "pending"] as const;
 type Part = (typeof PARTS)[number];
 type Shares = Partial<Record<Part, number>>;
@@ -26,10 +26,10 @@ export function Bar({ shares }: { shares: Shares }): JSX.Element {
 }
 
 /** One share for each object, as the headline counts them. */
-export function objectShares({ outcome, objects }: Summary): Shares {
+export function objectShares({ outcome, unchecked, objects }: Summary): Shares {
   const shares: Shares = {};
   for (const object of objects.filter(({ operation }) => isOnObject(operation))) {
-    const part = outcome === "Succeeded" ? "completed" : partOf(object);
+    const part = outcome === "Succeeded" && !unchecked ? "completed" : partOf(object);
     shares[part] = (shares[part] ?? 0) + 1;
   }
   return shares;
@@ -48,8 +48,9 @@ export function operationShares({
   outcome,
   counts,
   planned,
-}: Pick<ProgressReport, "outcome" | "counts" | "planned">): Shares {
-  if (outcome === "Succeeded") return { completed: counts.total || 1 };
+  unchecked,
+}: Pick<RunSummary, "unchecked" | "outcome" | "counts" | "planned">): Shares {
+  if (outcome === "Succeeded") return { [unchecked ? "applied" : "completed"]: counts.total || 1 };
   const { total, completed, failed, canceled, progressing, pending } = counts;
   // More work may yet be announced, so the bar must not look full.
   const unknown = outcome === "Running" && !planned ? Math.ceil(total / 4) : 0;

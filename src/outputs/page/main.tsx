@@ -7,7 +7,7 @@ import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
 import { TokenForm } from "./token-form.js";
 import { currentToken } from "./token-store.js";
-import { outcomeLabel } from "./verdict.js";
+import { verdictOf } from "./verdict.js";
 
 const PAGE = 100;
 
@@ -19,7 +19,7 @@ function App() {
   const listing = withEnded(useRuns({ q, outcome, limit, id: following ? "" : named }, token), ended);
   const { runs, linked, notice } = listing;
   const run = following ? runs?.[0] : [...(runs ?? []), linked].find((it) => it?.id === named);
-  const title = run ? `${outcomeLabel(run.outcome, !!notice)} · ${run.title}` : "kube-progress";
+  const title = run ? `${verdictOf(run, !!notice).brief} · ${run.title}` : "kube-progress";
 
   useEffect(() => {
     document.title = title;

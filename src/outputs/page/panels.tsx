@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import { changesOf } from "../../report/headline.js";
+import { changesOf, listedWarningsOf } from "../../report/headline.js";
 import { isAwaited } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
@@ -69,7 +69,7 @@ function Blocked({ names }: { names: readonly string[] }) {
 
 /** All that explains the verdict. */
 export function Findings({ summary }: { summary: Summary }): JSX.Element {
-  const { causes, unfinished, warnings, objects } = summary;
+  const { causes, unfinished, objects } = summary;
   return (
     <>
       <Panel title="Root causes" items={causes} wide>
@@ -96,7 +96,7 @@ export function Findings({ summary }: { summary: Summary }): JSX.Element {
       <Panel title="Unfinished" items={unfinished}>
         {({ operation }) => <Item key={operation.id} operation={operation} aside={stoppedAs(operation)} />}
       </Panel>
-      <Panel title="Warnings" items={warnings}>
+      <Panel title="Warnings" items={listedWarningsOf(summary)}>
         {(warning) => (
           <li key={warning} class="item warning">
             <Message text={warning} />

@@ -11,7 +11,7 @@ import { Awaited, Findings, Slowest } from "./panels.js";
 import { stageLabeller } from "./stages.js";
 import { Timeline } from "./timeline.js";
 import { timingOf } from "./timing.js";
-import { outcomeLabel, Verdict } from "./verdict.js";
+import { Verdict } from "./verdict.js";
 
 interface Props {
   title: string;
@@ -29,7 +29,10 @@ interface Props {
 /** One report, whether it is followed on a server or was saved in a file. */
 export function ReportView({ title, report, notes, timeAfter, stale = false, children }: Props): JSX.Element {
   const summary = useMemo(() => summarize(report), [report]);
-  const shares = useMemo(() => (summary.shortened ? operationShares(report) : objectShares(summary)), [summary]);
+  const shares = useMemo(
+    () => (summary.shortened ? operationShares({ ...report, unchecked: summary.unchecked }) : objectShares(summary)),
+    [summary],
+  );
   const labelOf = useMemo(() => stageLabeller(report.operations), [report]);
   const { outcome, unfinished } = summary;
   const running = outcome === "Running";
@@ -42,7 +45,8 @@ export function ReportView({ title, report, notes, timeAfter, stale = false, chi
         {children}
         <Verdict
           title={title}
-          label={outcomeLabel(outcome, stale)}
+          run={summary}
+          stale={stale}
           figures={`${stale && running ? "when last heard: " : ""}${[headlineOf(summary), placeOf(summary)].filter(Boolean).join(",")}`}
           elapsed={elapsed > 0 ? formatDuration(elapsed) : undefined}
         >
@@ -62,7 +66,7 @@ export function ReportView({ title, report, notes, timeAfter, stale = false, chi
               </p>
             ))}
         </Verdict>
-        <div class="panels">
+        <div class={summary.unchecked ? "panels unchecked" : "panels"}>
           <Findings summary={summary} />
           {running && <Awaited report={report} now={timing?.now} />}
           {timing && <Slowest timing={timing} />}

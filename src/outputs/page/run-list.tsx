@@ -5,7 +5,7 @@ import { OUTCOMES } from "../../report/vocabulary.js";
 import { hrefOf, navigate, useAddress } from "./address.js";
 import { Bar, operationShares } from "./bar.js";
 import type { Listing } from "./listing.js";
-import { outcomeLabel } from "./verdict.js";
+import { verdictOf } from "./verdict.js";
 
 const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 
@@ -73,21 +73,21 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
 }
 
 function Entry({ run, current, stale }: { run: RunSummary; current: boolean; stale: boolean }): JSX.Element {
-  const { id, title, outcome, startedAt } = run;
+  const { id, title, startedAt } = run;
   const place = { run: id, find: "", only: "" };
   const open = (event: MouseEvent): void => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
     navigate(place, false, "new");
   };
-  const label = outcomeLabel(outcome, stale);
+  const { brief, tone } = verdictOf(run, stale);
   return (
     <li>
       <a href={hrefOf(place)} onClick={open} aria-current={current ? "page" : undefined}>
         <strong>{title}</strong>
         {id !== title && <span class="meta id">{id}</span>}
         <span class="meta">
-          <span class={`state ${label}`}>{label}</span>
+          <span class={`state ${tone}`}>{brief}</span>
           <time dateTime={startedAt}>{Date.parse(startedAt) ? TIME.format(new Date(startedAt)) : startedAt}</time>
         </span>
         <Bar shares={operationShares(run)} />

@@ -3,9 +3,10 @@ import { useEffect, useState } from "preact/hooks";
 import { timeNow } from "../../report/clock.js";
 import { NOTHING_YET } from "../../report/remote.js";
 import type { RunSummary } from "../../report/run.js";
+import { uncheckedIn } from "../../report/vocabulary.js";
 import { ReportView } from "./report-view.js";
 import { useReport } from "./use-report.js";
-import { outcomeLabel, Verdict } from "./verdict.js";
+import { Verdict } from "./verdict.js";
 
 /** If a report's last time is this much earlier than its run's start, it is of an old log that is being replayed. */
 const LIVE_WITHIN_MS = 60_000;
@@ -29,7 +30,9 @@ export function RunView({ run, token, notice, settled, onEnd }: Props): JSX.Elem
   const { report = starting ? NOTHING_YET : undefined, clock, notes, ended, connected } = useReport(run, token);
   const final = ended ? report : undefined;
   useEffect(() => {
-    onEnd(final && { ...run, ended: true, outcome: final.outcome, counts: final.counts });
+    onEnd(
+      final && { ...run, ended: true, outcome: final.outcome, counts: final.counts, unchecked: uncheckedIn(final) },
+    );
   }, [final]);
   const problem = notice ?? (connected || settled ? undefined : DISCONNECTED);
   const wall = useNow(report?.outcome === "Running" && !problem);
@@ -42,7 +45,7 @@ export function RunView({ run, token, notice, settled, onEnd }: Props): JSX.Elem
     return (
       <>
         {alert}
-        <Verdict title={run.title} label={outcomeLabel(run.outcome, !!problem)} figures="loading the report…" />
+        <Verdict title={run.title} run={run} stale={!!problem} figures="loading the report…" />
       </>
     );
   // Reports that came through a broker have no clock.

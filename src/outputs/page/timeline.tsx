@@ -31,7 +31,7 @@ export function Timeline({ report, summary, labelOf, timing }: Props): JSX.Eleme
   const busy = useMemo(() => busyTimes(report.operations), [report]);
   const scale = timing && timing.now > timing.start ? scaleOf(busy, timing.start, timing.now) : undefined;
   return (
-    <section class="card timeline">
+    <section class={summary.unchecked ? "card timeline unchecked" : "card timeline"}>
       <div class="controls">
         <h2>
           Timeline

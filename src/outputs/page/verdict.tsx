@@ -1,31 +1,43 @@
 import type { ComponentChildren, JSX } from "preact";
-import type { Outcome } from "../../report/schema.js";
+import { briefVerdictOf, toneOf } from "../../report/headline.js";
+import type { Summary } from "../../report/summary.js";
+import { NOT_CHECKED } from "../../report/vocabulary.js";
+
+type Judged = Pick<Summary, "outcome" | "unchecked">;
 
 /** A verdict stays true when news stops coming, and "Running" does not. */
-export function outcomeLabel(outcome: Outcome, stale: boolean): string {
-  return stale && outcome === "Running" ? "Unknown" : outcome;
+export function verdictOf(run: Judged, stale: boolean): { word: string; brief: string; tone: string } {
+  return stale && run.outcome === "Running"
+    ? { word: "Unknown", brief: "Unknown", tone: "Unknown" }
+    : { word: run.outcome, brief: briefVerdictOf(run), tone: toneOf(run) };
 }
 
 interface Props {
   title: string;
-  /** From {@link outcomeLabel}. */
-  label: string;
+  run: Judged;
+  stale: boolean;
   figures: string;
   elapsed?: string;
   children?: ComponentChildren;
 }
 
-export function Verdict({ title, label, figures, elapsed, children }: Props): JSX.Element {
+export function Verdict({ title, run, stale, figures, elapsed, children }: Props): JSX.Element {
+  const { word, tone } = verdictOf(run, stale);
   return (
-    <header class={`card verdict ${label}`}>
+    <header class={`card verdict ${tone}`}>
       <h1>{title}</h1>
       <div class="headline">
         <p class="outcome" role="status">
-          {label}
+          {word}
         </p>
         <p class="figures">{figures}</p>
         {elapsed && <p class="elapsed">{elapsed}</p>}
       </div>
+      {run.unchecked && (
+        <p class="caveat" role="note">
+          {NOT_CHECKED}
+        </p>
+      )}
       {children}
     </header>
   );

@@ -1,6 +1,6 @@
 import { printable } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
-import { changesOf, headlineOf, lengthOf, placeOf } from "../../report/headline.js";
+import { caveatOf, changesOf, headlineOf, lengthOf, listedWarningsOf, placeOf, toneOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
 import type { Outcome } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
@@ -24,7 +24,7 @@ const LISTED = 20;
 export function closingLines({ report, recovered }: Watcher, exit: Wrapped | undefined, paint: Paint): string[] {
   if (!report) return [];
   const summary = summaryOf(report);
-  const { outcome, causes, unfinished, warnings, slowest, stages } = summary;
+  const { outcome, causes, unchecked, unfinished, slowest, stages } = summary;
 
   const quoted = (lines: readonly string[]): string[] =>
     lines.map((line) => `  ${paint("dim", "│")} ${printable(line)}`);
@@ -47,13 +47,14 @@ export function closingLines({ report, recovered }: Watcher, exit: Wrapped | und
     const text = longest.map(({ name, durationMs }) => `${printable(name)} ${formatDuration(durationMs)}`).join(", ");
     return text ? [`${paint("dim", title)} ${text}`] : [];
   };
+  const done = unchecked ? "•" : paint("green", "✓");
 
   return [
-    `${paint(["bold", OUTCOME_COLOURS[outcome]], outcome)}${lengthOf(summary)}${printable(`${placeOf(summary)}: ${headlineOf(summary)}`)}`,
-    ...listed(changesOf(summary), ({ name, change }) => [`${paint("green", "✓")} ${printable(`${name}: ${change}`)}`]),
+    `${paint(["bold", OUTCOME_COLOURS[toneOf(summary)]], outcome)}${lengthOf(summary)}${printable(`${placeOf(summary)}: ${headlineOf(summary)}${caveatOf(summary)}`)}`,
+    ...listed(changesOf(summary), ({ name, change }) => [`${done} ${printable(`${name}: ${change}`)}`]),
     ...listed(causes, cause),
     ...listed(unfinished, stopped),
-    ...listed(warnings, (warning) => [`${paint("yellow", "! warning:")} ${printable(warning)}`]),
+    ...listed(listedWarningsOf(summary), (warning) => [`${paint("yellow", "! warning:")} ${printable(warning)}`]),
     ...notesOf(report, summary, { recovered: [...recovered.values()], exit }).map(
       (note) => `${paint("dim", "note:")} ${printable(note)}`,
     ),

@@ -2,10 +2,12 @@ import cliTruncate from "cli-truncate";
 import widthOf from "string-width";
 import { printable, withoutCommand } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
+import { briefVerdictOf, toneOf } from "../../report/headline.js";
 import { isOnObject } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { isAchieved } from "../../report/standing.js";
 import { summarize } from "../../report/summary.js";
+import { uncheckedIn } from "../../report/vocabulary.js";
 import { detailOf, finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
 import type { Watcher } from "../watcher.js";
 import { OUTCOME_COLOURS } from "./closing.js";
@@ -72,6 +74,7 @@ export function lastFrame(report: ProgressReport, canvas: Canvas): string[] {
     ...table(
       rows.filter((it) => !hidden.has(it)),
       canvas,
+      uncheckedIn(report),
     ),
   ];
 }
@@ -84,25 +87,26 @@ function header(
 ): string {
   const { counts, planned, outcome } = report;
   const running = outcome === "Running";
+  const verdict = { outcome, unchecked: uncheckedIn(report) };
   const figure = `${finished}/${total}${planned || !running ? "" : "+"}`;
-  const where = running ? `${formatDuration(elapsedMs)} ${printable(stage ?? "")}` : outcome;
+  const where = running ? `${formatDuration(elapsedMs)} ${printable(stage ?? "")}` : briefVerdictOf(verdict);
   const width = Math.max(4, Math.min(40, Math.floor(columns * 0.35)));
   const cells = (count: number): number => Math.floor((width * count) / Math.max(1, counts.total));
   const done = cells(finishedCount(counts));
   const failed = Math.min(done, Math.max(cells(counts.failed), Math.sign(counts.failed)));
   const canceled = Math.min(done - failed, cells(counts.canceled));
   const bar = [
-    paint("green", "█".repeat(done - failed - canceled)),
+    paint(verdict.unchecked ? "yellow" : "green", "█".repeat(done - failed - canceled)),
     paint("red", "▓".repeat(failed)),
     paint("dim", "▒".repeat(canceled) + "░".repeat(width - done)),
   ];
   return truncate(
-    `${bar.join("")} ${paint("bold", figure)} ${running ? where : paint(OUTCOME_COLOURS[outcome], where)}`,
+    `${bar.join("")} ${paint("bold", figure)} ${running ? where : paint(OUTCOME_COLOURS[toneOf(verdict)], where)}`,
     columns,
   );
 }
 
-function table(rows: readonly Row[], canvas: Canvas): string[] {
+function table(rows: readonly Row[], canvas: Canvas, unchecked = false): string[] {
   const { columns, paint } = canvas;
   const narrow = columns < NARROW;
   const cells = rows.map(({ operation, waitedMs }) => ({
@@ -122,7 +126,7 @@ function table(rows: readonly Row[], canvas: Canvas): string[] {
   );
 
   return cells.flatMap(({ operation, name, state, message }) => {
-    const [mark, colour] = markOf(operation, canvas);
+    const [mark, colour] = markOf(operation, canvas, unchecked);
     // The end of a name tells most.
     const fitted = truncate(name, nameWidth, { position: "middle" });
     const head = `${paint(colour, `${mark} ${state.padEnd(stateWidth)}`)} ${colour === "dim" ? paint("dim", fitted) : fitted}`;
@@ -135,12 +139,12 @@ function table(rows: readonly Row[], canvas: Canvas): string[] {
   });
 }
 
-function markOf({ status, reason }: Operation, canvas: Canvas): [mark: string, colour: Colour] {
+function markOf({ status, reason }: Operation, canvas: Canvas, unchecked: boolean): [mark: string, colour: Colour] {
   if (reason === "Refused" || reason === "Paused") return ["!", "yellow"];
   if (reason === "Interrupted" || reason === "Unfinished") return ["?", "yellow"];
   if (status === "Progressing") return [spinner(canvas), "cyan"];
   if (status === "Failed") return ["✗", "red"];
-  if (status === "Completed" && reason !== "Skipped") return ["✓", "green"];
+  if (status === "Completed" && reason !== "Skipped") return unchecked ? ["•", "yellow"] : ["✓", "green"];
   return [status === "Pending" ? "·" : "-", "dim"];
 }
 

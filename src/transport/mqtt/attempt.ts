@@ -1,7 +1,8 @@
 import { AsyncSubject, type Observable, ReplaySubject } from "rxjs";
 import { abandon, adopt } from "../../report/remote.js";
-import type { Annotated, RunInfo, RunSummary } from "../../report/run.js";
+import { type Annotated, type RunInfo, type RunSummary, runSummaryOf } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
+import { NOT_CHECKED, uncheckedIn } from "../../report/vocabulary.js";
 import { Liveness } from "./liveness.js";
 import type { Envelope } from "./protocol.js";
 
@@ -50,8 +51,7 @@ export class Attempt {
   }
 
   summary(): RunSummary {
-    const { outcome, counts, planned } = this.#shown();
-    return { ...this.info, ended: this.ended, outcome, counts, planned };
+    return runSummaryOf(this.info, this.#shown(), this.ended);
   }
 
   /** Retained messages come again with each new subscription, and change nothing. */
@@ -93,12 +93,14 @@ export class Attempt {
   shelve(): void {
     this.unfollow();
     const { outcome, counts, planned } = this.#report;
-    [this.#report, this.whole] = [{ outcome, counts, planned, errors: [], operations: [] }, false];
+    const warnings = uncheckedIn(this.#report) && [NOT_CHECKED];
+    [this.#report, this.whole] = [{ outcome, counts, planned, errors: [], warnings, operations: [] }, false];
   }
 
   /** For a shelved attempt whose report cannot be had again. */
   settleForSummary(): void {
-    const warnings = ["the broker no longer holds this report, so only its verdict and counts are known"];
+    const notice = "the broker no longer holds this report, so only its verdict and counts are known";
+    const warnings = [notice, ...(this.#report.warnings ?? [])];
     [this.#report, this.whole] = [{ ...this.#report, warnings }, true];
   }
 

@@ -4,6 +4,7 @@ import { isAwaited } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { flawOf } from "../../report/standing.js";
 import { summarize } from "../../report/summary.js";
+import { NOT_CHECKED } from "../../report/vocabulary.js";
 
 /**
  * The report in at most so many bytes of JSON, or as near to that as it can get. The verdict and the counts stay as
@@ -18,7 +19,10 @@ export function shorten(report: ProgressReport, maxBytes: number, why: string): 
       ...standing.filter((it) => isAwaited(it) || flawOf(it) || it.blockedBy),
     ]),
   ];
-  const notice = `this report is shortened ${why}. In all: ${headlineOf(summarize(report))}`;
+  const summary = summarize(report);
+  const notice = `this report is shortened ${why}. In all: ${headlineOf(summary)}`;
+  const caveat = summary.unchecked ? [NOT_CHECKED] : [];
+  const others = (report.warnings ?? []).filter((it) => it !== NOT_CHECKED);
 
   const cut = (count: number, length: number): ProgressReport => {
     const clip = (text: string): string => (text.length > length ? `${text.slice(0, length)}…` : text);
@@ -33,7 +37,7 @@ export function shorten(report: ProgressReport, maxBytes: number, why: string): 
       ...report,
       operations: standing.filter((it) => kept.has(it)).map(brief),
       errors: report.errors.slice(0, Math.max(1, count)).map(clip),
-      warnings: [notice, ...(report.warnings ?? []).slice(0, count >> 1).map(clip)],
+      warnings: [notice, ...caveat, ...others.slice(0, count >> 1).map(clip)],
     };
   };
 

@@ -11,6 +11,7 @@ import {
   type RunArchive,
   type RunInfo,
   type RunSummary,
+  runSummaryOf,
   type ServerStatus,
 } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
@@ -165,6 +166,6 @@ export function serverFor(options: ReportServerOptions, { archive, single }: Rol
   };
 }
 
-function summaryOf({ info, ended, latest: { outcome, counts, planned } }: Feed): RunSummary {
-  return { ...info, ended, outcome, counts, planned };
+function summaryOf({ info, ended, latest }: Feed): RunSummary {
+  return runSummaryOf(info, latest, ended);
 }
