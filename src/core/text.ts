@@ -13,6 +13,31 @@ export function stripControls(text: string): string {
   return NOT_PLAIN.test(text) ? stripEscapes(text).replace(CONTROL, "") : text;
 }
 
+/** How many characters two texts share at their start. */
+export function commonStart(a: string, b: string): number {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length;
+}
+
+const INVISIBLE = new RegExp(`${ESCAPE.source}|${CONTROL.source}`, "g");
+
+/** Makes the change from `plain` to `changed` in `text`, which is `plain` with colour codes and other controls. */
+export function alter(text: string, plain: string, changed: string): string {
+  if (text === plain) return changed;
+  const head = commonStart(plain, changed);
+  let tail = 0;
+  while (tail < Math.min(plain.length, changed.length) - head && plain.at(-1 - tail) === changed.at(-1 - tail)) tail++;
+  let [start, end, inside] = [head, plain.length - tail, ""];
+  for (const { index, 0: code } of text.matchAll(INVISIBLE)) {
+    if (index >= end) break;
+    if (index <= start) start += code.length;
+    else inside += code;
+    end += code.length;
+  }
+  return text.slice(0, start) + changed.slice(head, changed.length - tail) + inside + text.slice(end);
+}
+
 /** Outside text as one line that is safe to write to a terminal, or to a CI log, where `##[` starts a command. */
 export function printable(text: string): string {
   if (!NOT_PRINTABLE.test(text)) return text;

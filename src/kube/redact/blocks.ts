@@ -20,30 +20,46 @@ const NEXT_OUTPUT = /^(?:\+{1,16} |Error: |\w{1,32}\.go:\d)/;
 /** How long a closing line is waited for, so that one that never comes does not hide all that follows. */
 const MAX_OPEN_LINES = 200;
 
-/** Whether a line belongs to the block that is being left out. */
-type Block = (line: string) => boolean;
+/** What is being left out. Given a line that belongs to it, it returns what is left of itself. */
+type Block = (line: string) => Block | undefined;
+const ENDED: Block = () => undefined;
 
-/** Leaves out what spans lines. Give it each line in turn: it returns what is left of that line. */
-export function blockFilter(): (line: string) => string[] {
-  const diff = new FieldDiff();
-  let block: Block | undefined;
-  return (line) => {
-    const part = diff.read(line);
+/** Leaves out what spans lines. */
+export class Blocks {
+  #diff = new FieldDiff();
+  #block: Block | undefined;
+
+  /** Whether the next line may be left out for what came before it. */
+  get isOpen(): boolean {
+    return this.#block !== undefined || this.#diff.expected;
+  }
+
+  /**
+   * Give it each line in turn: it returns what is left of that line. Without `bodies`, keys such as `data` are taken
+   * for another program's. With `peek`, the line is forgotten.
+   */
+  read(line: string, { bodies = true, peek = false } = {}): string[] {
+    const part = (peek ? this.#diff.copy() : this.#diff).read(line);
     if (part) return part === "first" ? [OMITTED] : [];
-    if (block?.(line) || HEX_DUMP.test(line)) return [];
-    const [kept, opened] = open(line);
-    block = opened;
-    return [kept];
-  };
+    const rest = this.#block?.(line) ?? (bodies && HEX_DUMP.test(line) ? (this.#block ?? ENDED) : undefined);
+    const [kept, block] = rest ? [undefined, rest] : open(line, bodies);
+    if (!peek) this.#block = block;
+    return kept === undefined ? [] : [kept];
+  }
 }
 
-function open(line: string): [kept: string, block?: Block] {
+export function blockFilter(): (line: string) => string[] {
+  const blocks = new Blocks();
+  return (line) => blocks.read(line);
+}
+
+function open(line: string, bodies: boolean): [kept: string, block?: Block] {
   const upTo = ({ index, 0: opener }: RegExpExecArray): string => `${line.slice(0, index + opener.length)} ${OMITTED}`;
-  if (line.includes(SET_JSON)) return [line, restOfJson(line)];
+  if (line.includes(SET_JSON)) return [line, restOfJson(line, false, 0, MAX_OPEN_LINES)];
   const body = HTTP_BODY.exec(line);
-  if (body) return [upTo(body), line.endsWith("=<") ? (next) => /^(?:\t| ?>$)/.test(next) : undefined];
-  const key = VALUE_KEY.exec(line) ?? DATA_KEY.exec(line);
-  if (key) return [upTo(key), under(line)];
+  if (body) return [upTo(body), line.endsWith("=<") ? httpBody : undefined];
+  const key = bodies && (VALUE_KEY.exec(line) ?? DATA_KEY.exec(line));
+  if (key) return [upTo(key), under(line, SCALAR_OPENER.test(line))];
   // A shell's trace shows a value of several lines as it is, inside single quotes.
   if (/^\+{1,16} /.test(line) && togglesQuote(line) && maskSecrets(line) !== line) return [line, through(togglesQuote)];
   const pem = PRIVATE_KEY.exec(line);
@@ -51,43 +67,38 @@ function open(line: string): [kept: string, block?: Block] {
   return [line];
 }
 
+function httpBody(line: string): Block | undefined {
+  return /^(?:\t| ?>$)/.test(line) ? httpBody : undefined;
+}
+
 /** The lines under a key. Where a log has lost its indentation, those are the pairs up to the object's next field. */
-function under(key: string): Block {
+function under(key: string, scalar: boolean, wasFlat?: boolean): Block {
   const depth = indentOf(key);
-  let flat: boolean | undefined;
-  let scalar = SCALAR_OPENER.test(key);
   return (line) => {
-    if (line === "") return true;
-    if (NEXT_FIELD.test(line)) return false;
-    flat ??= indentOf(line) === 0 && depth <= 2 && (scalar || /[:{]$/.test(key));
-    if (!flat) return indentOf(line) > depth;
-    scalar ||= SCALAR_OPENER.test(line);
-    return scalar || indentOf(line) > 0 || PAIR.test(line);
+    if (line === "") return under(key, scalar, wasFlat);
+    if (NEXT_FIELD.test(line)) return undefined;
+    const flat = wasFlat ?? (indentOf(line) === 0 && depth <= 2 && (scalar || /[:{]$/.test(key)));
+    const inScalar = scalar || SCALAR_OPENER.test(line);
+    const belongs = flat ? inScalar || indentOf(line) > 0 || PAIR.test(line) : indentOf(line) > depth;
+    return belongs ? under(key, inScalar, flat) : undefined;
   };
 }
 
 /** Helm repeats invalid JSON as it is. It may never close, so it goes on only in a string, or while it looks like JSON. */
-function restOfJson(first: string): Block {
-  let [inString, depth, left] = [false, 0, MAX_OPEN_LINES];
-  const read = (line: string): true => {
-    for (const [token] of line.matchAll(/\\.|["{}[\]]/g)) {
-      if (token === '"') inString = !inString;
-      else if (!inString && token.length === 1) depth += "{[".includes(token) ? 1 : -1;
-    }
-    return true;
-  };
-  read(first);
+function restOfJson(last: string, wasInString: boolean, wasAt: number, left: number): Block {
+  let [inString, depth] = [wasInString, wasAt];
+  for (const [token] of last.matchAll(/\\.|["{}[\]]/g)) {
+    if (token === '"') inString = !inString;
+    else if (!inString && token.length === 1) depth += "{[".includes(token) ? 1 : -1;
+  }
   return (line) =>
-    left-- > 0 && !NEXT_OUTPUT.test(line) && (inString || (depth > 0 && JSON_LINE.test(line))) && read(line);
+    left > 0 && !NEXT_OUTPUT.test(line) && (inString || (depth > 0 && JSON_LINE.test(line)))
+      ? restOfJson(line, inString, depth, left - 1)
+      : undefined;
 }
 
-function through(isLast: Block): Block {
-  let left = MAX_OPEN_LINES;
-  return (line) => {
-    if (left-- <= 0) return false;
-    if (isLast(line)) left = 0;
-    return true;
-  };
+function through(isLast: (line: string) => boolean, left = MAX_OPEN_LINES): Block {
+  return (line) => (left === 1 || isLast(line) ? ENDED : through(isLast, left - 1));
 }
 
 function indentOf(line: string): number {

@@ -1,8 +1,10 @@
 import { OMITTED, search } from "./scan.js";
 
+/** A key of one of these sorts finds something, and unlocks nothing. */
+const LOOKUP =
+  "cache|restore|sort|partition|primary|foreign|unique|public|pub|idempotency|routing|label|annotation|topology|object|s3|state|row|project|issue|lock|group|config";
 /** How the name of a credential ends. */
-export const NAME =
-  "(?:passw(?:or)?d|passphrase|secret|token|credentials?|[_.-](?:pass|pwd|auth)|(?:api|access|secret|private|client|signing|license|encryption|_)[_.-]?key(?:-data)?)";
+export const NAME: string = `(?:passw(?:or)?d|passphrase|secret|token|credentials?|[_.-](?:pass|pwd|auth)|(?:api|access|secret|private|client|signing|license|encryption|_(?<!(?:${LOOKUP})_))[_.-]?key(?:-data)?)`;
 
 /** Each matches from the start of a shell word up to the value that is masked. `lead` is that text, if it lies behind. */
 const SETTING =
@@ -12,14 +14,15 @@ const ASSIGNMENT = new RegExp(`${NAME}=(?<=(?<lead>['"]?[\\w.-]{1,128}=))`, "gi"
 const COMPARISON = /jsonpath=['"]?(?:\{[^}]{0,256}\}|[^\s={]{1,256})['"]?=/g;
 /** These mean something else in other commands: `mkdir -p`, `kubectl label`. */
 const IN_CONTEXT: [command: RegExp, opener: RegExp][] = [
-  [/\b(?:patch|login|mysql|sshpass) /, /(?<!\S)['"]?-p(?:=| {0,8})/g],
+  [/\bpatch /, /(?<!\S)['"]?-p(?:=| {0,8})(?=['"]?(?:[{[]|-? ?\w{1,64}:|$))/g],
+  [/\b(?:login|mysql|sshpass) /, /(?<!\S)['"]?-p(?<=\b(?:login|mysql|sshpass) [^;&|]{0,512})(?:=| {0,8})/g],
   [/\bcurl /, /(?<!\S)(?:-u|--user) [^\s:]{0,256}:/g],
   [/\bset env /, /(?<!\S)['"]?\w[\w.-]{0,256}=/g],
 ];
 
 /** Credentials that are known by their form, after a first group that is kept. */
 const FORMS = [
-  /(:\/\/?)[^\s/@"']{1,256}(?:@[^\s/@"']{1,256}){0,4}(?=@)/g,
+  /(:\/\/?)(?!git@)[^\s/@"']{1,256}(?:@[^\s/@"']{1,256}){0,4}(?=@)/g,
   /(\bBearer |Authorization"?: "?(?:Basic|token) )(?!token\b)[\w.~+/=-]+/gi,
   /()(?<![\w-])(?:eyJ[\w-]+\.[\w-]+\.[\w-]*|gh[opsur]_\w{20}\w*|github_pat_\w+|glpat-[\w-]+)/g,
 ];
@@ -27,8 +30,8 @@ const FORMS = [
 const VALUE = String.raw`(?:"(?:[^"\\]|\\.){0,4096}"|'[^']{0,4096}'|["'].*|\S+)`;
 /** In a sentence, "secret: " or "token: " mostly leads to a cause, so there the name or the value has to say more. */
 const PAIRS = [
-  String.raw`(^[-+ \t]{0,128}[\w.-]{0,64}${NAME}: {1,64})\S.*`,
-  String.raw`(${NAME}\\?["'](?<=(?:^|[{,])\s{0,64}\\?["'][\w.-]{1,128}\\?["']) ?: {0,8})(?![{[])${VALUE}`,
+  String.raw`(^[-+ \t]{0,128}[\w.-]{0,64}${NAME}: {1,64})(?!(?:true|false|null)$)\S.*`,
+  String.raw`(${NAME}\\?["'](?<=(?:^|[{,])\s{0,64}\\?["'][\w.-]{1,128}\\?["']) ?: {0,8})(?![{[ ]|(?:true|false|null)\b)${VALUE}`,
   String.raw`((?:password|passphrase|\w[_-]${NAME}|api.?key): {1,8})(?!Invalid |Required |expected |\[omitted)${VALUE}`,
   String.raw`(${NAME}: {1,8})(?=[^\s:]{0,64}\d)[\w.~+/=-]{8}\S*`,
 ].map((source) => new RegExp(source, "gi"));

@@ -12,6 +12,12 @@ export class FieldDiff {
     return this.#state !== "outside";
   }
 
+  copy(): FieldDiff {
+    const copy = new FieldDiff();
+    copy.#state = this.#state;
+    return copy;
+  }
+
   /** Give it each line in turn. Undefined for one that is no part of a diff. */
   read(line: string): "first" | "rest" | undefined {
     const state = this.#state;

@@ -21,6 +21,7 @@ import { forecastFromDryRun } from "../../forecasts/dry-run.js";
 import type { ChildOptions } from "../../io/child.js";
 import { startChild } from "../../io/child.js";
 import { exactKey, refOf } from "../../kube/identity.js";
+import { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import type { Rollout } from "../../report/schema.js";
@@ -103,6 +104,7 @@ export async function prepare(
     ...{ line, cwd, env, input, wantsForecast, signal },
     namespace: reached?.namespace,
     connect: access && (() => context.connect(access)),
+    secrets: new Secrets(),
     waits: !!options.wait,
     rehearse: (...flags) => rehearse(withFlags(line.words, flags), understood, signal),
     warn: (message) => options.onWarning({ message }),

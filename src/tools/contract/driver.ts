@@ -4,6 +4,7 @@ import type { ChildOptions } from "../../io/child.js";
 import type { LoginFlags } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import type { Identifier, Scope } from "../../kube/identity.js";
+import type { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import type { Rollout } from "../../report/schema.js";
@@ -22,6 +23,8 @@ export interface Call extends ChildOptions {
   readonly wantsForecast: boolean;
   /** Whether readiness will be checked afterwards, which cannot be done for objects that are not known. */
   readonly waits: boolean;
+  /** Is taught the secret values that the call is given, so that they can be masked. */
+  readonly secrets: Secrets;
   /** Ends the preparing. */
   readonly signal: AbortSignal;
   /** Runs the call as a dry run, by adding these flags, and gives the forecast that it shows. */

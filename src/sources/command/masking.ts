@@ -1,0 +1,129 @@
+/** Keeps a run's secrets out of the two things that it writes: the command's standard error, and the reports. */
+
+import { isUtf8 } from "node:buffer";
+import { type MonoTypeOperatorFunction, map, type OperatorFunction } from "rxjs";
+import { alter, commonStart, stripControls } from "../../core/text.js";
+import { transform } from "../../core/transform.js";
+import type { Step } from "../../engine/model/change.js";
+import { OMITTED } from "../../kube/redact/scan.js";
+import { LineMasker } from "../../kube/redact/stream.js";
+import type { Secrets } from "../../kube/redact/values.js";
+
+/** An unfinished line, such as a prompt, is shown after this time. */
+const PAUSE_MS = 100;
+/** A longer line is passed on in parts, each read with the end of the one before. */
+const MAX_LINE_BYTES = 2 << 20;
+const CONTEXT_BYTES = 1024;
+/** A progress bar ends its lines with a carriage return alone. */
+const LINE = /([^\r\n]*)(\r*\n|\r+)/y;
+/** What may turn out to be a token, or the password in a URL. */
+const BEGUN_FORM = /(?:(?<=:\/\/)[^\s/@:]*:[^\s/@]*|\b(?:eyJ|gh[opsur]_)[\w.-]*)$/;
+
+/**
+ * Masks a command's standard error, and leaves every other byte as it is. It emits whole lines at once, and an
+ * unfinished line after a pause, less an end that may be the start of a secret.
+ */
+export function maskOutput(secrets: Secrets): OperatorFunction<Uint8Array, Uint8Array> {
+  // The strings here have one character for each byte, so that what is not UTF-8 comes out as it went in.
+  return transform((emit, subscription) => {
+    const masker = new LineMasker(secrets);
+    /** The unfinished line, and what has been emitted of it. */
+    let [pending, shown] = ["", ""];
+    /** Whether an overlong line broke off inside a secret, which takes the rest of that line with it. */
+    let skipping = false;
+    let timer: NodeJS.Timeout | undefined;
+    subscription.add(() => clearTimeout(timer));
+
+    const send = (bytes: string): void => {
+      if (bytes) emit(Buffer.from(bytes, "latin1"));
+    };
+    const unshown = (masked: string): string => {
+      const rest = masked.slice(commonStart(shown, masked));
+      shown = "";
+      return rest;
+    };
+    const mask = (bytes: string, unfinished: boolean, holdsBack = false): string | undefined => {
+      const buffer = /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, "latin1") : undefined;
+      const text = buffer && isUtf8(buffer) ? buffer.toString() : bytes;
+      const plain = stripControls(text);
+      let kept = masker.read(plain, unfinished);
+      if (kept === undefined) return plain.trim() ? undefined : bytes;
+      if (holdsBack) {
+        const end = kept.slice(-CONTEXT_BYTES);
+        kept = kept.slice(0, kept.length - Math.max(secrets.begunIn(end), BEGUN_FORM.exec(end)?.[0].length ?? 0));
+      }
+      // Without its control characters, a line that is not UTF-8 may no longer spell a value.
+      const masked = kept === plain ? (plain === text ? text : secrets.mask(text)) : alter(text, plain, kept);
+      return text === bytes ? masked : Buffer.from(masked).toString("latin1");
+    };
+    const maskLines = (lines: string): string => {
+      if (!shown && masker.passes(lines)) return lines;
+      let out = "";
+      LINE.lastIndex = 0;
+      for (let found = LINE.exec(lines); found; found = LINE.exec(lines)) {
+        const masked = mask(found[1] ?? "", false);
+        out += masked === undefined ? unshown("") : unshown(masked + found[2]);
+      }
+      return out;
+    };
+    const show = (): void => {
+      timer = undefined;
+      const masked = mask(pending, true, true) ?? "";
+      if (shown.startsWith(masked)) return;
+      send(unshown(masked));
+      shown = masked;
+    };
+    const shorten = (): void => {
+      const masked = mask(pending, true) ?? OMITTED;
+      let same = 0;
+      while (same < CONTEXT_BYTES && masked.at(-1 - same) === pending.at(-1 - same)) same++;
+      const [done, seen] = [masked.length - same, commonStart(shown, masked)];
+      send(masked.slice(seen, done));
+      [pending, shown, skipping] = [masked.slice(done), masked.slice(done, seen), masked.slice(-16).includes(OMITTED)];
+    };
+
+    return {
+      next(chunk) {
+        let bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString("latin1");
+        if (skipping) bytes = bytes.replace(/^[^\r\n]+/, "");
+        // A carriage return at the very end may be the first half of a line's end.
+        const end = Math.max(bytes.lastIndexOf("\n"), bytes.slice(0, -1).lastIndexOf("\r")) + 1;
+        skipping &&= bytes === "";
+        if (end > 0) {
+          clearTimeout(timer);
+          const lines = pending + bytes.slice(0, end);
+          [pending, timer] = ["", undefined];
+          send(maskLines(lines));
+        }
+        pending += bytes.slice(end);
+        if (pending.length > MAX_LINE_BYTES) shorten();
+        if (pending) timer ??= setTimeout(show, PAUSE_MS);
+      },
+      end() {
+        clearTimeout(timer);
+        if (pending) send(unshown(mask(pending, false) ?? ""));
+      },
+    };
+  });
+}
+
+/** The fields of a change that hold free text, and those that lead to more of them. The others name things. */
+const TEXTS = new Set(["message", "doubt", "verb", "logs", "errors", "warnings"]);
+const HOLDERS = new Set(["progress", "cause", "operations", "operation"]);
+
+/** Masks the learnt values in all the free text of each step. Objects' names stay, in that text too. */
+export function maskSteps<S extends Step>(secrets: Secrets): MonoTypeOperatorFunction<S> {
+  const masked = (value: unknown): unknown => {
+    if (typeof value === "string") return secrets.maskAbridged(value);
+    if (Array.isArray(value)) return value.map(masked);
+    if (!value) return value;
+    const copy: Record<string, unknown> = { ...value };
+    for (const key in copy) if (TEXTS.has(key) || HOLDERS.has(key)) copy[key] = masked(copy[key]);
+    return copy;
+  };
+  return map((step) => {
+    for (const change of step.changes)
+      if ("object" in change) secrets.spare(change.object.name, change.object.namespace);
+    return secrets.isEmpty ? step : { ...step, changes: masked(step.changes) as S["changes"] };
+  });
+}
