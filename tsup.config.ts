@@ -70,7 +70,8 @@ export default defineConfig(({ dts }) => [
       const [log, plan] = ["fixtures/recorded/install.jsonl", "fixtures/recorded/install.objects.yaml"];
       const print = [process.execPath, "--print", `fs.readFileSync("${log}", "utf8")`];
       execFileSync(process.execPath, ["scripts/warm.js", "replay", "--no-github", log]);
-      execFileSync(process.execPath, ["scripts/warm.js", "run", "--no-github", "--plan", plan, "--", ...print]);
+      const flags = ["--no-github", "--no-observe", "--plan", plan];
+      execFileSync(process.execPath, ["scripts/warm.js", "run", ...flags, "--", ...print], { stdio: "pipe" });
     },
   },
   {

@@ -13,7 +13,7 @@ const node = (script) => [process.execPath, "-e", script];
 const FOREVER = "setTimeout(() => {}, 60_000);";
 
 async function run(script, flags = []) {
-  const result = await cli(["run", "-o", "json", ...flags, "--", ...node(script)]);
+  const result = await cli(["run", "--no-observe", "-o", "json", ...flags, "--", ...node(script)]);
   return { ...result, report: JSON.parse(result.out) };
 }
 
@@ -66,7 +66,7 @@ test.each([
   ],
   [print("apply-failed.txt"), "the command exited with code 0, but"],
 ])("the digest says why the exit code and the verdict disagree (%#)", async (script, why) => {
-  expect((await cli(["run", "--", ...node(script)])).out).toContain(why);
+  expect((await cli(["run", "--no-observe", "--", ...node(script)])).err).toContain(why);
 });
 
 test("diagnostics are passed on, without Secret data, even from the middle of an event", async () => {
@@ -85,7 +85,7 @@ test("an object that is printed as YAML loses its data", async () => {
 
 test("arguments reach the command as they are, with no shell", async () => {
   const { err } = await cli(["run", "--", ...node("console.error(process.argv[1])"), "$(id); *"]);
-  expect(err).toBe("$(id); *\n");
+  expect(err.split("\n")[0]).toBe("$(id); *");
 });
 
 test("a missing program gets a clear message, and leaves no recording", async () => {
@@ -99,14 +99,16 @@ test("a missing program gets a clear message, and leaves no recording", async ()
   expect(existsSync(path)).toBe(false);
 });
 
-describe("no child outlives the run", () => {
+describe("a run that is interrupted", () => {
   const family = (
     more,
   ) => `const { pid } = require("child_process").spawn(process.execPath, ["-e", "${FOREVER}"], { stdio: "inherit" }); ${more}
     ${print("interrupted.jsonl")} console.error(process.pid, pid, "started");`;
 
   async function startFamily(more) {
-    const running = startCli(["run", "-o", "json", "--", ...node(family(more))], { env: { FORCE_COLOR: "0" } });
+    const running = startCli(["run", "--no-observe", "-o", "json", "--", ...node(family(more))], {
+      env: { FORCE_COLOR: "0" },
+    });
     await vi.waitFor(() => expect(running.err).toContain("started"), SOON);
     const pids = running.err.match(/\d+/g).map(Number);
     return Object.assign(running, {
@@ -114,29 +116,19 @@ describe("no child outlives the run", () => {
     });
   }
 
-  test.each([
-    ["SIGINT", 130],
-    ["SIGTERM", 143],
-    ["SIGHUP", 129],
-  ])("%s reaches it, and the final report is written", async (signal, code) => {
+  test.each(["SIGINT", "SIGTERM"])("%s reaches it, and the final report is written", async (signal) => {
     const running = await startFamily("");
     running.child.kill(signal);
-    expect(await running.done).toMatchObject({ code, out: expect.stringContaining('"outcome":"Incomplete"') });
+    expect(await running.done).toMatchObject({ signal, out: expect.stringContaining('"outcome":"Incomplete"') });
     await running.expectAllGone();
   });
 
   test("a second signal kills one that ignores the first", async () => {
     const running = await startFamily(`process.on("SIGINT", () => console.error("ignored")); ${FOREVER}`);
     running.child.kill("SIGINT");
-    await vi.waitFor(() => expect(running.err).toContain("ignored"), SOON);
+    await vi.waitFor(() => expect(running.err).toContain("waiting for the command to clean up"), SOON);
     running.child.kill("SIGINT");
     expect((await running.done).code).toBe(137);
-  });
-
-  test("even when kube-progress is killed", async () => {
-    const running = await startFamily("");
-    running.child.kill("SIGKILL");
-    await running.expectAllGone();
   });
 });
 
@@ -183,14 +175,14 @@ describe("kpt, played by a script", () => {
     [[], "live status apply", ["live status apply"], false],
   ])("%j kpt %s", async (flags, args, expected, planned) => {
     const { kpt, calls } = fakeKpt();
-    const { out } = await cli(["run", "-o", "jsonl", ...flags, "--", kpt, ...args.split(" ")]);
+    const { out } = await cli(["run", "--no-wait", "-o", "jsonl", ...flags, "--", kpt, ...args.split(" ")]);
     expect([calls(), jsonLines(out)[0].planned]).toEqual([expected, planned]);
   });
 
   test("with no package and a failed dry run, a warning says that there is no plan", async () => {
     const [onDiagnostic, onWarning] = [vi.fn(), vi.fn()];
     const command = [fakeKpt(1).kpt, "live", "apply", "nowhere"];
-    const final = await lastValueFrom(runApplier(command, { onDiagnostic, onWarning }));
+    const final = await lastValueFrom(runApplier(command, { onDiagnostic, onWarning, wait: false }));
     expect([final.outcome, final.planned, onDiagnostic.mock.calls]).toEqual(["Succeeded", false, []]);
     expect(onWarning).toHaveBeenCalledWith({ message: expect.stringContaining("going on without a plan") });
   });
@@ -209,7 +201,9 @@ describe("kpt, played by a script", () => {
     file("Kptfile", "{apiVersion: kpt.dev/v1, kind: Kptfile, inventory: {namespace: a, name: b}}");
     file("a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: left-out}}");
     const { kpt, calls } = fakeKpt(1);
-    const final = await lastValueFrom(runApplier([kpt, "live", "apply"], { cwd: file(), kubeconfig, observe }));
+    const final = await lastValueFrom(
+      runApplier([kpt, "live", "apply"], { cwd: file(), kubeconfig, observe, wait: false }),
+    );
     expect([final.outcome, calls().length, asked.mock.calls.length > 0]).toEqual(["Succeeded", runs, observe ?? true]);
     expect(onObjects(final)[0]).toMatchObject({ name: "left-out", status: "Canceled", reason: "Skipped" });
   });

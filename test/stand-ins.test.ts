@@ -129,7 +129,7 @@ describe.concurrent("the script cannot tell", () => {
     rmSync(file("bin/helm"));
     symlinkSync("/bin/sh", file("bin/sh"));
     await wrap("for it in kubectl oc helm kpt; do command -v $it; done >found", [], { PATH: file("bin") });
-    expect(read("found")).toMatch(/^\S+\/tmp\/kube-progress-\w+\/kubectl\n$/);
+    expect(read("found")).toMatch(/^\S+\/\.kube-progress-\d+\/\w+\/kubectl\n$/);
   });
 });
 
@@ -153,7 +153,7 @@ describe.concurrent("the real program runs", () => {
 
   test("once, under a kube-progress inside another, and both see it", async (context) => {
     const { wrap, read } = withFakeTools(context);
-    const inner = `"$NODE" "$CLI" run --observe -o json -- sh -c 'kubectl apply -f a >/dev/null' >inner`;
+    const inner = `"$NODE" "$CLI" run --no-wait -o json -- sh -c 'kubectl apply -f a >/dev/null' >inner`;
     const { report } = await wrap(`ACT='echo ran >>runs; echo service/a created' ${inner}`);
     expect([read("runs"), summary(report), summary(JSON.parse(read("inner")))]).toEqual([
       "ran\n",
@@ -181,7 +181,7 @@ describe.concurrent("the real program runs", () => {
     const running = wrap("setsid sh job >out 2>&1 & wait");
     await soon(() => read("ready"));
     running.child.kill("SIGKILL");
-    await running;
+    await once(running.child, "exit");
     file("go", "");
     await soon(() => expect(read("out")).toBe("first\nservice/b created\n0\n"));
   });
@@ -196,12 +196,15 @@ describe.concurrent("the real program runs", () => {
 });
 
 describe.concurrent("the stand-ins", () => {
-  test("keep a Secret and a token out of every file and output, and are removed", async (context) => {
+  test("keep a Secret and a token out of every file and output, in a folder that only their user can open", async (context) => {
     const { file, wrap, read } = withFakeTools(context);
     const secret = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {word: canary}}";
-    const search = 'cat >/dev/null; grep -rl "can[a]ry" "$TMPDIR" >found; ls -ld "$TMPDIR"/* >folders';
+    const search = 'cat >/dev/null; grep -rls "can[a]ry" "$TMPDIR" "$STAND_INS" >found; ls -ld "$STAND_INS" >folders';
     file("deploy", `echo '${secret}' | ACT='${search}; echo secret/db created' kubectl --token canary apply -f -`);
-    const { report, out, err } = await wrap(". ./deploy", ["--record", "recording"]);
+    const { report, out, err } = await wrap('export STAND_INS=$(dirname "${PATH%%:*}"); . ./deploy', [
+      "--record",
+      "recording",
+    ]);
     expect([summary(report), read("found"), readdirSync(file("tmp"))]).toEqual([
       ["Create Completed secret/db"],
       "",
@@ -217,14 +220,10 @@ describe.concurrent("the stand-ins", () => {
     expect(summary(report)).toEqual(created("a"));
   });
 
-  test("give way to the script's output, with a warning, if they cannot be set up", async (context) => {
+  test("need no temporary folder", async (context) => {
     const { file, wrap } = withFakeTools(context);
-    const { report } = await wrap(creating("a"), [], { TMPDIR: file("missing") });
-    expect([report.outcome, summary(report), report.warnings[0]]).toEqual([
-      "Succeeded",
-      created("a"),
-      expect.stringContaining("stand-ins cannot be set up"),
-    ]);
+    const { report } = await wrap(`${creating("a")} >/dev/null`, [], { TMPDIR: file("missing") });
+    expect([report.outcome, summary(report)]).toEqual(["Succeeded", created("a")]);
   });
 });
 
@@ -374,7 +373,7 @@ describe.concurrent("the default time limit", () => {
     const RESULT = RESULTS[command[0]] ?? RESULTS.kubectl;
     const final = lastValueFrom(
       runApplier(command, {
-        ...{ wait: true, scheduler, cwd: file(), onExit: (it) => exits.push(it), onDiagnostic() {} },
+        ...{ scheduler, cwd: file(), onExit: (it) => exits.push(it), onDiagnostic() {} },
         env: { ...env, ACT, RESULT, KUBECONFIG: file("kubeconfig", kubeconfig) },
         ...options,
       }),
@@ -385,9 +384,9 @@ describe.concurrent("the default time limit", () => {
       scheduler.schedule(() => {}, ms);
       scheduler.flush();
     };
-    /** Lets the clock run on slowly, for the observer's last look. */
+    /** Lets the clock run on until the verdict. */
     const ending = () => {
-      const ticking = setInterval(() => pass(1000), 20);
+      const ticking = setInterval(() => pass(10_000), 20);
       return final.finally(() => clearInterval(ticking));
     };
     return { ending, exits, scheduler, pass, finish: () => file("go", "") };
@@ -396,14 +395,13 @@ describe.concurrent("the default time limit", () => {
   test.for([
     [["sh", "-c", "kubectl apply -f a"]],
     [["helm", "upgrade", "--install", "shop", "chart"]],
-    [["kubectl", "apply", "-f", "a", "--timeout", "2h"]],
+    [["kubectl", "apply", "-f", "a"]],
   ])("does not stop %j, and counts from its end", async ([command], context) => {
     const { ending, exits, scheduler, pass, finish } = await begin(command, context);
     pass(60 * MINUTE);
     finish();
-    await soon(() => expect(scheduler.actions.map(({ delay }) => delay)).toContain(70 * MINUTE));
-    pass(10 * MINUTE);
     const final = await ending();
+    expect(scheduler.frame).toBeGreaterThanOrEqual(70 * MINUTE);
     expect([exits, final.warnings]).toEqual([
       [{ code: 0, signal: null }],
       expect.arrayContaining(["the wait was ended by the default --timeout of 10m00s"]),
@@ -412,8 +410,7 @@ describe.concurrent("the default time limit", () => {
   });
 
   test.for([
-    [["kubectl", "apply", "-f", "a"], {}, "the default --timeout of 10m00s"],
-    [["kubectl", "apply", "-f", "a", "--timeout=0s"], {}, "the default --timeout of 10m00s"],
+    [["kubectl", "apply", "-f", "a"], { timeoutMs: 10 * MINUTE }, "--timeout of 10m00s"],
     [["sh", "-c", "kubectl apply -f a"], { timeoutMs: 10 * MINUTE }, "--timeout of 10m00s"],
   ])("stops %j with %j, and says so", async ([command, options, limit], context) => {
     const { ending, pass } = await begin(command, context, options);

@@ -17,15 +17,28 @@ function deploy(middle = "sleep 0.3") {
 }
 
 async function run(command, flags = []) {
-  const result = await cli(["run", "-o", "json", ...flags, "--", ...command]);
+  const result = await cli(["run", "--no-observe", "-o", "json", ...flags, "--", ...command]);
   return { ...result, report: JSON.parse(result.out) };
 }
 
 test.each([">/dev/full", "| head -c 1"])("it finishes with its output %s", async (redirection) => {
   const { command, finished } = deploy();
   const script = `{ "$@"; echo "exit $?" >&2; } ${redirection}`;
-  const { err } = await start("sh", ["-c", script, "sh", process.execPath, CLI, "run", "--", ...command]).done;
-  expect([finished(), err]).toEqual([true, expect.stringMatching(/^warning: cannot write the output: .*\nexit 0\n$/)]);
+  const { err } = await start("sh", [
+    "-c",
+    script,
+    "sh",
+    process.execPath,
+    CLI,
+    "run",
+    "--no-observe",
+    "--",
+    ...command,
+  ]).done;
+  expect([finished(), err]).toEqual([
+    true,
+    expect.stringMatching(/^warning: cannot write the output: .*\nexit 0\n$/ms),
+  ]);
 });
 
 const printing = (code) => `"${process.execPath}" -e 'console.log(${code})'`;
@@ -62,7 +75,7 @@ describe("while nobody reads the output", () => {
 
   test("the command finishes, the server answers, and the final report is kept", async () => {
     const { command, finished } = deploy(`${MANY}; read _`);
-    const running = startCli(["run", "-o", "jsonl", "--serve", "0", "--id", "a", "--", ...command]);
+    const running = startCli(["run", "--no-observe", "-o", "jsonl", "--serve", "0", "--id", "a", "--", ...command]);
     running.child.stdout.pause();
     const url = await servedAt(running);
     await vi.waitFor(async () => expect((await getJson(`${url}/api/runs`))[0].counts.completed).toBe(701), SOON);
@@ -95,7 +108,16 @@ describe("while nobody reads the output", () => {
 });
 
 test("a question is shown, and what follows its answer is read", async () => {
-  const running = startCli(["run", "-o", "json", "--", "sh", "-c", 'printf "Go on? "; read _; echo service/a created']);
+  const running = startCli([
+    "run",
+    "--no-observe",
+    "-o",
+    "json",
+    "--",
+    "sh",
+    "-c",
+    'printf "Go on? "; read _; echo service/a created',
+  ]);
   await vi.waitFor(() => expect(running.err).toContain("Go on?"), SOON);
   running.child.stdin.end("y\n");
   expect((await running.done).code).toBe(0);
@@ -126,13 +148,14 @@ test.each([
 test("the verdict does not wait for a broker that is down, and a signal then ends the wait", async () => {
   const running = startCli([
     "run",
+    "--no-observe",
     "--publish",
     `mqtt://127.0.0.1:${await freePort()}`,
     "--",
     "echo",
     "service/a created",
   ]);
-  await vi.waitFor(() => expect(running.out).toMatch(/^Succeeded/m), SOON);
+  await vi.waitFor(() => expect(running.err).toMatch(/^Succeeded/m), SOON);
   expect(running.err).not.toContain("did not reach");
   running.child.kill("SIGTERM");
   expect((await running.done).code).toBe(0);
@@ -142,7 +165,9 @@ test("a listener that throws does not stop the command", async () => {
   const onDiagnostic = () => {
     throw new Error("no");
   };
-  expect((await lastValueFrom(runApplier(deploy("echo hello").command, { onDiagnostic }))).outcome).toBe("Succeeded");
+  expect(
+    (await lastValueFrom(runApplier(deploy("echo hello").command, { onDiagnostic, observe: false }))).outcome,
+  ).toBe("Succeeded");
 });
 
 describe("what a script tolerates", () => {

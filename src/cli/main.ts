@@ -2,7 +2,7 @@ import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
 import { printable } from "../core/text.js";
 import { messageOf } from "../core/warning.js";
-import { openTerminal } from "../io/terminal.js";
+import { Terminal } from "../io/terminal.js";
 import { DEFAULT_PORT, flagOf } from "./options.js";
 import { addReplay } from "./replay.js";
 import { leaveUsageError } from "./results.js";
@@ -12,7 +12,7 @@ import { USAGE_ERROR } from "./session.js";
 import { addStatus } from "./status.js";
 import { addWatch } from "./watch.js";
 
-const terminal = openTerminal();
+const terminal = new Terminal();
 const program = new Command("kube-progress")
   .description("Progress reports and a verdict for Kubernetes rollouts.")
   .version(version)

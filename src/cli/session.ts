@@ -78,8 +78,6 @@ export class Session {
 
   readonly note = (line: string): void => ((!this.#ended && this.view.note) || this.terminal.err)(line);
 
-  readonly prompt = (text: string): void => (this.view.prompt ?? this.terminal.err)(text);
-
   readonly onWarning = (warning: Warning): void => {
     if (++this.#warnings <= MAX_WARNINGS) this.note(formatWarning(warning));
   };
@@ -156,23 +154,23 @@ export class Session {
   /** A deploy must not wait for the output's reader, or stop when it has gone. */
   #outliveOutput(): void {
     const { terminal } = this;
-    terminal.stopBlocking();
     terminal.caughtUp.subscribe(() => this.#skipped && this.#draw(this.#skipped));
     aborted(terminal.closed).subscribe(() => {
       const cause = describeSystemError(terminal.closed.reason);
-      terminal.err(formatWarning({ message: `cannot write the output: ${cause}; the command is not stopped` }));
+      this.note(formatWarning({ message: `cannot write the output: ${cause}; the command is not stopped` }));
     });
   }
 
   #draw(report: ProgressReport): void {
     this.#skipped = this.terminal.isBehind() ? report : undefined;
-    if (!this.#skipped && !this.terminal.closed.aborted) this.view.next(report);
+    if (!this.#skipped) this.view.next(report);
   }
 
   #end(exit: Wrapped | undefined, error: unknown): void {
     if (this.#ended) return;
     if (this.#skipped) this.view.next(this.#skipped);
     [this.#ended, this.#skipped] = [true, undefined];
+    this.terminal.takeBack();
     this.view.end(exit);
     // Even with no report, so that a file from an earlier run is not taken for this one's.
     const last = this.#latest ?? NOTHING_YET;

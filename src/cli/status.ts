@@ -35,6 +35,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
     .option("--context <name>", "default: the current one")
     .option("--kubeconfig <file>", "default: as for kubectl")
     .option("--wait", "go on until all is ready or past help")
+    .option("--no-fail-fast", "with --wait: go on although an object is past help")
     .option("--timeout <time>", "with --wait: fail after this long; 0 for never (default: 10m)", duration)
     .addHelpText(
       "after",

@@ -47,7 +47,12 @@ function applyOnSide(
   const own = { ...options, desired: undefined };
   onSide(draft, side, () => {
     for (const it of changes)
-      applyChange(draft, gaveUp && it.kind === "close" ? { ...it, doubt: undefined } : it, time, own);
+      applyChange(
+        draft,
+        (gaveUp || draft.plan.gaveUp) && it.kind === "close" ? { ...it, doubt: undefined } : it,
+        time,
+        own,
+      );
   });
   listMessages(draft);
 }

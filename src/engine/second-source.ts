@@ -3,7 +3,7 @@ import { isOnObject, NO_OBJECT, operationId, planOf, stageId } from "../report/o
 import type { Operation } from "../report/schema.js";
 import { addOperation } from "./graph.js";
 import type { Add, Key, SecondSourceChange } from "./model/change.js";
-import { amend, positionOf, type ReportOptions, type State } from "./model/state.js";
+import { amend, planEntries, positionOf, type ReportOptions, type State } from "./model/state.js";
 import { advance, finishStage, startStage } from "./progress.js";
 
 type Change<Kind> = Extract<SecondSourceChange, { kind: Kind }>;
@@ -108,10 +108,13 @@ export function giveUp(
   time: string | undefined,
   options: ReportOptions,
 ): void {
-  draft.hold = { ...draft.hold, gaveUp: message };
+  // Only a call's own step has no hold. Then that call alone is given up on, and the script may try again.
+  const ofOneCall = !draft.hold;
+  if (ofOneCall) draft.plan = { ...draft.plan, gaveUp: true };
+  else draft.hold = { ...draft.hold, gaveUp: message };
   draft.serial = undefined;
-  const operations = draft.operations.toArray();
-  const running = operations.flatMap((it, i) => (isOnObject(it) && it.status === "Progressing" ? i : []));
+  const operations = ofOneCall ? planEntries(draft) : [...draft.operations.toArray().entries()];
+  const running = operations.flatMap(([i, it]) => (isOnObject(it) && it.status === "Progressing" ? i : []));
   const failed =
     culprits?.flatMap((it) => (typeof it === "string" ? waitsIn(draft).byId.get(it) : findWait(draft, it)) ?? []) ??
     running;
@@ -119,7 +122,7 @@ export function giveUp(
     advance(draft, position, { status: "Failed", reason: culprits ? "Error" : "Timeout" }, time, options);
 
   const blockedBy = draft.operations.get(failed[0] ?? -1)?.id;
-  for (const [i, { category, status }] of blockedBy ? operations.entries() : []) {
+  for (const [i, { category, status }] of blockedBy ? operations : []) {
     if (status !== "Pending") continue;
     if (category === "resource") amend(draft, i, { status: "Canceled", reason: "DependencyFailed", blockedBy });
     if (category === "track") amend(draft, i, { status: "Canceled", reason: "Skipped" });

@@ -4,27 +4,30 @@ import { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-/** A real pipe for a child's output. Close `fd` once the child has it. */
+/** A real pipe for a child's output. Close `fd` and `spare` once they have been handed over. */
 export interface Pipe {
+  /** The end to write to. */
   fd: number;
   source: Socket;
+  /** A second reading end, which blocks as ordinary programs expect. */
+  spare: number;
 }
 
 /**
  * Node's pipes are sockets. On Linux a program cannot open one as `/dev/stderr`, and gets an error in place of SIGPIPE
  * when its reader leaves. These are two real ones, whose paths exist only for a moment. Gives none if they cannot be made.
  */
-export function openPipes(): Pipe[] {
+export function openPipes(folder: string = tmpdir()): Pipe[] {
   if (process.platform !== "linux") return [];
-  const paths = [1, 2].map((fd) => join(tmpdir(), `kube-progress-${process.pid}-${process.hrtime.bigint()}-${fd}`));
+  const paths = [1, 2].map((fd) => join(folder, `kube-progress-${process.pid}-${process.hrtime.bigint()}-${fd}`));
   try {
     execFileSync("mkfifo", ["-m", "600", ...paths], {
       env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
       stdio: "ignore",
     });
     return paths.map((path) => {
-      const reading = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-      return { fd: openSync(path, constants.O_WRONLY), source: new Socket({ fd: reading, writable: false }) };
+      const source = new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
+      return { source, fd: openSync(path, constants.O_WRONLY), spare: openSync(path, constants.O_RDONLY) };
     });
   } catch {
     return [];

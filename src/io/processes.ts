@@ -1,36 +1,76 @@
+/** Finds and signals the processes that a command has started, whatever process group they are in. */
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { constants } from "node:os";
 
-const HAS_PROC = existsSync("/proc/self/stat");
+export interface Process {
+  pid: number;
+  parent: number;
+  /** The signals that it ignores, as a hexadecimal mask. Only Linux tells. */
+  ignored: string;
+}
 
-/** Whether one of these programs is running in a process group. A version may follow its name, as in `helm3`. */
-export function isInGroup(group: number, programs: readonly string[]): boolean {
-  const pattern = new RegExp(`^\\s*${group} [^Z]\\S* +(?:.*/)?(?:${programs.join("|")})\\d?$`);
-  return programs.length > 0 && listProcesses().some((line) => pattern.test(line));
+/** How to recognise a process whose parent has ended. Only Linux shows either. */
+export interface Marks {
+  /** Text in its environment. */
+  environment?: string;
+  /** The device and inode of each pipe that may be its output. */
+  pipes?: readonly { dev: number; ino: number }[];
+}
+
+const HAS_PROC = existsSync("/proc/self/status");
+
+/** Those of these processes that are running, those with one of the marks, and all their descendants. Parents come first. */
+export function familyOf(pids: Iterable<number>, marks: Marks = {}): Process[] {
+  const all = listProcesses();
+  const roots = new Set(pids);
+  const family = new Set([...all.filter(({ pid }) => roots.has(pid)), ...all.filter(({ pid }) => bears(pid, marks))]);
+  for (const { pid } of family) for (const it of all) if (it.parent === pid) family.add(it);
+  return [...family];
 }
 
 /** Whether any process may have this text in its environment. Only Linux can rule that out. */
-export function isInAnyEnvironment(text: string): boolean {
-  return !HAS_PROC || readEach("environ").some((it) => it.includes(text));
+export function isInAnyEnvironment(environment: string): boolean {
+  return !HAS_PROC || pidsInProc().some((pid) => bears(pid, { environment }));
 }
 
-/** A line for each: its group, its state and its name. */
-function listProcesses(): string[] {
-  // A container often has no `ps`, and only Linux has /proc.
-  if (!HAS_PROC) return attempt(() => execFileSync("ps", ["-Ao", "pgid=,stat=,comm="]).toString()).split("\n");
-  return readEach("stat").map((it) => it.replace(/^\d+ \((.*)\) (\S) \d+ (\d+).*/s, "$3 $2 $1"));
+export function ignores(mask: string, signal: NodeJS.Signals): boolean {
+  return ((Number.parseInt(mask.slice(-8), 16) >> (constants.signals[signal] - 1)) & 1) === 1;
 }
 
-function readEach(file: string): string[] {
-  return readdirSync("/proc")
-    .filter((name) => /^\d+$/.test(name))
-    .map((pid) => attempt(() => readFileSync(`/proc/${pid}/${file}`, "utf8")));
+/** A process that has ended meanwhile, or is another user's, is passed over. */
+export function signalEach(processes: readonly Pick<Process, "pid">[], signal: NodeJS.Signals): void {
+  for (const { pid } of processes) attempt(() => process.kill(pid, signal));
 }
 
-function attempt(read: () => string): string {
+function bears(pid: number, { environment, pipes = [] }: Marks): boolean {
+  if (environment && attempt(() => readFileSync(`/proc/${pid}/environ`).includes(environment))) return true;
+  const outputs = pipes.length > 0 ? [1, 2].map((fd) => attempt(() => statSync(`/proc/${pid}/fd/${fd}`))) : [];
+  return outputs.some((it) => pipes.some(({ dev, ino }) => it?.dev === dev && it.ino === ino));
+}
+
+/** Zombies are left out, since they have ended. A container often has no `ps`, and only Linux has /proc. */
+function listProcesses(): Process[] {
+  const [texts, form] = HAS_PROC
+    ? [
+        pidsInProc().map((pid) => attempt(() => readFileSync(`/proc/${pid}/status`, "utf8")) ?? ""),
+        /\nState:\s+[^Z\s].*\nPid:\s+(\d+)\nPPid:\s+(\d+)(?:.*\nSigIgn:\s+(\w+))?/s,
+      ]
+    : [attempt(() => `${execFileSync("ps", ["-Ao", "stat=,pid=,ppid="])}`.split("\n")) ?? [], /^[^Z]\S* +(\d+) +(\d+)/];
+  return texts.flatMap((text) => {
+    const [, pid, parent, ignored = "0"] = form.exec(text) ?? [];
+    return pid ? { pid: Number(pid), parent: Number(parent), ignored } : [];
+  });
+}
+
+function pidsInProc(): number[] {
+  return readdirSync("/proc").map(Number).filter(Boolean);
+}
+
+function attempt<Value>(work: () => Value): Value | undefined {
   try {
-    return read();
+    return work();
   } catch {
-    return "";
+    return undefined;
   }
 }

@@ -1,4 +1,5 @@
-import { existsSync, statSync, writeSync } from "node:fs";
+import { accessSync, constants, existsSync, statSync, writeSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
 import { messageOf } from "../core/warning.js";
 
@@ -8,8 +9,8 @@ export function describeSystemError(error: unknown): string {
 }
 
 /** Returns once all of the text is with the operating system. */
-export function writeAll(fd: number, text: string): void {
-  const bytes = Buffer.from(text);
+export function writeAll(fd: number, text: string | Uint8Array): void {
+  const bytes = typeof text === "string" ? Buffer.from(text) : text;
   for (let written = 0; written < bytes.length; ) {
     try {
       written += writeSync(fd, bytes, written);
@@ -26,4 +27,22 @@ export function isSameFile(a: string, b: string): boolean {
   if (!existsSync(a) || !existsSync(b)) return false;
   const [first, second] = [statSync(a), statSync(b)];
   return first.dev === second.dev && first.ino === second.ino;
+}
+
+/** The file that a shell would run for this name or path, if there is one. */
+export function findProgram(
+  name: string,
+  { cwd = ".", env = process.env }: { cwd?: string; env?: NodeJS.ProcessEnv },
+): string | undefined {
+  const folders = name.includes("/") ? [""] : (env.PATH ?? "").split(delimiter);
+  return folders.map((it) => resolve(cwd, it, name)).find(isProgram);
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
 }

@@ -1,94 +1,156 @@
+import { spawnSync } from "node:child_process";
 import { fstatSync, type Stats } from "node:fs";
 import { isatty } from "node:tty";
 import { styleText } from "node:util";
-import { type Observable, Subject } from "rxjs";
+import { firstValueFrom, Subject } from "rxjs";
 import { writeAll } from "./system.js";
 import { WriteQueue } from "./write-queue.js";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
 export type Paint = (colour: Colour | Colour[], text: string) => string;
 
-export interface Terminal {
-  /** Whether standard output is a terminal that can be redrawn. */
-  isTTY: boolean;
-  size(): { columns: number; rows: number };
-  out(text: string): void;
-  /** `end`: what follows the line. Default: a newline. */
-  err(line: string, end?: string): void;
-  flush(): void;
-  paint: Paint;
-  /** Aborts when standard output can take no more: quietly if its reader has left, as `head` does. */
-  closed: AbortSignal;
-  /** From now on, queues what a reader is not ready for, in place of waiting for it. */
-  stopBlocking(): void;
-  /** Whether so much is queued that a view should skip ahead, and when that ends. */
-  isBehind(): boolean;
-  caughtUp: Observable<void>;
-}
+type Descriptor = 1 | 2;
 
 const BATCH = 64 * 1024;
-
 const MAX_QUEUED = 16 * 1024 * 1024;
+const NEWLINE = 10;
 
-/** At first it writes synchronously, so that a slow reader holds the replay back instead of filling memory. */
-export function openTerminal(): Terminal {
-  const isTTY = isatty(1) && process.env.TERM !== "dumb";
-  const colours = isTTY && !process.env.NO_COLOR;
-  const closing = new AbortController();
-  let batch = "";
+/**
+ * This process's standard output and error. At first they are written synchronously, so that a slow reader holds a
+ * replay back instead of filling memory.
+ */
+export class Terminal {
+  /** Emits when all that was queued for a slow reader has been written. */
+  readonly caughtUp = new Subject<void>();
+  /** Emits just before a wrapped command's output is written where the view is. */
+  readonly intruding = new Subject<void>();
+  readonly #closing = new AbortController();
+  /** Where the view goes. */
+  #view: Descriptor = 1;
+  #batch = "";
+  #queues: Partial<Record<Descriptor, WriteQueue>> = {};
+  /** Whether both streams lead to one place. */
+  #joined = false;
+  /** While a wrapped command runs: the terminal's modes at its start. */
+  #lent: { modes: string } | undefined;
+  /** While the command has left a line unfinished: our own text, which waits for the end of that line. */
+  #waiting: [Descriptor, string][] | undefined;
 
-  const caughtUp = new Subject<void>();
-  let queues: Record<number, WriteQueue | undefined> = {};
-  let dropped = 0;
+  /** Aborts when standard output can take no more: quietly if its reader has left, as `head` does. */
+  get closed(): AbortSignal {
+    return this.#closing.signal;
+  }
 
-  // Once standard error fails, there is nowhere left to say so.
-  const onError = (fd: number, error: unknown): void => void (fd === 1 && closing.abort(error));
-  const write = (fd: number, text: string): void => {
+  /** Whether the view is on a terminal that can be redrawn. A pipe from the command to `tee` would write there too. */
+  get isTTY(): boolean {
+    return isatty(this.#view) && process.env.TERM !== "dumb" && (this.#view === 1 || !fstatSync(1).isFIFO());
+  }
+
+  /** Whether a wrapped command is running. */
+  get isLent(): boolean {
+    return this.#lent !== undefined;
+  }
+
+  readonly paint: Paint = (colour, text) =>
+    this.isTTY && !process.env.NO_COLOR ? styleText(colour, text, { validateStream: false }) : text;
+
+  size(): { columns: number; rows: number } {
+    const { columns, rows } = this.#view === 1 ? process.stdout : process.stderr;
+    return { columns: columns || 80, rows: rows || 24 };
+  }
+
+  /** Adds to the view. */
+  out(text: string): void {
+    if (this.#batch === "") queueMicrotask(() => this.flush());
+    this.#batch += text;
+    if (this.#batch.length >= BATCH) this.flush();
+  }
+
+  readonly err = (line: string): void => {
+    this.flush();
+    this.#say(2, `${line}\n`);
+  };
+
+  flush(): void {
+    const text = this.#batch;
+    this.#batch = "";
+    if (text) this.#say(this.#view, text);
+  }
+
+  /** Whether so much is queued that a view should skip ahead. */
+  isBehind(): boolean {
+    return this.#isFull(this.#view);
+  }
+
+  /**
+   * Shares the streams with a command that is about to be wrapped. From now on, what a reader is not ready for is
+   * queued, so that signals and servers are still heard. With `keepsStdout`, the view moves to standard error.
+   */
+  lend(keepsStdout: boolean): void {
+    const [out, err] = [fstatSync(1), fstatSync(2)];
+    // Once standard error fails, there is nowhere left to say so.
+    const onError = (fd: number, error: unknown): void => void (fd === 1 && this.#closing.abort(error));
+    // A file never stalls. Two streams with one reader share a queue, which keeps them in order.
+    const queueFor = (stats: Stats) =>
+      stats.isFile() ? undefined : new WriteQueue(onError, () => this.caughtUp.next());
+    const first = queueFor(out);
+    this.#joined = out.dev === err.dev && out.ino === err.ino;
+    this.#queues = { 1: first, 2: this.#joined ? first : queueFor(err) };
+    this.#view = keepsStdout ? 2 : 1;
+    this.#lent = { modes: this.#modes() };
+  }
+
+  /** To be called once the command has ended. */
+  takeBack(): void {
+    this.#lent = undefined;
+    if (this.#waiting) this.pass(2, Buffer.from("\n"));
+  }
+
+  /** Writes the command's own output. */
+  pass(fd: Descriptor, bytes: Uint8Array): void {
+    if (fd === this.#view || this.#joined) this.intruding.next();
+    this.flush();
+    this.#write(fd, bytes);
+    if (fd === 1 && !this.#joined) return;
+    const waiting = this.#waiting;
+    this.#waiting = bytes.at(-1) === NEWLINE ? undefined : (waiting ?? []);
+    if (!this.#waiting) for (const [fd, text] of waiting ?? []) this.#write(fd, text);
+  }
+
+  /** Given while the reader of the command's output is behind, and settles once it has caught up. */
+  congestion(): Promise<unknown> | undefined {
+    return this.#isFull(2) || (this.#view === 2 && this.#isFull(1)) ? firstValueFrom(this.caughtUp) : undefined;
+  }
+
+  /**
+   * Whether the command may be asking something or editing: it has left a line unfinished, or has changed the terminal's
+   * modes, as for a passphrase.
+   */
+  isInUse(): boolean {
+    return !!this.#lent && (!!this.#waiting || this.#modes() !== this.#lent.modes);
+  }
+
+  #modes(): string {
+    return isatty(this.#view) ? `${spawnSync("stty", ["-g"], { stdio: [this.#view, "pipe", "ignore"] }).stdout}` : "";
+  }
+
+  #isFull(fd: Descriptor): boolean {
+    return (this.#queues[fd]?.size ?? 0) > MAX_QUEUED;
+  }
+
+  #say(fd: Descriptor, text: string): void {
+    if (this.#waiting && (fd === 2 || this.#joined)) this.#waiting.push([fd, text]);
+    else this.#write(fd, text);
+  }
+
+  #write(fd: Descriptor, text: string | Uint8Array): void {
+    if (fd === 1 && this.closed.aborted) return;
     try {
-      const queue = queues[fd];
+      const queue = this.#queues[fd];
       if (queue) queue.push(fd, text);
       else writeAll(fd, text);
     } catch (error) {
-      onError(fd, error);
+      if (fd === 1) this.#closing.abort(error);
     }
-  };
-  const flush = (): void => {
-    const text = batch;
-    batch = "";
-    if (text && !closing.signal.aborted) write(1, text);
-  };
-  const isFull = (fd: number): boolean => (queues[fd]?.size ?? 0) > MAX_QUEUED;
-  const onDrain = (): void => {
-    const count = isFull(2) ? 0 : dropped;
-    dropped -= count;
-    if (count > 0) write(2, `warning: ${count} lines were left out, since standard error was not being read\n`);
-    caughtUp.next();
-  };
-
-  return {
-    isTTY,
-    size: () => ({ columns: process.stdout.columns || 80, rows: process.stdout.rows || 24 }),
-    flush,
-    closed: closing.signal,
-    paint: (colour, text) => (colours ? styleText(colour, text, { validateStream: false }) : text),
-    out(text) {
-      if (batch === "") queueMicrotask(flush);
-      batch += text;
-      if (batch.length >= BATCH) flush();
-    },
-    err(line, end = "\n") {
-      flush();
-      if (isFull(2)) dropped++;
-      else write(2, line + end);
-    },
-    caughtUp,
-    isBehind: () => isFull(1),
-    stopBlocking() {
-      // A file never stalls. Two streams with one reader share a queue, which keeps them in order.
-      const [out, err] = [fstatSync(1), fstatSync(2)];
-      const queueFor = (stats: Stats) => (stats.isFile() ? undefined : new WriteQueue(onError, onDrain));
-      const first = queueFor(out);
-      queues = { 1: first, 2: out.dev === err.dev && out.ino === err.ino ? first : queueFor(err) };
-    },
-  };
+  }
 }

@@ -4,7 +4,7 @@ import { write } from "node:fs";
 export class WriteQueue {
   /** The bytes that are waiting. */
   size = 0;
-  #waiting: { fd: number; parts: Buffer[] }[] = [];
+  #waiting: { fd: number; parts: Uint8Array[] }[] = [];
   #busy = false;
 
   constructor(
@@ -12,8 +12,8 @@ export class WriteQueue {
     private readonly onDrain: () => void,
   ) {}
 
-  push(fd: number, text: string): void {
-    const bytes = Buffer.from(text);
+  push(fd: number, text: string | Uint8Array): void {
+    const bytes = typeof text === "string" ? Buffer.from(text) : text;
     const last = this.#waiting.at(-1);
     if (last?.fd === fd) last.parts.push(bytes);
     else this.#waiting.push({ fd, parts: [bytes] });

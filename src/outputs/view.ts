@@ -13,8 +13,6 @@ export interface View {
   next(report: ProgressReport): void;
   /** Writes a line to standard error without spoiling the view. */
   note?(line: string): void;
-  /** The same for a line that awaits an answer. */
-  prompt?(text: string): void;
   end(exit: Wrapped | undefined): void;
 }
 

@@ -10,6 +10,3 @@ export const DRIVERS: readonly Driver[] = [helmDriver, kptDriver, kubectlDriver]
 export function driverOf({ tool }: CommandLine): Driver | undefined {
   return DRIVERS.find((it) => it.tool.name === tool);
 }
-
-/** The programs that are never killed for being slow to stop. */
-export const SPARED: readonly string[] = DRIVERS.flatMap(({ tool, spared }) => (spared && tool.syntax?.programs) || []);

@@ -19,9 +19,9 @@ export function withFakeTools({ onTestFinished: atEnd }) {
   };
   const launch = (command, args, more) => start(command, args, { atEnd, cwd: file(), env: { ...env, ...more } });
 
-  /** Starts `run --observe` on a script. `result` has its report too. */
+  /** Starts `run --no-wait` on a script. `result` has its report too. */
   function wrap(script, flags = [], more = {}) {
-    const args = [CLI, "run", "--observe", "-o", "json", ...flags, "--", "sh", "-c", script];
+    const args = [CLI, "run", "--no-wait", "-o", "json", ...flags, "--", "sh", "-c", script];
     const running = launch(process.execPath, args, more);
     const result = running.done.then((it) => ({ ...it, report: it.out ? JSON.parse(it.out) : undefined }));
     return Object.assign(result, { child: running.child });

@@ -32,6 +32,8 @@ interface PlanState extends Readonly<PlanFacts> {
   readonly open: boolean;
   /** Counts every run, also one that failed before it had an operation and so took no ordinal. */
   readonly run: number;
+  /** Whether it is one call's, which was interrupted since a wait of it was hopeless. */
+  readonly gaveUp?: true;
   /** The index of its first operation. */
   readonly first: number;
   /** Where each key's operation is, and the report's size when that was last true. See `append`. */

@@ -1,9 +1,9 @@
-import { type OperatorFunction, pipe } from "rxjs";
-import type { Limits } from "../../core/limits.js";
+import { defer, map, type OperatorFunction, pipe } from "rxjs";
+import { InputError, type Limits } from "../../core/limits.js";
 import { transform } from "../../core/transform.js";
 import { type Chunk, decodeText } from "./bytes.js";
 import { frameJson } from "./json.js";
-import { splitLines } from "./lines.js";
+import { type LineOptions, splitLines } from "./lines.js";
 import { type Entry, textOf, unwrap } from "./prefix.js";
 
 /** Joins the splitting of a log to its reader, so that most lines of a CI log, being nobody's, never become entries. */
@@ -14,38 +14,68 @@ export interface Skimming {
 
 /** Splits a log into lines, takes their prefixes off, and parses the JSON among them. */
 export function toEntries(options: Limits, skimming: Skimming = {}): OperatorFunction<Chunk, Entry> {
-  return pipe(
-    decodeText(),
-    transform((emit, subscription) => {
-      const json = frameJson(emit, options);
-      let cues: RegExp | undefined;
-      // The last of a stretch of skipped lines is still passed on: it may end the log, or explain the next line.
-      let skipped: string | undefined;
-      let count = 0;
+  return pipe(decodeText(), splitEntries(options, skimming));
+}
 
-      const passSkipped = (): void => {
-        if (skipped !== undefined) json.next(unwrap(skipped, count));
-        skipped = undefined;
-      };
-      const onLine = (line: string, number: number): void => {
-        if (cues && !cues.test(textOf(line))) {
-          skipped = line;
-        } else {
-          passSkipped();
-          json.next(unwrap(line, number));
-          cues = json.isBusy() ? undefined : skimming.cues?.();
-        }
-        count = number;
-      };
-      const lines = splitLines(onLine, subscription, options);
-      return {
-        next: lines.next,
-        end(broken) {
-          lines.end(broken);
-          passSkipped();
-          json.end(broken);
-        },
-      };
-    }),
-  );
+/** The same for a running command's output, which is UTF-8, and of which nothing is refused. */
+export function toLiveEntries(
+  options: LineOptions & Required<Pick<LineOptions, "onUnreadable">>,
+  skimming: Skimming = {},
+): OperatorFunction<Uint8Array, Entry> {
+  return (bytes) =>
+    defer(() => {
+      const decoder = new TextDecoder();
+      return bytes.pipe(
+        map((it) => decoder.decode(it, { stream: true })),
+        splitEntries(options, skimming),
+      );
+    });
+}
+
+function splitEntries(options: LineOptions, skimming: Skimming): OperatorFunction<string, Entry> {
+  return transform((emit, subscription) => {
+    const json = frameJson(emit, options);
+    let cues: RegExp | undefined;
+    // The last of a stretch of skipped lines is still passed on: it may end the log, or explain the next line.
+    let skipped: string | undefined;
+    let count = 0;
+
+    const pass = (line: string, number: number): void => {
+      try {
+        json.next(unwrap(line, number));
+      } catch (error) {
+        if (!options.onUnreadable || !(error instanceof InputError)) throw error;
+        options.onUnreadable(error.message);
+      }
+    };
+    const passSkipped = (): void => {
+      if (skipped !== undefined) pass(skipped, count);
+      skipped = undefined;
+    };
+    const onLine = (line: string, number: number): void => {
+      if (cues && !cues.test(textOf(line))) {
+        skipped = line;
+      } else {
+        passSkipped();
+        pass(line, number);
+        cues = json.isBusy() ? undefined : skimming.cues?.();
+      }
+      count = number;
+    };
+    const lines = splitLines(onLine, subscription, options);
+    return {
+      next(text) {
+        // A command has two streams, and the other may have changed what the reader needs.
+        cues &&= skimming.cues?.();
+        lines.next(text);
+        // What a command prints next may come on its other stream, and must not overtake this line.
+        if (options.onUnreadable) passSkipped();
+      },
+      end(broken) {
+        lines.end(broken);
+        passSkipped();
+        json.end(broken);
+      },
+    };
+  });
 }

@@ -17,33 +17,47 @@ export function toLines(options: Limits): OperatorFunction<Chunk, string> {
   );
 }
 
+export interface LineOptions extends Limits {
+  /** If given, nothing is refused. It hears of what is passed over, and reading resumes at the next line. */
+  onUnreadable?(complaint: string): void;
+}
+
 /** Splits text at LF, CRLF and CR, and numbers the lines from 1. The last needs no ending. */
 export function splitLines(
   emit: (line: string, number: number) => void,
   subscription: Subscription,
-  options: Limits,
+  options: LineOptions,
 ): Transformer<string> {
+  const { onUnreadable } = options;
   const limit = options.maxLineBytes ?? DEFAULT_LIMITS.maxLineBytes;
-  const refuseBinary = binaryCheck();
+  const checkBinary = onUnreadable
+    ? (text: string) => isBinary(text) && onUnreadable("it holds binary data")
+    : binaryCheck();
+  /** Whether the rest of a line that is too long is being passed over. */
+  let skipping = false;
   let partial = "";
   let count = 0;
   let afterCarriageReturn = false;
 
-  const tooLong = (): never => {
-    partial = "";
-    throw new InputError(`line ${count + 1} is longer than ${limit} bytes`, "maxLineBytes");
+  const tooLong = (): void => {
+    const complaint = `line ${count + 1} is longer than ${limit} bytes`;
+    [partial, skipping] = ["", true];
+    if (!onUnreadable) throw new InputError(complaint, "maxLineBytes");
+    onUnreadable(complaint);
   };
   const finish = (tail: string): void => {
     const line = partial + tail;
     if (!fits(line, limit)) tooLong();
     partial = "";
-    emit(line, ++count);
+    count++;
+    if (skipping) skipping = false;
+    else emit(line, count);
   };
 
   return {
     next(chunk) {
       if (chunk === "") return;
-      refuseBinary(chunk);
+      checkBinary(chunk);
       const text = chunk.includes("\r") ? chunk.replace(/\r\n?/g, "\n") : chunk;
       let from = afterCarriageReturn && chunk.startsWith("\n") ? 1 : 0;
       afterCarriageReturn = chunk.endsWith("\r");
@@ -51,13 +65,17 @@ export function splitLines(
         finish(text.slice(from, to));
         from = to + 1;
       }
-      partial += text.slice(from);
+      if (!skipping) partial += text.slice(from);
       if (partial.length > limit) tooLong();
     },
     end(broken) {
       if (partial !== "" && !broken) finish("");
     },
   };
+}
+
+function isBinary(text: string): boolean {
+  return text.includes("\ufffd") && text.search(CONTROLS) >= 0;
 }
 
 function binaryCheck(): (text: string) => void {

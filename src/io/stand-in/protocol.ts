@@ -21,8 +21,11 @@ export type FromRelay =
 /** Which streams the relay is to copy to the wrapper. */
 export type Interest = "none" | "output" | "all";
 
-/** `busy` asks the relay to go on waiting. The wrapper lets it leave by closing the socket. */
-export type FromWrapper = Interest | "busy";
+/**
+ * `busy` asks the relay to go on waiting, `interrupt` to end the program with an error, and `refusal` not to start it.
+ * The wrapper lets the relay leave by closing the socket.
+ */
+export type FromWrapper = Interest | "busy" | "interrupt" | { refusal: string };
 
 /** A relay waits for a silent wrapper no longer than this. */
 export const PATIENCE_MS = 2000;

@@ -6,28 +6,24 @@ import { spawn } from "node:child_process";
 import { closeSync, fstatSync, statSync, write } from "node:fs";
 import { connect } from "node:net";
 import { constants } from "node:os";
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import type { Readable } from "node:stream";
 import { promisify } from "node:util";
-import { startGuard } from "../guard.js";
 import { openPipes } from "../pipe.js";
+import { familyOf, signalEach } from "../processes.js";
+import { startWitness } from "../witness.js";
+import { readLaunch, SIGNALS } from "./launch.js";
 import { type FromWrapper, type Interest, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
 
-const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM"] as const;
 /** Past this much unsent, the wrapper is taken to have stalled. */
 const MAX_UNSENT = 64 << 20;
 /** How long what the program started may keep its output open in silence, after it has exited. */
 const LINGER_MS = 200;
 
-const [address = "", descriptors = "", ignoredMask = "", ...rest] = process.argv.slice(2);
-const words = rest.slice(rest.indexOf("--") + 1);
-const env = { ...process.env };
-// Variables such as NODE_OPTIONS were kept from this process and passed as arguments. The real program gets them back.
-for (const variable of rest.slice(0, rest.indexOf("--")))
-  env[variable.replace(/=.*/s, "")] = variable.replace(/^\w+=/, "");
+const [address = "", told = "", ...shell] = process.argv.slice(2);
+const launch = readLaunch(told, shell);
+const { words, env, descriptors, ignored } = launch;
 process.title = basename(words[0] ?? "");
-// Node forgets which signals it was started to ignore, as by `nohup` or `trap '' TERM`.
-const ignored = SIGNALS.filter((it) => (Number.parseInt(ignoredMask.slice(-8), 16) >> (constants.signals[it] - 1)) & 1);
 for (const signal of ignored) process.on(signal, () => {});
 
 const [stdout, stderr, nowhere] = [fstatSync(1), fstatSync(2), statSync("/dev/null")];
@@ -39,47 +35,57 @@ const discarded = [isSame(stdout, nowhere) && "stdout", isSame(stderr, nowhere) 
 ) as Stream[];
 send(wrapper, { call: { words, cwd: workingFolder(), env, discarded } });
 
-/** Hears the wrapper's answer: `undefined` if it has gone, and `late` if it is silent. */
-let awaiting: ((answer: Interest | "late" | undefined) => void) | undefined = (answer) =>
-  run(answer === "late" ? "output" : (answer ?? "none"));
-const answer: NonNullable<typeof awaiting> = (it) => {
-  const listener = awaiting;
-  awaiting = undefined;
-  listener?.(it);
-};
-const patience = setTimeout(() => answer("late"), PATIENCE_MS);
-onMessage<FromWrapper>(wrapper, (message) => (message === "busy" ? patience.refresh() : answer(message)));
-wrapper.on("close", () => answer(undefined));
+/** What is done once the wrapper has gone, or has been silent for too long. At first, the program is started. */
+let withoutWrapper = (): void => run(wrapper.destroyed ? "none" : "output");
+let interrupt = (): void => {};
+let started = false;
+const patience = setTimeout(() => withoutWrapper(), PATIENCE_MS);
+wrapper.on("close", () => withoutWrapper());
+onMessage<FromWrapper>(wrapper, (message) => {
+  if (message === "busy") patience.refresh();
+  else if (message === "interrupt") interrupt();
+  else if (typeof message === "string") run(message);
+  else if (!started) refuse(message.refusal);
+});
 
 /** The last signal that the program was sent, and does not ignore. */
 let received: NodeJS.Signals | null = null;
 
+function refuse(message: string): void {
+  started = true;
+  write(2, `kube-progress: ${message}\n`, () => process.exit(2));
+}
+
 function run(interest: Interest): void {
+  if (started) return;
+  started = true;
   const output = interest === "none" ? "inherit" : "pipe";
-  const inherited = descriptors.split(" ").map(Number);
-  const others = Array.from({ length: Math.max(2, ...inherited) - 2 }, (_, i) =>
-    inherited.includes(i + 3) ? i + 3 : "ignore",
+  const others = Array.from({ length: Math.max(2, ...descriptors) - 2 }, (_, i) =>
+    descriptors.includes(i + 3) ? i + 3 : "ignore",
   );
   // After `2>&1`, the two streams keep their order only if they share one pipe.
-  const merged = output === "pipe" && isSame(stdout, stderr);
-  const traps = ignored.map((it) => `trap '' ${constants.signals[it]}; `).join("");
-  const launcher = merged || traps ? ["/bin/sh", "-c", `${traps}exec "$0" "$@"${merged ? " 2>&1" : ""}`] : [];
-  const [program = "", ...args] = [...launcher, ...words];
-  const pipes = output === "pipe" ? openPipes() : [];
-  // Ctrl-C signals the script's whole process group. In a group of its own, the program gets it once, from us, and not
-  // twice.
-  const child = spawn(program, args, {
-    env,
-    detached: true,
-    stdio: [interest === "all" ? "pipe" : "inherit", pipes[0]?.fd ?? output, pipes[1]?.fd ?? output, ...others],
-  });
-  for (const { fd } of pipes) closeSync(fd);
-  const forward = (signal: (typeof SIGNALS)[number]): void => {
+  const [program = "", ...args] = launch.command(output === "pipe" && isSame(stdout, stderr));
+  const pipes = output === "pipe" ? openPipes(dirname(address)) : [];
+  const forward = (signal: NodeJS.Signals): void => {
     if (!ignored.includes(signal)) received = signal;
-    child.kill(signal);
+    witness.ifSentToUsAlone(signal, () => child.kill(signal));
   };
   for (const signal of SIGNALS) process.on(signal, forward);
-  const guard = child.pid ? startGuard(child.pid) : undefined;
+  const child = spawn(program, args, {
+    env,
+    stdio: [interest === "all" ? "pipe" : "inherit", pipes[0]?.fd ?? output, pipes[1]?.fd ?? output, ...others],
+  });
+  for (const fd of pipes.flatMap((it) => [it.fd, it.spare])) closeSync(fd);
+  // SIGKILL cannot be forwarded, so the witness does that.
+  const witness = startWitness(child.pid ? `kill -9 ${child.pid}` : undefined);
+
+  let interrupted = false;
+  interrupt = (): void => {
+    interrupted = true;
+    // A shell's background jobs ignore SIGINT.
+    received = ignored.includes("SIGINT") ? "SIGTERM" : "SIGINT";
+    signalEach(familyOf(child.pid ? [child.pid] : []), received);
+  };
 
   if (child.stdin) {
     child.stdin.on("error", () => {});
@@ -92,12 +98,17 @@ function run(interest: Interest): void {
   const [out, err] = [pipes[0]?.source ?? child.stdout, pipes[1]?.source ?? child.stderr];
   const outputs = [out && pass("stdout", out, 1), err && pass("stderr", err, 2)];
 
-  child.on("error", (error) => write(2, `${words[0]}: ${error.message}\n`, () => leave(126, null)));
+  child.on("error", (error) => write(2, `${words[0]}: ${error.message}\n`, () => process.exit(126)));
   child.on("exit", async (code, signal) => {
-    guard?.kill("SIGKILL");
+    witness.dismiss();
+    interrupt = (): void => {};
     for (const it of SIGNALS) process.off(it, forward);
     await Promise.all(outputs.map((drained) => drained?.()));
-    leave(code, signal);
+    // `kubectl wait` catches a signal and exits with 1. It was interrupted all the same.
+    send(wrapper, { exit: code && received ? { code: null, signal: received } : { code, signal } });
+    // A shell or `make` that sees a call die of SIGINT may stop too, and the script's own answer would not run.
+    if (interrupted && signal) leave(1, null);
+    else leave(code, signal);
   });
 }
 
@@ -150,13 +161,7 @@ function leave(code: number | null, signal: NodeJS.Signals | null): void {
     process.exit(code ?? 128 + constants.signals[signal ?? "SIGKILL"]);
   };
   if (wrapper.destroyed) die();
-  // `kubectl wait` catches a signal and exits with 1. It was interrupted all the same.
-  send(wrapper, { exit: code && received ? { code: null, signal: received } : { code, signal } });
-  const wait: NonNullable<typeof awaiting> = (it) => {
-    if (it === undefined || it === "late") die();
-    else awaiting = wait;
-  };
-  awaiting = wait;
+  withoutWrapper = die;
   patience.refresh();
 }
 

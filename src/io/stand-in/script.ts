@@ -12,35 +12,44 @@ export interface Program {
   straight: readonly string[];
 }
 
-export interface Paths {
-  folder: string;
-  socket: string;
-  relay: string;
-  /** The real program, as the PATH had it at the start. */
-  real: string;
+/** The shell that runs the stand-ins. */
+export interface Shell {
+  /** The program, and its option if it has one. */
+  words: string[];
+  /** What `ulimit -a` says there, under which Node is known to start. */
+  limits: string;
 }
 
-/** These would change the relay's Node, so they are handed to it as arguments. */
-const NODE_VARIABLES = ["NODE_OPTIONS", "NODE_EXTRA_CA_CERTS", "NODE_DEBUG", "NODE_V8_COVERAGE", "NODE_CHANNEL_FD"];
-
 /**
- * The text of a stand-in. It uses only what `sh` has built in, so that a call which goes straight costs about a
- * millisecond. It takes its folder off the PATH, so a real program that is itself a wrapper cannot come back to it.
+ * The text of a stand-in for the program at `real`. It belongs to no run: it is reached through a link that is on the
+ * script's PATH, and the run's socket lies beside that link. With no socket, it only runs the real program.
+ *
+ * A call that goes straight uses only what the shell has built in, and costs about two milliseconds. The link is taken
+ * off the PATH, so a real program that is itself a wrapper cannot come back here. The relay is told of the call
+ * through a pipe, and gets none of the script's variables, since dozens of them change how Node starts.
  */
-export function scriptFor({ name, valued, straight }: Program, { folder, socket, relay, real }: Paths): string {
-  const [node, direct] = [quoted(process.execPath), 'exec "$_kp_real" "$@"'];
-  return `#!/bin/sh
-# kube-progress put this in front of ${name}, to see what a script deploys. It can be deleted once that script has ended.
-_kp_rest=$PATH: _kp_path= _kp_real= _kp_behind= _kp_skip= _kp_operands= _kp_flags= _kp_open= _kp_ignored=
+export function scriptFor({ name, valued, straight }: Program, real: string, { words, limits }: Shell): string {
+  const { LD_LIBRARY_PATH } = process.env;
+  const variables = LD_LIBRARY_PATH ? [`LD_LIBRARY_PATH=${LD_LIBRARY_PATH}`] : [];
+  const node = ["/usr/bin/env", "-i", ...variables, process.execPath].map(quoted).join(" ");
+  const direct = 'exec "$_kp_real" "$@"';
+  return `#!${words.join(" ")}
+# kube-progress put this in front of ${name}, to see what a script deploys. Once that run is over, it only starts ${name}.
+${words.length > 1 ? "set +p" : ""}
+_kp_rest=$PATH: _kp_link=\${0%/*} _kp_path= _kp_real= _kp_behind= _kp_skip= _kp_operands= _kp_flags= _kp_open=
 while [ -n "$_kp_rest" ]; do
   _kp_it=\${_kp_rest%%:*} _kp_rest=\${_kp_rest#*:}
-  if [ "$_kp_it" -ef ${quoted(folder)} ]; then _kp_behind=1; continue; fi
-  _kp_path=$_kp_path$_kp_it: _kp_it=\${_kp_it:-.}/${name}
-  [ -n "$_kp_behind" ] && [ -z "$_kp_real" ] && [ -f "$_kp_it" ] && [ -x "$_kp_it" ] && ! [ "$_kp_it" -ef "$0" ] && _kp_real=$_kp_it
+  if [ "$_kp_it/${name}" -ef "$0" ]; then
+    _kp_behind=1
+    [ -f "$_kp_it/${RELAY}" ] && _kp_link=$_kp_it && continue
+  elif [ -n "$_kp_behind" ] && [ -z "$_kp_real" ] && [ -f "\${_kp_it:-.}/${name}" ] && [ -x "\${_kp_it:-.}/${name}" ]; then
+    _kp_real=\${_kp_it:-.}/${name}
+  fi
+  _kp_path=$_kp_path$_kp_it:
 done
 PATH=\${_kp_path%:}
 [ -n "$_kp_real" ] || _kp_real=${quoted(real)}
-[ -S ${quoted(socket)} ] && [ -r ${quoted(relay)} ] && [ -x ${node} ] || ${direct}
+[ -S "$_kp_link${SOCKET}" ] && [ -r "$_kp_link/${RELAY}" ] && [ -x ${quoted(process.execPath)} ] || ${direct}
 
 for _kp_it do
   if [ -n "$_kp_skip" ]; then _kp_skip=; continue; fi
@@ -56,12 +65,26 @@ case $_kp_operands$_kp_flags in
   ${straight.map((it) => `${it.replaceAll(" ", "\\ ")}*`).join("|")}) ${direct} ;;
 esac
 
+# Under limits of the script's own, such as ulimit -v, Node may be unable to start.
+[ "$(ulimit -a)" = ${quoted(limits)} ] ||
+  { (ulimit -c 0; ${node} -e 'child_process.execSync(":")'; exit); } </dev/null >/dev/null 2>&1 || ${direct}
+
 for _kp_it in /dev/fd/*; do
   [ -e "$_kp_it" ] && ! [ "$_kp_it" -ef "$0" ] && _kp_open="$_kp_open \${_kp_it##*/}"
 done
-[ -r /proc/self/status ] && while read -r _kp_it _kp_ignored && [ "$_kp_it" != SigIgn: ]; do :; done </proc/self/status
-set -- ${NODE_VARIABLES.map((it) => `\${${it}+"${it}=$${it}"}`).join(" ")} -- "$_kp_real" "$@"
-unset ${NODE_VARIABLES.join(" ")}
-exec ${node} ${quoted(relay)} ${quoted(socket)} "$_kp_open" "$_kp_ignored" "$@"
+${words.length > 1 ? "set +o posix" : ""}
+exec ${node} "$_kp_link/${RELAY}" "$_kp_link${SOCKET}" <(
+  printf '%s\\0' "$_kp_open" "$PATH" $# "$_kp_real" "$@"
+  ulimit -Sn; ulimit -Hn
+  if [ -r /proc/self/environ ]; then
+    { command -p cat /proc/self/status; printf '\\0'; command -p cat; :; } </proc/self/environ
+  else
+    printf '\\0'; /usr/bin/env -0
+  fi
+) ${words.map(quoted).join(" ")}
 `;
 }
+
+/** The relay's name in the stand-ins' folder, and what is added to a run's link to name its socket. */
+export const RELAY = ".relay.cjs";
+export const SOCKET = ".socket";

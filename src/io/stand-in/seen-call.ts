@@ -11,6 +11,10 @@ export interface SeenCall extends Greeting {
   /** Undefined if the stand-in was killed, or was let go first. */
   exit: Promise<Exit | undefined>;
   start(interest: Interest): void;
+  /** In place of `start`: has the stand-in print this message and exit with 2. */
+  refuse(message: string): void;
+  /** Interrupts the program as Ctrl-C would. To the script, the call then exits with an error. */
+  interrupt(): void;
   release(): void;
 }
 
@@ -32,13 +36,16 @@ export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void
     exit.next(how);
     exit.complete();
   };
-  const start = (interest: Interest): void => {
-    running = true;
-    send(socket, interest);
+  const controls: Pick<SeenCall, "start" | "refuse" | "interrupt" | "release"> = {
+    start(interest) {
+      running = true;
+      send(socket, interest);
+    },
+    refuse: (refusal) => send(socket, { refusal }),
+    interrupt: () => send(socket, "interrupt"),
+    // Unlike `destroy`, this first sends what is still queued.
+    release: () => socket.destroySoon(),
   };
-
-  // Unlike `destroy`, this first sends what is still queued.
-  const release = (): void => socket.destroySoon();
 
   socket
     .on("error", () => {})
@@ -47,7 +54,7 @@ export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void
       end();
     });
   onMessage<FromRelay>(socket, (message) => {
-    if ("call" in message) onCall({ ...message.call, streams, exit: firstValueFrom(exit), start, release });
+    if ("call" in message) onCall({ ...message.call, streams, exit: firstValueFrom(exit), ...controls });
     else if ("exit" in message) end(message.exit);
     else if (message.data === undefined) streams[message.stream].complete();
     else streams[message.stream].next(Buffer.from(message.data, "base64"));

@@ -13,7 +13,7 @@ import { changedAt, createdAt, hasEnded, isBehind, millisOf, reportedAt } from "
 import type { Surroundings } from "../surroundings.js";
 import { eventsOf } from "../surroundings.js";
 import type { Finding } from "./finding.js";
-import { mostTelling } from "./finding.js";
+import { mostTelling, prospect } from "./finding.js";
 import { lingeringCause, podCause } from "./pod.js";
 import { claimEvent } from "./scheduling.js";
 
@@ -38,7 +38,7 @@ export function causeOf(object: KubeObject, around: Surroundings, rules?: Health
     ...ofPods,
     reason: ending.reason ?? ending.type,
     message,
-    hopeless: isRecent(ending, around),
+    ...prospect(true, isRecent(ending, around)),
     benign: false,
   };
 }
@@ -60,7 +60,7 @@ function podsCause(owner: KubeObject, pods: readonly KubeObject[], around: Surro
   if (entryOf(owner)?.runsToEnd) {
     const finding = sharedCause(pods, around);
     // Only the Job knows whether it will try again.
-    return finding?.crashed ? { ...finding, hopeless: false } : finding;
+    return finding?.crashed ? { ...finding, ...prospect(false, false) } : finding;
   }
   const live = pods.filter((it) => !hasEnded(it) && !leaving.includes(it));
   const outdated = live.filter((it) => isOutdated(it, owner));
@@ -101,7 +101,7 @@ function outdatedCause({ spec }: KubeObject, pods: readonly KubeObject[], around
   if (!finding) return undefined;
   const held = spec.podManagementPolicy !== "Parallel" || spec.updateStrategy?.type === "OnDelete";
   const advice = `pod ${finding.source.metadata.name} has the old template${held ? ", and is replaced only if it is deleted" : ""}`;
-  return { ...finding, message: `${finding.message}; ${advice}`, hopeless: false };
+  return { ...finding, message: `${finding.message}; ${advice}`, ...prospect(false, false) };
 }
 
 /** With a quota, a policy or a webhook in the way, there is no pod to ask. */
@@ -148,7 +148,7 @@ function statusCause(object: KubeObject, around: Surroundings, rules?: HealthRul
   const { reason, message, trouble } = told;
   // A phase has no time of its own.
   const since = trouble?.since ?? (reportedAt(object) || Infinity);
-  return { reason, message, source: object, hopeless: hasFailed && since >= around.since };
+  return { reason, message, source: object, ...prospect(hasFailed, since >= around.since) };
 }
 
 function eventCause(object: KubeObject, around: Surroundings): Finding | undefined {

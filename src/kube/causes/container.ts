@@ -5,7 +5,7 @@ import type { KubeObject } from "../objects.js";
 import { createdAt, millisOf } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsOf } from "../surroundings.js";
-import type { Found } from "./finding.js";
+import { type Found, prospect } from "./finding.js";
 
 const HOPELESS_RESTARTS = 3;
 /** A container that has run for this long since its last crash is no longer in a crash loop. */
@@ -48,7 +48,7 @@ function waitingCause(
     const ofImage = reason === "InvalidImageName" || reason === "ErrImageNeverPull";
     const subject = ofImage && !message.includes(image) ? `image ${image}` : `container ${name}`;
     // A pod that its node blocks, as for want of an AppArmor profile, has the message itself.
-    return { reason, message: `${subject}: ${message || pod.status.message || reason}`, hopeless: ofImage && fresh };
+    return { reason, message: `${subject}: ${message || pod.status.message || reason}`, ...prospect(ofImage, fresh) };
   }
   // The two reasons alternate, and before Kubernetes 1.32 a back-off's message leaves out the registry's answer.
   const tries = events().filter((it) => it.message.startsWith("Failed to pull image"));
@@ -65,7 +65,7 @@ function waitingCause(
   return {
     reason: again || reason === "ImagePullBackOff" ? "ImagePullBackOff" : reason,
     message: `cannot pull ${image}${answer && `: ${answer}`}`,
-    hopeless: (NO_BUILD.test(answer) || notFound >= 2) && (fresh || (last?.time ?? 0) >= since),
+    ...prospect(NO_BUILD.test(answer) || notFound >= 2, fresh || (last?.time ?? 0) >= since),
   };
 }
 
@@ -86,8 +86,11 @@ function crashCause(pod: KubeObject, status: ContainerStatus, events: () => Kube
   const container = `${sidecar ? "sidecar " : init ? "init " : ""}container ${name}`;
   const restarted = `has restarted ${plural(restartCount, "time")}`;
   const restarts = restartCount > 0 ? `, and ${restarted}` : "";
-  const hopeless = restartCount - (pod.past?.restartsBefore[name] ?? 0) >= HOPELESS_RESTARTS;
-  const common = { crashed: true, restarts: restartCount, hopeless };
+  const recent = restartCount - (pod.past?.restartsBefore[name] ?? 0) >= HOPELESS_RESTARTS;
+  const common = {
+    ...{ crashed: true, restarts: restartCount, crashes: restartCount + (state.running ? 0 : 1) },
+    ...prospect(restartCount >= HOPELESS_RESTARTS, recent),
+  };
   if (!ended) return { ...common, reason: "CrashLoopBackOff", message: `${container} ${restarted}` };
   if (ended.reason === "OOMKilled") {
     const limit = spec?.resources?.limits?.memory;

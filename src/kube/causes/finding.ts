@@ -12,9 +12,13 @@ export interface Finding {
   container?: string;
   /** Whether waiting longer cannot help. */
   hopeless?: boolean;
+  /** It would be hopeless, but it was so before the deploy began, and the deploy may be its cure. */
+  old?: boolean;
   /** Whether the container has ended, so that its log may say why. */
   crashed?: boolean;
   restarts?: number;
+  /** How often it has ended. That is one more than its restarts, unless it is running again. */
+  crashes?: number;
   /** It says only what work is under way, as `Provisioning` does, and not that anything is wrong. */
   benign?: boolean;
 }
@@ -22,10 +26,15 @@ export interface Finding {
 /** A finding of one container, or of a pod that the caller has at hand. */
 export type Found = Omit<Finding, "source"> | undefined;
 
+/** How a finding stands that waiting cannot mend, if `lasting`. `recent`: it has happened since the deploy began. */
+export function prospect(lasting: boolean, recent: boolean): Pick<Finding, "hopeless" | "old"> {
+  return { hopeless: lasting && recent, old: lasting && !recent };
+}
+
 /** A probe often fails only because something else has crashed. Of crashes, the one that is furthest on is told. */
 export function mostTelling(findings: readonly Finding[]): Finding | undefined {
-  const rank = ({ hopeless, benign, reason }: Finding): number =>
-    hopeless ? 3 : benign ? 0 : reason === "Unhealthy" ? 1 : 2;
+  const rank = ({ hopeless, old, benign, reason }: Finding): number =>
+    hopeless ? 4 : old ? 3 : benign ? 0 : reason === "Unhealthy" ? 1 : 2;
   return findings.toSorted((a, b) => rank(b) - rank(a) || (b.restarts ?? 0) - (a.restarts ?? 0))[0];
 }
 

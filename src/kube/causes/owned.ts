@@ -28,10 +28,11 @@ export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: He
   );
   if (!owned) return own ?? workInHand(object, around, rules);
   // An operator may try a Job again, or be about to act on a new spec.
-  const hopeless = own?.hopeless || (owned.hopeless && !isBehind(object) && !hasEnded(owned.source));
-  if (!own) return { ...owned, hopeless };
+  const counts = !isBehind(object) && !hasEnded(owned.source);
+  const [hopeless, old] = [own?.hopeless || (counts && owned.hopeless), own?.old || (counts && owned.old)];
+  if (!own) return { ...owned, hopeless, old };
   const message = `${own.message}; ${owned.reason}: ${owned.message}`;
-  return { ...owned, hopeless, benign: own.benign && owned.benign, reason: own.reason, message };
+  return { ...owned, hopeless, old, benign: own.benign && owned.benign, reason: own.reason, message };
 }
 
 function workInHand(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {

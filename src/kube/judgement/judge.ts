@@ -54,6 +54,8 @@ export interface Criteria {
   /** How long a workload must have been ready. Default: by its probes. With `restarts`, only after so many must it. */
   settle?: number | { restarts: number };
   health?: HealthRules;
+  /** How long a failure that is older than the deploy is given to mend. Default: no time. */
+  mendMs?: number;
 }
 
 export const IGNORED: Judgement = { state: "Ignored", message: "" };
@@ -79,7 +81,19 @@ export function judge(target: Target, around: Surroundings, criteria: Criteria):
   }
   if (target.rewritten && isReverted(object, around))
     return { state: "RolledBack", message: "the earlier version was put back: the new version is not live" };
-  return interferenceWith(object, target, around) ?? judgeLive(object, around, criteria, target.hasStatus);
+  return (
+    interferenceWith(object, target, around) ??
+    withTimeToMend(judgeLive(object, around, criteria, target.hasStatus), target, around, criteria)
+  );
+}
+
+/** An old failure counts as hopeless once its time to mend is up. A Job that has failed stays so. */
+function withTimeToMend(judgement: Judgement, target: Target, around: Surroundings, { mendMs }: Criteria): Judgement {
+  const { finding } = judgement;
+  if (!finding?.old) return judgement;
+  const mayMend =
+    mendMs && !entryOf(target)?.runsToEnd && !around.hasPassed((target.writtenAt ?? around.since) + mendMs);
+  return mayMend ? { ...judgement, state: "Progressing" } : { ...judgement, finding: { ...finding, hopeless: true } };
 }
 
 function judgeAbsence(

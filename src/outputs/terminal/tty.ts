@@ -1,5 +1,4 @@
 import widthOf from "string-width";
-import { isQuestion } from "../../io/log/live-output.js";
 import { isOnObject } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { nameOf } from "../../report/words.js";
@@ -14,16 +13,18 @@ const MAX_NOTES = 1000;
 const HIDE_CURSOR = "\x1b[?25l";
 const SHOW_CURSOR = "\x1b[?25h";
 
-/** Takes in every report, but redraws in place at most ten times a second. */
+/**
+ * Takes in every report, but redraws in place at most ten times a second. A wrapped command may write to the terminal
+ * unseen, so while it runs there is a frame only as long as some work of the report's is under way.
+ */
 export function ttyView({ terminal, speed }: ViewOptions): View {
   const watcher = new Watcher(Date.now, speed);
   const began = Date.now();
+  const wraps = terminal.isLent;
   /** The objects that finished last, oldest first. */
   const recent = new Map<string, Operation>();
   const notes: string[] = [];
   let drawn: string[] = [];
-  /** Whether the cursor is after a question. Nothing is drawn until the command goes on. */
-  let asking = false;
 
   const canvas = (): Canvas => ({ ...terminal.size(), paint: terminal.paint, elapsedMs: Date.now() - began });
 
@@ -37,25 +38,29 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
     drawn = lines;
   };
 
+  const erase = (): void => draw([], canvas(), "");
+  /** Others have written below the frame, so it can no longer be erased, and stays where it is. */
+  const abandon = (): void => {
+    drawn = [];
+  };
+  const isIdle = (): boolean => terminal.isLent && !watcher.report?.counts.progressing;
+
   const timer = setInterval(() => {
-    if (asking || terminal.isBehind()) return;
+    if (terminal.isBehind() || isIdle()) return;
+    if (terminal.isInUse()) return abandon();
     const now = canvas();
     const lines = liveFrame(watcher, [...recent.values()].reverse(), now);
-    if (notes.length > 0 || lines.join("\n") !== drawn.join("\n")) draw(lines, now, HIDE_CURSOR);
+    // The cursor stays visible for a wrapped command, which may be stopped with Ctrl-Z or ask a question.
+    if (notes.length > 0 || lines.join("\n") !== drawn.join("\n")) draw(lines, now, wraps ? "" : HIDE_CURSOR);
   }, FRAME_MS).unref();
+  const intrusions = terminal.intruding.subscribe(erase);
+  process.on("SIGCONT", abandon);
 
   return {
     note(line) {
-      asking = false;
-      if (notes.push(line) > MAX_NOTES) draw([], canvas(), "");
-    },
-    prompt(text) {
-      draw([], canvas(), SHOW_CURSOR);
-      asking = isQuestion(text);
-      terminal.err(text, asking ? "" : "\n");
+      if (notes.push(line) > MAX_NOTES || terminal.isLent) erase();
     },
     next(report) {
-      asking = false;
       for (const { after } of watcher.next(report)) {
         if (
           !isOnObject(after) ||
@@ -67,9 +72,12 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
         if (after.status === "Completed" || after.status === "Canceled") recent.set(nameOf(after), after);
         if (recent.size > RECENT) recent.delete(recent.keys().next().value ?? "");
       }
+      if (drawn.length > 0 && isIdle()) (terminal.isInUse() ? abandon : erase)();
     },
     end(exit) {
       clearInterval(timer);
+      intrusions.unsubscribe();
+      process.off("SIGCONT", abandon);
       const { report } = watcher;
       const now = canvas();
       draw(

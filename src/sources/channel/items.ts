@@ -8,12 +8,12 @@ import { isGoRecord, readGoRecord } from "../../tools/cli-utils/go-json.js";
 import { isKptRecord, readKptRecord } from "../../tools/kpt/json.js";
 import { decodeApplierLog, readEvents } from "../log/decode.js";
 import { cleanError } from "../log/error-text.js";
-import type { ReaderOptions } from "../log/log-reader.js";
+import type { ScriptOptions } from "../log/script/script-reader.js";
 
 const isChunk = (item: unknown): item is Chunk => typeof item === "string" || item instanceof Uint8Array;
 
 /** Reads a channel's items: typed events, Go-shaped or kpt JSON objects, or the chunks of a log. */
-export function toApplierEvents(options: ReaderOptions): OperatorFunction<unknown, ApplierEvent> {
+export function toApplierEvents(options: ScriptOptions): OperatorFunction<unknown, ApplierEvent> {
   const readObjects = transform<unknown, ApplierEvent>((emit) => {
     let count = 0;
     return {

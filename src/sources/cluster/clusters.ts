@@ -1,21 +1,40 @@
+import { defer, first, type Observable, observeOn, of, race, repeat, Subject, timer } from "rxjs";
 import type { Cluster, ClusterSettings } from "./cluster.js";
 import { Look } from "./look.js";
 import type { Site } from "./place.js";
 
 /** The clusters that a run's commands have acted on. Each is opened on first use. */
 export class Clusters {
+  /** Emits when one of them has answered or changed. */
+  readonly changed = new Subject<void>();
+  readonly settings: ClusterSettings;
   readonly #known = new Map<string, Cluster>();
 
   constructor(
     private readonly open: (site: Site | Error, settings: ClusterSettings) => Cluster,
-    private readonly settings: ClusterSettings,
-  ) {}
+    settings: Omit<ClusterSettings, "began" | "onChange">,
+  ) {
+    this.settings = { ...settings, began: settings.scheduler.now(), onChange: () => this.changed.next() };
+  }
 
   lookAt(site: Site | Error): Look {
     const key = site instanceof Error ? site.message : site.key;
     const cluster = this.#known.get(key) ?? this.open(site, this.settings);
     this.#known.set(key, cluster);
     return new Look(cluster);
+  }
+
+  /** What `read` makes of the first look at a cluster that has all its answers. */
+  ask<Value>(site: Site | Error, read: (look: Look) => Value): Observable<Value> {
+    const { scheduler } = this.settings;
+    let look = this.lookAt(site);
+    return defer(() => {
+      look = this.lookAt(site);
+      return of(read(look));
+    }).pipe(
+      repeat({ delay: () => race(this.changed, timer(look.wakeAt - look.now, scheduler)).pipe(observeOn(scheduler)) }),
+      first(() => !look.pending),
+    );
   }
 
   refresh(): void {

@@ -1,3 +1,5 @@
+import { type Ignoring, parseIgnored } from "../../kube/judgement/ignoring.js";
+import type { Criteria } from "../../kube/judgement/judge.js";
 import type { HealthRules } from "../../kube/kinds/kind.js";
 
 /** How objects are judged, for `runApplier` and `checkStatus` alike. */
@@ -10,4 +12,40 @@ export interface JudgingOptions {
   health?: HealthRules;
   /** Objects that are not waited for, as `KIND/NAME`. `*` stands for any text. */
   ignore?: readonly string[];
+}
+
+/** The options of judging and waiting, with their defaults filled in. */
+export interface Waiting {
+  judging: Judging;
+  /** Whether readiness is decided after the deploy. */
+  waits: boolean;
+  /** Whether a hopeless cause ends our own wait, and whether it interrupts the tool's. */
+  failsFast: boolean;
+  interrupts: boolean;
+  /** 0 is never. A limit that the user gave counts from the start, and the default one from the deploy's end. */
+  limit: { ms: number; isGiven: boolean };
+}
+
+export interface Judging extends Criteria {
+  logs: boolean;
+  ignores: Ignoring;
+}
+
+const DEFAULT_LIMIT_MS = 10 * 60_000;
+/** A failure that is older than the deploy gets this long to mend, since the deploy may be its cure. */
+const MEND_MS = 60_000;
+
+/** Throws an {@link InputError} if an option is wrong. */
+export function waitingOf(
+  options: JudgingOptions & { timeoutMs?: number; failFast?: boolean },
+  waits: boolean,
+): Waiting {
+  const { settleMs, logs = false, health, ignore, timeoutMs, failFast } = options;
+  return {
+    judging: { settle: settleMs, mendMs: MEND_MS, logs, health, ignores: parseIgnored(ignore) },
+    waits,
+    failsFast: failFast !== false,
+    interrupts: failFast === true,
+    limit: { ms: timeoutMs ?? DEFAULT_LIMIT_MS, isGiven: timeoutMs !== undefined },
+  };
 }

@@ -1,8 +1,8 @@
 import type { Progress } from "../../engine/model/change.js";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
+import type { Finding } from "../../kube/causes/finding.js";
 import { labelOf, namespaceOf, type ScopedRef } from "../../kube/identity.js";
-import type { Ignoring } from "../../kube/judgement/ignoring.js";
-import type { Criteria, WriteTimes } from "../../kube/judgement/judge.js";
+import type { WriteTimes } from "../../kube/judgement/judge.js";
 import { IGNORED, judge, MISSING } from "../../kube/judgement/judge.js";
 import { entryOf, isAlwaysReady, miswiringOf } from "../../kube/kinds/index.js";
 import type { GroupKind } from "../../kube/names.js";
@@ -12,6 +12,7 @@ import { accountOf, progressOf } from "./account.js";
 import type { Answer } from "./answers.js";
 import { type Found, locate } from "./locate.js";
 import type { Look } from "./look.js";
+import type { Judging } from "./options.js";
 import { type Place, type Site, usualNamespace } from "./place.js";
 
 /** An object that the report waits for, or will. Its times are by the scheduler's clock. */
@@ -24,9 +25,7 @@ export interface WaitedFor extends WriteTimes {
   rewritten?: boolean;
 }
 
-export interface WaitSettings extends Criteria {
-  logs: boolean;
-  ignores: Ignoring;
+export interface WaitSettings extends Judging {
   /** Whether the command has ended. */
   final: boolean;
 }
@@ -46,13 +45,15 @@ export class Wait {
   progress: Progress | undefined;
   /** Whether an answer that may change this is still to come. */
   pending = true;
-  /** Whether waiting longer cannot help. */
-  hopeless = false;
   /** Whether it has ended only because the cluster could not be asked. */
   unchecked = false;
   /** What a reader should know if the run ends now. */
   warnings: string[] = [];
+  #finding: Finding | undefined;
+  #hopeless = false;
   #hopelessSince: number | undefined;
+  /** How many crashes there had been while another object of the run was on its way. */
+  #excusedCrashes = 0;
   /**
    * Where it was found. It is not searched for again, since someone may deploy one of the same name elsewhere
    * meanwhile.
@@ -63,6 +64,26 @@ export class Wait {
 
   get isOver(): boolean {
     return !this.pending && !!this.progress && this.progress.status !== "Progressing";
+  }
+
+  /** Whether it is not there yet, and nothing is known to be wrong. */
+  get isOnItsWay(): boolean {
+    return (this.pending || this.progress?.status === "Progressing") && (!this.#finding || !!this.#finding.benign);
+  }
+
+  /** How often its container has crashed, if that is its cause and it may yet come up. */
+  get crashes(): number {
+    return (this.progress?.status === "Progressing" && this.#finding?.crashes) || 0;
+  }
+
+  /** Whether waiting longer cannot help. */
+  get isHopeless(): boolean {
+    return this.#hopeless && !this.pending && !(this.crashes > 0 && this.crashes <= this.#excusedCrashes);
+  }
+
+  /** Applications crash until their database is up. So the crashes until now do not count, and the next one decides. */
+  excuseCrashes(): void {
+    this.#excusedCrashes = Math.max(this.#excusedCrashes, this.crashes);
   }
 
   /** Takes what the cluster shows now. */
@@ -77,7 +98,6 @@ export class Wait {
     else this.#find(kind, look, settings);
     if (settings.final && !absence && this.progress?.status === "Completed") this.#checkWiring(kind, look);
     this.pending = look.pending;
-    this.hopeless &&= !this.pending;
   }
 
   #find(kind: GroupKind, look: Look, settings: WaitSettings): void {
@@ -143,9 +163,10 @@ export class Wait {
     );
 
     this.#hopelessSince = finding?.hopeless ? (this.#hopelessSince ?? look.now) : undefined;
-    this.hopeless =
+    this.#finding = finding;
+    this.#hopeless =
       this.#hopelessSince !== undefined &&
-      (!!finding?.crashed || look.hasLasted({ since: this.#hopelessSince }, CONFIRM_MS));
+      ((settings.final && !!finding?.crashed) || look.hasLasted({ since: this.#hopelessSince }, CONFIRM_MS));
   }
 
   #checkWiring(kind: GroupKind, look: Look): void {
@@ -180,6 +201,6 @@ export class Wait {
   #take(progress: Progress, ...warnings: (string | undefined)[]): void {
     this.progress = progress;
     this.warnings = warnings.filter((it) => it !== undefined);
-    this.hopeless = false;
+    [this.#finding, this.#hopeless] = [undefined, false];
   }
 }

@@ -1,31 +1,70 @@
 import type { Scope, ScopedRef } from "../../kube/identity.js";
 import { namespaceOf, ObjectIndex } from "../../kube/identity.js";
+import { isAlwaysReady } from "../../kube/kinds/index.js";
 import { isClusterScoped } from "../../kube/names.js";
+import { diffReports } from "../../report/diff.js";
 import { isOnObject, planOf } from "../../report/operation.js";
-import type { Operation } from "../../report/schema.js";
+import type { Operation, ProgressReport } from "../../report/schema.js";
 import { flawOf, HOOK, intentOf, isAchieved } from "../../report/standing.js";
-import { type Place, usualNamespace } from "./place.js";
+import { type Place, type Site, usualNamespace } from "./place.js";
 import type { WaitedFor } from "./wait.js";
+
+/** Who took a step: the command itself, or one call of a script. */
+export interface Actor {
+  /** Where it acts, if that is known for sure. */
+  place?: Place<Site>;
+  /** The `side` of its steps. */
+  side?: number;
+  /** Interrupts it, and says in a few words what it is. Gives nothing if it must be left alone. */
+  interrupt?(): string | undefined;
+}
 
 /** What a command has done so far, by its reports, and so what is to be waited for. */
 export class Work {
+  #report: ProgressReport | undefined;
   /** Its operations on objects, by id, in the order of their listing. */
   readonly #operations = new Map<string, Operation>();
-  readonly #places = new Map<string, Place | undefined>();
+  readonly #actors = new Map<string, Actor | undefined>();
   readonly #failedWaits = new ObjectIndex<ScopedRef>();
   /** The ids of the changes that came after such a wait for their object. */
   readonly #rewrites = new Set<string>();
   /** By plan, the operation of a Helm release. */
   readonly #releases = new Map<number, Operation>();
 
-  constructor(private readonly guess: (scope: Scope | undefined) => Place) {}
+  constructor(private readonly guess: (scope: Scope | undefined) => Place<Site>) {}
 
-  /** Takes an operation that is new or has changed, and says whether it is real work on an object. */
-  note(operation: Operation, place: Place | undefined): boolean {
+  /** Takes the report after an actor's step, and returns the operations on objects that it has added or changed. */
+  update(report: ProgressReport | undefined, actor: Actor | undefined): Operation[] {
+    const changed = report && report !== this.#report ? diffReports(this.#report, report) : [];
+    this.#report = report;
+    return changed.filter((it) => this.#note(it, actor));
+  }
+
+  /** Whether a failure stands, so that readiness cannot change the verdict. */
+  get hasFailed(): boolean {
+    const { errors = [], operations = [] } = this.#report ?? {};
+    return errors.length > 0 || operations.some((it) => flawOf(it) === "Failed" && !it.clearedBy);
+  }
+
+  /** Whether something was applied whose readiness no wait of the tool's has shown. */
+  get isUnchecked(): boolean {
+    const all = [...this.#operations.values(), ...this.#releases.values()].filter((it) => isAchieved(it) && !it.dryRun);
+    const [applied, ready] = ["apply", "readiness"].map((intent) => all.filter((it) => intentOf(it) === intent));
+    if (!ready?.length) return !!applied?.length;
+    const shown = new ObjectIndex(ready);
+    const needsWait = (it: Operation): boolean => isChange(it) && !isAlwaysReady({ group: it.Group, kind: it.Kind });
+    return !!applied?.some((it) => needsWait(it) && !shown.find(it));
+  }
+
+  actorOf(id: string): Actor | undefined {
+    return this.#actors.get(id);
+  }
+
+  #note(operation: Operation, actor: Actor | undefined): boolean {
     const { id, category, verb, dryRun } = operation;
     if (category === "release" && verb) this.#releases.set(planOf(id), operation);
     if (dryRun || !isOnObject(operation)) return false;
-    if (!this.#places.has(id)) this.#places.set(id, place);
+    if (!this.#actors.has(id)) this.#actors.set(id, actor);
     const isFirst = !this.#operations.has(id);
     if (isFirst && category === "resource" && this.#failedWaits.find(operation)) this.#rewrites.add(id);
     if (category === "track" && flawOf(operation) === "Failed") this.#failedWaits.add(operation);
@@ -48,7 +87,7 @@ export class Work {
     const release = this.#releases.get(planOf(id));
     const end = release?.finishedAt ?? (operation.category === "track" ? startedAt : undefined) ?? finishedAt;
     const noticedAt = release?.startedAt ? Date.parse(release.startedAt) : undefined;
-    const place = this.#places.get(id);
+    const place = this.#actors.get(id)?.place;
     return {
       operation,
       absence: /^(?:delete|absence)$/.test(intentOf(operation)),
@@ -98,10 +137,12 @@ export class Work {
   }
 
   /** `kubectl delete` prints "deleted" at once, and then waits in silence for the object to go. */
-  untrackedDeletions(): Operation[] {
+  untrackedDeletions(): WaitedFor[] {
     const all = [...this.#operations.values()];
     const tracked = new ObjectIndex(all.filter(({ type }) => type === "TrackAbsence"));
-    return all.filter((it) => it.type === "Delete" && isAchieved(it) && !tracked.find(it));
+    return all
+      .filter((it) => it.type === "Delete" && isAchieved(it) && !tracked.find(it))
+      .map((it) => this.awaited(it));
   }
 }
 

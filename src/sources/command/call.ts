@@ -1,44 +1,29 @@
 /** The one path of a tool's call, whether it is the command itself or was seen in a script. */
 
 import { relative, resolve } from "node:path";
-import {
-  catchError,
-  concat,
-  concatMap,
-  identity,
-  ignoreElements,
-  lastValueFrom,
-  map,
-  merge,
-  type Observable,
-  of,
-  tap,
-  toArray,
-} from "rxjs";
-import { aborted } from "../../core/channel.js";
+import { concat, identity, lastValueFrom, map, type Observable, of, takeUntil, tap, toArray } from "rxjs";
+import { aborted, collect } from "../../core/channel.js";
 import type { PlanChange, Step } from "../../engine/model/change.js";
 import { forecastFromDryRun } from "../../forecasts/dry-run.js";
-import type { ChildOptions } from "../../io/child.js";
-import { startChild } from "../../io/child.js";
+import { type ChildOptions, outputOf } from "../../io/child.js";
 import { exactKey, refOf } from "../../kube/identity.js";
-import { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import type { Rollout } from "../../report/schema.js";
-import type { CommandLine } from "../../tools/contract/command-line.js";
+import type { CommandLine, Suspect } from "../../tools/contract/command-line.js";
 import type { Call, Driver } from "../../tools/contract/driver.js";
 import { driverOf } from "../../tools/drivers.js";
 import { PRODUCERS, readCommandLine } from "../../tools/index.js";
 import type { Place } from "../cluster/place.js";
-import type { Heard } from "../log/decode.js";
-import { decodeApplierLog } from "../log/decode.js";
+import type { DeployNews } from "../cluster/watch.js";
+import type { Actor } from "../cluster/work.js";
+import { decodeApplierLog, type Heard } from "../log/decode.js";
 import { cleanError } from "../log/error-text.js";
 import { commandEvent } from "../log/script/attribution.js";
 import { suspectOf } from "../log/script/script.js";
-import type { PlacedStep, WrapperContext } from "./context.js";
-import { toLiveSteps } from "./context.js";
-import type { OutputReader } from "./output.js";
-import { destinationOf, overruled } from "./places.js";
+import { toLiveSteps, type WrapperContext } from "./context.js";
+import { type Destination, destinationOf, namespaceWarning } from "./places.js";
+import { toLiveEvents } from "./reading.js";
 
 /** A call that acts, as its tool will understand it. */
 export interface Understood extends ChildOptions {
@@ -46,9 +31,18 @@ export interface Understood extends ChildOptions {
   driver: Driver;
 }
 
+/** A call that may run, and where it goes. */
+export interface Admitted extends Understood, Destination {
+  suspect: Suspect;
+}
+
 /** A call that is ready to be followed. */
 export interface Prepared {
-  toSteps(heard: Observable<Heard>, reader: OutputReader, given?: Forecast): Observable<PlacedStep>;
+  toNews(
+    heard: Observable<Heard>,
+    actor: Omit<Actor, "place">,
+    given?: Forecast,
+  ): Observable<DeployNews & { is: "step" }>;
 }
 
 /** Standard input is kept only to list its objects. Past this size it is passed on unread. */
@@ -79,21 +73,36 @@ export function whole(input: Observable<Uint8Array>): Promise<Uint8Array | undef
   return lastValueFrom(input.pipe(tap(bounded), toArray())).then(Buffer.concat, () => undefined);
 }
 
-/** Finds out what a call was given, and where it goes. */
+/** Finds out where a call goes. Throws an {@link InputError} if that is not the context that the user named. */
+export function admit(call: Understood, { settings }: WrapperContext): Admitted {
+  const { line, driver, cwd, env = process.env } = call;
+  const destination = destinationOf(driver.loginOf(line, env), call, settings);
+  const suspect = suspectOf(line, destination.scope, (path) => locate(path, cwd, settings.process.cwd));
+  // In an echo, a `$` is a variable whose value is not known. Here it is part of the name.
+  suspect.scope = { ...destination.scope, ...suspect.scope };
+  return { ...call, ...destination, suspect };
+}
+
+/** Finds out what a call was given. */
 export async function prepare(
-  understood: Understood,
+  call: Admitted,
   { input, wantsForecast }: Pick<Call, "input" | "wantsForecast">,
   context: WrapperContext,
 ): Promise<Prepared> {
-  const { line, driver, cwd, env = process.env } = understood;
-  const { options, stopping: signal } = context;
-  const began = Date.now();
-  const { access, scope } = destinationOf(
-    driver.loginOf(line, env),
-    understood,
-    context.observed ? options : undefined,
-  );
+  const { line, driver, cwd, env = process.env, access, suspect } = call;
+  const { settings, secrets, stopping: signal } = context;
+  const began = settings.scheduler.now();
   const reached = access instanceof Error ? undefined : access;
+  const warnings: string[] = [];
+  const warnOf = (usesNamespace: boolean): void => {
+    for (const message of [call.elsewhere, usesNamespace && reached && namespaceWarning(reached, settings.told)]) {
+      if (!message) continue;
+      warnings.push(message);
+      context.onWarning({ message });
+    }
+  };
+  // A call that reads its input is about to start, and must be warned of before its objects are known.
+  if (input) warnOf(true);
   const {
     forecast,
     follow = identity,
@@ -101,44 +110,39 @@ export async function prepare(
     mayGoAnywhere,
     rollout,
   } = await driver.prepare({
-    ...{ line, cwd, env, input, wantsForecast, signal },
+    ...{ line, cwd, env, input, wantsForecast, signal, secrets },
     namespace: reached?.namespace,
     connect: access && (() => context.connect(access)),
-    secrets: new Secrets(),
-    waits: !!options.wait,
-    rehearse: (...flags) => rehearse(withFlags(line.words, flags), understood, signal),
-    warn: (message) => options.onWarning({ message }),
+    waits: settings.waiting.waits,
+    rehearse: (...flags) => rehearse(withFlags(line.words, flags), call, signal),
+    warn: (message) => context.onWarning({ message }),
   });
+  const goesByNamespace =
+    line.files.length === 0 || !objects || objects.some((it) => it.namespace === reached?.namespace);
+  if (!input) warnOf(goesByNamespace && !mayGoAnywhere);
 
-  const suspect = suspectOf(line, scope, (path) => locate(path, cwd, options.cwd));
-  // In an echo, a `$` is a variable whose value is not known. Here it is part of the name.
-  suspect.scope = { ...scope, ...suspect.scope };
   // A failed call is cleared by a later one with the same targets. File names will not do: a retry may use another
   // `mktemp`, and a loop may write other objects to the same file.
   if (objects?.length && line.files.length > 0)
     suspect.targets = [...objects.map((it) => exactKey(refOf(it))).sort(), ...(line.qualifier ? [line.qualifier] : [])];
-  const usesNamespace =
-    line.files.length === 0 || !objects || objects.some((it) => it.namespace === reached?.namespace);
   const opening: ApplierEvent[] = [
     commandEvent([suspect], undefined),
-    ...(reached ? overruled(reached, usesNamespace && !mayGoAnywhere, options) : []).map((message) => ({
-      type: "warning" as const,
-      message,
-    })),
+    ...warnings.map((message) => ({ type: "warning" as const, message })),
   ];
-  for (const event of opening) cleanError(event, options.maxMessageBytes);
+  for (const event of opening) cleanError(event, settings.reading.maxMessageBytes);
 
   const place: Place | undefined = access && { access, namespaceKnown: !mayGoAnywhere, clusterKnown: true, began };
   // After `apply -f https://…` the objects' namespaces are not known, and `run --namespace` says where they are.
-  if (place && reached && mayGoAnywhere && options.namespace)
-    Object.assign(place, { access: { ...reached, namespace: options.namespace }, namespaceKnown: true });
+  const { namespace } = settings.told;
+  if (place && reached && mayGoAnywhere && namespace)
+    Object.assign(place, { access: { ...reached, namespace }, namespaceKnown: true });
   const own: Forecast | undefined = forecast && { ...forecast, unasked: true };
   return {
-    toSteps(heard, reader, given) {
-      const link = {};
-      return concat(opening, heard.pipe(reader.toEvents(suspect, link), follow)).pipe(
+    toNews(heard, controls, given) {
+      const [link, actor] = [{}, { ...controls, place }];
+      return concat(opening, heard.pipe(toLiveEvents({ ...settings.reading, command: suspect, link }), follow)).pipe(
         toLiveSteps(context, given ?? own, link),
-        map((step) => ({ ...withRollout(step, rollout), place })),
+        map((step) => ({ is: "step", step: { ...withRollout(step, rollout), side: actor.side }, actor })),
       );
     },
   };
@@ -164,21 +168,14 @@ function locate(path: string, cwd = ".", start = "."): string | undefined {
   return /^(?:\/|\w+:)/.test(path) ? path : relative(start, resolve(cwd, path)) || ".";
 }
 
-async function rehearse(
-  words: readonly string[],
-  process: ChildOptions,
-  signal: AbortSignal,
-): Promise<Forecast | undefined> {
-  if (signal.aborted) return undefined;
-  const { stdout, stderr, exit, stop } = startChild(words, process, "ignore");
-  const stopping = aborted(signal).subscribe(() => stop("SIGKILL"));
-  const forecast = merge(stdout.pipe(decodeApplierLog()), stderr.pipe(ignoreElements())).pipe(
-    toArray(),
-    concatMap(async (events) => ((await exit).code === 0 ? forecastFromDryRun(events, PRODUCERS.traitsOf) : undefined)),
-    catchError(() => of(undefined)),
+function rehearse(words: readonly string[], process: ChildOptions, signal: AbortSignal): Promise<Forecast | undefined> {
+  const forecast = outputOf(words, process).pipe(
+    map(({ exit, stdout }) =>
+      exit.code === 0
+        ? forecastFromDryRun(collect(of(stdout).pipe(decodeApplierLog())), PRODUCERS.traitsOf)
+        : undefined,
+    ),
+    takeUntil(aborted(signal)),
   );
-  return lastValueFrom(forecast).finally(() => {
-    stopping.unsubscribe();
-    stop("SIGKILL");
-  });
+  return lastValueFrom(forecast).catch(() => undefined);
 }

@@ -15,18 +15,19 @@ import type { WrapperContext } from "./context.js";
 /** The forecast that the `plan` option gives, if any. Rejects with an InputError if it cannot be read. */
 export async function readGivenForecast(
   call: Understood | undefined,
-  { options, stopping }: WrapperContext,
+  { settings, stopping, onWarning }: WrapperContext,
 ): Promise<Forecast | undefined> {
-  const { plan, cwd = ".", env } = options;
+  const { plan } = settings;
+  const { cwd = ".", env } = settings.process;
   if (!plan && plan !== "") return undefined;
   const applier = call?.driver.applierOf?.(call.line);
   const origin = Array.isArray(plan) ? originOf(plan[0]) : undefined;
   const rendered =
     origin?.kustomization ||
     (origin && applier?.kustomization && origin.folder === resolve(cwd, applier.kustomization));
-  if (!rendered) return readForecast(plan, options, applier);
+  if (!rendered) return readForecast(plan, { ...settings.reading, onWarning }, applier);
   const kubectl = (applier?.appliesFiles && call?.line.words[0]) || "kubectl";
-  const warn = (message: string): void => options.onWarning({ message });
+  const warn = (message: string): void => onWarning({ message });
   return renderKustomization(kubectl, origin.folder, applier, { cwd, env, signal: stopping, warn });
 }
 

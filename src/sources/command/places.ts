@@ -1,44 +1,51 @@
 /** Works out where a command acts: by its own settings where they are seen, and else by the flags of `run`. */
 
 import { delimiter, isAbsolute, relative, resolve } from "node:path";
+import { InputError } from "../../core/limits.js";
 import type { ChildOptions } from "../../io/child.js";
 import type { Access, ClusterOptions, LoginFlags } from "../../io/kubernetes/access.js";
 import type { Scope } from "../../kube/identity.js";
 import type { CommandLine } from "../../tools/contract/command-line.js";
 import type { Place } from "../cluster/place.js";
 import { tryAccess } from "../cluster/place.js";
-
-type Options = ClusterOptions & ChildOptions;
+import type { RunSettings } from "./options.js";
 
 export interface Destination {
+  /** Undefined if the cluster is not observed. */
   access: Access | Error | undefined;
   /** As a report shows it. */
   scope: Scope;
+  /** A warning, if the call itself names another cluster than the user did. */
+  elsewhere?: string;
 }
 
-/** Reads a call's kubeconfig now, since the script may change it next. With no `run`, the cluster is not observed. */
-export function destinationOf(
-  login: LoginFlags,
-  { line, cwd, env = process.env }: ChildOptions & { line: CommandLine },
-  run: Options | undefined,
-): Destination {
+type Call = ChildOptions & { line: CommandLine };
+
+/**
+ * Reads a call's kubeconfig now, since the script may change it next. Throws an {@link InputError} if the call would
+ * land on the current context while the user has named another.
+ */
+export function destinationOf(login: LoginFlags, call: Call, run: RunSettings): Destination {
+  const { line, cwd, env = process.env } = call;
   const { kubeconfig, context, namespace } = login;
-  if (!run) return { access: undefined, scope: { kubeconfig, context, namespace } };
+  const { told } = run;
+  const typed = { kubeconfig, context, namespace };
+  if (!run.observes && !told.context && !told.kubeconfig) return { access: undefined, scope: typed };
+  const changed = env.KUBECONFIG === (run.process.env ?? process.env).KUBECONFIG ? undefined : env.KUBECONFIG;
   const own = tryAccess(login, { cwd, env });
+  const elsewhere = own instanceof Error ? undefined : mismatchOf(own, login, kubeconfig || changed, call, run);
+  if (!run.observes) return { access: undefined, scope: typed };
+
   // A kubeconfig from a pipe, as in `--kubeconfig <(…)`, can be read only by the command. Then `run --kubeconfig` is
   // used.
   const access =
-    own instanceof Error && run.kubeconfig
-      ? tryAccess(
-          { kubeconfig: run.kubeconfig, context: context || run.context, namespace: namespace || run.namespace },
-          run,
-        )
+    own instanceof Error && told.kubeconfig
+      ? tryAccess({ ...told, context: context || told.context, namespace: namespace || told.namespace }, run.process)
       : own;
-  if (access instanceof Error) return { access, scope: { kubeconfig, context, namespace } };
-  const changed = env.KUBECONFIG === (run.env ?? process.env).KUBECONFIG ? undefined : env.KUBECONFIG;
+  if (access instanceof Error) return { access, scope: typed };
   // A script may have changed its folder.
   const fromStart = (path: string): string =>
-    !path || isAbsolute(path) ? path : relative(run.cwd ?? ".", resolve(cwd ?? ".", path));
+    !path || isAbsolute(path) ? path : relative(run.process.cwd ?? ".", resolve(cwd ?? ".", path));
   const scope = {
     kubeconfig: (kubeconfig || changed)?.split(delimiter).map(fromStart).join(delimiter),
     context: login.server || login.cluster ? undefined : access.context,
@@ -46,35 +53,53 @@ export function destinationOf(
     namespace: line.scope.release ? access.namespace : namespace,
     server: access.server,
   };
-  return { access, scope };
+  return { access, scope, elsewhere };
 }
 
-/** Warnings for the flags of `run` that a call's own settings overrule. `usesNamespace`: some object goes by it. */
-export function overruled(access: Access, usesNamespace: boolean, run: Options): string[] {
-  const told =
-    run.kubeconfig || run.context ? tryAccess({ kubeconfig: run.kubeconfig, context: run.context }, run) : access;
-  const elsewhere = told instanceof Error ? access.context !== run.context : told.server !== access.server;
-  return [
-    elsewhere &&
-      `${access.context ? `context ${access.context}` : "its own server"}, and not where ${run.context ? "--context" : "--kubeconfig"} says`,
-    usesNamespace &&
-      run.namespace &&
-      run.namespace !== access.namespace &&
-      `namespace ${access.namespace}, and not in ${run.namespace} as --namespace says`,
-  ].flatMap((it) => (it ? `a command acted in ${it}; it was followed there` : []));
+/**
+ * People take `run --context` and `--kubeconfig` to be passed on. If a call goes elsewhere by a choice of its own, this
+ * gives a warning. If it only falls back on the current context, this throws. `ownFile` is a kubeconfig that it chose.
+ */
+function mismatchOf(
+  access: Access,
+  login: LoginFlags,
+  ownFile: string | undefined,
+  call: Call,
+  { told: { kubeconfig, context }, process }: RunSettings,
+): string | undefined {
+  if (!kubeconfig && !context) return undefined;
+  const meant = tryAccess({ kubeconfig, context }, process);
+  const sameName = !context || access.context === context;
+  if (sameName && (meant instanceof Error ? !!context : meant.server === access.server)) return undefined;
+
+  const flag = context && !sameName ? `--context ${context}` : "--kubeconfig";
+  const where = access.context && !login.server && !login.cluster ? `context ${access.context}` : "its own server";
+  const hasContext = !sameName && !(tryAccess({ ...login, context }, call) instanceof Error);
+  if (login.context || login.server || login.cluster || (ownFile && !hasContext))
+    return `a command acts in ${where}, and not where ${flag} says; it is followed there`;
+  const { tool, verb } = call.line;
+  throw new InputError(
+    `${tool} ${verb} was not run: it would act in the current ${where}, since ${flag} is not passed on to the command; give it to ${tool} too`,
+  );
+}
+
+/** For a call whose objects go by its namespace. */
+export function namespaceWarning(access: Access, { namespace }: ClusterOptions): string | undefined {
+  if (!namespace || namespace === access.namespace) return undefined;
+  return `a command acts in namespace ${access.namespace}, and not in ${namespace} as --namespace says; it is followed there`;
 }
 
 /** Guesses where commands that no stand-in saw have acted, from their echoes and the flags of `run`. */
-export function guessedPlaces(run: Options): (scope: Scope | undefined) => Place {
-  const began = Date.now();
+export function guessedPlaces({ told, process, scheduler }: RunSettings): (scope: Scope | undefined) => Place {
+  const began = scheduler.now();
   const known = new Map<string, Place>();
   return (scope) => {
-    const { kubeconfig = run.kubeconfig, context = run.context, namespace = run.namespace } = scope ?? {};
+    const { kubeconfig = told.kubeconfig, context = told.context, namespace = told.namespace } = scope ?? {};
     const key = JSON.stringify([kubeconfig, context, namespace]);
     const place = known.get(key) ?? {
-      access: tryAccess({ kubeconfig, context, namespace }, run),
+      access: tryAccess({ kubeconfig, context, namespace }, process),
       namespaceKnown: !!namespace,
-      clusterKnown: !!(kubeconfig || context || run.namespace),
+      clusterKnown: !!(kubeconfig || context || told.namespace),
       scope: kubeconfig || context ? { ...(kubeconfig && { kubeconfig }), ...(context && { context }) } : undefined,
       began,
     };

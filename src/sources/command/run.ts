@@ -1,51 +1,53 @@
 import { constants } from "node:os";
 import {
+  asapScheduler,
+  catchError,
+  concat,
+  concatWith,
   defer,
+  EMPTY,
   finalize,
-  from,
   map,
+  merge,
   mergeAll,
   mergeWith,
   type Observable,
+  observeOn,
   ReplaySubject,
   Subject,
   share,
   tap,
+  throwError,
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
-import type { ReportOptions } from "../../engine/model/state.js";
-import type { ChildOptions, Exit } from "../../io/child.js";
-import { parseIgnored } from "../../kube/judgement/ignoring.js";
+import { messageOf, type Warning } from "../../core/warning.js";
+import type { Exit } from "../../io/child.js";
+import { startCommand } from "../../io/command.js";
+import { Secrets } from "../../kube/redact/values.js";
+import type { EventOf } from "../../mapping/event.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
-import { dialectsFor } from "../../tools/index.js";
-import type { Plan } from "../channel/given-forecast.js";
+import { Clusters } from "../cluster/clusters.js";
+import { LiveCluster } from "../cluster/live.js";
 import { sharedConnections } from "../cluster/place.js";
+import { type DeployNews, watchDeploy } from "../cluster/watch.js";
 import { understand } from "./call.js";
+import type { Started, WrapperContext } from "./context.js";
 import { startDirect } from "./direct.js";
 import { readGivenForecast } from "./given-forecast.js";
-import { isObserved, type ObserveOptions } from "./observing.js";
-import { harmless, type OutputOptions, type PromptOptions } from "./output.js";
+import { maskSteps } from "./masking.js";
+import { type RunOptions, settingsOf } from "./options.js";
 import { guessedPlaces } from "./places.js";
 import { startScript } from "./script.js";
-import { supervise } from "./supervise.js";
-
-/** Options of {@link runApplier}. */
-export interface RunOptions extends ReportOptions, OutputOptions, ObserveOptions, ChildOptions {
-  /** What the command is expected to do. Default: from kpt's package and inventory, or kubectl's files. `false`: no plan. */
-  plan?: Plan | false;
-  /** Stops the command: with the abort's reason if that names a signal, or else with SIGTERM. */
-  signal?: AbortSignal;
-  /** Hears how the command ended, just before the final report. */
-  onExit?: (exit: Exit) => void;
-}
+import { harmless, outletFor, type Screen, screenOf } from "./showing.js";
+import { Stopper } from "./stopping.js";
 
 /**
- * Runs a command, with no shell, and reports on its output. `kpt live apply` and `destroy` are asked for JSON with
- * status events. An observed script gets stand-ins for kubectl, oc, Helm and kpt on its PATH. The command starts once, with the first subscriber, and is stopped if the last one leaves; trouble with
- * reading its output never stops it. A signal makes the run Incomplete, and a non-zero exit that the output does not
- * explain makes it Failed. Errors with an {@link InputError} if the program cannot be started.
+ * Runs a command, with no shell, and reports on it until all that it deployed is live. A script gets stand-ins for
+ * kubectl, oc, Helm and kpt on its PATH. The command starts once, with the first subscriber, and is stopped if the last
+ * one leaves; trouble with reading its output never stops it. A signal makes the run Incomplete, and a non-zero exit
+ * makes it Failed. Errors with an {@link InputError} if the program cannot be started, or a call of it was refused.
  */
 export function runApplier(command: readonly string[], options: RunOptions = {}): ReportStream {
   const { signal } = options;
@@ -54,7 +56,7 @@ export function runApplier(command: readonly string[], options: RunOptions = {})
     map(() => (Object.hasOwn(constants.signals, signal?.reason) ? signal?.reason : "SIGTERM")),
     mergeWith(leaving),
   );
-  const reports = runCommand(command, signals, options).pipe(
+  const reports = runCommand(command, options, { signals, screen: screenOf(options.onDiagnostic) }).pipe(
     share({
       connector: () => new ReplaySubject(1),
       resetOnComplete: false,
@@ -72,46 +74,105 @@ export function runApplier(command: readonly string[], options: RunOptions = {})
   return shareReports(reports.pipe(tap({ subscribe, unsubscribe })));
 }
 
-/** Each of `signals` is sent on to the command. */
-export function runCommand(
-  command: readonly string[],
-  signals: Observable<NodeJS.Signals>,
-  given: RunOptions & PromptOptions,
-): Observable<ProgressReport> {
-  const options = { ...given, onWarning: harmless(given.onWarning) };
-  return defer(() => {
-    if (!Array.isArray(command))
-      throw new InputError('the command is one string; give a list, such as ["kubectl", "apply", "-f", "app.yaml"]');
-    if (!command[0]) throw new InputError("there is no command to run");
-    // Wrong options are refused now, since nothing may stop the command once it has started.
-    dialectsFor(options.format);
-    parseIgnored(options.ignore);
+/** What the process that wraps a command provides. */
+export interface Host {
+  /** Each asks for the run to end. */
+  signals: Observable<NodeJS.Signals>;
+  screen: Screen;
+  /** Whether the command is to outlast a hang-up. */
+  nohup?: boolean;
+}
 
-    const signalled = signals.pipe(
-      share({ connector: () => new ReplaySubject<NodeJS.Signals>(1), resetOnRefCountZero: true }),
-    );
-    const stopping = new AbortController();
-    const listening = signalled.subscribe(() => stopping.abort());
-    const start = async (): Promise<Observable<ProgressReport>> => {
-      const call = await understand(command, options);
-      const observed = isObserved(options, call !== undefined);
-      const context = {
-        options,
-        observed,
-        stopping: stopping.signal,
-        connect: sharedConnections(),
-        guess: guessedPlaces(options),
-      };
-      const given = await readGivenForecast(call, context);
-      const started = await (call ? startDirect(command, call, given, context) : startScript(command, given, context));
-      return supervise(started, context, signalled, () => stopping.abort());
+/** `runApplier`, for a host with a screen and signals of its own. Each subscriber starts the command. */
+export function runCommand(words: readonly string[], options: RunOptions, host: Host): Observable<ProgressReport> {
+  return defer(() => {
+    if (!Array.isArray(words))
+      throw new InputError('the command is one string; give a list, such as ["kubectl", "apply", "-f", "app.yaml"]');
+    if (!words[0]) throw new InputError("there is no command to run");
+    const settings = settingsOf(options);
+    const secrets = new Secrets();
+    secrets.learnCommand(words, settings.process.env ?? process.env);
+    const onWarning = harmless((it: Warning) => options.onWarning?.({ ...it, message: secrets.mask(it.message) }));
+    const stopper = new Stopper(settings.scheduler, (message) => onWarning({ message }));
+    const listening = host.signals.subscribe((signal) => stopper.onSignal(signal));
+
+    let exit: Promise<Exit> | undefined;
+    const context: WrapperContext = {
+      ...{ settings, secrets, onWarning, stopping: stopper.signal, showsStdout: !!host.screen.stdout },
+      connect: sharedConnections(),
+      guess: guessedPlaces(settings),
+      interrupt: () => (stopper.stop() ? "the command" : undefined),
+      async start(words, options, call) {
+        if (stopper.request) return undefined;
+        const outlet = outletFor(host.screen, secrets, settings.reading, call);
+        const command = await startCommand(words, { ...options, outlet, nohup: host.nohup });
+        stopper.watch(command);
+        ({ exit } = command);
+        return command;
+      },
     };
-    return from(start()).pipe(
+    const begin = async (): Promise<Observable<ProgressReport>> => {
+      const clusters = settings.observes ? clustersFor(context) : undefined;
+      const call = await understand(words, settings.process);
+      const given = await readGivenForecast(call, context);
+      const started = await (call ? startDirect(words, call, given, context) : startScript(words, given, context));
+      exit ??= Promise.resolve({ code: null, signal: stopper.request?.signal ?? null });
+      exit.then(harmless(options.onExit));
+      return reportsOf(started, exit, stopper, clusters, context);
+    };
+    return defer(begin).pipe(
       mergeAll(),
       finalize(() => {
-        stopping.abort();
+        stopper.close();
         listening.unsubscribe();
       }),
     );
   });
+}
+
+function clustersFor({ connect, settings: { scheduler, waiting } }: WrapperContext): Clusters {
+  const open: ConstructorParameters<typeof Clusters>[0] = (site, settings) =>
+    new LiveCluster(() => connect(site as Parameters<typeof connect>[0]), settings);
+  return new Clusters(open, { scheduler, health: waiting.judging.health });
+}
+
+/** One report for the command's steps and the cluster's account, which gets no verdict until both have ended. */
+function reportsOf(
+  started: Started,
+  exit: Promise<Exit>,
+  stopper: Stopper,
+  clusters: Clusters | undefined,
+  { settings, secrets, guess, onWarning }: WrapperContext,
+): Observable<ProgressReport> {
+  // A command that catches the signal and exits with a code was interrupted all the same.
+  const exited = exit.then(
+    ({ code, signal }): EventOf<"exit"> => ({ type: "exit", code, signal: signal ?? stopper.request?.signal ?? null }),
+  );
+  let refusal: Error | undefined;
+  const ending = async (): Promise<DeployNews[]> => {
+    const { code, signal } = await exited;
+    const end = started.end(await exited);
+    ({ refusal } = end);
+    const how = signal || stopper.request ? "stopped" : code ? "non-zero" : "well";
+    const killed: DeployNews[] = signal && !stopper.request ? [{ is: "interrupted", signal }] : [];
+    return [...killed, { is: "ended", how, error: signal ? undefined : end.error, onTrust: end.onTrust }];
+  };
+  // The stopper may speak while a report is being handed out, and must not break into that.
+  const news = merge(
+    stopper.news.pipe(observeOn(asapScheduler)),
+    concat(started.steps(exited), defer(ending).pipe(mergeAll())),
+  );
+
+  return news.pipe(
+    watchDeploy({
+      ...{ ...settings.waiting, scheduler: settings.scheduler, reports: settings.reports, clusters, guess },
+      clean: maskSteps(secrets),
+      stop: (limit) => stopper.stop() && stopper.warn(`the command was stopped by ${limit}`),
+    }),
+    catchError((error) => {
+      onWarning({ message: `the reports stopped early, and the command went on: ${messageOf(error)}` });
+      return EMPTY;
+    }),
+    concatWith(defer(() => (refusal ? throwError(() => refusal) : EMPTY))),
+  );
 }

@@ -14,22 +14,20 @@ import {
   merge,
   mergeAll,
   type Observable,
-  pipe,
+  of,
   Subject,
   tap,
 } from "rxjs";
 import { backlog } from "../../core/channel.js";
-import type { Stream } from "../../io/stand-in/protocol.js";
+import { InputError } from "../../core/limits.js";
 import type { SeenCall } from "../../io/stand-in/seen-call.js";
-import type { ScopedRef } from "../../kube/identity.js";
-import { ObjectIndex } from "../../kube/identity.js";
+import { ObjectIndex, type ScopedRef } from "../../kube/identity.js";
+import type { DeployNews } from "../cluster/watch.js";
 import type { Heard } from "../log/decode.js";
-import type { Understood } from "./call.js";
-import { prepare, understand, whole } from "./call.js";
+import { type Admitted, admit, prepare, type Understood, understand, whole } from "./call.js";
 import { Claims } from "./claims.js";
-import type { PlacedStep, WrapperContext } from "./context.js";
-import type { Piece } from "./output.js";
-import { inOrder, outputReader } from "./output.js";
+import type { WrapperContext } from "./context.js";
+import { chunksOf, type Piece, toPieces } from "./reading.js";
 
 /** How long a call that changes something may go on in the background, once the script has ended. */
 const LINGER_MS = 10_000;
@@ -40,43 +38,65 @@ const LINGER_MS = 10_000;
  */
 const FEARED = /^--for (?!.*=false$).*(?:fail|degraded|stalled)/;
 
-const ignore = (): void => {};
-
-function passOver(seen: SeenCall): Observable<never> {
-  seen.start("none");
-  return EMPTY;
-}
+type Input = Promise<Uint8Array | undefined>;
 
 /** Follows the calls that a script's stand-ins tell of. Each is a source of plans of its own, beside the others. */
 export class SeenCalls {
   /** The steps of them all, which end after {@link finish}. */
-  readonly steps: Observable<PlacedStep>;
+  readonly news: Observable<DeployNews>;
   /** Emits as each call that acts begins. */
   readonly began = new Subject<void>();
   readonly claims = new Claims();
   /** The objects that they have acted on. */
   readonly objects = new ObjectIndex<ScopedRef>();
   count = 0;
-  readonly #calls = new Subject<Observable<PlacedStep>>();
+  /** Why a call was not allowed to run, if one was not. */
+  refusal: InputError | undefined;
+  readonly #calls = new Subject<Observable<DeployNews>>();
+  /** For each call that has printed something and may print more, the end of its output. */
+  readonly #printing = new Set<Promise<unknown>>();
   /** Whether the script exited with 0, once it has. */
   readonly #ended = new AsyncSubject<boolean>();
 
   constructor(private readonly context: WrapperContext) {
-    this.steps = backlog(this.#calls.pipe(mergeAll()));
+    this.news = backlog(this.#calls.pipe(mergeAll()));
   }
 
   readonly add = (seen: SeenCall): void => {
+    this.context.secrets.learnCommand(seen.words, seen.env);
     // A relay that gets no answer in time starts the program anyway, so its output is buffered from this moment.
-    const streams = { stdout: backlog(seen.streams.stdout), stderr: backlog(seen.streams.stderr) };
-    const input = whole(seen.streams.stdin);
-    const steps = from(understand(seen.words, seen)).pipe(
-      concatMap((call) =>
-        call ? this.#follow(call, { ...seen, streams: { ...seen.streams, ...streams } }, input) : passOver(seen),
-      ),
-      finalize(seen.release),
+    const told = new AsyncSubject<void>();
+    const end: Promise<unknown> = firstValueFrom(told, { defaultValue: undefined }).then(() =>
+      this.#printing.delete(end),
     );
-    this.#calls.next(steps);
+    const printed = tap<Uint8Array>(() => this.#printing.add(end));
+    const streams = {
+      stdout: backlog(seen.streams.stdout.pipe(printed)),
+      stderr: backlog(seen.streams.stderr.pipe(printed)),
+    };
+    const input = whole(seen.streams.stdin);
+    const news = from(understand(seen.words, seen)).pipe(
+      concatMap((call) => {
+        if (!call) seen.start("none");
+        if (!call) return EMPTY;
+        const claim = (stream: "stdout" | "stderr") =>
+          seen.discarded.includes(stream) ? undefined : this.claims.open();
+        const pieces = chunksOf(streams, call.driver.logsFirst?.(call.line, seen.env)).pipe(
+          toPieces(this.context.settings.reading, {}, claim),
+          finalize(() => told.complete()),
+        );
+        return this.#admit(call, seen, backlog(pieces), input);
+      }),
+      finalize(() => {
+        told.complete();
+        seen.release();
+      }),
+    );
+    this.#calls.next(news);
   };
+
+  /** Settles once the calls that have printed anything so far have had all their lines claimed. */
+  readonly whenTold = (): Promise<unknown> => Promise.all(this.#printing);
 
   /** To be called when the script has exited, and no more calls can come. */
   finish(succeeded: boolean): void {
@@ -85,44 +105,51 @@ export class SeenCalls {
     this.#calls.complete();
   }
 
-  #follow(call: Understood, seen: SeenCall, input: Promise<Uint8Array | undefined>): Observable<PlacedStep> {
-    const { context } = this;
-    const { line, driver } = call;
+  #admit(call: Understood, seen: SeenCall, pieces: Observable<Piece>, input: Input): Observable<DeployNews> {
     const side = ++this.count;
     this.began.next();
-    // Nothing is printed from here. What the user should see also comes in the script's own output, and what the script
-    // sent to a file stays there.
-    const reader = outputReader({ ...context.options, onDiagnostic: ignore, onPrompt: ignore, onWarning: ignore });
-    const claim = (stream: Stream) => {
-      const add = this.claims.open();
-      return tap((it: Piece) => "type" in it || seen.discarded.includes(stream) || add(it));
-    };
-    const pieces = inOrder(
-      seen.streams,
-      (stream) => pipe(reader.toPieces, claim(stream)),
-      driver.logsFirst?.(line, seen.env),
-    );
+    try {
+      return this.#follow(admit(call, this.context), side, seen, pieces, input);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      this.refusal ??= error;
+      seen.refuse(error.message);
+      return of({ is: "step", step: { time: undefined, changes: [{ kind: "doubt", message: error.message }] } });
+    }
+  }
 
+  #follow(
+    call: Admitted,
+    side: number,
+    seen: SeenCall,
+    pieces: Observable<Piece>,
+    input: Input,
+  ): Observable<DeployNews> {
+    const { context } = this;
+    const { line, driver } = call;
     const piped = !!driver.readsInput?.(line);
     if (piped) seen.start("all");
-    const prepared = prepare(
-      call,
-      { input: piped ? input : undefined, wantsForecast: context.options.plan !== false },
-      context,
-    );
+    const wantsForecast = context.settings.plan !== false;
+    const prepared = prepare(call, { input: piped ? input : undefined, wantsForecast }, context);
     const onlyWaits = !!driver.onlyWaits?.(line);
     const abandoned = this.#ended.pipe(delay(onlyWaits ? 0 : LINGER_MS)).subscribe(() => seen.release());
     const feared = onlyWaits && FEARED.test(line.qualifier ?? "");
     const heard = concat(feared ? pieces.pipe(ignoreElements()) : pieces, this.#endOf(seen, onlyWaits, feared));
+    let interrupted = false;
+    const interrupt = (): string | undefined => {
+      if (interrupted || feared) return undefined;
+      interrupted = true;
+      seen.interrupt();
+      return `${line.tool} ${line.verb}`;
+    };
     return from(prepared).pipe(
       concatMap((it) => {
         if (!piped) seen.start("output");
-        return it.toSteps(heard, reader);
+        return it.toNews(heard, { side, interrupt });
       }),
-      tap(({ changes }) => {
-        for (const it of changes) if (it.kind === "add") this.objects.add(it.object);
+      tap(({ step }) => {
+        for (const it of step.changes) if (it.kind === "add") this.objects.add(it.object);
       }),
-      map((step) => ({ ...step, side })),
       finalize(() => abandoned.unsubscribe()),
     );
   }

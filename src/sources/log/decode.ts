@@ -8,10 +8,11 @@ import { type Skimming, toEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import type { DialectOutput } from "../../tools/contract/dialect.js";
 import { DIALECTS, type DialectName, PRODUCERS } from "../../tools/index.js";
-import { LogReader, type ReaderOptions } from "./log-reader.js";
+import { LogReader } from "./log-reader.js";
 import { unwrapPowerShell } from "./powershell.js";
-import type { CommandEnd } from "./script/script-reader.js";
+import type { CommandEnd, ScriptOptions } from "./script/script-reader.js";
 
 /** Options of {@link decodeApplierLog}. */
 export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOptions, QuietOptions {
@@ -42,7 +43,7 @@ function toUnmappedEvents(options: DecodeOptions): OperatorFunction<Chunk, Appli
 }
 
 /** From the chunks of a log to its events. */
-export function readEvents(options: ReaderOptions): OperatorFunction<Chunk, ApplierEvent> {
+export function readEvents(options: ScriptOptions): OperatorFunction<Chunk, ApplierEvent> {
   const skimming = {};
   return pipe(toEntries(options, skimming), toEvents(options, skimming));
 }
@@ -53,7 +54,7 @@ const ERROR_PAUSE_MS = 250;
 /** Among a wrapped command's entries may come news of what was unreadable or read elsewhere, and at last its exit. */
 export type Heard = Entry | EventOf<"malformed"> | { type: "seen-call" } | CommandEnd;
 
-export function toEvents(options: ReaderOptions, skimming: Skimming = {}): OperatorFunction<Heard, ApplierEvent> {
+export function toEvents(options: ScriptOptions, skimming: Skimming = {}): OperatorFunction<Heard, ApplierEvent> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler, link } = options;
   return transform((emit, subscription) => {
     const reader = new LogReader(emit, options);
@@ -86,18 +87,18 @@ export function toEvents(options: ReaderOptions, skimming: Skimming = {}): Opera
   });
 }
 
+/** An output for dialects that are only asked whether they know a line. */
+export const DEAF: DialectOutput = {
+  suspects: [],
+  event() {},
+  multiline() {},
+  error() {},
+  dryRunSuffix() {},
+  malformed() {},
+  isEcho: () => false,
+};
+
 /** Whether any dialect knows this entry by itself. */
 export function isApplierEntry(entry: Entry): boolean {
-  const ignore = (): void => {};
-  const deaf = {
-    suspects: [],
-    passOn: ignore,
-    event: ignore,
-    multiline: ignore,
-    error: ignore,
-    dryRunSuffix: ignore,
-    malformed: ignore,
-    isEcho: () => false,
-  };
-  return [...DIALECTS.values()].some((dialect) => dialect(deaf).read(entry));
+  return [...DIALECTS.values()].some((dialect) => dialect(DEAF).read(entry));
 }

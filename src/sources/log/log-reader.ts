@@ -12,11 +12,6 @@ import type { CommandEnd, ErrorForm } from "./script/script-reader.js";
 import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
 import { CI_FAILURE } from "./trouble/ci-steps.js";
 
-export interface ReaderOptions extends ScriptOptions {
-  /** Gets what is not an event, and the text of errors, as they were written. */
-  onOtherText?: (text: string) => void;
-}
-
 /** An error that may go on over the next lines. */
 interface OpenError {
   text: ErrorText;
@@ -38,7 +33,7 @@ export class LogReader implements DialectOutput {
 
   constructor(
     emit: (event: ApplierEvent) => void,
-    private readonly options: ReaderOptions,
+    private readonly options: ScriptOptions,
   ) {
     const { format, command } = options;
     this.#script = new ScriptReader((event) => {
@@ -59,17 +54,13 @@ export class LogReader implements DialectOutput {
     return this.#script.suspects;
   }
 
-  passOn(text: string): void {
-    this.options.onOtherText?.(text);
-  }
-
   get isInError(): boolean {
     return this.#error !== undefined;
   }
 
   /** The cues of the only lines that it needs for now, if it does not need them all. */
   get cues(): RegExp | undefined {
-    return this.#script.isIdle && !this.#error && !this.options.onOtherText ? this.#gate.cues() : undefined;
+    return this.#script.isIdle && !this.#error ? this.#gate.cues() : undefined;
   }
 
   read(entry: Entry): void {
@@ -176,24 +167,18 @@ export class LogReader implements DialectOutput {
     if (this.#script.isInsideRun) this.#finishError();
     else this.#flush();
     this.#script.noteEcho(echo, this.#entry);
-    this.options.onOtherText?.(this.#entry.raw);
   }
 
   #readCiFailure(): void {
     this.#finishError();
     this.#script.noteCiFailure(this.#entry);
-    this.options.onOtherText?.(this.#entry.raw);
   }
 
   #readError(build: (text: string) => ApplierEvent, form: ErrorForm): void {
     this.#takeTurn();
     this.#finishError();
     const first = this.#entry;
-    const ruleOn = this.#script.beginError(first, build, form);
-    const finish = (text: string): void => {
-      this.options.onOtherText?.(form === "quoted" ? first.raw + text.slice(first.text.length) : text);
-      ruleOn(text);
-    };
+    const finish = this.#script.beginError(first, build, form);
     this.#error = { text: new ErrorText(first.text, false), first, finish };
   }
 
@@ -212,14 +197,9 @@ export class LogReader implements DialectOutput {
   }
 
   #passOver(): void {
-    const { text, raw, origin } = this.#entry;
+    const { text, origin } = this.#entry;
     if (origin === this.#error?.first.origin) this.#finishError();
-    if (isAside(text)) {
-      if (text !== "") this.options.onOtherText?.(raw);
-      return;
-    }
-    this.#script.noteOtherLine(this.#entry);
-    this.options.onOtherText?.(raw);
+    if (!isAside(text)) this.#script.noteOtherLine(this.#entry);
   }
 
   #finishError(): void {

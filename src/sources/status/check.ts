@@ -1,30 +1,26 @@
 import {
   asyncScheduler,
-  concat,
+  concatMap,
+  defaultIfEmpty,
   defer,
   map,
   merge,
-  NEVER,
   type Observable,
-  of,
   Subject,
   switchMap,
   takeUntil,
-  tap,
-  timer,
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
-import { LONGEST_TIMER_MS } from "../../core/time.js";
-import type { Step } from "../../engine/model/change.js";
-import { step } from "../../engine/model/live-step.js";
-import { toReports } from "../../engine/to-reports.js";
+import { timeOn } from "../../core/time.js";
+import type { PlanChange } from "../../engine/model/change.js";
 import { type Identifier, refOf } from "../../kube/identity.js";
-import { parseIgnored } from "../../kube/judgement/ignoring.js";
 import { parseSelector } from "../../kube/selector.js";
+import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
-import { formatDuration } from "../../report/words.js";
-import { DEFAULT_LIMIT_MS, Observer } from "../cluster/observer.js";
+import { Clusters } from "../cluster/clusters.js";
+import { type Waiting, waitingOf } from "../cluster/options.js";
 import type { WaitedFor } from "../cluster/wait.js";
+import { type DeployNews, watchDeploy } from "../cluster/watch.js";
 import { choose } from "./choose.js";
 import { checkOptions, type StatusOptions } from "./options.js";
 import { type Origin, originOf } from "./origin.js";
@@ -35,49 +31,52 @@ import { type Origin, originOf } from "./origin.js";
  * Errors with an {@link InputError} if the options, the kubeconfig or a file are wrong.
  */
 export function checkStatus(options: StatusOptions = {}): ReportStream {
-  const steps = defer(() => {
+  const origin = defer(() => {
     checkOptions(options);
     parseSelector(options.selector ?? "");
     return originOf(options);
-  }).pipe(
-    switchMap((origin) => stepsOf(origin, options)),
-    takeUntil(aborted(options.signal)),
-  );
-  return shareReports(steps.pipe(toReports(options)));
+  });
+  return shareReports(origin.pipe(switchMap((it) => reportsOf(it, options))));
 }
 
-function stepsOf(origin: Origin, options: StatusOptions): Observable<Step> {
-  const { wait = false, logs = false, scheduler = asyncScheduler, timeoutMs = DEFAULT_LIMIT_MS } = options;
-  const observer = new Observer({
-    ...{ scheduler, logs, health: options.health, ignores: parseIgnored(options.ignore) },
+function reportsOf(origin: Origin, options: StatusOptions): Observable<ProgressReport> {
+  const { wait = false, scheduler = asyncScheduler, health, maxOperations, maxMessageBytes } = options;
+  const clusters = new Clusters((_, it) => origin.open(it), {
+    ...{ scheduler, health },
     ...{ once: !wait, everywhere: origin.namespace === "" },
-    // One look cannot see whether readiness lasts. A dump's clock may be that of a restart long ago.
-    settle: wait ? options.settleMs : { restarts: origin.connection ? 1 : 3 },
-    open: (_, settings) => origin.open(settings),
   });
-  const began = scheduler.now();
+  const place = { access: origin.site, namespaceKnown: true, clusterKnown: true, began: scheduler.now() };
   const awaited = (object: Identifier): WaitedFor => ({
     operation: { ...refOf(object), scope: origin.scope, id: "", type: "TrackReadiness", iteration: 0 },
     absence: false,
-    place: { access: origin.site, namespaceKnown: true, clusterKnown: true, began },
+    place,
   });
+  const step = (...changes: PlanChange[]): DeployNews => ({ is: "step", step: { time: timeOn(scheduler), changes } });
 
-  const chosen = choose(options, origin, observer).pipe(
-    switchMap(({ objects, remarks }) =>
-      of(step({ kind: "hold" }, { kind: "open", planned: true }, ...remarks)).pipe(
-        tap({ complete: () => observer.decide(objects.map(awaited), true) }),
-      ),
-    ),
+  const timedOut = new Subject<void>();
+  const interrupted = aborted(options.signal).pipe(map((): DeployNews => ({ is: "interrupted" })));
+  const chosen = choose(options, origin, clusters).pipe(
+    concatMap(({ objects, remarks }): DeployNews[] => [
+      step({ kind: "open", planned: true }, ...remarks),
+      { is: "chosen", objects: objects.map(awaited) },
+    ]),
+    takeUntil(merge(timedOut, interrupted)),
+    defaultIfEmpty<DeployNews, DeployNews>({ is: "ended", how: "stopped" }),
   );
-  const limit = wait && timeoutMs > 0 && timeoutMs <= LONGEST_TIMER_MS ? timer(timeoutMs, scheduler) : NEVER;
-  const timedOut = limit.pipe(
-    switchMap(() => observer.lastChance()),
-    map(() => step({ kind: "give-up", message: `timed out after ${formatDuration(timeoutMs)}` })),
-    tap(() => observer.end()),
+  return merge(interrupted, chosen).pipe(
+    watchDeploy({
+      ...waitingFor(origin, options),
+      ...{ scheduler, clusters, reports: { maxOperations, maxMessageBytes } },
+      guess: () => place,
+      stop: () => timedOut.next(),
+    }),
   );
-  const over = new Subject<void>();
-  return concat(
-    merge(observer.steps.pipe(tap({ complete: () => over.next() })), chosen, timedOut.pipe(takeUntil(over))),
-    defer(() => of(step({ kind: "release" }))),
-  );
+}
+
+/** There is no deploy that could mend a failure, however old it is. */
+function waitingFor({ connection }: Origin, options: StatusOptions): Waiting {
+  const waiting = waitingOf(options.wait ? options : { ...options, timeoutMs: 0, failFast: false }, true);
+  // One look cannot see whether readiness lasts. A dump's clock may be that of a restart long ago.
+  const settle = options.wait ? options.settleMs : { restarts: connection ? 1 : 3 };
+  return { ...waiting, judging: { ...waiting.judging, settle, mendMs: 0 } };
 }

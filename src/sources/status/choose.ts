@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { defer, first, type Observable, observeOn, of, race, repeat, switchMap, timer } from "rxjs";
+import { defer, type Observable, switchMap } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import { messageOf } from "../../core/warning.js";
 import type { PlanChange } from "../../engine/model/change.js";
@@ -16,8 +16,8 @@ import { parseOperands } from "../../kube/names.js";
 import { parseSelector } from "../../kube/selector.js";
 import { type Contents, contentsOf } from "../../tools/helm/contents.js";
 import { Records } from "../../tools/helm/record.js";
+import type { Clusters } from "../cluster/clusters.js";
 import type { Look } from "../cluster/look.js";
-import type { Observer } from "../cluster/observer.js";
 import type { StatusOptions } from "./options.js";
 import { type Origin, readInput } from "./origin.js";
 import { survey } from "./survey.js";
@@ -34,11 +34,11 @@ const warning = (message: string): PlanChange => ({ kind: "warning", message });
 const doubt = (message: string): PlanChange => ({ kind: "doubt", message });
 
 /** Finds the objects that the options mean. */
-export function choose(options: StatusOptions, origin: Origin, observer: Observer): Observable<Choice> {
+export function choose(options: StatusOptions, origin: Origin, clusters: Clusters): Observable<Choice> {
   const { manifests = [], release } = options;
   if (manifests.length > 0) return defer(() => fromManifests(manifests, origin));
   const { connection, namespace } = origin;
-  const asking = <Value>(read: (look: Look) => Value) => once(observer, origin, read);
+  const asking = <Value>(read: (look: Look) => Value) => clusters.ask(origin.site, read);
   if (!release || !connection) return asking((look) => fromCluster(options, origin, look));
 
   // Helm's record is in a Secret, which few may read. Its objects say whose they are too.
@@ -52,21 +52,6 @@ export function choose(options: StatusOptions, origin: Origin, observer: Observe
     switchMap((it) =>
       asking((look) => ("objects" in it ? fromRelease(it, look) : fromCluster(options, origin, look, it))),
     ),
-  );
-}
-
-/** What `read` makes of the first look at the cluster that has all its answers. */
-function once<Value>(observer: Observer, { site }: Origin, read: (look: Look) => Value): Observable<Value> {
-  let look = observer.clusters.lookAt(site);
-  const { scheduler } = look.cluster.settings;
-  return defer(() => {
-    look = observer.clusters.lookAt(site);
-    return of(read(look));
-  }).pipe(
-    repeat({
-      delay: () => race(observer.changed, timer(look.wakeAt - look.now, scheduler)).pipe(observeOn(scheduler)),
-    }),
-    first(() => !look.pending),
   );
 }
 

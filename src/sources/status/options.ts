@@ -25,6 +25,8 @@ export interface StatusOptions
   wait?: boolean;
   /** With `wait`: when to fail what is not ready. Default: ten minutes. 0 is never. */
   timeoutMs?: number;
+  /** With `wait`: `false` goes on waiting although a cause is hopeless. */
+  failFast?: boolean;
   /** Ends the check as Incomplete. */
   signal?: AbortSignal;
   /** Runs its timers. */

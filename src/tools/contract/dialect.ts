@@ -7,8 +7,8 @@ export interface DialectOutput {
   /** The echoed or wrapped commands that may have printed it. */
   readonly suspects: readonly Suspect[];
   event(event: ApplierEvent): void;
-  /** Shows a wrapped command's user text that the dialect has claimed. */
-  passOn(text: string): void;
+  /** Given where the lines that dialects know are kept from the user: shows one all the same. */
+  passOn?(text: string): void;
   /** An event whose error may go on over the next lines. `build` gets the whole of it. */
   multiline(firstLine: string, build: (error: string) => ApplierEvent): void;
   /** The entry starts an error that a command printed as it exited. Whether that is a failure depends on the script. */

@@ -56,15 +56,11 @@ export interface Driver {
   readonly tool: Tool;
   /** The calls that a stand-in need not look at, since they deploy nothing. Each is a shell pattern: see `Program`. */
   readonly straight: readonly string[];
-  /** Killing it does harm, so it is given all the time that it needs after a signal. */
-  readonly spared?: true;
   /** The words that the tool will act on, if its own settings add to those that were typed. */
   expand?(line: CommandLine, process: ChildOptions): Promise<readonly string[] | undefined>;
   loginOf(line: CommandLine, env: NodeJS.ProcessEnv): LoginFlags;
-  /** Flags that make it tell more. Only a direct command gets them, since a script may read the output. */
+  /** Flags that make it tell more. A call gets them only if neither a script nor the user reads its output. */
   tellingFlags?(line: CommandLine): string[];
-  /** Whether it gives up by itself after some time. */
-  hasOwnLimit(line: CommandLine): boolean;
   /** Whether it changes nothing, so that a script may end it, or leave it running, at no cost. */
   onlyWaits?(line: CommandLine): boolean;
   /** Whether it takes manifests from standard input. It then starts before it is prepared. */
@@ -99,9 +95,4 @@ export function loginIn({ args, scope }: CommandLine): LoginFlags {
     asUid: args.get("--as-uid"),
     asGroups: args.all("--as-group"),
   };
-}
-
-/** Whether a flag gives a time, and not 0 for never. */
-export function hasTime({ args }: CommandLine, ...flags: string[]): boolean {
-  return flags.some((flag) => /[1-9]/.test(args.get(flag) ?? ""));
 }

@@ -78,7 +78,7 @@ export const helmText: Dialect = (output) => {
     const release = "info" in json && "version" in json ? printedSchema.safeParse(json).data : undefined;
     if (!release) return false;
     // The rest is the chart, its values and its manifests.
-    output.passOn(JSON.stringify(release));
+    output.passOn?.(JSON.stringify(release));
     conclude(release);
     return true;
   };
@@ -89,7 +89,7 @@ export const helmText: Dialect = (output) => {
     if (key === "error" || (yamlKey === undefined && !/^(?:apply_method|chart|config|hooks|info)$/.test(key ?? "")))
       return false;
     yamlKey = key ?? yamlKey;
-    if (SHOWN_KEYS.test(yamlKey ?? "")) output.passOn(raw);
+    if (SHOWN_KEYS.test(yamlKey ?? "")) output.passOn?.(raw);
     if (key) status[key] = value?.replaceAll('"', "");
     if (yamlKey === "info" && raw.startsWith("  status: ")) status.status = raw.slice("  status: ".length);
     if (key !== "version") return true;
@@ -116,7 +116,7 @@ export const helmText: Dialect = (output) => {
     const { text, raw } = entry;
     if (SECTION.test(text) && (skipping !== undefined || concluded || command())) {
       skipping = raw.indexOf(text);
-      output.passOn(`${text} [omitted]`);
+      output.passOn?.(`${text} [omitted]`);
       return true;
     }
     if (
@@ -135,7 +135,7 @@ export const helmText: Dialect = (output) => {
     const [, field, value] = STATUS_FIELD.exec(text) ?? [];
     if (field && (field === "NAME" || status.NAME || concluded)) {
       status = field === "NAME" ? { NAME: value } : { ...status, [field]: value };
-      output.passOn(raw);
+      output.passOn?.(raw);
       if (field === "REVISION") concludeFrom(status.NAME, status.NAMESPACE, status.STATUS, value);
       if (field === "REVISION") concluded = true;
       return true;
@@ -145,7 +145,7 @@ export const helmText: Dialect = (output) => {
     // lines began the first.
     if (news && !(news.step === "begin" && debugged === command() && debugged))
       say({ ...news, name: pattern?.exec(text)?.[1] });
-    if (news) output.passOn(raw);
+    if (news) output.passOn?.(raw);
     return news !== undefined;
   };
 
@@ -167,7 +167,7 @@ export const helmText: Dialect = (output) => {
     if (line.news && !isLate(line.news)) say(idle ? { ...line.news, identifier: undefined } : line.news);
     announced ||= line.news?.step === "begin";
     if (line.news) debugged = command();
-    output.passOn(raw);
+    output.passOn?.(raw);
     if (typeof skipping !== "number") skipping = line.last ? "trace" : "continuation";
     return true;
   };
@@ -185,7 +185,7 @@ export const helmText: Dialect = (output) => {
       const inSection = typeof skipping === "number";
       if (readDebugLine(entry) || (inSection && SECTION.test(text) && readLine(entry))) return true;
       if (isSkipped(entry) && (inSection || !HELM_ERROR.test(text))) {
-        if (!inSection && text) output.passOn(entry.raw);
+        if (!inSection && text) output.passOn?.(entry.raw);
         if (skipping === "trace" && inMain && /asm_\w{1,16}\.s:\d/.test(text)) skipping = undefined;
         inMain = skipping === "trace" && (inMain || text === "runtime.main");
         return true;

@@ -40,8 +40,6 @@ export const helmDriver: Driver = {
     "get list ls status history hist template show inspect lint search repo registry pull fetch push package dependency dep create plugin version env verify test completion help diff"
       .split(" ")
       .map((it) => `${it} `),
-  // Killed, it leaves its release in `pending-upgrade`, which blocks the next deploy.
-  spared: true,
 
   loginOf({ args, scope }, env) {
     const insecure = "--kube-insecure-skip-tls-verify";
@@ -61,8 +59,6 @@ export const helmDriver: Driver = {
     };
   },
 
-  // Five minutes for each hook and for the wait, unless it is given another time.
-  hasOwnLimit: () => true,
   logsFirst: isDebugging,
   prepare,
 

@@ -1,7 +1,7 @@
 import { startWith } from "rxjs";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Driver } from "../contract/driver.js";
-import { hasTime, loginIn } from "../contract/driver.js";
+import { loginIn } from "../contract/driver.js";
 import { forecastForKpt } from "./forecast.js";
 import { kpt } from "./tool.js";
 
@@ -10,7 +10,6 @@ export const kptDriver: Driver = {
   straight: ["fn ", "pkg ", "version ", "alpha ", "completion ", "help ", "live status ", "live init "],
   loginOf: loginIn,
   tellingFlags: () => ["--output=json", "--show-status-events"],
-  hasOwnLimit: (line) => hasTime(line, "--reconcile-timeout"),
   applierOf: () => ({ appliesFiles: false }),
   async prepare(call) {
     const { dryRun, verb, files } = call.line;

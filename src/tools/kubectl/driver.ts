@@ -1,6 +1,6 @@
 import { pipe } from "rxjs";
 import type { Driver } from "../contract/driver.js";
-import { hasTime, loginIn } from "../contract/driver.js";
+import { loginIn } from "../contract/driver.js";
 import { withNamespaces, withUntold } from "./follow.js";
 import { withGenerated } from "./generated.js";
 import { withKuberc } from "./kuberc.js";
@@ -26,7 +26,6 @@ export const kubectlDriver: Driver = {
   ],
   expand: withKuberc,
   loginOf: loginIn,
-  hasOwnLimit: (line) => line.verb === "wait" || hasTime(line, "--timeout"),
   onlyWaits: ({ verb }) => verb === "wait" || verb === "rollout status",
   readsInput: ({ files }) => files.includes("-"),
   applierOf,

@@ -88,9 +88,7 @@ export const printedObjects: Dialect = (output) => {
         json &&
         (listSchema.safeParse(json).data?.items ?? objectSchema.array().safeParse([json]).data);
       for (const object of objects || []) emit(command, identify(object));
-      const known = !!objects || (form === "yaml" && readYaml(command, entry));
-      if (known) output.passOn(entry.raw);
-      return known;
+      return !!objects || (form === "yaml" && readYaml(command, entry));
     },
   };
 };

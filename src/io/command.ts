@@ -1,0 +1,150 @@
+/** Runs the user's command as it would run bare: in our process group, on our terminal, and able to outlive us. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, fstatSync, statSync } from "node:fs";
+import type { Readable, Writable } from "node:stream";
+import { setTimeout as sleep, setImmediate as turn } from "node:timers/promises";
+import { Observable } from "rxjs";
+import { backlog } from "../core/channel.js";
+import { InputError } from "../core/limits.js";
+import { type ChildOptions, cannotRun, type Exit, IS_POSIX, LINGER_MS } from "./child.js";
+import { openPipes } from "./pipe.js";
+import { familyOf, ignores, signalEach } from "./processes.js";
+import { describeSystemError, findProgram } from "./system.js";
+import { startWitness } from "./witness.js";
+
+export type OutputName = "stdout" | "stderr";
+
+/** Where a command's output goes, besides being read. */
+export interface Outlet {
+  /** Takes each of the two streams, before its first byte. */
+  show(name: OutputName, bytes: Observable<Uint8Array>): void;
+  /** Given while the reader is behind. The command is held up until it settles, as it would be by a full pipe. */
+  congestion?(): Promise<unknown> | undefined;
+  /** The descriptors that get what is still written once this process no longer reads. */
+  afterwards: Record<OutputName, number | "ignore">;
+}
+
+export interface CommandOptions extends ChildOptions {
+  /** Gives it a pipe for its input, in place of ours. */
+  piped?: boolean;
+  /** Starts it with SIGHUP ignored. */
+  nohup?: boolean;
+  /** Text that is in the environment of all that it starts, and of nothing else. */
+  mark?: string;
+  outlet: Outlet;
+}
+
+export interface RunningCommand extends Record<OutputName, Observable<Uint8Array>> {
+  stdin: Writable | null;
+  /** Settles once it has exited, its output has ended, and all that was signalled with it has gone too. */
+  exit: Promise<Exit>;
+  /** Signals it and all that it started. */
+  signal(signal: NodeJS.Signals): void;
+  /** The same for a signal that this process has received, unless that went to the command too, as Ctrl-C does. */
+  forward(signal: NodeJS.Signals): void;
+}
+
+const POLL_MS = 100;
+
+/** Starts a program with no shell. Rejects with an {@link InputError} if it cannot be started. */
+export async function startCommand(words: readonly string[], options: CommandOptions): Promise<RunningCommand> {
+  const { cwd, env, outlet } = options;
+  if (cwd) checkFolder(cwd);
+  // A program that is not found is started directly, for the system's own error.
+  const nohup = options.nohup && findProgram(words[0] ?? "", options) ? findProgram("nohup", {}) : undefined;
+  const [program = "", ...args] = nohup ? [nohup, ...words] : words;
+  const pipes = openPipes();
+  const marks = { environment: options.mark, pipes: pipes.map(({ fd }) => fstatSync(fd)) };
+  const [out, err] = pipes;
+  const child = spawn(program, args, {
+    ...{ cwd, env },
+    stdio: [options.piped ? "pipe" : "inherit", out?.fd ?? "pipe", err?.fd ?? "pipe"],
+  });
+  const streams = { stdout: out?.source ?? child.stdout, stderr: err?.source ?? child.stderr } as Streams;
+  const heir = child.pid ? startHeir([out?.spare ?? streams.stdout, err?.spare ?? streams.stderr], outlet) : undefined;
+  for (const fd of pipes.flatMap((it) => [it.fd, it.spare])) closeSync(fd);
+  await once(child, "spawn").catch((error) => Promise.reject(cannotRun(program, error)));
+
+  const witness = startWitness();
+  const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
+  const read = (name: OutputName): Observable<Uint8Array> => {
+    const stream = streams[name];
+    const bytes = new Observable<Uint8Array>((subscriber) => {
+      stream.on("data", (chunk) => subscriber.next(chunk)).on("close", () => subscriber.complete());
+    });
+    outlet.show(name, bytes);
+    // Once the command has exited, what is left in the pipe must be read before the output is given up.
+    stream.on("data", () => {
+      const congestion = isRunning() ? outlet.congestion?.() : undefined;
+      if (congestion) stream.pause();
+      congestion?.then(() => stream.resume());
+    });
+    child.on("exit", () => stream.resume());
+    stream.resume();
+    return backlog(bytes);
+  };
+
+  /** The processes that were signalled, and have not been seen to end. */
+  let signalled: number[] = [];
+  const signal = (name: NodeJS.Signals): void => {
+    const own = isRunning() && child.pid ? [child.pid] : [];
+    const family = familyOf([...own, ...signalled], marks);
+    signalled = family.map(({ pid }) => pid);
+    if (family.length > 0) signalEach(family, name);
+    else child.kill(name);
+  };
+  const closed = Promise.all(Object.values(streams).map((it) => new Promise((resolve) => it.on("close", resolve))));
+  const exit = once(child, "exit").then(async ([code, signal]): Promise<Exit> => {
+    // A shell's background jobs ignore SIGINT, and now there is no script left to end them.
+    const deaf = signalled.length > 0 ? familyOf(signalled).filter((it) => ignores(it.ignored, "SIGINT")) : [];
+    signalEach(deaf, "SIGTERM");
+    while (signalled.length > 0) {
+      signalled = familyOf(signalled).map(({ pid }) => pid);
+      if (signalled.length > 0) await sleep(POLL_MS);
+    }
+    await Promise.race([closed, sleep(LINGER_MS, undefined, { ref: false }).then(turn)]);
+    for (const stream of Object.values(streams)) stream.destroy();
+    heir?.end();
+    witness.dismiss();
+    return { code, signal };
+  });
+
+  return {
+    stdin: child.stdin,
+    stdout: read("stdout"),
+    stderr: read("stderr"),
+    exit,
+    signal,
+    forward: (name) => witness.ifSentToUsAlone(name, () => signal(name)),
+  };
+}
+
+type Streams = Record<OutputName, Readable>;
+
+/**
+ * A command whose output has no reader dies of SIGPIPE at its next write. So a shell holds the pipes too, and passes on
+ * what comes once its own input ends: when this process dies, or leaves a background job behind. `cat` exits with 1 if
+ * a socket has nothing to read yet.
+ */
+function startHeir(sources: (number | Readable)[], { afterwards }: Outlet): Writable | null | undefined {
+  if (!IS_POSIX) return undefined;
+  const script = `pass() { while cat 2>/dev/null; [ $? = 1 ]; do sleep 0.2; done; }
+    read _; pass <&3 4<&- & pass <&4 3<&- >&2`;
+  const shell = spawn("/bin/sh", ["-c", script], {
+    ...{ cwd: "/", env: { PATH: `/usr/bin:/bin:${process.env.PATH}` }, detached: true },
+    stdio: ["pipe", afterwards.stdout, afterwards.stderr, ...sources],
+  });
+  shell.on("error", () => {}).unref();
+  return shell.stdin?.on("error", () => {});
+}
+
+/** `spawn` blames the program for a bad working folder. */
+function checkFolder(cwd: string): void {
+  try {
+    if (statSync(cwd).isDirectory()) return;
+  } catch (error) {
+    throw new InputError(`cannot run in the folder ${cwd} (cwd): ${describeSystemError(error)}`);
+  }
+  throw new InputError(`cannot run in ${cwd} (cwd): it is not a folder`);
+}

@@ -1,0 +1,211 @@
+import { auditTime, merge, NEVER, type Observable, type SchedulerLike, Subject } from "rxjs";
+import { groupBy } from "../../core/groups.js";
+import { timeOn } from "../../core/time.js";
+import type { PlanChange, Progress, SecondSourceChange, Step } from "../../engine/model/change.js";
+import { labelOf, namespaceOf } from "../../kube/identity.js";
+import { entryOf } from "../../kube/kinds/index.js";
+import type { Operation } from "../../report/schema.js";
+import { someOf } from "../../report/words.js";
+import type { Clusters } from "./clusters.js";
+import type { Waiting } from "./options.js";
+import { usualNamespace } from "./place.js";
+import { Wait, type WaitedFor } from "./wait.js";
+import { isChange, type Work } from "./work.js";
+
+/** What one look at all the waits has found. */
+export interface Findings {
+  /** What the report has not been told yet. */
+  changes: PlanChange[];
+  /** The next moment at which the same objects may be judged otherwise. */
+  wakeAt: number;
+  /** Whether the cluster has answered all that was asked. */
+  answered: boolean;
+  /** Whether each of our own waits has ended, too. */
+  over: boolean;
+  /** Where waiting longer cannot help: among the tool's waits while the deploy runs, and then among ours. */
+  hopeless: WaitedFor[];
+}
+
+/**
+ * `explain` only adds a cause to a wait of the tool's. `decide` is a wait of our own, which gives the status too.
+ * `if-held` is a `kubectl delete` that timed out, and is listed only if a finalizer holds it.
+ */
+type Role = "explain" | "decide" | "if-held";
+
+interface Followed {
+  wait: Wait;
+  role: Role;
+  /** What the report has been told. */
+  told: string;
+}
+
+/** Changes come in bursts, and all waits are judged again after each. */
+const BATCH_MS = 100;
+
+/** The waits of one run that are being followed in their clusters. */
+export class Waits {
+  /** Emits when they should be judged again. */
+  readonly changed: Observable<unknown>;
+  readonly #added = new Subject<void>();
+  /** The tool's waits by their ids, and ours by their positions. */
+  readonly #followed = new Map<string | number, Followed>();
+  readonly #warned = new Set<string>();
+
+  constructor(
+    private readonly work: Work,
+    private readonly settings: Waiting & { clusters: Clusters | undefined; scheduler: SchedulerLike },
+  ) {
+    const { clusters, scheduler } = settings;
+    const batch = clusters?.settings.once ? 0 : BATCH_MS;
+    this.changed = clusters ? merge(clusters.changed, this.#added).pipe(auditTime(batch, scheduler)) : NEVER;
+  }
+
+  /** Takes the operations that a running deploy has just changed, and follows those of its waits that want a cause. */
+  explain(operations: readonly Operation[]): void {
+    for (const operation of this.settings.clusters ? operations : []) {
+      const { id, category, status, reason, cause, Kind } = operation;
+      if (this.settings.waits && isChange(operation)) this.#startWatching(this.work.awaited(operation));
+      if (category !== "track") continue;
+      // A wait can fail before the cluster has answered, and still wants its cause. A failed Job keeps being followed,
+      // since `BackoffLimitExceeded` comes after its pod's exit.
+      const unexplained = status === "Failed" && reason !== "Interrupted" && (!cause || Kind === "Job");
+      const provisional = status === "Completed" && this.#followed.has(id) && this.#givesStatus(id);
+      if (status !== "Progressing" && !unexplained && !provisional) this.#followed.delete(id);
+      else if (!this.#followed.has(id)) this.#add(id, this.work.awaited(operation), "explain");
+    }
+  }
+
+  /** Starts our own waits, once the deploy has ended. */
+  decide(objects: readonly WaitedFor[]): void {
+    this.#keepOnlyFailed();
+    for (const [i, it] of objects.entries()) this.#add(i, it, "decide");
+  }
+
+  /** Drops all that no longer matters once the outcome is settled. */
+  conclude(deletions: readonly WaitedFor[]): void {
+    this.#keepOnlyFailed();
+    for (const [i, it] of deletions.entries()) this.#add(i, it, "if-held");
+  }
+
+  /** `ended`: the deploy has. */
+  judge(ended: boolean): Findings {
+    const all = [...this.#followed.values()];
+    const looks = all.flatMap(({ wait, role }) => this.#update(wait, role !== "explain"));
+    // Waits are listed in the order of their objects, so none is until all have had an answer.
+    const listing = all.every(({ role, wait }) => role !== "decide" || wait.progress);
+    const news = all.flatMap((it) => (listing || it.role !== "decide" ? this.#newsOf(it) : []));
+    const answered = all.every(({ wait }) => !wait.pending);
+    const isOpen = ({ role, wait }: Followed): boolean =>
+      ended ? role === "decide" : this.work.get(wait.awaited.operation.id)?.status === "Progressing";
+    const open = all.filter((it) => it.told && isOpen(it)).map(({ wait }) => wait);
+
+    // While the deploy runs, what it has applied and does not wait for may be what a crashing pod needs.
+    const asksOthers = !ended && this.settings.interrupts && open.some((it) => it.crashes > 0);
+    const others = asksOthers ? this.work.targets().map((it) => new Wait(this.work.awaited(it))) : [];
+    looks.push(...others.flatMap((it) => this.#update(it, false)));
+    if ([...open, ...others].some((it) => it.isOnItsWay)) for (const it of open) it.excuseCrashes();
+
+    return {
+      changes: [...news, ...this.#warnings(looks.flatMap((it) => it.troubles))],
+      wakeAt: looks.reduce((at, it) => Math.min(at, it.wakeAt), Infinity),
+      answered,
+      over: answered && all.every(({ role, wait }) => role !== "decide" || wait.isOver),
+      hopeless: open.filter((it) => it.isHopeless).map((it) => it.awaited),
+    };
+  }
+
+  /** Interrupts the calls that these waits are of, where that may be done, and gives the steps that fail the waits. */
+  interrupt(hopeless: readonly WaitedFor[]): Step[] {
+    const byActor = groupBy(hopeless, ({ operation }) => [this.work.actorOf(operation.id)]);
+    return [...byActor].flatMap(([actor, waits]): Step[] => {
+      const stopped = actor?.interrupt?.();
+      if (!stopped) return [];
+      const changes: PlanChange[] = [
+        { kind: "give-up", message: "a wait was hopeless", culprits: waits.map(({ operation }) => operation.id) },
+        { kind: "warning", message: `${stopped} was stopped by --fail-fast` },
+      ];
+      return [{ time: timeOn(this.settings.scheduler), changes, side: actor?.side }];
+    });
+  }
+
+  /** What our own waits leave unsaid, with one warning for all that were passed over in the same way. */
+  closingWarnings(): PlanChange[] {
+    const waits = [...this.#followed.values()].flatMap(({ wait, role }) => (role === "decide" ? wait : []));
+    const objectsOf = (accept: (wait: Wait) => boolean) =>
+      waits.filter(accept).map(({ progress, awaited }) => progress?.object ?? awaited.operation);
+    const unchecked = objectsOf((it) => it.unchecked).map(labelOf);
+    const ignored = objectsOf((it) => it.progress?.reason === "Skipped").map(labelOf);
+    const kinds = [...new Set(objectsOf((it) => it.progress?.reason === "Unchecked").map(({ Kind }) => Kind))];
+    const messages = [
+      ...waits.flatMap((it) => it.warnings),
+      unchecked.length > 0 && `readiness could not be checked for ${someOf(unchecked)}`,
+      ignored.length > 0 && `not waited for, as asked: ${someOf(ignored, 10)}`,
+      kinds.length > 0 &&
+        `readiness was not checked for ${someOf(kinds, 10)}, whose status is not understood: give a rule with --health`,
+    ];
+    return this.#warnings(messages.filter((it) => typeof it === "string"));
+  }
+
+  #add(key: string | number, awaited: WaitedFor, role: Role): void {
+    if (this.settings.clusters) this.#followed.set(key, { wait: new Wait(awaited), role, told: "" });
+    this.#added.next();
+  }
+
+  #keepOnlyFailed(): void {
+    for (const key of this.#followed.keys())
+      if (typeof key === "number" || this.work.get(key)?.status !== "Failed") this.#followed.delete(key);
+  }
+
+  #update(wait: Wait, final: boolean): { wakeAt: number; troubles: string[] }[] {
+    const look = this.settings.clusters?.lookAt(wait.awaited.place.access);
+    if (look) wait.update(look, { ...this.settings.judging, final });
+    return look ? [look] : [];
+  }
+
+  /** Starts watching an object that will be waited for, to see what becomes of it meanwhile. */
+  #startWatching({ operation, place }: WaitedFor): void {
+    const kind = { group: operation.Group, kind: operation.Kind };
+    const namespace = namespaceOf(operation) || usualNamespace(place);
+    if (namespace && entryOf(kind)?.podsOf) this.settings.clusters?.lookAt(place.access).objects(kind, namespace);
+  }
+
+  /**
+   * Helm is silent while it waits, so the cluster says which of its objects are ready. That can be taken back: Helm
+   * may not have applied one yet, and its old version is ready.
+   */
+  #givesStatus(id: string): boolean {
+    const operation = this.work.get(id);
+    return !!operation && this.work.isInRelease(operation) && operation.status !== "Failed" && operation.Kind !== "Job";
+  }
+
+  #warnings(messages: readonly string[]): PlanChange[] {
+    const fresh = [...new Set(messages)].filter((it) => !this.#warned.has(it));
+    for (const message of fresh) this.#warned.add(message);
+    return fresh.map((message) => ({ kind: "warning", message }));
+  }
+
+  /** What the report has not been told of a wait yet. */
+  #newsOf(followed: Followed): SecondSourceChange[] {
+    const { wait, role } = followed;
+    const { operation, absence } = wait.awaited;
+    if (!wait.progress || (role === "if-held" && !wait.progress.cause)) return [];
+    const { object, cause = null, status, rollout, scope } = wait.progress;
+    const progress: Progress =
+      role === "decide"
+        ? wait.progress
+        : role === "if-held"
+          ? { status: "Failed", reason: "Timeout", object, cause }
+          : {
+              ...{ object, cause, rollout, scope },
+              ...(this.#givesStatus(operation.id) && { status: status === "Completed" ? status : "Progressing" }),
+            };
+    const text = JSON.stringify(progress);
+    if (text === followed.told || (!cause && !rollout && !progress.status && followed.told === "")) return [];
+    followed.told = text;
+    return [
+      role === "explain"
+        ? { kind: "explain", id: operation.id, progress }
+        : { kind: "observe", object: operation, absence, progress },
+    ];
+  }
+}

@@ -1,0 +1,73 @@
+/** Tells a script's own output from that of its seen calls, which passes through it and has been counted already. */
+import { concat, defer, type MonoTypeOperatorFunction, mergeMap, Observable, type OperatorFunction } from "rxjs";
+import type { Skimming } from "../../io/log/entries.js";
+import type { DecodeOptions, Heard } from "../log/decode.js";
+import { type Chunk, toPieces } from "./reading.js";
+import type { SeenCalls } from "./seen-calls.js";
+
+/** Past this much, output is read without waiting any longer for the calls that may have printed it. */
+const MAX_HELD_BYTES = 64 << 20;
+
+/**
+ * Gives the lines that no seen call printed, and `seen-call` wherever a call shows that the script went on. Output is
+ * held until the calls that may have printed it have told all their lines, so the order in which the two arrive does
+ * not matter. `hearAll` settles once the calls that have begun are known.
+ */
+export function ownLines(
+  calls: SeenCalls,
+  hearAll: (() => Promise<void>) | undefined,
+  options: DecodeOptions,
+  skimming: Skimming,
+): OperatorFunction<Chunk, Heard> {
+  return (chunks) =>
+    new Observable((subscriber) => {
+      const unreadable: Heard[] = [];
+      subscriber.add(calls.began.subscribe(() => subscriber.next({ type: "seen-call" })));
+      const lines = (hearAll ? chunks.pipe(heldUntil(() => hearAll().then(calls.whenTold))) : chunks).pipe(
+        toPieces(options, skimming),
+        mergeMap((piece): Heard[] => {
+          if (!("type" in piece)) return [calls.claims.take(piece) ? { type: "seen-call" } : piece];
+          unreadable[0] ??= piece;
+          return [];
+        }),
+      );
+      // A script may print an archive. That matters only if the verdict rests on what it prints.
+      return concat(
+        lines,
+        defer(() => (calls.count === 0 ? unreadable : [])),
+      ).subscribe(subscriber);
+    });
+}
+
+/** Passes each chunk on, in order, once a call of `ready` that was made after its arrival has settled. */
+function heldUntil(ready: () => Promise<unknown>): MonoTypeOperatorFunction<Chunk> {
+  return (chunks) =>
+    new Observable((subscriber) => {
+      let batch: Chunk[] | undefined;
+      let passing: Promise<unknown> = Promise.resolve();
+      let size = 0;
+      let overflow = (): void => {};
+      const pass = async (own: Chunk[]): Promise<void> => {
+        batch = undefined;
+        await new Promise<unknown>((resolve) => {
+          overflow = () => resolve(undefined);
+          ready().then(resolve);
+        });
+        for (const chunk of own) {
+          size -= chunk.bytes.length;
+          subscriber.next(chunk);
+        }
+      };
+      return chunks.subscribe({
+        next(chunk) {
+          const own = batch ?? [];
+          if (!batch) passing = passing.then(() => pass(own));
+          batch = own;
+          own.push(chunk);
+          size += chunk.bytes.length;
+          if (size > MAX_HELD_BYTES) overflow();
+        },
+        complete: () => passing.then(() => subscriber.complete()),
+      });
+    });
+}
