@@ -57,7 +57,7 @@ describe("a dry run as the plan", () => {
     [recorded("unknown-kind.txt"), /dry run failed: 1 resource types/],
     [
       "apiVersion: v1\nkind: Secret\nstringData: {password: canary\n",
-      /^the plan is not valid YAML or JSON at line \d$/,
+      /^the plan is not valid YAML or JSON at line \d, column \d+$/,
     ],
     ["apiVersion: v1\nkind: Secret\nmetadata: {}\n", /unreadable Secret: metadata.name/],
   ])("refuses %j", (plan, message) =>

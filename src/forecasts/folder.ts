@@ -1,19 +1,31 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod";
+import { InputError } from "../core/limits.js";
+import { parseManifests } from "../core/yaml.js";
+import { isPerProcess } from "../io/kubernetes/files.js";
 import { readText } from "../io/log/lines.js";
 import type { Identifier } from "../kube/identity.js";
 import { readKrmignore } from "./krmignore.js";
 import { forecastFromManifests } from "./manifests.js";
 import { isSurelyRead, type Origin, withOrigin } from "./origin.js";
-import { parseManifests } from "./yaml.js";
 
 export const KUSTOMIZATION_FILES: readonly string[] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
-/** The documents of a file. Anything but a regular file is left unread, since reading a pipe would drain it. */
+/** Parsing blocks the process, for some seconds at this size. */
+const MAX_FILE_BYTES = 64 << 20;
+
+/** Undefined for anything but a regular file of its own, since reading a pipe would drain it, or wait for ever. */
+export function readRegularFile(path: string, maxBytes: number = MAX_FILE_BYTES): string | undefined {
+  const stats = statSync(path);
+  if (!stats.isFile() || isPerProcess(path)) return undefined;
+  if (stats.size > maxBytes) throw new InputError(`${path} is refused: it is larger than ${maxBytes >> 20} MiB`);
+  return readText(readFileSync(path), {});
+}
+
+/** The documents of a regular file. */
 export function readDocuments(path: string): object[] {
-  if (!statSync(path).isFile()) return [];
-  return parseManifests(readText(readFileSync(path), {}), path).filter((it) => typeof it === "object" && it !== null);
+  return parseManifests(readRegularFile(path) ?? "", path).filter((it) => typeof it === "object" && it !== null);
 }
 
 /** The files of a folder that kpt or kubectl would read, in their order. Neither follows a link to a folder. */
@@ -21,7 +33,7 @@ export function manifestFiles(folder: string, recursive: boolean): { path: strin
   const inPackage = existsSync(join(folder, "Kptfile"));
   // kpt honours the top folder's only, and for subpackages too.
   const krmignore = join(folder, ".krmignore");
-  const ignores = readKrmignore(existsSync(krmignore) ? readFileSync(krmignore, "utf8") : "");
+  const ignores = readKrmignore((existsSync(krmignore) && readRegularFile(krmignore)) || "");
   const walk = (parents: string[], parentIgnored: boolean): ReturnType<typeof manifestFiles> =>
     readdirSync(join(folder, ...parents), { withFileTypes: true })
       .sort((a, b) => (a.name < b.name ? -1 : 1))

@@ -1,7 +1,7 @@
-import { load } from "js-yaml";
 import * as z from "zod";
 import { describeIssue } from "../core/issue.js";
 import { InputError } from "../core/limits.js";
+import { parseYaml } from "../core/yaml.js";
 import { parseApiVersion } from "../kube/api.js";
 import type { Identifier } from "../kube/identity.js";
 import { parseReference } from "../kube/identity.js";
@@ -66,7 +66,13 @@ export interface Applier {
 }
 
 export function isManifest(document: unknown): boolean {
-  return head.safeParse(document).success;
+  return headOf(document) !== undefined;
+}
+
+function headOf(document: unknown): z.infer<typeof head> | undefined {
+  // A parse that fails is slow, and a List may hold anything.
+  const { apiVersion, kind } = Object(document);
+  return typeof apiVersion === "string" && typeof kind === "string" ? head.parse(document) : undefined;
 }
 
 /**
@@ -129,7 +135,7 @@ function layersOf(manifests: readonly Manifest[]): Identifier[][] {
 }
 
 function readManifests(document: unknown, origin: Origin | undefined): Manifest[] {
-  const it = head.safeParse(document).data;
+  const it = headOf(document);
   if (!it || PACKAGE_FILES.test(`${it.apiVersion} ${it.kind}`)) return [];
   if (it.items) return it.items.flatMap((item) => readManifests(item, origin));
   const { data, error } = manifestSchema.safeParse(document);
@@ -193,7 +199,7 @@ function referencesOf({ metadata }: Manifest): Identifier[] {
 /** An annotation that cannot be read orders nothing. The applier will say what is wrong with it. */
 function readMutations(annotation: string | null | undefined): z.infer<typeof mutations> {
   try {
-    return annotation ? mutations.parse(load(annotation)) : [];
+    return annotation ? mutations.parse(parseYaml(annotation, "it")[0]) : [];
   } catch {
     return [];
   }

@@ -1,8 +1,8 @@
 /** A user's own rules, in the form of Flux's `healthCheckExprs`. */
 
-import { CORE_SCHEMA, loadAll, YAMLException } from "js-yaml";
 import { InputError } from "../../core/limits.js";
 import { printable } from "../../core/text.js";
+import { parseYaml } from "../../core/yaml.js";
 import { parseApiVersion } from "../api.js";
 import { dig, isFields, textAt } from "../kinds/conventions/fields.js";
 import type { Health, HealthRules } from "../kinds/kind.js";
@@ -104,7 +104,7 @@ function run(checks: readonly Check[], object: object): Health {
 
 /** Other objects are passed over, so that the file which a Kustomization is kept in can be given as it is. */
 function rulesIn(text: string): unknown[] {
-  const rules = documentsOf(text)
+  const rules = parseYaml(text, "the text of the health rules", { uniqueKeys: true })
     .flatMap((it) => dig(it, "items") ?? it ?? [])
     .flatMap((it) => {
       const held = dig(it, "spec", "healthCheckExprs") ?? dig(it, "healthCheckExprs");
@@ -112,16 +112,6 @@ function rulesIn(text: string): unknown[] {
     });
   if (rules.length > 0) return rules;
   throw new InputError("no health rules were found: give a list, or a Flux Kustomization with spec.healthCheckExprs");
-}
-
-function documentsOf(text: string): unknown[] {
-  try {
-    return loadAll(text, undefined, { schema: CORE_SCHEMA });
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    const { line = 0, column = 0 } = error.mark ?? {};
-    throw new InputError(`the health rules are not valid YAML or JSON at line ${line + 1}, column ${column + 1}`);
-  }
 }
 
 function validate(rule: unknown, refuse: (problem: string) => never): HealthRule {

@@ -10,16 +10,17 @@ const KUBERNETES = anyOf([
   /\bapiVersion\\*"?:|\bkind\\*"?: ?\\*"?Secret\b|(?:string|binary)Data\b|last-applied-configuration/,
   /^(?:data|\s{0,64}env| {2,64}Environment):$|"data\\*": ?\{\\*"[\w.-]{1,253}\\*": ?\\*"(?=\w{0,64}[A-Z])(?:[A-Za-z\d+/=]{4}){2,1024}\\*"/,
   /Error from server|[Ee]rror (?:when|validating|parsing) |(?:INSTALLATION|UPGRADE) FAILED| (?:apply|prune) failed: /,
-  /: (?:Invalid value|Forbidden): |(?:applying|creating|cannot) patch|(?:Request|Response) Body|\bmap\[(?:\S{1,253} ){0,8}data:|&Secret\{/,
+  /: (?:Invalid value|Forbidden): |(?:applying|creating|cannot) patch|(?:Request|Response) Body|\bmap\[(?:\S{1,253} ){0,8}(?:data|\w{0,32}(?:[Pp]assword|[Tt]oken)):|&Secret\{/,
 ]);
 /** How an object or an error goes on, on its next line. */
-const CONTINUATION = /^(?:\s|[-+*] {1,64}\S{1,256}:|[\w ./-]{1,253}:(?: |$)|$)/;
+const CONTINUATION =
+  /^(?:\s|[-+*] {1,64}\S{1,256}:|(?:[a-z][\w./-]{0,252}|Resource|Name|Object|from server for):(?: |$))/;
 /** No rule changes a line that has none of these, and most lines have none. */
 const CUE = new RegExp(
   anyOf([
     KUBERNETES,
     new RegExp(`${NAME}[=:"'\\\\]|--[\\w-]{0,32}${NAME} `),
-    /--(?:from-literal|set|env|build-arg|patch|overrides|user )|-e \S{1,256}=|jsonpath=|[ '"]-[pu]|set env /,
+    /--(?:from-literal|set|env|build-arg|patch|overrides)|-e \S{1,256}=|jsonpath=|(?:patch|login|mysql|sshpass|curl|set env) /,
     /:\/\/?[^\s/@]{1,256}@|bearer |authorization|eyJ|gh[opsur]_|github_pat_|glpat-|PRIVATE KEY/,
     /anchor '|cannot (?:decode|unmarshal|parse)|map key|separator: |literal source|environment (?:changes|variable):/,
     /data:\\n|\\n[- ]{1,64}value: |arguments: |- at '|tpl function|iterate over|non-(?:comparable|table)|mismatch on|error calling/,

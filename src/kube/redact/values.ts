@@ -5,7 +5,8 @@ import { TextSet } from "./text-set.js";
 
 const CREDENTIAL = new RegExp(`${NAME}$`, "i");
 /** These hold the name of a Secret, or of one of its keys. */
-const REFERENCE = /existing|(?:pull|tls)[_.-]?secret$|(?:password|token|ref)[_.-]?key$/i;
+const REFERENCE =
+  /existing|(?:pull|tls|cert|password|token|credentials?|auth)[_.-]?secret$|(?:password|token|ref)[_.-]?key$/i;
 /** A path is told from base64 that starts with a slash by its first folder, which is a word. */
 const PATH = /^(?:(?:~|\.\.?|\/[a-z_.-]{1,16}|\/Users)\/[\w./@ -]*|[A-Z]:\\.*|[\w./-]+\.(?:json|ya?ml|pem|key|txt))$/;
 const SET_FLAG = /^--set(?:-string|-json|-literal)?$/;
@@ -25,6 +26,8 @@ export class Secrets {
 
   /** Learns a value that is known to be secret, unless it is too short to be told from ordinary text. */
   learn(value: string): void {
+    // This placeholder is also a word that many errors need.
+    if (/^password$/i.test(value.trim())) return;
     if (this.#values.has(value) || value.length > MAX_VALUE_LENGTH) return;
     this.#values.add(value);
     for (const spelling of spellingsOf(value)) this.#spellings.add(spelling);
@@ -40,7 +43,7 @@ export class Secrets {
       const value = glued ?? (name.startsWith("--") && !next.startsWith("--") ? next : "");
       const [key, setting = ""] = pairOf(value);
       if (name === "--from-literal" && !makesConfigMap) this.learn(setting);
-      else if (SET_FLAG.test(name)) this.#learnSettings(name, value);
+      else if (SET_FLAG.test(name)) this.#learnSetFlag(name, value);
       else if (name.startsWith("--") && !CREDENTIAL.test(name)) this.#learnNamed(key, setting);
       else this.#learnNamed(name, value);
     }
@@ -57,6 +60,12 @@ export class Secrets {
       for (const value of scalarsOf(stringData)) this.learn(value);
       for (const value of scalarsOf(data)) this.learn(decoded(value) ?? value);
     }
+  }
+
+  /** Learns what has a credential's name in a tree of settings, such as a chart's values. */
+  learnSettings(tree: unknown, path = ""): void {
+    if (Object(tree) !== tree) this.#learnNamed(path, `${tree}`);
+    else for (const [key, it] of Object.entries(Object(tree))) this.learnSettings(it, `.${key}`);
   }
 
   /** These are objects' names, which stay as they are even if a Secret holds the same word. */
@@ -95,7 +104,7 @@ export class Secrets {
   }
 
   /** Helm's `a=1,b=2`, in which a backslash escapes a comma. Its JSON can have credentials at any depth. */
-  #learnSettings(flag: string, settings: string): void {
+  #learnSetFlag(flag: string, settings: string): void {
     for (const setting of flag === "--set-literal" ? [settings] : settings.split(/(?<!\\),(?=[\w.[\]\\/-]+=)/)) {
       const [key, value = ""] = pairOf(setting);
       for (const it of [value, value.replace(/\\(.)/g, "$1").replace(/^"(.*)"$/s, "$1")]) this.#learnNamed(key, it);

@@ -46,6 +46,7 @@ export function maskOutput(secrets: Secrets): OperatorFunction<Uint8Array, Uint8
       const buffer = /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, "latin1") : undefined;
       const text = buffer && isUtf8(buffer) ? buffer.toString() : bytes;
       const plain = stripControls(text);
+      if (plain === "") return bytes;
       let kept = masker.read(plain, unfinished);
       if (kept === undefined) return plain.trim() ? undefined : bytes;
       if (holdsBack) {
@@ -86,8 +87,7 @@ export function maskOutput(secrets: Secrets): OperatorFunction<Uint8Array, Uint8
       next(chunk) {
         let bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString("latin1");
         if (skipping) bytes = bytes.replace(/^[^\r\n]+/, "");
-        // A carriage return at the very end may be the first half of a line's end.
-        const end = Math.max(bytes.lastIndexOf("\n"), bytes.slice(0, -1).lastIndexOf("\r")) + 1;
+        const end = Math.max(bytes.lastIndexOf("\n"), bytes.lastIndexOf("\r")) + 1;
         skipping &&= bytes === "";
         if (end > 0) {
           clearTimeout(timer);

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { InputError } from "../../core/limits.js";
-import { parseManifests } from "../../forecasts/yaml.js";
+import { parseManifests } from "../../core/yaml.js";
 import { readText } from "../../io/log/lines.js";
 import { loose, parseApiVersion } from "../../kube/api.js";
 import type { KubeEvent } from "../../kube/events.js";

@@ -13,6 +13,7 @@ import {
   pipe,
   race,
   takeUntil,
+  tap,
   timeout,
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
@@ -25,6 +26,7 @@ import type { Revision } from "./record.js";
 import { Records } from "./record.js";
 import type { Watched } from "./record-news.js";
 import { newsFromRecord } from "./record-news.js";
+import { learnRelease, learnValuesFiles } from "./secrets.js";
 import type { Extent, Stages } from "./stages.js";
 import { objectsOf, readStages } from "./stages.js";
 import { helm } from "./tool.js";
@@ -96,9 +98,10 @@ function extentOf({ args }: CommandLine): Extent {
 
 async function prepare(call: Call): Promise<Preparation> {
   const { line, namespace = "", env = process.env, waits } = call;
+  learnValuesFiles(call);
   if (!call.connect || line.dryRun) return {};
   const [verb, extent, { release }] = [line.verb as Verb, extentOf(line), line.scope];
-  const opening = call.connect().then((connection) => new Records(connection, namespace, env));
+  const opening = call.connect().then((connection) => new Records(connection, namespace, env, call.secrets));
   const settled = (work: Promise<unknown>) =>
     firstValueFrom(race(Promise.allSettled([opening, work]), aborted(call.signal)));
 
@@ -163,6 +166,7 @@ async function askHelm(call: Call, { name }: Sought): Promise<Stages | undefined
     .flatMap((flag) => args.all(flag).map((value) => (value || syntax.valued.has(flag) ? `${flag}=${value}` : flag)));
   const asking = outputOf([words[0] ?? "", "get", "manifest", name, ...flags], call).pipe(
     timeout(GET_MS),
+    tap(({ stdout }) => learnRelease(call.secrets, [stdout])),
     map(({ exit, stdout }) =>
       exit.code === 0 ? [{ name: "apply-0", identifiers: objectsOf(stdout, call.namespace ?? "") }] : undefined,
     ),

@@ -6,6 +6,8 @@ import type { Connection } from "../../io/kubernetes/connection.js";
 import type { Collection } from "../../io/kubernetes/list-watch.js";
 import { list } from "../../io/kubernetes/list-watch.js";
 import { goSlice, loose } from "../../kube/api.js";
+import type { Secrets } from "../../kube/redact/values.js";
+import { learnRelease } from "./secrets.js";
 
 const MAX_RECORD_BYTES = 256 * 1024 * 1024;
 const PATIENCE_MS = 10_000;
@@ -30,11 +32,12 @@ const recordSchema = z.object({
   info: z.object({ status: z.string(), description: z.string().default("") }),
   manifest: z.string().default(""),
   hooks: goSlice(hookSchema),
+  config: z.unknown().optional(),
 });
 
 /** One revision of a release, as a list shows it. */
 export type Revision = z.infer<typeof entrySchema>["metadata"];
-/** What Helm keeps of a revision, less its values. Its manifests hold Secrets, so only names may be taken from them. */
+/** What Helm keeps of a revision, less its chart. Its manifests and values hold secrets, so only names may be reported. */
 export type ReleaseRecord = z.infer<typeof recordSchema>;
 
 /** The records that Helm keeps in one namespace, in Secrets or, by `HELM_DRIVER`, in ConfigMaps. */
@@ -46,6 +49,8 @@ export class Records {
     readonly connection: Connection,
     readonly namespace: string,
     env: NodeJS.ProcessEnv = process.env,
+    /** Is taught the secrets of each record that is read. */
+    private readonly secrets?: Secrets,
   ) {
     this.#inSecrets = !/^configmap/i.test(env.HELM_DRIVER ?? "");
     this.#path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/${this.#inSecrets ? "secrets" : "configmaps"}`;
@@ -75,6 +80,12 @@ export class Records {
       parseJson(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()),
     );
     if (!data) throw new Error("it is not in a form that is known");
+    if (this.secrets)
+      learnRelease(
+        this.secrets,
+        [data, ...data.hooks].map((it) => it.manifest),
+        data.config,
+      );
     return data;
   }
 }

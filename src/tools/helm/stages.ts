@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { parseManifests } from "../../forecasts/yaml.js";
+import { parseManifests } from "../../core/yaml.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { ObjectIndex, refOf } from "../../kube/identity.js";

@@ -2,7 +2,7 @@ import { startWith } from "rxjs";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Driver } from "../contract/driver.js";
 import { loginIn } from "../contract/driver.js";
-import { forecastForKpt } from "./forecast.js";
+import { forecastForKpt, packageOf } from "./forecast.js";
 import { kpt } from "./tool.js";
 
 export const kptDriver: Driver = {
@@ -13,7 +13,10 @@ export const kptDriver: Driver = {
   applierOf: () => ({ appliesFiles: false }),
   async prepare(call) {
     const { dryRun, verb, files } = call.line;
-    const forecast = call.wantsForecast && !dryRun && !files.includes("-") ? await forecastForKpt(call) : undefined;
+    const pkg = packageOf(call);
+    call.secrets.learnManifests(pkg?.documents ?? []);
+    const forecast =
+      call.wantsForecast && !dryRun && !files.includes("-") ? await forecastForKpt(call, pkg) : undefined;
     return {
       forecast,
       mayGoAnywhere: !forecast,

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { catchError, concatMap, defer, lastValueFrom, map, of, takeUntil, timeout } from "rxjs";
+import { attempt } from "../../core/attempt.js";
 import { aborted } from "../../core/channel.js";
 import { type KptPackage, readKptPackage } from "../../forecasts/folder.js";
 import { forecastFromManifests } from "../../forecasts/manifests.js";
@@ -16,8 +17,7 @@ const INVENTORY_MS = 10_000;
  * by the package alone, which does not show prunes. kpt must wait for this: it rewrites the inventory, and two logins at
  * once can spoil each other's token.
  */
-export async function forecastForKpt(call: Call): Promise<Forecast | undefined> {
-  const pkg = packageOf(call);
+export async function forecastForKpt(call: Call, pkg: KptPackage | undefined): Promise<Forecast | undefined> {
   const forecast = (pkg && (await withInventory(pkg, call))) ?? (await call.rehearse("--output=json", "--dry-run"));
   if (forecast || call.signal.aborted) return forecast;
   if (pkg?.inventory && call.line.verb === "apply")
@@ -26,14 +26,11 @@ export async function forecastForKpt(call: Call): Promise<Forecast | undefined> 
   return undefined;
 }
 
-function packageOf({ line, cwd = "." }: Call): KptPackage | undefined {
+/** Undefined if it cannot be read: kpt will say what is wrong. */
+export function packageOf({ line, cwd = "." }: Call): KptPackage | undefined {
   const [folder = ".", ...others] = line.operands;
-  try {
-    // A second operand is the value of a flag that is not known here, so it is unclear which is the folder.
-    return others.length > 0 ? undefined : readKptPackage(resolve(cwd, folder));
-  } catch {
-    return undefined;
-  }
+  // A second operand is the value of a flag that is not known here, so it is unclear which is the folder.
+  return others.length > 0 ? undefined : attempt(() => readKptPackage(resolve(cwd, folder)));
 }
 
 async function withInventory(

@@ -6,6 +6,7 @@ import { withGenerated } from "./generated.js";
 import { withKuberc } from "./kuberc.js";
 import { applierOf, readManifests } from "./manifests.js";
 import { namedObjects } from "./operands.js";
+import { learnSecretFiles } from "./secret-files.js";
 import { HARMLESS } from "./syntax.js";
 import { kubectl } from "./tool.js";
 
@@ -31,6 +32,7 @@ export const kubectlDriver: Driver = {
   applierOf,
   async prepare(call) {
     const { verb, files, operands, args, scope } = call.line;
+    learnSecretFiles(call);
     const manifests = files.length > 0 ? await readManifests(call) : undefined;
     // A selector leaves out some of the manifests.
     const whole = args.get("-l", "--selector") ? undefined : manifests;

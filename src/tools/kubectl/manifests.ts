@@ -1,11 +1,11 @@
-import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { lastValueFrom, takeUntil, timeout } from "rxjs";
+import { attempt } from "../../core/attempt.js";
 import { aborted } from "../../core/channel.js";
-import { manifestFiles, readDocuments } from "../../forecasts/folder.js";
+import { parseManifests } from "../../core/yaml.js";
+import { manifestFiles, readRegularFile } from "../../forecasts/folder.js";
 import type { Applier } from "../../forecasts/manifests.js";
 import { forecastFromManifests } from "../../forecasts/manifests.js";
-import { parseManifests } from "../../forecasts/yaml.js";
 import { outputOf } from "../../io/child.js";
 import { readText } from "../../io/log/lines.js";
 import type { Forecast } from "../../mapping/forecast.js";
@@ -32,33 +32,35 @@ export async function readManifests(call: Call): Promise<Forecast | undefined> {
   if (applier.kustomization) return renderKustomization(line.words[0] ?? "", applier.kustomization, applier, call);
 
   const input = await call.input;
-  const documentsIn = (name: string): unknown[] => {
-    if (name === "-" && input) return parseManifests(readText(input, {}), "standard input");
+  const filesOf = (name: string): string[] => {
+    if (name === "-") return [name];
     const path = resolve(cwd, name);
-    // `/dev/stdin` can be a regular file, and yet share its position with kubectl's.
-    if (name === "-" || /^\/(?:dev\/(?:stdin|fd\/)|proc\/)/.test(path)) throw new Error("it is kubectl's to read");
-    const files = statSync(path).isDirectory() ? manifestFiles(path, !!applier.recursive).map((it) => it.path) : [path];
-    if (!files.every((it) => statSync(it).isFile())) throw new Error("reading a pipe would drain it");
-    return files.flatMap(readDocuments);
+    return attempt(() => manifestFiles(path, !!applier.recursive).map((it) => it.path)) ?? [path];
   };
-  try {
-    return forecastFromManifests(line.files.flatMap(documentsIn), applier);
-  } catch {
-    return undefined;
-  }
+  const documentsIn = (path: string): unknown[] | undefined => {
+    const text = path === "-" ? input && readText(input, {}) : readRegularFile(path);
+    return text === undefined ? undefined : parseManifests(text, path);
+  };
+  const files = line.files.flatMap(filesOf).map((path) => attempt(() => documentsIn(path)));
+  // kubectl applies what it can read, so one bad file must not hide the Secrets in the others.
+  const documents = files.flatMap((it) => it ?? []);
+  call.secrets.learnManifests(documents);
+  return files.includes(undefined) ? undefined : attempt(() => forecastFromManifests(documents, applier));
 }
 
 export async function renderKustomization(
   kubectl: string,
   folder: string,
   applier: Applier | undefined,
-  call: Pick<Call, "cwd" | "env" | "signal" | "warn">,
+  call: Pick<Call, "cwd" | "env" | "signal" | "warn"> & Partial<Pick<Call, "secrets">>,
 ): Promise<Forecast | undefined> {
   try {
     const rendering = outputOf([kubectl, "kustomize", folder], call);
     const { exit, stdout } = await lastValueFrom(rendering.pipe(timeout(RENDER_MS), takeUntil(aborted(call.signal))));
     if (exit.code !== 0) throw new Error("kubectl kustomize failed");
-    return forecastFromManifests(parseManifests(stdout, folder), applier);
+    const documents = parseManifests(stdout, folder);
+    call.secrets?.learnManifests(documents);
+    return forecastFromManifests(documents, applier);
   } catch {
     call.warn(`going on without a plan: kubectl kustomize could not render ${folder}`);
     return undefined;
