@@ -110,8 +110,14 @@ test.each([
   [`${DENIED}data:\n  type: git\n${"  a: canary\n".repeat(60)}kind: Secret`, "kind: Secret"],
   ["token: a canary", "token: "],
   ["-----BEGIN RSA PRIVATE KEY-----\ncanary\n-----END RSA PRIVATE KEY-----\nnext", "next"],
-  [JSON.stringify({ data: { a: "canary" }, env: [{ name: "A", value: "canary" }] }, null, 4), "[omitted]"],
-  ['    "data": {\n        "a": "canary"\n    },\n    "value": "canary",\n    "kind": "Secret"', "Secret"],
+  [
+    JSON.stringify({ apiVersion: "v1", data: { a: "canary" }, env: [{ name: "A", value: "canary" }] }, null, 4),
+    "[omitted]",
+  ],
+  [
+    '    "apiVersion": "v1",\n    "data": {\n        "a": "canary"\n    },\n    "value": "canary",\n    "kind": "Secret"',
+    "Secret",
+  ],
   ["  annotations:\n    kubectl.kubernetes.io/last-applied-configuration: |\n      canary\n  name: a", "name: a"],
   [
     'I1225 09:15:03.164978 1 type.go:213] "Request Body" body=<\n\t00000000  6b 38  |canary|\n\tcanary\n >\nnext',

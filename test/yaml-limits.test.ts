@@ -38,6 +38,7 @@ test.each([
   ["--plan", (path) => ["replay", "--plan", path, scratch()("log", LOG)]],
   ["--plan with a folder", (path) => ["replay", "--plan", dirname(path), scratch()("log", LOG)]],
   ["health rules", (path) => ["status", "--from", dump(), "--health", path]],
+  ["a kubeconfig", (path) => ["status", "--kubeconfig", path]],
 ])("%s has the same limit", async (_, argsFor) => {
   const { code, err } = await cli(argsFor(scratch()("a.yaml", nested(9, 9))));
   expect([code, err]).toEqual([2, expect.stringContaining(LARGE)]);

@@ -4,6 +4,7 @@ import { tap } from "rxjs";
 import type { Exit } from "../io/child.js";
 import type { Terminal } from "../io/terminal.js";
 import { titleOf } from "../kube/redact/index.js";
+import { Secrets } from "../kube/redact/values.js";
 import type { RunOptions } from "../sources/command/options.js";
 import type { Screen } from "../sources/command/showing.js";
 import { readPlan } from "../sources/replay/files.js";
@@ -64,7 +65,11 @@ The exit code is the outcome's. With --no-wait or --no-observe, a non-zero code 
     const { runCommand } = await import("../sources/command/run.js");
     const keepsStdout = flags.output === "auto";
     terminal.lend(keepsStdout);
-    const session = await Session.open(terminal, flags, titleOf(argv));
+    // The title is given out before the command starts, so only its words and variables can be known.
+    const secrets = new Secrets();
+    secrets.learnCommand(argv, process.env);
+    const title = secrets.mask(flags.title ?? titleOf(argv));
+    const session = await Session.open(terminal, { ...flags, title }, title);
     const plan = await session.prepare(() => (typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan));
     const { settleMs, health } = await session.prepare(() => judgingOptions(flags));
     const waited = flags.wait ?? flags.observe !== false;

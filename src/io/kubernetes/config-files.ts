@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
-import { load } from "js-yaml";
 import * as z from "zod";
 import { InputError } from "../../core/limits.js";
+import { parseYaml } from "../../core/yaml.js";
 import { goSlice } from "../../kube/api.js";
 import { isPerProcess, readShared } from "./files.js";
 
@@ -81,7 +81,7 @@ export function readConfigFiles(kubeconfig: string | undefined, cwd: string, env
     .filter((path) => kubeconfig || isPerProcess(path) || existsSync(path))
     .map((file) => {
       const yaml = readShared("kubeconfig", file).toString();
-      return { file, ...parsed(file, "it", () => fileSchema.parse(load(yaml) ?? {})) };
+      return { file, ...parsed(file, "it", () => fileSchema.parse(parseYaml(yaml, "it")[0] ?? {})) };
     });
 
   return {
@@ -102,11 +102,12 @@ export function readConfigFiles(kubeconfig: string | undefined, cwd: string, env
   };
 }
 
-/** A parser's own message would quote the file, which holds credentials. */
+/** A schema's own message would quote the file, which holds credentials. */
 function parsed<Value>(file: string, part: string, parse: () => Value): Value {
   try {
     return parse();
-  } catch {
-    throw new InputError(`cannot read the kubeconfig ${file}: ${part} is not valid`);
+  } catch (error) {
+    const cause = error instanceof InputError ? error.message : `${part} is not valid`;
+    throw new InputError(`cannot read the kubeconfig ${file}: ${cause}`);
   }
 }

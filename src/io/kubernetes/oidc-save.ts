@@ -1,6 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { dump, load } from "js-yaml";
+import { dump } from "js-yaml";
+import { parseYaml } from "../../core/yaml.js";
 import type { Settings, Tokens } from "./oidc-issuer.js";
 
 interface Document {
@@ -16,7 +17,7 @@ export function saveTokens(file: string, user: string, tokens: Tokens): void {
 
 /** Edits the text, to keep its comments and layout. If no edit has just that effect, it is written anew, as by kubectl. */
 function withSetting(yaml: string, user: string, key: string, value: string): string {
-  const wanted = load(yaml) as Document;
+  const wanted = parseYaml(yaml, "the kubeconfig")[0] as Document;
   const config = wanted.users.find((it) => String(it.name) === user)?.user["auth-provider"].config ?? {};
   const edits = editsOf(yaml, key, JSON.stringify(value), key in config);
   config[key] = value;
@@ -38,7 +39,7 @@ function editsOf(yaml: string, key: string, value: string, exists: boolean): str
 
 function reads(yaml: string, document: unknown): boolean {
   try {
-    return isDeepStrictEqual(load(yaml), document);
+    return isDeepStrictEqual(parseYaml(yaml, "the edit", { uniqueKeys: true })[0], document);
   } catch {
     return false;
   }

@@ -1,6 +1,6 @@
-/** The one way in to redaction, for reports, passed-on lines and titles. docs/secrets.md lists what it catches. */
+/** Masks reports and titles by the form of a secret. docs/secrets.md lists what it catches. */
 import { DEFAULT_LIMITS } from "../../core/limits.js";
-import { detach, fits, printable, stripControls, withoutCommand } from "../../core/text.js";
+import { detach, fits, stripControls } from "../../core/text.js";
 import { blockFilter } from "./blocks.js";
 import { cutBodies } from "./bodies.js";
 import { maskCredentials, maskSecrets } from "./credentials.js";
@@ -14,9 +14,6 @@ export { maskSecrets };
 /** No rule changes a message that has none of these. Most status messages have none. */
 const NEEDS_CLEANING =
   /[^ -~]|^ | $|[{[|=@\\`]|(?:^|[ '"])-|patch|value|yaml|, got |body|literal|bearer|basic|eyJ|data:|_|^0|iterate over|error calling|template "|execution for|arguments: |%!t/i;
-/** Other programs' JSON is passed on, unless it looks like an object or a part of one. */
-const LOOKS_LIKE_BODY =
-  /"(?:data|stringData|binaryData|metadata|spec|env|value)\\*":(?! \{? ?\[omitted\])|map\[|&\{|Invalid value|patch|\.\.\.\||, got /;
 /** Once its body is cut, a failed patch's preamble only repeats which object it was. */
 const PATCH_PREAMBLE =
   /error when applying patch: \[omitted\]\nto:\nResource: .{0,1024}\nName: .{0,1024}\nfor: "[^"]{0,4096}": /;
@@ -51,23 +48,6 @@ export function cleanLog(log: string, lines: number): string[] {
   return left
     .slice(Math.max(0, left.length - lines))
     .map((line) => detach(bounded(stripControls(line).replaceAll("\t", "  ").trimEnd(), MAX_LOG_LINE_BYTES)));
-}
-
-/** Makes a command's other output fit to pass on. Give it all of that output in order, since a secret can span lines. */
-export function diagnosticCleaner(): (text: string) => string[] {
-  const filter = blockFilter();
-  return (text) => {
-    const lines = stripControls(text).split("\n").flatMap(filter);
-    if (lines.length === 0) return [];
-    const kept = cutQuotedInput(lines.join("\n"));
-    return (
-      (LOOKS_LIKE_BODY.test(kept) ? cutBodies(kept) : kept)
-        .split("\n")
-        .map((line) => printable(maskSecrets(line)))
-        // A script hides a secret from GitHub's log with this command. As plain text it would print the secret instead.
-        .map((line) => (line.startsWith("::add-mask::") ? line : withoutCommand(line)))
-    );
-  };
 }
 
 /** A command up to its first flag, assignment or URL, since those can hold credentials. */

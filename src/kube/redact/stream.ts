@@ -10,6 +10,7 @@ const KUBERNETES = anyOf([
   /\bapiVersion\\*"?:|\bkind\\*"?: ?\\*"?Secret\b|(?:string|binary)Data\b|last-applied-configuration/,
   /^(?:data|\s{0,64}env| {2,64}Environment):$|"data\\*": ?\{\\*"[\w.-]{1,253}\\*": ?\\*"(?=\w{0,64}[A-Z])(?:[A-Za-z\d+/=]{4}){2,1024}\\*"/,
   /Error from server|[Ee]rror (?:when|validating|parsing) |(?:INSTALLATION|UPGRADE) FAILED| (?:apply|prune) failed: /,
+  /cannot overwrite table|^[Ee]rror: .{0,4096}?(?:\bmap\[|&\{)/,
   /: (?:Invalid value|Forbidden): |(?:applying|creating|cannot) patch|(?:Request|Response) Body|\bmap\[(?:\S{1,253} ){0,8}(?:data|\w{0,32}(?:[Pp]assword|[Tt]oken)):|&Secret\{/,
 ]);
 /** How an object or an error goes on, on its next line. */

@@ -7,6 +7,7 @@ import { forecastFromDryRun } from "../../forecasts/dry-run.js";
 import { type Applier, forecastFromManifests, isManifest } from "../../forecasts/manifests.js";
 import { originOf } from "../../forecasts/origin.js";
 import { readText } from "../../io/log/lines.js";
+import type { Secrets } from "../../kube/redact/values.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import { PRODUCERS } from "../../tools/index.js";
 import { decodeApplierLog } from "../log/decode.js";
@@ -15,10 +16,10 @@ import { toApplierEvents } from "./items.js";
 /** A dry run's log or its events, or manifests: YAML or JSON text, or the objects themselves. */
 export type Plan = string | Uint8Array | readonly object[];
 
-/** Throws an InputError if the plan is none of these. */
+/** Throws an InputError if the plan is none of these. `secrets` is taught the Secrets among its manifests. */
 export function readForecast(
   plan: Plan | undefined,
-  { maxLineBytes, maxJsonDepth, onWarning }: Limits & WarningOptions,
+  { maxLineBytes, maxJsonDepth, onWarning, secrets }: Limits & WarningOptions & { secrets?: Secrets },
   applier?: Applier,
 ): Forecast | undefined {
   if (plan === undefined) return undefined;
@@ -30,6 +31,7 @@ export function readForecast(
       });
       return undefined;
     }
+    secrets?.learnManifests(plan);
     return plan.some(isManifest)
       ? forecastFromManifests(plan, applier)
       : forecastFromDryRun(collect(from(plan).pipe(toApplierEvents(limits))), PRODUCERS.traitsOf);
@@ -38,5 +40,7 @@ export function readForecast(
   // Is it manifests or a log? Each can quote the other, but only manifests have a line that starts with `apiVersion:`.
   const events = /^(?:- )?apiVersion:/m.test(text) ? [] : collect(of(text).pipe(decodeApplierLog(limits)));
   if (events.length > 0 || !text.includes("apiVersion")) return forecastFromDryRun(events, PRODUCERS.traitsOf);
-  return forecastFromManifests(parseManifests(text, "the plan"), applier);
+  const documents = parseManifests(text, "the plan");
+  secrets?.learnManifests(documents);
+  return forecastFromManifests(documents, applier);
 }

@@ -15,7 +15,7 @@ import type { WrapperContext } from "./context.js";
 /** The forecast that the `plan` option gives, if any. Rejects with an InputError if it cannot be read. */
 export async function readGivenForecast(
   call: Understood | undefined,
-  { settings, stopping, onWarning }: WrapperContext,
+  { settings, stopping, onWarning, secrets }: WrapperContext,
 ): Promise<Forecast | undefined> {
   const { plan } = settings;
   const { cwd = ".", env } = settings.process;
@@ -25,10 +25,10 @@ export async function readGivenForecast(
   const rendered =
     origin?.kustomization ||
     (origin && applier?.kustomization && origin.folder === resolve(cwd, applier.kustomization));
-  if (!rendered) return readForecast(plan, { ...settings.reading, onWarning }, applier);
+  if (!rendered) return readForecast(plan, { ...settings.reading, onWarning, secrets }, applier);
   const kubectl = (applier?.appliesFiles && call?.line.words[0]) || "kubectl";
   const warn = (message: string): void => onWarning({ message });
-  return renderKustomization(kubectl, origin.folder, applier, { cwd, env, signal: stopping, warn });
+  return renderKustomization(kubectl, origin.folder, applier, { cwd, env, signal: stopping, warn, secrets });
 }
 
 /**

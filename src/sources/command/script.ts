@@ -100,12 +100,17 @@ export async function startScript(
 }
 
 /** Lets each tool add to the events of its commands that went round the stand-ins. */
-function withLogsFollowed({ settings, connect, guess }: WrapperContext): MonoTypeOperatorFunction<ApplierEvent> {
+function withLogsFollowed({
+  settings,
+  connect,
+  guess,
+  secrets,
+}: WrapperContext): MonoTypeOperatorFunction<ApplierEvent> {
   const reach: LogContext["reach"] = async (scope) => {
     const { access } = guess(scope);
     return { connection: await connect(access), namespace: (access as Access).namespace };
   };
-  const context = { reach, ...settings.process, waits: settings.waiting.waits };
+  const context = { reach, secrets, ...settings.process, waits: settings.waiting.waits };
   const drivers = settings.observes ? DRIVERS : [];
   return (events) => drivers.reduce((all, it) => (it.followLog ? all.pipe(it.followLog(context)) : all), events);
 }

@@ -46,7 +46,7 @@ export interface Preparation {
 }
 
 /** For the output of a script's commands that no stand-in saw. */
-export interface LogContext extends ChildOptions, Pick<Call, "waits"> {
+export interface LogContext extends ChildOptions, Pick<Call, "waits" | "secrets"> {
   /** Connects to where a command with this scope is taken to have acted. */
   reach(scope: Scope | undefined): Promise<{ connection: Connection; namespace: string }>;
 }

@@ -64,7 +64,7 @@ export const helmDriver: Driver = {
   logsFirst: isDebugging,
   prepare,
 
-  followLog({ reach, env, waits }) {
+  followLog({ reach, env, waits, secrets }) {
     const began = Date.now();
     return withReleasePlans(async ({ name, verb, scope, event: { step, namespace, revision } }) => {
       if (verb === "uninstall" || step === "failed") return undefined;
@@ -77,7 +77,7 @@ export const helmDriver: Driver = {
           : it === all.at(-1) &&
             (it.labels.status.startsWith("pending-") || Date.parse(it.creationTimestamp) >= since());
       const extent = { hooks: step !== "done", waits: false, waitsForJobs: false };
-      return readStages(new Records(place.connection, place.namespace, env), { name, verb }, isOwn, extent);
+      return readStages(new Records(place.connection, place.namespace, env, secrets), { name, verb }, isOwn, extent);
     }, waits);
   },
 };

@@ -52,14 +52,14 @@ export async function renderKustomization(
   kubectl: string,
   folder: string,
   applier: Applier | undefined,
-  call: Pick<Call, "cwd" | "env" | "signal" | "warn"> & Partial<Pick<Call, "secrets">>,
+  call: Pick<Call, "cwd" | "env" | "signal" | "warn" | "secrets">,
 ): Promise<Forecast | undefined> {
   try {
     const rendering = outputOf([kubectl, "kustomize", folder], call);
     const { exit, stdout } = await lastValueFrom(rendering.pipe(timeout(RENDER_MS), takeUntil(aborted(call.signal))));
     if (exit.code !== 0) throw new Error("kubectl kustomize failed");
     const documents = parseManifests(stdout, folder);
-    call.secrets?.learnManifests(documents);
+    call.secrets.learnManifests(documents);
     return forecastFromManifests(documents, applier);
   } catch {
     call.warn(`going on without a plan: kubectl kustomize could not render ${folder}`);
