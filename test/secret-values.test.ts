@@ -21,8 +21,8 @@ async function refused(command, { files = {}, env = {}, said = VALUE, ...options
   const lines = [];
   const report = await lastValueFrom(
     runApplier(Array.isArray(command) ? command : command.split(" "), {
-      ...{ observe: false, cwd: file(), onDiagnostic: (line) => lines.push(line), ...options },
-      env: { PATH: `${file()}:${process.env.PATH}`, ...env },
+      ...{ wait: false, cwd: file(), onDiagnostic: (line) => lines.push(line), ...options },
+      env: { KUBECONFIG: process.env.KUBECONFIG, PATH: `${file()}:${process.env.PATH}`, ...env },
     }),
   );
   return [lines.join("\n"), JSON.stringify(report)];

@@ -21,6 +21,8 @@ const pod = (name, value) =>
     `spec:\n  containers:\n  - name: a\n    image: a\n    env:\n    - name: A\n      value: ${value}`,
   );
 
+const BAD_LABEL = object("ConfigMap", "a", `  labels: {a: "${CANARY}!"}`);
+
 const APPLY = "kubectl apply -f a.yaml";
 const KPT = "kpt pkg init . && kpt live init . && kpt live apply";
 const FIRST = "kubectl apply -f ../before.yaml";
@@ -60,6 +62,13 @@ test.each([
   ["a patch", `${CREATE} c; kubectl patch secret c -p 'stringData: {a: [${CANARY}]}'`, "is invalid"],
   ["a literal without a key", `kubectl create secret generic d --from-literal=${CANARY}`, "expected key=value"],
   ["set env", `${FIRST}; kubectl set env pod/d A=${CANARY}`, "may not change", "", pod("d", "a")],
+  ["a Secret's value in another object's error", APPLY, "a valid label", `${secret(CANARY, "g")}---\n${BAD_LABEL}`],
+  [
+    "a value that only Helm's record shows",
+    "mkdir -p c/templates; mv a.yaml c/templates; echo '{apiVersion: v2, name: c, version: 1.0.0}' >c/Chart.yaml; helm install c ./c",
+    "a valid label",
+    `${secret(CANARY, "h")}---\n${BAD_LABEL}`,
+  ],
   ["a hex dump", `${CREATE} e -v=8; ${CREATE} e -v=9`, "already exists"],
   ["a request's body", `${APPLY} -v=9`, "is invalid", secret(CANARY, "UPPER")],
   [
