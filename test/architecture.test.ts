@@ -57,6 +57,15 @@ test("no file outside a tool's folder compares a tool's name", () => {
   expect(comparing.filter((path) => !names.some((it) => path.startsWith(`tools/${it}/`)))).toEqual([]);
 });
 
+test("only the verdict sets an outcome, and a report that was cut off gets its own by the same rule", () => {
+  expect(pathsWith(/\.outcome (?:\?\?|\|\||&&)?= /)).toEqual(["engine/verdict/verdict.ts"]);
+  expect(pathsWith(/(?<!function )outcomeOf\(\{/).sort()).toEqual(["engine/verdict/verdict.ts", "report/remote.ts"]);
+});
+
+test("a doubt becomes a problem in one place", () => {
+  expect(pathsWith(/flaw: "Incomplete"/)).toEqual(["engine/verdict/verdict.ts"]);
+});
+
 test("command lines have one parser, and runs' bounds one keeper", () => {
   expect(pathsWith(/(?<!function )parseArguments\(/)).toEqual(["tools/index.ts"]);
   // `decodeApplierLog` by itself has no mapping to keep them.

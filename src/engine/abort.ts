@@ -1,6 +1,6 @@
 import { map, type OperatorFunction, pipe, takeUntil } from "rxjs";
 import { aborted } from "../core/channel.js";
-import { DOUBTS, type PlanChange, type Step } from "./model/change.js";
+import { DOUBTS, type Doubt, type PlanChange, type Step } from "./model/change.js";
 
 /**
  * Ends a source's input at an abort, rather than cutting its steps off, so that whatever it holds back is still read.
@@ -11,11 +11,11 @@ export function untilAborted<Input>(
   toSteps: OperatorFunction<Input, Step>,
 ): OperatorFunction<Input, Step> {
   if (!signal) return toSteps;
-  const doubted = (change: PlanChange): PlanChange =>
-    change.kind === "close" ? { ...change, doubt: DOUBTS.stopped } : change;
+  const stopped: Doubt = { kind: "doubt", message: DOUBTS.stopped, until: "retried" };
+  const doubted = (change: PlanChange): PlanChange[] => (change.kind === "close" ? [stopped, change] : [change]);
   return pipe(
     takeUntil(aborted(signal)),
     toSteps,
-    map((step) => (signal.aborted ? { ...step, changes: step.changes.map(doubted) } : step)),
+    map((step) => (signal.aborted ? { ...step, changes: step.changes.flatMap(doubted) } : step)),
   );
 }

@@ -1,17 +1,16 @@
 import { cleanMessage } from "../kube/redact/index.js";
 import { sameOperation } from "../report/diff.js";
-import { isFinished, isOnObject, planOf } from "../report/operation.js";
-import { flawOf } from "../report/standing.js";
+import { isFinished, planOf } from "../report/operation.js";
 import { addOperation, listUntouched, setFacts } from "./graph.js";
 import type { Close, DatedChange, Key, Open, PlanChange, Step } from "./model/change.js";
-import { draftOf, planEntries, positionOf, type ReportOptions, type State } from "./model/state.js";
+import { draftOf, positionOf, type ReportOptions, type State } from "./model/state.js";
 import { advance, finishStage, startNext, startStage } from "./progress.js";
 import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
 import { explain, giveUp, observe, sealObserved } from "./second-source.js";
 import { onSide } from "./sides.js";
-import { addNote, addRunProblem, clearOnOpen, endLog } from "./verdict/run-problems.js";
-import { addDoubt, closePlan, listMessages, verdictOf } from "./verdict/verdict.js";
+import { addNote, clearOnOpen, endLog } from "./verdict/run-problems.js";
+import { addDoubt, addError, dropDoubt, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
 
 /** The state after one step. Pure: it leaves `state` as it was, and reads no clock. */
 export function reduce(state: State, { time, changes, side }: Step, options: ReportOptions): State {
@@ -46,13 +45,10 @@ function applyOnSide(
   const gaveUp = draft.hold?.gaveUp;
   const own = { ...options, desired: undefined };
   onSide(draft, side, () => {
-    for (const it of changes)
-      applyChange(
-        draft,
-        (gaveUp || draft.plan.gaveUp) && it.kind === "close" ? { ...it, doubt: undefined } : it,
-        time,
-        own,
-      );
+    for (const change of changes) {
+      if (change.kind === "close" && (gaveUp || draft.plan.gaveUp)) dropDoubt(draft);
+      applyChange(draft, change, time, own);
+    }
   });
   listMessages(draft);
 }
@@ -92,13 +88,12 @@ function applyChange(draft: State, change: DatedChange, now: string | undefined,
     case "planned":
       draft.planned = change.planned;
       break;
-    case "error": {
-      const { message, work, until, unlessExplained } = change;
-      if (unlessExplained && planEntries(draft).some(([, it]) => isOnObject(it) && flawOf(it) === "Failed")) break;
-      addRunProblem(draft, { flaw: "Failed", message: cleanMessage(message, options.maxMessageBytes), work, until });
-      if (!draft.plan.open && !draft.hold) draft.outcome = "Failed";
+    case "error":
+      addError(draft, { ...change, message: cleanMessage(change.message, options.maxMessageBytes) });
       break;
-    }
+    case "doubt":
+      addDoubt(draft, { ...change, message: cleanMessage(change.message, options.maxMessageBytes) });
+      break;
     case "warning":
       addNote(draft, cleanMessage(change.message, options.maxMessageBytes));
       break;
@@ -120,11 +115,6 @@ function applyChange(draft: State, change: DatedChange, now: string | undefined,
       break;
     case "release":
       release(draft, { kind: "close", ...draft.hold?.close, time }, options);
-      break;
-    case "doubt":
-      if (change.until) addDoubt(draft, cleanMessage(change.message, options.maxMessageBytes), undefined, change.until);
-      else addRunProblem(draft, { flaw: "Incomplete", message: change.message, work: undefined });
-      if (draft.outcome === "Succeeded") draft.outcome = "Incomplete";
       break;
     case "explain":
       explain(draft, change, time, options);
@@ -152,11 +142,11 @@ function openPlan(draft: State, { planned, dryRun, scope, tool }: Open, options:
   const ordinal = sides ? sides.ordinal + 1 : last ? planOf(last.id) + 1 : draft.plan.ordinal;
   const run = (sides ?? draft.plan).run + 1;
   draft.sides &&= { ...draft.sides, ordinal, run };
-  draft.plan = { ordinal, run, open: true, dryRun, scope, tool, first: size, index: { positions: [], size } };
+  const { doubt } = draft.plan;
+  draft.plan = { ordinal, run, open: true, dryRun, scope, tool, doubt, first: size, index: { positions: [], size } };
   draft.superseded = undefined;
-  draft.outcome = "Running";
   draft.planned = planned;
-  clearOnOpen(draft);
+  reopen(draft);
   forgetPlans(draft, options, superseded);
 }
 
@@ -165,17 +155,14 @@ function release(draft: State, change: Close, options: ReportOptions): void {
   const gaveUp = draft.hold?.gaveUp;
   sealObserved(draft, change.time, options);
   draft.hold = undefined;
-  // Having been stopped is then no reason to doubt the run.
-  close(draft, gaveUp ? { ...change, doubt: undefined } : change, options);
+  if (gaveUp) dropDoubt(draft);
+  close(draft, change, options);
   if (gaveUp && draft.outcome !== "Failed") applyChange(draft, { kind: "error", message: gaveUp }, undefined, options);
 }
 
 function close(draft: State, change: Close, options: ReportOptions): void {
   listUntouched(draft, options);
-  if (draft.plan.open) closePlan(draft, change, options);
-  else if (change.doubt) addDoubt(draft, change.doubt);
-  draft.outcome = verdictOf(draft);
-  listMessages(draft);
+  giveVerdict(draft, change, options);
 }
 
 function supersede(draft: State, key: Key, time: string | undefined, options: ReportOptions): void {

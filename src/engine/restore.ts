@@ -3,6 +3,7 @@ import { inPlan, planOf, withoutPlan } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import type { Restore } from "./model/change.js";
 import { append, type ReportOptions, rebuild, replace, type State } from "./model/state.js";
+import { showStored } from "./verdict/verdict.js";
 
 /** Brings the open plan to the state of a stored report. Its plans are renumbered to follow those before it. */
 export function restore(draft: State, change: Restore, options: ReportOptions): void {
@@ -29,7 +30,7 @@ export function restore(draft: State, change: Restore, options: ReportOptions): 
     if (before) replace(draft, first + position, before, adopt(operation));
     else append(draft, position + 1, adopt(operation), options);
   }
-  draft.outcome = change.outcome;
+  showStored(draft, change.outcome);
   draft.planned = change.planned;
 
   const { run } = draft.plan;

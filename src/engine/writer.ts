@@ -1,7 +1,7 @@
 import type { ObjectRef } from "../kube/identity.js";
 import { NO_OBJECT, operationId, stageId } from "../report/operation.js";
 import type { OperationType } from "../report/schema.js";
-import type { DatedChange, Key, PlanChange, Progress, Step } from "./model/change.js";
+import type { Close, DatedChange, Doubt, Key, PlanChange, Progress, Step } from "./model/change.js";
 
 /** Where an operation goes in the graph, and its verb if it has one. */
 interface Place {
@@ -15,11 +15,16 @@ interface Place {
 export class PlanWriter {
   #changes: DatedChange[] | undefined;
   #lastKey = 0;
+  #doubt: string | undefined;
 
   constructor(private readonly emit: (step: Step) => void) {}
 
   get hasChanges(): boolean {
     return this.#changes !== undefined;
+  }
+
+  get isInDoubt(): boolean {
+    return this.#doubt !== undefined;
   }
 
   /** Ends a step, if anything has changed since the last. */
@@ -33,6 +38,18 @@ export class PlanWriter {
     if (change.kind === "open") this.#lastKey = 0;
     if (this.#changes) this.#changes.push(change);
     else this.#changes = [change];
+  }
+
+  /** Notes a reason, if there is one, to doubt the plan that closes next. The first reason is the one that is given. */
+  doubt(reason: string | undefined): void {
+    this.#doubt ??= reason;
+  }
+
+  /** Ends the plan. `until` says what settles its doubt, if it has one. */
+  close(details: Omit<Close, "kind"> = {}, until: Doubt["until"] = "retried"): void {
+    if (this.#doubt) this.write({ kind: "doubt", message: this.#doubt, until });
+    this.#doubt = undefined;
+    this.write({ kind: "close", ...details });
   }
 
   /** Dates the changes that `work` writes at `time`, if that is known, and not at the time of their step. */

@@ -13,8 +13,6 @@ const UNREAD =
 
 /** Tells the engine how a run ended: its errors, and any reason to doubt that all of it was seen. */
 export class Ending {
-  /** Why the end marker is not enough, if something was unreadable or broken off. */
-  doubt: string | undefined;
   /** The time of the run's latest event, which is when it ended. */
   time: string | undefined;
   /** Whether the engine has been told to close the plan. */
@@ -90,7 +88,7 @@ export class Ending {
     const { run } = this;
     const explained = this.#failed || (code === run.bounds.traits.waitFailureCode && run.tally.shown("Wait") > 0);
     if (signal) {
-      this.doubt ??= `the command was ended by ${signal}`;
+      run.plan.doubt(`the command was ended by ${signal}`);
     } else if (code && !explained) {
       const error: EventOf<"error"> = { type: "error", error: `the command exited with code ${code}` };
       run.bounds.note(error);
@@ -98,7 +96,7 @@ export class Ending {
     } else if (!run.bounds.begun) {
       // kubectl prints nothing when there is nothing to do.
       if (producer) run.bounds.note({ type: "totals", producer, action: "Apply", failures: 0 });
-      else if (!run.bounds.startSeen) this.doubt ??= UNREAD;
+      else if (!run.bounds.startSeen) run.plan.doubt(UNREAD);
     }
     this.close();
   }
@@ -116,11 +114,11 @@ export class Ending {
       if (!this.checkedLater) run.waits.reportLateNews();
     }
     for (const message of run.tally.discrepancies()) this.#writeError(message, false);
-    if (!this.closed || this.doubt) {
+    if (!this.closed || run.plan.isInDoubt) {
       const succeeded = commands.succeeded(bounds.traits.endMarker !== "none" && this.#failed);
-      const doubt = this.doubt ?? this.#missingMarker(next);
+      run.plan.doubt(this.#missingMarker(next));
       const until = bounds.traits.repeatsItself && "next-sync";
-      run.plan.write({ kind: "close", doubt, until, command: commands.current, succeeded, time: this.time });
+      run.plan.close({ command: commands.current, succeeded, time: this.time }, until);
     }
     this.closed = bounds.closed = true;
   }

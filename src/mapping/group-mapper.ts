@@ -1,4 +1,3 @@
-import { DOUBTS } from "../engine/model/change.js";
 import type { PlanWriter } from "../engine/writer.js";
 import type { Boundaries, RepeatTest } from "./boundaries.js";
 import { Ending } from "./ending.js";
@@ -33,14 +32,6 @@ export class GroupMapper implements RunMapper {
     this.#run = new Run(plan, bounds);
     this.#repeats = repeatsIn(this.#run);
     this.#ending = new Ending(this.#run, checkedLater);
-  }
-
-  get doubt(): string | undefined {
-    return this.#ending.doubt;
-  }
-
-  set doubt(doubt: string | undefined) {
-    this.#ending.doubt = doubt;
   }
 
   /** Whether it has a plan to close. */
@@ -109,7 +100,6 @@ export class GroupMapper implements RunMapper {
         run.actions.hold(event);
         break;
       case "malformed":
-        ending.doubt ??= event.message ?? DOUBTS.unreadable;
         if (ending.closed) ending.close();
         break;
       case "error":

@@ -3,8 +3,6 @@ import type { ApplierEvent, EventOf } from "./event.js";
 
 /** Maps the events of one run to the changes of one plan. */
 export interface RunMapper {
-  /** Why the run cannot be Succeeded, if something was unreadable or broken off. */
-  doubt: string | undefined;
   /** Whether the event is the first of another run. `command` is the latest that is known. */
   isFollowedBy(event: ApplierEvent, command: EventOf<"command"> | undefined): boolean;
   /** `time` is that of the run's latest event to have one. */

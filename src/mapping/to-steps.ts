@@ -73,14 +73,11 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
     };
 
     const beginRun = (first: ApplierEvent, own: OwnMapper | undefined): void => {
-      const used = groups?.isUsed ?? true;
-      if (used) mapper.close(runTime, first);
-      const doubt = used ? undefined : mapper.doubt;
+      if (groups?.isUsed ?? true) mapper.close(runTime, first);
       [groups, link.bounds, runTime] = [undefined, undefined, undefined];
       if (own) mapper = own.begin(plan, first, command);
       else mapper = groups = newGroups();
       groups?.resume(first, command);
-      mapper.doubt = doubt;
     };
 
     return {
@@ -99,6 +96,7 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
           const own = producers.mapperFor(event);
           if ((own && groups) || mapper.isFollowedBy(event, command)) beginRun(event, own);
           runTime = time ?? runTime;
+          if (event.type === "malformed") plan.doubt(event.message ?? DOUBTS.unreadable);
           mapper.map(event, runTime);
           if (earlyWarnings && plan.hasChanges) releaseWarnings();
           heard = true;
@@ -111,7 +109,7 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
         if (!heard && (!forecast || forecast.isMoot?.())) return;
         groups?.announce(time);
         runTime = timeOn(scheduler) ?? runTime;
-        if (broken) mapper.doubt ??= DOUBTS.unreadable;
+        if (broken) plan.doubt(DOUBTS.unreadable);
         releaseWarnings();
         close();
       },

@@ -1,9 +1,11 @@
 import { messageOf } from "../core/warning.js";
+import { ObjectIndex } from "../kube/identity.js";
 import { cleanMessage } from "../kube/redact/index.js";
 import { sameHeader, sameOperation } from "./diff.js";
-import { cutOff, NO_COUNTS } from "./operation.js";
-import type { ProgressReport } from "./schema.js";
+import { cutOff, NO_COUNTS, planOf } from "./operation.js";
+import type { Operation, Outcome, ProgressReport } from "./schema.js";
 import { snapshot, vectorOf } from "./snapshot.js";
+import { clears, flawOf, isAchieved, isJudged, outcomeOf } from "./standing.js";
 import { Vector } from "./vector.js";
 import { MAX_LISTED } from "./vocabulary.js";
 
@@ -27,7 +29,7 @@ export function abandon(report: ProgressReport): ProgressReport {
     0,
     MAX_LISTED,
   );
-  return snapshot(Vector.from(operations), { ...report, outcome: "Incomplete", counts, warnings });
+  return snapshot(Vector.from(operations), { ...report, outcome: outcomeIfCut(report), counts, warnings });
 }
 
 /** The last word on a run whose reports ended in an error, such as a command that could not be started. */
@@ -35,7 +37,21 @@ export function breakOff(report: ProgressReport, error: unknown): ProgressReport
   const last = report.operations.length > 0 ? abandon(report) : report;
   if (last.outcome === "Succeeded") return last;
   const errors = [...last.errors.slice(0, MAX_LISTED - 1), cleanMessage(messageOf(error))];
-  return { ...last, outcome: last.outcome === "Failed" ? "Failed" : "Incomplete", errors };
+  return { ...last, outcome: last.outcome === "Running" ? outcomeIfCut(last) : last.outcome, errors };
+}
+
+/** The outcome that the engine would give if the input ended at this report. */
+function outcomeIfCut({ errors, operations }: ProgressReport): Outcome {
+  // The engine marks what a retry has cleared only when the retry's plan closes, so the successes so far are sought here.
+  const later = new ObjectIndex<Operation>();
+  const stands = (failure: Operation): boolean =>
+    !later.find(failure, (it) => clears(it, failure) && (!!failure.Version || planOf(it.id) !== planOf(failure.id)));
+  const failure = operations.findLast((it) => {
+    if (!isJudged(it) || it.clearedBy) return false;
+    if (isAchieved(it) && !it.dryRun) later.add(it);
+    return flawOf(it) === "Failed" && stands(it);
+  });
+  return outcomeOf({ failed: errors.length > 0 || !!failure, inDoubt: true });
 }
 
 /** Makes a report that came as JSON the next of a stream: what has not changed keeps its identity, the report included. */

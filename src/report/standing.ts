@@ -1,8 +1,14 @@
 import { isOnObject } from "./operation.js";
-import type { Operation } from "./schema.js";
+import type { Operation, Outcome } from "./schema.js";
 
 /** What keeps an outcome from being Succeeded. */
 export type Flaw = "Failed" | "Incomplete";
+
+/** The outcome of a run that is over. A failure that stands outweighs any doubt that all of the run was seen. */
+export function outcomeOf({ failed, inDoubt }: { failed: boolean; inDoubt: boolean }): Outcome {
+  if (failed) return "Failed";
+  return inDoubt ? "Incomplete" : "Succeeded";
+}
 
 /** The verbs that the verdict tells apart. */
 export const PRUNE = "prune";
@@ -42,6 +48,24 @@ export function flawOf({ type, category, status, reason }: Operation, strict = f
 /** Whether it did what it set out to do. A skip did not. */
 export function isAchieved({ status, reason }: Operation): boolean {
   return status === "Completed" && reason !== "Skipped" && reason !== "Refused" && reason !== "Unchecked";
+}
+
+/** Whether a success makes up for an earlier failure on the same object. */
+export function clears(success: Operation, failure: Operation): boolean {
+  const [done, wanted] = [intentOf(success), intentOf(failure)];
+  // A prune means that the object has left the package, so its failed apply or wait no longer matters.
+  if (success.verb === PRUNE && wanted !== "absence") return true;
+  if (done !== wanted) return false;
+  if (done === "delete") return true;
+  if (success.category === "release") return success.verb === HELM_VERBS.upgrade || success.verb === failure.verb;
+  if (done === "apply") {
+    if (failure.reason === "RolledBack") return success.verb === undefined || success.verb.startsWith("set ");
+    return success.verb === failure.verb;
+  }
+  // `kubectl wait` can be met by the old pods of a rollout that failed, so it makes up only for a wait like itself.
+  const [met, missed] = [success.verb ?? "", failure.verb ?? ""];
+  if (!met.startsWith("wait") || done === "absence") return true;
+  return missed.startsWith("wait") && (met === missed || met === "wait" || missed === "wait");
 }
 
 export type Intent = "apply" | "delete" | "readiness" | "absence";

@@ -100,6 +100,18 @@ export interface RunError {
   until?: "reconnected" | "next-sync" | "script-goes-on";
 }
 
+/** A reason to think that the input does not show a whole run. While it stands, the outcome cannot be Succeeded. */
+export interface Doubt {
+  kind: "doubt";
+  message: string;
+  /**
+   * What settles it. By default nothing does. `script-goes-on`: any later run. `retried`: a later run that redoes this
+   * plan's work. `next-sync`: that, or the tool's next run. The last two take effect at the plan's `close`, when its
+   * work is known, and only the latest of them counts.
+   */
+  until?: "script-goes-on" | "retried" | "next-sync";
+}
+
 /** A stored report, as its differences from the one before. Positions count from the open plan's start. */
 export interface Restore extends Pick<ProgressReport, "outcome" | "planned" | "errors" | "warnings"> {
   kind: "restore";
@@ -111,10 +123,6 @@ export interface Restore extends Pick<ProgressReport, "outcome" | "planned" | "e
 /** Ends the plan and gives the verdict. */
 export interface Close {
   kind: "close";
-  /** Why the input does not show the whole run, if it does not. */
-  doubt?: string;
-  /** Given if the tool's next run settles that doubt, whatever it does. */
-  until?: "next-sync";
   /** The command that was under way at the end. */
   command?: Command;
   /** The commands that ran in this plan without failing. */
@@ -123,7 +131,7 @@ export interface Close {
   time?: string;
   /** It ends the plan even if that is held. */
   forced?: boolean;
-  /** For a stored plan: the verdict that it had. The one given now is no better. */
+  /** For a stored plan: the verdict that it had. If that was Failed, so is the one given now. */
   stored?: Outcome;
 }
 
@@ -136,8 +144,6 @@ export type SecondSourceChange =
   | { kind: "explain"; id: string; progress: Progress }
   /** Moves on the open plan's latest wait for an object, which is listed first if there is none. */
   | { kind: "observe"; object: ScopedRef & { iteration: number }; absence: boolean; progress: Progress }
-  /** A reason that the outcome cannot be Succeeded. No later work settles it, but with `until` any later run does. */
-  | { kind: "doubt"; message: string; until?: "script-goes-on" }
   /**
    * Gives up on the run: fails what is under way, or with `culprits` only their waits, and cancels what they hold up.
    * The outcome is then Failed, with `message` as its error if no operation shows why.
@@ -164,6 +170,7 @@ export type PlanChange =
   /** Newer work replaces this operation. If it failed, that stands until the newer work succeeds. */
   | { kind: "supersede"; key: Key }
   | RunError
+  | Doubt
   | { kind: "warning"; message: string }
   | Restore
   | Close
@@ -188,6 +195,8 @@ export const DOUBTS = {
   stopped: "reading was stopped before the run had a verdict",
 } as const;
 
-export function cutShort(doubt: string): Step {
-  return { time: undefined, changes: [{ kind: "close", doubt, forced: true }] };
+/** Ends the plan at once, in doubt. */
+export function cutShort(message: string): Step {
+  const doubt: Doubt = { kind: "doubt", message, until: "retried" };
+  return { time: undefined, changes: [doubt, { kind: "close", forced: true }] };
 }

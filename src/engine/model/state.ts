@@ -3,7 +3,7 @@ import { sameOperation } from "../../report/diff.js";
 import { countsOf, NO_COUNTS, planOf, recount, withFields } from "../../report/operation.js";
 import type { Counts, Operation, Outcome } from "../../report/schema.js";
 import { Vector } from "../../report/vector.js";
-import type { Close, Key, PlanFacts } from "./change.js";
+import type { Close, Doubt, Key, PlanFacts } from "./change.js";
 import type { RunProblem } from "./ledger.js";
 import { Ledger } from "./ledger.js";
 
@@ -34,6 +34,8 @@ interface PlanState extends Readonly<PlanFacts> {
   readonly run: number;
   /** Whether it is one call's, which was interrupted since a wait of it was hopeless. */
   readonly gaveUp?: true;
+  /** The doubt that takes effect when it closes. */
+  readonly doubt?: Doubt;
   /** The index of its first operation. */
   readonly first: number;
   /** Where each key's operation is, and the report's size when that was last true. See `append`. */

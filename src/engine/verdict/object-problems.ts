@@ -2,36 +2,17 @@ import { exactKey, maybeSame, nameKey } from "../../kube/identity.js";
 import { planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import {
+  clears,
   type Flaw,
   flawOf,
-  HELM_VERBS,
   intentOf,
   isAchieved,
   isJudged,
   isRollback,
-  PRUNE,
   ROLLED_BACK,
 } from "../../report/standing.js";
 import type { Positions, Problem } from "../model/ledger.js";
 import { amend, type State } from "../model/state.js";
-
-/** Whether a success makes up for an earlier failure on the same object. */
-function clears(success: Operation, failure: Operation): boolean {
-  const [done, wanted] = [intentOf(success), intentOf(failure)];
-  // A prune means that the object has left the package, so its failed apply or wait no longer matters.
-  if (success.verb === PRUNE && wanted !== "absence") return true;
-  if (done !== wanted) return false;
-  if (done === "delete") return true;
-  if (success.category === "release") return success.verb === HELM_VERBS.upgrade || success.verb === failure.verb;
-  if (done === "apply") {
-    if (failure.reason === "RolledBack") return success.verb === undefined || success.verb.startsWith("set ");
-    return success.verb === failure.verb;
-  }
-  // `kubectl wait` can be met by the old pods of a rollout that failed, so it makes up only for a wait like itself.
-  const [met, missed] = [success.verb ?? "", failure.verb ?? ""];
-  if (!met.startsWith("wait") || done === "absence") return true;
-  return missed.startsWith("wait") && (met === missed || met === "wait" || missed === "wait");
-}
 
 /**
  * Enters the operations at these positions in the ledger: each success clears the earlier failures that it makes up

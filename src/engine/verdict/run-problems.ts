@@ -56,8 +56,8 @@ export function clearOnOpen(draft: State): void {
 
 /** Clears the problems of earlier runs whose work the closing plan has done in full, and returns them. */
 export function clearOnClose(draft: State, operations: readonly Operation[], close: Close): RunProblem[] {
-  const { run, tool, scope, dryRun } = draft.plan;
-  if (draft.runProblems.length === 0 || dryRun || close.doubt || close.stored === "Incomplete") return [];
+  const { run, tool, scope, dryRun, doubt } = draft.plan;
+  if (draft.runProblems.length === 0 || dryRun || doubt) return [];
   const { succeeded = [] } = close;
   const acts = operations.filter((it) => it.category !== "track" && isJudged(it) && isAchieved(it) && !it.dryRun);
   const done = new ObjectIndex(acts);

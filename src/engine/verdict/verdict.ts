@@ -2,18 +2,70 @@
 
 import { plural } from "../../core/text.js";
 import { maybeSame } from "../../kube/identity.js";
-import { cutOff, planOf } from "../../report/operation.js";
+import { cutOff, isOnObject, planOf } from "../../report/operation.js";
 import type { Operation, Outcome } from "../../report/schema.js";
-import { type Flaw, intentOf, isAchieved } from "../../report/standing.js";
+import { type Flaw, flawOf, intentOf, isAchieved, outcomeOf } from "../../report/standing.js";
 import { MAX_LISTED } from "../../report/vocabulary.js";
-import { type Close, DOUBTS, type Work } from "../model/change.js";
+import type { Close, Doubt, RunError, Work } from "../model/change.js";
 import type { RunProblem } from "../model/ledger.js";
 import { planEntries, type ReportOptions, replace, type State } from "../model/state.js";
 import { judge, markCleared } from "./object-problems.js";
-import { addRunProblem, clearOnClose } from "./run-problems.js";
+import { addRunProblem, clearOnClose, clearOnOpen } from "./run-problems.js";
 
-/** Ends what is unfinished in the plan, and settles which problems stand after it. */
-export function closePlan(draft: State, close: Close, options: ReportOptions): void {
+const NO_WORK: Work = { objects: [], deleting: false };
+
+/** Takes the verdict back, since another plan has opened. */
+export function reopen(draft: State): void {
+  draft.outcome = "Running";
+  clearOnOpen(draft);
+}
+
+/** While a recording is replayed, each report has the outcome that it was stored with. */
+export function showStored(draft: State, outcome: Outcome): void {
+  draft.outcome = outcome;
+}
+
+/** With no plan under way or held, an error fails the run at once. */
+export function addError(draft: State, { message, work, until, unlessExplained }: RunError): void {
+  if (unlessExplained && planEntries(draft).some(([, it]) => isOnObject(it) && flawOf(it) === "Failed")) return;
+  addRunProblem(draft, { flaw: "Failed", message, work, until });
+  if (!draft.plan.open && !draft.hold) draft.outcome = verdictOf(draft);
+}
+
+export function addDoubt(draft: State, doubt: Doubt): void {
+  const { message, until } = doubt;
+  if (until === "retried" || until === "next-sync") {
+    draft.plan = { ...draft.plan, doubt };
+    return;
+  }
+  addRunProblem(draft, { flaw: "Incomplete", message, work: until && NO_WORK, until });
+  if (draft.outcome === "Succeeded") draft.outcome = verdictOf(draft);
+}
+
+/** For a run that was given up on. That it was then stopped short is no reason to doubt it. */
+export function dropDoubt(draft: State): void {
+  draft.plan = { ...draft.plan, doubt: undefined };
+}
+
+/** Closes the plan, if it is open, and sets the outcome by all that then stands. */
+export function giveVerdict(draft: State, close: Close, options: ReportOptions): void {
+  const { open, doubt, tool } = draft.plan;
+  const operations = open ? closePlan(draft, close, options) : undefined;
+  if (doubt) {
+    const work = operations ? workOf(operations, tool, close) : NO_WORK;
+    // If the run was cut short before it touched any object, there is nothing to know its retry by, and the tool's next
+    // run counts as one.
+    const until =
+      open && doubt.until === "next-sync" ? doubt.until : work.objects.length === 0 ? "reconnected" : undefined;
+    addRunProblem(draft, { flaw: "Incomplete", message: doubt.message, work, until });
+  }
+  draft.plan = { ...draft.plan, open: false, doubt: undefined };
+  draft.outcome = verdictOf(draft);
+  listMessages(draft);
+}
+
+/** Ends what is unfinished in the plan, settles which problems stand after it, and returns its operations. */
+function closePlan(draft: State, close: Close, options: ReportOptions): Operation[] {
   const entries = planEntries(draft);
   const operations = entries.map(([position, before]) => {
     const after = cutOff(before, close.time);
@@ -33,14 +85,9 @@ export function closePlan(draft: State, close: Close, options: ReportOptions): v
   // A recording can be Failed with no failed operation, as under `--strict`. Its replay must be Failed too.
   if (close.stored === "Failed" && verdictOf(draft) !== "Failed")
     addRunProblem(draft, { flaw: "Failed", message: undefined, work: undefined });
-  // A recording that ended Incomplete gives the reason in its first warning.
-  const reason = close.stored === "Incomplete" ? draft.notes.find(({ run }) => run === draft.plan.run) : undefined;
-  const doubt = close.doubt ?? (close.stored === "Incomplete" ? (reason?.message ?? DOUBTS.cut) : undefined);
-  if (reason && !close.doubt) draft.notes = draft.notes.filter((it) => it !== reason);
-  if (doubt) addDoubt(draft, doubt, workOf(operations, draft.plan.tool, close), close.until);
   draft.sink = operations.findLast(({ type }) => type === "StageEnd")?.id ?? draft.sink;
   draft.serial = undefined;
-  draft.plan = { ...draft.plan, open: false };
+  return operations;
 }
 
 /** Enters the open plan's superseded operations in the ledger, each once and in order, and returns their ids. */
@@ -54,19 +101,6 @@ export function judgeSuperseded(draft: State, { strict }: ReportOptions): Set<st
   if (fresh.size === 0) return ids;
   for (const [position, { id }] of planEntries(draft)) if (fresh.has(id)) judge(draft, [position], { strict });
   return ids;
-}
-
-/**
- * Makes the outcome Incomplete until a later run redoes `work`. If the run was cut short before it touched any object,
- * there is nothing to know its retry by, and the tool's next run counts as one.
- */
-export function addDoubt(
-  draft: State,
-  message: string,
-  work: Work = { objects: [], deleting: false },
-  until: RunProblem["until"] = work.objects.length === 0 ? "reconnected" : undefined,
-): void {
-  addRunProblem(draft, { flaw: "Incomplete", message, work, until });
 }
 
 /** What the last run among these operations did or tried. A recording has several. */
@@ -99,9 +133,9 @@ function clearInterrupted(draft: State, { work }: RunProblem, operations: readon
   });
 }
 
-export function verdictOf({ ledger, runProblems }: State): Outcome {
-  if (ledger.failed > 0 || runProblems.some(({ flaw }) => flaw === "Failed")) return "Failed";
-  return ledger.size + runProblems.length > 0 ? "Incomplete" : "Succeeded";
+function verdictOf({ ledger, runProblems }: State): Outcome {
+  const failed = ledger.failed > 0 || runProblems.some(({ flaw }) => flaw === "Failed");
+  return outcomeOf({ failed, inDoubt: ledger.size + runProblems.length > 0 });
 }
 
 /** Draws `errors` and `warnings` from what stands. The reasons for an Incomplete come first. */

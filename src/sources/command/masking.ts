@@ -108,7 +108,7 @@ export function maskOutput(secrets: Secrets): OperatorFunction<Uint8Array, Uint8
 }
 
 /** The fields of a change that hold free text, and those that lead to more of them. The others name things. */
-const TEXTS = new Set(["message", "doubt", "verb", "logs", "errors", "warnings"]);
+const TEXTS = new Set(["message", "verb", "logs", "errors", "warnings"]);
 const HOLDERS = new Set(["progress", "cause", "operations", "operation"]);
 
 /** Masks the learnt values in all the free text of each step. Objects' names stay, in that text too. */

@@ -101,7 +101,8 @@ export class Release {
       const message = `the upgrade of ${labelOf(this.state.ref)} is not tracked: only its Modules can confirm it, and none were seen`;
       this.#tasks.plan.write({ kind: "warning", message });
     }
-    this.#tasks.plan.write({ kind: "close", doubt });
+    this.#tasks.plan.doubt(doubt);
+    this.#tasks.plan.close();
   }
 
   #layOut(): void {

@@ -46,7 +46,10 @@ export function toSteps(options: KouplelessOptions): OperatorFunction<Input, Ste
     const close = (broken = false): void => {
       const doubt = filter.takeDoubt() ?? (broken ? DOUBTS.unreadable : undefined);
       if (releases.current && !releases.current.closed) releases.current.close(doubt);
-      else if (doubt) plan.write({ kind: "close", doubt });
+      else if (doubt) {
+        plan.doubt(doubt);
+        plan.close();
+      }
       plan.flush(timeOn(scheduler) ?? clock);
     };
     const expire = (): void => {

@@ -95,7 +95,8 @@ export class Attempts {
       const end = this.plan.sealStage(STAGE, this.#stage);
       if (this.allSettled) this.plan.write({ kind: "finish-stage", key: end });
     }
-    this.plan.write({ kind: "close", doubt });
+    this.plan.doubt(doubt);
+    this.plan.close();
     for (const attempt of this.#latest.values()) attempt.keys = undefined;
     for (const collection of [this.#latest, this.#iterations, this.#unsettled]) collection.clear();
     this.#stage = undefined;

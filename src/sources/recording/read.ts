@@ -35,7 +35,7 @@ export const recordingFormat: LogFormat = {
               line,
               message: `unreadable line in a recording: ${json ? describeIssue(error) : "not JSON"}`,
             });
-            recording.damaged = true;
+            plan.doubt(DOUBTS.unreadable);
           }
         },
         end: () => recording?.close(false),
@@ -55,7 +55,6 @@ function readHeader(header: unknown): z.infer<typeof headerSchema> {
 }
 
 class Recording {
-  damaged = false;
   #positions = new Map<string, number>();
   /** The report being read. One with a verdict is held, in case it is the last. */
   #held: { time: string; restore: Restore; whole: boolean } | undefined;
@@ -93,14 +92,16 @@ class Recording {
     const operations = deriveClearedBy(this.#operations).flatMap((operation, position) =>
       operation === this.#operations[position] ? [] : { position, operation },
     );
-    if (operations.length > 0) this.plan.write({ kind: "restore", reset: false, operations, ...this.#header });
-    const stored = this.#header.outcome;
-    const whole = ended && stored !== "Running";
-    this.plan.write({
-      kind: "close",
-      stored,
-      doubt: this.damaged ? DOUBTS.unreadable : whole ? undefined : DOUBTS.cut,
-    });
+    const { outcome: stored, warnings = [] } = this.#header;
+    if (!ended || stored === "Running") this.plan.doubt(DOUBTS.cut);
+    // A recording that ended Incomplete gives the reason in its first warning, which becomes a doubt again.
+    const givesReason = stored === "Incomplete" && !this.plan.isInDoubt;
+    if (givesReason) this.plan.doubt(warnings[0] || DOUBTS.cut);
+    if (operations.length > 0 || givesReason) {
+      const header = { ...this.#header, warnings: warnings.slice(givesReason ? 1 : 0) };
+      this.plan.write({ kind: "restore", reset: false, operations, ...header });
+    }
+    this.plan.close({ stored });
     this.plan.flush(time);
   }
 

@@ -30,7 +30,6 @@ const runsToEnd = ({ kind }: Identifier): boolean => kind === "Job" || kind === 
 
 /** Maps one Helm command to one plan: the release, its hooks, its objects and their wait. */
 export class Release implements RunMapper {
-  doubt: string | undefined;
   readonly #tasks: ReleasePlan;
   readonly #key: Key;
   #verb: Verb;
@@ -91,7 +90,6 @@ export class Release implements RunMapper {
 
   map(event: ApplierEvent, time: string | undefined): void {
     if (event.type === "exit") this.#onExit(event);
-    if (event.type === "malformed") this.doubt ??= event.message ?? DOUBTS.unreadable;
     if (event.type !== "release") return;
     const { step, identifier, error = "" } = event;
     // Helm 3 dates its debug lines but not its result, which then takes the time of the last of them.
@@ -112,7 +110,7 @@ export class Release implements RunMapper {
   }
 
   #onExit({ code, signal }: EventOf<"exit">): void {
-    if (signal) this.doubt ??= `the command was ended by ${signal}`;
+    if (signal) this.plan.doubt(`the command was ended by ${signal}`);
     else if (code && this.#state === "done")
       this.plan.write({ kind: "error", message: `the command exited with code ${code}` });
     else if (code && this.#state !== "failed") this.#fail(`the command exited with code ${code}`);
@@ -121,9 +119,9 @@ export class Release implements RunMapper {
   close(time: string | undefined): void {
     const ended = this.#state === "done" || this.#state === "failed";
     this.#tasks.seal();
-    const doubt = this.doubt ?? (ended ? undefined : DOUBTS.cut);
+    if (!ended) this.plan.doubt(DOUBTS.cut);
     const command = this.#command;
-    this.plan.write({ kind: "close", doubt, command, succeeded: this.#state === "done" ? [command] : [], time });
+    this.plan.close({ command, succeeded: this.#state === "done" ? [command] : [], time });
   }
 
   #layOut(stages: NonNullable<ReleaseEvent["stages"]>): void {
