@@ -1,14 +1,19 @@
 /** The wait after a command, in virtual time. Its public entries need a real clock, so this starts one level below them. */
 import fc from "fast-check";
-import { concat, from, map, NEVER } from "rxjs";
+import { asyncScheduler, concat, map, of, timer } from "rxjs";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { parseApiVersion } from "../src/kube/api.js";
 import { readEvent } from "../src/kube/events.js";
 import { judge } from "../src/kube/judgement/judge.js";
 import { readObject } from "../src/kube/objects.js";
 import { surroundingsOf } from "../src/kube/surroundings.js";
+import { Clusters } from "../src/sources/cluster/clusters.js";
+import { LiveCluster } from "../src/sources/cluster/live.js";
+import { watchDeploy } from "../src/sources/cluster/watch.js";
 import { toLiveSteps } from "../src/sources/command/context.js";
-import { supervise } from "../src/sources/command/supervise.js";
+import { settingsOf } from "../src/sources/command/options.js";
+import { checkStatus } from "../src/sources/status/check.js";
+import * as origins from "../src/sources/status/origin.js";
 import { DUMPS, dumpOf } from "./support/dumps.js";
 import { eventOn, fakeApi, job, web } from "./support/fake-api.js";
 
@@ -17,42 +22,55 @@ const pass = (seconds) => vi.advanceTimersByTimeAsync(seconds * SECOND);
 const DEPLOYMENT = { group: "apps", kind: "Deployment", name: "web" };
 const JOB = { group: "batch", kind: "Job", name: "migrate" };
 
+const SITE = { key: "shop", namespace: "shop", context: "prod" };
+
+const clusterOf = (api, settings) => new LiveCluster(async () => api.connection, settings);
+
+/** Follows reports for half a second. The result keeps the newest, with its first wait and the state of both. */
+async function follow(reports, api) {
+  const run = { api, report: undefined, put: (all) => all.forEach(api.put) };
+  reports.subscribe((report) => {
+    const wait = report.operations.find(({ category }) => category === "track");
+    Object.assign(run, { report, wait, state: `${report.outcome} ${wait?.reason ?? wait?.status}` });
+  });
+  await pass(0.5);
+  return run;
+}
+
 /** Runs a command that applies an object, or two, and ends after `takes` seconds, against a cluster that holds `objects`. */
-async function deploy(objects, { applies = DEPLOYMENT, also, takes = 0, api = fakeApi(), ...options } = {}) {
+function deploy(objects, { applies = DEPLOYMENT, also, takes = 0, api = fakeApi(), ...options } = {}) {
   for (const it of objects) api.put(it);
-  const access = { key: "shop", namespace: "shop", context: "prod" };
-  const place = { access, namespaceKnown: true, clusterKnown: true, began: Date.now() };
-  const context = {
-    options: { wait: true, onWarning() {}, ...options },
-    observed: true,
-    connect: async () => api.connection,
-    guess: () => place,
-  };
+  const settings = settingsOf(options);
+  const place = { access: SITE, namespaceKnown: true, clusterKnown: true, began: Date.now() };
   const applied = [applies, also ?? []].flat().map((it) => ({
     type: "apply",
     producer: "kubectl",
     identifier: { ...it, namespace: "shop" },
     operation: "Configured",
   }));
-  const started = {
-    child: {
-      exit: new Promise((resolve) => setTimeout(resolve, takes * SECOND, { code: 0, signal: null })),
-      stop() {},
-    },
-    vouches: () => true,
-    steps: (exit) =>
-      concat(applied, from(exit)).pipe(
-        toLiveSteps(context, undefined, {}),
-        map((step) => ({ ...step, place })),
-      ),
-  };
-  const run = { api, report: undefined, put: (all) => all.forEach(api.put) };
-  supervise(started, context, NEVER, () => {}).subscribe((report) => {
-    const wait = report.operations.find(({ category }) => category === "track");
-    Object.assign(run, { report, wait, state: `${report.outcome} ${wait?.reason ?? wait?.status}` });
+  const exit = timer(takes * SECOND).pipe(map(() => ({ type: "exit", code: 0, signal: null })));
+  const steps = concat(applied, exit).pipe(
+    toLiveSteps({ settings }, undefined, {}),
+    map((step) => ({ is: "step", step, actor: { place } })),
+  );
+  const watching = watchDeploy({
+    ...settings.waiting,
+    scheduler: asyncScheduler,
+    reports: settings.reports,
+    clusters: new Clusters((_, it) => clusterOf(api, it), { scheduler: asyncScheduler }),
+    guess: () => place,
+    stop: (limit) => expect.unreachable(`the command was stopped by ${limit}`),
   });
-  await pass(0.5);
-  return run;
+  return follow(concat(steps, of({ is: "ended", how: "well" })).pipe(watching), api);
+}
+
+/** Runs `status deployment/web --wait` against a cluster that holds `objects`. */
+function status(objects, options) {
+  const api = fakeApi();
+  for (const it of objects) api.put(it);
+  const origin = { site: SITE, namespace: "shop", connection: api.connection, open: (it) => clusterOf(api, it) };
+  vi.spyOn(origins, "originOf").mockResolvedValue(origin);
+  return follow(checkStatus({ objects: ["deployment/web"], wait: true, ...options }), api);
 }
 
 const crashed = (restartCount) => ({
@@ -63,7 +81,7 @@ const crashed = (restartCount) => ({
 
 describe("in virtual time", () => {
   beforeEach(() => void vi.useFakeTimers({ now: Date.UTC(2026, 0, 1) }));
-  afterEach(() => void vi.useRealTimers());
+  afterEach(() => void vi.useRealTimers().restoreAllMocks());
 
   test.each([
     ["with a probe", {}, {}, 5, "checking that it stays so"],
@@ -221,15 +239,89 @@ describe("in virtual time", () => {
     expect(run.state).toBe(state);
   });
 
-  test("--fail-fast counts only the restarts since the command began", async () => {
-    const [objects, later] = [5, 8].map((restarts) => web({ container: crashed(restarts) }));
+  test("while an old crash loop has time to mend, only the restarts since the command began count", async () => {
+    const [objects, later, last] = [5, 7, 8].map((restarts) => web({ container: crashed(restarts) }));
     await pass(3600);
-    const run = await deploy(objects, { failFast: true });
-    await pass(60);
-    expect(run.state).toBe("Running Progressing");
+    const run = await deploy(objects);
     run.put(later);
+    await pass(30);
+    expect(run.state).toBe("Running Progressing");
+    run.put(last);
     await pass(1);
     expect(run.state).toBe("Failed Error");
+  });
+
+  test("a failure that is older than the command gets a minute to mend", async () => {
+    const objects = web({ container: crashed(5) });
+    await pass(3600);
+    const [lasting, cured] = [await deploy(objects), await deploy(objects)];
+    await pass(57);
+    expect([lasting.state, lasting.wait.cause.reason]).toEqual(["Running Progressing", "OOMKilled"]);
+    cured.put(web({ ready: true, container: { restartCount: 6 } }));
+    await pass(3);
+    expect([lasting.state, lasting.wait.cause.reason]).toEqual(["Failed Error", "OOMKilled"]);
+    await pass(20);
+    expect(cured.state).toBe("Succeeded Completed");
+  });
+
+  test("status --wait gives an old failure no time, unless it is told not to fail fast", async () => {
+    const objects = web({ container: crashed(5) });
+    await pass(3600);
+    const [run, patient] = [await status(objects), await status(objects, { failFast: false })];
+    expect([run.state, run.wait.cause.reason]).toEqual(["Failed Error", "OOMKilled"]);
+    await pass(590);
+    expect(patient.state).toBe("Running Progressing");
+    await pass(15);
+    expect(patient.state).toBe("Failed Timeout");
+  });
+
+  test("status --wait sees whether a container that is back from a crash loop stays ready", async () => {
+    const old = web();
+    await pass(3600);
+    const pod = web({ ready: true, container: { restartCount: 5 } })[2];
+    const run = await status([...web({ ready: true }).slice(0, 2), { ...pod, metadata: old[2].metadata }]);
+    expect(run.state).toBe("Running Progressing");
+    await pass(65);
+    expect(run.state).toBe("Succeeded Completed");
+  });
+
+  test("a crash loop is not hopeless while another object is on its way, and then one more crash decides", async () => {
+    const start = () => deploy([...web(), job()], { also: JOB });
+    const [broken, cured] = [await start(), await start()];
+    for (const run of [broken, cured]) run.put(web({ container: crashed(4) }));
+    await pass(120);
+    for (const run of [broken, cured]) run.put([job("Complete")]);
+    await pass(60);
+    expect([broken.state, cured.state]).toEqual(["Running Progressing", "Running Progressing"]);
+
+    broken.put(web({ container: crashed(5) }));
+    cured.put(web({ ready: true, container: { restartCount: 5 } }));
+    await pass(1);
+    expect([broken.state, broken.wait.cause.reason]).toEqual(["Failed Error", "OOMKilled"]);
+    await pass(20);
+    expect(cured.state).toBe("Succeeded Completed");
+  });
+
+  test("a crash loop ends the wait at its third restart, or with failFast: false at the time limit", async () => {
+    const [run, patient] = [await deploy(web()), await deploy(web(), { failFast: false })];
+    run.put(web({ container: crashed(2) }));
+    await pass(10);
+    expect(run.state).toBe("Running Progressing");
+    for (const it of [run, patient]) it.put(web({ container: crashed(3) }));
+    await pass(1);
+    expect(run.state).toBe("Failed Error");
+    await pass(580);
+    expect(patient.state).toBe("Running Progressing");
+    await pass(15);
+    expect([patient.state, patient.wait.cause.reason]).toEqual(["Failed Timeout", "OOMKilled"]);
+  });
+
+  test("the default time limit counts from the command's end, and never stops it", async () => {
+    const run = await deploy(web(), { takes: 900 });
+    await pass(900 + 590);
+    expect(run.state).toBe("Running Progressing");
+    await pass(15);
+    expect(run.state).toBe("Failed Timeout");
   });
 });
 

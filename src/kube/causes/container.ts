@@ -89,7 +89,8 @@ function crashCause(pod: KubeObject, status: ContainerStatus, events: () => Kube
   const recent = restartCount - (pod.past?.restartsBefore[name] ?? 0) >= HOPELESS_RESTARTS;
   const common = {
     ...{ crashed: true, restarts: restartCount, crashes: restartCount + (state.running ? 0 : 1) },
-    ...prospect(restartCount >= HOPELESS_RESTARTS, recent),
+    // A container that is ready again may have got over its earlier crashes, and only waiting can show that.
+    ...prospect(recent || (restartCount >= HOPELESS_RESTARTS && !status.ready), recent),
   };
   if (!ended) return { ...common, reason: "CrashLoopBackOff", message: `${container} ${restarted}` };
   if (ended.reason === "OOMKilled") {
