@@ -34,7 +34,7 @@ async function setStatus(object, status) {
 
 function applyAndWait(objects, ...nodeFlags) {
   const command = ["kubectl", "apply", "--server-side", "-f", write("objects.yaml", yaml(objects))];
-  const args = [...nodeFlags, CLI, "run", "--wait", "--timeout", "90s", "--", ...command];
+  const args = [...nodeFlags, CLI, "run", "-o", "plain", "--timeout", "90s", "--", ...command];
   const child = spawn(process.execPath, args, { env: proxy.env, stdio: ["ignore", "pipe", "ignore"] });
   let screen = "";
   child.stdout.on("data", (text) => {
@@ -58,7 +58,10 @@ function applyAndWait(objects, ...nodeFlags) {
   kpt("live", "init", folder, "--namespace", "default");
   kpt("live", "install-resource-group");
   const wrap = () =>
-    execFileSync(process.execPath, [CLI, "run", "--", "kpt", "live", "apply", folder], { env, stdio: "pipe" });
+    execFileSync(process.execPath, [CLI, "run", "--no-wait", "--", "kpt", "live", "apply", folder], {
+      env,
+      stdio: "pipe",
+    });
   const [bare, wrapped] = await takeTurns([() => kpt("live", "apply", folder), wrap], 21);
   // A machine's speed can drift by more than the two differ, so each turn gives a ratio of its own.
   const ratio = median(wrapped.map((time, turn) => time / bare[turn]));
@@ -102,7 +105,7 @@ function applyAndWait(objects, ...nodeFlags) {
   if (code !== 0) throw new Error(`the run exited with ${code}`);
   const { requests } = proxy;
   const watches = requests.filter((url) => url.includes("watch=1")).length;
-  row("Requests for 1,000 objects under `run --wait`", `${watches} are watches`, requests.length, { most: 50 });
+  row("Requests for 1,000 objects under `run`", `${watches} are watches`, requests.length, { most: 50 });
   row("Its peak memory, in MB", "", Number(readFileSync(path("peak.cjs.kb"))) / 1024, { most: 200 });
 }
 process.exit();

@@ -5,7 +5,7 @@ import { CLI, median, ms, row, takeTurns } from "./measure.js";
 const { path, write, env } = await startControlPlane();
 
 const run = (program, ...args) => execFileSync(program, args, { env, cwd: path(""), stdio: "pipe" }).toString();
-const wrapped = (...command) => run(process.execPath, CLI, "run", "--wait", "-o", "json", "--", ...command);
+const wrapped = (...command) => run(process.execPath, CLI, "run", "-o", "json", "--", ...command);
 
 {
   const names = Array.from({ length: 20 }, (_, i) => `settings-${i}`);

@@ -222,19 +222,19 @@ describe("with no cluster", () => {
   test.each([
     ["no kubeconfig", [], "cannot ask the cluster"],
     ["a server that cannot be followed", ["--server", "ftp://127.0.0.1"], "not an HTTP(S) URL"],
-  ])("with %s, --wait is Incomplete, and the verdict is otherwise the command's", async (_, flags, why) => {
+  ])("with %s, the run is Incomplete, and under --no-wait the verdict is the command's", async (_, flags, why) => {
     const command = [fakeKubectl("echo deployment.apps/web created"), "apply", "-f", "app.yaml", ...flags];
-    const { code, final } = await run(["--wait"], command);
+    const { code, final } = await run([], command);
     expect([code, final.outcome]).toEqual([3, "Incomplete"]);
     expect(waitOn(final, "web")).toMatchObject({ reason: "Interrupted", message: expect.stringContaining(why) });
-    expect(await run([], command)).toMatchObject({ code: 0, final: { outcome: "Succeeded" } });
+    expect(await run(["--no-wait"], command)).toMatchObject({ code: 0, final: { outcome: "Succeeded" } });
   });
 
-  test("--wait does not wait once the command has failed", async () => {
+  test("nothing is waited for once the command has failed", async () => {
     const kubectl = fakeKubectl(
       "echo deployment.apps/web created; echo 'error: no objects passed to apply' >&2; exit 1",
     );
-    const { code, final } = await run(["--wait"], [kubectl, "apply", "-f", "app.yaml"]);
+    const { code, final } = await run([], [kubectl, "apply", "-f", "app.yaml"]);
     expect([code, summary(final)]).toEqual([1, ["Create Completed deployment/web"]]);
   });
 

@@ -34,7 +34,7 @@ test("replay --serve stays up until it is interrupted, and exits with the verdic
 });
 
 test("run --serve ends with its command, once subscribers have the final report", async () => {
-  const running = startCli(["run", "--serve", "0", "-o", "json", "--", "env", "PASSWORD=canary", "cat"]);
+  const running = startCli(["run", "--no-wait", "--serve", "0", "-o", "json", "--", "env", "PASSWORD=canary", "cat"]);
   const url = await servedAt(running);
   const [{ id, title }] = await getJson(`${url}/api/runs`);
   const onConnection = vi.fn();

@@ -155,10 +155,10 @@ describe("GitHub Actions", () => {
     expect(JSON.stringify(jsonLines(out))).toContain(message);
   });
 
-  test("finds no command in what a script prints, but for one that hides a secret", async () => {
-    const lines = "::error::a\n \t::stop-commands::b\n::1 localhost\n::add-mask::c\n";
-    const { err } = await cli(["run", "--", "printf", lines]);
-    expect(err).toBe(": :error::a\n  : :stop-commands::b\n::1 localhost\n::add-mask::c\n");
+  test("gets a script's own commands as it would bare, on either stream", async () => {
+    const lines = "::error::a\n \t::group::b\n::1 localhost\n::add-mask::c\n";
+    const { out, err } = await cli(["run", "--", "sh", "-c", 'printf "$0"; printf "$0" >&2', lines]);
+    expect([out, err.slice(0, lines.length)]).toEqual([lines, lines]);
   });
 
   test("can be turned off", async () => {
@@ -228,7 +228,7 @@ describe("--report", () => {
     const file = scratch();
     symlinkSync("target.json", file("link.json"));
     const script = "test ! -e target.json && echo service/a created";
-    await cli(["run", "--report", "link.json", "--", "sh", "-c", script], { cwd: file() });
+    await cli(["run", "--no-wait", "--report", "link.json", "--", "sh", "-c", script], { cwd: file() });
     expect(lstatSync(file("link.json")).isSymbolicLink()).toBe(true);
     expect(JSON.parse(readFileSync(file("target.json"), "utf8")).outcome).toBe("Succeeded");
   });
@@ -314,8 +314,8 @@ describe("words for people", () => {
     expect(slowest.map(({ name }) => name).sort()).toEqual(["Deployment shop/db", "Deployment shop/web"]);
   });
 
-  test("a wrapped run that waited for nothing names --wait", async () =>
-    expect((await cli(["run", "--", "echo", "service/a created"])).out).toContain("add --wait"));
+  test("a wrapped run that waited for nothing says that readiness was not checked", async () =>
+    expect((await cli(["run", "--no-wait", "--", "echo", "service/a created"])).err).toContain("not checked"));
 });
 
 test("the example bot posts progress, and only the cause that a retry left standing", async () => {

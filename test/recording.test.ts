@@ -114,7 +114,7 @@ test("a killed run leaves a recording that replays as Incomplete", async () => {
   const path = scratch()("run.jsonl");
   const running = startCli(["run", "--record", path, "--", "cat"]);
   running.child.stdin.write(fixture("recorded/interrupted.jsonl"));
-  await vi.waitFor(() => expect(running.out).toContain("Available: 0/2"), SOON);
+  await vi.waitFor(() => expect(running.err).toContain("Available: 0/2"), SOON);
   running.child.kill("SIGKILL");
   await running.done;
   expect(await cli(["replay", path])).toMatchObject({

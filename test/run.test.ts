@@ -79,8 +79,10 @@ test("diagnostics are passed on, without Secret data, even from the middle of an
 });
 
 test("an object that is printed as YAML loses its data", async () => {
-  const { err } = await run(`console.log("- data:\\n    a: canary\\n    b: |\\n      canary\\n  kind: Secret")`);
-  expect(err).toBe("- data: [omitted]\n  kind: Secret\n");
+  const { err } = await run(
+    `console.log("- apiVersion: v1\\n  data:\\n    a: canary\\n    b: |\\n      canary\\n  kind: Secret")`,
+  );
+  expect(err).toBe("- apiVersion: v1\n  data: [omitted]\n  kind: Secret\n");
 });
 
 test("arguments reach the command as they are, with no shell", async () => {

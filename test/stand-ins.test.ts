@@ -201,7 +201,7 @@ describe.concurrent("the stand-ins", () => {
     const secret = "{apiVersion: v1, kind: Secret, metadata: {name: db}, stringData: {word: canary}}";
     const search = 'cat >/dev/null; grep -rls "can[a]ry" "$TMPDIR" "$STAND_INS" >found; ls -ld "$STAND_INS" >folders';
     file("deploy", `echo '${secret}' | ACT='${search}; echo secret/db created' kubectl --token canary apply -f -`);
-    const { report, out, err } = await wrap('export STAND_INS=$(dirname "${PATH%%:*}"); . ./deploy', [
+    const { report, out, err } = await wrap(`export STAND_INS=$(dirname "\${PATH%%:*}"); . ./deploy`, [
       "--record",
       "recording",
     ]);

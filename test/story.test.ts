@@ -99,6 +99,6 @@ test.each([
 ])("with %j, the command is not started", async (flags, why) => {
   const file = scratch();
   file("health.yaml", '[{apiVersion: example.com/v1, kind: Kiln, current: "status.degrees >="}]');
-  const { code, err } = await cli(["run", "--wait", ...flags, "--", "touch", "ran"], { cwd: file() });
+  const { code, err } = await cli(["run", ...flags, "--", "touch", "ran"], { cwd: file() });
   expect([code, err, existsSync(file("ran"))]).toEqual([2, expect.stringContaining(why), false]);
 });

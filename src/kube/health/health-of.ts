@@ -16,7 +16,7 @@ export interface HealthOptions {
 const MAX_REASON_BYTES = 200;
 
 /**
- * How a live object of any kind stands, by its own account: the judgement of `run --wait` and `status`, less what they
+ * How a live object of any kind stands, by its own account: the judgement of `run` and `status`, less what they
  * learn from its pods and Events. It is pure, and never throws. The message is bounded, and has secrets taken out.
  *
  * @example
