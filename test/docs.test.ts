@@ -19,7 +19,7 @@ const commands = examples("sh").filter(({ code }) => code.startsWith("kube-progr
 const needsMore = ({ code }) => /mqtts?:|watch/.test(code);
 
 test.each(commands.filter((it) => !needsMore(it)))("the commands in $page succeed", async ({ code }) => {
-  expect(await start("sh", ["-ec", code.replace("7480", "0")], project()).done).toMatchObject({ code: 0 });
+  expect(await start("sh", ["-ec", code], project()).done).toMatchObject({ code: 0 });
 });
 
 const COMMANDS = ["run", "status", "replay", "serve", "watch maestro", "watch koupleless"];
