@@ -106,9 +106,9 @@ describe("kpt", () => {
     const running = startCli(["run", "-o", "jsonl", "--", "kpt", "live", "apply", pkg.folder], { env });
     await vi.waitFor(() => expect(running.out).toContain("Available: 0/2"), SOON);
     running.child.kill("SIGINT");
-    const { code, out } = await running.done;
+    const { signal, out } = await running.done;
     const final = jsonLines(out).at(-1);
-    expect([code, final.outcome]).toEqual([130, "Incomplete"]);
+    expect([signal, final.outcome]).toEqual(["SIGINT", "Incomplete"]);
     expect(summary(final).slice(1, 3)).toEqual([
       "TrackReadiness Failed Interrupted deployment/stuck",
       "Apply Canceled configmap/later",
@@ -174,7 +174,7 @@ test("a script that tolerates errors and polls stays green", async () => {
 test("kubectl delete -i shows its question", async () => {
   const file = workspace("asking").write(configMap("a"));
   kubectl(["apply", "-f", file]);
-  const running = startCli(["run", "-o", "json", "--", "kubectl", "delete", "-i", "-f", file], { env });
+  const running = startCli(["run", "--no-wait", "-o", "json", "--", "kubectl", "delete", "-i", "-f", file], { env });
   await vi.waitFor(() => expect(running.err).toContain("Do you want to continue?"), SOON);
   running.child.stdin.end("y\n");
   expect(summary(JSON.parse((await running.done).out))).toEqual(["Delete Completed configmap/a"]);

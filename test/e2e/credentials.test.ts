@@ -43,15 +43,15 @@ async function open(context) {
   const pids = () => readFileSync(runs, "utf8").split("\n").filter(Boolean).map(Number);
 
   const app = () => space.write(workload("Deployment", "web"));
-  const deploy = (path) => space.run(["--wait"], ["kubectl", "--kubeconfig", path, "apply", "-f", app()]);
+  const deploy = (path) => space.run([], ["kubectl", "--kubeconfig", path, "apply", "-f", app()]);
   /** Only the observer has the kubeconfig. */
   const observe = (path, manifests = app()) =>
-    space.run(["--wait", "--no-intercept", "-n", space.namespace, "--kubeconfig", path], script(manifests));
+    space.run(["--no-intercept", "-n", space.namespace, "--kubeconfig", path], script(manifests));
   return { ...space, token, kubeconfig, plugin, pids, app, deploy, observe };
 }
 
 async function deployWith(env, manifests) {
-  const options = { env: { PATH: process.env.PATH, ...cluster.env, ...env }, wait: true, settleMs: 0 };
+  const options = { env: { PATH: process.env.PATH, ...cluster.env, ...env }, settleMs: 0 };
   return { final: await lastValueFrom(runApplier(["kubectl", "apply", "-f", manifests], options)) };
 }
 
@@ -179,9 +179,7 @@ describe.concurrent("a kubeconfig", () => {
 
   test("is used when --kubeconfig, --context and --namespace are empty", async (context) => {
     const { run, app } = await open(context);
-    expectSuccess(
-      await run(["--wait"], ["kubectl", "--kubeconfig=", "--context=", "--namespace=", "apply", "-f", app()]),
-    );
+    expectSuccess(await run([], ["kubectl", "--kubeconfig=", "--context=", "--namespace=", "apply", "-f", app()]));
   });
 
   test("with an auth-provider that cannot be followed gets a warning that names it", async (context) => {
@@ -238,13 +236,10 @@ describe.concurrent("a kubeconfig", () => {
     );
     const path = kubeconfig({ token }, { server: `https://localhost:${await freePort()}` });
     const command = ["sh", "-c", `kubectl -n ${namespace} delete deployment held --wait=false`];
-    const { out } = await startCli(
-      ["run", "-o", "json", "--wait", "--no-intercept", "--kubeconfig", path, "--", ...command],
-      {
-        env: { ...cluster.env, NODE_OPTIONS: `--require ${resolver}` },
-        atEnd: context.onTestFinished,
-      },
-    ).done;
+    const { out } = await startCli(["run", "-o", "json", "--no-intercept", "--kubeconfig", path, "--", ...command], {
+      env: { ...cluster.env, NODE_OPTIONS: `--require ${resolver}` },
+      atEnd: context.onTestFinished,
+    }).done;
     expect(JSON.parse(out).outcome).toBe("Incomplete");
     expect(JSON.parse(out).warnings.join("\n")).toContain("cannot reach the cluster: connect ECONNREFUSED");
   });

@@ -66,16 +66,16 @@ describe.concurrent.each([
       kubectl: (...args) => exec("kubectl", ...args),
       install: () => exec(program, ...deploy, "--wait"),
       upgrade: (args, flags = []) => run(flags, need(program), ...deploy, "-n", namespace, ...args.split(" ")),
-      script: (args, flags) =>
-        run(flags, "sh", "-c", '"$@"', "sh", need(program), ...deploy, "-n", namespace, ...args.split(" ")),
-      uninstall: () => run(["--wait"], need(program), "uninstall", "shop", "-n", namespace),
+      script: (args) =>
+        run([], "sh", "-c", '"$@"', "sh", need(program), ...deploy, "-n", namespace, ...args.split(" ")),
+      uninstall: () => run([], need(program), "uninstall", "shop", "-n", namespace),
       status: async () => JSON.parse(await exec(program, "status", "shop", "-o", "json")).info.status,
     };
   }
 
   test("an install with a hook, an upgrade that removes an object, and an uninstall", async (context) => {
     const shop = chart("life", context);
-    const install = await shop.upgrade("--wait --set legacy=true,hook=job-succeeds", ["--wait"]);
+    const install = await shop.upgrade("--wait --set legacy=true,hook=job-succeeds");
     expect([install.code, install.err]).toEqual([0, expect.stringContaining("Visit the shop.")]);
     expect(install.reports.find(({ planned }) => planned).counts).toMatchObject({ total: 8, completed: 0 });
     expect(install.final.counts).toMatchObject({ total: 8, completed: 8 });
@@ -113,7 +113,7 @@ describe.concurrent.each([
     await shop.install();
     // The server's times have whole seconds, and the two revisions must differ in theirs.
     await sleep(1000);
-    const upgrade = shop.upgrade("--wait --set plays=missing-volume", ["--wait"]);
+    const upgrade = shop.upgrade("--wait --set plays=missing-volume");
     await vi.waitUntil(async () => (await shop.kubectl("get", "events")).includes("FailedMount"), {
       ...SOON,
       interval: 250,
@@ -155,14 +155,14 @@ describe.concurrent.each([
 
   test("a fix is not failed fast for the trouble that it replaces", async (context) => {
     const shop = chart("fix", context);
-    expect((await shop.upgrade("--set plays=invalid-image", ["--wait", "--fail-fast"])).code).toBe(1);
+    expect((await shop.upgrade("--set plays=invalid-image")).code).toBe(1);
     const fix = await shop.upgrade("--wait --set hook=job-succeeds", ["--fail-fast"]);
     expect([fix.code, await shop.status()]).toEqual([0, "deployed"]);
   });
 
-  test("in a script that goes round the stand-ins, --wait finds the release's objects", async (context) => {
+  test("in a script that goes round the stand-ins, the release's objects are found", async (context) => {
     const shop = chart("script", context);
-    const { code, causes } = await shop.script("--set plays=invalid-image", ["--wait", "--fail-fast"]);
+    const { code, causes } = await shop.script("--set plays=invalid-image");
     expect([code, causes]).toEqual([1, [`Deployment ${shop.namespace}/web: InvalidImageName`]]);
   });
 });

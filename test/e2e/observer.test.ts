@@ -14,7 +14,6 @@ import { exec } from "./support/processes.js";
 const cluster = useCluster();
 const open = (context) => openSpace(cluster, context);
 
-const FAST = ["--fail-fast"];
 const web = (plays) => workload("Deployment", "web", plays);
 const job = (name, plays) => ({
   apiVersion: "batch/v1",
@@ -129,7 +128,7 @@ describe.concurrent("the connection", () => {
 
   test("the documented Role is enough, in one namespace", async (context) => {
     const proxy = await asUser(await open(context));
-    const { final } = await proxy.apply([...FAST, "--logs"], web("init-crash"));
+    const { final } = await proxy.apply(["--logs"], web("init-crash"));
     expect(waitOn(final, "web").cause).toMatchObject({ reason: "CrashLoopBackOff", container: "migrate" });
     expect(waitOn(final, "web").cause.logs.join("\n")).toContain("already exists");
     expect(final.warnings).toBeUndefined();
@@ -148,7 +147,7 @@ describe.concurrent("kinds", () => {
   test.for(["StatefulSet", "DaemonSet"])("a %s turns ready, and then its upgrade fails", async (kind, context) => {
     const space = await open(context);
     expect(verdictOf(await space.apply([], workload(kind, "db")))).toEqual(SUCCEEDED);
-    const result = await space.apply(FAST, workload(kind, "db", "missing-image"));
+    const result = await space.apply([], workload(kind, "db", "missing-image"));
     expect(verdictOf(result)).toEqual(FAILED);
     expect(waitOn(result.final, "db")).toMatchObject({
       reason: "Error",
@@ -157,7 +156,11 @@ describe.concurrent("kinds", () => {
   });
 
   test("Jobs are followed to their end", async (context) => {
-    const result = await (await open(context)).apply([], job("good", "job-succeeds"), job("bad", "job-fails"));
+    const result = await (await open(context)).apply(
+      ["--no-fail-fast"],
+      job("good", "job-succeeds"),
+      job("bad", "job-fails"),
+    );
     expect(verdictOf(result)).toEqual(FAILED);
     expect(waitOn(result.final, "good").status).toBe("Completed");
     expect(waitOn(result.final, "bad").cause).toMatchObject({
@@ -172,8 +175,8 @@ describe.concurrent("kinds", () => {
       const { metadata, spec } = template(name, name);
       return { apiVersion: "v1", kind: "Pod", metadata: { ...metadata, name }, spec };
     };
-    expect(verdictOf(await space.apply(FAST, pod("crash-once")))).toEqual(SUCCEEDED);
-    const { final } = await space.apply(FAST, pod("out-of-memory"));
+    expect(verdictOf(await space.apply([], pod("crash-once")))).toEqual(SUCCEEDED);
+    const { final } = await space.apply([], pod("out-of-memory"));
     expect(waitOn(final, "out-of-memory")).toMatchObject({ status: "Failed", cause: { reason: "OOMKilled" } });
   });
 
@@ -205,7 +208,7 @@ describe.concurrent("kinds", () => {
     const { namespace, apply } = await open(context);
     const notReady = { type: "Ready", status: "False", reason: "Provisioning", message: "no disk yet" };
     const database = { apiVersion: "example.com/v1", kind: "Database", metadata: { name: "orders" } };
-    const run = apply(FAST, { ...database, status: { conditions: [notReady] } });
+    const run = apply([], { ...database, status: { conditions: [notReady] } });
     await run.until('"reason":"Provisioning","message":"no disk yet"');
     const stalled = { type: "Stalled", status: "True", reason: "BadVersion", message: "there is no version 99" };
     await cluster.call("PATCH", `/apis/example.com/v1/namespaces/${namespace}/databases/orders`, {
@@ -232,7 +235,7 @@ describe.concurrent("kinds", () => {
     const space = await open(context);
     const manifests = space.write(configMap("held", { finalizers: ["example.com/backup"] }), configMap("free"));
     await space.kubectl("apply", "-f", manifests);
-    const result = await space.run(["--wait", "--timeout", "8s"], ["kubectl", "delete", "-f", manifests]);
+    const result = await space.run(["--timeout", "8s"], ["kubectl", "delete", "-f", manifests]);
     expect(verdictOf(result)).toEqual(FAILED);
     expect([result.final.counts.failed, result.final.errors]).toEqual([1, []]);
     expect(waitOn(result.final, "held")).toMatchObject({
@@ -258,7 +261,7 @@ describe.concurrent("upgrades", () => {
   test("healthy old pods do not hide broken new ones", async (context) => {
     const space = await open(context);
     expect(verdictOf(await space.apply([], web()))).toEqual(SUCCEEDED);
-    const result = await space.apply(FAST, web("crash-loop"));
+    const result = await space.apply([], web("crash-loop"));
     expect(verdictOf(result)).toEqual(FAILED);
     expect(waitOn(result.final, "web").cause).toEqual({
       reason: "CrashLoopBackOff",
@@ -275,11 +278,11 @@ describe.concurrent("upgrades", () => {
     ["StatefulSet", "missing-volume", "FailedMount"],
   ])("a fix for a %s succeeds, and the old pods' trouble is not blamed", async ([kind, plays, reason], context) => {
     const space = await open(context);
-    const broken = space.apply(FAST, workload(kind, "web", plays));
+    const broken = space.apply([], workload(kind, "web", plays));
     await broken.until(reason);
     if (kind === "StatefulSet") broken.interrupt();
     await broken;
-    const fix = space.apply(FAST, workload(kind, "web", "healthy"));
+    const fix = space.apply([], workload(kind, "web", "healthy"));
     await fix.until("TrackReadiness");
     // A StatefulSet does not replace a pod that has never been ready.
     if (kind === "StatefulSet") await space.kubectl("delete", "pod", "web-0", "--wait=false");
@@ -295,7 +298,7 @@ describe.concurrent("commands", () => {
     await exec("kpt", "pkg", "init", file());
     await exec("kpt", "live", "init", file(), "--namespace", namespace);
     write(web("missing-image"), configMap("needy", after(`apps/namespaces/${namespace}/Deployment/web`)));
-    const result = await run(FAST, ["kpt", "live", "apply", file()]);
+    const result = await run(["--fail-fast"], ["kpt", "live", "apply", file()]);
     const culprit = waitOn(result.final, "web");
     expect(verdictOf(result)).toEqual(FAILED);
     expect(culprit).toMatchObject({ reason: "Error", cause: { reason: "ImagePullBackOff" } });
@@ -323,17 +326,17 @@ describe.concurrent("commands", () => {
   test.for([
     ["crash-loop", FAILED],
     ["healthy", SUCCEEDED],
-  ])("--wait checks again what kubectl rollout status called ready: %s", async ([plays, verdict], context) => {
+  ])("what kubectl rollout status called ready is checked again: %s", async ([plays, verdict], context) => {
     const space = await open(context);
     await space.kubectl("apply", "-f", space.write(web(plays)));
     const status = ["kubectl", "-n", space.namespace, "rollout", "status", "deployment/web"];
-    expect(verdictOf(await space.run(["--wait", ...FAST], status))).toEqual(verdict);
+    expect(verdictOf(await space.run([], status))).toEqual(verdict);
   });
 
   test("--logs adds the container's last lines, masked, and a recording keeps the cause", async (context) => {
     const space = await open(context);
     const path = space.file("run.jsonl");
-    const { final, out, err } = await space.apply([...FAST, "--logs", "--record", path], web("crash-loop"));
+    const { final, out, err } = await space.apply(["--logs", "--record", path], web("crash-loop"));
     const recording = readFileSync(path, "utf8");
     expect(waitOn(final, "web").cause.logs).toEqual([
       "starting shop 1.1",
@@ -347,7 +350,7 @@ describe.concurrent("commands", () => {
   test("a script's objects are found in the namespace that their manifests name", async (context) => {
     const space = await open(context);
     const manifests = space.write(workload("Deployment", "elsewhere", "invalid-image"));
-    const { final } = await space.run(["--wait", ...FAST], script(manifests));
+    const { final } = await space.run([], script(manifests));
     expect(waitOn(final, "elsewhere")).toMatchObject({
       namespace: space.namespace,
       cause: { reason: "InvalidImageName" },
@@ -361,7 +364,7 @@ describe.concurrent("commands", () => {
     const space = await open(context);
     const manifests = space.write(web(plays), configMap("settings"));
     const tool = ["sh", "-c", 'kubectl apply -f "$0" >/dev/null && echo shipped', manifests];
-    const result = await space.run(["--wait", "--no-intercept", ...FAST, "--plan", manifests], tool);
+    const result = await space.run(["--no-intercept", "--plan", manifests], tool);
     expect(verdictOf(result)).toEqual(verdict);
     expect(waitOn(result.final, "web").cause?.reason).toBe(plays && "InvalidImageName");
     expect(result.final.warnings.join("\n")).toContain("only the readiness");
@@ -369,7 +372,7 @@ describe.concurrent("commands", () => {
 
   test("runApplier takes the same options, and the kubeconfig of its env", async (context) => {
     const space = await open(context);
-    const options = { env: { ...process.env, ...cluster.env }, wait: true, failFast: true, logs: true, settleMs: 3000 };
+    const options = { env: { ...process.env, ...cluster.env }, logs: true, settleMs: 3000 };
     const final = await lastValueFrom(
       runApplier(["kubectl", "apply", "-f", space.write(web("out-of-memory"))], options),
     );

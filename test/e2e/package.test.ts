@@ -66,20 +66,20 @@ describe.each([
     expect(await done).toMatchObject({ code: 0, out: "true\n".repeat(ENTRIES.length), err: "" });
   });
 
-  test("run --wait names a cause, with no kubectl on the PATH", async () => {
+  test("run names a cause, with no kubectl on the PATH", async () => {
     const app = workload("Deployment", name.split(" ")[1], "invalid-image");
     const deploy = [need("kubectl"), "apply", "-f", scratch()("app.json", JSON.stringify(app))];
-    const args = [join(cwd, "node_modules/.bin/kube-progress"), "run", "--wait", "--fail-fast", "--", ...deploy];
+    const args = [join(cwd, "node_modules/.bin/kube-progress"), "run", "--", ...deploy];
     const { done } = start(process.execPath, args, { cwd, env: { ...cluster.env, PATH: cwd } });
-    expect(await done).toMatchObject({ code: 1, out: expect.stringContaining("InvalidImageName") });
+    expect(await done).toMatchObject({ code: 1, err: expect.stringContaining("InvalidImageName") });
   });
 
-  test("run --wait names the cause of a script's hidden apply", async () => {
+  test("run names the cause of a script's hidden apply", async () => {
     const app = workload("Deployment", `hidden-${name.split(" ")[1].toLowerCase()}`, "invalid-image");
     const deploy = ["sh", "-c", 'kubectl apply -f "$0" >/dev/null', scratch()("app.json", JSON.stringify(app))];
-    const args = ["run", "--wait", "--fail-fast", "--", ...deploy];
+    const args = ["run", "--", ...deploy];
     const { done } = start(join(cwd, "node_modules/.bin/kube-progress"), args, { cwd, env: cluster.env });
-    expect(await done).toMatchObject({ code: 1, out: expect.stringContaining("InvalidImageName") });
+    expect(await done).toMatchObject({ code: 1, err: expect.stringContaining("InvalidImageName") });
   });
 
   test("kubectl progress status names a cause", async () => {
@@ -99,7 +99,7 @@ describe.each([
       code: 0,
       out: expect.stringContaining("12/12 Succeeded"),
     });
-    expect((await bin("run", "--publish", url, "--", "cat", log).done).code).toBe(0);
+    expect((await bin("run", "--no-observe", "--publish", url, "--", "cat", log).done).code).toBe(0);
     const server = await servedAt(bin("serve", "--broker", url, "--port", "0"));
     await vi.waitFor(
       async () => expect(await getJson(`${server}/api/runs`)).toMatchObject([{ outcome: "Succeeded" }]),

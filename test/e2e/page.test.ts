@@ -328,7 +328,8 @@ test("a search for what was retried finds each of its tries", async () => {
 
 describe("the end of a run", () => {
   const lines = fixture("recorded/reconcile-recovers.txt").split(/(?<=\n)/);
-  const deploy = (port, ...flags) => startCli(["run", "--serve", port, ...flags, "--", "sh", "-c", "cat; exit 3"]);
+  const deploy = (port, ...flags) =>
+    startCli(["run", "--no-observe", "--serve", port, ...flags, "--", "sh", "-c", "cat; exit 3"]);
   const notesIn = (out) => [...out.matchAll(/^note: (.*)/gm)].map(([, note]) => `Note: ${note}`).join("\n");
 
   test("run --serve leaves its page with the verdict and the terminal's notes, also once another deploy has the port", async () => {
@@ -339,7 +340,7 @@ describe("the end of a run", () => {
     const { page, text } = await visit(at, "/#run=a");
     await text("nav .state, [role=status]").toBe("Running\nRunning");
     running.child.stdin.end(lines.slice(5).join(""));
-    const notes = notesIn((await running.done).out);
+    const notes = notesIn((await running.done).err);
     expect(notes).toContain("exited with code 3");
     // The second request shows that the page has dealt with the failure of the first.
     for (const _ of [1, 2]) await page.waitForEvent("requestfailed");
@@ -359,7 +360,7 @@ describe("the end of a run", () => {
     const at = await servedAt(running);
     await (await fetch(at)).text();
     running.child.stdin.end(lines.join(""));
-    await expect.poll(() => running.out, SOON).toContain("Succeeded");
+    await expect.poll(() => running.err, SOON).toContain("Succeeded");
     const [{ id }] = await (await fetch(`${at}/api/runs`)).json();
     expect(await (await fetch(`${at}/api/runs/${id}/events`)).text()).toMatch(/event: end\n.*Succeeded/);
     await running.done;

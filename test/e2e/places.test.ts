@@ -21,7 +21,7 @@ async function besideNamesake(name, context) {
 describe.concurrent("with no flag", () => {
   test("the one object of its name is checked, and a warning says where", async (context) => {
     const space = await openSpace(cluster, context);
-    const { final } = await space.run(["--wait"], unseen(space.write(workload("Deployment", "only"))));
+    const { final } = await space.run([], unseen(space.write(workload("Deployment", "only"))));
     expect([final.outcome, waitOn(final, "only").namespace]).toEqual(["Succeeded", space.namespace]);
     expect(final.warnings).toEqual([expect.stringContaining(`context test, namespace ${space.namespace}`)]);
   });
@@ -29,7 +29,7 @@ describe.concurrent("with no flag", () => {
   test("of several, the one that was written is checked", async (context) => {
     const [space] = await besideNamesake("written", context);
     const broken = space.write(workload("Deployment", "written", "invalid-image"));
-    const { final } = await space.run(["--wait", "--fail-fast"], unseen(broken));
+    const { final } = await space.run([], unseen(broken));
     expect([final.outcome, waitOn(final, "written").namespace]).toEqual(["Failed", space.namespace]);
   });
 
@@ -38,15 +38,15 @@ describe.concurrent("with no flag", () => {
     const file = space.write(workload("Deployment", "idle"));
     await space.kubectl("apply", "-f", file);
     await pause();
-    const { final } = await space.run(["--wait"], unseen(file));
+    const { final } = await space.run([], unseen(file));
     expect([final.outcome, final.warnings.join("\n")]).toEqual(["Incomplete", expect.stringContaining("--namespace")]);
-    expect((await space.run(["--wait", "-n", space.namespace], unseen(file))).final.outcome).toBe("Succeeded");
+    expect((await space.run(["-n", space.namespace], unseen(file))).final.outcome).toBe("Succeeded");
   });
 
   test("a healthy namesake does not stand for what was created in another cluster", async (context) => {
     const [space] = await besideNamesake("abroad", context);
     const file = space.file("app.json", JSON.stringify(workload("Deployment", "abroad", "invalid-image")));
-    const { final } = await space.run(["--wait"], ["env", `KUBECONFIG=${other.env.KUBECONFIG}`, ...unseen(file)]);
+    const { final } = await space.run([], ["env", `KUBECONFIG=${other.env.KUBECONFIG}`, ...unseen(file)]);
     expect([final.outcome, final.warnings.join("\n")]).toEqual(["Incomplete", expect.stringContaining("--context")]);
   });
 });
@@ -65,7 +65,7 @@ test("under a script, --plan adds what no seen call deployed", async (context) =
     space.file("seen", JSON.stringify(seen)),
     plan,
   ];
-  const { final } = await space.run(["--wait", "--fail-fast", "--plan", plan], command);
+  const { final } = await space.run(["--plan", plan], command);
   expect(final.operations.filter(({ category }) => category === "resource").map(({ name }) => name)).toEqual([
     "seen",
     "rest",

@@ -14,7 +14,7 @@ const configMap = (name, value = "1") =>
 const names = (report) => onObjects(report).flatMap((it) => (it.category === "resource" ? it.name : []));
 
 async function run(command, flags = [], cwd = fixturePath("plans")) {
-  const result = await cli(["run", "-o", "jsonl", ...flags, "--", ...command.split(" ")], { env, cwd });
+  const result = await cli(["run", "--no-wait", "-o", "jsonl", ...flags, "--", ...command.split(" ")], { env, cwd });
   const reports = jsonLines(result.out);
   const final = reports.at(-1);
   return { ...result, final, planned: onObjects(final).filter((it) => it.Version) };

@@ -97,10 +97,10 @@ describe.concurrent("a bad deploy is followed past a healthy namesake", () => {
     expectBad(await run(`kubectl ${verb} -f bad.yaml >/dev/null`), "NS2/web");
   });
 
-  test("though the flags of run say otherwise, with a warning", async (context) => {
+  test("though its own flags go against those of run, with a warning", async (context) => {
     const { NS2, env, sh, run } = await open(context);
     await sh('kubectl --kubeconfig "$THERE" -n "$NS2" apply -f good.yaml');
-    const result = await run("kubectl apply -f bad.yaml", "--kubeconfig", env.THERE, "-n", NS2);
+    const result = await run("kubectl --context here apply -f bad.yaml", "--kubeconfig", env.THERE, "-n", NS2);
     expectBad(result);
     expect(result.warnings.join("\n")).toMatch(/not where --kubeconfig says.*as --namespace says/s);
   });
@@ -118,7 +118,7 @@ describe.concurrent("what was broken before is still awaited", () => {
   ])("after %s", async ([, script], context) => {
     const { sh, run } = await open(context);
     await sh("kubectl apply -f bad.yaml; kubectl label deployment/web tier=front");
-    // Trouble from before the command began is never hopeless, so only the limit ends this.
+    // Trouble from before the command began gets a minute to mend, so the limit ends this first.
     expectBad(await run(script, "--timeout", "20s"));
   });
 });

@@ -181,7 +181,7 @@ test("a token is typed once for all tabs, and is gone with the browser's session
 
 test("a published run's page has the notes that its terminal printed", async () => {
   const { url } = await startBroker();
-  await cli(["run", "--publish", url, "--", "echo", "deployment.apps/web created"]);
+  await cli(["run", "--no-wait", "--publish", url, "--", "echo", "deployment.apps/web created"]);
   const { text } = await visit((await startServe(url)).at);
   await text("[role=note]").toContain("readiness was not checked");
 });

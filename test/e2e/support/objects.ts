@@ -55,8 +55,9 @@ export function deployTo({ env, kubectl }) {
     return space;
   }
 
+  /** It does not wait, so the report says only what the applier said. */
   async function run(command, flags = []) {
-    const result = await cli(["run", "-o", "jsonl", ...flags, "--", ...command], { env });
+    const result = await cli(["run", "--no-wait", "-o", "jsonl", ...flags, "--", ...command], { env });
     const reports = jsonLines(result.out);
     return { ...result, reports, final: reports.at(-1) };
   }

@@ -43,12 +43,12 @@ export async function openSpace(cluster, { onTestFinished: atEnd }) {
     return Object.assign(result, { until, interrupt: () => running.child.kill("SIGINT") });
   }
 
-  const apply = (flags, ...objects) => run(["--wait", ...flags], ["kubectl", "apply", "-f", write(...objects)]);
+  const apply = (flags, ...objects) => run(flags, ["kubectl", "apply", "-f", write(...objects)]);
 
   /** Only the observer goes through this proxy: its `apply` wraps a script, which keeps the real kubeconfig, unseen. */
   async function behindProxy(user) {
     const proxy = await startProxy(cluster, atEnd, user);
-    const flags = ["--wait", "--no-intercept", "-n", namespace, "--kubeconfig", file("kubeconfig", proxy.kubeconfig)];
+    const flags = ["--no-intercept", "-n", namespace, "--kubeconfig", file("kubeconfig", proxy.kubeconfig)];
     proxy.flags = flags;
     proxy.apply = (more, ...objects) => run([...flags, ...more], script(write(...objects)));
     return proxy;

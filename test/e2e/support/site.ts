@@ -38,10 +38,10 @@ export async function openSite(clusters, { onTestFinished: atEnd }, helm = "helm
   /** Runs a script with no wrapper, and gives its output. */
   const sh = (script) => outputOf("bash", ["-ec", script], options);
 
-  /** Runs a command, or a bash script, under `--wait --fail-fast`. `waits` has the readiness of each Deployment. */
+  /** Runs a command, or a bash script, under `--fail-fast`. `waits` has the readiness of each Deployment. */
   function run(command, ...flags) {
     const words = Array.isArray(command) ? command : ["bash", file("deploy.sh", `set -euo pipefail\n${command}`)];
-    const usual = ["-o", "json", "--wait", "--fail-fast", "--settle=1s"];
+    const usual = ["-o", "json", "--fail-fast", "--settle=1s"];
     const { child, done } = startCli(["run", ...usual, ...flags, "--", ...words], options);
     const result = done.then(({ code, out, err }) => {
       const report = JSON.parse(out);
