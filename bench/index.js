@@ -4,7 +4,18 @@ import { cpus } from "node:os";
 import { fileURLToPath } from "node:url";
 
 /** `copying`, `scaling` and `cluster` are slower, and run only by name. */
-const USUAL = ["throughput", "first-runs", "process", "memory", "subscribers", "broker", "bundle", "script", "status"];
+const USUAL = [
+  "throughput",
+  "first-runs",
+  "process",
+  "memory",
+  "subscribers",
+  "broker",
+  "bundle",
+  "script",
+  "output",
+  "status",
+];
 
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model}`);
 for (const name of process.argv.length > 2 ? process.argv.slice(2) : USUAL) {

@@ -28,6 +28,7 @@ import { takenOnTrust, without } from "./given-forecast.js";
 import { ownLines } from "./own-lines.js";
 import { chunksOf, toLiveEvents } from "./reading.js";
 import { SeenCalls } from "./seen-calls.js";
+import { sieve } from "./sieve.js";
 
 const PROGRAMS: readonly Program[] = DRIVERS.flatMap(({ tool: { syntax }, straight }) =>
   (syntax?.programs ?? []).map((name) => ({ name, valued: syntax?.valued ?? [], straight })),
@@ -59,7 +60,9 @@ export async function startScript(
     standIns?.release();
     throw error;
   });
-  const chunks = command ? chunksOf(command) : EMPTY;
+  const chunks = command
+    ? chunksOf({ stdout: command.stdout.pipe(sieve()), stderr: command.stderr.pipe(sieve()) })
+    : EMPTY;
   const forecast = given && standIns ? without(given, calls.objects) : given;
   let onTrust = false;
   // A program that prints an applier's events, and makes no seen call, is itself the call.

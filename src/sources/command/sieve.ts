@@ -1,0 +1,72 @@
+/** Lets a script print an archive or a huge log at a pipe's speed, by reading only the parts that can be about a deploy. */
+import type { MonoTypeOperatorFunction } from "rxjs";
+import { DEFAULT_LIMITS } from "../../core/limits.js";
+import { anyOf } from "../../core/text.js";
+import { transform } from "../../core/transform.js";
+
+/** A stream is read whole up to this size, which few deploys' output reaches. */
+const WHOLE_BYTES = 256 << 10;
+/** How much is read before and after a telling word, since JSON, tables and errors go on over several lines. */
+const BEFORE = 16;
+const AFTER = 1024;
+
+/** Each line that is an event, an echo of a tool or the start of its error has one of these. A test holds the fixtures to that. */
+const TELLING = new RegExp(
+  anyOf([
+    /kubectl|kpt |helm|KUBECONFIG|Switched to|\.apps\/|\.batch\/|[Ee]rror(?::| from| when| validating| parsing)/,
+    / (?:created|configured|unchanged|serverside|replaced|patched|(?:auto)?scaled|exposed|(?:un)?labeled|annotate|updated|edited)/,
+    / (?:restarted|paused|resumed|rolled |rollback|pruned|deleted|uninstalled|failed|condition |is (?:invalid|[CFINTU][a-z]))/,
+    /apply |prune |delete |reconcile|inventory|resource|[Ww]aiting for |roll out|rolling update|Dry-run|Invalid object/,
+    /"(?:[Tt]ype|eventType|GroupKind|[Kk]ind|info)": ?["{\d]|Event ?\{|EventAction|pplier|estroyer|Actuations|Reconciles/,
+    /Helming|Release "|NAME(?::|SPACE)|\[debug\]|level=DEBUG|Current |InProgress|FAILED|[Uu]nable to |to the server/,
+    /the path "|generate name|progress deadline|Unknown type|the namespace from|Apply failed|must build at|no objects passed/,
+  ]).source,
+  "g",
+);
+
+/** Passes on whole lines of the stream, and perhaps an unfinished last one. */
+export function sieve(): MonoTypeOperatorFunction<Uint8Array> {
+  return transform((emit) => {
+    let size = 0;
+    /** With one character for each byte: the unfinished line, and before it perhaps a short one that was not passed on. */
+    let held = "";
+    /** How much of what comes next is passed on in any case. */
+    let owed = 1;
+
+    const sift = (text: string, end: number): void => {
+      const endOfLine = (at: number): number => text.indexOf("\n", Math.min(at, end) - 1) + 1 || end;
+      const startOfLine = (at: number): number => (at > 0 ? text.lastIndexOf("\n", at) + 1 : 0);
+      let [from, until] = [0, owed > 0 ? endOfLine(owed) : 0];
+      const pass = (): void => {
+        if (until > from) emit(Buffer.from(text.slice(from, until), "latin1"));
+      };
+      owed -= end;
+      TELLING.lastIndex = 0;
+      for (let found = TELLING.exec(text); found && found.index < end; found = TELLING.exec(text)) {
+        const start = startOfLine(startOfLine(found.index) - BEFORE);
+        if (start > until) {
+          pass();
+          from = start;
+        }
+        TELLING.lastIndex = endOfLine(found.index + 1);
+        owed = TELLING.lastIndex + AFTER - end;
+        until = endOfLine(TELLING.lastIndex + AFTER);
+      }
+      pass();
+      held = text.slice(Math.max(until, Math.min(end, text.indexOf("\n", end - BEFORE) + 1 || end)));
+    };
+
+    return {
+      next(bytes) {
+        size += bytes.length;
+        if (size <= WHOLE_BYTES) return emit(bytes);
+        const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
+        const end = text.lastIndexOf("\n") + 1;
+        if (end > 0) sift(held + text, held.length + end);
+        // A line that is too long to be read need not be kept whole, to be found so.
+        else if (held.length <= DEFAULT_LIMITS.maxLineBytes) held += text;
+      },
+      end: () => sift(held, held.length),
+    };
+  });
+}
