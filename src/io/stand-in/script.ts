@@ -65,9 +65,15 @@ case $_kp_operands$_kp_flags in
   ${straight.map((it) => `${it.replaceAll(" ", "\\ ")}*`).join("|")}) ${direct} ;;
 esac
 
-# Under limits of the script's own, such as ulimit -v, Node may be unable to start.
+# Under limits of the script's own, such as ulimit -v, Node may be unable to start, or hang for want of a thread.
 [ "$(ulimit -a)" = ${quoted(limits)} ] ||
-  { (ulimit -c 0; ${node} -e 'child_process.execSync(":")'; exit); } </dev/null >/dev/null 2>&1 || ${direct}
+  { (
+    ulimit -c 0
+    ${node} -e 'child_process.execSync(":")' & _kp_it=$!
+    { command -p sleep 3; kill -9 $_kp_it; } &
+    wait $_kp_it; _kp_it=$?
+    kill -9 $!; exit $_kp_it
+  ); } </dev/null >/dev/null 2>&1 || ${direct}
 
 for _kp_it in /dev/fd/*; do
   [ -e "$_kp_it" ] && ! [ "$_kp_it" -ef "$0" ] && _kp_open="$_kp_open \${_kp_it##*/}"
