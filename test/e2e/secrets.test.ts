@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { SOON, scratch, start, startCli } from "../support/cli.js";
 import { servedAt } from "../support/http.js";
@@ -81,6 +81,7 @@ test.each([
   const file = scratch();
   file("a.yaml", manifest);
   const other = scratch();
+  symlinkSync(need("helm4"), other("helm"));
   const broker = await startBroker();
   const subscriber = start(need("mosquitto_sub"), ["-h", "127.0.0.1", "-p", `${broker.port}`, "-t", "#"]);
   await vi.waitFor(() => expect(readFileSync(broker.log, "utf8")).toContain("SUBACK"), SOON);
@@ -88,7 +89,10 @@ test.each([
   // `tee` keeps what the tools really printed. `read` holds them back until the HTTP stream is open.
   const traced = `read _; (set -x; ${script.replace("../before.yaml", other("before.yaml", before))}) 2>&1 | tee ${other("raw")}`;
   const flags = ["-o", "jsonl", "--id", "a", "--record", other("recording"), "--serve", "0", "--publish", broker.url];
-  const running = startCli(["run", ...flags, "--", "bash", "-o", "pipefail", "-c", traced], { env, cwd: file() });
+  const running = startCli(["run", ...flags, "--", "bash", "-o", "pipefail", "-c", traced], {
+    env: { ...env, PATH: `${other()}:${env.PATH ?? process.env.PATH}` },
+    cwd: file(),
+  });
   const url = `${await servedAt(running)}/api/runs/a/events`;
   const response = await vi.waitUntil(() => fetch(url).then((it) => it.ok && it), SOON);
   running.child.stdin.end("\n");
