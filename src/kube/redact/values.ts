@@ -19,6 +19,8 @@ export class Secrets {
   readonly #spellings = new TextSet();
   readonly #values = new Set<string>();
   readonly #names = new Set<string>();
+  /** While a call is under way, how to learn what it may have made since it began. Each settles soon, and never rejects. */
+  readonly lookups: Set<() => Promise<unknown>> = new Set();
 
   get isEmpty(): boolean {
     return this.#spellings.isEmpty;

@@ -1,7 +1,7 @@
 /** Keeps a run's secrets out of the two things that it writes: the command's standard error, and the reports. */
 
 import { isUtf8 } from "node:buffer";
-import { type MonoTypeOperatorFunction, map, type OperatorFunction } from "rxjs";
+import { concatMap, type MonoTypeOperatorFunction, map, type OperatorFunction, pipe } from "rxjs";
 import { alter, commonStart, stripControls } from "../../core/text.js";
 import { transform } from "../../core/transform.js";
 import type { Step } from "../../engine/model/change.js";
@@ -24,6 +24,16 @@ const BEGUN_FORM = /(?:(?<=:\/\/)[^\s/@:]*:[^\s/@]*|\b(?:eyJ|gh[opsur]_)[\w.-]*)
  * unfinished line after a pause, less an end that may be the start of a secret.
  */
 export function maskOutput(secrets: Secrets): OperatorFunction<Uint8Array, Uint8Array> {
+  // An error can quote a value that is not known yet, so it waits for the lookups.
+  const informed = concatMap((chunk: Uint8Array) =>
+    secrets.lookups.size > 0 && Buffer.from(chunk).includes("Error: ")
+      ? Promise.all([...secrets.lookups].map((lookUp) => lookUp())).then(() => chunk)
+      : [chunk],
+  );
+  return pipe(informed, maskBytes(secrets));
+}
+
+function maskBytes(secrets: Secrets): OperatorFunction<Uint8Array, Uint8Array> {
   // The strings here have one character for each byte, so that what is not UTF-8 comes out as it went in.
   return transform((emit, subscription) => {
     const masker = new LineMasker(secrets);

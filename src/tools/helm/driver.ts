@@ -5,6 +5,7 @@ import {
   connect,
   EMPTY,
   filter,
+  finalize,
   firstValueFrom,
   from,
   lastValueFrom,
@@ -34,6 +35,8 @@ import type { Sought } from "./with-plans.js";
 import { withReleasePlans } from "./with-plans.js";
 
 const GET_MS = 30_000;
+/** How long an error is held back for the record. After one failed lookup, none is. */
+const LOOKUP_MS = 2000;
 
 /** It gets no `--debug`: that reaches plugins, and one for secrets then prints them. */
 export const helmDriver: Driver = {
@@ -147,13 +150,24 @@ async function prepare(call: Call): Promise<Preparation> {
         concatMap(newsFromRecord),
         catchError(() => EMPTY),
       );
+  // Helm can fail, and quote a Secret that its chart made, before the watch has brought the record.
+  let reading: Promise<unknown> | undefined;
+  const readOwn = async ({ records, isOwn }: Watched): Promise<unknown> =>
+    Promise.all((await records.revisionsOf(release)).filter(isOwn).map((it) => records.read(it)));
+  const lookUp = (): Promise<unknown> =>
+    (reading ??= firstValueFrom(from(watching.then(readOwn)).pipe(timeout(LOOKUP_MS)))
+      .then(() => (reading = undefined))
+      .catch(() => {}));
+  call.secrets.lookups.add(lookUp);
   const isEnd = (it: ApplierEvent): boolean =>
     it.type === "exit" || (it.type === "release" && /^(?:done|failed)$/.test(it.step));
   return {
     rollout: previous ? { previous, ...(env.HELM_DRIVER && { driver: env.HELM_DRIVER }), undoable: true } : undefined,
     follow: pipe(
       connect((events) => merge(events, news.pipe(takeUntil(events.pipe(filter(isEnd)))))),
+      concatMap((it) => ("error" in it && it.error ? lookUp().then(() => it) : [it])),
       withReleasePlans(find, waits),
+      finalize(() => call.secrets.lookups.delete(lookUp)),
     ),
   };
 }
