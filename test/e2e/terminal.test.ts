@@ -153,6 +153,21 @@ describe("in an interactive shell, between two calls", () => {
     await ends("Go on\\? yes\nheard yes\n");
   });
 
+  test("a question that is asked during a wait stays under the live view", async (context) => {
+    const ask = `${until("ask")}; printf "Go on? " >/dev/tty; read -r it </dev/tty; echo "$it" >heard`;
+    const { keys, cursor, shows, rests, read, file } = await typed(context, rollout("web", ask));
+    await shows(`${waits("web")}${FRAME}`);
+    file("ask", "");
+    await rests(`${waits("web")}${FRAME}\nGo on\\?`);
+    keys("yes");
+    await rests(`${waits("web")}${FRAME}\nGo on\\? yes`);
+    await vi.waitFor(() => expect(cursor()).toBe("1 10"), SOON);
+    keys("Enter");
+    file("web", "");
+    await shows(/\nSucceeded[\s\S]*\n\$$/);
+    expect(read("heard")).toBe("yes\n");
+  });
+
   const PASSPHRASE = `exec 9<>/dev/tty; stty -echo <&9; printf "Passphrase: " >&9; read -r it <&9; echo >&9; stty echo <&9; echo "$it" >heard`;
 
   test("a passphrase is asked for, and is not shown", async (context) => {

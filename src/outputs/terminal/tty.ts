@@ -31,6 +31,12 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
   const draw = (lines: string[], { columns }: Canvas, cursor: string): void => {
     // If the window has narrowed since, the terminal has wrapped the old lines.
     const height = drawn.reduce((sum, line) => sum + Math.max(1, Math.ceil(widthOf(line) / columns)), 0);
+    // A question on /dev/tty may be on the cursor's line unseen, so a frame of the same height leaves that line alone.
+    if (terminal.isLent && height > 0 && height === lines.length && notes.length === 0) {
+      terminal.out(`\x1b7\r\x1b[${height}A${lines.map((line) => `\x1b[K${line}\n`).join("")}\x1b8`);
+      drawn = lines;
+      return;
+    }
     // Line by line, because tmux answers an erase of the whole screen by copying it to the scrollback.
     if (height > 0) terminal.out(`\r\x1b[K${"\x1b[A\x1b[K".repeat(height)}`);
     for (const note of notes.splice(0)) terminal.err(note);
