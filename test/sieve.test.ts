@@ -3,7 +3,7 @@ import { readdirSync } from "node:fs";
 import { decodeApplierLog } from "kube-progress";
 import { from, of } from "rxjs";
 import { expect, test } from "vitest";
-import { sieve } from "../src/sources/command/sieve.js";
+import { sieve } from "../src/sources/command/script/sieve.js";
 import { collect, fixture, fixturePath } from "./support/reports.js";
 
 const NOISE = "12 packages\n".repeat(25_000);

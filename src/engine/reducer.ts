@@ -9,6 +9,7 @@ import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
 import { explain, giveUp, observe, sealObserved } from "./second-source.js";
 import { onSide } from "./sides.js";
+import { excuse } from "./verdict/excuse.js";
 import { addNote, clearOnOpen, endLog } from "./verdict/run-problems.js";
 import { addDoubt, addError, dropDoubt, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
 
@@ -93,6 +94,9 @@ function applyChange(draft: State, change: DatedChange, now: string | undefined,
       break;
     case "doubt":
       addDoubt(draft, { ...change, message: cleanMessage(change.message, options.maxMessageBytes) });
+      break;
+    case "excuse":
+      excuse(draft, change);
       break;
     case "warning":
       addNote(draft, cleanMessage(change.message, options.maxMessageBytes));

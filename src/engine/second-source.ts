@@ -29,11 +29,16 @@ function waitsIn(draft: State): { byObject: ObjectIndex<Listed>; byId: ReadonlyM
 
 /** The position of the open plan's latest wait for an object. */
 function findWait(draft: State, object: Change<"observe">["object"], absence?: boolean): number | undefined {
-  return waitsIn(draft).byObject.find(object, ({ position }) => {
-    const it = draft.operations.get(position);
-    const sameWait = absence === undefined || (it?.type === "TrackAbsence") === absence;
-    return !!it && sameWait && it.iteration === object.iteration && maybeSame(it, object);
-  })?.position;
+  const find = (isItsTurn: (wait: Operation) => boolean): number | undefined =>
+    waitsIn(draft).byObject.find(object, ({ position }) => {
+      const it = draft.operations.get(position);
+      const sameWait = absence === undefined || (it?.type === "TrackAbsence") === absence;
+      return !!it && sameWait && isItsTurn(it) && maybeSame(it, object);
+    })?.position;
+  // A wait has a later iteration if its namesake in another cluster was listed first.
+  const { iteration, scope } = object;
+  const isInItsCluster = (it: Operation): boolean => !!scope?.server && it.scope?.server === scope.server;
+  return find((it) => it.iteration === iteration) ?? find((it) => it.iteration > iteration && isInItsCluster(it));
 }
 
 export function explain(
@@ -111,7 +116,7 @@ export function giveUp(
   // Only a call's own step has no hold. Then that call alone is given up on, and the script may try again.
   const ofOneCall = !draft.hold;
   if (ofOneCall) draft.plan = { ...draft.plan, gaveUp: true };
-  else draft.hold = { ...draft.hold, gaveUp: message };
+  else draft.hold = { ...draft.hold, gaveUp: draft.hold?.gaveUp ?? message };
   draft.serial = undefined;
   const operations = ofOneCall ? planEntries(draft) : [...draft.operations.toArray().entries()];
   const running = operations.flatMap(([i, it]) => (isOnObject(it) && it.status === "Progressing" ? i : []));

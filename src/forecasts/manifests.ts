@@ -4,8 +4,9 @@ import { InputError } from "../core/limits.js";
 import { parseYaml } from "../core/yaml.js";
 import { parseApiVersion } from "../kube/api.js";
 import type { Identifier } from "../kube/identity.js";
-import { parseReference } from "../kube/identity.js";
+import { ObjectIndex, parseReference, refOf } from "../kube/identity.js";
 import { groupOfKind, isClusterScoped } from "../kube/names.js";
+import { contentOf } from "../kube/template.js";
 import { type Forecast, isAmong, layOut } from "../mapping/forecast.js";
 import { compareForApply, inLayers } from "./order.js";
 import { isSurelyRead, type Origin, originOf } from "./origin.js";
@@ -26,7 +27,7 @@ const manifestSchema = z.object({
     .optional()
     .catch(undefined),
 });
-type Manifest = z.infer<typeof manifestSchema> & { origin?: Origin };
+type Manifest = z.infer<typeof manifestSchema> & { origin?: Origin; template?: unknown };
 /** The server makes up the name of such an object, so it cannot be planned. */
 const generated = z.object({
   apiVersion: z.string(),
@@ -96,11 +97,19 @@ export function forecastFromManifests(documents: readonly unknown[], applier?: A
   };
   const conditions = new Map(forKubectl.map((it) => [`${it.kind}/${it.metadata.name}`, conditionOf(it)]));
 
+  const withTemplates = new ObjectIndex(
+    all.flatMap((it) => (it.template ? { ...refOf(identifierOf(it)), template: it.template } : [])),
+  );
+
   return {
     complete: false,
     fixed: false,
     generated: documents.flatMap(generatedIn),
     objects: () => manifestsFor().map(identifierOf),
+    templateOf(object) {
+      const template = withTemplates.find(object)?.template;
+      return template ? contentOf(template) : undefined;
+    },
     conditionOf: ({ kind, name }) => conditions.get(`${kind}/${name}`),
     lists: (object) => isAmong(all.map(identifierOf), object),
     groups({ appliesFiles, unmarked, dryRun, destroy }) {
@@ -140,7 +149,7 @@ function readManifests(document: unknown, origin: Origin | undefined): Manifest[
   if (it.items) return it.items.flatMap((item) => readManifests(item, origin));
   const { data, error } = manifestSchema.safeParse(document);
   if (!data?.metadata.name && generated.safeParse(document).success) return [];
-  if (data) return [{ ...data, origin }];
+  if (data) return [{ ...data, origin, template: Object(document).spec?.template }];
   if (origin && !isSurelyRead(origin)) return [];
   throw new InputError(`the plan has an unreadable ${it.kind}: ${describeIssue(error)}`);
 }

@@ -11,6 +11,12 @@ const listOf = <Item>(item: z.ZodType<Item>): z.ZodType<Item[]> => z.array(item)
 const labels = loose(z.record(z.string(), z.string()));
 const isGiven = z.unknown().optional().transform(Boolean);
 
+/** Of the fields that a manager owns, only whether any is in the spec. */
+const ownsSpec = z
+  .unknown()
+  .optional()
+  .transform((fields) => !fields || "f:spec" in Object(fields));
+
 const metadataSchema = z.object({
   name: z.string().catch(""),
   namespace: text,
@@ -31,7 +37,7 @@ const metadataSchema = z.object({
       "kube-progress/wait": text,
     }),
   ),
-  managedFields: listOf(z.object({ time: looseTime, subresource: text })),
+  managedFields: listOf(z.object({ time: looseTime, subresource: text, manager: text, fieldsV1: ownsSpec })),
 });
 
 const containerSchema = z.object({

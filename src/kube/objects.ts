@@ -6,11 +6,12 @@ import type { GroupKind } from "./names.js";
 import { isBuiltIn } from "./names.js";
 import type { ContainerEnd, ContainerStatus, KeptFields } from "./object-schema.js";
 import { readKeptFields } from "./object-schema.js";
+import { contentOf, type TemplateContent } from "./template.js";
 
 /** A live object of any kind. */
 export interface KubeObject extends KeptFields, GroupKind {
   /** Fingerprints of its pod template, whole and without the metadata that a restart changes. */
-  template?: { whole: number; pod: number };
+  template?: { whole: number; pod: number; content?: TemplateContent };
   /** All of it, as it was written, for conventions and users' rules. */
   whole?: Readonly<Record<string, unknown>>;
   /** What earlier sightings of it have shown. */
@@ -22,6 +23,8 @@ export interface Version extends Pick<KubeObject, "template"> {
   uid: string;
   replicas: number | undefined;
   changedAt: number;
+  /** The field manager that wrote it. */
+  manager: string | undefined;
   seenAt: number;
 }
 
@@ -51,6 +54,8 @@ export function readObject(object: unknown, { group, kind }: GroupKind, keepWhol
     read.template = {
       whole: fingerprint(JSON.stringify(spec.template)),
       pod: fingerprint(JSON.stringify(spec.template.spec)),
+      // No manifest gives the records of a workload's earlier templates, and there are ten for each.
+      ...(read.metadata.ownerReferences.length === 0 && { content: contentOf(spec.template) }),
     };
   if (keepWhole ? !isSecret(read) : !isBuiltIn(group, kind)) read.whole = withoutCopies(Object(object));
   return read;
@@ -80,6 +85,13 @@ export function createdAt({ metadata }: KubeObject): number {
 export function changedAt(object: KubeObject): number {
   const writes = object.metadata.managedFields.filter(({ subresource }) => !subresource);
   return Math.max(createdAt(object), ...writes.map(({ time }) => millisOf(time)));
+}
+
+/** When that was and by whom, leaving out writes to its metadata alone. */
+export function specWriteOf(object: KubeObject): { time: number; manager: string | undefined } {
+  const writes = object.metadata.managedFields.filter(({ subresource, fieldsV1 }) => !subresource && fieldsV1);
+  const last = writes.toSorted((a, b) => millisOf(a.time) - millisOf(b.time)).at(-1);
+  return { time: Math.max(createdAt(object), millisOf(last?.time)), manager: last?.manager };
 }
 
 /** When its status was last written, in milliseconds, to the second. 0 if that is not known. */

@@ -1,5 +1,5 @@
 import type { KubeObject } from "./objects.js";
-import { changedAt, containerStatusesOf, createdAt } from "./objects.js";
+import { changedAt, containerStatusesOf, createdAt, specWriteOf } from "./objects.js";
 
 /** An autoscaler adds versions without end. */
 const MAX_VERSIONS = 200;
@@ -22,7 +22,14 @@ export function withPast(object: KubeObject, earlier: KubeObject | undefined, no
   const last = versions.at(-1);
   const changed =
     last?.uid !== metadata.uid || last.template?.whole !== template?.whole || last.replicas !== spec.replicas;
-  const version = { uid: metadata.uid, template, replicas: spec.replicas, changedAt: changedAt(object), seenAt: now };
+  const version = {
+    uid: metadata.uid,
+    template,
+    replicas: spec.replicas,
+    changedAt: changedAt(object),
+    seenAt: now,
+    manager: specWriteOf(object).manager,
+  };
 
   const statuses = containerStatusesOf(object);
   const ends = statuses.flatMap(({ name, state, lastState }) => {

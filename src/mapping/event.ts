@@ -122,7 +122,9 @@ export type ApplierEvent = {
       /** The command that the events from here on are of, as a shell echoed it. Its `time` is when it began. */
       type: "command";
       /** Absent if that is not known. */
-      command?: { tool: string; verb: string; targets?: string[] | undefined } | undefined;
+      command?:
+        | { tool: string; verb: string; targets?: string[] | undefined; files?: string[] | undefined }
+        | undefined;
       scope?: Scope | undefined;
       dryRun?: boolean | undefined;
     }
@@ -260,7 +262,14 @@ export const applierEventSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("command"),
     ...common,
-    command: z.object({ tool: z.string(), verb: z.string(), targets: z.array(z.string()).optional() }).optional(),
+    command: z
+      .object({
+        tool: z.string(),
+        verb: z.string(),
+        targets: z.array(z.string()).optional(),
+        files: z.array(z.string()).optional(),
+      })
+      .optional(),
     scope: scopeSchema.optional(),
     dryRun: z.boolean().optional(),
   }),

@@ -1,4 +1,5 @@
-import type { Identifier } from "../kube/identity.js";
+import type { Identifier, ScopedRef } from "../kube/identity.js";
+import type { TemplateContent } from "../kube/template.js";
 import type { Action, ActionGroup } from "./event.js";
 
 /** What a run's first event gives away. */
@@ -25,6 +26,8 @@ export interface Forecast {
   isMoot?(): boolean;
   /** All that it expects to be applied. */
   objects(): Identifier[];
+  /** The pod template of an object's manifest, if it has one. */
+  templateOf?(object: ScopedRef): TemplateContent | undefined;
   /** Names what must hold for kubectl to apply the object, if that is something that its output does not show. */
   conditionOf?(object: Identifier): string | undefined;
   lists(object: Identifier): boolean;

@@ -58,7 +58,8 @@ export class Watcher {
     if (!isOnObject(operation)) return;
     // An object's operations have the same id but for their plan and type.
     const { id, scope } = operation;
-    const key = id.slice(id.indexOf("/1/") + "/1/".length) + (scope?.server ?? "");
+    const tail = id.slice(id.indexOf("/1/") + "/1/".length);
+    const key = scope?.server ? tail.slice(tail.indexOf("/")) + scope.server : tail;
     const tally = this.#tallies.get(key) ?? { all: 0, open: 0 };
     this.#unfinished -= Math.sign(tally.open);
     tally.all += added;
@@ -86,8 +87,8 @@ export class Watcher {
     }
     if (status === before?.status) return;
     if (type === "StageStart" && status === "Completed") this.stage = stageLabel(id);
-    if (before?.status === "Failed") this.recovered.set(id, operation);
-    else if (status === "Failed") this.recovered.delete(id);
+    if (before?.status === "Failed" && status !== "Canceled") this.recovered.set(id, operation);
+    else if (status === "Failed" || status === "Canceled") this.recovered.delete(id);
   }
 
   /** All that is under way or paused, in the plan's order. */

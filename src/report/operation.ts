@@ -115,3 +115,8 @@ export function withFields(operation: Operation, fields: Partial<Operation>): Op
 export function stageLabel(id: string): string {
   return `${stageNameOf(id)}${planOf(id) > 1 ? ` of plan ${planOf(id)}` : ""}`;
 }
+
+/** Whether its cluster and namespace are known, so that its iteration cannot be what tells its object from another. */
+export function isPlaced({ scope, namespace }: Operation): boolean {
+  return !!scope?.server && namespace !== "";
+}

@@ -1,6 +1,6 @@
 import { groupBy } from "../core/groups.js";
 import { labelOf, ObjectIndex, type ScopedRef } from "../kube/identity.js";
-import { isOnObject, planOf, withFields } from "./operation.js";
+import { isOnObject, isPlaced, planOf, withFields } from "./operation.js";
 import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
 import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE } from "./standing.js";
 import { Story } from "./story.js";
@@ -151,7 +151,7 @@ function byObject(operations: readonly Operation[]): Operation[][] {
   for (const operation of operations) {
     // A text log has no versions or namespaces, so `service/web created` twice in one run is two objects, which differ
     // only in their iteration. Where the version is known, a later iteration is the same object tried again.
-    const twin = operation.Version || !isOnObject(operation) ? 0 : operation.iteration;
+    const twin = operation.Version || isPlaced(operation) || !isOnObject(operation) ? 0 : operation.iteration;
     const known = index.find(operation, undefined, twin);
     if (known) {
       known.history.push(operation);

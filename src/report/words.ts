@@ -1,5 +1,5 @@
 import { labelOf, namespaceOf, parseObjMetadata, refOf } from "../kube/identity.js";
-import { plannedTypeOf, stageNameOf } from "./operation.js";
+import { isPlaced, plannedTypeOf, stageNameOf } from "./operation.js";
 import type { Counts, Operation, OperationType } from "./schema.js";
 import { HELM_VERBS, isAchieved, isRollback } from "./standing.js";
 import type { RootCause } from "./summary.js";
@@ -66,7 +66,7 @@ export function nameOf(operation: Operation, short = false): string {
   const namespace = namespaceOf(operation);
   if (!Kind && !name) return stageNameOf(id) ?? operation.type;
   const kind = Group && !short ? `${Kind}.${Group}` : Kind;
-  return `${kind} ${namespace ? `${namespace}/` : ""}${name || "(unnamed)"}${iteration > 0 ? ` #${iteration + 1}` : ""}`;
+  return `${kind} ${namespace ? `${namespace}/` : ""}${name || "(unnamed)"}${iteration > 0 && !isPlaced(operation) ? ` #${iteration + 1}` : ""}`;
 }
 
 export function finishedCount({ completed, failed, canceled }: Counts): number {

@@ -72,6 +72,8 @@ export interface Command {
   verb: string;
   /** Its files, or the objects that it names. Absent if the log does not show which. */
   targets?: readonly string[];
+  /** Its files, where `targets` are the objects in them. An earlier try that could not read them is known by these. */
+  files?: readonly string[];
   scope?: Scope;
 }
 
@@ -110,6 +112,13 @@ export interface Doubt {
    * work is known, and only the latest of them counts.
    */
   until?: "script-goes-on" | "retried" | "next-sync";
+}
+
+/** A failure, by its operation's id, that turns out not to count. Its plan may have closed. */
+export interface Excuse {
+  kind: "excuse";
+  id: string;
+  reason: "Superseded" | "Skipped";
 }
 
 /** A stored report, as its differences from the one before. Positions count from the open plan's start. */
@@ -171,6 +180,7 @@ export type PlanChange =
   | { kind: "supersede"; key: Key }
   | RunError
   | Doubt
+  | Excuse
   | { kind: "warning"; message: string }
   | Restore
   | Close

@@ -22,8 +22,9 @@ export interface RunProblem extends Pick<RunError, "until"> {
   /** Absent if nothing can clear it. */
   readonly work: Work | undefined;
   readonly scope?: Scope;
-  /** The run that it is of. */
+  /** The run that it is of, and that run's plan. */
   readonly run: number;
+  readonly plan?: number;
 }
 
 export interface Positions {
@@ -87,6 +88,17 @@ export class Ledger {
         if (position !== undefined) problemsOf(problem.operation).push({ ...problem, position, repeats });
       }
     });
+  }
+
+  /** The same problems, less the tries at these positions. An earlier try at the same work takes the place of one. */
+  without(positions: ReadonlySet<number>): Ledger {
+    const standIn = new Map<number, number | undefined>();
+    for (const { position, repeats } of this.all()) {
+      let link = positions.has(position) ? repeats : undefined;
+      while (link && positions.has(link.position)) link = link.rest;
+      if (link) standIn.set(position, link.position);
+    }
+    return this.moved((position) => (positions.has(position) ? standIn.get(position) : position));
   }
 
   #at(key: string): readonly Problem[] {

@@ -21,7 +21,7 @@ export function addRunProblem(draft: State, problem: Omit<RunProblem, "run" | "s
   if (others.length < draft.runProblems.length) {
     draft.runProblems = draft.runProblems.map((it) => (others.includes(it) ? it : { ...it, run }));
   } else if (alike.length < MAX_LISTED) {
-    draft.runProblems = [...others, { ...problem, run, scope }];
+    draft.runProblems = [...others, { ...problem, run, scope, plan: draft.plan.ordinal }];
   } else if (alike.length === MAX_LISTED && !alike.some((it) => it.run === run)) {
     // Past the limit a problem's details are dropped, so no retry could be matched to it. This placeholder is never
     // cleared.
@@ -100,6 +100,7 @@ function isRetry(failed: Command, later: Command): boolean {
 
 /** Whether the log shows that two commands are different work. */
 function isAnother(a: Command, b: Command): boolean {
-  const otherTargets = !!a.targets && !!b.targets && !sameItems(a.targets, b.targets);
+  const otherTargets =
+    !!a.targets && !!b.targets && !sameItems(a.targets, b.targets) && !sameItems(a.targets, b.files ?? []);
   return a.tool !== b.tool || a.verb !== b.verb || otherTargets || !maybeSameScope(a.scope, b.scope);
 }

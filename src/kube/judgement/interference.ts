@@ -13,22 +13,26 @@ const REVISION_MS = 5000;
 export function interferenceWith(object: KubeObject, target: Target, around: Surroundings): Judgement | undefined {
   const { writtenAt, writtenFrom = Infinity, noticedAt = Infinity } = target;
   const versions = object.past?.versions ?? [];
-  if (writtenAt === undefined) return undefined;
+  if (writtenAt === undefined) return target.asFound ? changeSince(versions[0], object, target, around) : undefined;
   // A version is the deploy's if it was seen before the deploy had finished writing, or, with a watch that lags, was
   // written by then.
   const isOurs = ({ seenAt, changedAt }: Version, i: number): boolean =>
     i === 0 ||
     seenAt <= writtenAt + SLACK_MS ||
     (changedAt <= writtenAt + SLACK_MS && changedAt > (versions[i - 1]?.changedAt ?? 0));
-  // A colleague may run `rollout undo` while Helm waits, and Helm then succeeds on the old pods. Helm's own write is
-  // the first new template. Only a rollback counts from there, since any other change may be a hook's. A list that
-  // came before Helm was seen at work may still show the write of the script's previous call.
+  // A colleague may roll back or deploy while Helm waits, and Helm then succeeds on their pods. Helm's own write is
+  // the first new template. A list that came before Helm was seen at work may still show the write of the script's
+  // previous call.
   const isFirstWrite = ({ seenAt, changedAt, template }: Version, i: number): boolean =>
     seenAt > (i === 0 ? noticedAt : writtenFrom) &&
     changedAt > writtenFrom - SLACK_MS &&
     template?.whole !== versions[i - 1]?.template?.whole;
-  const early = changeSince(versions.find(isFirstWrite), object, target, around);
-  return early?.state === "RolledBack" ? early : changeSince(versions.findLast(isOurs), object, target, around);
+  const first = versions.find(isFirstWrite);
+  const early = changeSince(first, object, target, around);
+  const isByAnother = early?.state === "Overtaken" && first?.manager !== versions.at(-1)?.manager;
+  return early?.state === "RolledBack" || isByAnother
+    ? early
+    : changeSince(versions.findLast(isOurs), object, target, around);
 }
 
 function changeSince(

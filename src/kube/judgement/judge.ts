@@ -10,6 +10,7 @@ import type { KubeObject } from "../objects.js";
 import { createdAt, describeObject, isBehind, readObject } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsByName } from "../surroundings.js";
+import { type Claim, whyUnwritten } from "./evidence.js";
 import { interferenceWith } from "./interference.js";
 import { whyUnsettled } from "./settling.js";
 
@@ -34,6 +35,10 @@ export interface Target extends GroupKind, WriteTimes {
   scaled?: boolean;
   /** A wait for it failed, and the deploy then wrote it again. */
   rewritten?: boolean;
+  /** What the command says that it did, which the object must show. */
+  claim?: Claim;
+  /** Nothing is being deployed, so any change since it was first seen is someone else's. */
+  asFound?: boolean;
   /** False if its kind's definition has no status. */
   hasStatus?: boolean;
 }
@@ -41,9 +46,18 @@ export interface Target extends GroupKind, WriteTimes {
 export interface Judgement {
   /**
    * `Unknown`: its status is not understood. `Ignored`: it asks not to be waited for. `Overtaken`: someone else deleted
-   * it, deployed over it or scaled it to nothing.
+   * it, deployed over it or scaled it to nothing. `Unwritten`: it does not show the write that the command claims.
    */
-  state: "Ready" | "Unknown" | "Ignored" | "Progressing" | "Missing" | "Failed" | "RolledBack" | "Overtaken";
+  state:
+    | "Ready"
+    | "Unknown"
+    | "Ignored"
+    | "Progressing"
+    | "Missing"
+    | "Failed"
+    | "RolledBack"
+    | "Overtaken"
+    | "Unwritten";
   message: string;
   finding?: Finding;
   /** What a reader should know although it is ready. */
@@ -56,6 +70,8 @@ export interface Criteria {
   health?: HealthRules;
   /** How long a failure that is older than the deploy is given to mend. Default: no time. */
   mendMs?: number;
+  /** How long a new custom resource is given to get its first status. Default: no time. */
+  firstStatusMs?: number;
 }
 
 export const IGNORED: Judgement = { state: "Ignored", message: "" };
@@ -81,10 +97,11 @@ export function judge(target: Target, around: Surroundings, criteria: Criteria):
   }
   if (target.rewritten && isReverted(object, around))
     return { state: "RolledBack", message: "the earlier version was put back: the new version is not live" };
-  return (
-    interferenceWith(object, target, around) ??
-    withTimeToMend(judgeLive(object, around, criteria, target.hasStatus), target, around, criteria)
-  );
+  const interference = interferenceWith(object, target, around);
+  if (interference) return interference;
+  const unwritten = target.claim && whyUnwritten(object, target.claim);
+  if (unwritten) return { state: "Unwritten", message: unwritten };
+  return withTimeToMend(judgeLive(object, around, criteria, target.hasStatus), target, around, criteria);
 }
 
 /** An old failure counts as hopeless once its time to mend is up. A Job that has failed stays so. */
@@ -133,6 +150,10 @@ function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria,
     return { state, message, finding: fullCauseOf(object, around, criteria.health) };
   const unsettled = whyUnsettled(object, around, criteria);
   if (unsettled) return { state: "Progressing", message: unsettled, finding: causeOf(object, around) };
+  const { firstStatusMs } = criteria;
+  const isNew = hasStatus && reason === "NoStatus" && createdAt(object) >= around.since;
+  if (state === "Unknown" && isNew && firstStatusMs && !around.hasPassed(createdAt(object) + firstStatusMs))
+    return { state: "Progressing", message: "Its controller has not written a status yet" };
   if (state === "Unknown" && (hasStatus || reason !== "NoStatus")) return { state, message };
   return { state: "Ready", message: "", warning: caveat && `${describeObject(object)} ${caveat}` };
 }

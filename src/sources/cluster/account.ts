@@ -20,6 +20,7 @@ const STATUSES: Record<Judgement["state"], Progress> = {
   Failed: { status: "Failed", reason: "Error" },
   RolledBack: { status: "Failed", reason: "RolledBack" },
   Overtaken: { status: "Failed", reason: "Interrupted" },
+  Unwritten: { status: "Failed", reason: "Interrupted" },
 };
 
 /** The status, message and cause. `once`: there is no later look, so what has a cause has failed. */
@@ -44,7 +45,7 @@ export function accountOf(
 ): Progress {
   const { state, finding } = judgement;
   const progress = progressOf(judgement, look.cluster.settings.once);
-  const isOurs = state !== "RolledBack" && state !== "Overtaken";
+  const isOurs = state !== "RolledBack" && state !== "Overtaken" && state !== "Unwritten";
   // A rollback, or Helm's own clean-up, takes away the pods that said why the tool's wait failed.
   if (!isOurs || state === "Missing")
     return { ...progress, cause: final ? null : earlier.cause, rollout: isOurs ? undefined : earlier.rollout && {} };

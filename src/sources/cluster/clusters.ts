@@ -1,7 +1,9 @@
 import { defer, first, type Observable, observeOn, of, race, repeat, Subject, timer } from "rxjs";
 import type { Cluster, ClusterSettings } from "./cluster.js";
 import { Look } from "./look.js";
-import type { Site } from "./place.js";
+import type { Place, Site } from "./place.js";
+
+export type LookAt = (place: Place<Site>) => Look;
 
 /** The clusters that a run's commands have acted on. Each is opened on first use. */
 export class Clusters {
@@ -22,6 +24,19 @@ export class Clusters {
     const cluster = this.#known.get(key) ?? this.open(site, this.settings);
     this.#known.set(key, cluster);
     return new Look(cluster);
+  }
+
+  /** What `read` makes of the clusters now. There is no value while it awaits an answer, at most until `wakeAt`. */
+  consult<Value>(read: (lookAt: LookAt) => Value): { value?: Value; wakeAt: number } {
+    const looks = new Map<Site | Error, Look>();
+    const value = read(({ access }) => {
+      const look = looks.get(access) ?? this.lookAt(access);
+      looks.set(access, look);
+      return look;
+    });
+    const all = [...looks.values()];
+    const wakeAt = all.reduce((at, it) => Math.min(at, it.wakeAt), Infinity);
+    return all.some((it) => it.pending) ? { wakeAt } : { value, wakeAt };
   }
 
   /** What `read` makes of the first look at a cluster that has all its answers. */

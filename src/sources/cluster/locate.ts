@@ -5,7 +5,7 @@ import { changedAt } from "../../kube/objects.js";
 import type { Operation } from "../../report/schema.js";
 import { secondOf } from "./cluster.js";
 import type { Look } from "./look.js";
-import type { Place, Site } from "./place.js";
+import { describePlace, type Place, type Site } from "./place.js";
 
 /** `guess` is a warning that says where it was looked for. */
 export interface Found {
@@ -48,10 +48,7 @@ export function locate(
   };
   if (typeof namespace !== "string") return unplaced;
 
-  const where =
-    [place.access.context && `context ${place.access.context}`, namespace && `namespace ${namespace}`]
-      .filter(Boolean)
-      .join(", ") || "the usual cluster";
+  const where = describePlace(place, namespace);
   const shelf = look.objects(resource, namespace);
   // The list was refused or failed. The wait asks for it too, and reports why.
   if (!shelf) return { namespace };

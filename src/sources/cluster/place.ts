@@ -27,6 +27,14 @@ export function usualNamespace({ access, namespaceKnown }: Place<Site>): string 
   return namespaceKnown && !(access instanceof Error) ? access.namespace : "";
 }
 
+/** `context prod, namespace shop`. */
+export function describePlace({ access }: Place<Site>, namespace?: string): string {
+  if (access instanceof Error) return "the cluster";
+  const within = namespace ?? access.namespace;
+  const parts = [access.context && `context ${access.context}`, within && `namespace ${within}`];
+  return parts.filter(Boolean).join(", ") || "the usual cluster";
+}
+
 export function tryAccess(flags: LoginFlags, process: ChildOptions): Access | Error {
   try {
     return readAccess(flags, process);

@@ -2,7 +2,7 @@ import type { Progress } from "../../engine/model/change.js";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
 import type { Finding } from "../../kube/causes/finding.js";
 import { labelOf, namespaceOf, type ScopedRef } from "../../kube/identity.js";
-import type { WriteTimes } from "../../kube/judgement/judge.js";
+import type { Target, WriteTimes } from "../../kube/judgement/judge.js";
 import { IGNORED, judge, MISSING } from "../../kube/judgement/judge.js";
 import { entryOf, isAlwaysReady, miswiringOf } from "../../kube/kinds/index.js";
 import type { GroupKind } from "../../kube/names.js";
@@ -13,16 +13,18 @@ import type { Answer } from "./answers.js";
 import { type Found, locate } from "./locate.js";
 import type { Look } from "./look.js";
 import type { Judging } from "./options.js";
-import { type Place, type Site, usualNamespace } from "./place.js";
+import { describePlace, type Place, type Site, usualNamespace } from "./place.js";
 
 /** An object that the report waits for, or will. Its times are by the scheduler's clock. */
-export interface WaitedFor extends WriteTimes {
+export interface WaitedFor extends WriteTimes, Pick<Target, "claim" | "asFound"> {
   /** The operation that named it: its wait, or its apply or deletion. */
   operation: ScopedRef & Pick<Operation, "id" | "type" | "iteration" | "verb">;
   absence: boolean;
   place: Place<Site>;
   /** A wait for it failed, and the deploy then wrote it again. */
   rewritten?: boolean;
+  /** Only a plan says that it was written. */
+  onTrust?: boolean;
 }
 
 export interface WaitSettings extends Judging {
@@ -88,10 +90,11 @@ export class Wait {
 
   /** Takes what the cluster shows now. */
   update(look: Look, settings: WaitSettings): void {
-    const { operation, absence, writtenAt } = this.awaited;
+    const { operation, absence, writtenAt, onTrust } = this.awaited;
     const kind = { group: operation.Group, kind: operation.Kind };
     this.unchecked = false;
-    const needsNoLook = !absence && writtenAt !== undefined && isAlwaysReady(kind) && !settings.health?.covers(kind);
+    const needsNoLook =
+      !absence && !onTrust && writtenAt !== undefined && isAlwaysReady(kind) && !settings.health?.covers(kind);
     if (settings.ignores(operation)) this.#take(progressOf(IGNORED));
     else if (needsNoLook) this.#take({ status: "Completed", message: "" });
     else if (operation.name === "") this.#leaveUnchecked("the output does not name it");
@@ -130,9 +133,18 @@ export class Wait {
   }
 
   #judge(resource: ApiResource, { namespace, guess }: Found, look: Look, settings: WaitSettings): void {
-    const { operation, absence, place, writtenAt, writtenFrom, noticedAt, rewritten } = this.awaited;
+    const { operation, absence, place, writtenAt, writtenFrom, noticedAt, rewritten, claim, asFound } = this.awaited;
     const { name, Group, Version, verb, scope } = operation;
-    const target = { ...resource, name, namespace, absence, rewritten, scaled: verb === "scale" };
+    const target = {
+      ...resource,
+      name,
+      namespace,
+      absence,
+      rewritten,
+      asFound,
+      scaled: verb === "scale",
+      claim: claim && { ...claim, since: look.cluster.timeOf(claim.since) },
+    };
     const onServer = (time: number | undefined): number | undefined => time && look.cluster.timeOf(time);
     const written: WriteTimes = {
       writtenAt: onServer(writtenAt),
@@ -155,10 +167,12 @@ export class Wait {
     // A command that is suggested must go where this wait looked.
     if (!scope?.server && place.scope && (progress.rollout || finding)) progress.scope = { ...place.scope, ...scope };
     if (state === "Overtaken") progress.message = `${message} before it was ready`;
+    if (state === "Unwritten")
+      progress.message = `${message}, so the command's write is not in ${describePlace(place, namespace)}`;
     this.#take(
       progress,
       warning,
-      state === "Overtaken" ? `${labelOf(progress.object)}: ${progress.message}` : undefined,
+      state === "Overtaken" || state === "Unwritten" ? `${labelOf(progress.object)}: ${progress.message}` : undefined,
       guess,
     );
 

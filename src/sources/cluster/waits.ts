@@ -28,7 +28,7 @@ export interface Findings {
 
 /**
  * `explain` only adds a cause to a wait of the tool's. `decide` is a wait of our own, which gives the status too.
- * `if-held` is a `kubectl delete` that timed out, and is listed only if a finalizer holds it.
+ * `if-held` is listed only if it has a cause: a deletion that timed out, or what an unknown tool wrote before it failed.
  */
 type Role = "explain" | "decide" | "if-held";
 
@@ -49,6 +49,9 @@ export class Waits {
   readonly #added = new Subject<void>();
   /** The tool's waits by their ids, and ours by their positions. */
   readonly #followed = new Map<string | number, Followed>();
+  readonly #failedForGood = new Set<string>();
+  /** Whether the deploy has ended, and with it the tool's waits. */
+  #ended = false;
   readonly #warned = new Set<string>();
 
   constructor(
@@ -62,7 +65,7 @@ export class Waits {
 
   /** Takes the operations that a running deploy has just changed, and follows those of its waits that want a cause. */
   explain(operations: readonly Operation[]): void {
-    for (const operation of this.settings.clusters ? operations : []) {
+    for (const operation of this.settings.clusters && !this.#ended ? operations : []) {
       const { id, category, status, reason, cause, Kind } = operation;
       if (this.settings.waits && isChange(operation)) this.#startWatching(this.work.awaited(operation));
       if (category !== "track") continue;
@@ -87,10 +90,18 @@ export class Waits {
     for (const [i, it] of deletions.entries()) this.#add(i, it, "if-held");
   }
 
-  /** `ended`: the deploy has. */
-  judge(ended: boolean): Findings {
+  /** Whether the cluster has shown that the object of one of the tool's waits has failed for good. */
+  hasFailedForGood(id: string): boolean {
+    return this.#failedForGood.has(id);
+  }
+
+  /** `last`: time is up, so what was only being given time is taken as it is. */
+  judge(last: boolean): Findings {
+    const ended = this.#ended;
     const all = [...this.#followed.values()];
-    const looks = all.flatMap(({ wait, role }) => this.#update(wait, role !== "explain"));
+    const looks = all.flatMap(({ wait, role }) => this.#update(wait, role !== "explain", last));
+    for (const { wait, role } of all)
+      if (role === "explain" && wait.progress?.reason === "Error") this.#failedForGood.add(wait.awaited.operation.id);
     // Waits are listed in the order of their objects, so none is until all have had an answer.
     const listing = all.every(({ role, wait }) => role !== "decide" || wait.progress);
     const news = all.flatMap((it) => (listing || it.role !== "decide" ? this.#newsOf(it) : []));
@@ -152,13 +163,14 @@ export class Waits {
   }
 
   #keepOnlyFailed(): void {
+    this.#ended = true;
     for (const key of this.#followed.keys())
       if (typeof key === "number" || this.work.get(key)?.status !== "Failed") this.#followed.delete(key);
   }
 
-  #update(wait: Wait, final: boolean): { wakeAt: number; troubles: string[] }[] {
+  #update(wait: Wait, final: boolean, last = false): { wakeAt: number; troubles: string[] }[] {
     const look = this.settings.clusters?.lookAt(wait.awaited.place.access);
-    if (look) wait.update(look, { ...this.settings.judging, final });
+    if (look) wait.update(look, { ...this.settings.judging, final, ...(last && { firstStatusMs: 0 }) });
     return look ? [look] : [];
   }
 
@@ -194,7 +206,7 @@ export class Waits {
       role === "decide"
         ? wait.progress
         : role === "if-held"
-          ? { status: "Failed", reason: "Timeout", object, cause }
+          ? { status: "Failed", reason: absence ? "Timeout" : "Error", object, cause, rollout }
           : {
               ...{ object, cause, rollout, scope },
               ...(this.#givesStatus(operation.id) && { status: status === "Completed" ? status : "Progressing" }),

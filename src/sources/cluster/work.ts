@@ -1,11 +1,13 @@
 import type { Scope, ScopedRef } from "../../kube/identity.js";
 import { namespaceOf, ObjectIndex } from "../../kube/identity.js";
+import type { Claim } from "../../kube/judgement/evidence.js";
 import { isAlwaysReady } from "../../kube/kinds/index.js";
 import { isClusterScoped } from "../../kube/names.js";
+import type { TemplateContent } from "../../kube/template.js";
 import { diffReports } from "../../report/diff.js";
 import { isOnObject, planOf } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
-import { flawOf, HOOK, intentOf, isAchieved } from "../../report/standing.js";
+import { flawOf, intentOf, isAchieved } from "../../report/standing.js";
 import { type Place, type Site, usualNamespace } from "./place.js";
 import type { WaitedFor } from "./wait.js";
 
@@ -17,6 +19,10 @@ export interface Actor {
   side?: number;
   /** Interrupts it, and says in a few words what it is. Gives nothing if it must be left alone. */
   interrupt?(): string | undefined;
+  /** The pod template that it was given for an object. */
+  templateOf?(object: ScopedRef): TemplateContent | undefined;
+  /** Set if its objects come only from a plan, and nothing that it said shows that it wrote them. */
+  onTrust?: boolean;
 }
 
 /** What a command has done so far, by its reports, and so what is to be waited for. */
@@ -56,6 +62,11 @@ export class Work {
     return !!applied?.some((it) => needsWait(it) && !shown.find(it));
   }
 
+  /** All its operations, as the latest report has them. */
+  get operations(): readonly Operation[] {
+    return this.#report?.operations ?? [];
+  }
+
   actorOf(id: string): Actor | undefined {
     return this.#actors.get(id);
   }
@@ -76,6 +87,10 @@ export class Work {
     return this.#operations.get(id);
   }
 
+  isOfRelease(id: string): boolean {
+    return this.#releases.has(planOf(id));
+  }
+
   /** Whether it is part of a release that is under way. Helm says nothing of an object until all are ready. */
   isInRelease({ id }: Operation): boolean {
     return this.#releases.get(planOf(id))?.status === "Progressing";
@@ -87,8 +102,13 @@ export class Work {
     const release = this.#releases.get(planOf(id));
     const end = release?.finishedAt ?? (operation.category === "track" ? startedAt : undefined) ?? finishedAt;
     const noticedAt = release?.startedAt ? Date.parse(release.startedAt) : undefined;
-    const place = this.#actors.get(id)?.place;
+    const actor = this.#actors.get(id);
+    const { place, onTrust } = actor ?? {};
+    const since = (place ?? (onTrust ? this.guess(scope) : undefined))?.began;
+    const claims = written && since !== undefined && operation.category === "resource" && !release;
     return {
+      onTrust,
+      claim: claims ? { since, wrote: wroteOf(operation), given: actor?.templateOf?.(operation) } : undefined,
       operation,
       absence: /^(?:delete|absence)$/.test(intentOf(operation)),
       place: place ?? this.guess(scope),
@@ -146,9 +166,16 @@ export class Work {
   }
 }
 
-/** Whether it put an object in place, or took one away. A label is no deploy, and a hook is Helm's to wait for. */
+/** Whether it put an object in place, or took one away. A label is no deploy. */
 export function isChange(operation: Operation): boolean {
   const { category, type, reason, verb } = operation;
   const touched = isAchieved(operation) && (type !== "NoOp" || reason === "Unchanged");
-  return category === "resource" && touched && verb !== HOOK && verb !== "label" && verb !== "annotate";
+  return category === "resource" && touched && verb !== "label" && verb !== "annotate";
+}
+
+/** kubectl calls a patch, an edit or a `set` that changed nothing unchanged. Of an apply or a scaling it cannot tell. */
+function wroteOf({ type, verb = "" }: Operation): Claim["wrote"] {
+  if (type === "NoOp") return "no";
+  const isCertain = type === "Create" || (type === "Update" && /^(?:patch|edit|set |rollout restart)/.test(verb));
+  return isCertain ? "surely" : "perhaps";
 }

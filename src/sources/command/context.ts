@@ -11,8 +11,8 @@ import type { Forecast } from "../../mapping/forecast.js";
 import { type ReaderLink, toSteps } from "../../mapping/to-steps.js";
 import type { Suspect } from "../../tools/contract/command-line.js";
 import { PRODUCERS } from "../../tools/index.js";
+import type { DeployEnd, DeployNews } from "../cluster/news.js";
 import type { Place } from "../cluster/place.js";
-import type { DeployEnd, DeployNews } from "../cluster/watch.js";
 import type { RunSettings } from "./options.js";
 
 /** What all the parts of one wrapped run share. */
@@ -43,14 +43,14 @@ export interface Started {
   /** Its steps, which end once `exit` has settled and all of its output has been read. */
   steps(exit: Promise<EventOf<"exit">>): Observable<DeployNews>;
   /** What its steps have left unsaid of its exit. Known once they have ended. */
-  end(exit: EventOf<"exit">): Pick<DeployEnd, "error" | "onTrust"> & { refusal?: Error };
+  end(exit: EventOf<"exit">): Pick<DeployEnd, "error" | "unseen" | "remarks"> & { refusal?: Error };
 }
 
 /** The steps of a running command's events, dated by the run's clock. */
 export function toLiveSteps(
   { settings: { scheduler, waiting } }: WrapperContext,
   forecast: Forecast | undefined,
-  link: ReaderLink,
+  link?: ReaderLink,
 ): OperatorFunction<ApplierEvent, Step> {
   return toSteps(PRODUCERS, { quietMs: Infinity, scheduler, forecast, link, checkedLater: waiting.waits });
 }

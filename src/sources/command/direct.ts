@@ -1,7 +1,7 @@
 import { concat, concatMap, EMPTY, from, fromEvent, merge, Observable, Subscription } from "rxjs";
 import type { RunningCommand } from "../../io/command.js";
 import type { Forecast } from "../../mapping/forecast.js";
-import { admit, prepare, type Understood, whole, withFlags } from "./call.js";
+import { admit, prepare, type Understood, whole, withFlags } from "./call/call.js";
 import type { Started, WrapperContext } from "./context.js";
 import { chunksOf, toPieces } from "./reading.js";
 
@@ -24,7 +24,8 @@ export async function startDirect(
   const command = await context.start(withFlags(words, flags), { ...settings.process, piped }, call.suspect);
   const prepared = early ?? prepare(call, { input: command && whole(passInput(command)), wantsForecast }, context);
   const logsFirst = driver.logsFirst?.(line, settings.process.env ?? process.env);
-  const pieces = command ? chunksOf(command, logsFirst).pipe(toPieces(settings.reading)) : EMPTY;
+  const pieces =
+    command && call.purpose !== "attaches" ? chunksOf(command, logsFirst).pipe(toPieces(settings.reading)) : EMPTY;
   return {
     steps: (exit) =>
       from(Promise.resolve(prepared)).pipe(concatMap((it) => it.toNews(concat(pieces, exit), { interrupt }, given))),

@@ -9,7 +9,7 @@ import { isWork } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import { renderKustomization } from "../../tools/kubectl/manifests.js";
 import { readForecast } from "../channel/given-forecast.js";
-import type { Understood } from "./call.js";
+import type { Understood } from "./call/call.js";
 import type { WrapperContext } from "./context.js";
 
 /** The forecast that the `plan` option gives, if any. Rejects with an InputError if it cannot be read. */

@@ -30,16 +30,17 @@ import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { Clusters } from "../cluster/clusters.js";
 import { LiveCluster } from "../cluster/live.js";
+import type { DeployNews } from "../cluster/news.js";
 import { sharedConnections } from "../cluster/place.js";
-import { type DeployNews, watchDeploy } from "../cluster/watch.js";
-import { understand } from "./call.js";
+import { watchDeploy } from "../cluster/watch.js";
+import { understand } from "./call/call.js";
+import { guessedPlaces } from "./call/places.js";
 import type { Started, WrapperContext } from "./context.js";
 import { startDirect } from "./direct.js";
 import { readGivenForecast } from "./given-forecast.js";
 import { maskSteps } from "./masking.js";
 import { type RunOptions, settingsOf } from "./options.js";
-import { guessedPlaces } from "./places.js";
-import { startScript } from "./script.js";
+import { startScript } from "./script/script.js";
 import { harmless, outletFor, type Screen, screenOf } from "./showing.js";
 import { Stopper } from "./stopping.js";
 
@@ -113,7 +114,9 @@ export function runCommand(words: readonly string[], options: RunOptions, host: 
     };
     const begin = async (): Promise<Observable<ProgressReport>> => {
       const clusters = settings.observes ? clustersFor(context) : undefined;
-      const call = await understand(words, settings.process);
+      const understood = await understand(words, settings.process);
+      // A plugin is a program like any other, and is seen as a script's call would be.
+      const call = understood?.purpose === "unknown" ? undefined : understood;
       const given = await readGivenForecast(call, context);
       const started = await (call ? startDirect(words, call, given, context) : startScript(words, given, context));
       exit ??= Promise.resolve({ code: null, signal: stopper.request?.signal ?? null });
@@ -155,7 +158,10 @@ function reportsOf(
     ({ refusal } = end);
     const how = signal || stopper.request ? "stopped" : code ? "non-zero" : "well";
     const killed: DeployNews[] = signal && !stopper.request ? [{ is: "interrupted", signal }] : [];
-    return [...killed, { is: "ended", how, error: signal ? undefined : end.error, onTrust: end.onTrust }];
+    return [
+      ...killed,
+      { is: "ended", how, error: signal ? undefined : end.error, unseen: end.unseen, remarks: end.remarks },
+    ];
   };
   // The stopper may speak while a report is being handed out, and must not break into that.
   const news = merge(

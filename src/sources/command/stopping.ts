@@ -1,7 +1,7 @@
 import { ReplaySubject, type SchedulerLike, Subscription } from "rxjs";
 import { timeOn } from "../../core/time.js";
 import type { RunningCommand } from "../../io/command.js";
-import type { DeployNews } from "../cluster/watch.js";
+import type { DeployNews } from "../cluster/news.js";
 
 /** How long a command may take to stop before the user is told that it is being waited for, and before it is killed. */
 const NOTICE_MS = 2000;

@@ -12,7 +12,7 @@ import type { DialectOutput } from "../../tools/contract/dialect.js";
 import { DIALECTS, type DialectName, PRODUCERS } from "../../tools/index.js";
 import { LogReader } from "./log-reader.js";
 import { unwrapPowerShell } from "./powershell.js";
-import type { CommandEnd, ScriptOptions } from "./script/script-reader.js";
+import type { ScriptOptions } from "./script/script-reader.js";
 
 /** Options of {@link decodeApplierLog}. */
 export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOptions, QuietOptions {
@@ -52,7 +52,7 @@ export function readEvents(options: ScriptOptions): OperatorFunction<Chunk, Appl
 const ERROR_PAUSE_MS = 250;
 
 /** Among a wrapped command's entries may come news of what was unreadable or read elsewhere, and at last its exit. */
-export type Heard = Entry | EventOf<"malformed"> | { type: "seen-call" } | CommandEnd;
+export type Heard = Entry | EventOf<"malformed"> | { type: "seen-call" } | EventOf<"exit">;
 
 export function toEvents(options: ScriptOptions, skimming: Skimming = {}): OperatorFunction<Heard, ApplierEvent> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler, link } = options;

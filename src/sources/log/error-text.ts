@@ -140,7 +140,12 @@ export function readDeployError(text: string): EventOf<"error"> {
 export function cleanError(event: ApplierEvent, maxBytes: number | undefined): void {
   if (event.type === "command") {
     const { command, scope } = event;
-    if (command?.targets) event.command = { ...command, targets: command.targets.map(cleanArgument) };
+    if (command?.targets)
+      event.command = {
+        ...command,
+        targets: command.targets.map(cleanArgument),
+        files: command.files?.map(cleanArgument),
+      };
     if (scope)
       event.scope = Object.fromEntries(Object.entries(scope).map(([part, it]) => [part, it && cleanArgument(it)]));
   }

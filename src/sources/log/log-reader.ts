@@ -1,14 +1,14 @@
 import { detach } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { KLOG } from "../../kube/errors.js";
-import type { ApplierEvent } from "../../mapping/event.js";
+import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import type { Suspect } from "../../tools/contract/command-line.js";
 import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
 import { dialectsFor, TOOLS } from "../../tools/index.js";
 import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError, readDeployError } from "./error-text.js";
 import { type Gate, gateFor } from "./gate.js";
 import { type Echo, readEcho } from "./script/echo.js";
-import type { CommandEnd, ErrorForm } from "./script/script-reader.js";
+import type { ErrorForm } from "./script/script-reader.js";
 import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
 import { CI_FAILURE } from "./trouble/ci-steps.js";
 
@@ -88,7 +88,7 @@ export class LogReader implements DialectOutput {
     this.#script.noteSeenCall();
   }
 
-  end(exit?: CommandEnd): void {
+  end(exit?: EventOf<"exit">): void {
     this.#flush();
     this.#script.end(exit);
   }
@@ -138,8 +138,7 @@ export class LogReader implements DialectOutput {
       return true;
     }
     this.#reading = undefined;
-    // One call's output has no echoes, though Helm's notes may suggest commands that look like them.
-    const echo = this.#script.isOfCall ? undefined : readEcho(text);
+    const echo = readEcho(text);
     if (echo) this.#readEcho(echo);
     else if (CI_FAILURE.test(text)) this.#readCiFailure();
     else if (DEPLOY_ERROR.test(text)) this.#readError(readDeployError, "unmistakable");

@@ -18,9 +18,10 @@ import { parseSelector } from "../../kube/selector.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { Clusters } from "../cluster/clusters.js";
+import type { DeployNews } from "../cluster/news.js";
 import { type Waiting, waitingOf } from "../cluster/options.js";
 import type { WaitedFor } from "../cluster/wait.js";
-import { type DeployNews, watchDeploy } from "../cluster/watch.js";
+import { watchDeploy } from "../cluster/watch.js";
 import { choose } from "./choose.js";
 import { checkOptions, type StatusOptions } from "./options.js";
 import { type Origin, originOf } from "./origin.js";
@@ -49,6 +50,7 @@ function reportsOf(origin: Origin, options: StatusOptions): Observable<ProgressR
   const awaited = (object: Identifier): WaitedFor => ({
     operation: { ...refOf(object), scope: origin.scope, id: "", type: "TrackReadiness", iteration: 0 },
     absence: false,
+    asFound: wait,
     place,
   });
   const step = (...changes: PlanChange[]): DeployNews => ({ is: "step", step: { time: timeOn(scheduler), changes } });
@@ -78,5 +80,8 @@ function waitingFor({ connection }: Origin, options: StatusOptions): Waiting {
   const waiting = waitingOf(options.wait ? options : { ...options, timeoutMs: 0, failFast: false }, true);
   // One look cannot see whether readiness lasts. A dump's clock may be that of a restart long ago.
   const settle = options.wait ? options.settleMs : { restarts: connection ? 1 : 3 };
-  return { ...waiting, judging: { ...waiting.judging, settle, mendMs: 0 } };
+  return {
+    ...waiting,
+    judging: { ...waiting.judging, settle, mendMs: 0, firstStatusMs: options.wait ? waiting.judging.firstStatusMs : 0 },
+  };
 }

@@ -11,6 +11,28 @@ import type { Rollout } from "../../report/schema.js";
 import type { CommandLine } from "./command-line.js";
 import type { Tool } from "./tool.js";
 
+/** What a call is for, as far as that decides what its failure means. */
+export type Purpose =
+  /** Puts a set of objects in place, or takes one away. */
+  | "deploys"
+  /** Makes an object that must not exist yet, or changes or deletes one that must. */
+  | "creates"
+  | "amends"
+  | "removes"
+  /** Restarts or scales a workload. */
+  | "nudges"
+  /** Sets labels or annotations. */
+  | "marks"
+  /** Waits for an object to be ready, or to fail. */
+  | "waits"
+  | "fears"
+  /** Runs a pod, whose output and exit code it passes on. */
+  | "attaches"
+  /** Is a dry run. */
+  | "rehearses"
+  /** Is a plugin, or speaks to the API server in its own words. Only the cluster can say what it did. */
+  | "unknown";
+
 /** One use of a tool: the wrapped command itself, or a command of a script. */
 export interface Call extends ChildOptions {
   readonly line: CommandLine;
@@ -37,6 +59,8 @@ export interface Preparation {
   forecast?: Forecast;
   /** Adds to the events of its output what that leaves unsaid. */
   follow?: MonoTypeOperatorFunction<ApplierEvent>;
+  /** The pod template that it was given for an object. */
+  templateOf?: Forecast["templateOf"];
   /** The objects that it was given, if that is known. */
   objects?: readonly Identifier[];
   /** It was given manifests that could not be read here, which may name any namespace. */
@@ -61,8 +85,8 @@ export interface Driver {
   loginOf(line: CommandLine, env: NodeJS.ProcessEnv): LoginFlags;
   /** Flags that make it tell more. A call gets them only if neither a script nor the user reads its output. */
   tellingFlags?(line: CommandLine): string[];
-  /** Whether it changes nothing, so that a script may end it, or leave it running, at no cost. */
-  onlyWaits?(line: CommandLine): boolean;
+  /** Undefined for a call that only reads. */
+  purposeOf(line: CommandLine): Purpose | undefined;
   /** Whether it takes manifests from standard input. It then starts before it is prepared. */
   readsInput?(line: CommandLine): boolean;
   /** Whether its standard error leads up to its standard output. For most programs an error comes last. */

@@ -37,14 +37,21 @@ import { withReleasePlans } from "./with-plans.js";
 const GET_MS = 30_000;
 /** How long an error is held back for the record. After one failed lookup, none is. */
 const LOOKUP_MS = 2000;
+/** The commands that deploy nothing. Any other that is not known is a plugin's. */
+const HARMLESS =
+  "get list ls status history hist template show inspect lint search repo registry pull fetch push package dependency dep create plugin version env verify test completion help diff".split(
+    " ",
+  );
 
 /** It gets no `--debug`: that reaches plugins, and one for secrets then prints them. */
 export const helmDriver: Driver = {
   tool: helm,
-  straight:
-    "get list ls status history hist template show inspect lint search repo registry pull fetch push package dependency dep create plugin version env verify test completion help diff"
-      .split(" ")
-      .map((it) => `${it} `),
+  straight: HARMLESS.map((it) => `${it} `),
+
+  purposeOf({ verb, acts, dryRun }) {
+    if (!acts) return !verb || HARMLESS.includes(verb) ? undefined : "unknown";
+    return dryRun ? "rehearses" : verb === "uninstall" ? "removes" : "deploys";
+  },
 
   loginOf({ args, scope }, env) {
     const insecure = "--kube-insecure-skip-tls-verify";

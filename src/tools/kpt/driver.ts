@@ -9,6 +9,7 @@ export const kptDriver: Driver = {
   tool: kpt,
   straight: ["fn ", "pkg ", "version ", "alpha ", "completion ", "help ", "live status ", "live init "],
   loginOf: loginIn,
+  purposeOf: ({ acts, dryRun }) => (acts ? (dryRun ? "rehearses" : "deploys") : undefined),
   tellingFlags: () => ["--output=json", "--show-status-events"],
   applierOf: () => ({ appliesFiles: false }),
   async prepare(call) {
@@ -19,6 +20,7 @@ export const kptDriver: Driver = {
       call.wantsForecast && !dryRun && !files.includes("-") ? await forecastForKpt(call, pkg) : undefined;
     return {
       forecast,
+      templateOf: forecast?.templateOf,
       mayGoAnywhere: !forecast,
       follow: startWith<ApplierEvent>({ type: "start", dryRun, destroy: verb === "destroy" }),
     };

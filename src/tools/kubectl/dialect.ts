@@ -20,6 +20,7 @@ const RESULTS: Record<string, Result> = {
   replaced: ["Configured", "replace"],
   patched: ["Configured", "patch"],
   "patched (no change)": ["Unchanged", "patch"],
+  edited: ["Configured", "edit"],
   scaled: ["Configured", "scale"],
   labeled: ["Configured", "label"],
   unlabeled: ["Configured", "label"],

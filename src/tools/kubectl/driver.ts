@@ -1,11 +1,12 @@
 import { pipe } from "rxjs";
 import type { Driver } from "../contract/driver.js";
 import { loginIn } from "../contract/driver.js";
-import { withNamespaces, withUntold } from "./follow.js";
+import { withAttachedPod, withNamespaces, withUntold } from "./follow.js";
 import { withGenerated } from "./generated.js";
 import { withKuberc } from "./kuberc.js";
 import { applierOf, readManifests } from "./manifests.js";
 import { namedObjects } from "./operands.js";
+import { purposeOf } from "./purpose.js";
 import { learnSecretFiles } from "./secret-files.js";
 import { HARMLESS } from "./syntax.js";
 import { kubectl } from "./tool.js";
@@ -18,21 +19,16 @@ export const kubectlDriver: Driver = {
     "apply view-last-applied ",
     "create token ",
     "create *--dry-run=client ",
-    // With these it runs something and shows its output, as `exec` does.
-    "run * -i",
-    "run * -ti",
-    "run *--rm",
-    "run *--attach",
-    "run *--stdin",
   ],
   expand: withKuberc,
   loginOf: loginIn,
-  onlyWaits: ({ verb }) => verb === "wait" || verb === "rollout status",
+  purposeOf,
   readsInput: ({ files }) => files.includes("-"),
   applierOf,
   async prepare(call) {
     const { verb, files, operands, args, scope } = call.line;
     learnSecretFiles(call);
+    if (purposeOf(call.line) === "attaches") return { follow: withAttachedPod(call) };
     const manifests = files.length > 0 ? await readManifests(call) : undefined;
     // A selector leaves out some of the manifests.
     const whole = args.get("-l", "--selector") ? undefined : manifests;
@@ -41,6 +37,7 @@ export const kubectlDriver: Driver = {
     return {
       forecast: call.wantsForecast && verb === "apply" && operands.length === 0 && objects?.length ? whole : undefined,
       objects,
+      templateOf: /^(?:apply|create|replace)$/.test(verb) ? manifests?.templateOf : undefined,
       mayGoAnywhere,
       follow: pipe(
         withNamespaces(manifests?.objects() ?? objects ?? [], mayGoAnywhere ? undefined : call.namespace),

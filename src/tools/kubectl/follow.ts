@@ -58,7 +58,7 @@ export function withUntold(
     const about = { producer, identifier: placed(object, namespace) };
     if (verb === "wait") return { type: "wait", ...about, operation: outcome, verb: waitVerbOf(args) };
     if (verb === "delete") return { type: "delete", ...about, operation: "Deleted" };
-    const operation = args.get("-o", "--output") ? "Successful" : "Unchanged";
+    const operation = args.get("-o", "--output") || verb === "edit" ? "Successful" : "Unchanged";
     return { type: "apply", ...about, operation, ...(CHANGING.test(verb) && { verb }) };
   };
 
@@ -77,5 +77,20 @@ export function withUntold(
       return [...untold.map((it) => eventFor(it, event.code === 0 ? "Successful" : "Skipped")), event];
     }),
     verb === "wait" ? startWith(...(objects ?? []).map((it) => eventFor(it, "Pending"))) : identity,
+  );
+}
+
+/** What `kubectl run --attach` prints is its pod's, and so is its exit code. With `--rm`, the pod is then gone. */
+export function withAttachedPod({ line: { operands, args }, namespace }: Call): MonoTypeOperatorFunction<ApplierEvent> {
+  const about = { producer, identifier: { group: "", kind: "Pod", name: operands[0] ?? "", namespace } };
+  const wait = { type: "wait", ...about, verb: "run" } as const;
+  const created: ApplierEvent[] = args.isOn("--rm") ? [] : [{ type: "apply", ...about, operation: "Created" }];
+  return pipe(
+    concatMap((event): ApplierEvent[] => {
+      if (event.type !== "exit" || event.signal) return [event];
+      const message = event.code ? `kubectl run exited with code ${event.code}` : undefined;
+      return [{ ...wait, operation: message ? "Failed" : "Successful", message }, event];
+    }),
+    startWith<ApplierEvent>(...created, { ...wait, operation: "Pending" }),
   );
 }

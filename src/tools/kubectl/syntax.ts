@@ -4,14 +4,14 @@ import { CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
 import type { Syntax } from "../contract/command-line.js";
 
 const ACTING =
-  /^(?:apply|create|replace|delete|patch|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history))/;
+  /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history))/;
 const APPLYING = /^(?:apply|create|run|expose|autoscale)$/;
 /** Those whose results name their verb. */
-export const CHANGING = /^(?:patch|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
+export const CHANGING = /^(?:patch|edit|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
 
-/** kubectl's own commands that deploy nothing. */
+/** The commands of kubectl and oc, and the best-known plugins, that deploy nothing. */
 export const HARMLESS: readonly string[] =
-  "get describe logs events top explain diff kustomize config version cluster-info api-resources api-versions auth completion plugin options help exec attach cp debug edit port-forward proxy".split(
+  "get describe logs events top explain diff kustomize config version cluster-info api-resources api-versions auth completion plugin options help exec attach cp debug port-forward proxy login logout whoami project projects status process rsh rsync ctx ns krew oidc-login".split(
     " ",
   );
 

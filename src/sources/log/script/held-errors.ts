@@ -53,15 +53,14 @@ export class HeldErrors {
 
   /**
    * Decides them all. `end`: the input is over. `silence`: a verdict is due, though the script may go on.
-   * `bad-exit`: the wrapped command failed, so its last error is taken for the reason. `went-on`: it was one call
-   * of a script, which has since done more work or exited with 0.
+   * `bad-exit`: the wrapped command failed, so its last error is taken for the reason.
    */
-  settle(news: Exclude<Excuse, "true"> | "end" | "silence" | "bad-exit" | "went-on"): void {
+  settle(news: Exclude<Excuse, "true"> | "end" | "silence" | "bad-exit"): void {
     if (this.#held.length === 0) return;
     const held = this.#held.splice(0);
     this.#echoed = 0;
     for (const error of held) {
-      const excused = error.excuses.some((it) => it === news || (news === "went-on" && it !== "true"));
+      const excused = error.excuses.some((it) => it === news);
       const blamed = error.otherwise === "failure" || (news === "bad-exit" && error === held.at(-1));
       if (excused || !blamed) error.warn();
       else error.fail(news === "silence" && error.excuses.includes("work"));

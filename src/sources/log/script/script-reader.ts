@@ -18,13 +18,10 @@ import { Script } from "./script.js";
 import { UnplacedFailures } from "./unplaced.js";
 
 export interface ScriptOptions extends DecodeOptions {
-  /** The command whose output this is, if it is being run: a tool's call, or the words of any other. */
-  command?: Suspect | readonly string[];
+  /** The command whose output this is, if it is being run. */
+  command?: readonly string[];
   link?: ReaderLink;
 }
-
-/** How a command ended. `wentOn`: it is one call of a script, which then did more work or exited with 0. */
-export type CommandEnd = EventOf<"exit"> & { wentOn?: boolean };
 
 /** How sure it is that an error is a deploy's. `quoted`: it is unmistakable, but inside another program's line. */
 export type ErrorForm = "bare" | "unmistakable" | "quoted";
@@ -48,10 +45,6 @@ export class ScriptReader {
   #origin: string | undefined;
   #echoOrigin: string | undefined;
   #anyWork = false;
-  /**
-   * Whether an error has been let off as a warning. If the script then goes on, the call's exit code is let off too.
-   */
-  #excused = false;
   /** Whether nothing but an applier's own asides has come since its last line. */
   #adjacent = false;
   /** The commands that the latest event was put down to. */
@@ -64,13 +57,7 @@ export class ScriptReader {
     private readonly emit: (event: ApplierEvent) => void,
     private readonly options: ScriptOptions,
   ) {
-    const { command } = options;
-    if (command && "tool" in command) {
-      this.#script.noteCall(command);
-      this.#suspects = this.#script.suspects;
-    } else if (command) {
-      this.#script.noteCommand(command);
-    }
+    if (options.command) this.#script.noteCommand(options.command);
     const [direct] = this.#script.suspects;
     // A tool that marks no runs prints nothing when it has nothing to do.
     const producer = direct?.tool as Producer;
@@ -114,7 +101,7 @@ export class ScriptReader {
 
   /** Whether the line is another container's, or the output of a command that only reads. */
   isBeside(entry: Entry): boolean {
-    return this.isOfCall || this.#troubles.isBeside(entry);
+    return this.#troubles.isBeside(entry);
   }
 
   noteEcho(echo: Echo, entry: Entry): void {
@@ -150,11 +137,10 @@ export class ScriptReader {
     [this.#anyWork, this.#adjacent] = [true, false];
   }
 
-  end(ending?: CommandEnd): void {
-    const { code = null, signal = null, wentOn = false } = ending ?? {};
-    this.#held.settle(!ending || signal ? "end" : wentOn ? "went-on" : code === 0 ? "exit" : "bad-exit");
+  end(exit?: EventOf<"exit">): void {
+    this.#held.settle(!exit || exit.signal ? "end" : exit.code === 0 ? "exit" : "bad-exit");
     this.#tellTrouble();
-    if (ending) this.emit({ type: "exit", code: wentOn && this.#excused ? 0 : code, signal, producer: this.#present });
+    if (exit) this.emit({ ...exit, producer: this.#present });
   }
 
   attribute(event: ApplierEvent, entry: Entry): void {
@@ -170,10 +156,7 @@ export class ScriptReader {
     // keeps the suspects as they are.
     const suffix = event.type === "start" && PRODUCERS.traitsOf(event.producer).endMarker === "none";
     const attributed = !suffix && event.type !== "malformed";
-    this.#emit(
-      event,
-      !attributed ? this.#suspects : all.length > 0 && !this.isOfCall ? all.filter((it) => canPrint(it, event)) : all,
-    );
+    this.#emit(event, !attributed ? this.#suspects : all.length > 0 ? all.filter((it) => canPrint(it, event)) : all);
     this.#script.noteOutput(true);
   }
 
@@ -227,11 +210,6 @@ export class ScriptReader {
     };
   }
 
-  /** Whether the output is that of one call, so that no line of it is an echo. */
-  get isOfCall(): boolean {
-    return "tool" in (this.options.command ?? {});
-  }
-
   /** helmfile prints Helm's error under two headings, and many a wrapper quotes what kubectl has just printed. */
   #isReprint(text: string, form: ErrorForm): boolean {
     const words = detach(
@@ -260,7 +238,7 @@ export class ScriptReader {
   }
 
   #isUnderEcho({ origin }: Entry): boolean {
-    return origin === this.#echoOrigin || this.isOfCall;
+    return origin === this.#echoOrigin;
   }
 
   #emit(event: ApplierEvent, suspects: readonly Suspect[]): void {
@@ -281,7 +259,6 @@ export class ScriptReader {
 
   #warn(error: string, line: number, producer: Producer): void {
     this.#present ??= producer;
-    this.#excused = true;
     const message = `${producer ? "the script tolerated an error" : NOT_OURS}: ${printable(error)}`;
     if (!producer) this.options.onWarning?.({ message, line });
     this.emit({ type: "warning", message });

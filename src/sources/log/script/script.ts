@@ -72,12 +72,6 @@ export class Script {
     this.noteEcho({ commands: [{ words: [...words], tolerated: false }], style: "traced" });
   }
 
-  /** The same for a tool's command that is known in full. */
-  noteCall(call: Suspect): void {
-    this.traced = true;
-    this.suspects = this.#row = this.#lastLine = [call];
-  }
-
   /** A CI step is over, so what follows is not its commands' output. */
   endStep(): void {
     this.suspects = this.#row = this.#lastLine = [];

@@ -1,8 +1,8 @@
 /** Lets a script print an archive or a huge log at a pipe's speed, by reading only the parts that can be about a deploy. */
 import type { MonoTypeOperatorFunction } from "rxjs";
-import { DEFAULT_LIMITS } from "../../core/limits.js";
-import { anyOf } from "../../core/text.js";
-import { transform } from "../../core/transform.js";
+import { DEFAULT_LIMITS } from "../../../core/limits.js";
+import { anyOf } from "../../../core/text.js";
+import { transform } from "../../../core/transform.js";
 
 /** A stream is read whole up to this size, which few deploys' output reaches. */
 const WHOLE_BYTES = 256 << 10;

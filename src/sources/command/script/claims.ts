@@ -1,4 +1,4 @@
-import type { Entry } from "../../io/log/prefix.js";
+import type { Entry } from "../../../io/log/prefix.js";
 
 /**
  * Lines that may come more than once: helmfile prints Helm's error again, and `helm status` starts with the same lines

@@ -2,33 +2,36 @@
 
 import { relative, resolve } from "node:path";
 import { concat, identity, lastValueFrom, map, type Observable, of, takeUntil, tap, toArray } from "rxjs";
-import { aborted, collect } from "../../core/channel.js";
-import type { PlanChange, Step } from "../../engine/model/change.js";
-import { forecastFromDryRun } from "../../forecasts/dry-run.js";
-import { type ChildOptions, outputOf } from "../../io/child.js";
-import { exactKey, refOf } from "../../kube/identity.js";
-import type { ApplierEvent } from "../../mapping/event.js";
-import type { Forecast } from "../../mapping/forecast.js";
-import type { Rollout } from "../../report/schema.js";
-import type { CommandLine, Suspect } from "../../tools/contract/command-line.js";
-import type { Call, Driver } from "../../tools/contract/driver.js";
-import { driverOf } from "../../tools/drivers.js";
-import { PRODUCERS, readCommandLine } from "../../tools/index.js";
-import type { Place } from "../cluster/place.js";
-import type { DeployNews } from "../cluster/watch.js";
-import type { Actor } from "../cluster/work.js";
-import { decodeApplierLog, type Heard } from "../log/decode.js";
-import { cleanError } from "../log/error-text.js";
-import { commandEvent } from "../log/script/attribution.js";
-import { suspectOf } from "../log/script/script.js";
-import { toLiveSteps, type WrapperContext } from "./context.js";
+import { aborted, collect } from "../../../core/channel.js";
+import type { PlanChange, Step } from "../../../engine/model/change.js";
+import { forecastFromDryRun } from "../../../forecasts/dry-run.js";
+import { type ChildOptions, outputOf } from "../../../io/child.js";
+import { exactKey, refOf } from "../../../kube/identity.js";
+import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
+import type { Forecast } from "../../../mapping/forecast.js";
+import type { Rollout } from "../../../report/schema.js";
+import type { CommandLine, Suspect } from "../../../tools/contract/command-line.js";
+import type { Call, Driver, Purpose } from "../../../tools/contract/driver.js";
+import { driverOf } from "../../../tools/drivers.js";
+import { PRODUCERS, readCommandLine } from "../../../tools/index.js";
+import type { DeployNews } from "../../cluster/news.js";
+import type { Place } from "../../cluster/place.js";
+import type { Actor } from "../../cluster/work.js";
+import { decodeApplierLog } from "../../log/decode.js";
+import { cleanError } from "../../log/error-text.js";
+import { commandEvent } from "../../log/script/attribution.js";
+import { suspectOf } from "../../log/script/script.js";
+import { toLiveSteps, type WrapperContext } from "../context.js";
+import type { Piece } from "../reading.js";
+import { type Sequel, withEnding } from "./ending.js";
 import { type Destination, destinationOf, namespaceWarning } from "./places.js";
-import { toLiveEvents } from "./reading.js";
+import { type CallError, readCall } from "./reader.js";
 
 /** A call that acts, as its tool will understand it. */
 export interface Understood extends ChildOptions {
   line: CommandLine;
   driver: Driver;
+  purpose: Purpose;
 }
 
 /** A call that may run, and where it goes. */
@@ -39,8 +42,8 @@ export interface Admitted extends Understood, Destination {
 /** A call that is ready to be followed. */
 export interface Prepared {
   toNews(
-    heard: Observable<Heard>,
-    actor: Omit<Actor, "place">,
+    heard: Observable<Piece | EventOf<"exit">>,
+    controls: Pick<Actor, "side" | "interrupt"> & { sequel?: Sequel },
     given?: Forecast,
   ): Observable<DeployNews & { is: "step" }>;
 }
@@ -55,7 +58,8 @@ export async function understand(words: readonly string[], process: ChildOptions
   if (!driver) return undefined;
   const expanded = await driver.expand?.(typed, process);
   const line = (expanded && readCommandLine(expanded)) ?? typed;
-  return line.acts ? { line, driver, cwd: process.cwd, env: process.env } : undefined;
+  const purpose = driver.purposeOf(line);
+  return purpose && { line, driver, purpose, cwd: process.cwd, env: process.env };
 }
 
 /** Adds flags at the end, where they beat any that were typed, but before a `--`. */
@@ -109,6 +113,7 @@ export async function prepare(
     objects,
     mayGoAnywhere,
     rollout,
+    templateOf,
   } = await driver.prepare({
     ...{ line, cwd, env, input, wantsForecast, signal, secrets },
     namespace: reached?.namespace,
@@ -123,10 +128,12 @@ export async function prepare(
 
   // A failed call is cleared by a later one with the same targets. File names will not do: a retry may use another
   // `mktemp`, and a loop may write other objects to the same file.
+  const files = suspect.targets;
   if (objects?.length && line.files.length > 0)
     suspect.targets = [...objects.map((it) => exactKey(refOf(it))).sort(), ...(line.qualifier ? [line.qualifier] : [])];
+  const announced = commandEvent([suspect], undefined);
   const opening: ApplierEvent[] = [
-    commandEvent([suspect], undefined),
+    { ...announced, command: announced.command && { ...announced.command, files } },
     ...warnings.map((message) => ({ type: "warning" as const, message })),
   ];
   for (const event of opening) cleanError(event, settings.reading.maxMessageBytes);
@@ -138,10 +145,19 @@ export async function prepare(
     Object.assign(place, { access: { ...reached, namespace }, namespaceKnown: true });
   const own: Forecast | undefined = forecast && { ...forecast, unasked: true };
   return {
-    toNews(heard, controls, given) {
-      const [link, actor] = [{}, { ...controls, place }];
-      return concat(opening, heard.pipe(toLiveEvents({ ...settings.reading, command: suspect, link }), follow)).pipe(
-        toLiveSteps(context, given ?? own, link),
+    toNews(heard, { sequel, ...controls }, given) {
+      const actor = { ...controls, place, templateOf };
+      const errors: CallError[] = [];
+      // kubectl prints nothing when it has nothing to do, so its exit must say whose it is.
+      const producer =
+        PRODUCERS.traitsOf(line.tool as Producer).endMarker === "none" ? (line.tool as Producer) : undefined;
+      const events = heard.pipe(
+        readCall(driver.tool, suspect, errors, settings.reading.maxMessageBytes),
+        follow,
+        withEnding({ purpose: call.purpose, name: `${line.tool} ${line.verb}`, producer, errors, sequel }),
+      );
+      return concat(opening, events).pipe(
+        toLiveSteps(context, given ?? own),
         map((step) => ({ is: "step", step: { ...withRollout(step, rollout), side: actor.side }, actor })),
       );
     },

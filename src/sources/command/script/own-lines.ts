@@ -1,8 +1,8 @@
 /** Tells a script's own output from that of its seen calls, which passes through it and has been counted already. */
 import { concat, defer, type MonoTypeOperatorFunction, mergeMap, Observable, type OperatorFunction } from "rxjs";
-import type { Skimming } from "../../io/log/entries.js";
-import type { DecodeOptions, Heard } from "../log/decode.js";
-import { type Chunk, toPieces } from "./reading.js";
+import type { Skimming } from "../../../io/log/entries.js";
+import type { DecodeOptions, Heard } from "../../log/decode.js";
+import { type Chunk, toPieces } from "../reading.js";
 import type { SeenCalls } from "./seen-calls.js";
 
 /** Past this much, output is read without waiting any longer for the calls that may have printed it. */
@@ -22,7 +22,7 @@ export function ownLines(
   return (chunks) =>
     new Observable((subscriber) => {
       const unreadable: Heard[] = [];
-      subscriber.add(calls.began.subscribe(() => subscriber.next({ type: "seen-call" })));
+      subscriber.add(calls.sequel.began.subscribe(() => subscriber.next({ type: "seen-call" })));
       const lines = (hearAll ? chunks.pipe(heldUntil(() => hearAll().then(calls.whenTold))) : chunks).pipe(
         toPieces(options, skimming),
         mergeMap((piece): Heard[] => {

@@ -1,5 +1,3 @@
-import { basename } from "node:path";
-import type { ObservableInput } from "rxjs";
 import {
   AsyncSubject,
   concat,
@@ -10,33 +8,27 @@ import {
   firstValueFrom,
   from,
   ignoreElements,
-  map,
-  merge,
   mergeAll,
   type Observable,
   of,
   Subject,
   tap,
 } from "rxjs";
-import { backlog } from "../../core/channel.js";
-import { InputError } from "../../core/limits.js";
-import type { SeenCall } from "../../io/stand-in/seen-call.js";
-import { ObjectIndex, type ScopedRef } from "../../kube/identity.js";
-import type { DeployNews } from "../cluster/watch.js";
-import type { Heard } from "../log/decode.js";
-import { type Admitted, admit, prepare, type Understood, understand, whole } from "./call.js";
+import { backlog } from "../../../core/channel.js";
+import { InputError } from "../../../core/limits.js";
+import type { SeenCall } from "../../../io/stand-in/seen-call.js";
+import { ObjectIndex, type ScopedRef } from "../../../kube/identity.js";
+import type { EventOf } from "../../../mapping/event.js";
+import type { DeployNews } from "../../cluster/news.js";
+import type { UnseenWork } from "../../cluster/targets.js";
+import { type Admitted, admit, prepare, type Understood, understand, whole } from "../call/call.js";
+import type { WrapperContext } from "../context.js";
+import { chunksOf, type Piece, toPieces } from "../reading.js";
 import { Claims } from "./claims.js";
-import type { WrapperContext } from "./context.js";
-import { chunksOf, type Piece, toPieces } from "./reading.js";
+import { ScriptSequel } from "./sequel.js";
 
 /** How long a call that changes something may go on in the background, once the script has ended. */
 const LINGER_MS = 10_000;
-
-/**
- * Scripts race `kubectl wait --for=condition=Failed` against `--for=condition=Complete`. That the first times out, or
- * is killed, is no failure.
- */
-const FEARED = /^--for (?!.*=false$).*(?:fail|degraded|stalled)/;
 
 type Input = Promise<Uint8Array | undefined>;
 
@@ -44,8 +36,9 @@ type Input = Promise<Uint8Array | undefined>;
 export class SeenCalls {
   /** The steps of them all, which end after {@link finish}. */
   readonly news: Observable<DeployNews>;
-  /** Emits as each call that acts begins. */
-  readonly began = new Subject<void>();
+  readonly sequel = new ScriptSequel();
+  /** The calls whose work only the cluster can show. */
+  readonly unseen: UnseenWork[] = [];
   readonly claims = new Claims();
   /** The objects that they have acted on. */
   readonly objects = new ObjectIndex<ScopedRef>();
@@ -55,8 +48,6 @@ export class SeenCalls {
   readonly #calls = new Subject<Observable<DeployNews>>();
   /** For each call that has printed something and may print more, the end of its output. */
   readonly #printing = new Set<Promise<unknown>>();
-  /** Whether the script exited with 0, once it has. */
-  readonly #ended = new AsyncSubject<boolean>();
 
   constructor(private readonly context: WrapperContext) {
     this.news = backlog(this.#calls.pipe(mergeAll()));
@@ -100,78 +91,77 @@ export class SeenCalls {
 
   /** To be called when the script has exited, and no more calls can come. */
   finish(succeeded: boolean): void {
-    this.#ended.next(succeeded);
-    this.#ended.complete();
+    this.sequel.finish(succeeded);
     this.#calls.complete();
   }
 
   #admit(call: Understood, seen: SeenCall, pieces: Observable<Piece>, input: Input): Observable<DeployNews> {
-    const side = ++this.count;
-    this.began.next();
     try {
-      return this.#follow(admit(call, this.context), side, seen, pieces, input);
+      const admitted = admit(call, this.context);
+      return call.purpose === "unknown" ? this.#time(admitted, seen) : this.#follow(admitted, seen, pieces, input);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
+      this.count++;
       this.refusal ??= error;
       seen.refuse(error.message);
       return of({ is: "step", step: { time: undefined, changes: [{ kind: "doubt", message: error.message }] } });
     }
   }
 
-  #follow(
-    call: Admitted,
-    side: number,
-    seen: SeenCall,
-    pieces: Observable<Piece>,
-    input: Input,
-  ): Observable<DeployNews> {
-    const { context } = this;
-    const { line, driver } = call;
+  /** Notes when and where a plugin ran, so that the cluster can be asked what it wrote. */
+  #time({ access, scope, line }: Admitted, seen: SeenCall): Observable<never> {
+    const { scheduler, told } = this.context.settings;
+    const began = scheduler.now();
+    const namespace = line.scope.namespace || told.namespace;
+    const abandoned = this.sequel.ended.pipe(delay(LINGER_MS)).subscribe(() => seen.release());
+    seen.start("none");
+    return from(seen.exit).pipe(
+      tap(() => {
+        abandoned.unsubscribe();
+        if (!access) return;
+        const way = access instanceof Error || !namespace ? access : { ...access, namespace };
+        const place = { access: way, namespaceKnown: true, clusterKnown: true, began };
+        this.unseen.push({
+          place,
+          scope: { ...scope, release: undefined },
+          ended: scheduler.now(),
+          named: !!namespace,
+        });
+      }),
+      ignoreElements(),
+    );
+  }
+
+  #follow(call: Admitted, seen: SeenCall, pieces: Observable<Piece>, input: Input): Observable<DeployNews> {
+    const { context, sequel } = this;
+    const { line, driver, purpose } = call;
+    const side = ++this.count;
+    sequel.began.next();
     const piped = !!driver.readsInput?.(line);
     if (piped) seen.start("all");
     const wantsForecast = context.settings.plan !== false;
     const prepared = prepare(call, { input: piped ? input : undefined, wantsForecast }, context);
-    const onlyWaits = !!driver.onlyWaits?.(line);
-    const abandoned = this.#ended.pipe(delay(onlyWaits ? 0 : LINGER_MS)).subscribe(() => seen.release());
-    const feared = onlyWaits && FEARED.test(line.qualifier ?? "");
-    const heard = concat(feared ? pieces.pipe(ignoreElements()) : pieces, this.#endOf(seen, onlyWaits, feared));
-    let interrupted = false;
+    const onlyWaits = purpose === "waits" || purpose === "fears";
+    const abandoned = sequel.ended.pipe(delay(onlyWaits ? 0 : LINGER_MS)).subscribe(() => seen.release());
+    const exit = seen.exit.then((it): EventOf<"exit"> => ({ type: "exit", code: null, signal: null, ...it }));
+    const learn = sequel.follow(call.scope, purpose);
+    let interrupted = purpose === "fears" || purpose === "attaches";
     const interrupt = (): string | undefined => {
-      if (interrupted || feared) return undefined;
+      if (interrupted) return undefined;
       interrupted = true;
       seen.interrupt();
       return `${line.tool} ${line.verb}`;
     };
     return from(prepared).pipe(
       concatMap((it) => {
-        if (!piped) seen.start("output");
-        return it.toNews(heard, { side, interrupt });
+        if (!piped) seen.start(purpose === "attaches" ? "none" : "output");
+        return it.toNews(concat(pieces, exit), { side, interrupt, sequel: sequel.of(call.scope, seen.release) });
       }),
       tap(({ step }) => {
         for (const it of step.changes) if (it.kind === "add") this.objects.add(it.object);
+        learn(step);
       }),
       finalize(() => abandoned.unsubscribe()),
-    );
-  }
-
-  /** Whether an error is tolerated depends on what the script does next, so a call that failed is left open until then. */
-  #endOf(seen: SeenCall, onlyWaits: boolean, feared: boolean): Observable<Heard> {
-    return from(seen.exit).pipe(
-      concatMap((exit): ObservableInput<Heard> => {
-        const { code = null, signal = null } = exit ?? {};
-        if (feared && code !== 0) return [{ type: "exit", code: null, signal: null }];
-        // The script killed a `kubectl wait`. Its objects stay unfinished, unless a later wait sees them ready.
-        if (onlyWaits && code === null && !this.context.stopping.aborted) return [];
-        if (!exit)
-          return [
-            { type: "malformed", message: `the end of a call of ${basename(seen.words[0] ?? "")} was not seen` },
-            { type: "exit", code, signal },
-          ];
-        if (!code) return [{ type: "exit", code, signal }];
-        const wentOn = firstValueFrom(merge(this.began.pipe(map(() => true)), this.#ended));
-        seen.release();
-        return from(wentOn).pipe(map((wentOn) => ({ type: "exit", code, signal, wentOn })));
-      }),
     );
   }
 }

@@ -14,19 +14,21 @@ import {
   Subject,
   tap,
 } from "rxjs";
-import type { Access } from "../../io/kubernetes/access.js";
-import { installStandIns } from "../../io/stand-in/install.js";
-import type { Program } from "../../io/stand-in/script.js";
-import { describeSystemError } from "../../io/system.js";
-import type { ApplierEvent, EventOf } from "../../mapping/event.js";
-import type { Forecast } from "../../mapping/forecast.js";
-import type { LogContext } from "../../tools/contract/driver.js";
-import { DRIVERS } from "../../tools/drivers.js";
-import type { DeployNews } from "../cluster/watch.js";
-import { type Started, toLiveSteps, type WrapperContext } from "./context.js";
-import { takenOnTrust, without } from "./given-forecast.js";
+import type { Access } from "../../../io/kubernetes/access.js";
+import { installStandIns } from "../../../io/stand-in/install.js";
+import type { Program } from "../../../io/stand-in/script.js";
+import { describeSystemError } from "../../../io/system.js";
+import { type ApplierEvent, type EventOf, isWork } from "../../../mapping/event.js";
+import type { Forecast } from "../../../mapping/forecast.js";
+import type { LogContext } from "../../../tools/contract/driver.js";
+import { DRIVERS } from "../../../tools/drivers.js";
+import type { DeployNews } from "../../cluster/news.js";
+import type { UnseenWork } from "../../cluster/targets.js";
+import type { Actor } from "../../cluster/work.js";
+import { type Started, toLiveSteps, type WrapperContext } from "../context.js";
+import { takenOnTrust, without } from "../given-forecast.js";
+import { chunksOf, toLiveEvents } from "../reading.js";
 import { ownLines } from "./own-lines.js";
-import { chunksOf, toLiveEvents } from "./reading.js";
 import { SeenCalls } from "./seen-calls.js";
 import { sieve } from "./sieve.js";
 
@@ -64,15 +66,21 @@ export async function startScript(
     ? chunksOf({ stdout: command.stdout.pipe(sieve()), stderr: command.stderr.pipe(sieve()) })
     : EMPTY;
   const forecast = given && standIns ? without(given, calls.objects) : given;
-  let onTrust = false;
+  /** Whether its output has had an event, and when it ended. */
+  let [heardWork, ended] = [false, 0];
   // A program that prints an applier's events, and makes no seen call, is itself the call.
-  const actor = { interrupt: () => (calls.count === 0 ? context.interrupt() : undefined) };
+  const actor: Actor = {
+    interrupt: () => (calls.count === 0 ? context.interrupt() : undefined),
+    templateOf: given?.templateOf,
+  };
+  /** Whether only the cluster can say what it did. */
+  const isUnknown = (): boolean => settings.waiting.waits && calls.count === 0 && !heardWork && !actor.onTrust;
 
   const steps = (exit: Promise<EventOf<"exit">>): Observable<DeployNews> => {
     const callsOver = new Subject<never>();
     // The script's exit waits for its background calls, since only then is it known which planned objects were never
     // applied.
-    const ending = defer(() => exit.finally(standIns?.close)).pipe(
+    const ending = defer(() => exit.finally(() => (ended = settings.scheduler.now())).finally(standIns?.close)).pipe(
       concatMap((it) => {
         calls.finish(it.code === 0);
         return concat(callsOver, [it]);
@@ -83,9 +91,13 @@ export async function startScript(
     const events = heard.pipe(toLiveEvents({ ...settings.reading, onWarning, command: words, link }, skimming));
     const text = concat(warnings, events).pipe(
       withLogsFollowed(context),
-      settings.waiting.waits && forecast ? takenOnTrust(forecast, () => (onTrust = true)) : identity,
-      // With seen calls, the script's exit code is not about the text that is read here.
-      filter(({ type }) => type !== "exit" || calls.count === 0),
+      settings.waiting.waits && forecast ? takenOnTrust(forecast, () => (actor.onTrust = true)) : identity,
+      filter((event) => {
+        const isUnreadable = event.type === "malformed" && !!event.message;
+        heardWork ||= isWork(event) && event.type !== "error" && !isUnreadable;
+        // With seen calls, or with no event, neither its exit nor its unreadable bytes are about the text read here.
+        return event.type === "exit" ? calls.count === 0 && !isUnknown() : !(isUnreadable && isUnknown());
+      }),
       toLiveSteps(context, forecast, link),
       map((step): DeployNews => ({ is: "step", step, actor })),
     );
@@ -93,11 +105,18 @@ export async function startScript(
       finalize(() => standIns?.release()),
     );
   };
+  const asUnseenWork = (): UnseenWork => {
+    const place = context.guess(undefined);
+    const { context: name, server } = place.access instanceof Error ? ({} as Partial<Access>) : place.access;
+    return { place, scope: { ...place.scope, context: name, server }, ended, named: !!settings.told.namespace };
+  };
   return {
     steps,
     end: ({ code }) => ({
-      ...{ onTrust, refusal: calls.refusal },
-      error: code && calls.count > 0 ? `the command exited with code ${code}` : undefined,
+      refusal: calls.refusal,
+      unseen: isUnknown() && !calls.unseen.some((it) => it.named) ? [asUnseenWork(), ...calls.unseen] : calls.unseen,
+      remarks: calls.sequel.remarks(heardWork || calls.unseen.length > 0),
+      error: code && (calls.count > 0 || isUnknown()) ? `the command exited with code ${code}` : undefined,
     }),
   };
 }

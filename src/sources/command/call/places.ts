@@ -1,14 +1,14 @@
 /** Works out where a command acts: by its own settings where they are seen, and else by the flags of `run`. */
 
 import { delimiter, isAbsolute, relative, resolve } from "node:path";
-import { InputError } from "../../core/limits.js";
-import type { ChildOptions } from "../../io/child.js";
-import type { Access, ClusterOptions, LoginFlags } from "../../io/kubernetes/access.js";
-import type { Scope } from "../../kube/identity.js";
-import type { CommandLine } from "../../tools/contract/command-line.js";
-import type { Place } from "../cluster/place.js";
-import { tryAccess } from "../cluster/place.js";
-import type { RunSettings } from "./options.js";
+import { InputError } from "../../../core/limits.js";
+import type { ChildOptions } from "../../../io/child.js";
+import type { Access, ClusterOptions, LoginFlags } from "../../../io/kubernetes/access.js";
+import type { Scope } from "../../../kube/identity.js";
+import type { CommandLine } from "../../../tools/contract/command-line.js";
+import type { Place } from "../../cluster/place.js";
+import { tryAccess } from "../../cluster/place.js";
+import type { RunSettings } from "../options.js";
 
 export interface Destination {
   /** Undefined if the cluster is not observed. */

@@ -1,0 +1,217 @@
+/** The states of a run, and what moves it from one to the next. */
+import { timeOn } from "../../core/time.js";
+import { DOUBTS, type PlanChange, type Step } from "../../engine/model/change.js";
+import type { Operation, ProgressReport } from "../../report/schema.js";
+import { NOT_CHECKED } from "../../report/vocabulary.js";
+import { formatDuration } from "../../report/words.js";
+import { neighbourWarnings } from "./neighbours.js";
+import type { DeployEnd, DeployNews, WatchSettings } from "./news.js";
+import { findTargets, type UnseenWork } from "./targets.js";
+import { tolerate } from "./tolerance.js";
+import type { WaitedFor } from "./wait.js";
+import { type Findings, Waits } from "./waits.js";
+import { type Actor, Work } from "./work.js";
+
+/** In their order. Each ends at `until` at the latest, by the scheduler's clock. */
+export type Phase = { until: number } & (
+  | { is: "deploying" }
+  /** The deploy has been told to stop, and is cleaning up. */
+  | { is: "stopping"; timedOut: boolean }
+  /** The cluster is asked what is to be waited for. After a failure, that is only looked at for its causes. */
+  | { is: "finding"; told: readonly WaitedFor[]; unseen: readonly UnseenWork[]; failed: boolean; ended: number }
+  /** `fresh`: all was listed anew after the last wait ended. A verdict needs that, as a watch can die in silence. */
+  | { is: "waiting"; fresh: boolean; deployed: Deployed }
+  /** Time is up, and for the same reason one more list has the last word. */
+  | { is: "overtime"; deployed: Deployed }
+  /** The outcome is settled, and the waits that have failed get a moment to learn their causes. */
+  | { is: "closing" }
+  | { is: "over" }
+);
+
+/** What a command has deployed, and when it ended. */
+interface Deployed {
+  objects: readonly WaitedFor[];
+  ended: number;
+}
+
+const OVERTIME_MS = 5000;
+const CLOSING_MS = 2500;
+const OVER: Phase = { is: "over", until: Infinity };
+
+/** Each transition tells the report what has happened, and returns the next phase. */
+export class Lifecycle {
+  readonly waits: Waits;
+  readonly #work: Work;
+
+  /** `reduce` takes a step, and returns the report after it. */
+  constructor(
+    private readonly settings: WatchSettings,
+    private readonly reduce: (step: Step) => ProgressReport | undefined,
+  ) {
+    this.#work = new Work(settings.guess);
+    this.waits = new Waits(this.#work, settings);
+  }
+
+  begin(): Phase {
+    const { limit } = this.settings;
+    this.#tell({ kind: "hold" });
+    // The default limit never stops a deploy: that can undo it, as Helm's `--atomic` does a first release.
+    return { is: "deploying", until: this.#after(limit.isGiven ? limit.ms : 0) };
+  }
+
+  afterNews(phase: Phase, news: DeployNews): Phase {
+    switch (news.is) {
+      case "step":
+        this.#take(news.step, news.actor);
+        return phase;
+      case "ended":
+        return this.#afterEnd(phase, news);
+      case "chosen":
+        return this.#wait(news.objects, this.#ownLimit(phase), { objects: [], ended: 0 });
+      case "interrupted": {
+        if (phase.is === "stopping" || phase.is === "closing" || phase.is === "over") return phase;
+        const what = phase.is === "deploying" ? "command" : "wait";
+        this.#tell({
+          kind: "doubt",
+          message: news.signal ? `the ${what} was ended by ${news.signal}` : DOUBTS.stopped,
+        });
+        return phase.is === "deploying" ? { is: "stopping", timedOut: false, until: Infinity } : this.#close();
+      }
+    }
+  }
+
+  /** Judges all that is followed. `wakeAt` is when to do so again, if nothing changes before. */
+  afterLook(phase: Phase): { next: Phase; wakeAt: number } {
+    const findings = this.waits.judge(phase.is === "overtime");
+    this.#tell(...findings.changes);
+    const late = this.settings.scheduler.now() >= phase.until;
+    const { value: next = phase, wakeAt = Infinity } = this.#next(phase, findings, late);
+    return { next, wakeAt: Math.min(findings.wakeAt, wakeAt, late && next === phase ? Infinity : next.until) };
+  }
+
+  #next(phase: Phase, findings: Findings, late: boolean): { value?: Phase; wakeAt?: number } {
+    switch (phase.is) {
+      case "deploying":
+        return { value: late ? this.#timeOutDeploy() : this.#interruptHopeless(phase, findings) };
+      case "finding":
+        return this.#afterFinding(phase);
+      case "waiting":
+      case "overtime":
+        if (findings.over && (phase.is === "overtime" || phase.fresh)) return this.#afterWaits(phase.deployed);
+        return { value: this.#whileWaiting(phase, findings, late) };
+      case "closing":
+        return { value: findings.answered || late ? OVER : phase };
+      default:
+        return {};
+    }
+  }
+
+  #timeOutDeploy(): Phase {
+    this.#tell(this.#timedOut);
+    this.settings.stop(this.#limitName);
+    return { is: "stopping", timedOut: true, until: Infinity };
+  }
+
+  #interruptHopeless(phase: Phase, { hopeless }: Findings): Phase {
+    if (this.settings.interrupts) for (const step of this.waits.interrupt(hopeless)) this.#take(step);
+    return phase;
+  }
+
+  #afterEnd(phase: Phase, { how, error, unseen = [], remarks = [] }: DeployEnd): Phase {
+    const [work, { waits, judging, clusters, scheduler }] = [this.#work, this.settings];
+    const mayBeSlow = ({ id }: Operation): boolean =>
+      !!work.actorOf(id)?.side && !work.isOfRelease(id) && !this.waits.hasFailedForGood(id);
+    this.#tell(...remarks, ...(how === "well" ? tolerate(work.operations, { ...judging, waits, mayBeSlow }) : []));
+    if (error) this.#tell({ kind: "give-up", message: error, culprits: [] });
+    if (phase.is === "stopping") return this.#close(phase.timedOut ? work.untrackedDeletions() : []);
+    const failed = how === "non-zero" && (!!error || work.hasFailed);
+    if (how === "stopped" || (failed && unseen.length === 0)) return this.#close();
+    if (!waits) {
+      if (!work.hasFailed && (work.isUnchecked || unseen.length > 0))
+        this.#tell({ kind: "warning", message: NOT_CHECKED });
+      return this.#close();
+    }
+    clusters?.refresh();
+    const told = failed ? [] : work.targets().map((it) => work.awaited(it, true));
+    return { is: "finding", told, unseen, failed, ended: scheduler.now(), until: this.#ownLimit(phase) };
+  }
+
+  #afterFinding({ told, unseen, failed, ended, until }: Phase & { is: "finding" }): { value?: Phase; wakeAt?: number } {
+    const sawWork = this.#work.operations.length > 0;
+    const { value: found, wakeAt } =
+      this.settings.clusters?.consult((lookAt) => findTargets(told, unseen, { lookAt, sawWork })) ?? {};
+    if (!found) return { wakeAt };
+    if (failed) return { value: this.#close(found.objects) };
+    this.#tell(...found.remarks);
+    return { value: this.#wait(found.objects, until, { objects: found.objects, ended }) };
+  }
+
+  #whileWaiting(
+    phase: Phase & { is: "waiting" | "overtime" },
+    { answered, over, hopeless }: Findings,
+    late: boolean,
+  ): Phase {
+    if (this.settings.failsFast && hopeless.length > 0) {
+      this.#tell({ kind: "give-up", message: "a wait was hopeless", culprits: hopeless.map((it) => it.operation) });
+      return this.#close();
+    }
+    if (phase.is === "overtime") {
+      if (!answered && !late) return phase;
+      this.#tell(this.#timedOut, { kind: "warning", message: `the wait was ended by ${this.#limitName}` });
+      return this.#close();
+    }
+    if (!over && !late) return answered && phase.fresh ? { ...phase, fresh: false } : phase;
+    this.settings.clusters?.refresh();
+    return late
+      ? { is: "overtime", deployed: phase.deployed, until: this.#after(OVERTIME_MS) }
+      : { ...phase, fresh: true };
+  }
+
+  /** The verdict is due, once it is known whether there is trouble beside the deploy. */
+  #afterWaits({ objects, ended }: Deployed): { value?: Phase; wakeAt?: number } {
+    const touched = [...this.#work.operations, ...objects.map(({ operation }) => operation)];
+    const written = objects.filter(({ operation }) => this.#work.get(operation.id)?.category !== "track");
+    const { value: beside, wakeAt } =
+      this.settings.clusters?.consult((lookAt) => neighbourWarnings(written, touched, ended, lookAt)) ?? {};
+    if (!beside) return { wakeAt };
+    this.#tell(...this.waits.closingWarnings(), ...beside.map((message): PlanChange => ({ kind: "warning", message })));
+    return { value: OVER };
+  }
+
+  #wait(objects: readonly WaitedFor[], until: number, deployed: Deployed): Phase {
+    this.waits.decide(objects);
+    return { is: "waiting", fresh: true, deployed, until };
+  }
+
+  #close(ifHeld: readonly WaitedFor[] = []): Phase {
+    this.waits.conclude(ifHeld);
+    return { is: "closing", until: this.#after(CLOSING_MS) };
+  }
+
+  #ownLimit({ until }: Phase): number {
+    const { isGiven, ms } = this.settings.limit;
+    return isGiven ? until : this.#after(ms);
+  }
+
+  /** 0 is never. */
+  #after(ms: number): number {
+    return ms > 0 ? this.settings.scheduler.now() + ms : Infinity;
+  }
+
+  get #limitName(): string {
+    const { isGiven, ms } = this.settings.limit;
+    return `${isGiven ? "" : "the default "}--timeout of ${formatDuration(ms)}`;
+  }
+
+  get #timedOut(): PlanChange {
+    return { kind: "give-up", message: `timed out after ${formatDuration(this.settings.limit.ms)}` };
+  }
+
+  #tell(...changes: PlanChange[]): void {
+    if (changes.length > 0) this.#take({ time: timeOn(this.settings.scheduler), changes });
+  }
+
+  #take(step: Step, actor?: Actor): void {
+    this.waits.explain(this.#work.update(this.reduce(step), actor));
+  }
+}

@@ -1,0 +1,45 @@
+/** What goes into the watching of a deploy: its news, and the settings. */
+import type { OperatorFunction, SchedulerLike } from "rxjs";
+import type { PlanChange, Step } from "../../engine/model/change.js";
+import type { ReportOptions } from "../../engine/model/state.js";
+import type { Scope } from "../../kube/identity.js";
+import type { Clusters } from "./clusters.js";
+import type { Waiting } from "./options.js";
+import type { Place, Site } from "./place.js";
+import type { UnseenWork } from "./targets.js";
+import type { WaitedFor } from "./wait.js";
+import type { Actor } from "./work.js";
+
+/** What a deploy says of itself. Its news ends with `ended`, or with `chosen` if nothing is being deployed. */
+export type DeployNews =
+  | { is: "step"; step: Step; actor?: Actor }
+  /** The user has asked for the run to end. A deploy that is still running is on its way to `ended`. */
+  | { is: "interrupted"; signal?: string }
+  | DeployEnd
+  /** These objects are to be judged, and have just been listed. */
+  | { is: "chosen"; objects: readonly WaitedFor[] };
+
+export interface DeployEnd {
+  is: "ended";
+  /** `stopped`: by a signal or by us, so what it did is not waited for. Nor is it after `non-zero`, if a failure stands. */
+  how: "well" | "non-zero" | "stopped";
+  /** Makes the outcome Failed, and is its error unless another failure explains that. */
+  error?: string;
+  /** The programs of it whose work only the cluster can show. */
+  unseen?: readonly UnseenWork[];
+  /** Its last warnings and doubts. */
+  remarks?: readonly PlanChange[];
+}
+
+export interface WatchSettings extends Waiting {
+  scheduler: SchedulerLike;
+  reports: ReportOptions;
+  /** Undefined if the cluster is not to be asked. They are closed at the end. */
+  clusters: Clusters | undefined;
+  /** Where a command probably acted, if its step has no place. */
+  guess(scope: Scope | undefined): Place<Site>;
+  /** Is applied to each step before it reaches the report. */
+  clean?: OperatorFunction<Step, Step>;
+  /** Stops a deploy that has run out of time. `limit` names the limit. */
+  stop(limit: string): void;
+}

@@ -1,0 +1,165 @@
+/** Asks the cluster what a deploy that has ended must be waited for. Its output alone does not always say. */
+import type { PlanChange } from "../../engine/model/change.js";
+import { namespaceOf, ObjectIndex, refOf, type Scope } from "../../kube/identity.js";
+import { isWrittenSince } from "../../kube/judgement/evidence.js";
+import { dig, textAt } from "../../kube/kinds/conventions/fields.js";
+import { entryOf, isAlwaysReady, KINDS } from "../../kube/kinds/index.js";
+import { type GroupKind, pluralOf } from "../../kube/names.js";
+import { createdAt, hasEnded, type KubeObject, specWriteOf } from "../../kube/objects.js";
+import { HOOK } from "../../report/standing.js";
+import { someOf } from "../../report/words.js";
+import { secondOf } from "./cluster.js";
+import type { LookAt } from "./clusters.js";
+import type { Look } from "./look.js";
+import { describePlace, type Place, type Site, usualNamespace } from "./place.js";
+import type { WaitedFor } from "./wait.js";
+
+/** A program whose work is not seen, such as Terraform or a plugin. It ran from its place's `began` until `ended`. */
+export interface UnseenWork {
+  place: Place<Site>;
+  scope: Scope | undefined;
+  ended: number;
+  /** Whether the user named the namespace, so that finding nothing there means that nothing changed. */
+  named: boolean;
+}
+
+export interface Targets {
+  objects: WaitedFor[];
+  remarks: PlanChange[];
+}
+
+const ROLLOUT: GroupKind = { group: "argoproj.io", kind: "Rollout" };
+/** The workloads that replace a pod, and give it their name and a suffix. */
+const MAKERS = ["Deployment", "StatefulSet", "DaemonSet"].map((kind) => ({ group: "apps", kind }));
+/** A write may be dated a moment after its program has ended. */
+const LATE_WRITE_MS = 1000;
+
+/** `told` are the objects that the deploy named. Call it again while a look is pending. */
+export function findTargets(
+  told: readonly WaitedFor[],
+  unseen: readonly UnseenWork[],
+  { lookAt, sawWork }: { lookAt: LookAt; sawWork: boolean },
+): Targets {
+  const searches = unseen.map((work) => ({ work, ...writtenBy(work, lookAt(work.place)) }));
+  const found = searches.flatMap((it) => it.objects);
+  // A plugin that ran after an apply may have changed its image.
+  const rewritten = new ObjectIndex(found.map(({ operation }) => operation));
+  const named = told.map((it) => (rewritten.find(it.operation) ? { ...it, claim: undefined } : it));
+  const all = [...named, ...found].flatMap((it) => lookAt(it.place).quietly(() => standingFor(it, lookAt(it.place))));
+  const [own, known] = [new Set(named), new ObjectIndex(named.map(({ operation }) => operation))];
+  const objects = all.filter((it) => {
+    if (own.has(it)) return true;
+    const isNew = !known.find(it.operation);
+    known.add(it.operation);
+    return isNew;
+  });
+
+  const remarks = searches.flatMap(({ work, unlisted }): PlanChange[] => {
+    const where = describePlace(work.place);
+    if (unlisted) return [{ kind: "doubt", message: `what the command wrote in ${where} is not known: ${unlisted}` }];
+    if (sawWork || objects.length > 0) return [];
+    if (work.named) return [{ kind: "warning", message: `nothing changed in ${where}` }];
+    const message = `the command made no call that is known, and wrote no workload in ${where}: if it deploys elsewhere, give --namespace`;
+    return [{ kind: "doubt", message }];
+  });
+  return { objects, remarks: [...remarks, ...unprovenPlan(objects, lookAt)] };
+}
+
+/** The objects by which one that was deployed, or deleted, is to be judged. */
+function standingFor(awaited: WaitedFor, look: Look): WaitedFor[] {
+  const { operation, place, absence } = awaited;
+  const { Group: group, Kind: kind, name, verb, scope } = operation;
+  const namespace = namespaceOf(operation) || usualNamespace(place);
+  const inItsPlace = (object: KubeObject): WaitedFor => awaitedOf(object, place, scope, awaited.writtenAt);
+  if (verb === HOOK) {
+    // Helm waits for a hook that runs to an end, and may have deleted any other.
+    if (isAlwaysReady({ group, kind }) || entryOf({ group, kind })?.runsToEnd) return [];
+    const shelf = look.objects({ group, kind }, namespace);
+    const hook = shelf?.get(namespace, name) ?? shelf?.get("", name);
+    return hook && !hook.metadata.deletionTimestamp ? [awaited] : [];
+  }
+  if (!namespace) return [awaited];
+  if (absence && kind === "Pod") return [awaited, ...replacersOf(name, namespace, place, look).map(inItsPlace)];
+  if (absence || kind !== "Deployment") return [awaited];
+
+  const installed = look.optional(look.cluster.groups(), "API groups")?.includes(ROLLOUT.group);
+  const isItsRollout = ({ whole }: KubeObject): boolean =>
+    textAt(whole, "spec", "workloadRef", "name") === name && dig(whole, "spec", "workloadRef", "kind") === kind;
+  const rollouts = installed ? (look.objects(ROLLOUT, namespace)?.all.filter(isItsRollout) ?? []) : [];
+  return rollouts.length > 0 ? rollouts.map(inItsPlace) : [awaited];
+}
+
+/** A deleted pod is gone, so its owner is known by its name. One that needed no replacing, as after an eviction, has none. */
+function replacersOf(pod: string, namespace: string, { began }: Place<Site>, look: Look): KubeObject[] {
+  const isItsMaker = (it: KubeObject): boolean => {
+    const entry = entryOf(it);
+    const makers = it.kind === "Deployment" ? entry?.historyOf?.(it, look).map(({ record }) => record) : [it];
+    // The server cuts the start of a generated name to 58 characters.
+    const isNamedAfter = ({ metadata: { name } }: KubeObject): boolean =>
+      it.kind === "StatefulSet" ? pod.replace(/-\d+$/, "") === name : pod.slice(0, -5) === `${name}-`.slice(0, 58);
+    if (!makers?.some(isNamedAfter)) return false;
+    const pods = entry?.podsOf?.(it, look).filter((it) => !hasEnded(it) && !it.metadata.deletionTimestamp) ?? [];
+    const wanted = it.spec.replicas ?? it.status.desiredNumberScheduled ?? 0;
+    return pods.length < wanted || pods.some((it) => createdAt(it) >= secondOf(look.cluster, began));
+  };
+  return MAKERS.flatMap((kind) => look.objects(kind, namespace)?.all.filter(isItsMaker) ?? []);
+}
+
+/** What has a health of its own, and had its spec written while the program ran. It takes one list for each kind. */
+function writtenBy({ place, scope, ended }: UnseenWork, look: Look): { objects: WaitedFor[]; unlisted?: string } {
+  if (place.access instanceof Error) return { objects: [], unlisted: place.access.message };
+  const { namespace } = place.access;
+  const groups = look.quietly(() => look.optional(look.cluster.groups(), "API groups")) ?? [];
+  const workloads = KINDS.filter((it) => it.served && it.isListed && it.podsOf);
+  const custom = [...KINDS.filter((it) => it.isListed && !it.served), ...(look.cluster.settings.health?.kinds ?? [])];
+  const shelves = workloads.map((kind) => look.objects(kind, namespace));
+  const missing = workloads.filter((_, i) => !shelves[i]).map(({ kind }) => pluralOf(kind));
+  const unlisted =
+    missing.length > 0 ? (look.troubles.splice(0)[0] ?? `${someOf(missing)} could not be listed`) : undefined;
+  // A user may have no right to an operator's kinds, and then cannot have written them either.
+  for (const kind of custom.filter(({ group }) => groups.includes(group)))
+    if (look.cluster.resource(kind).value?.namespaced !== false)
+      shelves.push(look.quietly(() => look.objects(kind, namespace)));
+
+  const [from, until] = [secondOf(look.cluster, place.began), look.cluster.timeOf(ended) + LATE_WRITE_MS];
+  const written = [...new Set(shelves.flatMap((it) => it?.all ?? []))].filter((it) => {
+    const { time } = specWriteOf(it);
+    return time >= from && time <= until && !it.metadata.deletionTimestamp;
+  });
+  // What a controller made is judged as a part of its owner, unless that is an operator's resource which is not judged.
+  const uids = new Set(written.map(({ metadata }) => metadata.uid));
+  const isMade = ({ kind, metadata }: KubeObject): boolean =>
+    metadata.ownerReferences.some((it) => uids.has(it.uid) || it.kind === "CronJob" || /^(?:Pod|Replica)/.test(kind));
+  return { objects: written.filter((it) => !isMade(it)).map((it) => awaitedOf(it, place, scope, ended)), unlisted };
+}
+
+/** Only a pod template can be compared with its manifest. So a plan that has other objects must show some write. */
+function unprovenPlan(objects: readonly WaitedFor[], lookAt: LookAt): PlanChange[] {
+  const trusted = objects.filter((it) => it.onTrust);
+  const isWritten = ({ operation, place }: WaitedFor): boolean => {
+    const look = lookAt(place);
+    const namespace = namespaceOf(operation) || (place.access instanceof Error ? "" : place.access.namespace);
+    const shelf = look.quietly(() => look.objects({ group: operation.Group, kind: operation.Kind }, namespace));
+    const object = shelf?.get(namespace, operation.name) ?? shelf?.get("", operation.name);
+    // One that cannot be seen gets a verdict of its own.
+    return !object || isWrittenSince(object, look.cluster.timeOf(place.began));
+  };
+  if (trusted.every((it) => it.claim?.given) || trusted.map(isWritten).includes(true)) return [];
+  return [{ kind: "doubt", message: "no object of the plan has been written since the command began" }];
+}
+
+function awaitedOf(
+  object: KubeObject,
+  place: Place<Site>,
+  scope: Scope | undefined,
+  writtenAt: number | undefined,
+): WaitedFor {
+  const { group, kind, metadata } = object;
+  const ref = refOf({ group, kind, name: metadata.name, namespace: metadata.namespace });
+  return {
+    operation: { ...ref, scope, id: "", type: "TrackReadiness", iteration: 0 },
+    absence: false,
+    place: { ...place, clusterKnown: true },
+    writtenAt,
+  };
+}

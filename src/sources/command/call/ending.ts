@@ -1,0 +1,123 @@
+import { concat, concatMap, defer, from, type MonoTypeOperatorFunction, mergeAll, type ObservableInput } from "rxjs";
+import { printable } from "../../../core/text.js";
+import { exactKey, type Identifier, refOf } from "../../../kube/identity.js";
+import { cleanMessage } from "../../../kube/redact/index.js";
+import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
+import type { Purpose } from "../../../tools/contract/driver.js";
+import { type Meaning, meaningOf, subjectOf } from "./meaning.js";
+import type { CallError } from "./reader.js";
+
+/** What comes after a call. For a direct command that is nothing. */
+export interface Sequel {
+  /** Settles once it is known whether the script went on, and wrote each of these objects. */
+  goesOn(unlessWritten: readonly Identifier[]): Promise<boolean>;
+  /** Notes the error of a call that is let off. */
+  tolerate(error: string, inVain: boolean): void;
+}
+
+export interface EndingOptions {
+  purpose: Purpose;
+  /** The tool and its verb, as in `kubectl wait`. */
+  name: string;
+  producer: Producer;
+  /** Filled by the reader, by the time of the exit. */
+  errors: readonly CallError[];
+  sequel: Sequel | undefined;
+}
+
+const MAX_NOTE_BYTES = 300;
+const OUT_OF_TIME = /timed out waiting|context deadline exceeded|rate limiter Wait/;
+
+/** Turns the end of a call into the events that say what {@link meaningOf} makes of it. */
+export function withEnding({
+  purpose,
+  name,
+  producer,
+  errors,
+  sequel,
+}: EndingOptions): MonoTypeOperatorFunction<ApplierEvent> {
+  /** The waits that have begun and have no result yet. */
+  const waiting = new Map<string, EventOf<"wait">>();
+  /** The events that stand or fall with the call's meaning. */
+  const held: ApplierEvent[] = [];
+  const results = new Set<string>();
+
+  const isHeld = (event: ApplierEvent): boolean => {
+    // Nothing excuses the failure of a whole deploy, and kpt's failures come long before its end.
+    if (purpose === "deploys") return false;
+    if (purpose === "rehearses" || held.length > 0) return true;
+    return purpose === "fears"
+      ? event.type !== "wait" || event.operation !== "Pending"
+      : "error" in event && !!event.error;
+  };
+  const endWaits = (operation: "Timeout" | "Skipped", message?: string): ApplierEvent[] =>
+    [...waiting.values()].map((it) => ({ ...it, operation, message }));
+
+  const eventsFor = (meaning: Meaning, exit: EventOf<"exit">): ObservableInput<ApplierEvent> => {
+    const asWritten = [
+      ...held.map((it) => (purpose === "amends" || purpose === "nudges" ? named(it, name) : it)),
+      exit,
+    ];
+    const well: ApplierEvent = { type: "exit", code: 0, signal: null, producer: "kubectl" };
+    const error = errors[0]?.text ?? `${name} exited with code ${exit.code}`;
+    const unlessLetOff = (unlessWritten: readonly Identifier[], inVain: boolean): ObservableInput<ApplierEvent> => {
+      if (!sequel) return asWritten;
+      const rest = sequel.goesOn(unlessWritten).then((wentOn) => {
+        if (wentOn) sequel.tolerate(printable(cleanMessage(error, MAX_NOTE_BYTES)), inVain);
+        return wentOn ? [well] : asWritten;
+      });
+      return concat(endWaits("Skipped"), from(rest).pipe(mergeAll()));
+    };
+
+    switch (meaning.is) {
+      case "harmless":
+        return unlessLetOff(meaning.unlessWritten, meaning.inVain);
+      case "ran-out":
+        if (waiting.size === 0 && !results.has("Timeout")) return unlessLetOff([], false);
+        return [...endWaits("Timeout", errors.length === 0 || OUT_OF_TIME.test(error) ? undefined : error), exit];
+      case "feared-met":
+        return [...held.map(asFailure), exit];
+      case "feared-unmet":
+        return sequel ? [...endWaits("Skipped"), well] : asWritten;
+      case "cut-short":
+        // A wait changes nothing, so a script may end it or leave it running. Its objects stay unfinished.
+        if (purpose === "waits" && sequel) return [];
+        return exit.signal
+          ? asWritten
+          : [{ type: "malformed", message: `the end of ${name} was not seen` }, ...asWritten];
+      default:
+        return asWritten;
+    }
+  };
+
+  return concatMap((event) => {
+    if (event.type === "exit") {
+      const end = { purpose, code: event.signal ? null : event.code, errors: errors.map(({ text }) => text) };
+      return defer(() => eventsFor(meaningOf({ ...end, gaveUp: results.has("Failed") }), { ...event, producer }));
+    }
+    if (isHeld(event)) {
+      held.push(event);
+      return [];
+    }
+    if (event.type === "wait") {
+      const key = exactKey(refOf(event.identifier));
+      if (event.operation === "Pending") waiting.set(key, event);
+      else waiting.delete(key);
+      results.add(event.operation);
+    }
+    return [event];
+  });
+}
+
+function asFailure(event: ApplierEvent): ApplierEvent {
+  if (event.type !== "wait" || event.operation !== "Successful") return event;
+  return { ...event, operation: "Failed", message: "the failure that the command waited for has come" };
+}
+
+/** kubectl's NotFound does not look like the failure of an object, though it names one. */
+function named(event: ApplierEvent, name: string): ApplierEvent {
+  const [identifier] = event.type === "error" ? subjectOf(event.error) : [];
+  if (event.type !== "error" || !identifier) return event;
+  const verb = name.replace(/^\S+ /, "");
+  return { type: "apply", producer: "kubectl", identifier, operation: "Failed", error: event.error, verb };
+}

@@ -1,0 +1,75 @@
+/** What the end of a call means. docs/scripts.md has the same as a table. */
+import type { Identifier } from "../../../kube/identity.js";
+import { isWorkload } from "../../../kube/kinds/index.js";
+import { guessKind } from "../../../kube/names.js";
+import type { Purpose } from "../../../tools/contract/driver.js";
+
+export interface CallEnd {
+  purpose: Purpose;
+  /** Null if a signal ended it, or if its end was not seen. */
+  code: number | null;
+  /** The errors that it printed. */
+  errors: readonly string[];
+  /** Whether it said that an object has failed for good, as by passing its progress deadline. */
+  gaveUp: boolean;
+}
+
+export type Meaning =
+  /** Its output says what happened. */
+  | { is: "done" }
+  /** It stands as a failure, unless the same command later gets past it. */
+  | { is: "failed" }
+  /** A signal ended it, so its work may be half done. */
+  | { is: "cut-short" }
+  /** A wait or a poll that came to nothing. The object's own verdict decides, once the script has ended well. */
+  | { is: "ran-out" }
+  /** A wait for a failure that was met, and one that was not. */
+  | { is: "feared-met" }
+  | { is: "feared-unmet" }
+  /**
+   * Only a note, if the script goes on and later writes each of `unlessWritten`. With `inVain`, a run that changed
+   * nothing else has not done what it was for.
+   */
+  | { is: "harmless"; unlessWritten: Identifier[]; inVain: boolean };
+
+const ABSENT = /\(NotFound\)|: not found$|" not found$|no matching resources found/;
+const PRESENT = /" already exists$|already has a value \(|--overwrite is false/;
+const SUBJECT = /([\w.-]{1,320}) "([^"]{1,512})" (?:already exists|not found)$/;
+
+export function meaningOf({ purpose, code, errors, gaveUp }: CallEnd): Meaning {
+  if (purpose === "fears") return { is: code === 0 ? "feared-met" : "feared-unmet" };
+  if (code === 0 && errors.length === 0) return { is: "done" };
+  if (code === null) return { is: "cut-short" };
+
+  const all = (form: RegExp): boolean => errors.length > 0 && errors.every((it) => form.test(it));
+  const harmless = (unlessWritten: Identifier[] = []): Meaning => ({
+    is: "harmless",
+    unlessWritten,
+    inVain: purpose === "nudges",
+  });
+  // A workload that was neither made nor changed is a deploy that did not happen. Any other object is its setting.
+  const workloads = errors.flatMap(subjectOf).filter(isWorkload);
+  switch (purpose) {
+    case "rehearses":
+      return harmless();
+    case "waits":
+      return gaveUp ? { is: "failed" } : all(ABSENT) ? harmless() : { is: "ran-out" };
+    case "removes":
+    case "nudges":
+      return all(ABSENT) ? harmless() : { is: "failed" };
+    case "marks":
+      return all(ABSENT) || all(PRESENT) ? harmless() : { is: "failed" };
+    case "creates":
+      return all(PRESENT) ? harmless(workloads) : { is: "failed" };
+    case "amends":
+      return all(ABSENT) ? harmless(workloads) : { is: "failed" };
+    default:
+      return { is: "failed" };
+  }
+}
+
+/** The object that an error says is there already, or is not there. */
+export function subjectOf(error: string): Identifier[] {
+  const [, resource, name] = SUBJECT.exec(error.slice(-1024)) ?? [];
+  return resource && name ? [{ ...guessKind(resource), name }] : [];
+}

@@ -1,0 +1,94 @@
+import type { OperatorFunction } from "rxjs";
+import { detach } from "../../../core/text.js";
+import { transform } from "../../../core/transform.js";
+import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
+import type { Suspect } from "../../../tools/contract/command-line.js";
+import type { DialectOutput } from "../../../tools/contract/dialect.js";
+import type { Tool } from "../../../tools/contract/tool.js";
+import { BARE_ERROR, cleanError, DEPLOY_ERROR, ErrorText, readBareError } from "../../log/error-text.js";
+import type { Piece } from "../reading.js";
+
+/** An error that a call printed, and what it is if it stands. */
+export interface CallError {
+  text: string;
+  event: ApplierEvent;
+  /** Whether only a failing tool prints this form. A plugin or a hook may print any other, and the call still succeed. */
+  certain: boolean;
+}
+
+/**
+ * Reads the output of one call, all of which is its tool's. A tool prints its errors as it exits, so they are given
+ * just before the exit, and are also added to `errors`.
+ */
+export function readCall(
+  tool: Tool,
+  call: Suspect,
+  errors: CallError[],
+  maxMessageBytes: number | undefined,
+): OperatorFunction<Piece | EventOf<"exit">, ApplierEvent> {
+  return transform((emit) => {
+    let line = "";
+    let open: { text: ErrorText; finish(text: string): void } | undefined;
+    let dryRun = false;
+
+    const completed = (event: ApplierEvent): ApplierEvent => {
+      call.syntax.complete?.(event, call);
+      cleanError(event, maxMessageBytes);
+      // kpt's timestamps have whole seconds, so they are dropped for the run's clock.
+      return { ...event, time: undefined };
+    };
+    const finishError = (): void => {
+      const error = open;
+      open = undefined;
+      error?.finish(`${error.text}`);
+    };
+    const beginError = (build: (text: string) => ApplierEvent, certain: boolean): void => {
+      finishError();
+      const finish = (text: string): void => void errors.push({ text, event: completed(build(text)), certain });
+      open = { text: new ErrorText(line, false), finish };
+    };
+    const output: DialectOutput = {
+      suspects: [call],
+      event(event) {
+        finishError();
+        if (event.type === "action-group") dryRun = false;
+        emit(completed(event));
+      },
+      multiline(firstLine, build) {
+        finishError();
+        open = { text: new ErrorText(firstLine, true), finish: (text) => emit(completed(build(text))) };
+      },
+      error: (build) => beginError(build, true),
+      dryRunSuffix(present) {
+        if (present !== dryRun) output.event({ type: "start", producer: "kubectl", dryRun: present });
+        dryRun = present;
+      },
+      isEcho: () => false,
+      malformed: (message) => output.event({ type: "malformed", message }),
+    };
+    const dialects = [tool.dialectWhenWrapped ?? [], Object.values(tool.dialects)].flat().map((it) => it(output));
+
+    return {
+      next(piece) {
+        if (!("type" in piece)) {
+          // Names cut from a line live as long as the report, and must not keep the line's whole chunk alive.
+          line = piece.text = detach(piece.text);
+          if (open?.text.expectsBody && open.text.take(line)) return;
+          if (dialects.some((it) => it.read(piece))) return;
+          if (DEPLOY_ERROR.test(line) || BARE_ERROR.test(line)) beginError(readBareError, DEPLOY_ERROR.test(line));
+          else if (!open?.text.take(line, piece.raw)) finishError();
+          return;
+        }
+        if (piece.type === "exit") {
+          for (const it of dialects) it.flush?.();
+          finishError();
+          const standing = errors.splice(0).filter(({ certain }) => certain || piece.code !== 0);
+          errors.push(...standing);
+          for (const { event } of standing) emit(event);
+        }
+        emit(piece);
+      },
+      end() {},
+    };
+  });
+}
