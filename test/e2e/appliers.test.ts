@@ -160,11 +160,11 @@ test.each(["name", "json", "yaml"])("kubectl apply -o %s is understood, of one o
   }
 });
 
-test("a script that tolerates errors and polls stays green", async () => {
+test("by its text alone, a script that tolerates errors and polls stays green", async () => {
   const app = workspace("tolerant");
   const script = `kubectl create ns tolerant || true; (sleep 1; kubectl apply -f "$0") &
     until kubectl get -n tolerant configmap/a; do sleep 0.3; done; wait; kubectl delete -n tolerant configmap/b || true`;
-  const { code, final } = await run(["sh", "-c", script, app.write(configMap("a"))]);
+  const { code, final } = await run(["sh", "-c", script, app.write(configMap("a"))], ["--no-observe"]);
   expect([code, final.warnings.join()]).toEqual([
     0,
     expect.stringMatching(/already exists.*"a" not found.*"b" not found/),

@@ -227,7 +227,7 @@ describe.concurrent("kinds", () => {
     await run.until("exceeded quota");
     run.interrupt();
     const result = await run;
-    expect(verdictOf(result)).toEqual(INCOMPLETE);
+    expect([result.signal, result.final.outcome]).toEqual(["SIGINT", "Incomplete"]);
     expect(causesIn(result.reports).at(-1).reason).toBe("FailedCreate");
   });
 
