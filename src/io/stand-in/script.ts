@@ -31,7 +31,8 @@ export interface Shell {
 export function scriptFor({ name, valued, straight }: Program, real: string, { words, limits }: Shell): string {
   const { LD_LIBRARY_PATH } = process.env;
   const variables = LD_LIBRARY_PATH ? [`LD_LIBRARY_PATH=${LD_LIBRARY_PATH}`] : [];
-  const node = ["/usr/bin/env", "-i", ...variables, process.execPath].map(quoted).join(" ");
+  // The link in its environment shows the wrapper that a call is on its way, while Node is still starting.
+  const node = `/usr/bin/env -i "_kp_link=$_kp_link" ${[...variables, process.execPath].map(quoted).join(" ")}`;
   const direct = 'exec "$_kp_real" "$@"';
   return `#!${words.join(" ")}
 # kube-progress put this in front of ${name}, to see what a script deploys. Once that run is over, it only starts ${name}.
