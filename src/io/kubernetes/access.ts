@@ -18,6 +18,12 @@ export interface ClusterOptions {
   namespace?: string;
 }
 
+/** The same for a program that only reads, which may hold its credentials in memory. */
+export interface ClientOptions extends Omit<ClusterOptions, "kubeconfig"> {
+  /** A path, or an object such as the `KubeConfig` of `@kubernetes/client-node`. Default: as for kubectl. */
+  kubeconfig?: string | { exportConfig(): string };
+}
+
 /** What a command line can say of where to go and as whom. Empty strings count as absent. */
 export interface LoginFlags extends ClusterOptions {
   server?: string;
@@ -36,6 +42,8 @@ export interface LoginFlags extends ClusterOptions {
   asGroups?: readonly string[];
 }
 
+type AnyFlags = Omit<LoginFlags, "kubeconfig"> & ClientOptions;
+
 /** Where a command goes and as whom. Only `server`, `context` and `namespace` may be shown: the rest holds credentials. */
 export interface Access {
   readonly server: string;
@@ -51,7 +59,7 @@ export interface Access {
  * What kubectl would make of these flags at this moment. All files are read at once, as a script may change or delete
  * them before the first request. Throws an {@link InputError}.
  */
-export function readAccess(flags: LoginFlags, options: ChildOptions): Access {
+export function readAccess(flags: AnyFlags, options: ChildOptions): Access {
   const [cwd, env] = [resolve(options.cwd ?? "."), { ...(options.env ?? process.env) }];
   const files = readConfigFiles(flags.kubeconfig, cwd, env);
   const named = <Kind extends "context" | "cluster" | "user">(kind: Kind, name: string | undefined) => {
@@ -85,7 +93,7 @@ function missing({ found, paths }: ConfigFiles, what: string): InputError {
   return new InputError(found ? `the kubeconfig has no ${what}` : `there is no kubeconfig at ${paths.join(" or ")}`);
 }
 
-function serverOf(entry: Entry<"cluster">, flags: LoginFlags, cwd: string, env: NodeJS.ProcessEnv): Server {
+function serverOf(entry: Entry<"cluster">, flags: AnyFlags, cwd: string, env: NodeJS.ProcessEnv): Server {
   const address = flags.server || entry.server || "";
   // With no scheme kubectl speaks plain HTTP, even if it is given a certificate authority.
   const url = address.includes("://") ? address : `http://${address}`;
@@ -108,7 +116,7 @@ function serverOf(entry: Entry<"cluster">, flags: LoginFlags, cwd: string, env: 
   };
 }
 
-function userOf(entry: Entry<"user">, flags: LoginFlags, cwd: string): Entry<"user"> {
+function userOf(entry: Entry<"user">, flags: AnyFlags, cwd: string): Entry<"user"> {
   const { clientCertificate: cert, clientKey: key } = flags;
   const groups = flags.asGroups?.filter(Boolean);
   return {

@@ -13,8 +13,8 @@ const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const text = scalar.nullish().transform((it) => it || undefined);
 
 /** Paths come out absolute. */
-function schemasFor(file: string) {
-  const absolute = (it: string): string => resolve(dirname(file), it);
+function schemasFor(folder: string) {
+  const absolute = (it: string): string => resolve(folder, it);
   const path = text.transform((it) => it && absolute(it));
   const context = z.object({ cluster: text, user: text, namespace: text });
   const cluster = z.object({
@@ -49,7 +49,12 @@ function schemasFor(file: string) {
     "auth-provider": z.object({ name: scalar, config: z.record(z.string(), text).nullish() }).nullish(),
     exec: exec.nullish(),
   });
-  return { context, cluster, user };
+  // In a pod, `@kubernetes/client-node` names the token's file by a provider that only it knows.
+  const withTokenFile = user.transform((it): typeof it => {
+    const { name, config } = it["auth-provider"] ?? {};
+    return name === "tokenFile" ? { ...it, tokenFile: config?.tokenFile, "auth-provider": undefined } : it;
+  });
+  return { context, cluster, user: withTokenFile };
 }
 
 type Schemas = ReturnType<typeof schemasFor>;
@@ -71,7 +76,8 @@ const entries = goSlice(z.looseObject({ name: text }));
 const fileSchema = z.object({ "current-context": text, contexts: entries, clusters: entries, users: entries });
 
 /** Reads `kubeconfig`, which must exist, or else those of the environment that do. Throws an {@link InputError}. */
-export function readConfigFiles(kubeconfig: string | undefined, cwd: string, env: NodeJS.ProcessEnv): ConfigFiles {
+export function readConfigFiles(kubeconfig: string | { exportConfig(): string } | undefined, cwd: string, env: NodeJS.ProcessEnv): ConfigFiles {
+  if (kubeconfig && typeof kubeconfig === "object") return merged([], [fileOf(undefined, kubeconfig.exportConfig())], cwd);
   const listed = kubeconfig || env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config");
   const paths = listed
     .split(delimiter)
@@ -79,11 +85,18 @@ export function readConfigFiles(kubeconfig: string | undefined, cwd: string, env
     .map((path) => resolve(cwd, path));
   const files = paths
     .filter((path) => kubeconfig || isPerProcess(path) || existsSync(path))
-    .map((file) => {
-      const yaml = readShared("kubeconfig", file).toString();
-      return { file, ...parsed(file, "it", () => fileSchema.parse(parseYaml(yaml, "it")[0] ?? {})) };
-    });
+    .map((file) => fileOf(file, readShared("kubeconfig", file).toString()));
+  return merged(paths, files, cwd);
+}
 
+/** One that is held in memory has no `file`, so a renewed token is never saved. */
+type ConfigFile = z.infer<typeof fileSchema> & { file: string | undefined };
+
+function fileOf(file: string | undefined, yaml: string): ConfigFile {
+  return { file, ...parsed(file, "it", () => fileSchema.parse(parseYaml(yaml, "it")[0] ?? {})) };
+}
+
+function merged(paths: string[], files: readonly ConfigFile[], cwd: string): ConfigFiles {
   return {
     paths,
     found: files.length > 0,
@@ -93,7 +106,7 @@ export function readConfigFiles(kubeconfig: string | undefined, cwd: string, env
         const entry = lists[`${kind}s`].find((it) => it.name === name);
         if (!entry) continue;
         const settings = parsed<object>(file, `its ${kind} ${name}`, () =>
-          schemasFor(file)[kind].parse(entry[kind] ?? {}),
+          schemasFor(file ? dirname(file) : cwd)[kind].parse(entry[kind] ?? {}),
         );
         return { ...settings, name, file } as Entry<Kind>;
       }
@@ -103,11 +116,11 @@ export function readConfigFiles(kubeconfig: string | undefined, cwd: string, env
 }
 
 /** A schema's own message would quote the file, which holds credentials. */
-function parsed<Value>(file: string, part: string, parse: () => Value): Value {
+function parsed<Value>(file: string | undefined, part: string, parse: () => Value): Value {
   try {
     return parse();
   } catch (error) {
     const cause = error instanceof InputError ? error.message : `${part} is not valid`;
-    throw new InputError(`cannot read the kubeconfig ${file}: ${cause}`);
+    throw new InputError(`cannot read the kubeconfig ${file ?? "object"}: ${cause}`);
   }
 }

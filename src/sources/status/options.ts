@@ -1,12 +1,12 @@
 import type { SchedulerLike } from "rxjs";
 import { InputError, type Limits } from "../../core/limits.js";
 import type { ChildOptions } from "../../io/child.js";
-import type { ClusterOptions } from "../../io/kubernetes/access.js";
+import type { ClientOptions } from "../../io/kubernetes/access.js";
 import type { JudgingOptions } from "../cluster/options.js";
 
 /** Options of {@link checkStatus}. With none, it takes all that has a health of its own in the usual namespace. */
 export interface StatusOptions
-  extends ClusterOptions,
+  extends ClientOptions,
     JudgingOptions,
     Pick<ChildOptions, "env">,
     Pick<Limits, "maxOperations" | "maxMessageBytes"> {

@@ -48,7 +48,7 @@ export async function originOf(options: StatusOptions): Promise<Origin> {
     namespace: allNamespaces ? "" : access.namespace,
     where: `${allNamespaces ? "any namespace" : `namespace ${access.namespace}`} of ${access.context ? `context ${access.context}` : access.server}`,
     scope: {
-      ...(kubeconfig && { kubeconfig }),
+      ...(kubeconfig && typeof kubeconfig === "string" && { kubeconfig }),
       ...(access.context && { context: access.context }),
       server: access.server,
     },
