@@ -14,12 +14,12 @@ const EXPORTS = {
     values:
       "InputError applierEventSchema compileHealthRules decodeApplierLog diffReports fromApplier healthOf progrepReportSchema progressReportSchema replayLog shareReports stageReportsSchema summarize toHtml toJUnit toMarkdown toProgrep toProgressReports toRecording toStageReports",
     types:
-      "Action ActionGroup ActionResult ApplierEvent DecodeOptions DesiredObject DialectName FromApplierOptions Health HealthOptions HealthRule HealthRules Identifier Limits ObjectSummary Plan ProgrepOperation ProgrepReport ProgressOptions ReplayOptions RootCause StageObject StageOperation StageReports Summary Timed",
+      "Action ActionGroup ActionResult AdapterEvent ApplierEvent DecodeOptions DesiredObject DialectName FromApplierOptions Health HealthOptions HealthRule HealthRules Identifier Limits ObjectSummary Plan ProgrepOperation ProgrepReport ProgressOptions ReplayOptions RootCause StageObject StageOperation StageReports Summary Timed",
   },
   node: {
-    values: "checkStatus readPlan recordTo replayFiles runApplier",
+    values: "checkStatus readPlan recordTo replayFiles runApplier trackApplier trackObjects",
     types:
-      "DesiredObject DialectName Exit Health HealthRules Plan RecordOptions ReplayFilesOptions RunOptions StatusOptions",
+      "DesiredObject DialectName Exit Health HealthRules Plan RecordOptions ReplayFilesOptions RunOptions StatusOptions TrackOptions",
   },
   server: { values: "createReportServer", types: "Annotated ReportServer ReportServerOptions RunInfo RunSummary" },
   client: { values: "followRun", types: "FollowOptions" },

@@ -40,10 +40,9 @@ expectTypeOf(root.progressReportSchema.parse({})).toExtend<root.ProgressReport>(
 expectTypeOf(root.applierEventSchema.parse({})).toExtend<root.ApplierEvent>();
 expectTypeOf<z.infer<typeof root.progressReportSchema.shape.outcome>>().toEqualTypeOf<root.Outcome>();
 
-// An event narrows by its type, and its producers can be switched over.
-expectTypeOf<root.ApplierEvent["producer"]>().toEqualTypeOf<
-  "cli-utils" | "old-kpt" | "config-sync" | "kubectl" | "helm" | undefined
->();
+// An event narrows by its type, and its producer may have any name.
+expectTypeOf<root.ApplierEvent["producer"]>().toEqualTypeOf<string | undefined>();
+expectTypeOf<root.AdapterEvent["type"]>().toEqualTypeOf<"init" | "action-group" | "apply" | "wait" | "error">();
 type Apply = Extract<root.ApplierEvent, { type: "apply" }>;
 expectTypeOf<Apply["identifier"]>().toEqualTypeOf<root.Identifier>();
 expectTypeOf<"Created" | root.ActionResult>().toExtend<Apply["operation"]>();

@@ -8,6 +8,7 @@ export {
   type Action,
   type ActionGroup,
   type ActionResult,
+  type AdapterEvent,
   type ApplierEvent,
   applierEventSchema,
 } from "../mapping/event.js";

@@ -8,5 +8,6 @@ export { runApplier } from "../sources/command/run.js";
 export { type ReplayFilesOptions, readPlan, replayFiles } from "../sources/replay/files.js";
 export { checkStatus } from "../sources/status/check.js";
 export type { StatusOptions } from "../sources/status/options.js";
+export { type TrackOptions, trackApplier, trackObjects } from "../sources/track/track.js";
 export type { DialectName } from "../tools/index.js";
 export * from "./common-types.js";

@@ -52,13 +52,20 @@ export function readObject(object: unknown, { group, kind }: GroupKind, keepWhol
   };
   if (read.spec.template?.spec && isBuiltIn(group, kind))
     read.template = {
-      whole: fingerprint(JSON.stringify(spec.template)),
-      pod: fingerprint(JSON.stringify(spec.template.spec)),
+      whole: fingerprint(canonical(spec.template)),
+      pod: fingerprint(canonical(spec.template.spec)),
       // No manifest gives the records of a workload's earlier templates, and there are ten for each.
       ...(read.metadata.ownerReferences.length === 0 && { content: contentOf(spec.template) }),
     };
   if (keepWhole ? !isSecret(read) : !isBuiltIn(group, kind)) read.whole = withoutCopies(Object(object));
   return read;
+}
+
+/** A client's typed classes put the server's fields in an order of their own, and may drop a null. */
+function canonical(value: unknown): string {
+  if (typeof value !== "object" || !value) return JSON.stringify(value);
+  const fields = Object.entries(value).flatMap(([key, it]) => (it == null ? [] : `${key}:${canonical(it)}`));
+  return `{${fields.sort()}}`;
 }
 
 export function isSecret({ group, kind }: GroupKind): boolean {

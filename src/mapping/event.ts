@@ -4,15 +4,15 @@ import type { SameType } from "../core/same-type.js";
 import type { Identifier, Scope } from "../kube/identity.js";
 import { type Cause, causeSchema, scopeSchema } from "../report/schema.js";
 
-/** An event of a cli-utils applier, of any version from v0.26 on, or the like of one read from a log. */
-export type ApplierEvent = {
+/** The five events that are enough to report on a tool of your own. */
+export type AdapterEvent = {
   /** RFC 3339. */
   time?: string | undefined;
   /**
-   * Says how the run ends and waits. `cli-utils` has wait events (v0.27 on), `old-kpt` is printer output with no group
-   * markers. Absent for a channel of unknown age, or your own.
+   * Any name. Those of our own parsers say how the run ends and waits: `cli-utils` (v0.27 on), `old-kpt`,
+   * `config-sync`, `kubectl` and `helm`.
    */
-  producer?: "cli-utils" | "old-kpt" | "config-sync" | "kubectl" | "helm" | undefined;
+  producer?: string | undefined;
 } & (
   | {
       /** Begins a run, and announces all that it will do. */
@@ -37,25 +37,6 @@ export type ApplierEvent = {
       verb?: string | undefined;
     }
   | {
-      /** An object that is no longer wanted was deleted, or was not. */
-      type: "prune";
-      groupName?: string | undefined;
-      identifier: Identifier;
-      operation: ActionResult | "PruneUnspecified" | "Pruned" | "PruneSkipped";
-      error?: string | undefined;
-      /** Why it was skipped. */
-      reason?: string | undefined;
-    }
-  | {
-      /** The same in a teardown. */
-      type: "delete";
-      groupName?: string | undefined;
-      identifier: Identifier;
-      operation: ActionResult | "DeleteUnspecified" | "Deleted" | "DeleteSkipped";
-      error?: string | undefined;
-      reason?: string | undefined;
-    }
-  | {
       /** The wait for an object began or ended. */
       type: "wait";
       groupName?: string | undefined;
@@ -65,24 +46,6 @@ export type ApplierEvent = {
       message?: string | undefined;
       /** For `kubectl wait`: `wait`, with its `--for` if that is known. */
       verb?: string | undefined;
-    }
-  | {
-      /** News of an object, which becomes the message of its wait. */
-      type: "status";
-      groupName?: string | undefined;
-      identifier: Identifier;
-      /** As kstatus says it: `Current`, `InProgress`, `Failed`, `NotFound`. */
-      status: string;
-      error?: string | undefined;
-      message?: string | undefined;
-      /** Why it is stuck, where the event carries the object with its ReplicaSets and pods. */
-      cause?: Cause | undefined;
-    }
-  | {
-      /** Objects were refused before the run began. */
-      type: "validation";
-      identifiers: Identifier[];
-      error: string;
     }
   | {
       /** A failure that belongs to no one object. */
@@ -95,71 +58,125 @@ export type ApplierEvent = {
       /** The objects that a wait ran out of time for. */
       timedOut?: { identifier: Identifier; message: string }[] | undefined;
     }
-  | {
-      /** What Helm says of a release. Its steps are in docs/helm.md. */
-      type: "release";
-      step: "begin" | "plan" | "hook" | "applying" | "object" | "waiting" | "ready" | "failing" | "failed" | "done";
-      verb?: "install" | "upgrade" | "rollback" | "uninstall" | undefined;
-      name?: string | undefined;
-      namespace?: string | undefined;
-      revision?: number | undefined;
-      dryRun?: boolean | undefined;
-      identifier?: Identifier | undefined;
-      operation?: "Created" | "Configured" | "Successful" | "Unchanged" | "Deleted" | "Skipped" | undefined;
-      message?: string | undefined;
-      error?: string | undefined;
-      /** The release's objects in the order of their work, from its record. */
-      stages?: { name: string; identifiers: Identifier[] }[] | undefined;
-    }
-  // No channel has the rest. They carry what a log or a process says around the events.
-  | {
-      /** A banner that only the beginning of a run has. */
-      type: "start";
-      dryRun?: boolean | undefined;
-      destroy?: boolean | undefined;
-    }
-  | {
-      /** The command that the events from here on are of, as a shell echoed it. Its `time` is when it began. */
-      type: "command";
-      /** Absent if that is not known. */
-      command?:
-        | { tool: string; verb: string; targets?: string[] | undefined; files?: string[] | undefined }
-        | undefined;
-      scope?: Scope | undefined;
-      dryRun?: boolean | undefined;
-    }
-  | {
-      /** An error that the script tolerated, or that seems to be another program's. */
-      type: "warning";
-      message: string;
-      /** The deploy may have died of it, so the outcome cannot be Succeeded unless another run follows. */
-      doubt?: boolean | undefined;
-    }
-  | {
-      /** The applier's own count of failure events so far. */
-      type: "totals";
-      action: Action;
-      failures: number;
-    }
-  | {
-      /** One of Config Sync's closing lines. */
-      type: "results";
-      action: "Apply" | "Delete";
-      phase: "Actuations" | "Reconciles";
-      results: { identifier: Identifier; operation: "Successful" | "Skipped" | "Failed" | "Timeout" }[];
-    }
-  | {
-      /** An event was there but could not be read, so the run cannot be vouched for. */
-      type: "malformed";
-      message?: string | undefined;
-    }
-  | {
-      /** The applier's process ended. */
-      type: "exit";
-      code: number | null;
-      signal: string | null;
-    }
 );
+
+/** An {@link AdapterEvent}, or what else a cli-utils applier says from v0.26 on, or our parsers read from a log. */
+export type ApplierEvent =
+  | AdapterEvent
+  | (Pick<AdapterEvent, "time" | "producer"> &
+      (
+        | {
+            /** An object that is no longer wanted was deleted, or was not. */
+            type: "prune";
+            groupName?: string | undefined;
+            identifier: Identifier;
+            operation: ActionResult | "PruneUnspecified" | "Pruned" | "PruneSkipped";
+            error?: string | undefined;
+            /** Why it was skipped. */
+            reason?: string | undefined;
+          }
+        | {
+            /** The same in a teardown. */
+            type: "delete";
+            groupName?: string | undefined;
+            identifier: Identifier;
+            operation: ActionResult | "DeleteUnspecified" | "Deleted" | "DeleteSkipped";
+            error?: string | undefined;
+            reason?: string | undefined;
+          }
+        | {
+            /** News of an object, which becomes the message of its wait. */
+            type: "status";
+            groupName?: string | undefined;
+            identifier: Identifier;
+            /** As kstatus says it: `Current`, `InProgress`, `Failed`, `NotFound`. */
+            status: string;
+            error?: string | undefined;
+            message?: string | undefined;
+            /** Why it is stuck, where the event carries the object with its ReplicaSets and pods. */
+            cause?: Cause | undefined;
+          }
+        | {
+            /** Objects were refused before the run began. */
+            type: "validation";
+            identifiers: Identifier[];
+            error: string;
+          }
+        | {
+            /** What Helm says of a release. Its steps are in docs/helm.md. */
+            type: "release";
+            step:
+              | "begin"
+              | "plan"
+              | "hook"
+              | "applying"
+              | "object"
+              | "waiting"
+              | "ready"
+              | "failing"
+              | "failed"
+              | "done";
+            verb?: "install" | "upgrade" | "rollback" | "uninstall" | undefined;
+            name?: string | undefined;
+            namespace?: string | undefined;
+            revision?: number | undefined;
+            dryRun?: boolean | undefined;
+            identifier?: Identifier | undefined;
+            operation?: "Created" | "Configured" | "Successful" | "Unchanged" | "Deleted" | "Skipped" | undefined;
+            message?: string | undefined;
+            error?: string | undefined;
+            /** The release's objects in the order of their work, from its record. */
+            stages?: { name: string; identifiers: Identifier[] }[] | undefined;
+          }
+        // No channel has the rest. They carry what a log or a process says around the events.
+        | {
+            /** A banner that only the beginning of a run has. */
+            type: "start";
+            dryRun?: boolean | undefined;
+            destroy?: boolean | undefined;
+          }
+        | {
+            /** The command that the events from here on are of, as a shell echoed it. Its `time` is when it began. */
+            type: "command";
+            /** Absent if that is not known. */
+            command?:
+              | { tool: string; verb: string; targets?: string[] | undefined; files?: string[] | undefined }
+              | undefined;
+            scope?: Scope | undefined;
+            dryRun?: boolean | undefined;
+          }
+        | {
+            /** An error that the script tolerated, or that seems to be another program's. */
+            type: "warning";
+            message: string;
+            /** The deploy may have died of it, so the outcome cannot be Succeeded unless another run follows. */
+            doubt?: boolean | undefined;
+          }
+        | {
+            /** The applier's own count of failure events so far. */
+            type: "totals";
+            action: Action;
+            failures: number;
+          }
+        | {
+            /** One of Config Sync's closing lines. */
+            type: "results";
+            action: "Apply" | "Delete";
+            phase: "Actuations" | "Reconciles";
+            results: { identifier: Identifier; operation: "Successful" | "Skipped" | "Failed" | "Timeout" }[];
+          }
+        | {
+            /** An event was there but could not be read, so the run cannot be vouched for. */
+            type: "malformed";
+            message?: string | undefined;
+          }
+        | {
+            /** The applier's process ended. */
+            type: "exit";
+            code: number | null;
+            signal: string | null;
+          }
+      ));
 
 /** What a group of a run does. `Inventory` updates kpt's list of what it applied. */
 export type Action = "Apply" | "Prune" | "Delete" | "Wait" | "Inventory";
@@ -186,7 +203,7 @@ const actionGroup = z.object({ name: z.string(), action, identifiers: z.array(id
 
 const common = {
   time: z.string().optional(),
-  producer: z.enum(["cli-utils", "old-kpt", "config-sync", "kubectl", "helm"]).optional(),
+  producer: z.string().optional(),
 };
 const onObject = { ...common, groupName: z.string().optional(), identifier, error: z.string().optional() };
 /** Each {@link ActionResult}, in the order of Go's enum. */

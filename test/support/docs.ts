@@ -28,6 +28,7 @@ export function project({ folder = scratch()(), env = {} } = {}) {
   symlinkSync(ROOT, path("node_modules/kube-progress"));
   for (const name of ["rxjs", "hono", "react", "react-dom"])
     symlinkSync(join(ROOT, "node_modules", name), path(`node_modules/${name}`));
+  symlinkSync(join(ROOT, "node_modules/@kubernetes"), path("node_modules/@kubernetes"));
   symlinkSync(join(ROOT, "fixtures"), path("fixtures"));
   const program = `#!/bin/sh\nexec "${process.execPath}" "${CLI}" "$@"\n`;
   writeFileSync(path("node_modules/.bin/kube-progress"), program, { mode: 0o755 });

@@ -76,8 +76,13 @@ const entries = goSlice(z.looseObject({ name: text }));
 const fileSchema = z.object({ "current-context": text, contexts: entries, clusters: entries, users: entries });
 
 /** Reads `kubeconfig`, which must exist, or else those of the environment that do. Throws an {@link InputError}. */
-export function readConfigFiles(kubeconfig: string | { exportConfig(): string } | undefined, cwd: string, env: NodeJS.ProcessEnv): ConfigFiles {
-  if (kubeconfig && typeof kubeconfig === "object") return merged([], [fileOf(undefined, kubeconfig.exportConfig())], cwd);
+export function readConfigFiles(
+  kubeconfig: string | { exportConfig(): string } | undefined,
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+): ConfigFiles {
+  if (kubeconfig && typeof kubeconfig === "object")
+    return merged([], [fileOf(undefined, kubeconfig.exportConfig())], cwd);
   const listed = kubeconfig || env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config");
   const paths = listed
     .split(delimiter)

@@ -1,6 +1,6 @@
 import { entryOf } from "../kinds/index.js";
 import type { KubeObject, Version } from "../objects.js";
-import { createdAt, isBehind } from "../objects.js";
+import { changedAt, createdAt, isBehind } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import type { Judgement, Target } from "./judge.js";
 
@@ -11,6 +11,7 @@ const REVISION_MS = 5000;
 
 /** What someone else has done to an object since the deploy wrote it, if that matters. A restart or other scaling does not. */
 export function interferenceWith(object: KubeObject, target: Target, around: Surroundings): Judgement | undefined {
+  if (target.returned?.metadata.uid) return changeFrom(target.returned, object, target, around);
   const { writtenAt, writtenFrom = Infinity, noticedAt = Infinity } = target;
   const versions = object.past?.versions ?? [];
   if (writtenAt === undefined) return target.asFound ? changeSince(versions[0], object, target, around) : undefined;
@@ -35,6 +36,31 @@ export function interferenceWith(object: KubeObject, target: Target, around: Sur
     : changeSince(versions.findLast(isOurs), object, target, around);
 }
 
+/** The server's answer to the deploy's write says which version is the deploy's, so no times need comparing. */
+function changeFrom(
+  returned: KubeObject,
+  object: KubeObject,
+  target: Target,
+  around: Surroundings,
+): Judgement | undefined {
+  const { metadata, template, spec, whole } = returned;
+  const ahead = (object.metadata.generation ?? 0) - (metadata.generation ?? 0);
+  if (object.metadata.uid === metadata.uid) {
+    if (ahead < 0) return { state: "Progressing", message: "The cluster does not show the write yet" };
+    if (ahead === 0) return undefined;
+    // An operator may fill in its resource's spec, and an autoscaler may scale it.
+    if (whole && !includes(object.whole?.spec, { ...Object(whole.spec), replicas: undefined }))
+      return { state: "Overtaken", message: "someone else changed its spec" };
+  }
+  const ours = { uid: metadata.uid, template, replicas: spec.replicas, changedAt: changedAt(returned) };
+  return changeSince({ ...ours, manager: undefined, seenAt: 0 }, object, target, around);
+}
+
+function includes(live: unknown, given: unknown): boolean {
+  if (typeof given !== "object" || !given) return given == null || live === given;
+  return Object.entries(given).every(([key, it]) => includes(Object(live)[key], it));
+}
+
 function changeSince(
   ours: Version | undefined,
   object: KubeObject,
@@ -55,7 +81,7 @@ function changeSince(
     if (!revision && !around.hasPassed(present.seenAt + REVISION_MS))
       return { state: "Progressing", message: "Someone else has changed it" };
     const wasEarlier = versions
-      .slice(0, versions.indexOf(ours))
+      .slice(0, Math.max(0, versions.indexOf(ours)))
       .some((it) => it.template?.whole === present.template?.whole);
     if (wasEarlier || (revision && createdAt(revision) < ours.changedAt))
       return { state: "RolledBack", message: "someone else rolled it back: the new version is not live" };

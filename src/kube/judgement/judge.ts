@@ -37,6 +37,8 @@ export interface Target extends GroupKind, WriteTimes {
   rewritten?: boolean;
   /** What the command says that it did, which the object must show. */
   claim?: Claim;
+  /** The object as the API server returned it to the deploy. Any later change is someone else's. */
+  returned?: KubeObject;
   /** Nothing is being deployed, so any change since it was first seen is someone else's. */
   asFound?: boolean;
   /** False if its kind's definition has no status. */

@@ -9,6 +9,7 @@ import { isKptRecord, readKptRecord } from "../../tools/kpt/json.js";
 import { decodeApplierLog, readEvents } from "../log/decode.js";
 import { cleanError } from "../log/error-text.js";
 import type { ScriptOptions } from "../log/script/script-reader.js";
+import { serverMessageOf } from "./client-error.js";
 
 const isChunk = (item: unknown): item is Chunk => typeof item === "string" || item instanceof Uint8Array;
 
@@ -41,12 +42,14 @@ export function toApplierEvents(options: ScriptOptions): OperatorFunction<unknow
 }
 
 function readObject(item: unknown): ApplierEvent[] | ZodError {
-  const record = Object(item) as Record<string, unknown>;
+  let record = Object(item) as Record<string, unknown>;
+  if (record.error instanceof Error || typeof record.error === "string")
+    record = { ...record, error: serverMessageOf(record.error) };
   try {
     if (isGoRecord(record)) return readGoRecord(record);
     // `error` is spelt alike in both, and only a typed one has these keys.
     const typed = "identifier" in record || "time" in record || "fatal" in record || "timedOut" in record;
-    return !typed && isKptRecord(record) ? readKptRecord(record) : [applierEventSchema.parse(item)];
+    return !typed && isKptRecord(record) ? readKptRecord(record) : [applierEventSchema.parse(record)];
   } catch (error) {
     if (error instanceof ZodError) return error;
     throw error;

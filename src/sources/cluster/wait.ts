@@ -16,7 +16,7 @@ import type { Judging } from "./options.js";
 import { describePlace, type Place, type Site, usualNamespace } from "./place.js";
 
 /** An object that the report waits for, or will. Its times are by the scheduler's clock. */
-export interface WaitedFor extends WriteTimes, Pick<Target, "claim" | "asFound"> {
+export interface WaitedFor extends WriteTimes, Pick<Target, "claim" | "asFound" | "returned"> {
   /** The operation that named it: its wait, or its apply or deletion. */
   operation: ScopedRef & Pick<Operation, "id" | "type" | "iteration" | "verb">;
   absence: boolean;
@@ -142,6 +142,7 @@ export class Wait {
       absence,
       rewritten,
       asFound,
+      returned: this.awaited.returned,
       scaled: verb === "scale",
       claim: claim && { ...claim, since: look.cluster.timeOf(claim.since) },
     };

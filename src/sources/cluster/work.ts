@@ -3,6 +3,7 @@ import { namespaceOf, ObjectIndex } from "../../kube/identity.js";
 import type { Claim } from "../../kube/judgement/evidence.js";
 import { isAlwaysReady } from "../../kube/kinds/index.js";
 import { isClusterScoped } from "../../kube/names.js";
+import type { KubeObject } from "../../kube/objects.js";
 import type { TemplateContent } from "../../kube/template.js";
 import { diffReports } from "../../report/diff.js";
 import { isOnObject, planOf } from "../../report/operation.js";
@@ -21,6 +22,8 @@ export interface Actor {
   interrupt?(): string | undefined;
   /** The pod template that it was given for an object. */
   templateOf?(object: ScopedRef): TemplateContent | undefined;
+  /** An object as the API server returned it to this actor. */
+  versionOf?(object: ScopedRef): KubeObject | undefined;
   /** Set if its objects come only from a plan, and nothing that it said shows that it wrote them. */
   onTrust?: boolean;
 }
@@ -108,6 +111,7 @@ export class Work {
     const claims = written && since !== undefined && operation.category === "resource" && !release;
     return {
       onTrust,
+      returned: actor?.versionOf?.(operation),
       claim: claims ? { since, wrote: wroteOf(operation), given: actor?.templateOf?.(operation) } : undefined,
       operation,
       absence: /^(?:delete|absence)$/.test(intentOf(operation)),
