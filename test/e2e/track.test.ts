@@ -92,6 +92,13 @@ describe.concurrent("a program's own deploy", () => {
     expect(JSON.stringify(report)).not.toMatch(/Hunter2|Headers|audit-id/);
   });
 
+  test("keeps the server's message of an error that is put in an event", async (context) => {
+    const { apply, options } = await open(context);
+    const error = await apply({ apiVersion: "v1", kind: "Service", metadata: { name: "db" } }).catch((it) => it);
+    const { errors } = await lastValueFrom(trackApplier([{ type: "error", error }], options));
+    expect(errors).toEqual(['Service "db" is invalid: spec.ports: Required value']);
+  });
+
   test("ends at a signal or at the time limit", async (context) => {
     const { track } = await open(context);
     expect((await track(NEVER, { signal: AbortSignal.timeout(50) })).outcome).toBe("Incomplete");
