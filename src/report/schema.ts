@@ -160,6 +160,7 @@ export type Reason =
   | "Unconfirmed"
   | "Unchecked"
   | "Unfinished"
+  | "Held"
   | "Superseded"
   | "Paused"
   | "RolledBack";

@@ -36,9 +36,14 @@ export function isJudged(operation: Operation): boolean {
   return isOnObject(operation) || (operation.category === "release" && operation.verb !== undefined);
 }
 
+/** Whether a Failed operation with this reason only fell short of its end, so that it may yet turn out well. */
+export function isUndecided(reason: string | undefined): boolean {
+  return reason === "Interrupted" || reason === "Unfinished" || reason === "Held";
+}
+
 /** What the operation does to the outcome, unless it has been cleared. */
 export function flawOf({ type, category, status, reason }: Operation, strict = false): Flaw | undefined {
-  if (status === "Failed") return reason === "Interrupted" || reason === "Unfinished" ? "Incomplete" : "Failed";
+  if (status === "Failed") return isUndecided(reason) ? "Incomplete" : "Failed";
   if (reason === "Refused" && strict) return "Failed";
   const neverApplied =
     status === "Canceled" && (!reason || reason === UNCONFIRMED) && category === "resource" && type !== "Delete";

@@ -29,6 +29,7 @@ const REASONS: Record<string, string> = {
   Unconfirmed: "not confirmed",
   Unchecked: "not checked",
   Unfinished: "on its way",
+  Held: "held up",
   Timeout: "timed out",
   Interrupted: "interrupted",
   Superseded: "superseded",
@@ -57,7 +58,8 @@ export function taskOf(operation: Operation): string {
 
 /** How work stood when its run ended: `apply interrupted`, or of what `status` found, `on its way`. */
 export function stoppedAs(operation: Operation): string {
-  return operation.reason === "Unfinished" ? stateOf(operation) : `${taskOf(operation)} ${stateOf(operation)}`;
+  const needsTask = operation.reason !== "Unfinished" && operation.reason !== "Held";
+  return needsTask ? `${taskOf(operation)} ${stateOf(operation)}` : stateOf(operation);
 }
 
 /** `Deployment.apps shop/web`, or `Deployment shop/web` if short. A later iteration adds its number. */

@@ -49,12 +49,14 @@ export interface Judgement {
   /**
    * `Unknown`: its status is not understood. `Ignored`: it asks not to be waited for. `Overtaken`: someone else deleted
    * it, deployed over it or scaled it to nothing. `Unwritten`: it does not show the write that the command claims.
+   * `Held`: it will not go on until a person acts.
    */
   state:
     | "Ready"
     | "Unknown"
     | "Ignored"
     | "Progressing"
+    | "Held"
     | "Missing"
     | "Failed"
     | "RolledBack"
@@ -147,7 +149,8 @@ function isReverted(object: KubeObject, around: Surroundings): boolean {
 }
 
 function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria, hasStatus = true): Judgement {
-  const { state, reason, message, caveat } = standingOf(object, around, criteria.health);
+  const { state, reason, message, caveat, held } = standingOf(object, around, criteria.health);
+  if (held) return { state: "Held", message };
   if (state === "Failed" || state === "Progressing")
     return { state, message, finding: fullCauseOf(object, around, criteria.health) };
   const unsettled = whyUnsettled(object, around, criteria);

@@ -20,6 +20,8 @@ export interface Standing extends Health {
   caveat?: string;
   /** Given if the reason is something wrong, and not just work still to do. `since` is in milliseconds. */
   trouble?: { since?: number };
+  /** It is Progressing, but will not go on until a person acts. The message says what is awaited. */
+  held?: true;
 }
 
 /** A user's own rules, from `compileHealthRules`. */
@@ -82,6 +84,11 @@ export function failed(message: string, reason = "Failed"): Health {
 /** Something is wrong, but its controller goes on trying. */
 export function troubled(message: string, reason: string): Standing {
   return { ...waiting(message || reason, reason), trouble: {} };
+}
+
+/** It will not go on until a person acts, so a run that waits for it is Incomplete. */
+export function held(message: string, reason: string): Standing {
+  return { ...waiting(message, reason), held: true };
 }
 
 /** The first of some counts that falls short. */

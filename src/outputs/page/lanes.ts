@@ -13,7 +13,7 @@ export interface StageRow {
 export type Lane = StageRow | ObjectRow;
 
 export function toneOf({ status, reason, clearedBy }: Operation): string {
-  const mild = clearedBy || /^(?:Refused|Interrupted|Paused|Unfinished|Unchecked)$/.test(reason ?? "");
+  const mild = clearedBy || /^(?:Refused|Interrupted|Paused|Unfinished|Held|Unchecked)$/.test(reason ?? "");
   return mild ? "warning" : status.toLowerCase();
 }
 

@@ -5,7 +5,7 @@ import type { Colour, Paint } from "../../io/terminal.js";
 import { briefVerdictOf, toneOf } from "../../report/headline.js";
 import { isOnObject } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
-import { isAchieved } from "../../report/standing.js";
+import { isAchieved, isUndecided } from "../../report/standing.js";
 import { summarize } from "../../report/summary.js";
 import { uncheckedIn } from "../../report/vocabulary.js";
 import { detailOf, finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
@@ -141,7 +141,7 @@ function table(rows: readonly Row[], canvas: Canvas, unchecked = false): string[
 
 function markOf({ status, reason }: Operation, canvas: Canvas, unchecked: boolean): [mark: string, colour: Colour] {
   if (reason === "Refused" || reason === "Paused") return ["!", "yellow"];
-  if (reason === "Interrupted" || reason === "Unfinished") return ["?", "yellow"];
+  if (isUndecided(reason)) return ["?", "yellow"];
   if (status === "Progressing") return [spinner(canvas), "cyan"];
   if (status === "Failed") return ["✗", "red"];
   if (status === "Completed" && reason !== "Skipped") return unchecked ? ["•", "yellow"] : ["✓", "green"];

@@ -17,6 +17,7 @@ const STATUSES: Record<Judgement["state"], Progress> = {
   Ignored: { status: "Canceled", reason: "Skipped" },
   Progressing: { status: "Progressing" },
   Missing: { status: "Progressing" },
+  Held: { status: "Failed", reason: "Held" },
   Failed: { status: "Failed", reason: "Error" },
   RolledBack: { status: "Failed", reason: "RolledBack" },
   Overtaken: { status: "Failed", reason: "Interrupted" },
