@@ -107,12 +107,6 @@ export function reportedAt({ metadata }: KubeObject): number {
   return Math.max(0, ...writes.map(({ time }) => millisOf(time)));
 }
 
-/** Whether its controller has yet to see its latest spec. Its status and its pods are then those of the one before. */
-export function isBehind({ metadata: { generation }, status: { observedGeneration }, kind }: KubeObject): boolean {
-  // A pod's status has a generation only on newer clusters, and follows its spec in any case.
-  return kind !== "Pod" && generation !== undefined && (observedGeneration ?? generation) < generation;
-}
-
 /** The main containers first: a sidecar is killed once they have ended, and its exit code then means nothing. */
 export function containerStatusesOf({ status }: KubeObject): ContainerStatus[] {
   return [...(status.containerStatuses ?? []), ...(status.initContainerStatuses ?? [])];

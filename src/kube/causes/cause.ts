@@ -5,11 +5,11 @@ import type { Condition } from "../api.js";
 import { conditionOf } from "../api.js";
 import type { KubeEvent } from "../events.js";
 import { byConvention } from "../kinds/conventions/index.js";
-import { entryOf, standingOf } from "../kinds/index.js";
+import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import type { HealthRules } from "../kinds/kind.js";
 import { CLAIM, conditionWith, podsOwnedBy } from "../kinds/kind.js";
 import type { KubeObject } from "../objects.js";
-import { changedAt, createdAt, hasEnded, isBehind, millisOf, reportedAt } from "../objects.js";
+import { changedAt, createdAt, hasEnded, millisOf, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsOf } from "../surroundings.js";
 import type { Finding } from "./finding.js";
@@ -22,7 +22,9 @@ const EVICTION_MS = 5 * 60_000;
 
 /** Why an object is not ready, if the cluster says. */
 export function causeOf(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
-  if (isBehind(object)) return deletionCause(object) ?? (object.whole && statusCause(object, around, rules));
+  // A pod whose kubelet has yet to see a change is still the same pod, with the same troubles.
+  if (object.kind !== "Pod" && whyStale(object, around))
+    return deletionCause(object) ?? (object.whole && statusCause(object, around, rules));
   const entry = entryOf(object);
   const pods = entry?.podsOf?.(object, around);
   if (!pods) return deletionCause(object) ?? statusCause(object, around, rules) ?? eventCause(object, around);

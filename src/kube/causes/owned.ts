@@ -1,8 +1,8 @@
-import { standingOf } from "../kinds/index.js";
+import { standingOf, whyStale } from "../kinds/index.js";
 import { CLAIM, type HealthRules, POD } from "../kinds/kind.js";
 import { isBuiltIn } from "../names.js";
 import type { KubeObject } from "../objects.js";
-import { changedAt, createdAt, hasEnded, isBehind } from "../objects.js";
+import { changedAt, createdAt, hasEnded } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { ownedBy } from "../surroundings.js";
 import { causeOf } from "./cause.js";
@@ -28,7 +28,7 @@ export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: He
   );
   if (!owned) return own ?? workInHand(object, around, rules);
   // An operator may try a Job again, or be about to act on a new spec.
-  const counts = !isBehind(object) && !hasEnded(owned.source);
+  const counts = !whyStale(object, around) && !hasEnded(owned.source);
   const [hopeless, old] = [own?.hopeless || (counts && owned.hopeless), own?.old || (counts && owned.old)];
   if (!own) return { ...owned, hopeless, old };
   const message = `${own.message}; ${owned.reason}: ${owned.message}`;

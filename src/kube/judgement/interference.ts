@@ -1,6 +1,6 @@
-import { entryOf } from "../kinds/index.js";
+import { entryOf, whyStale } from "../kinds/index.js";
 import type { KubeObject, Version } from "../objects.js";
-import { changedAt, createdAt, isBehind } from "../objects.js";
+import { changedAt, createdAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import type { Judgement, Target } from "./judge.js";
 
@@ -77,7 +77,7 @@ function changeSince(
   });
   if (present.uid !== ours.uid) return overtaken("deleted it and made it anew");
   if (present.template?.whole !== ours.template?.whole) {
-    const revision = isBehind(object) ? undefined : entryOf(object)?.revisionOf?.(object, around);
+    const revision = whyStale(object, around) ? undefined : entryOf(object)?.revisionOf?.(object, around);
     if (!revision && !around.hasPassed(present.seenAt + REVISION_MS))
       return { state: "Progressing", message: "Someone else has changed it" };
     const wasEarlier = versions

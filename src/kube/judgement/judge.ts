@@ -3,11 +3,11 @@
 import { causeOf, deletionCause } from "../causes/cause.js";
 import type { Finding } from "../causes/finding.js";
 import { fullCauseOf } from "../causes/owned.js";
-import { entryOf, standingOf } from "../kinds/index.js";
+import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import type { HealthRules } from "../kinds/kind.js";
 import type { GroupKind } from "../names.js";
 import type { KubeObject } from "../objects.js";
-import { createdAt, describeObject, isBehind, readObject } from "../objects.js";
+import { createdAt, describeObject, readObject } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsByName } from "../surroundings.js";
 import { type Claim, whyUnwritten } from "./evidence.js";
@@ -141,7 +141,7 @@ function judgeAbsence(
 
 /** Whether it is back at a template from before the deploy, having had a new one meanwhile. */
 function isReverted(object: KubeObject, around: Surroundings): boolean {
-  const history = isBehind(object) ? [] : (entryOf(object)?.historyOf?.(object, around) ?? []);
+  const history = whyStale(object, around) ? [] : (entryOf(object)?.historyOf?.(object, around) ?? []);
   const [isNew, ...wereNew] = history
     .toSorted((a, b) => b.number - a.number)
     .map((it) => createdAt(it.record) >= around.since);

@@ -1,8 +1,8 @@
 import { podCause } from "../causes/pod.js";
-import { entryOf } from "../kinds/index.js";
+import { entryOf, whyStale } from "../kinds/index.js";
 import type { Revision } from "../kinds/kind.js";
 import type { KubeObject } from "../objects.js";
-import { changedAt, createdAt, isBehind } from "../objects.js";
+import { changedAt, createdAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 
 /** The report's `Rollout` says what each means. */
@@ -26,7 +26,7 @@ export function rolloutOf(
   replaced?: number,
 ): Facts | undefined {
   const entry = entryOf(object);
-  const history = isBehind(object) ? [] : (entry?.historyOf?.(object, around) ?? []);
+  const history = whyStale(object, around) ? [] : (entry?.historyOf?.(object, around) ?? []);
   const [present, ...older] = history.toSorted((a, b) => b.number - a.number);
   if (!present?.number) return undefined;
   const isNew = (it: Revision): boolean => createdAt(it.record) >= around.since;

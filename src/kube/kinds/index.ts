@@ -2,12 +2,12 @@ import { explain } from "../api.js";
 import type { GroupKind } from "../names.js";
 import { isBuiltIn } from "../names.js";
 import type { KubeObject } from "../objects.js";
-import { changedAt, describeObject, isBehind, reportedAt } from "../objects.js";
+import { changedAt, describeObject, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { byConvention } from "./conventions/index.js";
 import { INFRASTRUCTURE } from "./infrastructure.js";
 import type { HealthRules, Kind, Standing } from "./kind.js";
-import { failed, READY, waiting } from "./kind.js";
+import { failed, READY, unseenGeneration, waiting } from "./kind.js";
 import { OPERATORS, unlistedHealth } from "./operators.js";
 import { WORKLOADS } from "./workloads.js";
 
@@ -33,17 +33,23 @@ export function isWorkload(kind: GroupKind): boolean {
   return !!(entry?.owns ?? entry?.podsOf);
 }
 
+/** Why an object's status, and so its pods, are those of an earlier spec, if they are. */
+export function whyStale(object: KubeObject, around: Surroundings): string | undefined {
+  const stale = entryOf(object)?.stale;
+  return stale ? stale(object, around) : unseenGeneration(object);
+}
+
 /** How an object stands: by the user's rule for its kind, or else by ours, or else by the conventions. */
 export function standingOf(object: KubeObject, around: Surroundings, rules?: HealthRules): Standing {
-  if (rules?.covers(object)) return unlessBehind(object, byUsersRule(object, rules));
+  if (rules?.covers(object)) return unlessStale(unseenGeneration(object), byUsersRule(object, rules));
   if (isAlwaysReady(object)) return READY;
   const rule = entryOf(object)?.health ?? unlistedHealth;
   if (isBuiltIn(object.group, object.kind))
-    return unlessBehind(object, flagged(object) ?? rule(object, around) ?? READY);
+    return unlessStale(whyStale(object, around), flagged(object) ?? rule(object, around) ?? READY);
   // Its controller passes it over, and may never see its latest spec.
   if (object.spec.suspend)
     return { ...READY, reason: "Suspended", caveat: "is suspended, so nothing acts on its spec" };
-  const standing = unlessBehind(object, rule(object, around) ?? READY);
+  const standing = unlessStale(whyStale(object, around), rule(object, around) ?? READY);
   return standing.state === "Failed" && mayBeMended(object) ? { ...standing, state: "Progressing" } : standing;
 }
 
@@ -69,12 +75,9 @@ function flagged({ status }: KubeObject): Standing | undefined {
 }
 
 /** Trouble is still told: Flux, for one, counts a generation as observed only once it has worked. */
-function unlessBehind(object: KubeObject, standing: Standing): Standing {
-  if (!isBehind(object)) return standing;
-  if (standing.trouble) return { ...standing, state: "Progressing" };
-  return waiting(
-    `Its controller has seen generation ${object.status.observedGeneration}, not ${object.metadata.generation}`,
-  );
+function unlessStale(why: string | undefined, standing: Standing): Standing {
+  if (!why) return standing;
+  return standing.trouble ? { ...standing, state: "Progressing" } : waiting(why);
 }
 
 /** A warning, if an object points at something that is not there. */

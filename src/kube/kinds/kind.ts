@@ -38,7 +38,9 @@ export interface HealthRules {
 export interface Kind extends GroupKind {
   /** Its version and resource, such as `v1/deployments`, if every cluster has it. */
   served?: string;
-  /** Called once its controller has seen its latest spec. Giving nothing means ready. */
+  /** Why its status is not about its present spec, if it is not. Default: {@link unseenGeneration}. */
+  stale?(object: KubeObject, around: Surroundings): string | undefined;
+  /** What its status says. While that is stale, only trouble is told, and as Progressing. Giving nothing means ready. */
   health?(object: KubeObject, around: Surroundings): Standing | undefined;
   /** The kinds that it makes, directly or not. They are watched with it. */
   owns?: readonly GroupKind[];
@@ -89,6 +91,14 @@ export function troubled(message: string, reason: string): Standing {
 /** It will not go on until a person acts, so a run that waits for it is Incomplete. */
 export function held(message: string, reason: string): Standing {
   return { ...waiting(message, reason), held: true };
+}
+
+/** Says so if an object's controller has yet to see its generation. */
+export function unseenGeneration(object: KubeObject, seen = object.status.observedGeneration): string | undefined {
+  const { generation = 0 } = object.metadata;
+  return (seen ?? generation) < generation
+    ? `Its controller has seen generation ${seen}, not ${generation}`
+    : undefined;
 }
 
 /** The first of some counts that falls short. */
