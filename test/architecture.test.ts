@@ -57,6 +57,11 @@ test("no file outside a tool's folder compares a tool's name", () => {
   expect(comparing.filter((path) => !names.some((it) => path.startsWith(`tools/${it}/`)))).toEqual([]);
 });
 
+test("the mapping has no message of kubectl's own, and kubectl alone gives it rules for commands", () => {
+  expect(pathsWith(/["`]kubectl printed/)).toEqual(["tools/kubectl/no-shows.ts"]);
+  expect(pathsWith(/: CommandRules = /)).toEqual(["tools/kubectl/commands.ts"]);
+});
+
 test("only the verdict sets an outcome, and a report that was cut off gets its own by the same rule", () => {
   expect(pathsWith(/\.outcome (?:\?\?|\|\||&&)?= /)).toEqual(["engine/verdict/verdict.ts"]);
   expect(pathsWith(/(?<!function )outcomeOf\(\{/).sort()).toEqual(["engine/verdict/verdict.ts", "report/remote.ts"]);

@@ -11,7 +11,7 @@ export function forecastFromDryRun(events: readonly ApplierEvent[], traitsOf: Tr
     : layersOf(events);
   const traits = [...new Set(events.map(({ producer }) => traitsOf(producer)))];
   const inventory = traits.every(({ marksGroups }) => marksGroups);
-  const kubectl = traits.some(({ waitsByName }) => waitsByName) && !traits.some(({ mimics }) => mimics);
+  const kubectl = traits.some(({ commands }) => commands) && !traits.some(({ mimics }) => mimics);
   const groups = events.filter((event) => event.type === "action-group");
   const last = groups.at(-1);
   const ended = !inventory || (last?.action === "Inventory" && last.status === "Finished" && groups.length > 2);

@@ -1,11 +1,25 @@
 import type { Progress } from "../engine/model/change.js";
+import type { PlanWriter } from "../engine/writer.js";
 import type { Identifier } from "../kube/identity.js";
 import { PRUNE } from "../report/standing.js";
-import { ACTION_OF, type ActionEvent, type EventOf } from "./event.js";
+import type { Commands } from "./commands.js";
+import { ACTION_OF, type Action, type ActionEvent, type EventOf } from "./event.js";
 import { resultOf, WAIT_RESULTS } from "./results.js";
-import type { Member } from "./roster.js";
-import type { Run } from "./run.js";
-import type { Stage } from "./stages.js";
+import type { Member, Roster } from "./roster.js";
+import type { Stage, Stages } from "./stages.js";
+import type { Tally } from "./tally.js";
+import type { Waits } from "./waits.js";
+
+/** The parts of a run that an action moves on. */
+interface RunParts {
+  readonly plan: PlanWriter;
+  readonly commands: Commands;
+  readonly roster: Roster;
+  readonly stages: Stages;
+  readonly tally: Tally;
+  readonly waits: Waits;
+  enter(action: Action, name?: string): Stage;
+}
 
 /** Writes the results of a run's applies, prunes and deletions to its plan. */
 export class Actions {
@@ -15,7 +29,7 @@ export class Actions {
   lastFailure: string | undefined;
   #invalid: EventOf<"validation">[] = [];
 
-  constructor(private readonly run: Run) {}
+  constructor(private readonly run: RunParts) {}
 
   /** Validation events come before the plan, and wait for it. */
   hold(event: EventOf<"validation">): void {

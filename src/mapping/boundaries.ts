@@ -1,19 +1,16 @@
 import {
   ACTION_OF,
   type Action,
-  type ActionEvent,
   type ActionGroup,
   type ApplierEvent,
   type EventOf,
+  type ObjectEvent,
   type Producer,
 } from "./event.js";
-import type { Traits, TraitsOf } from "./traits.js";
-
-/** Whether the run has done this work on the event's object already, so that the event must be another run's. */
-export type RepeatTest = (event: ActionEvent | EventOf<"wait">) => boolean;
+import type { RunSoFar, Traits, TraitsOf } from "./traits.js";
 
 /** Follows one run through its events, and says where it begins and ends, and which event is the next run's. */
-export class Boundaries {
+export class Boundaries implements RunSoFar {
   producer: Producer;
   traits: Traits;
   /** Whether there has been an event, other than a banner or a validation error. */
@@ -25,6 +22,8 @@ export class Boundaries {
   closed = false;
   /** Whether the latest event was a failure of the kind that a command prints as it exits. */
   afterError = false;
+  /** Whether a shell has echoed another command since the latest event. */
+  newCommand = false;
   /** Whether Config Sync's last closing line has come. */
   resultsGiven = false;
   /** The latest group that was marked. `closing`: it is the inventory update that ends a run. */
@@ -36,8 +35,6 @@ export class Boundaries {
   readonly #totalled = new Set<Action>();
   /** The actions that have had events since their last totals. */
   readonly #untotalled = new Set<Action>();
-  /** Whether a shell has echoed another command since the latest event. */
-  #newCommand = false;
 
   constructor(readonly traitsOf: TraitsOf) {
     this.traits = traitsOf(undefined);
@@ -81,8 +78,8 @@ export class Boundaries {
     return action ? this.#totalled.has(action) : this.#totalled.size > 0;
   }
 
-  /** Whether the event is the first of another run. */
-  isFollowedBy(event: ApplierEvent, repeats: RepeatTest): boolean {
+  /** Whether the event is the first of another run. `run` knows what has been done to each object so far. */
+  isFollowedBy(event: ApplierEvent, run?: { repeats(event: ObjectEvent): boolean }): boolean {
     if (!this.begun) return false;
     switch (event.type) {
       case "init":
@@ -90,7 +87,7 @@ export class Boundaries {
       case "validation":
         return true;
       case "error":
-        return this.#newCommand;
+        return this.newCommand;
       case "results":
         return this.closed || this.resultsGiven || !this.traits.marksGroups;
       case "action-group":
@@ -102,7 +99,7 @@ export class Boundaries {
       case "wait":
         if (this.closed || this.#pastLastGroup || this.traitsOf(event.producer).marksGroups !== this.traits.marksGroups)
           return true;
-        return !this.traits.marksGroups && (this.#cannotFollow(event) || repeats(event));
+        return !this.traits.marksGroups && (this.#cannotFollow(event) || !!run?.repeats(event));
       default:
         return false;
     }
@@ -111,24 +108,22 @@ export class Boundaries {
   #isFirstGroup({ action, groupName }: EventOf<"action-group">): boolean {
     if (action === "Delete" && this.#group && !this.destroy) return true;
     const opens = action === "Inventory" || action === "Delete";
-    if (opens && (this.afterError || this.#newCommand)) return true;
+    if (opens && (this.afterError || this.newCommand)) return true;
     // A group's name is used once a run. With no names, an inventory update that starts inside an unfinished group
     // means that kpt was killed and started again.
     return groupName ? this.#groupNames.has(groupName) : action === "Inventory" && !!this.#group?.open;
   }
 
-  /**
-   * kubectl and old kpt print nothing between two commands. Success after an error, or a switch between applying and
-   * deleting, cannot happen within one command, so it starts a new run.
-   */
-  #cannotFollow(event: ActionEvent | EventOf<"wait">): boolean {
-    const { errorsLast, waitsByName } = this.traitsOf(event.producer);
-    if (event.type === "wait" && !waitsByName) return false;
-    const failed = event.operation === "Failed" || event.operation === "Timeout";
-    if (this.afterError) return !(errorsLast && failed) || this.#newCommand;
+  /** A tool that marks no groups prints nothing between two runs, but no run goes on with its work after an error. */
+  #cannotFollow(event: ObjectEvent): boolean {
+    const { commands } = this.traitsOf(event.producer);
+    if (commands) return commands.cannotFollow(event, this);
+    return event.type !== "wait" && (this.afterError || this.changesCourse(event));
+  }
+
+  /** Whether the event switches between applying and deleting, or goes back to a phase that is over. */
+  changesCourse(event: ObjectEvent): boolean {
     if (event.type === "wait" || !this.#lastAction) return false;
-    // `replace --force` deletes all of its objects first.
-    if (event.type === "apply" && event.verb === "replace" && this.destroy && !this.#newCommand) return false;
     if ((event.type === "delete") !== this.destroy || this.hasTotals("Wait")) return true;
     return event.type === "apply" && this.#lastAction === "Prune";
   }
@@ -137,7 +132,7 @@ export class Boundaries {
   note(event: ApplierEvent): void {
     switch (event.type) {
       case "command":
-        this.#newCommand = event.command !== undefined;
+        this.newCommand = event.command !== undefined;
         return;
       case "start":
         this.startSeen = true;
@@ -159,7 +154,7 @@ export class Boundaries {
         this.#noteProgress(event);
     }
     this.begun = true;
-    this.#newCommand = false;
+    this.newCommand = false;
   }
 
   #noteProducer(producer: Producer): void {
@@ -182,9 +177,9 @@ export class Boundaries {
       case "prune":
       case "delete":
       case "wait": {
-        const { errorsLast } = this.traitsOf(event.producer);
-        if (!errorsLast || event.type !== "wait") this.#untotalled.add(ACTION_OF[event.type]);
-        this.afterError = !!errorsLast && (event.operation === "Failed" || event.operation === "Timeout");
+        const { commands } = this.traitsOf(event.producer);
+        if (!commands || event.type !== "wait") this.#untotalled.add(ACTION_OF[event.type]);
+        this.afterError = commands?.isParting(event) ?? false;
         if (event.type === "wait") break;
         this.#lastAction = ACTION_OF[event.type];
         if (event.type === "delete") this.destroy = true;

@@ -1,6 +1,9 @@
 import { DOUBTS, type RunError } from "../engine/model/change.js";
 import { isTransient } from "../kube/errors.js";
-import type { ApplierEvent, EventOf } from "./event.js";
+import type { ActionGroup, ApplierEvent, EventOf } from "./event.js";
+import type { Forecast } from "./forecast.js";
+import { EXCUSED } from "./results.js";
+import type { Member } from "./roster.js";
 import type { Run } from "./run.js";
 
 const FAILURE_COUNT = /^(\d{1,9}) resources failed(?! validation)/;
@@ -19,6 +22,8 @@ export class Ending {
   closed = false;
   #lastError: string | undefined;
   #errored = false;
+  /** The run's forecast, the objects that it expects to be applied, and the errors since then that named no object. */
+  #expected: { forecast: Forecast; planned: Member[]; errors: EventOf<"error">[] } | undefined;
 
   constructor(
     private readonly run: Run,
@@ -30,8 +35,20 @@ export class Ending {
     return this.#errored || actions.failed || waits.some("Failed") || tally.discrepancies().length > 0;
   }
 
+  /** To be called once the forecast's groups have been announced. */
+  expect(forecast: Forecast, groups: readonly ActionGroup[]): void {
+    const objects = groups.flatMap(({ action, identifiers }) => (action === "Apply" ? identifiers : []));
+    const planned = [...new Set(objects.map((it) => this.run.roster.namesakes(it)))].flatMap((it) => it.members);
+    this.#expected = { forecast, planned, errors: [] };
+  }
+
+  onError(event: EventOf<"error">): void {
+    this.#expected?.errors.push(event);
+    this.#fail(event, !OTHER_ERROR.test(event.error));
+  }
+
   /** `ofGroup`: the error may be that of the group under way. */
-  onError({ error, fatal = true, timedOut, provisional }: EventOf<"error">, ofGroup = !OTHER_ERROR.test(error)): void {
+  #fail({ error, fatal = true, timedOut, provisional }: EventOf<"error">, ofGroup: boolean): void {
     const { run } = this;
     if (!this.closed) run.open();
     if (!provisional) run.commands.noteFailure();
@@ -92,7 +109,7 @@ export class Ending {
     } else if (code && !explained) {
       const error: EventOf<"error"> = { type: "error", error: `the command exited with code ${code}` };
       run.bounds.note(error);
-      this.onError(error, false);
+      this.#fail(error, false);
     } else if (!run.bounds.begun) {
       // kubectl prints nothing when there is nothing to do.
       if (producer) run.bounds.note({ type: "totals", producer, action: "Apply", failures: 0 });
@@ -110,7 +127,7 @@ export class Ending {
       if (!bounds.traits.marksGroups && bounds.ended && !run.waits.some("Progressing"))
         run.plan.backdate(this.time, () => run.stages.finish());
       run.stages.abandon();
-      run.noShows.settle(bounds);
+      this.#settleNoShows();
       if (!this.checkedLater) run.waits.reportLateNews();
     }
     for (const message of run.tally.discrepancies()) this.#writeError(message, false);
@@ -121,6 +138,19 @@ export class Ending {
       run.plan.close({ command: commands.current, succeeded, time: this.time }, until);
     }
     this.closed = bounds.closed = true;
+  }
+
+  /** Accounts for the planned objects that got no line. Those that it leaves alone never ran. */
+  #settleNoShows(): void {
+    if (!this.#expected) return;
+    const { forecast, planned, errors } = this.#expected;
+    const { traits, ended, afterError } = this.run.bounds;
+    // If a run reached its end, an object that it never named was forecast wrongly. If it stopped early, the object is
+    // work left undone.
+    const excused = forecast.unasked && ended && !afterError ? planned.filter((it) => !it.result) : [];
+    const results =
+      traits.commands?.explainNoShows(planned, forecast, errors) ?? new Map(excused.map((it) => [it, EXCUSED]));
+    for (const [{ actionKey }, progress] of results) if (actionKey) this.run.plan.update(actionKey, progress);
   }
 
   #missingMarker(next: ApplierEvent | undefined): string | undefined {

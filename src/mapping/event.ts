@@ -189,6 +189,9 @@ export type ActionResult = "Pending" | "Successful" | "Skipped" | "Failed";
 
 export type EventOf<Type extends ApplierEvent["type"]> = Extract<ApplierEvent, { type: Type }>;
 export type ActionEvent = EventOf<"apply" | "prune" | "delete">;
+
+/** An event that says how the work on one object, or the wait for it, is going. */
+export type ObjectEvent = ActionEvent | EventOf<"wait">;
 export type Producer = ApplierEvent["producer"];
 
 const identifier = z.object({

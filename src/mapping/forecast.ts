@@ -6,7 +6,7 @@ import type { Action, ActionGroup } from "./event.js";
 export interface RunShape {
   /** Its output has no groups, as kubectl's. */
   unmarked: boolean;
-  /** As in {@link Traits}. */
+  /** It takes every file that it is given, in order. If not, it reads a kpt package and sorts its objects. */
   appliesFiles: boolean;
   dryRun: boolean;
   destroy: boolean;

@@ -1,10 +1,9 @@
 import type { PlanWriter } from "../engine/writer.js";
-import type { Boundaries, RepeatTest } from "./boundaries.js";
+import type { Boundaries } from "./boundaries.js";
 import { Ending } from "./ending.js";
 import type { ApplierEvent, EventOf } from "./event.js";
 import type { Forecast } from "./forecast.js";
 import type { RunMapper } from "./mapper.js";
-import { repeatsIn } from "./repeats.js";
 import { Run } from "./run.js";
 
 /** What one run hands on to the next. */
@@ -19,7 +18,6 @@ export interface Carried {
 export class GroupMapper implements RunMapper {
   readonly #run: Run;
   readonly #ending: Ending;
-  readonly #repeats: RepeatTest;
   /** Whether the forecast has been considered for this run. */
   #offered = false;
 
@@ -30,7 +28,6 @@ export class GroupMapper implements RunMapper {
     checkedLater: boolean | undefined,
   ) {
     this.#run = new Run(plan, bounds);
-    this.#repeats = repeatsIn(this.#run);
     this.#ending = new Ending(this.#run, checkedLater);
   }
 
@@ -52,7 +49,7 @@ export class GroupMapper implements RunMapper {
   }
 
   isFollowedBy(event: ApplierEvent): boolean {
-    return this.bounds.isFollowedBy(event, this.#repeats);
+    return this.bounds.isFollowedBy(event, this.#run);
   }
 
   /** Gives the forecast a step of its own, so that the first report has it all Pending. */
@@ -69,10 +66,10 @@ export class GroupMapper implements RunMapper {
     // have run.
     if (expected.unasked && !expected.fixed && !producer) return;
     if (event?.type !== "init") {
-      const shape = { appliesFiles: !!traits.appliesFiles, unmarked: !traits.marksGroups, dryRun, destroy };
+      const shape = { appliesFiles: !!traits.commands, unmarked: !traits.marksGroups, dryRun, destroy };
       const groups = expected.groups(shape);
       run.open({ groups, complete: expected.complete });
-      run.noShows.expect(expected, groups);
+      this.#ending.expect(expected, groups);
     }
     run.plan.flush(time);
     if (!dryRun || expected.unasked) this.carried.expected = undefined;
@@ -103,7 +100,6 @@ export class GroupMapper implements RunMapper {
         if (ending.closed) ending.close();
         break;
       case "error":
-        run.noShows.note(event);
         ending.onError(event);
         break;
       case "exit":

@@ -53,3 +53,6 @@ function skipOf(message: string, roster: Roster): Progress {
   const blockedBy = blocker?.waitStatus === "Failed" ? blocker.trackKey : blocker?.actionKey;
   return { status: "Canceled", reason: "DependencyFailed", message, blockedBy };
 }
+
+/** The result of a planned object that the run turned out to have no cause to act on. */
+export const EXCUSED: Progress = { status: "Canceled", reason: "Skipped" };

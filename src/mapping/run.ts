@@ -1,9 +1,9 @@
 import type { PlanWriter } from "../engine/writer.js";
-import { Actions } from "./actions.js";
+import { PRUNE } from "../report/standing.js";
+import { Actions, verbOf } from "./actions.js";
 import type { Boundaries } from "./boundaries.js";
 import { Commands } from "./commands.js";
-import type { Action, ActionGroup, ApplierEvent, EventOf } from "./event.js";
-import { NoShows } from "./no-shows.js";
+import type { Action, ActionGroup, ApplierEvent, EventOf, ObjectEvent } from "./event.js";
 import { type Member, Roster } from "./roster.js";
 import { type Stage, Stages } from "./stages.js";
 import { Tally } from "./tally.js";
@@ -17,8 +17,7 @@ export class Run {
   readonly tally = new Tally();
   readonly stages: Stages;
   readonly waits: Waits;
-  readonly actions = new Actions(this);
-  readonly noShows: NoShows;
+  readonly actions: Actions = new Actions(this);
   dryRun = false;
   /** The time of the event before the one that is being mapped. */
   previousTime: string | undefined;
@@ -35,7 +34,6 @@ export class Run {
     readonly bounds: Boundaries,
   ) {
     this.stages = new Stages(this.roster, plan);
-    this.noShows = new NoShows(this.roster, plan);
     this.waits = new Waits(this.roster, this.stages, plan);
   }
 
@@ -87,6 +85,33 @@ export class Run {
     }
   }
 
+  /** Whether the run has done this work on the event's object already, so that the event must be another run's. */
+  repeats(event: ObjectEvent): boolean {
+    const { identifier } = event;
+    if (identifier.name === "") return false;
+    const namesakes = this.roster.namesakes(identifier);
+    const earlier = identifier.namespace === undefined ? namesakes.members.at(-1) : namesakes.find(identifier);
+    if (!earlier) return false;
+    const sameCommand = !this.nextCommand && earlier.command === this.commands.number;
+    if (event.type === "wait") {
+      const same = { wait: earlier.awaitedIn === this.waits.group, command: sameCommand };
+      return this.bounds.traitsOf(event.producer).commands?.repeatsWait(event, earlier, same) ?? false;
+    }
+
+    // Two applies, or two removals.
+    const alike = earlier.removal === (event.type !== "apply");
+    // The run has waited for the object already. Applying it again, or for the first time, must be the next run's work.
+    if (earlier.awaitedIn) return alike || !earlier.result;
+    if (!earlier.result || !alike) return false;
+    const retried = earlier.result === "Failed" && this.bounds.afterError;
+    if (retried || !sameCommand || earlier.verb !== verbOf(event)) return true;
+    // One `label` or `scale` command names an object once, so a second such line is another command's.
+    if (earlier.verb && earlier.verb !== PRUNE) return true;
+    // `service/a created` twice in one stage may be two Services, in namespaces that the text does not show.
+    const sameObject = earlier.namespaceKnown && identifier.namespace !== undefined;
+    return sameObject || earlier.actedIn !== this.stages.current || this.bounds.isTotalled;
+  }
+
   /** Starts a stage. Printers of old announce none, so an event can start the one that it needs. */
   enter(action: Action, name?: string, traits: Traits = this.bounds.traits): Stage {
     const { current } = this.stages;
@@ -108,7 +133,7 @@ export class Run {
       current?.state === "Finished" && current.action === action && (!groupName || this.stages.hasRun(groupName));
     if (repeated) return;
     const stage = this.enter(action, groupName);
-    if (this.bounds.traits.resultsLast && action !== "Wait") this.actions.awaitResults(stage);
+    if (this.bounds.traits.endMarker === "results" && action !== "Wait") this.actions.awaitResults(stage);
     this.stages.finish();
   }
 
@@ -116,15 +141,15 @@ export class Run {
     const { groupName, operation, producer } = event;
     const traits = this.bounds.traitsOf(producer);
     const failed = operation === "Failed" || operation === "Timeout";
-    if (failed && traits.waitsByName) this.commands.noteFailure();
+    if (failed && traits.commands) this.commands.noteFailure();
     else if (failed) this.tally.noteFailure("Wait");
     const over = groupName ? this.stages.hasRun(groupName) : this.stages.current?.action === "Wait";
     if (over && !this.stages.isCurrent("Wait", groupName)) return;
     this.waits.explicit = true;
     // `kubectl wait` is silent until it ends, so the stage before it was over long ago, and it began at its echo.
     const { scope, number, startedAt } = this.commands;
-    const since = traits.waitsByName && startedAt;
-    if (traits.waitsByName && !this.stages.isCurrent("Wait", groupName))
+    const since = traits.commands && startedAt;
+    if (traits.commands && !this.stages.isCurrent("Wait", groupName))
       this.plan.backdate(this.previousTime, () => this.stages.finish());
     this.plan.backdate(since, () => this.enter("Wait", groupName, traits));
     if (this.waits.group) this.waits.onWait(this.waits.group, event, scope, since).command = number;

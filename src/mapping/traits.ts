@@ -1,5 +1,8 @@
-import type { ApplierEvent, Producer } from "./event.js";
+import type { Progress } from "../engine/model/change.js";
+import type { ApplierEvent, EventOf, ObjectEvent, Producer } from "./event.js";
+import type { Forecast } from "./forecast.js";
 import type { OwnMapper } from "./mapper.js";
+import type { Member } from "./roster.js";
 
 /** What is peculiar to the program that wrote a run's events. */
 export interface Traits {
@@ -7,14 +10,9 @@ export interface Traits {
   readonly tool: string;
   /** Whether it marks the start and end of each group. If not, stages and runs must be inferred. */
   readonly marksGroups: boolean;
-  /** What shows that a run has reached its end. */
+  /** What shows that a run has reached its end. `results`: closing lines, which alone may say how a group went. */
   readonly endMarker: "inventory" | "totals" | "results" | "none";
-  /** Whether each wait is a command of its own, on the objects that it names, rather than on all of the last group. */
-  readonly waitsByName?: true;
-  /** Whether it prints nothing for a failed object until it has been through them all. */
-  readonly errorsLast?: true;
-  /** Whether it may say how a group went only in its closing lines. */
-  readonly resultsLast?: true;
+  readonly commands?: CommandRules;
   /** Whether a wait may show only as status lines after a group's totals. */
   readonly silentWaits?: true;
   /** Whether every run does the same work, so that any run is a retry of the one before. */
@@ -24,10 +22,31 @@ export interface Traits {
    * known to be its own to kubectl.
    */
   readonly mimics?: true;
-  /** Whether it takes every file that it is given, in order. If not, it reads a kpt package and sorts its objects. */
-  readonly appliesFiles?: true;
   /** The code that it exits with if any wait failed, even one that then recovered. */
   readonly waitFailureCode?: number;
+}
+
+/**
+ * The rules of a tool whose run is a series of commands with nothing printed between them. Each command takes the files
+ * or objects that it is given, in their order, and a wait is a command of its own.
+ */
+export interface CommandRules {
+  /** Whether a command prints this only as it exits. */
+  isParting(event: ObjectEvent): boolean;
+  /** Whether the event cannot come next in the run, whichever object it is about. */
+  cannotFollow(event: ObjectEvent, soFar: RunSoFar): boolean;
+  /** Whether a wait for an object that the run has met must be another run's. */
+  repeatsWait(event: EventOf<"wait">, earlier: Member, same: { wait: boolean; command: boolean }): boolean;
+  /** What became of the planned objects that got no line, given the errors that named no object. */
+  explainNoShows(planned: Member[], forecast: Forecast, errors: EventOf<"error">[]): Map<Member, Progress>;
+}
+
+/** Where a run stands before an event. */
+export interface RunSoFar {
+  readonly afterError: boolean;
+  readonly newCommand: boolean;
+  readonly destroy: boolean;
+  changesCourse(event: ObjectEvent): boolean;
 }
 
 /** Events with no producer are those of a cli-utils channel. */

@@ -33,12 +33,12 @@ export class Waits {
     this.group = undefined;
   }
 
-  /** Opens the wait of a stage that has just started. kubectl waits only for the objects that it then names. */
-  open(stage: Stage, { waitsByName, silentWaits }: Traits): WaitGroup {
+  /** Opens the wait of a stage that has just started. A command that waits does so only for the objects that it then names. */
+  open(stage: Stage, { commands, silentWaits }: Traits): WaitGroup {
     const group = new WaitGroup(stage, !this.explicit, this.stages, this.plan);
     this.group = group;
     this.#groups.push(group);
-    if (waitsByName) return group;
+    if (commands) return group;
     for (const member of stage.listed ?? this.stages.previous?.acted ?? []) {
       group.join(member);
       // Old kpt does not mark the start of a wait, so a status from just before may be this wait's result.

@@ -36,7 +36,7 @@ export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<
 function toUnmappedEvents(options: DecodeOptions): OperatorFunction<Chunk, ApplierEvent> {
   const link = { bounds: new Boundaries(PRODUCERS.traitsOf) };
   const follow = (event: ApplierEvent): void => {
-    if (link.bounds.isFollowedBy(event, () => false)) link.bounds = new Boundaries(PRODUCERS.traitsOf);
+    if (link.bounds.isFollowedBy(event)) link.bounds = new Boundaries(PRODUCERS.traitsOf);
     link.bounds.note(event);
   };
   return pipe(readEvents({ ...options, link }), tap(follow));

@@ -9,7 +9,6 @@ export const configSync = {
       tool: "config-sync",
       marksGroups: true,
       endMarker: "results",
-      resultsLast: true,
       repeatsItself: true,
       mimics: true,
     },

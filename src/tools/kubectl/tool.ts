@@ -1,4 +1,5 @@
 import type { Tool } from "../contract/tool.js";
+import { commands } from "./commands.js";
 import { kubectlText } from "./dialect.js";
 import { printedObjects } from "./printed-objects.js";
 import { syntax } from "./syntax.js";
@@ -8,15 +9,6 @@ export const kubectl = {
   name: "kubectl",
   dialects: { kubectl: kubectlText },
   dialectWhenWrapped: printedObjects,
-  producers: {
-    kubectl: {
-      tool: "kubectl",
-      marksGroups: false,
-      endMarker: "none",
-      waitsByName: true,
-      errorsLast: true,
-      appliesFiles: true,
-    },
-  },
+  producers: { kubectl: { tool: "kubectl", marksGroups: false, endMarker: "none", commands } },
   syntax,
 } satisfies Tool;

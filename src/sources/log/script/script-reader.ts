@@ -61,7 +61,7 @@ export class ScriptReader {
     const [direct] = this.#script.suspects;
     // A tool that marks no runs prints nothing when it has nothing to do.
     const producer = direct?.tool as Producer;
-    if (direct?.acts && PRODUCERS.traitsOf(producer).appliesFiles) this.#present = producer;
+    if (direct?.acts && PRODUCERS.traitsOf(producer).commands) this.#present = producer;
   }
 
   get suspects(): readonly Suspect[] {
