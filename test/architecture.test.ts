@@ -25,7 +25,7 @@ const files = readdirSync(src, { recursive: true })
   .filter((path) => /\.tsx?$/.test(path))
   .map((path) => ({ path, code: readFileSync(join(src, path), "utf8") }));
 const imports = files.flatMap(({ path, code }) =>
-  [...code.matchAll(/(?:from |import\()"(\.[^"]*\.js)"/g)].map(([, specifier]) => [
+  [...code.matchAll(/(?:from |import[ (])"(\.[^"]*\.js)"/g)].map(([, specifier]) => [
     path,
     join(dirname(path), specifier),
   ]),
@@ -39,12 +39,15 @@ test("imports run one way", () => {
   expect(imports.filter(([from, to]) => !isAllowed(folderOf(from, 1), folderOf(to, 1)))).toEqual([]);
 });
 
-test("the folders of the second level import each other in no circle", () => {
-  let edges = imports.map((paths) => paths.map((it) => folderOf(it, 2))).filter(([from, to]) => from !== to);
-  // What is left after peeling off each folder that imports none of the rest is a circle, or leads to one.
+test.each([
+  ["files", (path) => path.replace(/\.\w+$/, "")],
+  ["the folders of the second level", (path) => folderOf(path, 2)],
+])("%s import each other in no circle, types included", (_, nodeOf) => {
+  let edges = imports.map((paths) => paths.map(nodeOf)).filter(([from, to]) => from !== to);
+  // Whatever imports none of the rest, or is imported by none of them, is peeled off. Only circles can remain.
   for (let size = -1; size !== edges.length; ) {
-    const importers = new Set(edges.map(([from]) => from));
-    [size, edges] = [edges.length, edges.filter(([, to]) => importers.has(to))];
+    const [importers, imported] = [0, 1].map((end) => new Set(edges.map((it) => it[end])));
+    [size, edges] = [edges.length, edges.filter(([from, to]) => imported.has(from) && importers.has(to))];
   }
   expect([...new Set(edges.map((it) => it.join(" imports ")))]).toEqual([]);
 });

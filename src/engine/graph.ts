@@ -1,7 +1,6 @@
 import { ObjectIndex, type ObjectRef, refOf } from "../kube/identity.js";
-import { inPlan, operationId } from "../report/operation.js";
+import { CATEGORY_OF, inPlan, operationId } from "../report/operation.js";
 import type { Operation, OperationType } from "../report/schema.js";
-import { CATEGORY_OF } from "../report/vocabulary.js";
 import type { Add, PlanFacts } from "./model/change.js";
 import {
   amend,

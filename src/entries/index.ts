@@ -18,6 +18,7 @@ export { toMarkdown } from "../outputs/files/markdown.js";
 export { toRecording } from "../outputs/recording/write.js";
 export { diffReports } from "../report/diff.js";
 export { toProgrep, toStageReports } from "../report/progrep.js";
+export type { RootCause } from "../report/root-cause.js";
 export {
   type ProgrepOperation,
   type ProgrepReport,
@@ -29,7 +30,7 @@ export {
   stageReportsSchema,
 } from "../report/schema.js";
 export { shareReports } from "../report/stream.js";
-export { type ObjectSummary, type RootCause, type Summary, summarize } from "../report/summary.js";
+export { type ObjectSummary, type Summary, summarize } from "../report/summary.js";
 export type { Timed } from "../report/times.js";
 export type { Plan } from "../sources/channel/given-forecast.js";
 export {
@@ -38,7 +39,8 @@ export {
   type ProgressOptions,
   toProgressReports,
 } from "../sources/channel/to-progress-reports.js";
-export { type DecodeOptions, decodeApplierLog } from "../sources/log/decode.js";
+export { decodeApplierLog } from "../sources/log/decode.js";
+export type { DecodeOptions } from "../sources/log/options.js";
 export { type ReplayOptions, replayLog } from "../sources/replay/replay-log.js";
 export type { DialectName } from "../tools/index.js";
 export * from "./common-types.js";

@@ -2,9 +2,9 @@ import { appendFileSync, statSync } from "node:fs";
 import { abridged, printable } from "../core/text.js";
 import type { Warning } from "../core/warning.js";
 import { describeSystemError } from "../io/system.js";
+import { accountOf, linesOf } from "../report/root-cause.js";
 import type { ProgressReport } from "../report/schema.js";
 import { summaryOf } from "../report/shared-summary.js";
-import { accountOf, linesOf } from "../report/words.js";
 import { toMarkdown } from "./files/markdown.js";
 
 const MAX_SUMMARY_BYTES = 1024 * 1024;

@@ -1,13 +1,24 @@
 import type { ObjectRef } from "../kube/identity.js";
 import type { Counts, Operation, OperationType, Status } from "./schema.js";
-import { CATEGORY_OF, OPERATION_KEYS } from "./vocabulary.js";
+import { TYPES } from "./vocabulary.js";
 
 export const NO_OBJECT: ObjectRef = { Group: "", Version: "", Kind: "", name: "", namespace: "" };
 export const NO_COUNTS: Counts = { total: 0, pending: 0, progressing: 0, completed: 0, failed: 0, canceled: 0 };
 
-const TYPES = Object.keys(CATEGORY_OF) as OperationType[];
+export const CATEGORY_OF = Object.fromEntries(
+  Object.entries(TYPES).flatMap(([category, types]) => types.map((type) => [type, category])),
+) as Record<OperationType, Operation["category"]>;
+
+/** An operation's keys, in the schema's order. */
+const OPERATION_KEYS = Object.keys({
+  ...{ Group: 0, Version: 0, Kind: 0, name: 0, namespace: 0, type: 0, iteration: 0, id: 0, category: 0, status: 0 },
+  ...{ dependsOn: 0, reason: 0, message: 0, blockedBy: 0, startedAt: 0, finishedAt: 0 },
+  ...{ verb: 0, dryRun: 0, scope: 0, cause: 0, rollout: 0, clearedBy: 0 },
+} satisfies Record<keyof Operation, 0>) as (keyof Operation)[];
+
+const ALL_TYPES = Object.keys(CATEGORY_OF) as OperationType[];
 const SLUGS = new Map(
-  TYPES.map((type) => [type, type === "NoOp" ? "noop" : type.replace(/\B[A-Z]/g, "-$&").toLowerCase()]),
+  ALL_TYPES.map((type) => [type, type === "NoOp" ? "noop" : type.replace(/\B[A-Z]/g, "-$&").toLowerCase()]),
 );
 
 /** An id in nelm's form, without its plan's prefix. The subject is an object or, for a release, a name. */
@@ -53,7 +64,7 @@ export function withoutPlan(id: string): string {
 /** The type that an operation had before its result was known. */
 export function plannedTypeOf({ id, type }: Operation): OperationType {
   const local = withoutPlan(id);
-  return TYPES.find((candidate) => local.startsWith(`${SLUGS.get(candidate)}/`)) ?? type;
+  return ALL_TYPES.find((candidate) => local.startsWith(`${SLUGS.get(candidate)}/`)) ?? type;
 }
 
 /** Resource and track operations: those that `counts` covers. */

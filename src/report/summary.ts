@@ -1,6 +1,7 @@
 import { groupBy } from "../core/groups.js";
 import { labelOf, ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { isOnObject, isPlaced, planOf, withFields } from "./operation.js";
+import type { RootCause } from "./root-cause.js";
 import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
 import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE } from "./standing.js";
 import { Story } from "./story.js";
@@ -23,25 +24,6 @@ export interface ObjectSummary {
   retried: boolean;
   /** What went out, if the cluster showed a change: `app 1.0 → 1.1, revision 7`. While it is not live, also what is serving. */
   change?: string;
-}
-
-/** A failure that still stands. */
-export interface RootCause {
-  /** `Deployment shop/web: CrashLoopBackOff`, or `error` if it names no object. */
-  title: string;
-  /** What the applier or the cluster said. It can have several lines, or be empty. */
-  message: string;
-  /** The name of its object, and the operation that failed. */
-  object?: string;
-  operation?: Operation;
-  /** The names of the objects that were not applied because of it. */
-  blocked: string[];
-  /** Its object's `change`. */
-  change?: string;
-  /** A shell command that shows more of why. */
-  look?: string;
-  /** A shell command that brings back the revision that was live before. */
-  undo?: string;
 }
 
 /** What a person wants to know of a report. */

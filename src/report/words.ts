@@ -2,7 +2,6 @@ import { labelOf, namespaceOf, parseObjMetadata, refOf } from "../kube/identity.
 import { isPlaced, plannedTypeOf, stageNameOf } from "./operation.js";
 import type { Counts, Operation, OperationType } from "./schema.js";
 import { HELM_VERBS, isAchieved, isRollback } from "./standing.js";
-import type { RootCause } from "./summary.js";
 
 /** Each type while it runs, and once it is done. */
 const VERBS: Partial<Record<OperationType, [running: string, done: string]>> = {
@@ -105,21 +104,4 @@ export function withNames(message: string): string {
 /** The first few names, and how many more there are. */
 export function someOf(names: readonly string[], shown = 3): string {
   return names.slice(0, shown).join(", ") + (names.length > shown ? ` and ${names.length - shown} more` : "");
-}
-
-/** A root cause's message, the container's log if that was asked for, what went out, and what to do. */
-export function linesOf({ message, operation, change, look, undo }: RootCause): string[] {
-  const log = (operation?.cause?.logs ?? []).map((line) => `log: ${line}`);
-  const story = [change, look && `look: ${look}`, undo && `undo: ${undo}`].filter((it) => it !== undefined);
-  return [...(message ? message.split("\n") : []), ...log, ...story];
-}
-
-/** All that is known of a root cause, for a place that may not show its title: what failed, why, and what it blocked. */
-export function accountOf(cause: RootCause): string[] {
-  const { title, operation, blocked } = cause;
-  return [
-    ...(operation ? [title] : []),
-    ...linesOf(cause),
-    ...(blocked.length > 0 ? [`blocked ${someOf(blocked, 20)}`] : []),
-  ];
 }

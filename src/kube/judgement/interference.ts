@@ -2,7 +2,7 @@ import { entryOf, whyStale } from "../kinds/index.js";
 import type { KubeObject, Version } from "../objects.js";
 import { changedAt, createdAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
-import type { Judgement, Target } from "./judge.js";
+import type { Judgement, Target } from "./terms.js";
 
 /** A write reaches a watch within this time, and the server's times are cut to it. */
 const SLACK_MS = 1000;

@@ -1,82 +1,16 @@
 /** Whether a deploy of one object is live: a pure function of the target, the objects seen, and the time. */
 
 import { causeOf, deletionCause } from "../causes/cause.js";
-import type { Finding } from "../causes/finding.js";
 import { fullCauseOf } from "../causes/owned.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
-import type { HealthRules } from "../kinds/kind.js";
-import type { GroupKind } from "../names.js";
 import type { KubeObject } from "../objects.js";
 import { createdAt, describeObject, readObject } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsByName } from "../surroundings.js";
-import { type Claim, whyUnwritten } from "./evidence.js";
+import { whyUnwritten } from "./evidence.js";
 import { interferenceWith } from "./interference.js";
 import { whyUnsettled } from "./settling.js";
-
-/** When a deploy wrote an object, in milliseconds. */
-export interface WriteTimes {
-  /** When it had written it. Later changes are someone else's. Undefined if nothing shows that it did. */
-  writtenAt?: number;
-  /** The earliest that it may have been written, if the tool does not say when it was. */
-  writtenFrom?: number;
-  /** When that tool was first seen at work, which may be after its write. */
-  noticedAt?: number;
-}
-
-/** An object that is waited for. Its times are by the server's clock. */
-export interface Target extends GroupKind, WriteTimes {
-  name: string;
-  /** `""` at cluster scope. */
-  namespace: string;
-  /** It is to be gone, and not ready. */
-  absence: boolean;
-  /** The deploy itself scaled it. */
-  scaled?: boolean;
-  /** A wait for it failed, and the deploy then wrote it again. */
-  rewritten?: boolean;
-  /** What the command says that it did, which the object must show. */
-  claim?: Claim;
-  /** The object as the API server returned it to the deploy. Any later change is someone else's. */
-  returned?: KubeObject;
-  /** Nothing is being deployed, so any change since it was first seen is someone else's. */
-  asFound?: boolean;
-  /** False if its kind's definition has no status. */
-  hasStatus?: boolean;
-}
-
-export interface Judgement {
-  /**
-   * `Unknown`: its status is not understood. `Ignored`: it asks not to be waited for. `Overtaken`: someone else deleted
-   * it, deployed over it or scaled it to nothing. `Unwritten`: it does not show the write that the command claims.
-   * `Held`: it will not go on until a person acts.
-   */
-  state:
-    | "Ready"
-    | "Unknown"
-    | "Ignored"
-    | "Progressing"
-    | "Held"
-    | "Missing"
-    | "Failed"
-    | "RolledBack"
-    | "Overtaken"
-    | "Unwritten";
-  message: string;
-  finding?: Finding;
-  /** What a reader should know although it is ready. */
-  warning?: string;
-}
-
-export interface Criteria {
-  /** How long a workload must have been ready. Default: by its probes. With `restarts`, only after so many must it. */
-  settle?: number | { restarts: number };
-  health?: HealthRules;
-  /** How long a failure that is older than the deploy is given to mend. Default: no time. */
-  mendMs?: number;
-  /** How long a new custom resource is given to get its first status. Default: no time. */
-  firstStatusMs?: number;
-}
+import type { Criteria, Judgement, Target } from "./terms.js";
 
 export const IGNORED: Judgement = { state: "Ignored", message: "" };
 export const MISSING: Judgement = { state: "Missing", message: "Not found" };

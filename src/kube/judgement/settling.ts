@@ -8,7 +8,7 @@ import type { ContainerStatus } from "../object-schema.js";
 import type { KubeObject } from "../objects.js";
 import { changedAt, containerStatusesOf, hasEnded, millisOf } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
-import type { Criteria } from "./judge.js";
+import type { Criteria } from "./terms.js";
 
 const SETTLE_MS = 5000;
 /** A busy kubelet takes up to 9 s to report that a container which it called ready has died. */

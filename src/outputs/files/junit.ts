@@ -1,11 +1,12 @@
 import { groupBy } from "../../core/groups.js";
 import { headlineOf, listedWarningsOf } from "../../report/headline.js";
+import type { RootCause } from "../../report/root-cause.js";
+import { accountOf } from "../../report/root-cause.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
-import type { RootCause } from "../../report/summary.js";
 import { NOT_CHECKED } from "../../report/vocabulary.js";
-import { accountOf, detailOf } from "../../report/words.js";
+import { detailOf } from "../../report/words.js";
 
 /** What XML 1.0 cannot hold, even as a character reference. */
 const ILLEGAL = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;

@@ -1,10 +1,11 @@
 import { printable } from "../../core/text.js";
 import { caveatOf, changesOf, headlineOf, lengthOf, listedWarningsOf, placeOf, toneOf } from "../../report/headline.js";
+import type { RootCause } from "../../report/root-cause.js";
+import { linesOf } from "../../report/root-cause.js";
 import type { Outcome, ProgressReport } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
-import type { RootCause } from "../../report/summary.js";
-import { detailOf, formatDuration, linesOf, someOf } from "../../report/words.js";
+import { detailOf, formatDuration, someOf } from "../../report/words.js";
 
 const MARKS: Record<Outcome, string> = { Running: "⏳", Succeeded: "✅", Failed: "❌", Incomplete: "⚠️" };
 

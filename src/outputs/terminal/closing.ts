@@ -2,11 +2,13 @@ import { printable } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
 import { caveatOf, changesOf, headlineOf, lengthOf, listedWarningsOf, placeOf, toneOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
+import type { RootCause } from "../../report/root-cause.js";
+import { linesOf } from "../../report/root-cause.js";
 import type { Outcome } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
-import type { ObjectSummary, RootCause } from "../../report/summary.js";
+import type { ObjectSummary } from "../../report/summary.js";
 import { LEAST_SHOWN_MS, SLOWEST, type Timed } from "../../report/times.js";
-import { detailOf, formatDuration, linesOf, someOf, stoppedAs } from "../../report/words.js";
+import { detailOf, formatDuration, someOf, stoppedAs } from "../../report/words.js";
 import type { Wrapped } from "../view.js";
 import type { Watcher } from "../watcher.js";
 

@@ -9,7 +9,7 @@ import { toSteps } from "../../mapping/to-steps.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { PRODUCERS } from "../../tools/index.js";
-import type { DecodeOptions } from "../log/decode.js";
+import type { DecodeOptions } from "../log/options.js";
 import { type Plan, readForecast } from "./given-forecast.js";
 import { toApplierEvents } from "./items.js";
 import { readChannel } from "./readings.js";

@@ -2,8 +2,8 @@
 
 import type { Progress } from "../../engine/model/change.js";
 import { type Finding, toCause } from "../../kube/causes/finding.js";
-import type { Judgement } from "../../kube/judgement/judge.js";
 import { rolloutOf } from "../../kube/judgement/rollout.js";
+import type { Judgement } from "../../kube/judgement/terms.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { cleanLog } from "../../kube/redact/index.js";
 import { OF_RUNNING_CONTAINER } from "../../report/vocabulary.js";

@@ -1,5 +1,5 @@
 import { type Ignoring, parseIgnored } from "../../kube/judgement/ignoring.js";
-import type { Criteria } from "../../kube/judgement/judge.js";
+import type { Criteria } from "../../kube/judgement/terms.js";
 import type { HealthRules } from "../../kube/kinds/kind.js";
 
 /** How objects are judged, for `runApplier` and `checkStatus` alike. */

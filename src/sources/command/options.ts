@@ -7,7 +7,7 @@ import type { ClusterOptions } from "../../io/kubernetes/access.js";
 import { dialectsFor } from "../../tools/index.js";
 import type { Plan } from "../channel/given-forecast.js";
 import { type JudgingOptions, type Waiting, waitingOf } from "../cluster/options.js";
-import type { DecodeOptions } from "../log/decode.js";
+import type { DecodeOptions } from "../log/options.js";
 
 /**
  * Options of {@link runApplier}. `kubeconfig`, `context` and `namespace` say where commands act that no stand-in sees.

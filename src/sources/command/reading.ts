@@ -20,7 +20,8 @@ import type { OutputName } from "../../io/command.js";
 import { type Skimming, toLiveEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
-import { type DecodeOptions, type Heard, toEvents } from "../log/decode.js";
+import { type Heard, toEvents } from "../log/decode.js";
+import type { DecodeOptions } from "../log/options.js";
 import type { ScriptOptions } from "../log/script/script-reader.js";
 
 export interface Chunk {

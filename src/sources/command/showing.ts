@@ -7,8 +7,9 @@ import type { Entry } from "../../io/log/prefix.js";
 import type { Secrets } from "../../kube/redact/values.js";
 import type { Suspect } from "../../tools/contract/command-line.js";
 import { dialectsFor } from "../../tools/index.js";
-import { DEAF, type DecodeOptions } from "../log/decode.js";
+import { DEAF } from "../log/decode.js";
 import { gateFor } from "../log/gate.js";
+import type { DecodeOptions } from "../log/options.js";
 import { maskOutput } from "./masking.js";
 import { endQuestions } from "./reading.js";
 

@@ -1,24 +1,18 @@
 import { defer, type OperatorFunction, pipe, tap } from "rxjs";
-import { InputError, type Limits } from "../../core/limits.js";
-import { countdown, DEFAULT_QUIET_MS, type QuietOptions } from "../../core/time.js";
+import { InputError } from "../../core/limits.js";
+import { countdown, DEFAULT_QUIET_MS } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
-import type { WarningOptions } from "../../core/warning.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import { type Skimming, toEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import type { DialectOutput } from "../../tools/contract/dialect.js";
-import { DIALECTS, type DialectName, PRODUCERS } from "../../tools/index.js";
+import { DIALECTS, PRODUCERS } from "../../tools/index.js";
 import { LogReader } from "./log-reader.js";
+import type { DecodeOptions } from "./options.js";
 import { unwrapPowerShell } from "./powershell.js";
 import type { ScriptOptions } from "./script/script-reader.js";
-
-/** Options of {@link decodeApplierLog}. */
-export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOptions, QuietOptions {
-  /** Read this dialect only. Default: each line is recognised by its content. */
-  format?: DialectName;
-}
 
 /**
  * Turns the text or bytes of a log, split anywhere, into applier events. Other programs' lines are passed over. A

@@ -12,7 +12,8 @@ import type { Forecast } from "../../mapping/forecast.js";
 import { toSteps } from "../../mapping/to-steps.js";
 import { DIALECTS, type DialectName, PRODUCERS } from "../../tools/index.js";
 import type { LogFormat } from "../capture/log-format.js";
-import { type DecodeOptions, isApplierEntry, toEvents } from "../log/decode.js";
+import { isApplierEntry, toEvents } from "../log/decode.js";
+import type { DecodeOptions } from "../log/options.js";
 
 export interface ReadOptions extends Omit<DecodeOptions, "format">, QuietOptions {
   /** The formats to know besides the appliers' dialects. */

@@ -9,7 +9,7 @@ import { type ReportStream, toStream } from "../../report/stream.js";
 import type { LogFormat } from "../capture/log-format.js";
 import { readForecast } from "../channel/given-forecast.js";
 import type { ProgressOptions } from "../channel/to-progress-reports.js";
-import type { DecodeOptions } from "../log/decode.js";
+import type { DecodeOptions } from "../log/options.js";
 import { recordingFormat } from "../recording/read.js";
 import { pace } from "./pace.js";
 import { planFirst, plannedInTheEnd } from "./plan-first.js";

@@ -1,7 +1,8 @@
 /** Tells a script's own output from that of its seen calls, which passes through it and has been counted already. */
 import { concat, defer, type MonoTypeOperatorFunction, mergeMap, Observable, type OperatorFunction } from "rxjs";
 import type { Skimming } from "../../../io/log/entries.js";
-import type { DecodeOptions, Heard } from "../../log/decode.js";
+import type { Heard } from "../../log/decode.js";
+import type { DecodeOptions } from "../../log/options.js";
 import { type Chunk, toPieces } from "../reading.js";
 import type { SeenCalls } from "./seen-calls.js";
 

@@ -5,8 +5,8 @@ import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js"
 import type { ReaderLink } from "../../../mapping/to-steps.js";
 import type { Suspect } from "../../../tools/contract/command-line.js";
 import { PRODUCERS } from "../../../tools/index.js";
-import type { DecodeOptions } from "../decode.js";
 import { CONSEQUENCE, cleanError } from "../error-text.js";
+import type { DecodeOptions } from "../options.js";
 import { endsStep } from "../trouble/ci-steps.js";
 import { MAX_QUOTE_BYTES } from "../trouble/trouble.js";
 import { Troubles } from "../trouble/troubles.js";
