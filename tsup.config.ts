@@ -55,7 +55,7 @@ export default defineConfig(({ dts }) => [
     format: "cjs",
     target: "node20",
     minify: true,
-    noExternal: [/^(?!mqtt$|#kube-config$)/],
+    noExternal: [/^(?!mqtt$|yaml$|#kube-config$)/],
     external: ["#kube-config"],
     esbuildPlugins: [licences],
     esbuildOptions(options) {

@@ -68,8 +68,8 @@ function command(
 ): string | undefined {
   // No object has such a name, and it would be taken for a flag.
   if (!subject || subject.startsWith("-")) return undefined;
-  // Only the variable takes a list of files.
-  const list = kubeconfig?.includes(":") ? kubeconfig : undefined;
+  // Only the variable takes a list of files, and only the flag takes a file that is named after an EKS cluster's ARN.
+  const list = kubeconfig?.replace(/\barn(?::[\w-]*){4}:/, "").includes(":") ? kubeconfig : undefined;
   const flags = [
     ["--kubeconfig", list ? undefined : kubeconfig],
     context ? [FLAGS[program].context, context] : [FLAGS[program].server, server],

@@ -1,11 +1,12 @@
 /** The ways of reaching a cluster. `deploy` gives the kubeconfig to real kubectl too, which shows that it is sound. */
 import { once } from "node:events";
-import { chmodSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { createServer as createSecureServer } from "node:https";
 import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { dump, load } from "js-yaml";
+import { summarize } from "kube-progress";
 import { checkStatus, runApplier } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
 import { describe, expect, test, vi } from "vitest";
@@ -137,6 +138,29 @@ describe.concurrent("a credential plugin", () => {
     expect(out + err).not.toContain("canary");
   });
 
+  test.for([
+    ["DenyAll", undefined, false],
+    ["Allowlist", [{ name: "aws" }], false],
+    ["Allowlist", [{ name: "login" }], true],
+    ["Allowlist", [{ command: "aws" }, { command: "login" }], true],
+    ["AllowAll", undefined, true],
+    ["Misspelt", undefined, false],
+  ])("under kuberc's policy %s with the list %j is run: %s", async ([policy, allowlist, allowed], context) => {
+    const { token, kubeconfig, plugin, pids, file, namespace } = await open(context);
+    const preferences = { apiVersion: "kubectl.config.k8s.io/v1beta1", kind: "Preference" };
+    const kuberc = { ...preferences, credentialPluginPolicy: policy, credentialPluginAllowlist: allowlist };
+    mkdirSync(file(".kube"));
+    file(".kube/kuberc", JSON.stringify(kuberc));
+    const env = { HOME: file(), PATH: `${file()}:${process.env.PATH}` };
+    const options = { kubeconfig: kubeconfig(plugin(credential({ token }))), objects: [`ns/${namespace}`] };
+    const { outcome, warnings = [] } = await lastValueFrom(checkStatus({ ...options, env }));
+    expect([outcome, pids().length]).toEqual(allowed ? ["Succeeded", 1] : ["Incomplete", 0]);
+    expect(warnings.join().includes("login is not allowed by kuberc's credentialPluginPolicy")).toBe(!allowed);
+    expect((await lastValueFrom(checkStatus({ ...options, env: { ...env, KUBERC: "off" } }))).outcome).toBe(
+      "Succeeded",
+    );
+  });
+
   test("that hangs ends with the run", { timeout: 45_000 }, async (context) => {
     const { kubeconfig, plugin, pids, observe, write } = await open(context);
     const run = observe(kubeconfig(plugin("exec sleep 50")), write(stuck));
@@ -152,6 +176,16 @@ describe.concurrent("a kubeconfig", () => {
     const { token, kubeconfig, deploy, file } = await open(context);
     file("token", `${token}\n`);
     expectSuccess(await deploy(kubeconfig({ tokenFile: "token" })));
+  });
+
+  test("may have colons in its name, and a key twice", async (context) => {
+    const { token, kubeconfig, deploy, file, run, write } = await open(context);
+    const yaml = `current-context: gone\n${dump(load(readFileSync(kubeconfig({ token }), "utf8")))}`;
+    const path = file("arn:aws:eks:eu-west-1:123456789012:shop", yaml);
+    expectSuccess(await deploy(path));
+    const bad = write(workload("Deployment", "bad", "invalid-image"));
+    const { final } = await run([], ["kubectl", "--kubeconfig", path, "apply", "-f", bad]);
+    expect(summarize(final).causes[0].look).toContain(`kubectl --kubeconfig ${path} `);
   });
 
   test("prefers its token file to its token, which serves if there is no such file", async (context) => {
@@ -305,7 +339,8 @@ describe.concurrent("the oidc auth-provider", () => {
     const path = file("oidc", yaml());
     chmodSync(path, 0o600);
     expectSuccess(await observe(path));
-    expect(readFileSync(path, "utf8")).toBe(yaml().replace(expired, `"${fresh}"`).replace(": first", ': "second"'));
+    expect(readFileSync(path, "utf8")).toBe(yaml().replace(expired, fresh).replace(": first", ": second"));
+    expect(existsSync(`${path}.lock`)).toBe(false);
     expect(statSync(path).mode & 0o777).toBe(0o600);
     await exec("kubectl", "--kubeconfig", path, "-n", namespace, "get", "pods");
     expect(spent).toHaveLength(1);
@@ -313,15 +348,29 @@ describe.concurrent("the oidc auth-provider", () => {
 
   test.for([
     ["YAML", (yaml) => yaml],
-    ["JSON", (yaml) => JSON.stringify(load(yaml))],
-  ])("gets a first token into %s, with a CA file and the secret in the form", async ([, written], context) => {
-    const { file, observe, yaml, fresh } = await openIssuer(context, { secretInForm: true });
-    const ca = { "idp-certificate-authority": file("ca", cluster.tls().cert), "idp-certificate-authority-data": "" };
-    const path = file("oidc", written(yaml({ ...ca, "id-token": undefined })));
-    expectSuccess(await observe(path));
-    const saved = written(yaml({ ...ca, "id-token": fresh, "refresh-token": "second" }));
-    const bare = (it) => it.replace(/[" ]/g, "");
-    expect(bare(readFileSync(path, "utf8"))).toBe(bare(saved));
+    ["JSON", (yaml) => JSON.stringify(load(yaml)), JSON.parse],
+    ["YAML with a key twice", (yaml) => yaml.replace(/ +refresh-token: first\n/, (it) => it + it)],
+  ])(
+    "gets a first token into %s, with a CA file and the secret in the form",
+    async ([, written, read = load], context) => {
+      const { file, observe, yaml, fresh } = await openIssuer(context, { secretInForm: true });
+      const ca = { "idp-certificate-authority": file("ca", cluster.tls().cert), "idp-certificate-authority-data": "" };
+      const path = file("oidc", written(yaml({ ...ca, "id-token": undefined })));
+      expectSuccess(await observe(path));
+      expect(read(readFileSync(path, "utf8"))).toEqual(
+        load(yaml({ ...ca, "id-token": fresh, "refresh-token": "second" })),
+      );
+    },
+  );
+
+  test("spends no token while another program has the kubeconfig locked", async (context) => {
+    const { file, observe, yaml, spent } = await openIssuer(context);
+    const [path, lock] = [file("oidc", yaml()), file("oidc.lock", "")];
+    const run = observe(path);
+    await run.until(`the kubeconfig is locked: remove ${lock}`);
+    expect([spent, readFileSync(path, "utf8")]).toEqual([[], yaml()]);
+    rmSync(lock);
+    expect([(await run).final.outcome, spent.length]).toEqual(["Succeeded", 1]);
   });
 
   test("takes the token that kubectl has saved meanwhile", async (context) => {
@@ -329,7 +378,9 @@ describe.concurrent("the oidc auth-provider", () => {
     const path = file("oidc", yaml({ "refresh-token": "revoked" }));
     const run = observe(path);
     await run.until("cannot renew");
-    await exec("kubectl", "--kubeconfig", file("oidc", yaml()), "-n", namespace, "get", "pods");
+    // kubectl renews a copy, since the observer would otherwise race it for the one good refresh token.
+    await exec("kubectl", "--kubeconfig", file("copy", yaml()), "-n", namespace, "get", "pods");
+    renameSync(file("copy"), path);
     expect([(await run).final.outcome, spent.length]).toEqual(["Succeeded", 1]);
   });
 

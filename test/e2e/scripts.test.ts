@@ -88,6 +88,15 @@ describe.concurrent("a bad deploy is followed past a healthy namesake", () => {
 
   test.for([
     ["a default", "apply", (options) => ({ defaults: [{ command: "apply", options }] })],
+    [
+      "the last of several defaults",
+      "apply",
+      (options) => ({
+        defaults: [[{ name: "namespace", default: "default" }], options, [{ name: "overwrite", default: "true" }]].map(
+          (options) => ({ command: "apply", options }),
+        ),
+      }),
+    ],
     ["an alias", "ship", (options) => ({ aliases: [{ name: "ship", command: "apply", options }] })],
   ])("through %s in kuberc", async ([, verb, preferences], context) => {
     const { NS2, file, sh, run } = await open(context);

@@ -40,6 +40,9 @@ export interface LoginFlags extends ClusterOptions {
   as?: string;
   asUid?: string;
   asGroups?: readonly string[];
+  /** Each is `key=value`. */
+  asUserExtra?: readonly string[];
+  kuberc?: string;
 }
 
 type AnyFlags = Omit<LoginFlags, "kubeconfig"> & ClientOptions;
@@ -78,7 +81,7 @@ export function readAccess(flags: AnyFlags, options: ChildOptions): Access {
 
   const cluster = serverOf(base.cluster ?? {}, flags, cwd, env);
   const config = base.cluster?.extensions?.find((it) => it.name === "client.authentication.k8s.io/exec")?.extension;
-  const login = readLogin(userOf(base.user ?? {}, flags, cwd), { cluster, config }, { cwd, env });
+  const login = readLogin(userOf(base.user ?? {}, flags, cwd), { cluster, config }, { cwd, env, kuberc: flags.kuberc });
   return {
     server: cluster.server.replace(/\/\/[^/]*@/, "//"),
     context: context?.name,
@@ -119,6 +122,9 @@ function serverOf(entry: Entry<"cluster">, flags: AnyFlags, cwd: string, env: No
 function userOf(entry: Entry<"user">, flags: AnyFlags, cwd: string): Entry<"user"> {
   const { clientCertificate: cert, clientKey: key } = flags;
   const groups = flags.asGroups?.filter(Boolean);
+  const extra = { ...entry["as-user-extra"] };
+  const pairs = flags.asUserExtra?.map((it) => it.split(/=(.*)/s)) ?? [];
+  for (const [name = ""] of pairs) extra[name] = pairs.flatMap(([key, value = ""]) => (key === name ? value : []));
   return {
     ...entry,
     token: flags.token || entry.token,
@@ -129,5 +135,6 @@ function userOf(entry: Entry<"user">, flags: AnyFlags, cwd: string): Entry<"user
     as: flags.as || entry.as,
     "as-uid": flags.asUid || entry["as-uid"],
     "as-groups": groups?.length ? groups : entry["as-groups"],
+    "as-user-extra": extra,
   };
 }

@@ -83,15 +83,23 @@ export function readConfigFiles(
 ): ConfigFiles {
   if (kubeconfig && typeof kubeconfig === "object")
     return merged([], [fileOf(undefined, kubeconfig.exportConfig())], cwd);
-  const listed = kubeconfig || env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config");
-  const paths = listed
-    .split(delimiter)
-    .filter(Boolean)
-    .map((path) => resolve(cwd, path));
+  const paths = kubeconfig
+    ? pathsMeantBy(kubeconfig, cwd)
+    : pathsIn(env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config"), cwd);
   const files = paths
     .filter((path) => kubeconfig || isPerProcess(path) || existsSync(path))
     .map((file) => fileOf(file, readShared("kubeconfig", file).toString()));
   return merged(paths, files, cwd);
+}
+
+function pathsIn(list: string, cwd: string): string[] {
+  return list.split(delimiter).flatMap((path) => (path ? resolve(cwd, path) : []));
+}
+
+/** A file's name may have colons, as an EKS cluster's ARN has. With no such file, it may be a script's `KUBECONFIG`. */
+function pathsMeantBy(kubeconfig: string, cwd: string): string[] {
+  const [whole, parts] = [resolve(cwd, kubeconfig), pathsIn(kubeconfig, cwd)];
+  return !existsSync(whole) && parts.some(existsSync) ? parts : [whole];
 }
 
 /** One that is held in memory has no `file`, so a renewed token is never saved. */

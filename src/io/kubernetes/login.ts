@@ -1,10 +1,11 @@
 /** Chooses among a user's ways of logging in, as kubectl does. */
-import { defer, type Observable, of } from "rxjs";
+import { defer, type Observable, of, throwError } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import type { ChildOptions } from "../child.js";
 import type { Entry } from "./config-files.js";
 import type { Credential } from "./credential.js";
 import { dataOf, readShared } from "./files.js";
+import { allowsPlugin } from "./kuberc.js";
 import { fromOidc, identityOf } from "./oidc.js";
 import { fromPlugin, type Target } from "./plugin.js";
 import type { FixedLogin } from "./transport.js";
@@ -21,12 +22,13 @@ export interface Login {
 }
 
 type Source = Pick<Login, "credential" | "identity">;
+type LoginOptions = Required<ChildOptions> & { kuberc: string | undefined };
 
 /** A shell changes these from one command to the next. */
 const SHELL_VARIABLES = ["_", "SHLVL", "PWD", "OLDPWD"];
 
 /** Reads the user's files at once. Throws an {@link InputError} if the login cannot be followed. */
-export function readLogin(entry: Entry<"user">, target: Target, options: Required<ChildOptions>): Login {
+export function readLogin(entry: Entry<"user">, target: Target, options: LoginOptions): Login {
   const headers = impersonation(entry);
   // Like kubectl, it sends no credentials in the clear.
   if (target.cluster.server.startsWith("http:")) return { user: {}, headers, credential: of({}) };
@@ -39,13 +41,17 @@ export function readLogin(entry: Entry<"user">, target: Target, options: Require
   return { user, headers, ...sourceOf(entry, target, options) };
 }
 
-function sourceOf(entry: Entry<"user">, target: Target, options: Required<ChildOptions>): Source {
+function sourceOf(entry: Entry<"user">, target: Target, options: LoginOptions): Source {
   const { token, tokenFile, username, exec, "auth-provider": provider } = entry;
   if (tokenFile) return fromTokenFile(tokenFile, token);
   if (token || username) return { credential: of({ token }), identity: token };
   if (provider?.name === "oidc") return { credential: fromOidc(entry, options), identity: identityOf(entry) };
   if (provider) throw new InputError(`the auth-provider ${provider.name} cannot be followed: use a credential plugin`);
   if (!exec || entry["client-certificate"] || entry["client-certificate-data"]) return { credential: of({}) };
+  if (!allowsPlugin(exec.command, options.kuberc, options)) {
+    const refusal = `the credential plugin ${exec.command} is not allowed by kuberc's credentialPluginPolicy`;
+    return { credential: throwError(() => new Error(refusal)), identity: refusal };
+  }
   // Any variable may choose the account, as `AWS_PROFILE` does.
   const variables = Object.entries(options.env).filter(([name]) => !SHELL_VARIABLES.includes(name));
   return { credential: fromPlugin(exec, target, options), identity: [exec, target.config, variables.sort()] };

@@ -1,46 +1,56 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { dump } from "js-yaml";
+import { parseDocument, stringify } from "yaml";
+import { attempt } from "../../core/attempt.js";
+import { parseJson } from "../../core/text.js";
 import { parseYaml } from "../../core/yaml.js";
 import type { Settings, Tokens } from "./oidc-issuer.js";
 
-interface Document {
+const LOCK = { tries: 50, pauseMs: 100 };
+
+interface Kubeconfig {
   users: { name: unknown; user: { "auth-provider": { config: Settings } } }[];
+}
+
+/** Works under client-go's lock on a kubeconfig. kubectl fails if it finds the lock taken, so `work` must be brief. */
+export async function whileLocked(file: string, work: () => unknown): Promise<unknown> {
+  const lock = `${file}.lock`;
+  for (let tries = 0; tries < LOCK.tries; tries++) {
+    try {
+      writeFileSync(lock, "", { flag: "wx" });
+    } catch (error) {
+      // Where no lock can be made, as in a read-only folder, kubectl does not write either.
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") return work();
+      await sleep(LOCK.pauseMs);
+      continue;
+    }
+    try {
+      return work();
+    } finally {
+      rmSync(lock, { force: true });
+    }
+  }
+  throw new Error(`the kubeconfig is locked: remove ${lock} if no other program is writing it`);
 }
 
 /** Changes a user's tokens in a kubeconfig. It is written in place, so that its links, owner and mode stay. */
 export function saveTokens(file: string, user: string, tokens: Tokens): void {
-  let yaml = readFileSync(file, "utf8");
-  for (const [key, value] of Object.entries(tokens)) yaml = withSetting(yaml, user, key, value);
-  writeFileSync(file, yaml);
-}
+  const read = (text: string) => parseYaml(text, "the kubeconfig")[0] as Kubeconfig;
+  const text = readFileSync(file, "utf8");
+  const wanted = read(text);
+  const index = wanted.users.findIndex((it) => String(it.name) === user);
+  Object.assign(wanted.users[index]?.user["auth-provider"].config ?? {}, tokens);
 
-/** Edits the text, to keep its comments and layout. If no edit has just that effect, it is written anew, as by kubectl. */
-function withSetting(yaml: string, user: string, key: string, value: string): string {
-  const wanted = parseYaml(yaml, "the kubeconfig")[0] as Document;
-  const config = wanted.users.find((it) => String(it.name) === user)?.user["auth-provider"].config ?? {};
-  const edits = editsOf(yaml, key, JSON.stringify(value), key in config);
-  config[key] = value;
-  return edits.find((it) => reads(it, wanted)) ?? dump(wanted, { lineWidth: -1 });
-}
-
-/** One for each place that may be meant. A new key goes before `refresh-token`, in block style or in flow style. */
-function editsOf(yaml: string, key: string, value: string, exists: boolean): string[] {
-  const splice = (from: number, length: number, text: string) => yaml.slice(0, from) + text + yaml.slice(from + length);
-  if (exists)
-    return [...yaml.matchAll(new RegExp(`(${key}["']?:[ \\t]*)("[^"]*"|'[^']*'|[^\\s,}]*)`, "g"))].map((it) =>
-      splice(it.index, it[0].length, it[1] + value),
-    );
-  return [...yaml.matchAll(/(\r?\n *)?(?=["']?refresh-token["']?:)/g)].flatMap(({ index, 0: indent }) => [
-    splice(index, 0, `${indent}${key}: ${value}`),
-    splice(index, 0, `${indent}"${key}": ${value},`),
-  ]);
-}
-
-function reads(yaml: string, document: unknown): boolean {
-  try {
-    return isDeepStrictEqual(parseYaml(yaml, "the edit", { uniqueKeys: true })[0], document);
-  } catch {
-    return false;
-  }
+  const edited = (): string | undefined => {
+    const document = parseDocument(text);
+    const indentSeq = document.toString({ lineWidth: 0 }) === text;
+    for (const [key, value] of Object.entries(tokens))
+      document.setIn(["users", index, "user", "auth-provider", "config", key], value);
+    const result = document.toString({ lineWidth: 0, indentSeq });
+    return isDeepStrictEqual(read(result), wanted) ? result : undefined;
+  };
+  // An edit keeps comments, but cannot reach past an alias or a repeated key. Such a file is written anew, as by kubectl.
+  const anew = () => stringify(wanted, { lineWidth: 0, version: "1.1" });
+  writeFileSync(file, parseJson(text) ? `${JSON.stringify(wanted, null, 2)}\n` : (attempt(edited) ?? anew()));
 }

@@ -10,7 +10,6 @@ import { type Entry, readConfigFiles } from "./config-files.js";
 import type { Credential } from "./credential.js";
 import { dataOf } from "./files.js";
 import { refresh, type Settings, type Tokens } from "./oidc-issuer.js";
-import { saveTokens } from "./oidc-save.js";
 
 /** A token this near its expiry could expire on its way. */
 const MARGIN_MS = 10_000;
@@ -57,10 +56,17 @@ export function fromOidc(user: Entry<"user">, { cwd, env }: Required<ChildOption
   };
 
   const renew = async (): Promise<Tokens> => {
+    if (!file) return refresh(settings, caData, env);
+    const { saveTokens, whileLocked } = await import("./oidc-save.js");
     // A refresh token that is spent, with its successor not saved, would log the user out.
-    if (saved()) accessSync(file, constants.W_OK);
+    await whileLocked(file, () => {
+      settings = saved() ?? settings;
+      if (saved()) accessSync(file, constants.W_OK);
+    });
+    // Whoever held the lock may have been saving a renewal.
+    if (isFresh(settings["id-token"])) return { "id-token": settings["id-token"] };
     const tokens = await refresh(settings, caData, env);
-    if (saved()) saveTokens(file, name, tokens);
+    await whileLocked(file, () => saved() && saveTokens(file, name, tokens));
     return tokens;
   };
 

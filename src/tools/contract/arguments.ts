@@ -43,7 +43,7 @@ export function flagSet(...lists: string[]): ReadonlySet<string> {
 
 /** The flags with a value that every program built on Kubernetes' cli-runtime has. */
 export const CONNECTION_FLAGS =
-  "-n --namespace --context --kubeconfig -s --server --token --user --cluster --as --as-group --as-uid --username --password --request-timeout --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name -v --v";
+  "-n --namespace --context --kubeconfig -s --server --token --user --cluster --as --as-group --as-uid --as-user-extra --username --password --request-timeout --cache-dir --certificate-authority --client-certificate --client-key --tls-server-name -v --v";
 
 /** What those flags say of where the command acts. */
 export function scopeIn(args: Arguments): Scope {

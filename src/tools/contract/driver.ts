@@ -118,5 +118,7 @@ export function loginIn({ args, scope }: CommandLine): LoginFlags {
     as: args.get("--as"),
     asUid: args.get("--as-uid"),
     asGroups: args.all("--as-group"),
+    asUserExtra: args.all("--as-user-extra"),
+    kuberc: args.get("--kuberc"),
   };
 }

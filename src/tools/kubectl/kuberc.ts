@@ -1,12 +1,11 @@
 /** kubectl's file of preferences, which can give any flag a default, and define aliases. */
 
-import { homedir } from "node:os";
-import { basename, join, resolve } from "node:path";
+import { basename } from "node:path";
 import { lastValueFrom, timeout } from "rxjs";
 import * as z from "zod";
-import { readDocuments } from "../../forecasts/folder.js";
 import type { ChildOptions } from "../../io/child.js";
 import { outputOf } from "../../io/child.js";
+import { readKuberc } from "../../io/kubernetes/kuberc.js";
 import type { CommandLine } from "../contract/command-line.js";
 import { HARMLESS } from "./syntax.js";
 
@@ -33,27 +32,19 @@ const minorVersions = new Map<string, Promise<number>>();
 
 /** The command line as kubectl will see it, or undefined if its kuberc changes nothing. */
 export async function withKuberc(line: CommandLine, process: ChildOptions): Promise<string[] | undefined> {
-  const { cwd = ".", env = globalThis.process.env } = process;
+  const { env = globalThis.process.env } = process;
   const [program = ""] = line.words;
-  if (basename(program) === "oc" || env.KUBERC === "off" || env.KUBECTL_KUBERC === "false") return undefined;
-  const by = (path: string | undefined) => (path ? applied(line, read(resolve(cwd, path))) : undefined);
+  if (basename(program) === "oc") return undefined;
+  // If the file is broken, kubectl will say so.
+  const by = (path: string | undefined) => applied(line, kubercSchema.safeParse(readKuberc(path, process)).data);
   const flag = line.args.get("--kuberc");
-  const usual = by(flag || join(env.HOME ?? homedir(), ".kube", "kuberc"));
+  const usual = by(flag);
   const byVariable = env.KUBERC && !flag ? by(env.KUBERC) : usual;
   if (!usual && !byVariable) return undefined;
 
   const minor = await minorVersionOf(program, process);
   if (minor < 33 || (minor === 33 && env.KUBECTL_KUBERC !== "true")) return undefined;
   return minor < 35 ? usual : byVariable;
-}
-
-function read(path: string): z.infer<typeof kubercSchema> | undefined {
-  try {
-    return kubercSchema.parse(readDocuments(path)[0]);
-  } catch {
-    // Mostly there is none. If it is broken, kubectl will say so.
-    return undefined;
-  }
 }
 
 function applied(line: CommandLine, kuberc: z.infer<typeof kubercSchema> | undefined): string[] | undefined {
@@ -65,11 +56,12 @@ function applied(line: CommandLine, kuberc: z.infer<typeof kubercSchema> | undef
     // `create deployment` is not `create`.
     `${args.operands.join(" ")} `.startsWith(`${command} `) &&
     (command === line.verb) !== (first === "create" && line.operands.length > 0);
-  const entry = alias ?? [...kuberc.defaults, ...kuberc.overrides].find(isOfLine);
-  if (!entry) return undefined;
+  const matching = alias ? [alias] : [...kuberc.defaults, ...kuberc.overrides].filter(isOfLine);
+  if (matching.length === 0) return undefined;
 
-  // Of a repeated flag the last counts, so one that was typed wins.
-  const defaults = [...entry.options, ...entry.flags]
+  // Of a repeated flag the last counts, so a later entry beats an earlier one, and what was typed beats both.
+  const defaults = matching
+    .flatMap((entry) => [...entry.options, ...entry.flags])
     .filter(({ name }) => args.get(`--${name}`) === undefined)
     .map((it) => `--${it.name}=${it.default}`);
   const spelt = alias

@@ -47,7 +47,7 @@ export function destinationOf(login: LoginFlags, call: Call, run: RunSettings): 
   const fromStart = (path: string): string =>
     !path || isAbsolute(path) ? path : relative(run.process.cwd ?? ".", resolve(cwd ?? ".", path));
   const scope = {
-    kubeconfig: (kubeconfig || changed)?.split(delimiter).map(fromStart).join(delimiter),
+    kubeconfig: kubeconfig ? fromStart(kubeconfig) : changed?.split(delimiter).map(fromStart).join(delimiter),
     context: login.server || login.cluster ? undefined : access.context,
     // A Helm release always has a namespace. For kubectl only a typed `-n` is shown, as manifests may name their own.
     namespace: line.scope.release ? access.namespace : namespace,
