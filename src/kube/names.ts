@@ -29,6 +29,9 @@ export interface GroupKind {
   kind: string;
 }
 
+/** Argo Rollouts' kind, the one custom resource whose pod template is followed. */
+export const ROLLOUT: GroupKind = { group: "argoproj.io", kind: "Rollout" };
+
 const lowerCased = (kinds = ""): ReadonlySet<string> => new Set(kinds.toLowerCase().split(" "));
 
 /** The kinds that have no API group, in lower case. */

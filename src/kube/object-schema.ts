@@ -30,6 +30,7 @@ const metadataSchema = z.object({
   annotations: loose(
     z.object({
       "deployment.kubernetes.io/revision": text,
+      "rollout.argoproj.io/revision": text,
       "deprecated.daemonset.template.generation": text,
       "meta.helm.sh/release-name": text,
       "config.k8s.io/owning-inventory": text,
@@ -144,6 +145,7 @@ const objectSchema = z.object({
 });
 
 export type KeptFields = z.infer<typeof objectSchema>;
+export type Annotations = NonNullable<KeptFields["metadata"]["annotations"]>;
 export type Spec = z.infer<typeof specSchema>;
 export type Container = z.infer<typeof containerSchema>;
 export type ContainerStatus = z.infer<typeof containerStatusSchema>;

@@ -1,12 +1,11 @@
 /** A live object, and what is commonly asked of one. */
 
-import { fingerprint } from "../core/text.js";
 import { labelOf, refOf } from "./identity.js";
 import type { GroupKind } from "./names.js";
-import { isBuiltIn } from "./names.js";
+import { isBuiltIn, ROLLOUT } from "./names.js";
 import type { ContainerEnd, ContainerStatus, KeptFields } from "./object-schema.js";
 import { readKeptFields } from "./object-schema.js";
-import { contentOf, type TemplateContent } from "./template.js";
+import { contentOf, fingerprintsOf, normalised, type TemplateContent } from "./template.js";
 
 /** A live object of any kind. */
 export interface KubeObject extends KeptFields, GroupKind {
@@ -50,22 +49,15 @@ export function readObject(object: unknown, { group, kind }: GroupKind, keepWhol
     group,
     kind,
   };
-  if (read.spec.template?.spec && isBuiltIn(group, kind))
+  const isRollout = group === ROLLOUT.group && kind === ROLLOUT.kind;
+  if (isRollout ? read.spec.template?.spec?.containers : read.spec.template?.spec && isBuiltIn(group, kind))
     read.template = {
-      whole: fingerprint(canonical(spec.template)),
-      pod: fingerprint(canonical(spec.template.spec)),
+      ...fingerprintsOf(isRollout ? normalised(spec.template) : spec.template),
       // No manifest gives the records of a workload's earlier templates, and there are ten for each.
       ...(read.metadata.ownerReferences.length === 0 && { content: contentOf(spec.template) }),
     };
   if (keepWhole ? !isSecret(read) : !isBuiltIn(group, kind)) read.whole = withoutCopies(Object(object));
   return read;
-}
-
-/** A client's typed classes put the server's fields in an order of their own, and may drop a null. */
-function canonical(value: unknown): string {
-  if (typeof value !== "object" || !value) return JSON.stringify(value);
-  const fields = Object.entries(value).flatMap(([key, it]) => (it == null ? [] : `${key}:${canonical(it)}`));
-  return `{${fields.sort()}}`;
 }
 
 export function isSecret({ group, kind }: GroupKind): boolean {

@@ -37,3 +37,31 @@ export function hasTexts(live: TemplateContent, given: TemplateContent): boolean
   const texts = new Set(live.texts);
   return given.texts.every((it) => texts.has(it));
 }
+
+export function fingerprintsOf(template: unknown): { whole: number; pod: number } {
+  return { whole: fingerprint(canonical(template)), pod: fingerprint(canonical(Object(template).spec)) };
+}
+
+/** A client's typed classes put the server's fields in an order of their own, and may drop a null. */
+function canonical(value: unknown): string {
+  if (typeof value !== "object" || !value) return `${JSON.stringify(value)}`;
+  const fields = Object.entries(value).flatMap(([key, it]) => (it == null ? [] : `${key}:${canonical(it)}`));
+  return `{${fields.sort()}}`;
+}
+
+/**
+ * A custom resource's template is stored as it was given, until its controller writes it back from Go's types. That
+ * adds and drops empty values and respells quantities, so this gives a form that is the same before and after.
+ */
+export function normalised(value: unknown, path = ""): unknown {
+  if (typeof value !== "object" || !value) return (QUANTITY.test(path) && amountOf(`${value}`)) || value || undefined;
+  const fields = Object.entries(value).map(([key, it]) => [key, normalised(it, `${path}.${key}`)]);
+  return fields.some(([, it]) => it !== undefined) ? Object.fromEntries(fields) : undefined;
+}
+
+/** `0.5` and `500m` are one amount, and so are `1Gi` and `1024Mi`. */
+function amountOf(quantity: string): string | undefined {
+  const [, digits, prefix, binary] = /^([\d.]+(?:e\d+)?)([mkKMGTPE]?)(i?)$/.exec(quantity) ?? [];
+  const power = prefix === "m" ? -1 : " KMGTPE".indexOf(prefix?.toUpperCase() || " ");
+  return digits && (Number(digits) * (binary ? 1024 : 1000) ** power).toPrecision(12);
+}

@@ -2,13 +2,14 @@
 
 import { quoted } from "../core/text.js";
 import { namespaceOf, type Scope } from "../kube/identity.js";
-import { isBuiltIn } from "../kube/names.js";
+import { isBuiltIn, ROLLOUT } from "../kube/names.js";
 import { OMITTED } from "../kube/redact/scan.js";
 import type { Operation } from "./schema.js";
 import { OF_RUNNING_CONTAINER } from "./vocabulary.js";
 
 const FLAGS = {
   kubectl: { context: "--context", server: "--server" },
+  "kubectl-argo-rollouts": { context: "--context", server: "--server" },
   helm: { context: "--kube-context", server: "--kube-apiserver" },
 };
 
@@ -34,6 +35,8 @@ export function undoCommand(operation: Operation): string | undefined {
     return rollback && rollout.driver ? `HELM_DRIVER=${quoted(rollout.driver)} ${rollback}` : rollback;
   }
   const namespace = namespaceOf(operation);
+  if (Group === ROLLOUT.group)
+    return command("kubectl-argo-rollouts", scope, namespace, ["undo"], name, ["--to-revision", revision]);
   const undo = command("kubectl", scope, namespace, ["rollout", "undo"], spell(Kind, Group, name), [
     "--to-revision",
     revision,

@@ -1,13 +1,13 @@
 /** Works out why an object is stuck from the objects and Events around it. Pure: it needs no cluster and no clock. */
 
 import { plural } from "../../core/text.js";
-import type { Condition } from "../api.js";
 import { conditionOf } from "../api.js";
 import type { KubeEvent } from "../events.js";
 import { byConvention } from "../kinds/conventions/index.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import type { HealthRules } from "../kinds/kind.js";
 import { CLAIM, conditionWith, podsOwnedBy } from "../kinds/kind.js";
+import { isBuiltIn } from "../names.js";
 import type { KubeObject } from "../objects.js";
 import { changedAt, createdAt, hasEnded, millisOf, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
@@ -30,19 +30,12 @@ export function causeOf(object: KubeObject, around: Surroundings, rules?: Health
   if (!pods) return deletionCause(object) ?? statusCause(object, around, rules) ?? eventCause(object, around);
 
   const ofPods = podsCause(object, pods, around) ?? creationCause(entry?.makerOf?.(object, around) ?? object, around);
-  const ending = endingOf(object);
+  const ending = isBuiltIn(object.group, object.kind) ? endingOf(object, around) : statusCause(object, around, rules);
   const ownCause = rules?.covers(object) ? statusCause : pauseCause;
   if (!ending) return ofPods ?? deletionCause(object) ?? ownCause(object, around, rules);
   // `ProgressDeadlineExceeded` says only that time ran out, so the pods' cause is added.
   const message = [ending.message, ofPods && `${ofPods.reason}: ${ofPods.message}`].filter(Boolean).join("; ");
-  return {
-    source: object,
-    ...ofPods,
-    reason: ending.reason ?? ending.type,
-    message,
-    ...prospect(true, isRecent(ending, around)),
-    benign: false,
-  };
+  return { ...ofPods, ...ending, source: ofPods?.source ?? object, message, benign: false };
 }
 
 /** What holds up an object that has been deleted. */
@@ -120,23 +113,24 @@ function creationCause(maker: KubeObject, around: Surroundings): Finding | undef
   return event && { reason: "FailedCreate", message: event.message, source: maker };
 }
 
-/** The condition by which a workload's controller has given up. */
-function endingOf({ kind, spec, status: { conditions } }: KubeObject): Condition | undefined {
-  if (kind === "Job")
-    return conditions?.find((it) => it.status === "True" && /^(?:Failed|FailureTarget)$/.test(it.type));
-  const progressing = spec.paused ? undefined : conditionOf(conditions, "Progressing");
-  return /^(?:ProgressDeadlineExceeded|RolloutCancelled)$/.test(progressing?.reason ?? "") ? progressing : undefined;
+/** Why a built-in workload's controller has given up, if it has. */
+function endingOf(object: KubeObject, { since }: Surroundings): Finding | undefined {
+  const ending = object.status.conditions?.find(({ type, status, reason = "" }) =>
+    object.kind === "Job"
+      ? status === "True" && /^(?:Failed|FailureTarget)$/.test(type)
+      : type === "Progressing" && !object.spec.paused && /^(?:ProgressDeadlineExceeded|RolloutCancelled)$/.test(reason),
+  );
+  if (!ending) return undefined;
+  const { type, reason = type, message = "", lastTransitionTime } = ending;
+  // What went wrong before the deploy began may be just what it is mending.
+  const isRecent = !lastTransitionTime || millisOf(lastTransitionTime) >= since;
+  return { reason, message, source: object, ...prospect(true, isRecent) };
 }
 
 function pauseCause(object: KubeObject, around: Surroundings): Finding | undefined {
   if (!object.spec.paused || object.status.replicas > 0) return undefined;
   const { state, reason, message } = standingOf(object, around);
   return state === "Ready" ? undefined : { reason, message, source: object };
-}
-
-/** What went wrong before the deploy began may be just what it is mending. */
-function isRecent({ lastTransitionTime }: Condition, { since }: Surroundings): boolean {
-  return !lastTransitionTime || millisOf(lastTransitionTime) >= since;
 }
 
 /** What its own status says is wrong. One that is merely on its way has no cause here. */

@@ -1,4 +1,4 @@
-import { standingOf, whyStale } from "../kinds/index.js";
+import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import { CLAIM, type HealthRules, POD } from "../kinds/kind.js";
 import { isBuiltIn } from "../names.js";
 import type { KubeObject } from "../objects.js";
@@ -17,22 +17,27 @@ export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: He
   const own = causeOf(object, around, rules);
   if (isBuiltIn(object.group, object.kind)) return own;
 
-  const isHistory = (it: KubeObject): boolean =>
-    (it.kind === "Job" || hasEnded(it)) && createdAt(it) < changedAt(object);
+  const checks = entryOf(object)?.checksOf?.(object, around);
   const owned = mostTelling(
-    // What an object with no namespace owns could be in any.
-    (object.metadata.namespace ? OWNED : [])
-      .flatMap((kind) => ownedBy(object, kind, around))
-      .filter((it) => !isHistory(it) && standingOf(it, around).state !== "Ready")
+    (checks ?? madeBy(object, around))
+      .filter((it) => standingOf(it, around).state !== "Ready")
       .flatMap((it) => causeOf(it, around) ?? []),
   );
   if (!owned) return own ?? workInHand(object, around, rules);
   // An operator may try a Job again, or be about to act on a new spec.
-  const counts = !whyStale(object, around) && !hasEnded(owned.source);
+  const counts = !checks && !whyStale(object, around) && !hasEnded(owned.source);
   const [hopeless, old] = [own?.hopeless || (counts && owned.hopeless), own?.old || (counts && owned.old)];
   if (!own) return { ...owned, hopeless, old };
   const message = `${own.message}; ${owned.reason}: ${owned.message}`;
   return { ...owned, hopeless, old, benign: own.benign && owned.benign, reason: own.reason, message };
+}
+
+function madeBy(object: KubeObject, around: Surroundings): KubeObject[] {
+  const isHistory = (it: KubeObject): boolean =>
+    (it.kind === "Job" || hasEnded(it)) && createdAt(it) < changedAt(object);
+  // What an object with no namespace owns could be in any.
+  const kinds = object.metadata.namespace ? OWNED : [];
+  return kinds.flatMap((kind) => ownedBy(object, kind, around)).filter((it) => !isHistory(it));
 }
 
 function workInHand(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {

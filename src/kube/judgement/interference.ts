@@ -14,7 +14,7 @@ export function interferenceWith(object: KubeObject, target: Target, around: Sur
   if (target.returned?.metadata.uid) return changeFrom(target.returned, object, target, around);
   const { writtenAt, writtenFrom = Infinity, noticedAt = Infinity } = target;
   const versions = object.past?.versions ?? [];
-  if (writtenAt === undefined) return target.asFound ? changeSince(versions[0], object, target, around) : undefined;
+  if (writtenAt === undefined) return target.asFound ? changeSinceFound(object, target, around) : undefined;
   // A version is the deploy's if it was seen before the deploy had finished writing, or, with a watch that lags, was
   // written by then.
   const isOurs = ({ seenAt, changedAt }: Version, i: number): boolean =>
@@ -36,6 +36,15 @@ export function interferenceWith(object: KubeObject, target: Target, around: Sur
     : changeSince(versions.findLast(isOurs), object, target, around);
 }
 
+function changeSinceFound(object: KubeObject, target: Target, around: Surroundings): Judgement | undefined {
+  const past = entryOf(object)?.templateOwnerOf?.(object, around)?.past;
+  return (
+    changeSince(object.past?.versions[0], object, target, around) ??
+    // The versions of a borrowed template are in its owner's past, and that owner is meant to be scaled to nothing.
+    changeSince(past?.versions[0], { ...object, past }, { ...target, scaled: true }, around)
+  );
+}
+
 /** The server's answer to the deploy's write says which version is the deploy's, so no times need comparing. */
 function changeFrom(
   returned: KubeObject,
@@ -49,7 +58,7 @@ function changeFrom(
     if (ahead < 0) return { state: "Progressing", message: "The cluster does not show the write yet" };
     if (ahead === 0) return undefined;
     // An operator may fill in its resource's spec, and an autoscaler may scale it.
-    if (whole && !includes(object.whole?.spec, { ...Object(whole.spec), replicas: undefined }))
+    if (whole && !template && !includes(object.whole?.spec, { ...Object(whole.spec), replicas: undefined }))
       return { state: "Overtaken", message: "someone else changed its spec" };
   }
   const ours = { uid: metadata.uid, template, replicas: spec.replicas, changedAt: changedAt(returned) };
@@ -83,7 +92,10 @@ function changeSince(
     const wasEarlier = versions
       .slice(0, Math.max(0, versions.indexOf(ours)))
       .some((it) => it.template?.whole === present.template?.whole);
-    if (wasEarlier || (revision && createdAt(revision) < ours.changedAt))
+    // A record that has come back into use is older than the deploy's write, or than the record that the write made.
+    const records = entryOf(object)?.historyOf?.(object, around) ?? [];
+    const latest = Math.max(ours.changedAt, ...records.map(({ record }) => createdAt(record)));
+    if (wasEarlier || (revision && createdAt(revision) < latest))
       return { state: "RolledBack", message: "someone else rolled it back: the new version is not live" };
     if (present.template?.pod !== ours.template?.pod) return overtaken("deployed over it");
   }

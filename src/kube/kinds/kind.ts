@@ -52,6 +52,10 @@ export interface Kind extends GroupKind {
   revisionOf?(object: KubeObject, around: Surroundings): KubeObject | undefined;
   /** The templates that it has had, in any order. */
   historyOf?(object: KubeObject, around: Surroundings): Revision[];
+  /** The object that holds its template, if not itself. */
+  templateOwnerOf?(object: KubeObject, around: Surroundings): KubeObject | undefined;
+  /** The Jobs that test its present template. Their causes explain its own, but it decides how many may fail. */
+  checksOf?(object: KubeObject, around: Surroundings): readonly KubeObject[];
   /** What it points at that is not there, in words that follow its name. It is ready all the same. */
   miswiring?(object: KubeObject, around: Surroundings): string | undefined;
   /** It is meant to end, and may then be deleted. */

@@ -1,9 +1,10 @@
 /** The kinds of common operators. Most need only say which conditions they get: the conventions do the rest. */
 
 import type { KubeObject } from "../objects.js";
+import { rollout } from "./argo-rollouts.js";
 import { conditionsOf } from "./conventions/conditions.js";
 import { dig, textAt } from "./conventions/fields.js";
-import { byConvention, NO_STATUS_YET, statusOf } from "./conventions/index.js";
+import { byConvention, NO_STATUS_YET, reported, statusOf } from "./conventions/index.js";
 import type { Kind, Standing } from "./kind.js";
 import { always, conditionWith, READY, troubled, waiting } from "./kind.js";
 
@@ -14,26 +15,6 @@ const having =
   (object) =>
     byConvention(object, types);
 const ready = having("Ready");
-
-/** For a kind that always gets a status, but no one condition. */
-function reported(object: KubeObject): Standing {
-  const standing = byConvention(object);
-  return standing.state === "Unknown" ? NO_STATUS_YET : standing;
-}
-
-function rollout(object: KubeObject): Standing {
-  const status = statusOf(object);
-  // With a `workloadRef`, its template is a Deployment's, which has a generation of its own.
-  const wanted = textAt(object.whole, "metadata", "annotations", "rollout.argoproj.io/workload-generation");
-  if (Number(textAt(status, "workloadObservedGeneration") || wanted) < Number(wanted))
-    return waiting("Its controller has not seen the latest spec of its workload");
-  const message = textAt(status, "message");
-  if (status.phase === "Healthy") return READY;
-  if (status.phase === "Paused") return waiting(`It is paused${message && `: ${message}`}`, "RolloutPaused");
-  if (status.phase !== "Degraded") return status.phase ? waiting(message || "Progressing") : reported(object);
-  const [, reason = "Degraded", rest = message] = /^(\w+): (.*)/s.exec(message) ?? [];
-  return { ...troubled(rest, reason), state: "Failed" };
-}
 
 function application(object: KubeObject): Standing {
   const status = statusOf(object);
@@ -83,7 +64,7 @@ function subscription(object: KubeObject): Standing {
 
 /** By group, and then by kinds, with spaces between them. */
 const RULES: Record<string, Record<string, Rule>> = {
-  "argoproj.io": { Rollout: rollout, Application: application, "ApplicationSet AnalysisRun Experiment": reported },
+  "argoproj.io": { Application: application, "ApplicationSet AnalysisRun Experiment": reported },
   "cert-manager.io": { "Certificate Issuer ClusterIssuer": ready },
   "helm.toolkit.fluxcd.io": { HelmRelease: ready },
   "kustomize.toolkit.fluxcd.io": { Kustomization: ready },
@@ -133,6 +114,7 @@ const entries = (group: string, kinds: string, entry: Partial<Kind>): Kind[] =>
   kinds.split(" ").map((kind) => ({ group, kind, ...entry }));
 
 export const OPERATORS: readonly Kind[] = [
+  rollout,
   ...Object.entries(RULES).flatMap(([group, rules]) =>
     Object.entries(rules).flatMap(([kinds, health]) => entries(group, kinds, { health, isListed: always })),
   ),

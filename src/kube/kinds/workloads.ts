@@ -2,6 +2,7 @@
 
 import { plural } from "../../core/text.js";
 import { conditionOf, explain } from "../api.js";
+import type { Annotations } from "../object-schema.js";
 import type { KubeObject } from "../objects.js";
 import { containerStatusesOf } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
@@ -9,7 +10,8 @@ import { ownedBy } from "../surroundings.js";
 import type { Health, Kind, Revision, Standing } from "./kind.js";
 import { always, conditionWith, failed, POD, podsOwnedBy, READY, shortOf, waiting } from "./kind.js";
 
-const REPLICA_SET = { group: "apps", kind: "ReplicaSet" };
+export const JOB = { group: "batch", kind: "Job" };
+export const REPLICA_SET = { group: "apps", kind: "ReplicaSet" };
 const REVISION = { group: "apps", kind: "ControllerRevision" };
 const CONTROLLER = { group: "", kind: "ReplicationController" };
 const NO_DEADLINE = 2 ** 31 - 1;
@@ -43,6 +45,16 @@ function controllerRevisions(owner: KubeObject, around: Surroundings): Revision[
   }));
 }
 
+/** For a workload that keeps a ReplicaSet for each template, and numbers them in an annotation. */
+export function replicaSetHistory(annotation: keyof Annotations): Kind["historyOf"] {
+  return (owner, around) =>
+    ownedBy(owner, REPLICA_SET, around).map((record) => ({
+      number: Number(record.metadata.annotations?.[annotation]) || 0,
+      record,
+      readyPods: record.status.readyReplicas,
+    }));
+}
+
 function currentReplicaSet(deployment: KubeObject, around: Surroundings): KubeObject | undefined {
   return ownedBy(deployment, REPLICA_SET, around).find((it) => revisionOf(it) === revisionOf(deployment));
 }
@@ -55,12 +67,7 @@ const deployment: Kind = {
   isListed: always,
   makerOf: currentReplicaSet,
   revisionOf: currentReplicaSet,
-  historyOf: (object, around) =>
-    ownedBy(object, REPLICA_SET, around).map((record) => ({
-      number: Number(revisionOf(record)) || 0,
-      record,
-      readyPods: record.status.readyReplicas,
-    })),
+  historyOf: replicaSetHistory("deployment.kubernetes.io/revision"),
   podsOf: (object, around) =>
     object.spec.paused
       ? ownedBy(object, REPLICA_SET, around).flatMap((it) => podsOwnedBy(it, around))
@@ -210,8 +217,7 @@ const pod: Kind = {
 };
 
 const job: Kind = {
-  group: "batch",
-  kind: "Job",
+  ...JOB,
   served: "v1/jobs",
   owns: [POD],
   isListed: ({ metadata }) => !metadata.ownerReferences.some(({ kind }) => kind === "CronJob"),

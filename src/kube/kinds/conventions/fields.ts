@@ -23,6 +23,12 @@ export function textAt(value: unknown, ...path: readonly string[]): string {
   return typeof found === "string" ? found : "";
 }
 
+/** The objects in the list at a path. */
+export function listAt(value: unknown, ...path: readonly string[]): Fields[] {
+  const found = dig(value, ...path);
+  return Array.isArray(found) ? found.filter(isFields) : [];
+}
+
 /** Its entries whose keys match, as words. */
 export function entriesLike(fields: Fields, words: RegExp): [key: string, value: unknown][] {
   return Object.entries(fields).filter(([key]) => words.test(wordsOf(key)));

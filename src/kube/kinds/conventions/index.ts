@@ -55,6 +55,12 @@ export function byConvention(object: KubeObject, expected: readonly string[] = [
   return standing === NO_STATUS ? NO_STATUS_YET : waiting(`It has no ${missing} condition yet`);
 }
 
+/** For a kind that always gets a status, but no one condition. */
+export function reported(object: KubeObject): Standing {
+  const standing = byConvention(object);
+  return standing.state === "Unknown" ? NO_STATUS_YET : standing;
+}
+
 /** The more plainly a status speaks for the whole object, the fewer of its details count. */
 function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
   const isCurrent = ({ generation = Infinity }: LooseCondition): boolean => generation >= (metadata.generation ?? 0);
