@@ -260,15 +260,16 @@ describe.concurrent("a call", () => {
     ["jsonpath={.status.failed}=1", "kill $PPID", "Succeeded"],
     ["condition=Complete", "exit 1", "Failed"],
     ["condition=Complete", "kill $PPID", "Incomplete"],
-  ])("that waits for %s, and ends by %s: %s", async ([condition, end, outcome], context) => {
+  ])("that waits for %s of the script's own Job, and ends by %s: %s", async ([condition, end, outcome], context) => {
     // As kubectl does, it catches the signal.
     const ACT = `trap "exit 1" TERM; ${end}; ${until("never")}`;
-    const script = `kubectl wait --for='${condition}' job/x; ${creating("a")}`;
+    const script = `ACT='echo job.batch/x created' kubectl create job x; kubectl wait --for='${condition}' job/x; :`;
     expect((await withFakeTools(context).wrap(script, [], { ACT })).report.outcome).toBe(outcome);
   });
 
   const failing = (error, call) => `ACT='echo "${error.replaceAll('"', '\\"')}" >&2; exit 1' ${call}`;
   const MISSING = 'Error from server (NotFound): jobs.batch "x" not found';
+  const ABSENT = 'Error from server (NotFound): deployments.apps "x" not found';
   const INVALID = 'The Service "b" is invalid: spec.ports: Required value';
   const FAULT = 'Error from server (InternalError): error when creating "b.yaml": Internal error occurred: webhook';
 
@@ -277,17 +278,20 @@ describe.concurrent("a call", () => {
       ["kubectl create namespace x", 'Error from server (AlreadyExists): namespaces "x" already exists', "Succeeded"],
       ["kubectl delete job x", MISSING, "Succeeded"],
       ["kubectl label ns x a=b", "error: 'a' already has a value (c), and --overwrite is false", "Succeeded"],
-      ["kubectl patch job x -p {}", MISSING, "Succeeded"],
+      ["kubectl patch cm x -p {}", 'Error from server (NotFound): configmaps "x" not found', "Succeeded"],
+      ["kubectl rollout restart deploy/x", ABSENT, "Succeeded"],
+      ["kubectl apply -f b.yaml --dry-run=server", INVALID, "Succeeded"],
       ["kubectl wait --for=delete pod -l a=b", "error: no matching resources found", "Succeeded"],
       ["helm uninstall x", "Error: uninstall: Release not loaded: x: release: not found", "Succeeded"],
       ["kubectl get job x", MISSING, "Succeeded"],
       ["kubectl create job x", 'error: failed to create job: jobs.batch "x" already exists', "Failed"],
+      ["kubectl patch job x -p {}", MISSING, "Failed"],
       ["kubectl apply -f b.yaml", INVALID, "Failed"],
       ["kubectl apply -f b.yaml", FAULT, "Failed"],
       ["kubectl apply -f b.yaml", "error: You must be logged in to the server (Unauthorized)", "Failed"],
       ["kubectl apply -f b.yaml", "", "Failed"],
       ["kubectl apply -f b.yaml", "Segmentation fault", "Failed"],
-      ["kubectl set image deploy/x a=b", 'Error from server (NotFound): deployments.apps "x" not found', "Failed"],
+      ["kubectl set image deploy/x a=b", ABSENT, "Failed"],
       ["kubectl rollout status deploy/x", "error: timed out waiting for the condition", "Failed"],
       ["helm upgrade x chart", "Error: UPGRADE FAILED: context deadline exceeded", "Failed"],
     ])("%s with %j, in a script that goes on: %s", async ([call, error, outcome], context) => {
@@ -323,6 +327,55 @@ describe.concurrent("a call", () => {
     ],
   ])("is no success if the script %s", async ([, script, outcome], context) => {
     expect((await withFakeTools(context).wrap(script)).report.outcome).toBe(outcome);
+  });
+
+  const TIMED_OUT = "error: timed out waiting for the condition on";
+  test.for([
+    [
+      "waits in vain for what the script did not deploy",
+      `${creating("a")}; ${failing(`${TIMED_OUT} deployments/x`, "kubectl wait --for=condition=FailoverReady deploy/x")}`,
+      "Succeeded",
+      "in vain for Deployment x",
+    ],
+    [
+      "waits in vain for a pod, which may be the deploy's",
+      `${creating("a")}; ${failing(`${TIMED_OUT} pods/x`, "kubectl wait --for=condition=Ready pod -l a=b")}`,
+      "Failed",
+    ],
+    [
+      "waits for a failure that comes",
+      "ACT='echo job.batch/x condition met' kubectl wait --for=condition=Failed job/x",
+      "Failed",
+    ],
+    [
+      "restarts nothing, and is all that the script does",
+      failing(ABSENT, "kubectl rollout restart deploy/x"),
+      "Incomplete",
+      "the script changed nothing",
+    ],
+    [
+      "cannot create a workload, which the script then changes",
+      `${failing('error: failed to create deployment: deployments.apps "x" already exists', "kubectl create deployment x")} ||
+       ACT='echo deployment.apps/x image updated' kubectl set image deployment/x a=b`,
+      "Succeeded",
+      "tolerated an error",
+    ],
+    ["is refused", failing(INVALID, "kubectl apply -f b.yaml"), "Failed", "--ignore service/b would let that pass"],
+    [
+      "is refused, and ignored",
+      `${creating("a")}; ${failing(INVALID, "kubectl apply -f b.yaml")}`,
+      "Succeeded",
+      "ignored as asked: service/b",
+      ["--ignore", "service/b"],
+    ],
+  ])("that %s", async ([, script, outcome, warning = "", flags], context) => {
+    const { report } = await withFakeTools(context).wrap(`${script}; :`, flags);
+    expect([report.outcome, `${report.warnings}`]).toEqual([outcome, expect.stringContaining(warning)]);
+  });
+
+  test("that is killed before it prints fails the command that passes this on", async (context) => {
+    const script = "ACT='exec sleep 30' exec timeout 2 kubectl rollout status deploy/x";
+    expect((await withFakeTools(context).wrap(script)).report.outcome).toBe("Failed");
   });
 
   test("that waits for a missing object tells of it once", async (context) => {

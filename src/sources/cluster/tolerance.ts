@@ -38,7 +38,10 @@ function slowWaits(operations: readonly Operation[], { mayBeSlow, waits }: Circu
     ];
     // The script answered the wait with a rollback, a repair or a deletion, so it took it for a failure itself.
     if (after && (before || intentOf(after) === "apply")) return [];
-    if (clearedBy || before) return clearedBy || waits ? [{ kind: "excuse", id, reason: "Superseded" }] : [];
+    // With no wait of our own, nothing shows that a pod is not one of the deploy's.
+    const mayBeDeployed =
+      before || (!waits && changes.length > 0 && wait.Kind === "Pod" && intentOf(wait) !== "absence");
+    if (clearedBy || mayBeDeployed) return clearedBy || waits ? [{ kind: "excuse", id, reason: "Superseded" }] : [];
     strangers.add(labelOf(wait));
     return [{ kind: "excuse", id, reason: "Skipped" }];
   });

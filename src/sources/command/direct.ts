@@ -1,7 +1,7 @@
 import { concat, concatMap, EMPTY, from, fromEvent, merge, Observable, Subscription } from "rxjs";
 import type { RunningCommand } from "../../io/command.js";
 import type { Forecast } from "../../mapping/forecast.js";
-import { admit, prepare, type Understood, whole, withFlags } from "./call/call.js";
+import { admit, prepare, readWhole, type Understood, withFlags } from "./call/call.js";
 import type { Started, WrapperContext } from "./context.js";
 import { chunksOf, toPieces } from "./reading.js";
 
@@ -22,7 +22,7 @@ export async function startDirect(
   // Flags of ours would change the output, so they are added only if the user does not get that.
   const flags = showsStdout ? [] : (driver.tellingFlags?.(line) ?? []);
   const command = await context.start(withFlags(words, flags), { ...settings.process, piped }, call.suspect);
-  const prepared = early ?? prepare(call, { input: command && whole(passInput(command)), wantsForecast }, context);
+  const prepared = early ?? prepare(call, { input: command && readWhole(passInput(command)), wantsForecast }, context);
   const logsFirst = driver.logsFirst?.(line, settings.process.env ?? process.env);
   const pieces =
     command && call.purpose !== "attaches" ? chunksOf(command, logsFirst).pipe(toPieces(settings.reading)) : EMPTY;

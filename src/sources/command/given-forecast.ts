@@ -1,11 +1,8 @@
 import { resolve } from "node:path";
-import type { MonoTypeOperatorFunction } from "rxjs";
-import { concatMap } from "rxjs";
+import { concatMap, type MonoTypeOperatorFunction } from "rxjs";
 import { originOf } from "../../forecasts/origin.js";
-import type { Identifier, ScopedRef } from "../../kube/identity.js";
-import { type ObjectIndex, refOf } from "../../kube/identity.js";
-import type { ApplierEvent } from "../../mapping/event.js";
-import { isWork } from "../../mapping/event.js";
+import { type Identifier, type ObjectIndex, refOf, type ScopedRef } from "../../kube/identity.js";
+import { type ApplierEvent, isWork } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import { renderKustomization } from "../../tools/kubectl/manifests.js";
 import { readForecast } from "../channel/given-forecast.js";
@@ -35,7 +32,7 @@ export async function readGivenForecast(
  * The user's forecast, less the objects that seen calls have dealt with. `done` grows while the script runs, so it is read
  * late.
  */
-export function without(forecast: Forecast, done: ObjectIndex<ScopedRef>): Forecast {
+export function withoutDone(forecast: Forecast, done: ObjectIndex<ScopedRef>): Forecast {
   const left = (objects: Identifier[]): Identifier[] => objects.filter((it) => !done.find(refOf(it)));
   return {
     ...forecast,

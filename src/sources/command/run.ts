@@ -41,7 +41,7 @@ import { readGivenForecast } from "./given-forecast.js";
 import { maskSteps } from "./masking.js";
 import { type RunOptions, settingsOf } from "./options.js";
 import { startScript } from "./script/script.js";
-import { harmless, outletFor, type Screen, screenOf } from "./showing.js";
+import { neverThrowing, outletFor, type Screen, screenOf } from "./showing.js";
 import { Stopper } from "./stopping.js";
 
 /**
@@ -93,7 +93,7 @@ export function runCommand(words: readonly string[], options: RunOptions, host: 
     const settings = settingsOf(options);
     const secrets = new Secrets();
     secrets.learnCommand(words, settings.process.env ?? process.env);
-    const onWarning = harmless((it: Warning) => options.onWarning?.({ ...it, message: secrets.mask(it.message) }));
+    const onWarning = neverThrowing((it: Warning) => options.onWarning?.({ ...it, message: secrets.mask(it.message) }));
     const stopper = new Stopper(settings.scheduler, (message) => onWarning({ message }));
     const listening = host.signals.subscribe((signal) => stopper.onSignal(signal));
 
@@ -120,7 +120,7 @@ export function runCommand(words: readonly string[], options: RunOptions, host: 
       const given = await readGivenForecast(call, context);
       const started = await (call ? startDirect(words, call, given, context) : startScript(words, given, context));
       exit ??= Promise.resolve({ code: null, signal: stopper.request?.signal ?? null });
-      exit.then(harmless(options.onExit));
+      exit.then(neverThrowing(options.onExit));
       return reportsOf(started, exit, stopper, clusters, context);
     };
     return defer(begin).pipe(

@@ -26,7 +26,7 @@ export function screenOf(onDiagnostic: ((line: string) => void) | undefined): Sc
     return { stderr: (bytes) => void process.stderr.write(bytes), afterwards: { stdout: 2, stderr: 2 } };
   const linesOf = (bytes: Uint8Array): string[] => `${Buffer.from(bytes)}`.replace(/\r?\n$/, "").split(/\r?\n/);
   return {
-    stderr: (bytes) => linesOf(bytes).forEach(harmless(onDiagnostic)),
+    stderr: (bytes) => linesOf(bytes).forEach(neverThrowing(onDiagnostic)),
     afterwards: { stdout: "ignore", stderr: "ignore" },
   };
 }
@@ -68,7 +68,7 @@ function withoutEvents(options: DecodeOptions, call: Suspect | undefined): MonoT
 }
 
 /** A listener that throws must not stop the reading of the command. */
-export function harmless<Value>(listener: ((value: Value) => void) | undefined): (value: Value) => void {
+export function neverThrowing<Value>(listener: ((value: Value) => void) | undefined): (value: Value) => void {
   return (value) => {
     try {
       listener?.(value);

@@ -25,7 +25,7 @@ export type Purpose =
   | "marks"
   /** Waits for an object to be ready, or to fail. */
   | "waits"
-  | "fears"
+  | "awaits-failure"
   /** Runs a pod, whose output and exit code it passes on. */
   | "attaches"
   /** Is a dry run. */

@@ -23,7 +23,7 @@ export function purposeOf({ verb, args, acts, dryRun }: CommandLine): Purpose | 
   if (!OWN.test(first) || args.get("--raw") !== undefined) return "unknown";
   if (!acts) return undefined;
   if (dryRun) return "rehearses";
-  if (verb === "wait" && FAILURE.test(args.get("--for") ?? "")) return "fears";
+  if (verb === "wait" && FAILURE.test(args.get("--for") ?? "")) return "awaits-failure";
   if (verb === "run" && (args.isOn("-i", "--stdin") || args.isOn("--attach"))) return "attaches";
   return PURPOSES.find(([verbs]) => verbs.test(verb))?.[1] ?? "deploys";
 }

@@ -68,7 +68,7 @@ export function withFlags(words: readonly string[], flags: readonly string[]): s
 }
 
 /** All of a call's standard input, or undefined if it breaks off or is too large to keep. */
-export function whole(input: Observable<Uint8Array>): Promise<Uint8Array | undefined> {
+export function readWhole(input: Observable<Uint8Array>): Promise<Uint8Array | undefined> {
   let size = 0;
   const bounded = (chunk: Uint8Array): void => {
     size += chunk.length;
@@ -151,10 +151,11 @@ export async function prepare(
       // kubectl prints nothing when it has nothing to do, so its exit must say whose it is.
       const producer =
         PRODUCERS.traitsOf(line.tool as Producer).endMarker === "none" ? (line.tool as Producer) : undefined;
+      const [name, checkedLater] = [`${line.tool} ${line.verb}`, settings.waiting.waits];
       const events = heard.pipe(
         readCall(driver.tool, suspect, errors, settings.reading.maxMessageBytes),
         follow,
-        withEnding({ purpose: call.purpose, name: `${line.tool} ${line.verb}`, producer, errors, sequel }),
+        withEnding({ purpose: call.purpose, name, producer, errors, sequel, checkedLater }),
       );
       return concat(opening, events).pipe(
         toLiveSteps(context, given ?? own),

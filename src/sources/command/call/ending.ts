@@ -11,7 +11,7 @@ import type { CallError } from "./reader.js";
 export interface Sequel {
   /** Settles once it is known whether the script went on, and wrote each of these objects. */
   goesOn(unlessWritten: readonly Identifier[]): Promise<boolean>;
-  /** Notes the error of a call that is let off. */
+  /** Notes the error of a call that is let off. `inVain` is as in a {@link Meaning}. */
   tolerate(error: string, inVain: boolean): void;
 }
 
@@ -23,19 +23,16 @@ export interface EndingOptions {
   /** Filled by the reader, by the time of the exit. */
   errors: readonly CallError[];
   sequel: Sequel | undefined;
+  /** Whether our own wait follows the command. */
+  checkedLater: boolean;
 }
 
 const MAX_NOTE_BYTES = 300;
 const OUT_OF_TIME = /timed out waiting|context deadline exceeded|rate limiter Wait/;
 
 /** Turns the end of a call into the events that say what {@link meaningOf} makes of it. */
-export function withEnding({
-  purpose,
-  name,
-  producer,
-  errors,
-  sequel,
-}: EndingOptions): MonoTypeOperatorFunction<ApplierEvent> {
+export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<ApplierEvent> {
+  const { purpose, name, producer, errors, sequel, checkedLater } = options;
   /** The waits that have begun and have no result yet. */
   const waiting = new Map<string, EventOf<"wait">>();
   /** The events that stand or fall with the call's meaning. */
@@ -46,7 +43,7 @@ export function withEnding({
     // Nothing excuses the failure of a whole deploy, and kpt's failures come long before its end.
     if (purpose === "deploys") return false;
     if (purpose === "rehearses" || held.length > 0) return true;
-    return purpose === "fears"
+    return purpose === "awaits-failure"
       ? event.type !== "wait" || event.operation !== "Pending"
       : "error" in event && !!event.error;
   };
@@ -55,16 +52,16 @@ export function withEnding({
 
   const eventsFor = (meaning: Meaning, exit: EventOf<"exit">): ObservableInput<ApplierEvent> => {
     const asWritten = [
-      ...held.map((it) => (purpose === "amends" || purpose === "nudges" ? named(it, name) : it)),
+      ...held.map((it) => (purpose === "amends" || purpose === "nudges" ? onItsObject(it, name) : it)),
       exit,
     ];
-    const well: ApplierEvent = { type: "exit", code: 0, signal: null, producer: "kubectl" };
+    const cleanExit: ApplierEvent = { type: "exit", code: 0, signal: null, producer: "kubectl" };
     const error = errors[0]?.text ?? `${name} exited with code ${exit.code}`;
     const unlessLetOff = (unlessWritten: readonly Identifier[], inVain: boolean): ObservableInput<ApplierEvent> => {
       if (!sequel) return asWritten;
       const rest = sequel.goesOn(unlessWritten).then((wentOn) => {
         if (wentOn) sequel.tolerate(printable(cleanMessage(error, MAX_NOTE_BYTES)), inVain);
-        return wentOn ? [well] : asWritten;
+        return wentOn ? [cleanExit] : asWritten;
       });
       return concat(endWaits("Skipped"), from(rest).pipe(mergeAll()));
     };
@@ -73,12 +70,13 @@ export function withEnding({
       case "harmless":
         return unlessLetOff(meaning.unlessWritten, meaning.inVain);
       case "ran-out":
-        if (waiting.size === 0 && !results.has("Timeout")) return unlessLetOff([], false);
+        // A wait that named no object may have been for the deploy itself, which only our own wait can then vouch for.
+        if (waiting.size === 0 && !results.has("Timeout")) return checkedLater ? unlessLetOff([], false) : asWritten;
         return [...endWaits("Timeout", errors.length === 0 || OUT_OF_TIME.test(error) ? undefined : error), exit];
-      case "feared-met":
+      case "failure-came":
         return [...held.map(asFailure), exit];
-      case "feared-unmet":
-        return sequel ? [...endWaits("Skipped"), well] : asWritten;
+      case "no-failure-came":
+        return sequel ? [...endWaits("Skipped"), cleanExit] : asWritten;
       case "cut-short":
         // A wait changes nothing, so a script may end it or leave it running. Its objects stay unfinished.
         if (purpose === "waits" && sequel) return [];
@@ -115,7 +113,7 @@ function asFailure(event: ApplierEvent): ApplierEvent {
 }
 
 /** kubectl's NotFound does not look like the failure of an object, though it names one. */
-function named(event: ApplierEvent, name: string): ApplierEvent {
+function onItsObject(event: ApplierEvent, name: string): ApplierEvent {
   const [identifier] = event.type === "error" ? subjectOf(event.error) : [];
   if (event.type !== "error" || !identifier) return event;
   const verb = name.replace(/^\S+ /, "");

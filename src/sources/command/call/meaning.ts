@@ -24,8 +24,8 @@ export type Meaning =
   /** A wait or a poll that came to nothing. The object's own verdict decides, once the script has ended well. */
   | { is: "ran-out" }
   /** A wait for a failure that was met, and one that was not. */
-  | { is: "feared-met" }
-  | { is: "feared-unmet" }
+  | { is: "failure-came" }
+  | { is: "no-failure-came" }
   /**
    * Only a note, if the script goes on and later writes each of `unlessWritten`. With `inVain`, a run that changed
    * nothing else has not done what it was for.
@@ -37,7 +37,7 @@ const PRESENT = /" already exists$|already has a value \(|--overwrite is false/;
 const SUBJECT = /([\w.-]{1,320}) "([^"]{1,512})" (?:already exists|not found)$/;
 
 export function meaningOf({ purpose, code, errors, gaveUp }: CallEnd): Meaning {
-  if (purpose === "fears") return { is: code === 0 ? "feared-met" : "feared-unmet" };
+  if (purpose === "awaits-failure") return { is: code === 0 ? "failure-came" : "no-failure-came" };
   if (code === 0 && errors.length === 0) return { is: "done" };
   if (code === null) return { is: "cut-short" };
 

@@ -6,8 +6,7 @@ import type { ChildOptions } from "../../../io/child.js";
 import type { Access, ClusterOptions, LoginFlags } from "../../../io/kubernetes/access.js";
 import type { Scope } from "../../../kube/identity.js";
 import type { CommandLine } from "../../../tools/contract/command-line.js";
-import type { Place } from "../../cluster/place.js";
-import { tryAccess } from "../../cluster/place.js";
+import { type Place, tryAccess } from "../../cluster/place.js";
 import type { RunSettings } from "../options.js";
 
 export interface Destination {

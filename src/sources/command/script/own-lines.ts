@@ -11,7 +11,7 @@ const MAX_HELD_BYTES = 64 << 20;
 
 /**
  * Gives the lines that no seen call printed, and `seen-call` wherever a call shows that the script went on. Output is
- * held until the calls that may have printed it have told all their lines, so the order in which the two arrive does
+ * held until the calls that may have printed it have claimed all their lines, so the order in which the two arrive does
  * not matter. `hearAll` settles once the calls that have begun are known.
  */
 export function ownLines(
@@ -24,7 +24,7 @@ export function ownLines(
     new Observable((subscriber) => {
       const unreadable: Heard[] = [];
       subscriber.add(calls.sequel.began.subscribe(() => subscriber.next({ type: "seen-call" })));
-      const lines = (hearAll ? chunks.pipe(heldUntil(() => hearAll().then(calls.whenTold))) : chunks).pipe(
+      const lines = (hearAll ? chunks.pipe(heldUntil(() => hearAll().then(calls.whenClaimed))) : chunks).pipe(
         toPieces(options, skimming),
         mergeMap((piece): Heard[] => {
           if (!("type" in piece)) return [calls.claims.take(piece) ? { type: "seen-call" } : piece];

@@ -26,7 +26,7 @@ import type { DeployNews } from "../../cluster/news.js";
 import type { UnseenWork } from "../../cluster/targets.js";
 import type { Actor } from "../../cluster/work.js";
 import { type Started, toLiveSteps, type WrapperContext } from "../context.js";
-import { takenOnTrust, without } from "../given-forecast.js";
+import { takenOnTrust, withoutDone } from "../given-forecast.js";
 import { chunksOf, toLiveEvents } from "../reading.js";
 import { ownLines } from "./own-lines.js";
 import { SeenCalls } from "./seen-calls.js";
@@ -65,7 +65,7 @@ export async function startScript(
   const chunks = command
     ? chunksOf({ stdout: command.stdout.pipe(sieve()), stderr: command.stderr.pipe(sieve()) })
     : EMPTY;
-  const forecast = given && standIns ? without(given, calls.objects) : given;
+  const forecast = given && standIns ? withoutDone(given, calls.objects) : given;
   /** Whether its output has had an event, and when it ended. */
   let [heardWork, ended] = [false, 0];
   // A program that prints an applier's events, and makes no seen call, is itself the call.

@@ -21,7 +21,7 @@ import { ObjectIndex, type ScopedRef } from "../../../kube/identity.js";
 import type { EventOf } from "../../../mapping/event.js";
 import type { DeployNews } from "../../cluster/news.js";
 import type { UnseenWork } from "../../cluster/targets.js";
-import { type Admitted, admit, prepare, type Understood, understand, whole } from "../call/call.js";
+import { type Admitted, admit, prepare, readWhole, type Understood, understand } from "../call/call.js";
 import type { WrapperContext } from "../context.js";
 import { chunksOf, type Piece, toPieces } from "../reading.js";
 import { Claims } from "./claims.js";
@@ -56,8 +56,8 @@ export class SeenCalls {
   readonly add = (seen: SeenCall): void => {
     this.context.secrets.learnCommand(seen.words, seen.env);
     // A relay that gets no answer in time starts the program anyway, so its output is buffered from this moment.
-    const told = new AsyncSubject<void>();
-    const end: Promise<unknown> = firstValueFrom(told, { defaultValue: undefined }).then(() =>
+    const allClaimed = new AsyncSubject<void>();
+    const end: Promise<unknown> = firstValueFrom(allClaimed, { defaultValue: undefined }).then(() =>
       this.#printing.delete(end),
     );
     const printed = tap<Uint8Array>(() => this.#printing.add(end));
@@ -65,7 +65,7 @@ export class SeenCalls {
       stdout: backlog(seen.streams.stdout.pipe(printed)),
       stderr: backlog(seen.streams.stderr.pipe(printed)),
     };
-    const input = whole(seen.streams.stdin);
+    const input = readWhole(seen.streams.stdin);
     const news = from(understand(seen.words, seen)).pipe(
       concatMap((call) => {
         if (!call) seen.start("none");
@@ -74,12 +74,12 @@ export class SeenCalls {
           seen.discarded.includes(stream) ? undefined : this.claims.open();
         const pieces = chunksOf(streams, call.driver.logsFirst?.(call.line, seen.env)).pipe(
           toPieces(this.context.settings.reading, {}, claim),
-          finalize(() => told.complete()),
+          finalize(() => allClaimed.complete()),
         );
         return this.#admit(call, seen, backlog(pieces), input);
       }),
       finalize(() => {
-        told.complete();
+        allClaimed.complete();
         seen.release();
       }),
     );
@@ -87,7 +87,7 @@ export class SeenCalls {
   };
 
   /** Settles once the calls that have printed anything so far have had all their lines claimed. */
-  readonly whenTold = (): Promise<unknown> => Promise.all(this.#printing);
+  readonly whenClaimed = (): Promise<unknown> => Promise.all(this.#printing);
 
   /** To be called when the script has exited, and no more calls can come. */
   finish(succeeded: boolean): void {
@@ -98,7 +98,9 @@ export class SeenCalls {
   #admit(call: Understood, seen: SeenCall, pieces: Observable<Piece>, input: Input): Observable<DeployNews> {
     try {
       const admitted = admit(call, this.context);
-      return call.purpose === "unknown" ? this.#time(admitted, seen) : this.#follow(admitted, seen, pieces, input);
+      return call.purpose === "unknown"
+        ? this.#noteUnseen(admitted, seen)
+        : this.#follow(admitted, seen, pieces, input);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       this.count++;
@@ -109,7 +111,7 @@ export class SeenCalls {
   }
 
   /** Notes when and where a plugin ran, so that the cluster can be asked what it wrote. */
-  #time({ access, scope, line }: Admitted, seen: SeenCall): Observable<never> {
+  #noteUnseen({ access, scope, line }: Admitted, seen: SeenCall): Observable<never> {
     const { scheduler, told } = this.context.settings;
     const began = scheduler.now();
     const namespace = line.scope.namespace || told.namespace;
@@ -141,11 +143,11 @@ export class SeenCalls {
     if (piped) seen.start("all");
     const wantsForecast = context.settings.plan !== false;
     const prepared = prepare(call, { input: piped ? input : undefined, wantsForecast }, context);
-    const onlyWaits = purpose === "waits" || purpose === "fears";
+    const onlyWaits = purpose === "waits" || purpose === "awaits-failure";
     const abandoned = sequel.ended.pipe(delay(onlyWaits ? 0 : LINGER_MS)).subscribe(() => seen.release());
     const exit = seen.exit.then((it): EventOf<"exit"> => ({ type: "exit", code: null, signal: null, ...it }));
     const learn = sequel.follow(call.scope, purpose);
-    let interrupted = purpose === "fears" || purpose === "attaches";
+    let interrupted = purpose === "awaits-failure" || purpose === "attaches";
     const interrupt = (): string | undefined => {
       if (interrupted) return undefined;
       interrupted = true;
