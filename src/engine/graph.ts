@@ -2,16 +2,7 @@ import { ObjectIndex, type ObjectRef, refOf } from "../kube/identity.js";
 import { CATEGORY_OF, inPlan, operationId } from "../report/operation.js";
 import type { Operation, OperationType } from "../report/schema.js";
 import type { Add, PlanFacts } from "./model/change.js";
-import {
-  amend,
-  append,
-  operationAt,
-  planEntries,
-  positionOf,
-  type ReportOptions,
-  rebuild,
-  type State,
-} from "./model/state.js";
+import { amend, append, operationAt, planEntries, positionOf, rebuild, type State } from "./model/state.js";
 
 function pending(
   id: string,
@@ -25,13 +16,13 @@ function pending(
   return { Group, Version, Kind, name, namespace, type, iteration, id, category, status: "Pending", dependsOn };
 }
 
-export function addOperation(draft: State, change: Add, options: ReportOptions): void {
+export function addOperation(draft: State, change: Add): void {
   const { key, type, iteration, object } = change;
   const id = inPlan(draft.plan.ordinal, change.id);
   const operation = pending(id, type, iteration, object, edgesOf(draft, change));
   if (change.verb) operation.verb = change.verb;
   if (draft.plan.dryRun || draft.plan.scope) Object.assign(operation, factsFor(operation, draft.plan));
-  append(draft, key, operation, options);
+  append(draft, key, operation);
   if (type === "StageEnd") draft.sink = id;
 }
 
@@ -56,9 +47,10 @@ function edgesOf(draft: State, { type, stage, after }: Add): string[] {
 }
 
 /** Puts the desired objects that the first plan does not touch before it. The plan must be known in full. */
-export function listUntouched(draft: State, { desired }: ReportOptions): void {
-  if (!desired || draft.desiredListed) return;
-  draft.desiredListed = true;
+export function listUntouched(draft: State): void {
+  const { desired } = draft;
+  if (!desired) return;
+  draft.desired = undefined;
   const operations = draft.operations.toArray();
   const seen = new ObjectIndex<ObjectRef>(operations);
   const untouched: Operation[] = [];

@@ -2,16 +2,10 @@ import { cleanMessage } from "../kube/redact/index.js";
 import { isFinished } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import type { Key, Progress } from "./model/change.js";
-import { operationAt, positionOf, type ReportOptions, replace, type State } from "./model/state.js";
+import { operationAt, positionOf, replace, type State } from "./model/state.js";
 
 /** Moves the operation at a position on. */
-export function advance(
-  draft: State,
-  position: number,
-  progress: Progress,
-  time: string | undefined,
-  options: ReportOptions,
-): void {
+export function advance(draft: State, position: number, progress: Progress, time: string | undefined): void {
   const before = draft.operations.get(position);
   if (!before || (progress.ifRunning && before.status !== "Progressing")) return;
   const { status = before.status, type = before.type, object = before } = progress;
@@ -34,7 +28,7 @@ export function advance(
   const moved = status !== before.status;
   const reason = progress.status ? progress.reason : before.reason;
   const message =
-    progress.message === undefined ? before.message : cleanMessage(progress.message, options.maxMessageBytes);
+    progress.message === undefined ? before.message : cleanMessage(progress.message, draft.settings.maxMessageBytes);
   const blockedBy = progress.blockedBy ? rootOf(draft, progress.blockedBy) : moved ? undefined : before.blockedBy;
   const ran = status !== "Pending" && (status !== "Canceled" || reason === "Superseded");
   const startedAt = ran && (before.startedAt ?? (moved && status === "Progressing" && time));
@@ -52,7 +46,7 @@ export function advance(
   if (progress.rollout ?? before.rollout) after.rollout = progress.rollout ?? before.rollout;
   replace(draft, position, before, after);
 
-  if (position === draft.serial?.cursor && isFinished(status)) startNext(draft, options);
+  if (position === draft.serial?.cursor && isFinished(status)) startNext(draft);
 }
 
 function rootOf(draft: State, key: Key): string | undefined {
@@ -61,7 +55,7 @@ function rootOf(draft: State, key: Key): string | undefined {
 }
 
 /** In a serial stage, starts the next operation at the time when the one before it finished. */
-export function startNext(draft: State, options: ReportOptions): void {
+export function startNext(draft: State): void {
   if (!draft.serial) return;
   const { start, cursor } = draft.serial;
   const last = draft.operations.get(cursor);
@@ -71,7 +65,7 @@ export function startNext(draft: State, options: ReportOptions): void {
     if (next?.dependsOn[0] !== start || next.category === "meta") return;
     draft.serial = { start, cursor: position };
     if (isFinished(next.status)) continue;
-    advance(draft, position, STARTED, last.finishedAt, options);
+    advance(draft, position, STARTED, last.finishedAt);
     return;
   }
 }
@@ -79,25 +73,19 @@ export function startNext(draft: State, options: ReportOptions): void {
 const STARTED: Progress = { status: "Progressing" };
 const PASSED: Progress = { status: "Completed", message: "" };
 
-export function startStage(
-  draft: State,
-  key: Key,
-  serial: boolean,
-  time: string | undefined,
-  options: ReportOptions,
-): void {
+export function startStage(draft: State, key: Key, serial: boolean, time: string | undefined): void {
   const position = positionOf(draft, key);
   const start = draft.operations.get(position)?.id;
   draft.serial = serial && start ? { start, cursor: position } : undefined;
-  advance(draft, position, PASSED, time, options);
+  advance(draft, position, PASSED, time);
 }
 
-export function finishStage(draft: State, key: Key, time: string | undefined, options: ReportOptions): void {
+export function finishStage(draft: State, key: Key, time: string | undefined): void {
   const cursor = draft.serial?.cursor ?? -1;
   draft.serial = undefined;
   // Its turn was only presumed: the stage ended without it.
   if (draft.operations.get(cursor)?.status === "Progressing") {
-    advance(draft, cursor, { status: "Pending" }, time, options);
+    advance(draft, cursor, { status: "Pending" }, time);
   }
-  advance(draft, positionOf(draft, key), PASSED, time, options);
+  advance(draft, positionOf(draft, key), PASSED, time);
 }

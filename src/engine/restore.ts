@@ -2,13 +2,13 @@ import { cleanMessage } from "../kube/redact/index.js";
 import { inPlan, planOf, withoutPlan } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import type { Restore } from "./model/change.js";
-import { append, type ReportOptions, rebuild, replace, type State } from "./model/state.js";
+import { append, rebuild, replace, type State } from "./model/state.js";
 import { showStored } from "./verdict/verdict.js";
 
 /** Brings the open plan to the state of a stored report. Its plans are renumbered to follow those before it. */
-export function restore(draft: State, change: Restore, options: ReportOptions): void {
+export function restore(draft: State, change: Restore): void {
   const { first, ordinal } = draft.plan;
-  const clean = (message: string): string => cleanMessage(message, options.maxMessageBytes);
+  const clean = (message: string): string => cleanMessage(message, draft.settings.maxMessageBytes);
   const renumber = (id: string): string => (ordinal > 1 ? inPlan(planOf(id) + ordinal - 1, withoutPlan(id)) : id);
   const adopt = (stored: Operation): Operation => {
     const { id, type, dependsOn, blockedBy, clearedBy, message } = stored;
@@ -28,7 +28,7 @@ export function restore(draft: State, change: Restore, options: ReportOptions): 
   for (const { position, operation } of change.operations) {
     const before = draft.operations.get(first + position);
     if (before) replace(draft, first + position, before, adopt(operation));
-    else append(draft, position + 1, adopt(operation), options);
+    else append(draft, position + 1, adopt(operation));
   }
   showStored(draft, change.outcome);
   draft.planned = change.planned;

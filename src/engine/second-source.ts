@@ -3,7 +3,7 @@ import { isOnObject, NO_OBJECT, operationId, planOf, stageId } from "../report/o
 import type { Operation } from "../report/schema.js";
 import { addOperation } from "./graph.js";
 import type { Add, Key, SecondSourceChange } from "./model/change.js";
-import { amend, planEntries, positionOf, type ReportOptions, type State } from "./model/state.js";
+import { amend, planEntries, positionOf, type State } from "./model/state.js";
 import { advance, finishStage, startStage } from "./progress.js";
 
 type Change<Kind> = Extract<SecondSourceChange, { kind: Kind }>;
@@ -41,12 +41,7 @@ function findWait(draft: State, object: Change<"observe">["object"], absence?: b
   return find((it) => it.iteration === iteration) ?? find((it) => it.iteration > iteration && isInItsCluster(it));
 }
 
-export function explain(
-  draft: State,
-  { id, progress }: Change<"explain">,
-  time: string | undefined,
-  options: ReportOptions,
-): void {
+export function explain(draft: State, { id, progress }: Change<"explain">, time: string | undefined): void {
   const plans = [draft, ...(draft.sides?.parked.values() ?? [])].map(({ plan }) => plan);
   const open = plans.some(({ open, ordinal }) => open && ordinal === planOf(id));
   advance(
@@ -54,65 +49,45 @@ export function explain(
     waitsIn(draft).byId.get(id) ?? -1,
     open ? progress : { cause: progress.cause, rollout: progress.rollout },
     time,
-    options,
   );
 }
 
-export function observe(
-  draft: State,
-  change: Change<"observe">,
-  time: string | undefined,
-  options: ReportOptions,
-): void {
-  const position = findWait(draft, change.object, change.absence) ?? addWait(draft, change, time, options);
-  advance(draft, position, change.progress, time, options);
+export function observe(draft: State, change: Change<"observe">, time: string | undefined): void {
+  const position = findWait(draft, change.object, change.absence) ?? addWait(draft, change, time);
+  advance(draft, position, change.progress, time);
 }
 
-function addWait(
-  draft: State,
-  { object, absence }: Change<"observe">,
-  time: string | undefined,
-  options: ReportOptions,
-): number {
+function addWait(draft: State, { object, absence }: Change<"observe">, time: string | undefined): number {
   if (!draft.hold?.stage) {
-    const stage = add(draft, { id: stageId(STAGE, "start"), type: "StageStart" }, options);
+    const stage = add(draft, { id: stageId(STAGE, "start"), type: "StageStart" });
     draft.hold = { ...draft.hold, stage };
-    startStage(draft, stage, false, time, options);
+    startStage(draft, stage, false, time);
   }
   const type = absence ? "TrackAbsence" : "TrackReadiness";
   // The plan may have a wait for a namesake in another scope, and ids leave scopes out.
   let { iteration } = object;
   while (findWait(draft, { ...object, scope: undefined, iteration }, absence) !== undefined) iteration++;
-  const key = add(
-    draft,
-    { id: operationId(type, iteration, object), type, iteration, object, stage: draft.hold.stage },
-    options,
-  );
+  const id = operationId(type, iteration, object);
+  const key = add(draft, { id, type, iteration, object, stage: draft.hold.stage });
   amend(draft, positionOf(draft, key), { dryRun: undefined, scope: object.scope });
   return positionOf(draft, key);
 }
 
 /** The plan's own source has ended, so the keys after its last are free. */
-function add(draft: State, operation: Pick<Add, "id" | "type"> & Partial<Add>, options: ReportOptions): Key {
+function add(draft: State, operation: Pick<Add, "id" | "type"> & Partial<Add>): Key {
   const key = Math.max(1, draft.plan.index.positions.length);
   const defaults = { iteration: 0, object: NO_OBJECT, stage: undefined, after: undefined, verb: undefined };
-  addOperation(draft, { kind: "add", key, ...defaults, ...operation }, options);
+  addOperation(draft, { kind: "add", key, ...defaults, ...operation });
   return key;
 }
 
 /** Ends the stage that the second source's waits were listed in. */
-export function sealObserved(draft: State, time: string | undefined, options: ReportOptions): void {
+export function sealObserved(draft: State, time: string | undefined): void {
   const stage = draft.hold?.stage;
-  if (stage)
-    finishStage(draft, add(draft, { id: stageId(STAGE, "end"), type: "StageEnd", stage }, options), time, options);
+  if (stage) finishStage(draft, add(draft, { id: stageId(STAGE, "end"), type: "StageEnd", stage }), time);
 }
 
-export function giveUp(
-  draft: State,
-  { message, culprits }: Change<"give-up">,
-  time: string | undefined,
-  options: ReportOptions,
-): void {
+export function giveUp(draft: State, { message, culprits }: Change<"give-up">, time: string | undefined): void {
   // Only a call's own step has no hold. Then that call alone is given up on, and the script may try again.
   const ofOneCall = !draft.hold;
   if (ofOneCall) draft.plan = { ...draft.plan, gaveUp: true };
@@ -124,7 +99,7 @@ export function giveUp(
     culprits?.flatMap((it) => (typeof it === "string" ? waitsIn(draft).byId.get(it) : findWait(draft, it)) ?? []) ??
     running;
   for (const position of failed)
-    advance(draft, position, { status: "Failed", reason: culprits ? "Error" : "Timeout" }, time, options);
+    advance(draft, position, { status: "Failed", reason: culprits ? "Error" : "Timeout" }, time);
 
   const blockedBy = draft.operations.get(failed[0] ?? -1)?.id;
   for (const [i, { category, status }] of blockedBy ? operations : []) {

@@ -1,5 +1,4 @@
-import type { State } from "./model/state.js";
-import { initialState } from "./model/state.js";
+import { initialState, type State } from "./model/state.js";
 
 const NO_PLAN = initialState().plan;
 
@@ -8,10 +7,10 @@ const NO_PLAN = initialState().plan;
  * that a retry clears what failed before it. The outcome is the main source's to give.
  */
 export function onSide(draft: State, side: number, apply: () => void): void {
-  const { plan, sink, serial, superseded, hold, planned, outcome } = draft;
+  const { plan, sink, serial, superseded, hold, desired, planned, outcome } = draft;
   const parked = new Map(draft.sides?.parked).set(0, { plan, sink, serial, superseded });
   const fresh = { plan: { ...NO_PLAN, run: -side }, sink, serial: undefined, superseded: undefined };
-  Object.assign(draft, parked.get(side) ?? fresh, { hold: undefined });
+  Object.assign(draft, parked.get(side) ?? fresh, { hold: undefined, desired: undefined });
   parked.delete(side);
   draft.sides = { ordinal: plan.run > 0 ? plan.ordinal : 0, run: plan.run, ...draft.sides, parked };
 
@@ -19,7 +18,7 @@ export function onSide(draft: State, side: number, apply: () => void): void {
 
   const own = { plan: draft.plan, sink: draft.sink, serial: draft.serial, superseded: draft.superseded };
   const rest = new Map(draft.sides.parked);
-  Object.assign(draft, rest.get(0), { hold, planned, outcome });
+  Object.assign(draft, rest.get(0), { hold, desired, planned, outcome });
   rest.delete(0);
   if (own.plan.open) rest.set(side, own);
   // What starts next comes after it.

@@ -14,10 +14,10 @@ import { reduce } from "./reducer.js";
  */
 export function toReports(options: ReportOptions = {}, verdictsOnly = false): OperatorFunction<Step, ProgressReport> {
   return transform((emit) => {
-    let state = initialState();
+    let state = initialState(options);
     let shown = state;
     const next = (step: Step): void => {
-      state = reduce(state, step, options);
+      state = reduce(state, step);
       if (shown.operations === state.operations && sameHeader(shown, state)) return;
       shown = state;
       if (!verdictsOnly || state.outcome !== "Running") emit(snapshot(state.operations, state, step.time));

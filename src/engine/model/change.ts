@@ -160,7 +160,7 @@ export type SecondSourceChange =
   | { kind: "give-up"; message: string; culprits?: readonly Culprit[] };
 
 /** A wait by its id or, if it was listed by `observe`, by its object. */
-export type Culprit = string | (ScopedRef & { iteration: number });
+type Culprit = string | (ScopedRef & { iteration: number });
 
 /** All that a source can say to the reducer. */
 export type PlanChange =

@@ -1,5 +1,4 @@
-import type { Scope } from "../../kube/identity.js";
-import { nameKey, type ObjectRef } from "../../kube/identity.js";
+import { nameKey, type ObjectRef, type Scope } from "../../kube/identity.js";
 import type { Operation } from "../../report/schema.js";
 import type { Flaw } from "../../report/standing.js";
 import { Vector } from "../../report/vector.js";

@@ -4,8 +4,7 @@ import { countsOf, NO_COUNTS, planOf, recount, withFields } from "../../report/o
 import type { Counts, Operation, Outcome } from "../../report/schema.js";
 import { Vector } from "../../report/vector.js";
 import type { Close, Doubt, Key, PlanFacts } from "./change.js";
-import type { RunProblem } from "./ledger.js";
-import { Ledger } from "./ledger.js";
+import { Ledger, type RunProblem } from "./ledger.js";
 
 /** An object that the rollout should leave in place. */
 export interface DesiredObject {
@@ -43,7 +42,7 @@ interface PlanState extends Readonly<PlanFacts> {
 }
 
 /** What each source of plans has to itself. */
-export interface SourceState {
+interface SourceState {
   plan: PlanState;
   /** The latest StageEnd, which the next stage depends on. */
   sink: string | undefined;
@@ -54,7 +53,7 @@ export interface SourceState {
 }
 
 /** The sources beside the main one. Their operations and its own lie in the report in the order of their listing. */
-export interface Sides {
+interface Sides {
   /** Those that have a plan open, and during one's step the main source, under 0. */
   readonly parked: ReadonlyMap<number, SourceState>;
   /** The highest ordinal and run that any source has been given. */
@@ -63,6 +62,7 @@ export interface Sides {
 }
 
 export interface State extends SourceState {
+  readonly settings: Omit<ReportOptions, "desired"> & { maxOperations: number };
   /** Undefined until a step has come from one. */
   sides: Sides | undefined;
   operations: Vector<Operation>;
@@ -83,10 +83,11 @@ export interface State extends SourceState {
   kept: number;
   /** Set while a second source holds plans open. */
   hold: Hold | undefined;
-  desiredListed: boolean;
+  /** The desired objects, until those that the first plan leaves untouched have been listed. */
+  desired: ReportOptions["desired"];
 }
 
-export interface Hold {
+interface Hold {
   /** The open plan's `close`, once its own source has given it. */
   readonly close?: Close;
   /** The stage that the second source's waits are listed in. */
@@ -95,7 +96,7 @@ export interface Hold {
   readonly gaveUp?: string;
 }
 
-export interface IdList {
+interface IdList {
   readonly id: string;
   /** Whether it is in the ledger already. */
   readonly judged: boolean;
@@ -104,8 +105,10 @@ export interface IdList {
   readonly rest: IdList | undefined;
 }
 
-export function initialState(): State {
+export function initialState(options: ReportOptions = {}): State {
+  const { maxOperations = DEFAULT_LIMITS.maxOperations, maxMessageBytes, strict, keepPlans, desired } = options;
   return {
+    settings: { maxOperations, maxMessageBytes, strict, keepPlans },
     operations: Vector.from([]),
     base: undefined,
     outcome: "Running",
@@ -122,7 +125,7 @@ export function initialState(): State {
     notes: [],
     kept: 0,
     hold: undefined,
-    desiredListed: false,
+    desired,
     sides: undefined,
   };
 }
@@ -130,6 +133,7 @@ export function initialState(): State {
 /** The reducer's private copy of a state, which the functions below change. Several times faster than a spread. */
 export function draftOf(state: State): State {
   return {
+    settings: state.settings,
     operations: state.operations,
     base: state.operations,
     outcome: state.outcome,
@@ -146,7 +150,7 @@ export function draftOf(state: State): State {
     notes: state.notes,
     kept: state.kept,
     hold: state.hold,
-    desiredListed: state.desiredListed,
+    desired: state.desired,
     sides: state.sides,
   };
 }
@@ -166,9 +170,9 @@ export function planEntries({ operations, plan, sides }: State): [position: numb
   return sides ? entries.filter(([, { id }]) => planOf(id) === plan.ordinal) : entries;
 }
 
-export function append(draft: State, key: Key, operation: Operation, options: ReportOptions): void {
+export function append(draft: State, key: Key, operation: Operation): void {
   const { size } = draft.operations;
-  const limit = options.maxOperations ?? DEFAULT_LIMITS.maxOperations;
+  const limit = draft.settings.maxOperations;
   if (size >= limit) throw new InputError(`the report would hold more than ${limit} operations`, "maxOperations");
   // States share one index. It only grows, and its new entries point past an older state's end, so that state sees no
   // change. Only a state that is reduced a second time, or that another source has added to, needs a copy.

@@ -17,16 +17,17 @@ import { amend, type State } from "../model/state.js";
 /**
  * Enters the operations at these positions in the ledger: each success clears the earlier failures that it makes up
  * for, and each failure is added. Those of one call never clear each other: `service/a` failing and `service/a created`
- * in one run of kubectl are two Services, in namespaces that the text does not show.
+ * in one run of kubectl are two Services, in namespaces that the text does not show. A `stored` plan comes from
+ * a recording, which has marked its own cleared failures already, so its successes can clear only those of earlier logs.
  */
-export function judge(draft: State, positions: readonly number[], { strict = false, stored = false }): void {
+export function judge(draft: State, positions: readonly number[], stored = false): void {
   const flawed: Problem[] = [];
   let clean = draft.ledger.size === 0;
   draft.ledger = draft.ledger.edit((problemsOf) => {
     for (const position of positions) {
       const operation = withRollback(draft, position);
       if (!operation || !isJudged(operation) || operation.clearedBy) continue;
-      const flaw = flawOf(operation, strict);
+      const flaw = flawOf(operation, draft.settings.strict);
       if (operation.reason === "RolledBack" && !stored) {
         // Entered before the rest of the plan is judged. Otherwise the `rollout status` that follows a `rollout undo`
         // would clear the failed wait, though it is the old version that became ready.

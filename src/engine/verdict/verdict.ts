@@ -8,7 +8,7 @@ import { type Flaw, flawOf, intentOf, isAchieved, outcomeOf } from "../../report
 import { MAX_LISTED } from "../../report/vocabulary.js";
 import type { Close, Doubt, RunError, Work } from "../model/change.js";
 import type { RunProblem } from "../model/ledger.js";
-import { planEntries, type ReportOptions, replace, type State } from "../model/state.js";
+import { planEntries, replace, type State } from "../model/state.js";
 import { judge, markCleared } from "./object-problems.js";
 import { addRunProblem, clearOnClose, clearOnOpen } from "./run-problems.js";
 
@@ -48,9 +48,9 @@ export function dropDoubt(draft: State): void {
 }
 
 /** Closes the plan, if it is open, and sets the outcome by all that then stands. */
-export function giveVerdict(draft: State, close: Close, options: ReportOptions): void {
+export function giveVerdict(draft: State, close: Close): void {
   const { open, doubt, tool } = draft.plan;
-  const operations = open ? closePlan(draft, close, options) : undefined;
+  const operations = open ? closePlan(draft, close) : undefined;
   if (doubt) {
     const work = operations ? workOf(operations, tool, close) : NO_WORK;
     // If the run was cut short before it touched any object, there is nothing to know its retry by, and the tool's next
@@ -65,7 +65,7 @@ export function giveVerdict(draft: State, close: Close, options: ReportOptions):
 }
 
 /** Ends what is unfinished in the plan, settles which problems stand after it, and returns its operations. */
-function closePlan(draft: State, close: Close, options: ReportOptions): Operation[] {
+function closePlan(draft: State, close: Close): Operation[] {
   const entries = planEntries(draft);
   const operations = entries.map(([position, before]) => {
     const after = cutOff(before, close.time);
@@ -73,13 +73,11 @@ function closePlan(draft: State, close: Close, options: ReportOptions): Operatio
     return after;
   });
 
-  const superseded = judgeSuperseded(draft, options);
+  const superseded = judgeSuperseded(draft);
   const positions = entries
     .filter(([, { id }]) => superseded.size === 0 || !superseded.has(id))
     .map(([position]) => position);
-  // `stored`: the plan comes from a recording, which has marked its own cleared failures already. Its successes can
-  // clear only those of earlier logs.
-  judge(draft, positions, { strict: options.strict, stored: close.stored !== undefined });
+  judge(draft, positions, close.stored !== undefined);
   for (const problem of clearOnClose(draft, operations, close)) clearInterrupted(draft, problem, operations);
 
   // A recording can be Failed with no failed operation, as under `--strict`. Its replay must be Failed too.
@@ -91,7 +89,7 @@ function closePlan(draft: State, close: Close, options: ReportOptions): Operatio
 }
 
 /** Enters the open plan's superseded operations in the ledger, each once and in order, and returns their ids. */
-export function judgeSuperseded(draft: State, { strict }: ReportOptions): Set<string> {
+export function judgeSuperseded(draft: State): Set<string> {
   const ids = new Set<string>();
   const fresh = new Set<string>();
   for (let link = draft.superseded; link; link = link.rest) {
@@ -99,7 +97,7 @@ export function judgeSuperseded(draft: State, { strict }: ReportOptions): Set<st
     if (!link.judged) fresh.add(link.id);
   }
   if (fresh.size === 0) return ids;
-  for (const [position, { id }] of planEntries(draft)) if (fresh.has(id)) judge(draft, [position], { strict });
+  for (const [position, { id }] of planEntries(draft)) if (fresh.has(id)) judge(draft, [position]);
   return ids;
 }
 
