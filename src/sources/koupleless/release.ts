@@ -81,7 +81,7 @@ export class Release {
   }
 
   /** Ends the plan: as done if it is, as superseded if another release follows, or else as interrupted. */
-  close(doubt: string | undefined, followed = false): void {
+  close(followed = false): void {
     if (this.closed) return;
     if (this.done && this.#closing && this.#batches) {
       for (const { launch, wait } of this.#batches.list.slice(this.#launches)) {
@@ -92,16 +92,16 @@ export class Release {
     } else if (followed) {
       this.#tasks.supersede();
     }
-    this.#close(doubt ?? (this.done || followed ? undefined : DOUBTS.cut));
+    if (!this.done && !followed) this.#tasks.plan.doubt(DOUBTS.cut);
+    this.#close();
   }
 
-  #close(doubt?: string): void {
+  #close(): void {
     this.closed = true;
     if (this.#batches?.untracked) {
       const message = `the upgrade of ${labelOf(this.state.ref)} is not tracked: only its Modules can confirm it, and none were seen`;
       this.#tasks.plan.write({ kind: "warning", message });
     }
-    this.#tasks.plan.doubt(doubt);
     this.#tasks.plan.close();
   }
 

@@ -1,5 +1,4 @@
 import type { PlanWriter } from "../../engine/writer.js";
-import type { InputFilter } from "../capture/filter.js";
 import { Fleet } from "./fleet.js";
 import { appended, type DeploymentState, LOG_LENGTH, type LogEntry, type Observation } from "./observe.js";
 import { Release, type ReleaseType } from "./release.js";
@@ -12,10 +11,7 @@ export class Releases {
   readonly #fleet = new Fleet();
   #last: DeploymentState | undefined;
 
-  constructor(
-    private readonly plan: PlanWriter,
-    private readonly filter: InputFilter,
-  ) {}
+  constructor(private readonly plan: PlanWriter) {}
 
   note(observation: Observation): void {
     if (observation.kind === "ModuleDeployment") {
@@ -88,7 +84,7 @@ export class Releases {
   }
 
   #begin(type: ReleaseType, state: DeploymentState): Release {
-    if (this.current && !this.current.closed) this.current.close(this.filter.takeDoubt(), true);
+    this.current?.close(true);
     this.current = new Release(type, state, this.#fleet, this.plan);
     return this.current;
   }

@@ -1,6 +1,5 @@
 import type { OperatorFunction } from "rxjs";
-import { ZodError } from "zod";
-import { describeIssue } from "../../core/issue.js";
+import { checked } from "../../core/issue.js";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, timeOn } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import type { WarningOptions } from "../../core/warning.js";
@@ -39,17 +38,14 @@ export function toSteps(options: KouplelessOptions): OperatorFunction<Input, Ste
   const { name, quietMs = DEFAULT_QUIET_MS, timeoutMs = Number.POSITIVE_INFINITY, scheduler } = options;
   return transform((emit, subscription) => {
     const plan = new PlanWriter(emit);
-    const filter = new InputFilter("ModuleDeployment", name?.includes("/") ? name : undefined, options);
-    const releases = new Releases(plan, filter);
+    const filter = new InputFilter(plan, "ModuleDeployment", name?.includes("/") ? name : undefined, options);
+    const releases = new Releases(plan);
     let clock: string | undefined;
 
     const close = (broken = false): void => {
-      const doubt = filter.takeDoubt() ?? (broken ? DOUBTS.unreadable : undefined);
-      if (releases.current && !releases.current.closed) releases.current.close(doubt);
-      else if (doubt) {
-        plan.doubt(doubt);
-        plan.close();
-      }
+      if (broken) plan.doubt(DOUBTS.unreadable);
+      releases.current?.close();
+      if (plan.isInDoubt) plan.close();
       plan.flush(timeOn(scheduler) ?? clock);
     };
     const expire = (): void => {
@@ -73,13 +69,8 @@ export function toSteps(options: KouplelessOptions): OperatorFunction<Input, Ste
 
     const read = (document: unknown, line: number): Observation[] =>
       objectsIn(document).flatMap((object) => {
-        try {
-          return observe(object) ?? [];
-        } catch (error) {
-          if (!(error instanceof ZodError)) throw error;
-          filter.complain(`unreadable ${object.object.kind}: ${describeIssue(error)}`, line);
-          return [];
-        }
+        const complain = (issue: string): void => filter.complain(`unreadable ${object.object.kind}: ${issue}`, line);
+        return checked(() => observe(object), complain) ?? [];
       });
 
     return {

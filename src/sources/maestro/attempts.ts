@@ -90,12 +90,11 @@ export class Attempts {
     this.#supersede(attempt);
   }
 
-  close(doubt: string | undefined): void {
+  close(): void {
     if (this.#stage) {
       const end = this.plan.sealStage(STAGE, this.#stage);
       if (this.allSettled) this.plan.write({ kind: "finish-stage", key: end });
     }
-    this.plan.doubt(doubt);
     this.plan.close();
     for (const attempt of this.#latest.values()) attempt.keys = undefined;
     for (const collection of [this.#latest, this.#iterations, this.#unsettled]) collection.clear();
@@ -104,10 +103,10 @@ export class Attempts {
   }
 
   /** Moves what is unfinished to a new plan, so that one stuck object cannot keep all finished ones for good. */
-  rollOver(doubt: string | undefined): void {
+  rollOver(): void {
     const unsettled = [...this.#unsettled];
     for (const attempt of unsettled) this.#supersede(attempt);
-    this.close(doubt);
+    this.close();
     for (const attempt of unsettled) this.#list(attempt);
   }
 

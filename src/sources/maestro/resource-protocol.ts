@@ -1,3 +1,4 @@
+import { fingerprint } from "../../core/text.js";
 import { conditionOf, explain } from "../../kube/api.js";
 import { readinessOf } from "./readiness.js";
 import { resourceMessageSchema, statusMessageSchema } from "./schema.js";
@@ -11,7 +12,8 @@ export function readResourceMessage(consumer: string, id: string, leaf: string, 
   if (leaf === "content") {
     const { resourceGenerationID: generation, sentTimestamp, content } = resourceMessageSchema.parse(payload);
     const deletion = Boolean(content.metadata.deletionTimestamp);
-    const digest = deletion ? 0 : hash(JSON.stringify(content));
+    // Content is compared by its fingerprint, so that it need not be kept.
+    const digest = deletion ? 0 : fingerprint(JSON.stringify(content));
     return {
       kind: "request",
       consumer,
@@ -61,11 +63,4 @@ export function readResourceMessage(consumer: string, id: string, leaf: string, 
 /** The server always sends 0. */
 function timeOf(seconds: number): string | undefined {
   return seconds > 0 && seconds < 1e11 ? new Date(seconds * 1000).toISOString() : undefined;
-}
-
-/** FNV-1a. Content is compared by this so that it need not be kept. */
-function hash(text: string): number {
-  let value = 0x811c9dc5;
-  for (let i = 0; i < text.length; i++) value = Math.imul(value ^ text.charCodeAt(i), 0x01000193);
-  return value;
 }

@@ -43,7 +43,7 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
   return transform((emit, subscription) => {
     const plan = new PlanWriter(emit);
     const attempts = new Attempts(plan);
-    const filter = new InputFilter("consumer", options.consumer, options);
+    const filter = new InputFilter(plan, "consumer", options.consumer, options);
     const held = new HeldAnswers();
     const resources = new Map<string, Resource>();
     const gone = new Set<string>();
@@ -55,12 +55,13 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
     const expecting = (): boolean => missing.size > 0 || wanted > 0;
 
     const close = (doubt?: string): void => {
-      attempts.close(filter.takeDoubt() ?? doubt);
+      plan.doubt(doubt);
+      attempts.close();
       plan.flush(timeOn(scheduler));
     };
     const awaitQuiet = countdown(quietMs, close, subscription, scheduler);
     const endStep = (time = timeOn(scheduler)): void => {
-      if (keepPlans && attempts.isOvergrown && !attempts.allSettled) attempts.rollOver(filter.takeDoubt());
+      if (keepPlans && attempts.isOvergrown && !attempts.allSettled) attempts.rollOver();
       plan.flush(time);
       awaitQuiet(attempts.isOpen && attempts.allSettled && !expecting());
     };
@@ -141,7 +142,7 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
       end(broken) {
         awaitQuiet(false);
         for (const stop of deadlines.values()) stop(false);
-        if (attempts.isOpen || filter.doubt) close(broken ? DOUBTS.unreadable : expecting() ? DOUBTS.cut : undefined);
+        if (attempts.isOpen || plan.isInDoubt) close(broken ? DOUBTS.unreadable : expecting() ? DOUBTS.cut : undefined);
       },
     };
   });
