@@ -4,13 +4,7 @@ import { type Command, Option } from "commander";
 import { InputError } from "../core/limits.js";
 import { isSameFile } from "../io/system.js";
 import type { Terminal } from "../io/terminal.js";
-import {
-  FILE_FORMATS,
-  type ReplayFilesOptions,
-  readPlan,
-  replayFiles,
-  replayVerdicts,
-} from "../sources/replay/files.js";
+import { FILE_FORMATS, type ReplayFilesOptions, readPlan, replayPaths } from "../sources/replay/files.js";
 import { formatNames } from "../sources/replay/read-log.js";
 import { positive, type ReportFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
@@ -49,10 +43,8 @@ Examples:
     });
     const signal = interruption();
     const options = { ...flags, plan, signal, onWarning: session.onWarning };
-    const replay = needsOnlyLast(flags) ? replayVerdicts : replayFiles;
-    process.exitCode = await session.show(replay(files.length > 0 ? files : ["-"], options), {
-      serveUntil: signal,
-    });
+    const reports = replayPaths(files.length > 0 ? files : ["-"], options, needsOnlyLast(flags));
+    process.exitCode = await session.show(reports, { serveUntil: signal });
   });
 }
 

@@ -1,4 +1,4 @@
-/** The result, or undefined if it throws. For reading what another program is about to read, and will complain of. */
+/** The result, or undefined if it throws. For work whose failure needs no explaining, or that another program will explain. */
 export function attempt<Result>(read: () => Result): Result | undefined {
   try {
     return read();

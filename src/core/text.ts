@@ -1,3 +1,5 @@
+import { attempt } from "./attempt.js";
+
 /** Colour and cursor codes, titles and links. */
 const ESCAPE = /\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2048}(?:\x07|\x1b\\)|\([A-Z])/g;
 /** Control characters other than tab and newline, and those that reorder text. */
@@ -89,11 +91,7 @@ export function toJson(value: unknown): string {
 
 /** Undefined if the text is not JSON. The parser's own error would quote the text, which may be secret. */
 export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => JSON.parse(text));
 }
 
 /** The index after the quote that closes the one at `start`, or the text's length. */

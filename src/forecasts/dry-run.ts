@@ -11,7 +11,7 @@ export function forecastFromDryRun(events: readonly ApplierEvent[], traitsOf: Tr
     : layersOf(events);
   const traits = [...new Set(events.map(({ producer }) => traitsOf(producer)))];
   const inventory = traits.every(({ marksGroups }) => marksGroups);
-  const kubectl = traits.some(({ commands }) => commands) && !traits.some(({ mimics }) => mimics);
+  const byCommands = traits.some(({ commands }) => commands) && !traits.some(({ mimics }) => mimics);
   const groups = events.filter((event) => event.type === "action-group");
   const last = groups.at(-1);
   const ended = !inventory || (last?.action === "Inventory" && last.status === "Finished" && groups.length > 2);
@@ -22,11 +22,11 @@ export function forecastFromDryRun(events: readonly ApplierEvent[], traitsOf: Tr
     throw new InputError(`the plan lists no objects: ${cause}`);
   }
   return {
-    complete: init !== undefined || (ended && !broken && !kubectl),
+    complete: init !== undefined || (ended && !broken && !byCommands),
     fixed: true,
     objects: () => layers.flatMap(({ action, identifiers }) => (action === "Apply" ? identifiers : [])),
     lists: (object) => layers.some(({ identifiers }) => isAmong(identifiers, object)),
-    groups: () => layOut(layers, { inventory, waits: !kubectl }),
+    groups: () => layOut(layers, { inventory, waits: !byCommands }),
   };
 }
 

@@ -1,3 +1,5 @@
+import { attempt } from "../core/attempt.js";
+
 /**
  * Reads a `.krmignore`, and returns whether it excludes a path, given as its segments. kpt's rules are not quite git's:
  * a pattern with no leading slash matches the end of a path at any depth, `**` is only `*`, and `!` wins in any order.
@@ -27,9 +29,5 @@ function globToRegExp(glob: string): RegExp | undefined {
     if (token.startsWith("[") && token.length > 1) return token;
     return token.startsWith("*") ? ".*" : token === "?" ? "." : `\\${token.at(-1)}`;
   });
-  try {
-    return new RegExp(`^${source}$`);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => new RegExp(`^${source}$`));
 }

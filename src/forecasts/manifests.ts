@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { attempt } from "../core/attempt.js";
 import { describeIssue } from "../core/issue.js";
 import { InputError } from "../core/limits.js";
 import { parseYaml } from "../core/yaml.js";
@@ -84,9 +85,9 @@ export function forecastFromManifests(documents: readonly unknown[], applier?: A
   const all = documents.flatMap((it) => readManifests(it, originOf(it))).map((it) => placed(it, applier?.namespace));
   if (!documents.some(isManifest)) throw new InputError("the plan lists no objects");
   const forKpt = distinct(all.filter(isForKpt));
-  const forKubectl = distinct(all.filter(({ origin }) => !origin?.nested || applier?.recursive !== false));
+  const asFiles = distinct(all.filter(({ origin }) => !origin?.nested || applier?.recursive !== false));
   const manifestsFor = (appliesFiles?: boolean): Manifest[] =>
-    (applier?.appliesFiles ?? appliesFiles) ? forKubectl : forKpt;
+    (applier?.appliesFiles ?? appliesFiles) ? asFiles : forKpt;
 
   // With only a log, it is not known whether kubectl had `-R`, or whether it was kpt, whose old output looks alike.
   // Objects that depend on that are expected only if one of their sort shows up.
@@ -95,7 +96,7 @@ export function forecastFromManifests(documents: readonly unknown[], applier?: A
     if (it.origin?.nested) return "recursive";
     return isLocal(it) || (it.origin?.inPackage && !it.origin.forKpt) ? "not kpt" : undefined;
   };
-  const conditions = new Map(forKubectl.map((it) => [`${it.kind}/${it.metadata.name}`, conditionOf(it)]));
+  const conditions = new Map(asFiles.map((it) => [`${it.kind}/${it.metadata.name}`, conditionOf(it)]));
 
   const withTemplates = new ObjectIndex(
     all.flatMap((it) => (it.template ? { ...refOf(identifierOf(it)), template: it.template } : [])),
@@ -207,9 +208,5 @@ function referencesOf({ metadata }: Manifest): Identifier[] {
 
 /** An annotation that cannot be read orders nothing. The applier will say what is wrong with it. */
 function readMutations(annotation: string | null | undefined): z.infer<typeof mutations> {
-  try {
-    return annotation ? mutations.parse(parseYaml(annotation, "it")[0]) : [];
-  } catch {
-    return [];
-  }
+  return (annotation && attempt(() => mutations.parse(parseYaml(annotation, "it")[0]))) || [];
 }

@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { constants } from "node:os";
+import { attempt } from "../core/attempt.js";
 
 export interface Process {
   pid: number;
@@ -65,12 +66,4 @@ function listProcesses(): Process[] {
 
 function pidsInProc(): number[] {
   return readdirSync("/proc").map(Number).filter(Boolean);
-}
-
-function attempt<Value>(work: () => Value): Value | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
 }

@@ -1,7 +1,7 @@
 /** The events that every tool's output is read as: their types, and then the schema that checks them. */
 import * as z from "zod";
 import type { SameType } from "../core/same-type.js";
-import type { Identifier, Scope } from "../kube/identity.js";
+import type { Identifier } from "../kube/identity.js";
 import { type Cause, causeSchema, scopeSchema } from "../report/schema.js";
 
 /** The five events that are enough to report on a tool of your own. */
@@ -102,81 +102,8 @@ export type ApplierEvent =
             identifiers: Identifier[];
             error: string;
           }
-        | {
-            /** What Helm says of a release. Its steps are in docs/helm.md. */
-            type: "release";
-            step:
-              | "begin"
-              | "plan"
-              | "hook"
-              | "applying"
-              | "object"
-              | "waiting"
-              | "ready"
-              | "failing"
-              | "failed"
-              | "done";
-            verb?: "install" | "upgrade" | "rollback" | "uninstall" | undefined;
-            name?: string | undefined;
-            namespace?: string | undefined;
-            revision?: number | undefined;
-            dryRun?: boolean | undefined;
-            identifier?: Identifier | undefined;
-            operation?: "Created" | "Configured" | "Successful" | "Unchanged" | "Deleted" | "Skipped" | undefined;
-            message?: string | undefined;
-            error?: string | undefined;
-            /** The release's objects in the order of their work, from its record. */
-            stages?: { name: string; identifiers: Identifier[] }[] | undefined;
-          }
-        // No channel has the rest. They carry what a log or a process says around the events.
-        | {
-            /** A banner that only the beginning of a run has. */
-            type: "start";
-            dryRun?: boolean | undefined;
-            destroy?: boolean | undefined;
-          }
-        | {
-            /** The command that the events from here on are of, as a shell echoed it. Its `time` is when it began. */
-            type: "command";
-            /** Absent if that is not known. */
-            command?:
-              | { tool: string; verb: string; targets?: string[] | undefined; files?: string[] | undefined }
-              | undefined;
-            scope?: Scope | undefined;
-            dryRun?: boolean | undefined;
-          }
-        | {
-            /** An error that the script tolerated, or that seems to be another program's. */
-            type: "warning";
-            message: string;
-            /** The deploy may have died of it, so the outcome cannot be Succeeded unless another run follows. */
-            doubt?: boolean | undefined;
-          }
-        | {
-            /** The applier's own count of failure events so far. */
-            type: "totals";
-            action: Action;
-            failures: number;
-          }
-        | {
-            /** One of Config Sync's closing lines. */
-            type: "results";
-            action: "Apply" | "Delete";
-            phase: "Actuations" | "Reconciles";
-            results: { identifier: Identifier; operation: "Successful" | "Skipped" | "Failed" | "Timeout" }[];
-          }
-        | {
-            /** An event was there but could not be read, so the run cannot be vouched for. */
-            type: "malformed";
-            message?: string | undefined;
-          }
-        | {
-            /** The applier's process ended. */
-            type: "exit";
-            code: number | null;
-            signal: string | null;
-          }
-      ));
+      ))
+  | z.infer<(typeof parsersOwn)[number]>;
 
 /** What a group of a run does. `Inventory` updates kpt's list of what it applied. */
 export type Action = "Apply" | "Prune" | "Delete" | "Wait" | "Inventory";
@@ -211,6 +138,67 @@ const common = {
 const onObject = { ...common, groupName: z.string().optional(), identifier, error: z.string().optional() };
 /** Each {@link ActionResult}, in the order of Go's enum. */
 export const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
+
+/** What only our parsers say. No channel has these, so they need no type of their own for a reader's sake. */
+const parsersOwn = [
+  // What Helm says of a release. Its steps are in docs/helm.md.
+  z.object({
+    type: z.literal("release"),
+    ...common,
+    step: z.enum(["begin", "plan", "hook", "applying", "object", "waiting", "ready", "failing", "failed", "done"]),
+    verb: z.enum(["install", "upgrade", "rollback", "uninstall"]).optional(),
+    name: z.string().optional(),
+    namespace: z.string().optional(),
+    revision: z.int().optional(),
+    dryRun: z.boolean().optional(),
+    identifier: identifier.optional(),
+    operation: z.enum(["Created", "Configured", "Successful", "Unchanged", "Deleted", "Skipped"]).optional(),
+    message: z.string().optional(),
+    error: z.string().optional(),
+    /** The release's objects in the order of their work, from its record. */
+    stages: z.array(z.object({ name: z.string(), identifiers: z.array(identifier) })).optional(),
+  }),
+  // A banner that only the beginning of a run has.
+  z.object({ type: z.literal("start"), ...common, dryRun: z.boolean().optional(), destroy: z.boolean().optional() }),
+  // The command that the events from here on are of, as a shell echoed it. Its `time` is when it began.
+  z.object({
+    type: z.literal("command"),
+    ...common,
+    /** Absent if that is not known. */
+    command: z
+      .object({
+        tool: z.string(),
+        verb: z.string(),
+        targets: z.array(z.string()).optional(),
+        files: z.array(z.string()).optional(),
+      })
+      .optional(),
+    scope: scopeSchema.optional(),
+    dryRun: z.boolean().optional(),
+  }),
+  // An error that the script tolerated, or that seems to be another program's.
+  z.object({
+    type: z.literal("warning"),
+    ...common,
+    message: z.string(),
+    /** The deploy may have died of it, so the outcome cannot be Succeeded unless another run follows. */
+    doubt: z.boolean().optional(),
+  }),
+  // The applier's own count of failure events so far.
+  z.object({ type: z.literal("totals"), ...common, action, failures: z.int().nonnegative() }),
+  // One of Config Sync's closing lines.
+  z.object({
+    type: z.literal("results"),
+    ...common,
+    action: z.enum(["Apply", "Delete"]),
+    phase: z.enum(["Actuations", "Reconciles"]),
+    results: z.array(z.object({ identifier, operation: z.enum(["Successful", "Skipped", "Failed", "Timeout"]) })),
+  }),
+  // An event was there but could not be read, so the run cannot be vouched for.
+  z.object({ type: z.literal("malformed"), ...common, message: z.string().optional() }),
+  // The applier's process ended.
+  z.object({ type: z.literal("exit"), ...common, code: z.int().nullable(), signal: z.string().nullable() }),
+] as const;
 
 /** Checks an {@link ApplierEvent}. */
 export const applierEventSchema = z.discriminatedUnion("type", [
@@ -263,52 +251,7 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     verb: z.string().optional(),
   }),
   z.object({ type: z.literal("validation"), ...common, identifiers: z.array(identifier), error: z.string() }),
-  z.object({
-    type: z.literal("release"),
-    ...common,
-    step: z.enum(["begin", "plan", "hook", "applying", "object", "waiting", "ready", "failing", "failed", "done"]),
-    verb: z.enum(["install", "upgrade", "rollback", "uninstall"]).optional(),
-    name: z.string().optional(),
-    namespace: z.string().optional(),
-    revision: z.int().optional(),
-    dryRun: z.boolean().optional(),
-    identifier: identifier.optional(),
-    operation: z.enum(["Created", "Configured", "Successful", "Unchanged", "Deleted", "Skipped"]).optional(),
-    message: z.string().optional(),
-    error: z.string().optional(),
-    stages: z.array(z.object({ name: z.string(), identifiers: z.array(identifier) })).optional(),
-  }),
-  z.object({ type: z.literal("start"), ...common, dryRun: z.boolean().optional(), destroy: z.boolean().optional() }),
-  z.object({
-    type: z.literal("command"),
-    ...common,
-    command: z
-      .object({
-        tool: z.string(),
-        verb: z.string(),
-        targets: z.array(z.string()).optional(),
-        files: z.array(z.string()).optional(),
-      })
-      .optional(),
-    scope: scopeSchema.optional(),
-    dryRun: z.boolean().optional(),
-  }),
-  z.object({
-    type: z.literal("warning"),
-    ...common,
-    message: z.string(),
-    doubt: z.boolean().optional(),
-  }),
-  z.object({ type: z.literal("totals"), ...common, action, failures: z.int().nonnegative() }),
-  z.object({
-    type: z.literal("results"),
-    ...common,
-    action: z.enum(["Apply", "Delete"]),
-    phase: z.enum(["Actuations", "Reconciles"]),
-    results: z.array(z.object({ identifier, operation: z.enum(["Successful", "Skipped", "Failed", "Timeout"]) })),
-  }),
-  z.object({ type: z.literal("malformed"), ...common, message: z.string().optional() }),
-  z.object({ type: z.literal("exit"), ...common, code: z.int().nullable(), signal: z.string().nullable() }),
+  ...parsersOwn,
 ]);
 
 true satisfies SameType<ApplierEvent, z.infer<typeof applierEventSchema>>;

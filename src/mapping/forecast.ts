@@ -3,7 +3,7 @@ import type { TemplateContent } from "../kube/template.js";
 import type { Action, ActionGroup } from "./event.js";
 
 /** What a run's first event gives away. */
-export interface RunShape {
+interface RunShape {
   /** Its output has no groups, as kubectl's. */
   unmarked: boolean;
   /** It takes every file that it is given, in order. If not, it reads a kpt package and sorts its objects. */

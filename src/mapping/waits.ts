@@ -34,17 +34,16 @@ export class Waits {
   }
 
   /** Opens the wait of a stage that has just started. A command that waits does so only for the objects that it then names. */
-  open(stage: Stage, { commands, silentWaits }: Traits): WaitGroup {
+  open(stage: Stage, { commands, silentWaits }: Traits): void {
     const group = new WaitGroup(stage, !this.explicit, this.stages, this.plan);
     this.group = group;
     this.#groups.push(group);
-    if (commands) return group;
+    if (commands) return;
     for (const member of stage.listed ?? this.stages.previous?.acted ?? []) {
       group.join(member);
       // Old kpt does not mark the start of a wait, so a status from just before may be this wait's result.
       if (silentWaits && member.status) this.#judge(group, member, member.status);
     }
-    return group;
   }
 
   /** Returns the object that the event was taken to be about. `since`: when its wait began, if that was earlier. */

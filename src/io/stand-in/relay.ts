@@ -8,7 +8,9 @@ import { connect } from "node:net";
 import { constants } from "node:os";
 import { basename, dirname } from "node:path";
 import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { attempt } from "../../core/attempt.js";
 import { openPipes } from "../pipe.js";
 import { familyOf, signalEach } from "../processes.js";
 import { startWitness } from "../witness.js";
@@ -33,7 +35,8 @@ const wrapper = connect(address).on("error", () => {});
 const discarded = [isSame(stdout, nowhere) && "stdout", isSame(stderr, nowhere) && "stderr"].filter(
   Boolean,
 ) as Stream[];
-send(wrapper, { call: { words, cwd: workingFolder(), env, discarded } });
+// The script may have removed the folder that it is in.
+send(wrapper, { call: { words, cwd: attempt(process.cwd), env, discarded } });
 
 /** What is done once the wrapper has gone, or has been silent for too long. At first, the program is started. */
 let withoutWrapper = (): void => run(wrapper.destroyed ? "none" : "output");
@@ -144,7 +147,7 @@ async function put(fd: number, bytes: Buffer): Promise<void> {
       done += (await promisify(write)(fd, bytes, done)).bytesWritten;
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
-      await new Promise((resolve) => setTimeout(resolve, 2));
+      await sleep(2);
     }
   }
 }
@@ -163,13 +166,4 @@ function leave(code: number | null, signal: NodeJS.Signals | null): void {
   if (wrapper.destroyed) die();
   withoutWrapper = die;
   patience.refresh();
-}
-
-function workingFolder(): string | undefined {
-  try {
-    return process.cwd();
-  } catch {
-    // The script has removed the folder that it is in.
-    return undefined;
-  }
 }

@@ -8,7 +8,6 @@ import { redactLog } from "./log.js";
 import { cutQuotedInput } from "./quoted.js";
 import { OMITTED } from "./scan.js";
 
-export { FieldDiff } from "./diff.js";
 export { maskSecrets };
 
 /** No rule changes a message that has none of these. Most status messages have none. */

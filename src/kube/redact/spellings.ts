@@ -1,3 +1,4 @@
+import { attempt } from "../../core/attempt.js";
 import { NAME } from "./credentials.js";
 import { MIN_LENGTH } from "./text-set.js";
 
@@ -31,11 +32,8 @@ export function spellingsOf(value: string): string[] {
 
 /** What a Secret's `data` stands for, if it is base64 of text. */
 export function decoded(base64: string): string | undefined {
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(Uint8Array.from(atob(base64), (it) => it.charCodeAt(0)));
-  } catch {
-    return undefined;
-  }
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  return attempt(() => decoder.decode(Uint8Array.from(atob(base64), (it) => it.charCodeAt(0))));
 }
 
 /** The text as it is, as JSON and Go quote it, as YAML and shells quote it, and as part of a URL. */

@@ -1,6 +1,5 @@
 import { filter, groupBy, mergeMap, type OperatorFunction, pipe } from "rxjs";
-import { ZodError } from "zod";
-import { describeIssue } from "../../core/issue.js";
+import { checked } from "../../core/issue.js";
 import { transform } from "../../core/transform.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import { type ApplierEvent, applierEventSchema } from "../../mapping/event.js";
@@ -17,16 +16,14 @@ const isChunk = (item: unknown): item is Chunk => typeof item === "string" || it
 export function toApplierEvents(options: ScriptOptions): OperatorFunction<unknown, ApplierEvent> {
   const readObjects = transform<unknown, ApplierEvent>((emit) => {
     let count = 0;
+    const complain = (issue: string): void => {
+      options.onWarning?.({ message: `unreadable event: ${issue}`, line: count });
+      emit({ type: "malformed" });
+    };
     return {
       next(item) {
         count++;
-        const events = readObject(item);
-        if (events instanceof ZodError) {
-          options.onWarning?.({ message: `unreadable event: ${describeIssue(events)}`, line: count });
-          emit({ type: "malformed" });
-          return;
-        }
-        for (const event of events) {
+        for (const event of checked(() => readObject(item), complain) ?? []) {
           cleanError(event, options.maxMessageBytes);
           emit(event);
         }
@@ -41,17 +38,13 @@ export function toApplierEvents(options: ScriptOptions): OperatorFunction<unknow
   );
 }
 
-function readObject(item: unknown): ApplierEvent[] | ZodError {
+/** Throws a ZodError if the item is malformed. */
+function readObject(item: unknown): ApplierEvent[] {
   let record = Object(item) as Record<string, unknown>;
   if (record.error instanceof Error || typeof record.error === "string")
     record = { ...record, error: serverMessageOf(record.error) };
-  try {
-    if (isGoRecord(record)) return readGoRecord(record);
-    // `error` is spelt alike in both, and only a typed one has these keys.
-    const typed = "identifier" in record || "time" in record || "fatal" in record || "timedOut" in record;
-    return !typed && isKptRecord(record) ? readKptRecord(record) : [applierEventSchema.parse(record)];
-  } catch (error) {
-    if (error instanceof ZodError) return error;
-    throw error;
-  }
+  if (isGoRecord(record)) return readGoRecord(record);
+  // `error` is spelt alike in both, and only a typed one has these keys.
+  const typed = "identifier" in record || "time" in record || "fatal" in record || "timedOut" in record;
+  return !typed && isKptRecord(record) ? readKptRecord(record) : [applierEventSchema.parse(record)];
 }

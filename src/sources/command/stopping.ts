@@ -14,7 +14,7 @@ export class Stopper {
   /** What the run should know of it. */
   readonly news = new ReplaySubject<DeployNews>();
   /** The first request to stop, if there has been one. */
-  request: { signal: NodeJS.Signals; byUser: boolean; at: number } | undefined;
+  request: { signal: NodeJS.Signals; at: number } | undefined;
   readonly #abort = new AbortController();
   readonly #timers = new Subscription();
   #command: RunningCommand | undefined;
@@ -42,13 +42,13 @@ export class Stopper {
   onSignal(signal: NodeJS.Signals): void {
     const { request } = this;
     this.news.next({ is: "interrupted", signal });
-    if (this.#begin(signal, true)) this.#command?.forward(signal);
+    if (this.#begin(signal)) this.#command?.forward(signal);
     else if (request && this.scheduler.now() - request.at > ECHO_MS) this.#kill("at a second signal");
   }
 
   /** Stops the command as Ctrl-C would. Says whether this was the first request. */
   stop(): boolean {
-    const first = this.#begin("SIGINT", false);
+    const first = this.#begin("SIGINT");
     if (first) this.#command?.signal("SIGINT");
     return first;
   }
@@ -63,9 +63,9 @@ export class Stopper {
     this.#timers.unsubscribe();
   }
 
-  #begin(signal: NodeJS.Signals, byUser: boolean): boolean {
+  #begin(signal: NodeJS.Signals): boolean {
     if (this.request) return false;
-    this.request = { signal, byUser, at: this.scheduler.now() };
+    this.request = { signal, at: this.scheduler.now() };
     this.#abort.abort();
     const notice = "waiting for the command to clean up; it is killed at a second signal, or after five minutes";
     this.#timers.add(this.scheduler.schedule(() => this.#command && this.notify(notice), NOTICE_MS));

@@ -60,7 +60,7 @@ export function toEvents(options: ScriptOptions, skimming: Skimming = {}): Opera
     // A held error must be ruled on when the input falls silent. The mapping asks for that through `link`, but there
     // may be no link, or it may have given its verdict already.
     const awaitQuiet = countdown(quietMs / 2, onSilence, subscription, scheduler);
-    const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.endError(), subscription);
+    const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.finishError(), subscription);
     skimming.cues = () => (lines.isBusy() ? undefined : reader.cues);
     if (link) link.onVerdictDue = onSilence;
     return {

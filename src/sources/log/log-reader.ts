@@ -74,17 +74,13 @@ export class LogReader implements DialectOutput {
     if (!error?.text.take(text, entry.raw) && !this.#readQuotedError(entry)) this.#passOver();
   }
 
-  endError(): void {
-    this.#finishError();
-  }
-
   onSilence(): void {
     this.#flush();
     this.#script.onSilence();
   }
 
   noteSeenCall(): void {
-    this.#finishError();
+    this.finishError();
     this.#script.noteSeenCall();
   }
 
@@ -95,13 +91,13 @@ export class LogReader implements DialectOutput {
 
   event(event: ApplierEvent): void {
     this.#takeTurn();
-    this.#finishError();
+    this.finishError();
     this.#script.attribute(event, this.#entry);
   }
 
   multiline(firstLine: string, build: (error: string) => ApplierEvent): void {
     this.#takeTurn();
-    this.#finishError();
+    this.finishError();
     const first = this.#entry;
     const finish = (text: string): void => this.#script.attribute(build(text), first);
     this.#error = { text: new ErrorText(firstLine, this.#script.isInsideRun), first, finish };
@@ -150,7 +146,7 @@ export class LogReader implements DialectOutput {
   #flush(): void {
     this.#reading = undefined;
     this.#takeTurn();
-    this.#finishError();
+    this.finishError();
   }
 
   /** Keeps events in order when one dialect holds some back and another speaks. */
@@ -163,19 +159,19 @@ export class LogReader implements DialectOutput {
 
   #readEcho(echo: Echo): void {
     // A background job's echoes can come in the middle of a run, and must not cut short what its dialect holds.
-    if (this.#script.isInsideRun) this.#finishError();
+    if (this.#script.isInsideRun) this.finishError();
     else this.#flush();
     this.#script.noteEcho(echo, this.#entry);
   }
 
   #readCiFailure(): void {
-    this.#finishError();
+    this.finishError();
     this.#script.noteCiFailure(this.#entry);
   }
 
   #readError(build: (text: string) => ApplierEvent, form: ErrorForm): void {
     this.#takeTurn();
-    this.#finishError();
+    this.finishError();
     const first = this.#entry;
     const finish = this.#script.beginError(first, build, form);
     this.#error = { text: new ErrorText(first.text, false), first, finish };
@@ -197,11 +193,11 @@ export class LogReader implements DialectOutput {
 
   #passOver(): void {
     const { text, origin } = this.#entry;
-    if (origin === this.#error?.first.origin) this.#finishError();
+    if (origin === this.#error?.first.origin) this.finishError();
     if (!isAside(text)) this.#script.noteOtherLine(this.#entry);
   }
 
-  #finishError(): void {
+  finishError(): void {
     const error = this.#error;
     this.#error = undefined;
     error?.finish(error.text.toString());

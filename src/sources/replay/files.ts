@@ -30,16 +30,17 @@ export interface ReplayFilesOptions extends Omit<ReplayOptions, "format">, Pick<
  * latter, `replayLog` gives an Incomplete report instead. Operations have times only if the files have them.
  */
 export function replayFiles(paths: readonly string[], options: ReplayFilesOptions = {}): ReportStream {
-  return toStream(defer(() => replayLogs(logsAt(paths, options), FILE_FORMATS, options)));
+  return toStream(replayPaths(paths, options));
 }
 
-/** As {@link replayFiles}, for a reader of the last report: it saves making those that have no verdict. */
-export function replayVerdicts(paths: readonly string[], options: ReplayFilesOptions): Observable<ProgressReport> {
-  return defer(() => replayLogs(logsAt(paths, options), FILE_FORMATS, options, true));
-}
-
-function logsAt(paths: readonly string[], options: ReplayFilesOptions): Log[] {
-  return paths.map((path) => logAt(path, options));
+/** As {@link replayFiles}. A reader of the last report saves making those that have no verdict, with `verdictsOnly`. */
+export function replayPaths(
+  paths: readonly string[],
+  options: ReplayFilesOptions,
+  verdictsOnly = false,
+): Observable<ProgressReport> {
+  const logs = (): Log[] => paths.map((path) => logAt(path, options));
+  return defer(() => replayLogs(logs(), FILE_FORMATS, options, verdictsOnly));
 }
 
 function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {

@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { describeIssue, unreadable } from "../../core/issue.js";
+import { unreadable } from "../../core/issue.js";
 import { goSlice, parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { type ApplierEvent, RESULTS } from "../../mapping/event.js";
-import type { Dialect } from "../contract/dialect.js";
+import { type Json, jsonDialect } from "../contract/dialect.js";
 import { causeInPolled } from "./go-generated.js";
 import { goAction, goEnum, goErrorText, goTimedOut, objMetadata } from "./go-values.js";
 
@@ -55,23 +55,8 @@ const anyFields = z.looseObject({});
 
 const BROKEN_RECORD = /^\{\s?"Type": ?(?:\d|"\w{1,16}Type")/;
 
-type Json = Record<string, unknown>;
-
 /** `json.Marshal` of cli-utils' `event.Event`. */
-export const goJson: Dialect = (output) => ({
-  cues: [BROKEN_RECORD],
-  read({ json, text }) {
-    if (json ? !isGoRecord(json) : !BROKEN_RECORD.test(text)) return false;
-    try {
-      if (json) for (const event of readGoRecord(json)) output.event(event);
-      else output.malformed("a cli-utils event is not valid JSON");
-    } catch (issue) {
-      if (!(issue instanceof z.ZodError)) throw issue;
-      output.malformed(`unreadable cli-utils event: ${describeIssue(issue)}`);
-    }
-    return true;
-  },
-});
+export const goJson = jsonDialect("cli-utils", { broken: BROKEN_RECORD, knows: isGoRecord, read: readGoRecord });
 
 export function isGoRecord(record: Json): boolean {
   return "Type" in record && TYPES.some((type) => `${type}Event` in record);

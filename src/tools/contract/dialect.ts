@@ -1,3 +1,4 @@
+import { checked } from "../../core/issue.js";
 import type { Entry } from "../../io/log/prefix.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Suspect } from "./command-line.js";
@@ -40,3 +41,27 @@ export type Dialect = (output: DialectOutput) => {
   /** Emits what it holds back. Called before another dialect's event, and at the end. */
   flush?(): void;
 };
+
+export type Json = Record<string, unknown>;
+
+/**
+ * The dialect of a tool that writes one JSON record a line. `broken` fits the start of a record that was cut off, and
+ * `read` throws a ZodError for one that is malformed.
+ */
+export function jsonDialect(
+  tool: string,
+  { broken, knows, read }: { broken: RegExp; knows(record: Json): boolean; read(record: Json): ApplierEvent[] },
+): Dialect {
+  return (output) => {
+    const complain = (issue: string): void => output.malformed(`unreadable ${tool} event: ${issue}`);
+    return {
+      cues: [broken],
+      read({ json, text }) {
+        if (json ? !knows(json) : !broken.test(text)) return false;
+        if (json) for (const event of checked(() => read(json), complain) ?? []) output.event(event);
+        else output.malformed(`a ${tool} event is not valid JSON`);
+        return true;
+      },
+    };
+  };
+}

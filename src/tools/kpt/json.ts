@@ -1,9 +1,9 @@
 import * as z from "zod";
-import { describeIssue, unreadable } from "../../core/issue.js";
+import { unreadable } from "../../core/issue.js";
 import { readTime } from "../../core/time.js";
 import type { Identifier } from "../../kube/identity.js";
 import { ACTION_OF, ACTIONS, type ApplierEvent, type Producer, RESULTS } from "../../mapping/event.js";
-import type { Dialect } from "../contract/dialect.js";
+import { type Json, jsonDialect } from "../contract/dialect.js";
 
 const count = z.int().nonnegative().default(0);
 const error = z.string().optional();
@@ -39,32 +39,12 @@ const OLD = {
 };
 const completed = z.object({ failed: count, failedCount: count, timeout: count });
 
-type Json = Record<string, unknown>;
-
-/** `kpt live --output json`, of both generations. */
-export const kptJson: Dialect = (output) => ({
-  cues: [BROKEN_RECORD],
-  read({ json, text }) {
-    if (!json) {
-      if (!BROKEN_RECORD.test(text)) return false;
-      output.malformed("a kpt event is not valid JSON");
-    } else if (isKptRecord(json)) {
-      try {
-        for (const event of readKptRecord(json)) output.event(event);
-      } catch (issue) {
-        if (!(issue instanceof z.ZodError)) throw issue;
-        output.malformed(`unreadable kpt event: ${describeIssue(issue)}`);
-      }
-    } else {
-      return false;
-    }
-    return true;
-  },
-});
-
 /** Keys come in alphabetical order, so a record that was cut off still starts with one of these. */
 const BROKEN_RECORD =
   /^\{\s?"(?:action": ?"(?:Apply|Prune|Delete|Wait|Inventory)"|eventType": ?"(?:resource|completed)|group": ?"[a-z0-9.-]{0,253}", ?"kind"|type": ?"(?:apply|prune|delete|wait|group)")|^\{"error":".{0,65536}"(?:group":"[a-z0-9.-]{0,253}","kind|eventType)"/;
+
+/** `kpt live --output json`, of both generations. */
+export const kptJson = jsonDialect("kpt", { broken: BROKEN_RECORD, knows: isKptRecord, read: readKptRecord });
 
 /** Other programs log JSON with a `type` too, so that alone is not enough. */
 export function isKptRecord(record: Json): boolean {
