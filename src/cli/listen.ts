@@ -19,19 +19,11 @@ export interface Listener extends Pick<ReportServer, "add"> {
 const DRAIN_MS = 5000;
 
 export async function listen(port: number, flags: ServerFlags, archive?: RunArchive): Promise<Listener> {
-  const { host, token, allowHost, allowOrigin, maxSubscribers, maxRuns } = flags;
+  const { host, token, allowHost: allowedHosts, allowOrigin: allowedOrigins, maxSubscribers, maxRuns } = flags;
   if (!isLoopback(host) && !token)
     throw new InputError(`serving on ${host} needs a token: set KUBE_PROGRESS_TOKEN, or give --token`);
-  const { fetch, add } = serverFor(
-    {
-      token,
-      allowedHosts: allowHost,
-      allowedOrigins: allowOrigin,
-      maxSubscribers,
-      maxRuns,
-    },
-    archive ? { archive } : { single: true },
-  );
+  const options = { token, allowedHosts, allowedOrigins, maxSubscribers, maxRuns };
+  const { fetch, add } = serverFor(options, archive ? { archive } : { single: true });
   const server = createAdaptorServer({ fetch }) as Server;
   const loading = archive ? undefined : trackLoadingPages(server);
   await once(server.listen({ port, host, backlog: 4096 }), "listening").catch((error) => {

@@ -1,11 +1,12 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
+/** The flags that commands share, and the options that they become. No source is given flags that are not its own. */
+import { type Command, Option } from "commander";
 import { DEFAULT_LIMITS, InputError, type Limits } from "../core/limits.js";
-import { LONGEST_TIMER_MS } from "../core/time.js";
 import { messageOf } from "../core/warning.js";
 import { SCHEMAS, type SchemaName } from "../report/forms.js";
-import type { JudgingOptions } from "../sources/cluster/options.js";
+import type { RunOptions } from "../sources/command/options.js";
 import { readTextFile } from "../sources/replay/files.js";
 import type { TopicOptions } from "../transport/mqtt/protocol.js";
+import { count, duration, port, repeatable } from "./values.js";
 
 const OUTPUTS = ["auto", "tty", "plain", "json", "jsonl", "patches"] as const;
 
@@ -88,9 +89,17 @@ export function withReportFlags(command: Command): Command {
   return command;
 }
 
-/** How `run` and `status` judge objects. */
-export interface JudgingFlags {
+export function reportOptions(flags: ReportFlags): Limits & Pick<ReportFlags, "strict" | "keepPlans"> {
+  const { strict, keepPlans, maxLineBytes, maxJsonDepth, maxOperations, maxMessageBytes } = flags;
+  return { strict, keepPlans, maxLineBytes, maxJsonDepth, maxOperations, maxMessageBytes };
+}
+
+/** Where `run` and `status` look, how they judge objects, and how long they wait. */
+type Judging = Pick<RunOptions, "kubeconfig" | "context" | "namespace" | "logs" | "ignore" | "wait" | "failFast">;
+
+export interface JudgingFlags extends ReportFlags, Judging {
   settle?: number;
+  timeout?: number;
   health?: string;
 }
 
@@ -106,13 +115,18 @@ export function withJudgingFlags(command: Command): Command {
     .option("--ignore <kind/name>", "do not wait for this object; * stands for any text; may be repeated", repeatable);
 }
 
-export async function judgingOptions({ settle, health }: JudgingFlags): Promise<JudgingOptions> {
-  if (health === undefined) return { settleMs: settle };
+export async function judgingOptions(flags: JudgingFlags): Promise<RunOptions> {
+  const { kubeconfig, context, namespace, logs, ignore, wait, failFast, settle: settleMs, timeout: timeoutMs } = flags;
+  const health = flags.health === undefined ? undefined : await readHealthRules(flags.health);
+  const judging = { logs, ignore, wait, failFast, settleMs, timeoutMs, health };
+  return { ...reportOptions(flags), kubeconfig, context, namespace, ...judging };
+}
+
+async function readHealthRules(path: string): Promise<RunOptions["health"]> {
   const { compileHealthRules } = await import("../kube/health/rules.js");
-  const rules = await compileHealthRules(readTextFile(health)).catch((error) => {
-    throw new InputError(`${health}: ${messageOf(error)}`);
+  return compileHealthRules(readTextFile(path)).catch((error) => {
+    throw new InputError(`${path}: ${messageOf(error)}`);
   });
-  return { settleMs: settle, health: rules };
 }
 
 export function withServerFlags(command: Command): Command {
@@ -140,37 +154,6 @@ export function brokerOptions({ topic, brokerCa, brokerCert, brokerKey }: Broker
   return { topic, ca, cert, key, username, password };
 }
 
-export function port(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535)
-    throw new InvalidArgumentError("Give a port number. Other arguments go before this flag.");
-  return Number(text);
-}
-
 export function flagOf(option: string): string {
   return `--${option.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
-}
-
-export function repeatable(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
-
-export function positive(text: string): number {
-  if (!(Number(text) > 0)) throw new InvalidArgumentError("Give a number above 0.");
-  return Number(text);
-}
-
-export function count(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
-  return Number(text);
-}
-
-const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-
-/** Milliseconds, from `90`, `90s` or `1m30s`. */
-export function duration(text: string): number {
-  const parts = [...(/^[\d.]+$/.test(text) ? `${text}s` : text).matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)|./g)];
-  const ms = parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNITS[unit] ?? 0), 0);
-  if (parts.length === 0 || !(ms <= LONGEST_TIMER_MS))
-    throw new InvalidArgumentError("Give a time such as 30s or 1m30s, up to 596h.");
-  return ms;
 }

@@ -6,9 +6,10 @@ import { isSameFile } from "../io/system.js";
 import type { Terminal } from "../io/terminal.js";
 import { FILE_FORMATS, type ReplayFilesOptions, readPlan, replayPaths } from "../sources/replay/files.js";
 import { formatNames } from "../sources/replay/read-log.js";
-import { positive, type ReportFlags, withReportFlags } from "./options.js";
+import { type ReportFlags, reportOptions, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
 import { interruption } from "./signals.js";
+import { positive } from "./values.js";
 
 interface ReplayFlags extends ReportFlags, Pick<ReplayFilesOptions, "format" | "only"> {
   plan?: string;
@@ -42,7 +43,8 @@ Examples:
       return flags.plan === undefined ? undefined : readPlan(flags.plan);
     });
     const signal = interruption();
-    const options = { ...flags, plan, signal, onWarning: session.onWarning };
+    const { format, only, speed } = flags;
+    const options = { ...reportOptions(flags), format, only, speed, plan, signal, onWarning: session.onWarning };
     const reports = replayPaths(files.length > 0 ? files : ["-"], options, needsOnlyLast(flags));
     process.exitCode = await session.show(reports, { serveUntil: signal });
   });

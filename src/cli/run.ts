@@ -8,20 +8,13 @@ import { Secrets } from "../kube/redact/values.js";
 import type { RunOptions } from "../sources/command/options.js";
 import type { Screen } from "../sources/command/showing.js";
 import { readPlan } from "../sources/replay/files.js";
-import {
-  duration,
-  type JudgingFlags,
-  judgingOptions,
-  type ReportFlags,
-  withJudgingFlags,
-  withReportFlags,
-} from "./options.js";
+import { type JudgingFlags, judgingOptions, withJudgingFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
 import { commandSignals, dieOf, nohup } from "./signals.js";
+import { duration } from "./values.js";
 
-interface RunFlags extends ReportFlags, JudgingFlags, Pick<RunOptions, "wait" | "observe" | "failFast"> {
+interface RunFlags extends JudgingFlags, Pick<RunOptions, "observe" | "intercept"> {
   plan?: string | false;
-  timeout?: number;
 }
 
 export function addRun(program: Command, terminal: Terminal): void {
@@ -68,11 +61,12 @@ The exit code is the outcome's. With --no-wait or --no-observe, a non-zero code 
     // The title is given out before the command starts, so only its words and variables can be known.
     const secrets = new Secrets();
     secrets.learnCommand(argv, process.env);
-    const title = secrets.mask(flags.title ?? titleOf(argv));
-    const session = await Session.open(terminal, { ...flags, title }, title);
+    flags.title &&= secrets.mask(flags.title);
+    const session = await Session.open(terminal, flags, secrets.mask(titleOf(argv)));
     const plan = await session.prepare(() => (typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan));
-    const { settleMs, health } = await session.prepare(() => judgingOptions(flags));
-    const waited = flags.wait ?? flags.observe !== false;
+    const judging = await session.prepare(() => judgingOptions(flags));
+    const { observe, intercept } = flags;
+    const waited = flags.wait ?? observe !== false;
     const ended: { exit?: Exit; signal?: NodeJS.Signals } = {};
     const onExit = (exit: Exit): void => {
       ended.exit = exit;
@@ -82,11 +76,8 @@ The exit code is the outcome's. With --no-wait or --no-observe, a non-zero code 
     const signals = commandSignals.pipe(
       tap((signal) => Object.assign(ended, { signal, ...(ended.exit && { exit: { code: null, signal } }) })),
     );
-    const reports = runCommand(
-      argv,
-      { ...flags, plan, settleMs, health, timeoutMs: flags.timeout, onWarning: session.onWarning, onExit },
-      { signals, nohup, screen: screenOn(terminal, keepsStdout) },
-    );
+    const options = { ...judging, plan, observe, intercept, onWarning: session.onWarning, onExit };
+    const reports = runCommand(argv, options, { signals, nohup, screen: screenOn(terminal, keepsStdout) });
     const code = await session.show(reports, { exit: () => ended.exit && { ...ended.exit, waited } });
     const { exit, signal } = ended;
     const own = waited || flags.timeout || flags.failFast ? undefined : exit;

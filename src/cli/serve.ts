@@ -6,15 +6,14 @@ import type { Terminal } from "../io/terminal.js";
 import {
   type BrokerFlags,
   brokerOptions,
-  count,
   DEFAULT_PORT,
-  port,
   type ServerFlags,
   withBrokerFlags,
   withServerFlags,
 } from "./options.js";
 import { formatWarning } from "./session.js";
 import { signals } from "./signals.js";
+import { count, port } from "./values.js";
 
 export function addServe(program: Command, terminal: Terminal): void {
   const command = program

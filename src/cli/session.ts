@@ -64,7 +64,7 @@ export class Session {
     defaultTitle: string,
     inputs: readonly string[] = [],
   ): Promise<Session> {
-    const { id, title = defaultTitle } = flags;
+    const { id, title = defaultTitle, schema, speed, heartbeat } = flags;
     const output = flags.output === "auto" ? (terminal.isTTY && !process.env.CI ? "tty" : "plain") : flags.output;
     const createView = output === "tty" ? (await import("../outputs/terminal/tty.js")).ttyView : VIEWS[output];
     const shared = flags.serve !== undefined || flags.publish !== undefined;
@@ -73,7 +73,7 @@ export class Session {
       prepareResults(flags, { title, inputs }, terminal, warn),
     );
     const info = shared ? completeInfo({ id, title }) : {};
-    return new Session(terminal, flags, createView({ ...flags, terminal }), info, leaveResults);
+    return new Session(terminal, flags, createView({ terminal, schema, speed, heartbeat }), info, leaveResults);
   }
 
   readonly note = (line: string): void => ((!this.#ended && this.view.note) || this.terminal.err)(line);

@@ -1,21 +1,13 @@
 import type { Command } from "commander";
 import type { Terminal } from "../io/terminal.js";
 import type { StatusOptions } from "../sources/status/options.js";
-import {
-  duration,
-  type JudgingFlags,
-  judgingOptions,
-  type ReportFlags,
-  repeatable,
-  withJudgingFlags,
-  withReportFlags,
-} from "./options.js";
+import { type JudgingFlags, judgingOptions, withJudgingFlags, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
 import { interruption } from "./signals.js";
+import { duration, repeatable } from "./values.js";
 
-interface StatusFlags extends ReportFlags, JudgingFlags, Omit<StatusOptions, "health"> {
+interface StatusFlags extends JudgingFlags, Pick<StatusOptions, "allNamespaces" | "selector" | "release" | "from"> {
   filename?: string[];
-  timeout?: number;
 }
 
 export function addStatus(program: Command, terminal: Terminal): void {
@@ -48,12 +40,12 @@ Examples:
 
   withReportFlags(withJudgingFlags(command)).action(async (objects: string[], flags: StatusFlags) => {
     const { checkStatus } = await import("../sources/status/check.js");
-    const inputs = [flags.from ?? [], flags.filename ?? []].flat();
+    const { allNamespaces, selector, release, from, filename: manifests } = flags;
+    const inputs = [from ?? [], manifests ?? []].flat();
     const session = await Session.open(terminal, flags, ["status", ...objects].join(" "), inputs);
-    const { filename: manifests, timeout: timeoutMs } = flags;
-    const { settleMs, health } = await session.prepare(() => judgingOptions(flags));
+    const judging = await session.prepare(() => judgingOptions(flags));
     const signal = interruption();
-    const reports = checkStatus({ ...flags, objects, manifests, settleMs, health, timeoutMs, signal });
+    const reports = checkStatus({ ...judging, objects, manifests, allNamespaces, selector, release, from, signal });
     process.exitCode = await session.show(reports, { serveUntil: signal });
   });
 }

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import type { Terminal } from "../io/terminal.js";
 import type { WatchKouplelessOptions } from "../sources/koupleless/watch.js";
-import { brokerOptions, duration, type ReportFlags, repeatable, withReportFlags } from "./options.js";
+import { brokerOptions, type ReportFlags, reportOptions, withReportFlags } from "./options.js";
 import { Session } from "./session.js";
 import { interruption } from "./signals.js";
+import { duration, repeatable } from "./values.js";
 
 interface WatchFlags extends ReportFlags {
   timeout?: number;
@@ -29,7 +30,8 @@ export function addWatch(program: Command, terminal: Terminal): void {
         .addHelpText("after", `\nExamples:${examples}`),
     );
   const common = (flags: WatchFlags, { onWarning }: Session) => ({
-    ...flags,
+    ...reportOptions(flags),
+    follow: flags.follow,
     timeoutMs: flags.timeout || undefined,
     signal: interruption(),
     onWarning,
@@ -77,6 +79,8 @@ export function addWatch(program: Command, terminal: Terminal): void {
   ).action(async (name: string, flags: KouplelessFlags) => {
     const { watchKoupleless } = await import("../sources/koupleless/watch.js");
     const session = await Session.open(terminal, flags, `koupleless ${name}`);
-    process.exitCode = await session.show(watchKoupleless(name, common(flags, session)));
+    const { namespace, context, kubeconfig } = flags;
+    const reports = watchKoupleless(name, { ...common(flags, session), namespace, context, kubeconfig });
+    process.exitCode = await session.show(reports);
   });
 }
