@@ -154,11 +154,12 @@ describe.concurrent("a good deploy succeeds", () => {
     ]);
   });
 
-  test("in each namespace of a loop", async (context) => {
-    const result = await (await open(context)).run(
-      'for it in "$NS" "$NS2"; do kubectl apply -n $it -f good.yaml; done',
-    );
-    expect([result.outcome, result.waits]).toEqual(["Succeeded", ["NS/web Completed", "NS2/web Completed"]]);
+  test.for([
+    ["namespace of a loop", 'for it in "$NS" "$NS2"; do kubectl apply -n $it -f good.yaml; done', "NS2/web"],
+    ["of two clusters", 'kubectl apply -f good.yaml; kubectl --kubeconfig "$THERE" apply -f good.yaml', "NS/web"],
+  ])("in each %s", async ([, script, second], context) => {
+    const result = await (await open(context)).run(script);
+    expect([result.outcome, result.waits]).toEqual(["Succeeded", ["NS/web Completed", `${second} Completed`]]);
   });
 
   test("and reads the same output as with no wrapper", async (context) => {

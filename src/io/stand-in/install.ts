@@ -82,7 +82,7 @@ export async function installStandIns(
 }
 
 /**
- * Bash comes first, since other shells drop a variable such as `a-b`, and with it an exported function. Its `-p` keeps
+ * Bash comes first, since it passes on a variable such as `a-b` by itself, and with it an exported function. Its `-p` keeps
  * the script's `BASH_ENV`, options and functions from acting on the stand-in.
  */
 function findShell(): Shell {

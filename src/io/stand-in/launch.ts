@@ -3,6 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { closeSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { ignores } from "../processes.js";
+import { EXEC_WITH_ALL_VARIABLES } from "./script.js";
 
 export const SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM"] as const;
 
@@ -44,7 +45,8 @@ export function readLaunch(path: string, shell: readonly string[]): Launch {
     descriptors: open.split(" ").map(Number),
     ignored,
     command(merged) {
-      const script = [...(shell.length > 1 ? ["set +p"] : []), ...restoring, `exec "$@"${merged ? " 2>&1" : ""}`];
+      const [opening, exec] = shell.length > 1 ? ["set +p", "exec"] : [EXEC_WITH_ALL_VARIABLES, "_kp_exec"];
+      const script = [opening, ...restoring, `${exec} "$@"${merged ? " 2>&1" : ""}`];
       return [...(merged || restoring.length > 0 ? [...shell, "-c", script.join("; "), "sh"] : []), ...this.words];
     },
   };

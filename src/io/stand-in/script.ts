@@ -20,6 +20,14 @@ export interface Shell {
   limits: string;
 }
 
+/** Defines `_kp_exec` for BusyBox's shell, whose own `exec` drops a variable with a name such as `a-b`. */
+export const EXEC_WITH_ALL_VARIABLES = `_kp_exec() {
+  [ -r /proc/self/environ ] && while IFS= read -r -d '' _kp_it; do
+    case \${_kp_it%%=*} in "$_kp_it") ;; *[!A-Za-z0-9_]*|[0-9]*) set -- "$_kp_it" "$@" ;; esac
+  done </proc/self/environ
+  exec /usr/bin/env -- "$@"
+}`;
+
 /**
  * The text of a stand-in for the program at `real`. It belongs to no run: it is reached through a link that is on the
  * script's PATH, and the run's socket lies beside that link. With no socket, it only runs the real program.
@@ -33,10 +41,10 @@ export function scriptFor({ name, valued, straight }: Program, real: string, { w
   const variables = LD_LIBRARY_PATH ? [`LD_LIBRARY_PATH=${LD_LIBRARY_PATH}`] : [];
   // The link in its environment shows the wrapper that a call is on its way, while Node is still starting.
   const node = `/usr/bin/env -i "_kp_link=$_kp_link" ${[...variables, process.execPath].map(quoted).join(" ")}`;
-  const direct = 'exec "$_kp_real" "$@"';
+  const direct = `${words.length > 1 ? "exec" : "_kp_exec"} "$_kp_real" "$@"`;
   return `#!${words.join(" ")}
 # kube-progress put this in front of ${name}, to see what a script deploys. Once that run is over, it only starts ${name}.
-${words.length > 1 ? "set +p" : ""}
+${words.length > 1 ? "set +p" : EXEC_WITH_ALL_VARIABLES}
 _kp_rest=$PATH: _kp_link=\${0%/*} _kp_path= _kp_real= _kp_behind= _kp_skip= _kp_operands= _kp_flags= _kp_open=
 while [ -n "$_kp_rest" ]; do
   _kp_it=\${_kp_rest%%:*} _kp_rest=\${_kp_rest#*:}
