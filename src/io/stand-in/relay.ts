@@ -22,8 +22,8 @@ const MAX_UNSENT = 64 << 20;
 /** How long what the program started may keep its output open in silence, after it has exited. */
 const LINGER_MS = 200;
 
-const [address = "", told = "", ...shell] = process.argv.slice(2);
-const launch = readLaunch(told, shell);
+const [address = "", launchPipe = "", ...shell] = process.argv.slice(2);
+const launch = readLaunch(launchPipe, shell);
 const { words, env, descriptors, ignored } = launch;
 process.title = basename(words[0] ?? "");
 for (const signal of ignored) process.on(signal, () => {});
@@ -32,9 +32,7 @@ const [stdout, stderr, nowhere] = [fstatSync(1), fstatSync(2), statSync("/dev/nu
 const isSame = (a: typeof stdout, b: typeof stdout): boolean => a.dev === b.dev && a.ino === b.ino;
 
 const wrapper = connect(address).on("error", () => {});
-const discarded = [isSame(stdout, nowhere) && "stdout", isSame(stderr, nowhere) && "stderr"].filter(
-  Boolean,
-) as Stream[];
+const discarded = (["stdout", "stderr"] as const).filter((it) => isSame({ stdout, stderr }[it], nowhere));
 // The script may have removed the folder that it is in.
 send(wrapper, { call: { words, cwd: attempt(process.cwd), env, discarded } });
 

@@ -7,7 +7,7 @@ import type { PlanChange, Step } from "../../../engine/model/change.js";
 import { forecastFromDryRun } from "../../../forecasts/dry-run.js";
 import { type ChildOptions, outputOf } from "../../../io/child.js";
 import { exactKey, refOf } from "../../../kube/identity.js";
-import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
+import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
 import type { Forecast } from "../../../mapping/forecast.js";
 import type { Rollout } from "../../../report/schema.js";
 import type { CommandLine, Suspect } from "../../../tools/contract/command-line.js";
@@ -149,8 +149,7 @@ export async function prepare(
       const actor = { ...controls, place, templateOf };
       const errors: CallError[] = [];
       // kubectl prints nothing when it has nothing to do, so its exit must say whose it is.
-      const producer =
-        PRODUCERS.traitsOf(line.tool as Producer).endMarker === "none" ? (line.tool as Producer) : undefined;
+      const producer = PRODUCERS.traitsOf(line.tool).endMarker === "none" ? line.tool : undefined;
       const [name, checkedLater] = [`${line.tool} ${line.verb}`, settings.waiting.waits];
       const events = heard.pipe(
         readCall(driver.tool, suspect, errors, settings.reading.maxMessageBytes),
