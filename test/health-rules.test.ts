@@ -1,8 +1,11 @@
 import { buildSync } from "esbuild";
 import { compileHealthRules, healthOf, InputError } from "kube-progress";
+import { checkStatus } from "kube-progress/node";
+import { lastValueFrom } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { ROOT, start } from "./support/cli.js";
+import { ROOT, scratch, start } from "./support/cli.js";
 import { examples, project } from "./support/docs.js";
+import { dumpAt, playedStatus } from "./support/played.js";
 
 const KILN = { apiVersion: "example.com/v1", kind: "Kiln" };
 const judged = async (rule, object) =>
@@ -33,6 +36,12 @@ describe("a rule", () => {
     expect((await judged({ current: "status" }, { status: 1 })).message).toContain("neither true nor false");
   });
 
+  test("with a pattern that RE2 does not have says so", async () =>
+    expect(await judged({ current: "kind.matches('K(?=i)')" })).toMatchObject({
+      reason: "RuleError",
+      message: expect.stringContaining("(?="),
+    }));
+
   test.each([
     "status.n + 1 == 3 && status.n < 2.5",
     "status.?missing.orValue('') == '' && !has(status.missing)",
@@ -41,6 +50,15 @@ describe("a rule", () => {
     "base64.encode(b'hi') == 'aGk=' && string(base64.decode('aGk=')) == 'hi'",
     "kind.replace('K', '$&').charAt(1) == '&' && kind.lowerAscii() == 'kiln'",
     "status.constructor == 'own'",
+    "status.?n == optional.of(2) && status.?missing == optional.none() && status.?n != optional.of(3)",
+    "status.?n.optMap(n, n + 1).value() == 3 && !status.?missing.optMap(n, n + 1).hasValue()",
+    "status.conditions.all(c, status.?zones.optFlatMap(z, z[?1]).optMap(z, z + c.type).orValue('') == 'bHot')",
+    "status.zones.first().value() == 'a' && status.zones.last().orValue('') == 'b' && ![].last().hasValue()",
+    "status.conditions.filter(c, c.type == 'Hot').first().?status.orValue('') == 'True'",
+    "!optional.ofNonZeroValue('').hasValue() && !optional.ofNonZeroValue([]).hasValue() && optional.ofNonZeroValue(1).hasValue()",
+    "kind.matches('(?i)^KILN$') && kind.matches('^[[:alpha:]]+$') && matches(kind, 'il') && !kind.matches('^il')",
+    "status.zones.all(z, z.matches('^[ab]$')) && status.zones.exists(z, size(z) == 1.0)",
+    "size(status.zones) == 2.0 && size(status.zones) != null && (status.n > 1 ? 1 : 'none') == 1",
   ])("may say %s", async (current) => {
     const status = { n: 2, zones: ["a", "b"], conditions: [{ type: "Hot", status: "True" }], constructor: "own" };
     expect(await judged({ current }, { status })).toMatchObject({ state: "Ready" });
@@ -85,6 +103,30 @@ test("rules go by group, a kind's own wins, and built-in kinds but for Secrets m
   expect([stateOf("v1", "ConfigMap", "on"), stateOf("v1", "ConfigMap", "off"), stateOf("v1", "Secret", "off")]).toEqual(
     ["Ready", "Progressing", "Ready"],
   );
+});
+
+describe("status, given no names, takes each kind of a group that has a rule once", () => {
+  const events = ["Kiln", "Oven"].map((kind) => ({
+    ...{ ms: 0, type: "ADDED" },
+    object: {
+      ...KILN,
+      kind,
+      metadata: { name: "a", namespace: "shop", uid: kind, creationTimestamp: "2026-01-01T10:00:00Z" },
+    },
+  }));
+  const rules = [
+    { apiVersion: "example.com/v1", current: "false" },
+    { ...KILN, current: "true" },
+  ];
+
+  test.each([
+    ["in a cluster", async (health) => (await playedStatus(events, { namespace: "shop", wait: false, health })).report],
+    ["in a dump", (health) => lastValueFrom(checkStatus({ from: scratch()("dump.json", dumpAt(events)), health }))],
+  ])("%s", async (_, statusBy) => {
+    const { operations } = await statusBy(await compileHealthRules(rules));
+    const waits = operations.filter(({ category }) => category === "track");
+    expect(waits.map((it) => `${it.Kind} ${it.reason ?? it.status}`)).toEqual(["Kiln Completed", "Oven Unfinished"]);
+  });
 });
 
 describe("rules as text", () => {

@@ -44,6 +44,46 @@ describe.each(["conventions", "kinds"])("%s", (file) => {
   });
 });
 
+const STALE = fixture("health/stale.jsonl")
+  .trim()
+  .split("\n")
+  .map((line) => JSON.parse(line));
+const STATES = { Healthy: ["Ready"], Progressing: ["Progressing"], Degraded: ["Failed", "Progressing"] };
+
+test.each(STALE)("$file is $is", ({ is, object }) => expect(STATES[is]).toContain(healthOf(object).state));
+
+test.each([
+  ["pod-resize-infeasible", "Failed Infeasible"],
+  ["knative-revision-failed", "Failed RevisionFailed"],
+  ["job-kueue-queued", "Progressing Queued"],
+  ["route-one-parent-missing", "Progressing ParentPending"],
+])("%s is %s", (name, expected) => {
+  const { state, reason } = healthOf(STALE.find(({ file }) => file === name).object);
+  expect(`${state} ${reason}`).toBe(expected);
+});
+
+test.each([
+  [{ currentPods: 1, readyPods: 3 }, 0, "Incomplete"],
+  [{ currentPods: 3, readyPods: 2 }, 0, "Incomplete"],
+  [{ currentPods: 3, readyPods: 3 }, 0, "Succeeded"],
+  [{ currentPods: 3, readyPods: 3 }, 5, "Incomplete"],
+])("a KafkaNodePool with brokers %j, whose set is %d minutes older, is %s", async (status, minutes, outcome) => {
+  const pool = objectOf({
+    type: "kafka.strimzi.io KafkaNodePool",
+    spec: { replicas: 3 },
+    status: { observedGeneration: 2 },
+  });
+  const set = objectOf({ type: "core.strimzi.io StrimziPodSet", status });
+  const time = "2026-01-01T10:05:00Z";
+  Object.assign(pool.metadata, {
+    labels: { "strimzi.io/cluster": "bus" },
+    managedFields: [{ time }, { time, subresource: "status" }],
+  });
+  Object.assign(set.metadata, { name: "bus-web", uid: "2", creationTimestamp: `2026-01-01T10:0${5 - minutes}:00Z` });
+  const from = scratch()("dump.json", JSON.stringify({ kind: "List", items: [pool, set] }));
+  expect((await lastValueFrom(checkStatus({ from }))).outcome).toBe(outcome);
+});
+
 test("a failure from before the spec was last written is not final", () => {
   const stateAt = (time) => {
     const object = objectOf({ status: { phase: "Failed" } });

@@ -67,7 +67,7 @@ function discoveryOf(kinds) {
       .filter(({ apiVersion }) => apiVersion === version)
       .flatMap(({ kind }) =>
         ["", "/status"].map((part) => ({
-          ...{ kind, name: pluralOf(kind) + part, verbs: ["get", "list", "watch"] },
+          ...{ kind, name: pluralOf(kind) + part, verbs: part ? ["get"] : ["get", "list", "watch"] },
           namespaced: !/^(?:Namespace|Node)$/.test(kind),
         })),
       );

@@ -1,4 +1,16 @@
-import { catchError, concatMap, defaultIfEmpty, EMPTY, filter, map, mergeMap, min, type Observable } from "rxjs";
+import {
+  catchError,
+  concatMap,
+  defaultIfEmpty,
+  distinct,
+  EMPTY,
+  filter,
+  map,
+  mergeMap,
+  min,
+  type Observable,
+  toArray,
+} from "rxjs";
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import type { GroupKind } from "../../kube/names.js";
@@ -7,16 +19,33 @@ import type { Connection } from "./connection.js";
 import type { ApiResource } from "./discovery.js";
 import { discover } from "./discovery.js";
 
+const version = z.object({ groupVersion: z.string() });
+const words = z.array(z.string()).catch([]);
 const groupsSchema = z.object({
-  groups: z.array(z.object({ name: z.string(), preferredVersion: z.object({ groupVersion: z.string() }) })),
+  groups: z.array(z.object({ name: z.string(), preferredVersion: version, versions: z.array(version).catch([]) })),
 });
 const resourcesSchema = z.object({
-  resources: z.array(z.object({ name: z.string(), kind: z.string(), shortNames: z.array(z.string()).default([]) })),
+  resources: z.array(z.object({ name: z.string(), kind: z.string(), shortNames: words, verbs: words })),
 });
 const PARALLEL = 8;
 
 export function servedGroups(connection: Connection): Observable<z.infer<typeof groupsSchema>["groups"]> {
   return connection.text("/apis").pipe(map((body) => groupsSchema.parse(parseJson(body)).groups));
+}
+
+/** The kinds that can be listed in any version of a group. */
+export function servedKinds(connection: Connection, group: string): Observable<GroupKind[]> {
+  return servedGroups(connection).pipe(
+    concatMap((groups) =>
+      group ? (groups.find(({ name }) => name === group)?.versions ?? []) : [{ groupVersion: "v1" }],
+    ),
+    concatMap(({ groupVersion }) => connection.text(`${group ? "/apis" : "/api"}/${groupVersion}`)),
+    concatMap((body) => resourcesSchema.parse(parseJson(body)).resources),
+    filter(({ verbs }) => verbs.includes("list")),
+    distinct(({ kind }) => kind),
+    map(({ kind }) => ({ group, kind })),
+    toArray(),
+  );
 }
 
 /** The kind that a command line means by `deploy`, `certificates` or `rollout.argoproj.io`, if the server has one. */

@@ -81,8 +81,10 @@ export async function compileHealthRules(source: string | readonly HealthRule[])
 
   const checksFor = (type: GroupKind): Check[] | undefined =>
     isSecret(type) ? undefined : (byKind.get(keyOf(type)) ?? byKind.get(keyOf({ ...type, kind: "" })))?.checks;
+  const types = [...byKind.values()].map(({ type }) => type);
   return {
-    kinds: [...byKind.values()].map(({ type }) => type).filter(({ kind }) => kind),
+    kinds: types.filter(({ kind }) => kind),
+    groups: types.flatMap(({ group, kind }) => (kind ? [] : group)),
     covers: (type) => checksFor(type) !== undefined,
     judge: (type, object) => run(checksFor(type) ?? [], object),
   };

@@ -7,7 +7,7 @@ import type { Surroundings } from "../surroundings.js";
 import { byConvention } from "./conventions/index.js";
 import { INFRASTRUCTURE } from "./infrastructure.js";
 import type { HealthRules, Kind, Standing } from "./kind.js";
-import { failed, READY, unseenGeneration, waiting } from "./kind.js";
+import { failed, queued, READY, unseenGeneration, waiting } from "./kind.js";
 import { OPERATORS, unlistedHealth } from "./operators.js";
 import { WORKLOADS } from "./workloads.js";
 
@@ -48,7 +48,7 @@ export function standingOf(object: KubeObject, around: Surroundings, rules?: Hea
     return unlessStale(whyStale(object, around), flagged(object) ?? rule(object, around) ?? READY);
   // Its controller passes it over, and may never see its latest spec.
   if (object.spec.suspend)
-    return { ...READY, reason: "Suspended", caveat: "is suspended, so nothing acts on its spec" };
+    return queued(object) ?? { ...READY, reason: "Suspended", caveat: "is suspended, so nothing acts on its spec" };
   const standing = unlessStale(whyStale(object, around), rule(object, around) ?? READY);
   return standing.state === "Failed" && mayBeMended(object) ? { ...standing, state: "Progressing" } : standing;
 }

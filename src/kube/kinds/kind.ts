@@ -28,6 +28,8 @@ export interface Standing extends Health {
 export interface HealthRules {
   /** The kinds that they name. */
   kinds: readonly { group: string; kind: string }[];
+  /** The groups that have a rule for all their kinds. */
+  groups: readonly string[];
   /** Whether there is a rule for this kind. The core group is `""`. */
   covers(kind: { group: string; kind: string }): boolean;
   /** What that rule alone says of an object. `healthOf` also looks at its generation, and cleans the message. */
@@ -103,6 +105,12 @@ export function unseenGeneration(object: KubeObject, seen = object.status.observ
   return (seen ?? generation) < generation
     ? `Its controller has seen generation ${seen}, not ${generation}`
     : undefined;
+}
+
+/** Kueue keeps what it queues suspended, and resumes it once there is room. */
+export function queued({ metadata, spec }: KubeObject): Health | undefined {
+  const queue = spec.suspend && metadata.labels?.["kueue.x-k8s.io/queue-name"];
+  return queue ? waiting(`It waits to be admitted from the queue ${queue}`, "Queued") : undefined;
 }
 
 /** The first of some counts that falls short. */

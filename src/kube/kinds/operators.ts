@@ -1,18 +1,20 @@
 /** The kinds of common operators. Most need only say which conditions they get: the conventions do the rest. */
 
-import type { KubeObject } from "../objects.js";
+import { changedAt, type KubeObject, millisOf, reportedAt } from "../objects.js";
+import type { Surroundings } from "../surroundings.js";
 import { rollout } from "./argo-rollouts.js";
 import { conditionsOf } from "./conventions/conditions.js";
 import { dig, textAt } from "./conventions/fields.js";
 import { byConvention, NO_STATUS_YET, reported, statusOf } from "./conventions/index.js";
+import { gateway, gatewayClass, route } from "./gateway-api.js";
 import type { Kind, Standing } from "./kind.js";
-import { always, conditionWith, READY, troubled, waiting } from "./kind.js";
+import { always, conditionWith, READY, shortOf, troubled, unseenGeneration, waiting } from "./kind.js";
 
-type Rule = (object: KubeObject) => Standing;
+type Rule = (object: KubeObject, around: Surroundings) => Standing;
 
 const having =
-  (...types: string[]): Rule =>
-  (object) =>
+  (...types: string[]) =>
+  (object: KubeObject): Standing =>
     byConvention(object, types);
 const ready = having("Ready");
 
@@ -41,10 +43,72 @@ function scaled(object: KubeObject): Standing {
   return fallback ? troubled(fallback.message, fallback.reason || fallback.type) : ready(object);
 }
 
-/** CloudNativePG's. It has no pods while it hibernates. */
-function database(object: KubeObject): Standing {
-  const isAsleep = conditionWith(object, "cnpg.io/hibernation", "True");
-  return isAsleep ? { ...READY, reason: "Hibernated", caveat: "is hibernated" } : ready(object);
+const isHibernated = (object: KubeObject): boolean => !!conditionWith(object, "cnpg.io/hibernation", "True");
+
+/** CloudNativePG's Cluster. Its status has no generation, so what it reports is compared with the spec. */
+const postgres: Partial<Kind> = {
+  stale(object) {
+    const [wanted, seen] = [textAt(object.whole, "spec", "imageName"), textAt(statusOf(object), "image")];
+    const differs = wanted && seen && seen !== wanted && !isHibernated(object);
+    return differs ? `Its status is about the image ${seen}, not ${wanted}` : undefined;
+  },
+  health(object) {
+    if (isHibernated(object)) return { ...READY, reason: "Hibernated", caveat: "is hibernated" };
+    const standing = ready(object);
+    const [want, count] = [
+      Number(dig(object.whole, "spec", "instances")),
+      Number(statusOf(object).readyInstances ?? 0),
+    ];
+    return standing.state === "Ready" && want && count !== want
+      ? waiting(`Ready instances: ${count}/${want}`)
+      : standing;
+  },
+};
+
+/** What CloudNativePG makes within a database. It tries again when that fails. */
+function applied(object: KubeObject): Standing {
+  const { applied } = statusOf(object);
+  if (applied === false) return troubled(object.status.message ?? "", "NotApplied");
+  return applied ? READY : waiting(object.status.message || NO_STATUS_YET.message);
+}
+
+/** External Secrets writes the generation that it synced at the start of a version, as in `4-0a1b2c`. */
+function unsynced(object: KubeObject): string | undefined {
+  const spec = (field: string): string => textAt(object.whole, "spec", field);
+  const policy = spec("refreshPolicy") || "Periodic";
+  // Such an ExternalSecret is never synced again, whatever becomes of its spec.
+  const isOnce = policy === "CreatedOnce" || (policy === "Periodic" && /^0[0hms]*$/.test(spec("refreshInterval")));
+  if (isOnce && object.kind === "ExternalSecret") return undefined;
+  return unseenGeneration(object, Number.parseInt(textAt(statusOf(object), "syncedResourceVersion"), 10) || undefined);
+}
+
+/** Knative tries nothing more until the spec changes. While it is at work, `Ready` is Unknown. */
+function knative(object: KubeObject): Standing {
+  const failure = object.status.observedGeneration && conditionWith(object, "Ready", "False");
+  if (!failure) return ready(object);
+  const { reason = "Failed", message = reason, lastTransitionTime } = failure;
+  return { state: "Failed", reason, message, trouble: { since: millisOf(lastTransitionTime) || undefined } };
+}
+
+const POD_SET = { group: "core.strimzi.io", kind: "StrimziPodSet" };
+/** How long Strimzi may take from writing a pool's status to changing its pods' set, if the new spec changes that. */
+const POD_SET_MS = 30_000;
+
+/** Strimzi writes a KafkaNodePool's status before its brokers roll. Their StrimziPodSet says how that goes. */
+function nodePool(object: KubeObject, around: Surroundings): Standing {
+  const standing = reported(object);
+  if (standing.trouble || object.status.observedGeneration === undefined) return standing;
+  const { name, namespace = "", labels } = object.metadata;
+  const sets = around.objects(POD_SET, namespace);
+  if (!sets) return { ...READY, caveat: "has brokers that were not checked, since no StrimziPodSet can be seen" };
+  const set = sets.get(namespace, `${labels?.["strimzi.io/cluster"]}-${name}`);
+  const { currentPods = 0, readyPods = 0 } = set ? statusOf(set) : {};
+  const counts = { "Updated brokers": Number(currentPods), "Ready brokers": Number(readyPods) };
+  const mayRoll =
+    set &&
+    (unseenGeneration(set) ||
+      (changedAt(set) < changedAt(object) && !around.hasPassed(reportedAt(object) + POD_SET_MS)));
+  return shortOf(object.spec.replicas ?? 0, counts) ?? (mayRoll ? waiting("Its brokers may be about to roll") : READY);
 }
 
 /** Flux writes no status for a repository of the OCI type. */
@@ -62,8 +126,8 @@ function subscription(object: KubeObject): Standing {
   return status.state === "AtLatestKnown" ? READY : waiting("Its operator is being upgraded");
 }
 
-/** By group, and then by kinds, with spaces between them. */
-const RULES: Record<string, Record<string, Rule>> = {
+/** By group, and then by kinds, with spaces between them. A rule alone stands for an entry with only `health`. */
+const RULES: Record<string, Record<string, Rule | Partial<Kind>>> = {
   "argoproj.io": { Application: application, "ApplicationSet AnalysisRun Experiment": reported },
   "cert-manager.io": { "Certificate Issuer ClusterIssuer": ready },
   "helm.toolkit.fluxcd.io": { HelmRelease: ready },
@@ -72,11 +136,14 @@ const RULES: Record<string, Record<string, Rule>> = {
   "image.toolkit.fluxcd.io": { "ImageRepository ImagePolicy ImageUpdateAutomation": ready },
   "notification.toolkit.fluxcd.io": { Receiver: ready },
   "gateway.networking.k8s.io": {
-    Gateway: having("Accepted", "Programmed"),
-    "GatewayClass HTTPRoute GRPCRoute TLSRoute TCPRoute UDPRoute BackendTLSPolicy": having("Accepted"),
+    Gateway: gateway,
+    GatewayClass: gatewayClass,
+    "HTTPRoute GRPCRoute TLSRoute TCPRoute UDPRoute": route,
+    BackendTLSPolicy: having("Accepted"),
   },
   "external-secrets.io": {
-    "ExternalSecret PushSecret SecretStore ClusterSecretStore ClusterExternalSecret": ready,
+    "ExternalSecret PushSecret": { health: ready, stale: unsynced },
+    "SecretStore ClusterSecretStore ClusterExternalSecret": ready,
   },
   "bitnami.com": { SealedSecret: having("Synced") },
   "keda.sh": { "ScaledObject ScaledJob": scaled },
@@ -85,9 +152,10 @@ const RULES: Record<string, Record<string, Rule>> = {
   "apiextensions.crossplane.io": { CompositeResourceDefinition: having("Established") },
   "kafka.strimzi.io": {
     "Kafka KafkaTopic KafkaUser KafkaConnect KafkaConnector KafkaBridge KafkaMirrorMaker2": ready,
+    KafkaNodePool: nodePool,
   },
-  "postgresql.cnpg.io": { Cluster: database },
-  "serving.knative.dev": { "Service Configuration Route DomainMapping": ready },
+  "postgresql.cnpg.io": { Cluster: postgres, "Database Publication Subscription": applied },
+  "serving.knative.dev": { "Service Configuration": knative, "Route DomainMapping": ready },
   "eventing.knative.dev": { "Broker Trigger": ready },
   "operators.coreos.com": { Subscription: subscription },
   "karpenter.sh": { "NodePool NodeClaim": ready },
@@ -102,7 +170,6 @@ const CONFIGURATION: Record<string, string> = {
   "monitoring.coreos.com": "ServiceMonitor PodMonitor Probe PrometheusRule ScrapeConfig AlertmanagerConfig",
   "pkg.crossplane.io": "DeploymentRuntimeConfig",
   "apiextensions.crossplane.io": "Composition EnvironmentConfig",
-  "kafka.strimzi.io": "KafkaNodePool",
 };
 
 function configuration(object: KubeObject): Standing {
@@ -116,7 +183,9 @@ const entries = (group: string, kinds: string, entry: Partial<Kind>): Kind[] =>
 export const OPERATORS: readonly Kind[] = [
   rollout,
   ...Object.entries(RULES).flatMap(([group, rules]) =>
-    Object.entries(rules).flatMap(([kinds, health]) => entries(group, kinds, { health, isListed: always })),
+    Object.entries(rules).flatMap(([kinds, rule]) =>
+      entries(group, kinds, { isListed: always, ...(typeof rule === "function" ? { health: rule } : rule) }),
+    ),
   ),
   ...Object.entries(CONFIGURATION).flatMap(([group, kinds]) => entries(group, kinds, { health: configuration })),
 ];

@@ -8,7 +8,18 @@ import { containerStatusesOf } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { ownedBy } from "../surroundings.js";
 import type { Health, Kind, Revision, Standing } from "./kind.js";
-import { always, conditionWith, failed, POD, podsOwnedBy, READY, shortOf, waiting } from "./kind.js";
+import {
+  always,
+  conditionWith,
+  failed,
+  POD,
+  podsOwnedBy,
+  queued,
+  READY,
+  shortOf,
+  unseenGeneration,
+  waiting,
+} from "./kind.js";
 
 export const JOB = { group: "batch", kind: "Job" };
 export const REPLICA_SET = { group: "apps", kind: "ReplicaSet" };
@@ -110,7 +121,10 @@ const statefulSet: Kind = {
   health(object) {
     const { status, spec } = object;
     const want = wantOf(object);
-    const unready = shortOf(want, { Replicas: status.replicas, Ready: status.readyReplicas }) ?? surplusOf(object);
+    // Only this count honours `minReadySeconds`. Clusters too old for that setting do not have it.
+    const Available = spec.minReadySeconds ? status.availableReplicas : want;
+    const unready =
+      shortOf(want, { Replicas: status.replicas, Ready: status.readyReplicas, Available }) ?? surplusOf(object);
     if (isOnDelete(object)) return unready ?? withOldPods(status.updatedReplicas, want, "is updated OnDelete");
     const partition = spec.updateStrategy?.rollingUpdate?.partition;
     if (partition !== undefined)
@@ -150,6 +164,7 @@ const daemonSet: Kind = {
   health(object) {
     const { observedGeneration, desiredNumberScheduled: want, ...status } = object.status;
     if (observedGeneration === undefined || want === undefined) return waiting("Not yet seen by its controller");
+    if (want === 0) return { ...READY, caveat: "matches no node, so it runs no pod" };
     const updated = status.updatedNumberScheduled;
     return (
       shortOf(want, {
@@ -199,15 +214,24 @@ const deploymentConfig: Kind = {
   },
 };
 
+/** A pod stays ready on its old resources. The kubelet tries a deferred resize again, but not an infeasible one. */
+function resizeOf(pod: KubeObject): Health | undefined {
+  const resize = conditionWith(pod, "PodResizePending", "True") ?? conditionWith(pod, "PodResizeInProgress", "True");
+  return resize && (resize.reason === "Infeasible" ? failed : waiting)(`Resize: ${explain(resize)}`, resize.reason);
+}
+
 const pod: Kind = {
   ...POD,
   served: "v1/pods",
   isListed: always,
   podsOf: (object) => [object],
+  // Only the kubelet of a running pod keeps its generation up to date.
+  stale: (object) => (object.status.phase === "Running" ? unseenGeneration(object) : undefined),
   // kstatus gives a pod up at its first back-off, though one restart is normal, and calls a failed one Current.
   health(object) {
     const { phase = "Pending", reason } = object.status;
-    if (phase === "Succeeded" || (phase === "Running" && conditionWith(object, "Ready", "True"))) return undefined;
+    if (phase === "Succeeded") return undefined;
+    if (phase === "Running" && conditionWith(object, "Ready", "True")) return resizeOf(object);
     if (phase === "Failed") return failed("Pod failed", reason);
     const [word = conditionWith(object, "PodScheduled", "False")?.reason ?? phase] = containerStatusesOf(
       object,
@@ -237,7 +261,7 @@ const job: Kind = {
     if (failure) return failed(explain(failure), failure.reason);
     if (conditionWith(object, "Complete", "True")) return undefined;
     if (!object.spec.suspend) return waiting("Job not yet complete");
-    return { ...READY, reason: "Suspended", caveat: "is suspended, so it has not run" };
+    return queued(object) ?? { ...READY, reason: "Suspended", caveat: "is suspended, so it has not run" };
   },
 };
 

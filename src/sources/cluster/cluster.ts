@@ -29,6 +29,8 @@ export interface Cluster {
   timeOf(time: number): number;
   /** The API groups that it serves. */
   groups(): Answer<readonly string[]>;
+  /** The kinds of a group that can be listed. */
+  kindsIn(group: string): Answer<readonly GroupKind[]>;
   /** How a kind is served. Its value is `null` while there is no such kind, which there may be later. */
   resource(kind: GroupKind): Answer<ApiResource | null>;
   /** The same, for a kind as people type it: `deploy`, `certificates`. */

@@ -17,7 +17,7 @@ import type { ApiResource } from "../../io/kubernetes/discovery.js";
 import { discover, resourceAt } from "../../io/kubernetes/discovery.js";
 import type { Collection, News } from "../../io/kubernetes/list-watch.js";
 import { list, listAndWatch, outwaitThrottling } from "../../io/kubernetes/list-watch.js";
-import { discoverSpelt, servedGroups } from "../../io/kubernetes/spelling.js";
+import { discoverSpelt, servedGroups, servedKinds } from "../../io/kubernetes/spelling.js";
 import type { KubeEvent } from "../../kube/events.js";
 import { readEvent } from "../../kube/events.js";
 import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
@@ -60,6 +60,12 @@ export class LiveCluster implements Cluster {
   groups(): Answer<readonly string[]> {
     return this.#known.to("groups", () =>
       this.#with(servedGroups).pipe(map((groups) => ({ value: groups.map(({ name }) => name) }))),
+    );
+  }
+
+  kindsIn(group: string): Answer<readonly GroupKind[]> {
+    return this.#known.to(`kinds in ${group}`, () =>
+      this.#with((it) => servedKinds(it, group)).pipe(map((value) => ({ value }))),
     );
   }
 

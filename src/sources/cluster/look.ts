@@ -43,6 +43,13 @@ export class Look implements Surroundings {
     return resource ? this.optional(this.cluster.objects(resource, namespace), pluralOf(kind.kind)) : undefined;
   }
 
+  /** The kinds that the user's own rules are for. */
+  ruledKinds(): GroupKind[] {
+    const { health } = this.cluster.settings;
+    const served = health?.groups.flatMap((it) => this.optional(this.cluster.kindsIn(it), `the kinds of ${it}`) ?? []);
+    return [...(health?.kinds ?? []), ...(served ?? []).filter((it) => health?.covers(it))];
+  }
+
   events(namespace: string): Shelf<KubeEvent> | undefined {
     return this.optional(this.cluster.events(namespace), "Events");
   }

@@ -111,7 +111,7 @@ function writtenBy({ place, scope, ended }: UnseenWork, look: Look): { objects: 
   const { namespace } = place.access;
   const groups = look.quietly(() => look.optional(look.cluster.groups(), "API groups")) ?? [];
   const workloads = KINDS.filter((it) => it.served && it.isListed && it.podsOf);
-  const custom = [...KINDS.filter((it) => it.isListed && !it.served), ...(look.cluster.settings.health?.kinds ?? [])];
+  const custom = [...KINDS.filter((it) => it.isListed && !it.served), ...look.ruledKinds()];
   const shelves = workloads.map((kind) => look.objects(kind, namespace));
   const missing = workloads.filter((_, i) => !shelves[i]).map(({ kind }) => pluralOf(kind));
   const unlisted =

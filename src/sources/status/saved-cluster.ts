@@ -38,6 +38,10 @@ export class SavedCluster implements Cluster {
     return known(this.#samples().map(({ group }) => group));
   }
 
+  kindsIn(group: string): Answer<readonly GroupKind[]> {
+    return known(this.#samples().filter((it) => it.group === group));
+  }
+
   resource(kind: GroupKind): Answer<ApiResource | null> {
     const sample = this.#shelves.get(keyOf(kind))?.all[0];
     if (!sample && !isBuiltIn(kind.group, kind.kind)) return known(null);

@@ -74,7 +74,7 @@ export function survey(query: Query, look: Look): Survey {
 /** The kinds that have a health of their own, and that this cluster may have. In a namespace, only those that live in one. */
 function listedKinds({ namespace }: Query, look: Look): GroupKind[] {
   const groups = look.optional(look.cluster.groups(), "API groups");
-  const own = look.cluster.settings.health?.kinds.filter((it) => !entryOf(it)?.isListed) ?? [];
+  const own = look.ruledKinds().filter((it) => !entryOf(it)?.isListed);
   const kinds = [...KINDS.filter((it) => it.isListed), ...own];
   return kinds
     .filter((it) => entryOf(it)?.served || groups?.includes(it.group))

@@ -5,7 +5,7 @@ import type { Fields } from "./fields.js";
 import { isFields, textAt } from "./fields.js";
 import type { Sign } from "./sign.js";
 import type { Tone } from "./words.js";
-import { toneOf, wordsOf } from "./words.js";
+import { toneOf, withoutNames, wordsOf } from "./words.js";
 
 /** A condition, with room for the ways in which operators stray from Kubernetes' form. */
 export interface LooseCondition {
@@ -122,7 +122,7 @@ function levelOf(condition: LooseCondition): Sign["level"] | undefined {
       if (FINAL.test(words)) return "fatal";
       return is === "bad" || isTrouble(condition) ? "trouble" : "working";
     case "idle":
-      return status === "true" && /(?:paused|suspended|hibernation)$/.test(words) ? "idle" : undefined;
+      return status === "true" && /(?:paused|suspended|hibernation|unmanaged)$/.test(words) ? "idle" : undefined;
     case "busy":
       if (why === "bad" && isTrouble(condition)) return "trouble";
       if (status !== "true") return status === "false" && why === "good" ? "good" : undefined;
@@ -148,12 +148,13 @@ function levelOf(condition: LooseCondition): Sign["level"] | undefined {
 }
 
 /** Whether an unmet condition tells of something wrong, and not just of work that is still to do. */
-function isTrouble({ status, reason, message }: LooseCondition): boolean {
+function isTrouble({ status, reason, message: written }: LooseCondition): boolean {
+  const message = withoutNames(written);
   const why = toneOf(reason);
   const said = toneOf(message);
   if (said === "bad" && /\b(?:failed|error)\b/i.test(message)) return true;
   if (why === "busy" || /^\w+ing\b/.test(message)) return why === "bad" && !/exist|missing/i.test(reason);
   if (why === "bad" || said === "bad") return true;
   // What is left has no word that we know, as in "no key could decrypt secret".
-  return status === "false" && !why && !said && !!message;
+  return status === "false" && !why && !said && !!written;
 }

@@ -75,13 +75,15 @@ function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
   // Of equally telling conditions the first is told.
   const own = conditionsOf(status).toSorted((a, b) => Number(isReadyType(b)) - Number(isReadyType(a)));
   const summary = summaryOf(own);
-  if (summary?.status === "true" && isCurrent(summary))
+  // Crossplane's providers give a generation to `Synced` alone.
+  const isUnseen = [summary, own.find(({ type }) => type === "Synced")].some((it) => it && !isCurrent(it));
+  if (summary?.status === "true" && !isUnseen)
     return [...signsOf(own.filter((it) => isCurrent(it) && countsBeside(summary, it))), ...always];
 
   const all = [...own, ...parts.flatMap(conditionsOf)];
   const current = all.filter(isCurrent);
   const dated = all.filter(({ generation }) => generation);
-  if (summary ? !isCurrent(summary) : dated.length > 0 && !dated.some(isCurrent))
+  if (isUnseen || (!summary && dated.length > 0 && !dated.some(isCurrent)))
     return [UNSEEN, ...signsOf(current), ...always].map((it) =>
       it.level === "fatal" ? { ...it, level: "trouble" } : it,
     );

@@ -3,7 +3,7 @@
 import type { Fields } from "./fields.js";
 import { entriesLike, textAt } from "./fields.js";
 import type { Sign } from "./sign.js";
-import { toneOf, wordsOf } from "./words.js";
+import { toneOf, withoutNames, wordsOf } from "./words.js";
 
 /** Keys that speak for the whole object, and those that may be about a part of it, as `backupStatus` is. */
 const MAIN = /^(?:(?:current|overall|printable|health|cluster) )?(?:phase|state|status|health)$|^compliant$/;
@@ -54,8 +54,9 @@ function flagSigns(fields: Fields): Sign[] {
 function phaseSigns(fields: Fields, keys: RegExp): Sign[] {
   return entriesLike(fields, keys).flatMap(([key, value]): Sign[] => {
     const text = textAt(value);
+    const words = text.includes(" ") ? withoutNames(text) : text;
     // A phase that only denies something, as "Credentials are not set" does, is no good one.
-    const tone = toneOf(text) ?? (/\b(?:not|no)\b/.test(wordsOf(text)) ? "lacking" : undefined);
+    const tone = toneOf(words) ?? (/\b(?:not|no)\b/.test(wordsOf(words)) ? "lacking" : undefined);
     if (!tone) return [];
     const [level, said] = [LEVELS[tone], messageOf(fields)];
     // A colour or a boolean makes no sense without its key.

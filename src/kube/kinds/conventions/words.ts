@@ -76,6 +76,15 @@ export function wordsOf(text: string): string {
     .trim();
 }
 
+/** What is quoted, or is joined as `shop/error-pages` is. The few words of state that have a hyphen are spared. */
+const NAME =
+  /(?<!\w)(["'`])[^\s"'`]+\1|\b(?!(?:back-off|timed-out|non-|not-|in-progress|up-to-date))\w+(?:[-./]\w+)+/gi;
+
+/** A sentence without the names in it, whose words say nothing of a state. */
+export function withoutNames(sentence: string): string {
+  return sentence.slice(0, MAX_LENGTH).replace(NAME, "_");
+}
+
 export function toneOf(text: string): Tone | undefined {
   const words = wordsOf(text);
   return TONES.find(([, pattern]) => pattern.test(words))?.[0];
