@@ -314,3 +314,11 @@ test("format forces one dialect", () => {
   expect(new Set(decoded(both, { format: "kubectl" }).map(({ type }) => type))).toEqual(new Set(["delete"]));
   expect(() => decoded(both, { format: "kapp" })).toThrow(/unknown format "kapp"/);
 });
+
+test("an RBAC object that is reconciled is kubectl's work, unless old kpt has applied it", () => {
+  const role = "role.rbac.authorization.k8s.io/reader";
+  const reconciled = [`${role} reconciled`, "\treconciliation required create"];
+  for (const echo of [[], ["+ kubectl auth reconcile -f role.yaml"]])
+    expect(verdict(...echo, ...reconciled)).toEqual(["Succeeded", "Apply Completed role/reader"]);
+  expect(verdict(`${role} created`, `${role} reconciled`)).toContain("TrackReadiness Completed role/reader");
+});

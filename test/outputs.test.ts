@@ -174,6 +174,26 @@ describe("GitHub Actions", () => {
 });
 
 describe("JUnit", () => {
+  test("gives namesakes names of their own, and a failure to the one that failed", async () => {
+    const status = (context) => `+ kubectl --context ${context} rollout status deployment/web -n shop`;
+    const log = [
+      ...[status("east"), 'deployment "web" successfully rolled out'],
+      ...[status("west"), 'error: deployment "web" exceeded its progress deadline'],
+    ];
+    const { read } = await allOutputs(["replay"], { input: `${log.join("\n")}\n` });
+    expect(read("report.xml").match(/<testcase name="[^"]*"|<failure/g)).toEqual([
+      '<testcase name="Deployment shop/web (east)"',
+      '<testcase name="Deployment shop/web (west)"',
+      "<failure",
+    ]);
+  });
+
+  test("keeps the namespace of a custom kind that is named like a built-in one of the whole cluster", async () => {
+    const input = "+ kubectl apply -n storage -f nodes.yaml\nnode.longhorn.io/a created\nnode/a configured\n";
+    const { read } = await allOutputs(["replay"], { input });
+    expect(parseXml(read("report.xml"))("testcase").map(({ name }) => name)).toEqual(["node storage/a", "Node a"]);
+  });
+
   test("has a test case even if there was nothing to do, since Jenkins demands one", async () => {
     const { read } = await allOutputs(["replay"], { input: asKptJson(run()) });
     const xml = parseXml(read("report.xml"));

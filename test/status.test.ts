@@ -204,3 +204,32 @@ describe("what is judged", () => {
     [{ manifests: ["/no/such.yaml"] }, "cannot read /no/such.yaml"],
   ])("%j is refused", (options, why) => expect(statusOf(all, options)).rejects.toThrow(why));
 });
+
+describe("a custom kind in a dump", () => {
+  const metadata = { name: "a", namespace: "shop", uid: "1" };
+  const status = { conditions: [{ type: "Ready", status: "True" }] };
+  const names = { kind: "Cactus", plural: "cacti", shortNames: ["cac"] };
+  const items = [
+    ...["Gateway", "Prometheus", "Mesh", "Policy", "Cactus"].map((kind) => ({
+      apiVersion: "example.com/v1",
+      kind,
+      metadata,
+      status,
+    })),
+    {
+      ...{ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
+      ...{ metadata: { name: "cacti.example.com" }, spec: { group: "example.com", names } },
+    },
+  ];
+
+  test.each([
+    ["gateways", "Gateway"],
+    ["prometheuses", "Prometheus"],
+    ["meshes.example.com", "Mesh"],
+    ["policies", "Policy"],
+    ["cacti", "Cactus"],
+    ["cac", "Cactus"],
+  ])("is found as %s", async (spelling, kind) => {
+    expect(judged(await statusOf(listOf(items), { objects: [spelling] }))).toEqual([`${kind} a Completed`]);
+  });
+});

@@ -182,7 +182,8 @@ function isLocal({ apiVersion, kind, metadata }: Manifest): boolean {
 /** Only the server knows whether a custom kind has a namespace, so such an object is given none. */
 function placed(manifest: Manifest, namespace: string | undefined): Manifest {
   const { apiVersion, kind, metadata } = manifest;
-  const namespaced = groupOfKind(kind) === parseApiVersion(apiVersion).group && !isClusterScoped(kind);
+  const { group } = parseApiVersion(apiVersion);
+  const namespaced = groupOfKind(kind) === group && !isClusterScoped(group, kind);
   return namespaced && !metadata.namespace ? { ...manifest, metadata: { ...metadata, namespace } } : manifest;
 }
 

@@ -94,7 +94,7 @@ function maybeSameWork(a: Scope | undefined, b: Scope | undefined): boolean {
 /** Its own namespace, or else that of the command. */
 export function namespaceOf(object: ScopedRef): string {
   const { namespace, scope } = object;
-  return namespace || !scope?.namespace || isClusterScoped(object.Kind) ? namespace : scope.namespace;
+  return namespace || !scope?.namespace || isClusterScoped(object.Group, object.Kind) ? namespace : scope.namespace;
 }
 
 function differ(a: string | undefined, b: string | undefined): boolean {

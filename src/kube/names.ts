@@ -39,16 +39,21 @@ export const CORE_KINDS: ReadonlySet<string> = lowerCased(BUILT_IN[""]);
 const CLUSTER_SCOPED = lowerCased(
   `Namespace Node PersistentVolume CustomResourceDefinition APIService ClusterRole ClusterRoleBinding StorageClass CSIDriver PriorityClass RuntimeClass IngressClass PodSecurityPolicy CSINode VolumeAttachment VolumeAttributesClass FlowSchema PriorityLevelConfiguration CertificateSigningRequest ClusterTrustBundle IPAddress ServiceCIDR DeviceClass ResourceSlice ${BUILT_IN["admissionregistration.k8s.io"]}`,
 );
-/** False for a custom kind, which may be either. */
-export function isClusterScoped(kind: string): boolean {
-  return CLUSTER_SCOPED.has(kind.toLowerCase());
+/** False for a custom kind, which may be either, even if it has the name of a built-in one. */
+export function isClusterScoped(group: string, kind: string): boolean {
+  return CLUSTER_SCOPED.has(kind.toLowerCase()) && (group === "" || isBuiltIn(group, kind));
 }
 
 const KINDS: GroupKind[] = Object.entries(BUILT_IN).flatMap(([group, kinds]) =>
   kinds.split(" ").map((kind) => ({ group, kind })),
 );
 const spell = (name: string, group: string): string => (group ? `${name}.${group}` : name);
-export const pluralOf = (kind: string): string => kind.replace(/y$/, "ie").replace(/ss$/, "sse").replace(/s?$/, "s");
+/** By the rules of English. A custom kind's definition may say otherwise. */
+export const pluralOf = (kind: string): string =>
+  kind
+    .replace(/(?<![aeiou])y$/, "ie")
+    .replace(/(?:[siu]s|[cs]h|x|z)$/, "$&e")
+    .replace(/s?$/, "s");
 const BY_SPELLING = new Map(KINDS.map((it) => [spell(it.kind.toLowerCase(), it.group), it]));
 const BARE_KINDS = new Set(KINDS.map(({ kind }) => kind.toLowerCase()));
 const BY_RESOURCE = new Map(KINDS.map((it) => [spell(pluralOf(it.kind.toLowerCase()), it.group), it]));

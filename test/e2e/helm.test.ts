@@ -63,8 +63,10 @@ describe.concurrent.each([
     }
     return {
       namespace,
+      file,
+      helm: (...args) => run([], need(program), ...args, "-n", namespace),
       kubectl: (...args) => exec("kubectl", ...args),
-      install: () => exec(program, ...deploy, "--wait"),
+      install: (...args) => exec(program, ...deploy, "--wait", ...args),
       upgrade: (args, flags = []) => run(flags, need(program), ...deploy, "-n", namespace, ...args.split(" ")),
       script: (args) =>
         run([], "sh", "-c", '"$@"', "sh", need(program), ...deploy, "-n", namespace, ...args.split(" ")),
@@ -95,6 +97,56 @@ describe.concurrent.each([
       expect.arrayContaining(["TrackAbsence Completed deployment/web"]),
     ]);
     expect(await shop.kubectl("get", "deployments", "-o", "name")).toBe("");
+  });
+
+  test("an object that is to be kept by its live annotation is not awaited", async (context) => {
+    const shop = chart("keep", context);
+    await shop.install("--set", "legacy=true");
+    await shop.kubectl("annotate", "configmap/legacy", "helm.sh/resource-policy=keep");
+    const { code, final } = await shop.upgrade("--wait", ["--timeout=40s"]);
+    expect([code, summary(final).filter((it) => it.includes("legacy"))]).toEqual([0, []]);
+    await shop.kubectl("get", "configmap/legacy");
+  });
+
+  test("a rollback removes what the failed revision added", async (context) => {
+    const shop = chart("back", context);
+    await shop.install();
+    await expect(shop.install("--set", "legacy=true,plays=missing-secret", "--timeout=1s")).rejects.toThrow();
+    const { code, final } = await shop.helm("rollback", "shop", "1");
+    expect([code, summary(final)]).toEqual([0, expect.arrayContaining(["Delete Completed configmap/legacy"])]);
+  });
+
+  test.for([
+    ["--wait", true],
+    ["--wait --debug", true],
+    ["--skip-crds", false],
+  ])("an install with %s lists the definitions under crds/: %s", async ([flags, listed], context) => {
+    const shop = chart(flags.replace(/\W/g, ""), context);
+    const group = `${shop.namespace}.example.com`;
+    const versions = [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object" } } }];
+    const spec = { group, versions, scope: "Namespaced", names: { kind: "Cart", plural: "carts" } };
+    const head = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
+    mkdirSync(shop.file("crds"));
+    shop.file("crds/cart.yaml", JSON.stringify({ ...head, metadata: { name: `carts.${group}` }, spec }));
+    const args = [
+      "upgrade",
+      "--install",
+      "shop",
+      shop.file(),
+      "--create-namespace",
+      "--set",
+      "word=canary",
+      "-n",
+      shop.namespace,
+    ];
+    const { code, out } = await cli(
+      ["run", "-o", "json", "--settle=1s", "--", need(program), ...args, ...flags.split(" ")],
+      { env, atEnd: context.onTestFinished },
+    );
+    const states = JSON.parse(out)
+      .operations.filter(({ Kind }) => Kind === head.kind)
+      .map((it) => `${it.type} ${it.status}`);
+    expect([code, states]).toEqual([0, listed ? ["Apply Completed", "TrackReadiness Completed"] : []]);
   });
 
   test("a failed hook blocks the release", async (context) => {

@@ -1,7 +1,8 @@
 /** Deploy scripts as people write them, with the real tools and two clusters. */
 import { existsSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { SOON } from "../support/cli.js";
+import { syntax } from "../../src/tools/kubectl/syntax.js";
+import { outputOf, SOON } from "../support/cli.js";
 import { useCluster } from "./support/cluster.js";
 import { configMap } from "./support/objects.js";
 import { template, workload } from "./support/observed.js";
@@ -190,6 +191,25 @@ describe.concurrent("a good deploy succeeds", () => {
     expectGood(result, "NS/web", "NS2/web");
   });
 
+  test("with a patch of a scale, a listing and a reconciliation of rights", async (context) => {
+    const { NS, file, sh, run } = await open(context);
+    await sh('kubectl apply -f good.yaml; kubectl apply -n "$NS2" -f bad.yaml');
+    file("role.yaml", { apiVersion: "rbac.authorization.k8s.io/v1", kind: "Role", metadata: { name: "reader", namespace: NS } });
+    const result = await run(`kubectl patch deploy web --subresource=scale -p '{"spec":{"replicas":2}}'
+      kubectl set env deployment/web -n "$NS2" --list
+      kubectl auth can-i get pods
+      kubectl auth reconcile -f role.yaml`);
+    expectGood(result, "NS/web");
+    const changed = result.operations.filter(({ category }) => category === "resource").map(({ Kind }) => Kind);
+    expect([changed, result.warnings]).toEqual([["Deployment", "Role"], undefined]);
+  });
+
+  test("with a flag's value before its object", async (context) => {
+    const { sh, run } = await open(context);
+    await sh("kubectl apply -f good.yaml; kubectl create configmap settings --from-literal=a=1");
+    expectGood(await run("kubectl set env --prefix SHOP_ --keys a --from cm/settings deploy web"), "NS/web");
+  });
+
   test("after waits with selectors", async (context) => {
     const result = await (await open(context)).run(`kubectl apply -f good.yaml
       kubectl wait --for=condition=Available deployment --all --timeout=100s
@@ -364,4 +384,30 @@ describe.concurrent("what is easily missed", () => {
       "Succeeded",
     );
   });
+});
+
+test("the flags that take a value are those of kubectl's help, for each command that acts", async (context) => {
+  const help = (...words) => outputOf(need("kubectl"), words, { atEnd: context.onTestFinished });
+  const commands = new Set(
+    "options,apply,create,replace,delete,patch,edit,scale,autoscale,label,annotate,expose,run,wait,set,rollout,auth reconcile".split(
+      ",",
+    ),
+  );
+  // These take one only after `=`.
+  const optional = ["--dry-run", "--cascade", "--validate"];
+  const [seen, wrong] = [new Set(), []];
+  for (const command of commands) {
+    const text = await help(...command.split(" "), ...(command === "options" ? [] : ["--help"]));
+    const listed = /^Available Commands:\n(.*?)\n\n/ms.exec(text)?.[1] ?? "";
+    for (const [, name] of listed.matchAll(/^ {2}(\S+)/gm)) commands.add(`${command} ${name}`);
+    for (const [, short, long, value] of text.matchAll(/^ {4}(?:(-\w), )?(--[\w-]+)=(.*):$/gm)) {
+      const takesValue = !/^(?:true|false)$/.test(value) && !optional.includes(long);
+      for (const flag of [short ?? [], long].flat()) {
+        seen.add(flag);
+        if (syntax.valued.has(flag) !== takesValue) wrong.push(`${command} ${flag}`);
+      }
+    }
+  }
+  expect([...seen]).toEqual(expect.arrayContaining(["-n", "--docker-server", "--to-revision"]));
+  expect(wrong).toEqual([]);
 });

@@ -1,6 +1,7 @@
 import { groupBy } from "../../core/groups.js";
+import { maybeSame } from "../../kube/identity.js";
 import { headlineOf, listedWarningsOf } from "../../report/headline.js";
-import type { RootCause } from "../../report/root-cause.js";
+import type { ObjectSummary, RootCause } from "../../report/root-cause.js";
 import { accountOf } from "../../report/root-cause.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
@@ -35,12 +36,13 @@ export function toJUnit(report: ProgressReport, title = "kube-progress"): string
     accountOf(cause).join("\n"),
   ];
   const unfinished = new Set(summary.unfinished);
-  const byObject = groupBy(causes, ({ object }) => [object]);
+  const namesakes = groupBy(objects, ({ name }) => [name]);
+  const byObject = groupBy(causes, (it) => [objectOf(it, namesakes.get(it.object ?? "") ?? [])]);
 
   const cases = objects.map((object): Case => {
-    const { name, state, operation, change: output } = object;
-    const failures = byObject.get(name)?.map(failure) ?? [];
-    byObject.delete(name);
+    const { state, operation, change: output } = object;
+    const name = nameAmong(namesakes.get(object.name) ?? [], object);
+    const failures = byObject.get(object)?.map(failure) ?? [];
     const other: Case["results"] = isAchieved(operation)
       ? []
       : [
@@ -86,6 +88,21 @@ export function toJUnit(report: ProgressReport, title = "kube-progress"): string
     ...(warnings.length > 0 ? [element("system-err", {}, warnings.join("\n"))] : []),
   ]);
   return `<?xml version="1.0" encoding="UTF-8"?>\n${element("testsuites", totals, [suite])}\n`;
+}
+
+/** Which of the objects that have its object's name a cause is about. */
+function objectOf({ operation }: RootCause, namesakes: readonly ObjectSummary[]): ObjectSummary | undefined {
+  const failed = namesakes.filter((it) => operation && !isAchieved(it.operation) && maybeSame(it.operation, operation));
+  return failed.find((it) => it.operation === operation) ?? failed[0] ?? namesakes[0];
+}
+
+/** GitLab keeps only the first test of a name, so namesakes get what tells them apart, or else a number. */
+function nameAmong(namesakes: readonly ObjectSummary[], object: ObjectSummary): string {
+  if (namesakes.length === 1) return object.name;
+  const marksOf = ({ operation: { scope, Group } }: ObjectSummary) => [scope?.context, scope?.release, Group];
+  const isOwn = (mark: string | undefined, i: number): boolean =>
+    !!mark && namesakes.every((it) => it === object || marksOf(it)[i] !== mark);
+  return `${object.name} (${marksOf(object).find(isOwn) ?? `#${namesakes.indexOf(object) + 1}`})`;
 }
 
 /** `content`: text, or elements. */

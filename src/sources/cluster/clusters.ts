@@ -44,7 +44,7 @@ export class Clusters {
     const { scheduler } = this.settings;
     let look = this.lookAt(site);
     return defer(() => {
-      look = this.lookAt(site);
+      look = new Look(look.cluster, true);
       return of(read(look));
     }).pipe(
       repeat({ delay: () => race(this.changed, timer(look.wakeAt - look.now, scheduler)).pipe(observeOn(scheduler)) }),

@@ -83,7 +83,7 @@ export class LiveCluster implements Cluster {
     const [version, plural] = entry?.group === group ? (entry.served?.split("/") ?? []) : [];
     if (entry && plural) {
       const prefix = group ? `/apis/${group}/${version}` : `/api/${version}`;
-      return known(resourceAt(prefix, group, entry.kind, plural, !isClusterScoped(kind)));
+      return known(resourceAt(prefix, group, entry.kind, plural, !isClusterScoped(group, kind)));
     }
     return this.#known.to(`${kind.toLowerCase()}.${group}`, () =>
       this.#with((it) => discover(it, group, kind)).pipe(

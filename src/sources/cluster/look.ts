@@ -10,8 +10,8 @@ import type { Surroundings } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";
 import { type Cluster, secondOf } from "./cluster.js";
 
-/** How long a judgement waits for what only explains, such as Events. With no watch to follow, it is more patient. */
-const PATIENCE_MS = { watching: 5000, once: 60_000 };
+/** How long a look waits for what only explains, such as Events, and for what no later look can make up for. */
+const PATIENCE_MS = { usual: 5000, final: 60_000 };
 
 /** One look at a cluster. It answers from what has been seen, asks for what has not, and notes what it had to do without. */
 export class Look implements Surroundings {
@@ -24,7 +24,11 @@ export class Look implements Surroundings {
   /** What could not be read, for warnings. */
   readonly troubles: string[] = [];
 
-  constructor(readonly cluster: Cluster) {
+  constructor(
+    readonly cluster: Cluster,
+    /** Whether what is made of it will stand, as the choice of objects does, and any judgement with no watch to follow. */
+    private readonly isFinal = cluster.settings.once,
+  ) {
     this.now = cluster.settings.scheduler.now();
     this.since = secondOf(cluster, cluster.settings.began);
   }
@@ -80,8 +84,8 @@ export class Look implements Surroundings {
   optional<Value>(answer: Answer<Value>, what: string): Value | undefined {
     if (answer.state === "current") return answer.value;
     if (answer.state !== "asked") this.troubles.push(this.complaintAbout(answer, what));
-    else if (!this.hasLasted(answer, PATIENCE_MS[this.cluster.settings.once ? "once" : "watching"]))
-      this.pending = true;
+    else if (!this.hasLasted(answer, PATIENCE_MS[this.isFinal ? "final" : "usual"])) this.pending = true;
+    else if (this.isFinal) this.troubles.push(`cannot list ${what}: the API server does not answer`);
     return undefined;
   }
 

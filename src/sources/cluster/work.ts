@@ -146,7 +146,7 @@ export class Work {
       if (!failed && !confirmed && !isChange(operation)) continue;
       // A text log spells objects of one name in different namespaces alike. There, only their `iteration` tells them
       // apart.
-      const usual = isClusterScoped(Kind) ? "" : usualNamespace(this.awaited(operation).place);
+      const usual = isClusterScoped(operation.Group, Kind) ? "" : usualNamespace(this.awaited(operation).place);
       const object = { ...operation, namespace: namespaceOf(operation) || usual };
       const twin = Version || object.namespace ? 0 : iteration;
       if (decided.find(object, undefined, twin)) continue;

@@ -17,6 +17,8 @@ export const MAX_DUMP_BYTES = 128 << 20;
 export interface Dump {
   objects: KubeObject[];
   events: KubeEvent[];
+  /** What its CustomResourceDefinitions call their kinds. */
+  definitions: z.infer<typeof definitionSchema>[];
   /** When it was saved, as far as it shows: its newest timestamp. */
   time: number;
 }
@@ -35,9 +37,14 @@ const headSchema = z.object({
   status: loose(z.record(z.string(), z.unknown())),
 });
 
+const definitionSchema = z.object({
+  group: z.string(),
+  names: z.object({ kind: z.string(), plural: z.string(), shortNames: loose(z.array(z.string())) }),
+});
+
 /** Throws an {@link InputError} for anything but a dump. It never quotes the text, which may hold a Secret. */
 export function readDump(content: Uint8Array | string, name: string, read: Reader): Dump {
-  const [objects, events]: [KubeObject[], KubeEvent[]] = [[], []];
+  const [objects, events, definitions]: [KubeObject[], KubeEvent[], Dump["definitions"]] = [[], [], []];
   let [lists, live] = [0, false];
 
   // The items of a list such as `PodList` do not say their own kind.
@@ -51,6 +58,8 @@ export function readDump(content: Uint8Array | string, name: string, read: Reade
     if (items || !apiVersion || !kind || !metadata?.name) return;
     live ||= !!(metadata.uid || metadata.creationTimestamp || Object.keys(head?.status ?? {}).length > 0);
     const { group } = parseApiVersion(apiVersion);
+    const definition = kind === "CustomResourceDefinition" && definitionSchema.safeParse(Object(document).spec).data;
+    if (definition) definitions.push(definition);
     if (kind !== "Event" || !/^(?:events\.k8s\.io)?$/.test(group)) objects.push(read(document, { group, kind }));
     else events.push(...[readEvent(group ? asCoreEvent(Object(document)) : document)].filter((it) => !!it));
   };
@@ -63,7 +72,7 @@ export function readDump(content: Uint8Array | string, name: string, read: Reade
     throw new InputError(`${name} holds no Kubernetes objects: save a dump with kubectl get all,pvc,events -o yaml`);
   let time = 0;
   for (const [, stamp] of text.matchAll(PAST_TIME)) time = Math.max(time, millisOf(stamp));
-  return { objects, events, time };
+  return { objects, events, definitions, time };
 }
 
 /** `kubectl get -o yaml >> dump` puts no `---` between two answers, and a parser would keep only the last. */

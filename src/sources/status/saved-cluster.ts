@@ -45,13 +45,16 @@ export class SavedCluster implements Cluster {
   resource(kind: GroupKind): Answer<ApiResource | null> {
     const sample = this.#shelves.get(keyOf(kind))?.all[0];
     if (!sample && !isBuiltIn(kind.group, kind.kind)) return known(null);
-    const namespaced = sample ? !!sample.metadata.namespace : !isClusterScoped(kind.kind);
+    const namespaced = sample ? !!sample.metadata.namespace : !isClusterScoped(kind.group, kind.kind);
     return known(resourceAt("", kind.group, (sample ?? kind).kind, "", namespaced));
   }
 
   spelt(spelling: string): Answer<ApiResource | null> {
-    const isMeant = ({ group, kind }: GroupKind): boolean =>
-      [kind, pluralOf(kind)].some((it) => `${it}.${group}.`.toLowerCase().startsWith(`${spelling.toLowerCase()}.`));
+    const isMeant = ({ group, kind }: GroupKind): boolean => {
+      const defined = this.dump.definitions.find((it) => it.group === group && it.names.kind === kind)?.names;
+      const names = [kind, defined?.plural ?? pluralOf(kind), ...(defined?.shortNames ?? [])];
+      return names.some((it) => `${it}.${group}.`.toLowerCase().startsWith(`${spelling.toLowerCase()}.`));
+    };
     const kind = builtInKind(spelling) ?? this.#samples().find(isMeant);
     return kind ? this.resource(kind) : known(null);
   }

@@ -86,7 +86,7 @@ export const helmDriver: Driver = {
           ? it.labels.version === revision
           : it === all.at(-1) &&
             (it.labels.status.startsWith("pending-") || Date.parse(it.creationTimestamp) >= since());
-      const extent = { hooks: step !== "done", waits: false, waitsForJobs: false };
+      const extent = { crds: false, hooks: step !== "done", waits: false, waitsForJobs: false };
       return readStages(new Records(place.connection, place.namespace, env, secrets), { name, verb }, isOwn, extent);
     }, waits);
   },
@@ -100,6 +100,7 @@ function isDebugging({ args }: CommandLine, env: NodeJS.ProcessEnv): boolean {
 
 function extentOf({ args }: CommandLine): Extent {
   return {
+    crds: !args.isOn("--skip-crds"),
     hooks: !args.isOn("--no-hooks"),
     waits: args.get("--wait") !== "hookOnly" && (args.isOn("--wait") || args.isOn("--atomic", "--rollback-on-failure")),
     waitsForJobs: args.isOn("--wait-for-jobs"),

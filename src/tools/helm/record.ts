@@ -10,7 +10,7 @@ import type { Secrets } from "../../kube/redact/values.js";
 import { learnRelease } from "./secrets.js";
 
 const MAX_RECORD_BYTES = 256 * 1024 * 1024;
-const PATIENCE_MS = 10_000;
+export const PATIENCE_MS = 10_000;
 
 const entrySchema = z.object({
   metadata: z.object({
@@ -33,11 +33,13 @@ const recordSchema = z.object({
   manifest: z.string().default(""),
   hooks: goSlice(hookSchema),
   config: z.unknown().optional(),
+  // Helm does not record the files of subcharts.
+  chart: loose(z.object({ files: goSlice(z.object({ name: z.string(), data: loose(z.string()) })) })),
 });
 
 /** One revision of a release, as a list shows it. */
 export type Revision = z.infer<typeof entrySchema>["metadata"];
-/** What Helm keeps of a revision, less its chart. Its manifests and values hold secrets, so only names may be reported. */
+/** What Helm keeps of a revision. Its manifests and values hold secrets, so only names may be reported. */
 export type ReleaseRecord = z.infer<typeof recordSchema>;
 
 /** The records that Helm keeps in one namespace, in Secrets or, by `HELM_DRIVER`, in ConfigMaps. */

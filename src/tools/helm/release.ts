@@ -128,7 +128,7 @@ export class Release implements RunMapper {
     const tasks = this.#tasks;
     for (const { name, identifiers } of stages) {
       const stage = tasks.stage(name);
-      const role = name === "apply-0" ? "object" : name === "prune-0" ? "removal" : "hook";
+      const role = name === "apply-0" || name === "crds" ? "object" : name === "prune-0" ? "removal" : "hook";
       for (const identifier of identifiers) {
         const known =
           role === "hook" && name !== "wait-0" ? undefined : tasks.find(identifier, (it) => it.role !== "hook");

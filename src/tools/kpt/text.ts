@@ -62,6 +62,7 @@ export const kptText: Dialect = (output) => {
   let unmarkedRun = false;
   /** Objects of `kind/name failed` lines that may be another program's, until totals count them. */
   const doubtful: Identifier[] = [];
+  const rbacObjects = new Set<string>();
 
   const readObjectLine = (identifier: Identifier, rest: string): boolean => {
     const status = rest[0] === "i" && STATUS.exec(rest);
@@ -79,6 +80,12 @@ export const kptText: Dialect = (output) => {
       return true;
     }
     const [type, operation, writer] = phrase;
+    // `kubectl auth reconcile` prints `reconciled` too, but old kpt does so only for what it has applied.
+    if (identifier.group === "rbac.authorization.k8s.io") {
+      const key = `${identifier.kind}/${identifier.name}`;
+      if (operation === "Reconciled" && !rbacObjects.has(key)) return false;
+      if (operation !== "Reconciled" && rbacObjects.size < MAX_DOUBTFUL) rbacObjects.add(key);
+    }
     // `example.com/a failed` is any build tool's line, unless more than its shape says that it is old kpt's.
     if (phrase === BARE_FAILURE && plain === rest && !(colon >= 0 && unmarkedRun)) {
       if (generation !== "old-kpt") return false;

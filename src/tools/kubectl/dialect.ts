@@ -16,6 +16,7 @@ const RESULTS: Record<string, Result> = {
   configured: ["Configured"],
   unchanged: ["Unchanged"],
   "serverside-applied": ["ServersideApplied"],
+  reconciled: ["Successful"],
   autoscaled: ["Created"],
   replaced: ["Configured", "replace"],
   patched: ["Configured", "patch"],

@@ -1,7 +1,7 @@
 import { pipe } from "rxjs";
 import type { Driver } from "../contract/driver.js";
 import { loginIn } from "../contract/driver.js";
-import { withAttachedPod, withNamespaces, withUntold } from "./follow.js";
+import { withAttachedPod, withNamespaces, withScaled, withUntold } from "./follow.js";
 import { withGenerated } from "./generated.js";
 import { withKuberc } from "./kuberc.js";
 import { applierOf, readManifests } from "./manifests.js";
@@ -15,6 +15,8 @@ export const kubectlDriver: Driver = {
   tool: kubectl,
   straight: [
     ...HARMLESS.map((it) => `${it} `),
+    "auth can-i ",
+    "auth whoami ",
     "rollout history ",
     "apply view-last-applied ",
     "create token ",
@@ -40,6 +42,7 @@ export const kubectlDriver: Driver = {
       templateOf: /^(?:apply|create|replace)$/.test(verb) ? manifests?.templateOf : undefined,
       mayGoAnywhere,
       follow: pipe(
+        withScaled(objects),
         withNamespaces(manifests?.objects() ?? objects ?? [], mayGoAnywhere ? undefined : call.namespace),
         withUntold(call, objects),
         withGenerated(call, whole?.generated),

@@ -36,9 +36,19 @@ export function withNamespaces(
   });
 }
 
+/** With `--subresource=scale`, kubectl prints a Scale, which is no object. It stands for the one of its name. */
+export function withScaled(given: readonly Identifier[] = []): MonoTypeOperatorFunction<ApplierEvent> {
+  const left = [...given];
+  return map((event) => {
+    if (event.type !== "apply" || event.identifier.kind.toLowerCase() !== "scale") return event;
+    const index = left.findIndex(({ name }) => name === event.identifier.name);
+    return index < 0 ? event : { ...event, identifier: left.splice(index, 1)[0] as Identifier, verb: "scale" };
+  });
+}
+
 /** Only the server knows whether a custom kind has a namespace. */
 function placed(object: Identifier, usual: string | undefined): Identifier {
-  if (isClusterScoped(object.kind) || !isBuiltIn(object.group, object.kind)) return object;
+  if (isClusterScoped(object.group, object.kind) || !isBuiltIn(object.group, object.kind)) return object;
   return { ...object, namespace: object.namespace ?? usual };
 }
 

@@ -16,6 +16,7 @@ const listedSchema = z.object({ metadata: z.object({ name: z.string(), namespace
 /** Whether a call's output may not name all that it works on, or not until it is over. */
 export function isReticent({ verb, args }: CommandLine): boolean {
   const output = args.get("-o", "--output");
+  if (args.get("--subresource") === "scale") return true;
   return (
     verb === "wait" || verb === "edit" || verb.startsWith("set ") || (!!output && !/^(?:name|json|yaml)$/.test(output))
   );

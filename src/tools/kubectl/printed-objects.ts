@@ -36,7 +36,7 @@ export const printedObjects: Dialect = (output) => {
         producer,
         identifier,
         operation: "Successful",
-        verb: /^(?:apply|create|run|expose)$/.test(verb) ? undefined : verb,
+        verb: /^(?:apply|create|run|expose|auth reconcile)$/.test(verb) ? undefined : verb,
       });
   };
   const identify = ({ apiVersion, kind, metadata }: z.infer<typeof objectSchema>): Identifier => ({

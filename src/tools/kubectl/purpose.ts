@@ -11,7 +11,8 @@ const PURPOSES: [verbs: RegExp, purpose: Purpose][] = [
   [/^(?:patch|edit|set \w+)$/, "amends"],
 ];
 /** kubectl's own commands that act in some of their forms. Any word that is neither this nor harmless is a plugin's. */
-const OWN = /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set|rollout)$/;
+const OWN =
+  /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set|rollout|auth)$/;
 
 /** A condition, or a field, that says that an object has failed. `FailoverReady` is none. */
 const FAILURE =

@@ -4,14 +4,14 @@ import { CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
 import type { Syntax } from "../contract/command-line.js";
 
 const ACTING =
-  /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history))/;
-const APPLYING = /^(?:apply|create|run|expose|autoscale)$/;
+  /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history)|auth reconcile)/;
+const APPLYING = /^(?:apply|create|run|expose|autoscale|auth reconcile)$/;
 /** Those whose results name their verb. */
 export const CHANGING = /^(?:patch|edit|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
 
 /** The commands of kubectl and oc, and the best-known plugins, that deploy nothing. */
 export const HARMLESS: readonly string[] =
-  "get describe logs events top explain diff kustomize config version cluster-info api-resources api-versions auth completion plugin options help exec attach cp debug port-forward proxy login logout whoami project projects status process rsh rsync ctx ns krew oidc-login".split(
+  "get describe logs events top explain diff kustomize config version cluster-info api-resources api-versions completion plugin options help exec attach cp debug port-forward proxy login logout whoami project projects status process rsh rsync ctx ns krew oidc-login".split(
     " ",
   );
 
@@ -23,15 +23,16 @@ export const syntax: Syntax = {
     ),
   valued: flagSet(
     CONNECTION_FLAGS,
-    "--kuberc --profile --profile-output --log-flush-frequency --vmodule --pod-running-timeout -f --filename -k --kustomize -l --selector --field-selector -o --output --template --timeout --for -p --patch --patch-file --type --subresource -c --container --containers --replicas --current-replicas --resource-version --field-manager --grace-period --revision --to-revision --prune-allowlist --prune-whitelist --applyset --image --from --from-literal --from-file --from-env-file --cert --key --docker-server --docker-username --docker-password --docker-email --clusterrole --role --serviceaccount --verb --resource --port --target-port --name --min --max --limits --requests -e --env --schedule",
+    "--kuberc --profile --profile-output --log-flush-frequency --vmodule --pod-running-timeout -f --filename -k --kustomize -l --selector --field-selector -o --output --template --timeout --for -p --patch --patch-file --type --subresource -c --container --containers --replicas --current-replicas --resource-version --field-manager --grace-period --revision --to-revision --prune-allowlist --prune-whitelist --applyset --image --from --from-literal --from-file --from-env-file --cert --key --docker-server --docker-username --docker-password --docker-email --clusterrole --role --serviceaccount --verb --resource --port --target-port --name --min --max --limits --requests -e --env --schedule -r --restart --labels --annotation --annotations --overrides --override-type --image-pull-policy --prefix --keys --raw --cpu --memory --group --aggregation-rule --non-resource-url --resource-name --audience --duration --bound-object-kind --bound-object-name --bound-object-uid --class --default-backend --rule --cluster-ip --clusterip --external-ip --external-name --load-balancer-ip --node-port --protocol --session-affinity --tcp --description --preemption-policy --value --hard --scopes --max-unavailable --min-available",
   ),
 
   read(args) {
-    const length = /^(?:rollout|set|config)$/.test(args.operands[0] ?? "") ? 2 : 1;
+    const length = /^(?:rollout|set|config|auth)$/.test(args.operands[0] ?? "") ? 2 : 1;
     const [verb, operands] = [args.operands.slice(0, length).join(" "), args.operands.slice(length)];
     const dryRun = args.isOn("--dry-run");
     // `kubectl create … --dry-run=client -o yaml` only prints a manifest, for the next command of a pipe.
-    const renders = args.isOn("--local") || (dryRun && verb !== "apply" && !!args.get("-o", "--output"));
+    const renders =
+      args.isOn("--local") || args.isOn("--list") || (dryRun && verb !== "apply" && !!args.get("-o", "--output"));
     const scope = scopeIn(args);
     // An operand with `=` is a label or an image to set, not an object.
     const named = operands.filter((it) => !it.includes("=")).flatMap((it) => it.split("/"));
