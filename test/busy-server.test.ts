@@ -29,6 +29,7 @@ async function check({ matches, count, answer, ready = true }, options) {
   const [paths, times] = [[], []];
   const server = createServer(({ url }, response) => {
     paths.push(url);
+    response.setHeader("date", new Date().toUTCString());
     const usual = () => {
       if (url.includes("watch=")) return response.flushHeaders();
       const resources = [{ name: "deployments", kind: "Deployment", namespaced: true, shortNames: ["workload"] }];
