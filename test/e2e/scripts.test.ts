@@ -194,7 +194,11 @@ describe.concurrent("a good deploy succeeds", () => {
   test("with a patch of a scale, a listing and a reconciliation of rights", async (context) => {
     const { NS, file, sh, run } = await open(context);
     await sh('kubectl apply -f good.yaml; kubectl apply -n "$NS2" -f bad.yaml');
-    file("role.yaml", { apiVersion: "rbac.authorization.k8s.io/v1", kind: "Role", metadata: { name: "reader", namespace: NS } });
+    file("role.yaml", {
+      apiVersion: "rbac.authorization.k8s.io/v1",
+      kind: "Role",
+      metadata: { name: "reader", namespace: NS },
+    });
     const result = await run(`kubectl patch deploy web --subresource=scale -p '{"spec":{"replicas":2}}'
       kubectl set env deployment/web -n "$NS2" --list
       kubectl auth can-i get pods
