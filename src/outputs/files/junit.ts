@@ -1,11 +1,12 @@
 import { groupBy } from "../../core/groups.js";
 import { maybeSame } from "../../kube/identity.js";
 import { headlineOf, listedWarningsOf } from "../../report/headline.js";
-import type { ObjectSummary, RootCause } from "../../report/root-cause.js";
+import type { RootCause } from "../../report/root-cause.js";
 import { accountOf } from "../../report/root-cause.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
+import type { ObjectSummary } from "../../report/summary.js";
 import { NOT_CHECKED } from "../../report/vocabulary.js";
 import { detailOf } from "../../report/words.js";
 
