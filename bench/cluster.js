@@ -92,7 +92,8 @@ function applyAndWait(objects, ...nodeFlags) {
   const [deployments, pods] = [many(300, deployment, "web"), many(300, pod, "bare")];
   const peak = `process.on("exit", () => require("fs").writeFileSync(__filename + ".kb", String(process.resourceUsage().maxRSS)))`;
   proxy.requests.length = 0;
-  const run = applyAndWait([...deployments, ...pods, ...many(400, configMap, "config")], "-r", write("peak.cjs", peak));
+  const objects = [...deployments, ...pods, ...many(400, configMap, "config")];
+  const run = applyAndWait(objects, "-r", write("peak.cjs", peak));
   const counts = { observedGeneration: 1, replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 };
   const conditions = [
     { type: "Available", status: "True" },
@@ -101,11 +102,60 @@ function applyAndWait(objects, ...nodeFlags) {
   for (const { metadata } of deployments) await setStatus(`${DEPLOYMENTS}/${metadata.name}`, { ...counts, conditions });
   for (const { metadata } of pods)
     await setStatus(`${PODS}/${metadata.name}`, { phase: "Running", conditions: [{ type: "Ready", status: "True" }] });
-  const [code] = await run.exit;
-  if (code !== 0) throw new Error(`the run exited with ${code}`);
-  const { requests } = proxy;
-  const watches = requests.filter((url) => url.includes("watch=1")).length;
-  row("Requests for 1,000 objects under `run`", `${watches} are watches`, requests.length, { most: 50 });
-  row("Its peak memory, in MB", "", Number(readFileSync(path("peak.cjs.kb"))) / 1024, { most: 200 });
+  const measure = async (what, exit) => {
+    const [code] = await exit;
+    if (code !== 0) throw new Error(`${what} exited with ${code}`);
+    const { requests } = proxy;
+    const watches = requests.filter((url) => url.includes("watch=1")).length;
+    row(`Requests for ${what}`, `${watches} are watches`, requests.length, { most: 50 });
+    row("Its peak memory, in MB", "", Number(readFileSync(path("peak.cjs.kb"))) / 1024, { most: 200 });
+  };
+  await measure("1,000 objects under `run`", run.exit);
+
+  const kubectl = (object, ...args) => execFileSync("kubectl", args, { env, input: JSON.stringify(object) });
+  const commit = "a".repeat(40);
+  const revision = `main@sha1:${commit}`;
+  const entries = objects.map(({ kind, metadata }) => ({
+    id: `default_${metadata.name}_${kind === "Deployment" ? "apps" : ""}_${kind}`,
+  }));
+  const flux = [
+    ["source", "GitRepository", "gitrepositories", {}, { artifact: { revision } }],
+    [
+      ...["kustomize", "Kustomization", "kustomizations", { sourceRef: { kind: "GitRepository", name: "all" } }],
+      { lastAttemptedRevision: revision, lastAppliedRevision: revision, inventory: { entries } },
+    ],
+  ];
+  for (const [controller, kind, plural, spec, status] of flux) {
+    const group = `${controller}.toolkit.fluxcd.io`;
+    const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+    const versions = [{ name: "v1", served: true, storage: true, schema }];
+    const definition = {
+      ...{ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
+      ...{
+        metadata: { name: `${plural}.${group}` },
+        spec: { group, scope: "Namespaced", names: { kind, plural }, versions },
+      },
+    };
+    kubectl(definition, "create", "-f", "-");
+    kubectl(definition, "wait", "--for=condition=Established", "-f", "-");
+    const ready = { ...status, conditions: [{ type: "Ready", status: "True" }] };
+    kubectl({ apiVersion: `${group}/v1`, kind, metadata: { name: "all" }, spec, status: ready }, "create", "-f", "-");
+  }
+  proxy.requests.length = 0;
+  const args = [
+    "-r",
+    path("peak.cjs"),
+    CLI,
+    "status",
+    "kustomization/all",
+    "--revision",
+    commit,
+    "--wait",
+    "--timeout=90s",
+  ];
+  await measure(
+    "an owner of those 1,000",
+    once(spawn(process.execPath, args, { env: proxy.env, stdio: "ignore" }), "exit"),
+  );
 }
 process.exit();

@@ -8,7 +8,7 @@ import { judge } from "../src/kube/judgement/judge.js";
 import { readObject } from "../src/kube/objects.js";
 import { surroundingsOf } from "../src/kube/surroundings.js";
 import { Clusters } from "../src/sources/cluster/clusters.js";
-import { LiveCluster } from "../src/sources/cluster/live.js";
+import { liveClusters } from "../src/sources/cluster/live.js";
 import { watchDeploy } from "../src/sources/cluster/watch.js";
 import { toLiveSteps } from "../src/sources/command/context.js";
 import { settingsOf } from "../src/sources/command/options.js";
@@ -24,7 +24,7 @@ const JOB = { group: "batch", kind: "Job", name: "migrate" };
 
 const SITE = { key: "shop", namespace: "shop", context: "prod" };
 
-const clusterOf = (api, settings) => new LiveCluster(async () => api.connection, settings);
+const clusterOf = (api) => liveClusters(async () => api.connection);
 
 /** Follows reports for half a second. The result keeps the newest, with its first wait and the state of both. */
 async function follow(reports, api) {
@@ -57,7 +57,7 @@ function deploy(objects, { applies = DEPLOYMENT, also, takes = 0, api = fakeApi(
     ...settings.waiting,
     scheduler: asyncScheduler,
     reports: settings.reports,
-    clusters: new Clusters((_, it) => clusterOf(api, it), { scheduler: asyncScheduler }),
+    clusters: new Clusters(clusterOf(api), { scheduler: asyncScheduler }),
     guess: () => place,
     stop: (limit) => expect.unreachable(`the command was stopped by ${limit}`),
   });
@@ -68,7 +68,7 @@ function deploy(objects, { applies = DEPLOYMENT, also, takes = 0, api = fakeApi(
 function status(objects, options) {
   const api = fakeApi();
   for (const it of objects) api.put(it);
-  const origin = { site: SITE, namespace: "shop", connection: api.connection, open: (it) => clusterOf(api, it) };
+  const origin = { site: SITE, namespace: "shop", connection: api.connection, open: clusterOf(api) };
   vi.spyOn(origins, "originOf").mockResolvedValue(origin);
   return follow(checkStatus({ objects: ["deployment/web"], wait: true, ...options }), api);
 }

@@ -23,6 +23,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
     .option("-l, --selector <labels>", "only what has these labels, such as app=web")
     .option("-f, --filename <path>", "the objects of a file or folder of manifests; may be repeated", repeatable)
     .option("--release <name>", "the objects of a Helm release")
+    .option("--revision <rev>", "a commit, chart version or digest that Flux or Argo CD must have deployed")
     .option("--from <dump>", 'read what kubectl get -o yaml or -o json printed; "-" is standard input')
     .option("--context <name>", "default: the current one")
     .option("--kubeconfig <file>", "default: as for kubectl")
@@ -35,6 +36,7 @@ export function addStatus(program: Command, terminal: Terminal): void {
 Examples:
   kube-progress status -n shop --logs
   kube-progress status deployment/web --wait
+  kube-progress status kustomization/apps -n flux-system --revision HEAD --wait
   kubectl get all,pvc,events -o yaml | kube-progress status --from -`,
     );
 

@@ -44,6 +44,7 @@ export function advance(draft: State, position: number, progress: Progress, time
   if (scope) after.scope = scope;
   if (cause) after.cause = cause;
   if (progress.rollout ?? before.rollout) after.rollout = progress.rollout ?? before.rollout;
+  if (before.owner) after.owner = before.owner;
   replace(draft, position, before, after);
 
   if (position === draft.serial?.cursor && isFinished(status)) startNext(draft);

@@ -1,6 +1,7 @@
 import { maybeSame, ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { isOnObject, NO_OBJECT, operationId, planOf, stageId } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
+import { flawOf } from "../report/standing.js";
 import { addOperation } from "./graph.js";
 import type { Add, Key, SecondSourceChange } from "./model/change.js";
 import { amend, planEntries, positionOf, type State } from "./model/state.js";
@@ -55,6 +56,8 @@ export function explain(draft: State, { id, progress }: Change<"explain">, time:
 export function observe(draft: State, change: Change<"observe">, time: string | undefined): void {
   const position = findWait(draft, change.object, change.absence) ?? addWait(draft, change, time);
   advance(draft, position, change.progress, time);
+  const owner = change.owner && draft.operations.get(findWait(draft, change.owner, false) ?? -1)?.id;
+  if (owner && owner !== draft.operations.get(position)?.owner) amend(draft, position, { owner });
 }
 
 function addWait(draft: State, { object, absence }: Change<"observe">, time: string | undefined): number {
@@ -84,7 +87,28 @@ function add(draft: State, operation: Pick<Add, "id" | "type"> & Partial<Add>): 
 /** Ends the stage that the second source's waits were listed in. */
 export function sealObserved(draft: State, time: string | undefined): void {
   const stage = draft.hold?.stage;
-  if (stage) finishStage(draft, add(draft, { id: stageId(STAGE, "end"), type: "StageEnd", stage }), time);
+  if (!stage) return;
+  blameParts(draft);
+  finishStage(draft, add(draft, { id: stageId(STAGE, "end"), type: "StageEnd", stage }), time);
+}
+
+/** The deepest failure is the cause. The owners above it were only held up, and must not count as further ones. */
+function blameParts(draft: State): void {
+  const { byId } = waitsIn(draft);
+  const ownerOf = (it: Operation | undefined): number | undefined => byId.get(it?.owner ?? "");
+  const failed = planEntries(draft).flatMap(([, it]) => (it.owner && flawOf(it) === "Failed" ? it : []));
+  const above = (part: Operation): number[] => {
+    const chain = new Set([ownerOf(part)]);
+    for (const position of chain) chain.add(ownerOf(draft.operations.get(position ?? -1)));
+    return [...chain].filter((it) => it !== undefined);
+  };
+  const owners = new Set(failed.flatMap(above).map((it) => draft.operations.get(it)?.id));
+  for (const part of failed.filter(({ id }) => !owners.has(id)).reverse())
+    for (const position of above(part))
+      amend(draft, position, {
+        ...{ status: "Canceled", reason: "DependencyFailed", blockedBy: part.id },
+        ...{ message: undefined, cause: undefined, startedAt: undefined, finishedAt: undefined },
+      });
 }
 
 export function giveUp(draft: State, { message, culprits }: Change<"give-up">, time: string | undefined): void {

@@ -1,6 +1,6 @@
 /** A live object, and what is commonly asked of one. */
 
-import { labelOf, refOf } from "./identity.js";
+import { type Identifier, labelOf, refOf } from "./identity.js";
 import type { GroupKind } from "./names.js";
 import { isBuiltIn, ROLLOUT } from "./names.js";
 import type { ContainerEnd, ContainerStatus, KeptFields } from "./object-schema.js";
@@ -114,6 +114,10 @@ export function claimsOf({ metadata, spec }: KubeObject): string[] {
 
 export function hasEnded({ status }: KubeObject): boolean {
   return status.phase === "Failed" || status.phase === "Succeeded";
+}
+
+export function identify({ group, kind, metadata: { name, namespace = "" } }: KubeObject): Identifier {
+  return { group, kind, name, namespace };
 }
 
 /** `Pod shop/web-5d8d9-q9hxk`. */

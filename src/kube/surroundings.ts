@@ -13,7 +13,12 @@ export interface Surroundings {
   hasPassed(time: number): boolean;
   /** When the deploy began, by the server's clock and to the second, as its objects' times are. */
   readonly since: number;
+  /** How a commit stands to the one that is sought. Undefined if none is, or until git has answered. */
+  kinshipOf?(commit: string): Kinship | undefined;
 }
+
+/** `later`: it contains the other commit. `unknown` says why git cannot tell, in words that follow "as". */
+export type Kinship = "later" | "other" | { unknown: string };
 
 /** Surroundings that will not change. With no `now`, no moment has come. */
 export function surroundingsOf(

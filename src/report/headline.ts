@@ -1,4 +1,5 @@
 import { plural } from "../core/text.js";
+import { brief } from "../kube/kinds/gitops/revision.js";
 import { isOnObject } from "./operation.js";
 import type { Outcome } from "./schema.js";
 import { intentOf, isAchieved } from "./standing.js";
@@ -51,9 +52,10 @@ export function lengthOf({ durationMs = 0 }: Summary): string {
   return durationMs >= LEAST_SHOWN_MS ? ` after ${formatDuration(durationMs)}` : "";
 }
 
-/** ` on context prod`, or nothing if none is known. */
-export function placeOf({ contexts = [] }: Summary): string {
-  return contexts.length > 0 ? ` on context${contexts.length > 1 ? "s" : ""} ${someOf(contexts)}` : "";
+/** ` for main@9f3c2ab on context prod`, as far as either is known. */
+export function placeOf({ contexts = [], revisions = [] }: Summary): string {
+  const what = revisions.length > 0 ? ` for ${someOf(revisions.map(brief))}` : "";
+  return what + (contexts.length > 0 ? ` on context${contexts.length > 1 ? "s" : ""} ${someOf(contexts)}` : "");
 }
 
 /** What ends the line of a verdict if readiness was not checked, and otherwise nothing. */

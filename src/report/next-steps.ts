@@ -2,6 +2,7 @@
 
 import { quoted } from "../core/text.js";
 import { namespaceOf, type Scope } from "../kube/identity.js";
+import { commitIn } from "../kube/kinds/gitops/revision.js";
 import { isBuiltIn, ROLLOUT } from "../kube/names.js";
 import { OMITTED } from "../kube/redact/scan.js";
 import type { Operation } from "./schema.js";
@@ -25,9 +26,12 @@ export function lookCommand(wait: Operation): string | undefined {
   return command("kubectl", scope, namespace, ["describe"], spell(kind, kind === wait.Kind ? wait.Group : "", name));
 }
 
-/** Takes a workload, or a release, back to the revision that was live before. */
+/** Takes a workload, a release or an owner back to the revision that was live before. */
 export function undoCommand(operation: Operation): string | undefined {
   const { rollout, scope, category, Kind, Group, name } = operation;
+  const commit = rollout?.undoable && commitIn(rollout.source ?? "");
+  // Git needs the flag for a merge, and takes it for any commit.
+  if (commit) return `git revert ${commit} -m 1`;
   if (!rollout?.undoable || !rollout.previous) return undefined;
   const revision = String(rollout.previous);
   if (category === "release") {

@@ -1,8 +1,13 @@
 import { plural } from "../core/text.js";
+import { brief } from "../kube/kinds/gitops/revision.js";
 import type { ImageChange, Rollout } from "./schema.js";
 
 /** `app 1.0 → 1.1, revision 7`, or while it is not live, `app 1.0 → 1.1; 3 pods of revision 6 are still serving`. */
-export function describeRollout({ revision, images = [], previous, serving }: Rollout, isLive: boolean): string {
+export function describeRollout(
+  { revision, source, images = [], previous, serving }: Rollout,
+  isLive: boolean,
+): string {
+  if (source) return isLive ? `revision ${brief(source)}` : "";
   const changes = images.map(describeImage).join(", ");
   const what = [changes, isLive && revision && `revision ${revision}`].filter(Boolean).join(", ");
   const old = serving

@@ -68,8 +68,10 @@ export type Operation = {
   readonly scope?: Scope | undefined;
   /** Why it is stuck or failed, by the cluster's account. */
   readonly cause?: Cause | undefined;
-  /** What went out, on a workload's wait and on a Helm release. */
+  /** What went out, on the wait for a workload or an owner, and on a Helm release. */
   readonly rollout?: Rollout | undefined;
+  /** The id of the wait for the Kustomization, HelmRelease or Application that deploys its object. */
+  readonly owner?: string | undefined;
   /** The id of the later operation that made up for this failure. Without it, a failure stands. */
   readonly clearedBy?: string | undefined;
 };
@@ -94,6 +96,8 @@ export type Cause = {
 export type Rollout = {
   /** The revision that went out. */
   readonly revision?: number | undefined;
+  /** For an owner: the commit, chart version or digest that is going out, or else the one that is awaited. */
+  readonly source?: string | undefined;
   /** The containers whose image changed. */
   readonly images?: readonly ImageChange[] | undefined;
   /** The revision that was live before. Absent for a first install. */
@@ -104,7 +108,7 @@ export type Rollout = {
   readonly wasStuck?: true | undefined;
   /** For a release: the `HELM_DRIVER` that was set. */
   readonly driver?: string | undefined;
-  /** Going back to `previous` by hand undoes it: no other program would put the new revision back. */
+  /** Going back to `previous` by hand, or reverting the commit in `source`, undoes it for good. */
   readonly undoable?: true | undefined;
 };
 
@@ -236,6 +240,7 @@ export const causeSchema = z.object({
 
 const rolloutSchema = z.object({
   revision: count.optional(),
+  source: text,
   images: z
     .array(z.object({ container: z.string(), from: text, to: z.string() }).readonly())
     .readonly()
@@ -259,6 +264,7 @@ export const operationSchema = z.object({
   scope: scopeSchema.readonly().optional(),
   cause: causeSchema.readonly().optional(),
   rollout: rolloutSchema.readonly().optional(),
+  owner: text,
   clearedBy: text,
 });
 

@@ -1,6 +1,7 @@
 import { groupBy } from "../core/groups.js";
 import { labelOf, ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { isOnObject, isPlaced, planOf, withFields } from "./operation.js";
+import { underOwners } from "./owners.js";
 import type { RootCause } from "./root-cause.js";
 import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
 import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE } from "./standing.js";
@@ -24,6 +25,8 @@ export interface ObjectSummary {
   retried: boolean;
   /** What went out, if the cluster showed a change: `app 1.0 → 1.1, revision 7`. While it is not live, also what is serving. */
   change?: string;
+  /** How many owners it is listed under, if any. It follows the Kustomization, HelmRelease or Application that deploys it. */
+  depth?: number;
 }
 
 /** What a person wants to know of a report. */
@@ -35,6 +38,8 @@ export interface Summary extends Times {
   unchecked?: true;
   /** The kubeconfig contexts in which it acted, as far as they are known. */
   contexts?: string[];
+  /** The commits, chart versions or digests that Flux or Argo CD deployed, or were to. */
+  revisions?: string[];
   objects: ObjectSummary[];
   /** None if the outcome is Succeeded, and at least one if it is Failed. */
   causes: RootCause[];
@@ -69,6 +74,7 @@ export function summarize(report: ProgressReport): Summary {
     return change ? { ...object, change } : object;
   });
   const contexts = [...new Set(operations.map(({ scope }) => scope?.context))].filter((it) => it !== undefined);
+  const revisions = [...new Set(operations.flatMap(({ owner, rollout }) => (!owner && rollout?.source) || []))];
 
   const blockedBy = new Map<string | undefined, Set<string>>();
   for (const { operation, name } of objects) {
@@ -112,7 +118,8 @@ export function summarize(report: ProgressReport): Summary {
     dryRun: operations.length > 0 && operations.every(({ dryRun }) => dryRun),
     ...(uncheckedIn(report) && { unchecked: true }),
     ...(contexts.length > 0 && { contexts }),
-    objects,
+    ...(revisions.length > 0 && { revisions }),
+    objects: underOwners(objects, (_, i) => histories[i] ?? []),
     causes,
     unfinished: objects.filter(
       ({ operation: it }) =>
@@ -189,6 +196,7 @@ function describe(
   // An object that was applied is not shown as pending or skipped just because its wait is.
   const telling = (it: Operation): boolean =>
     it.reason === "Paused" ||
+    it.reason === "DependencyFailed" ||
     (it.status !== "Pending" && (it.status !== "Canceled" || (it.category !== "track" && it.reason !== "Superseded")));
   const operation =
     real.findLast((it) => it.status === "Progressing") ??

@@ -4,8 +4,9 @@ import { resolve } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { defer, filter, from, map, merge, of, Subject, throwError } from "rxjs";
 import { onTestFinished, vi } from "vitest";
+import { Clone } from "../../src/io/git.js";
 import { ApiError } from "../../src/io/kubernetes/connection.js";
-import { LiveCluster } from "../../src/sources/cluster/live.js";
+import { liveClusters } from "../../src/sources/cluster/live.js";
 import { checkStatus } from "../../src/sources/status/check.js";
 import * as origins from "../../src/sources/status/origin.js";
 import { fixturePath } from "./reports.js";
@@ -139,14 +140,21 @@ export function play(events, { start = 0, refusal = (_path) => undefined } = {})
  * Runs `status --wait` against a recording, to its end. Gives the last `report`, all `reports`, the moment of the
  * recording that it `endedAt`, and its `requests`. Takes the options of {@link play} and of `checkStatus`.
  */
-export async function playedStatus(events, { start, refusal, ...options }) {
+export async function playedStatus(events, { start, refusal, history, origin, elsewhere, ...options }) {
   const { connection, requests, reached } = play(events, { start, refusal });
   const { namespace } = options;
   vi.spyOn(origins, "originOf").mockResolvedValue({
     ...{ namespace, connection, where: `namespace ${namespace}`, scope: { context: "prod" } },
-    site: { key: "played", namespace, context: "prod" },
-    open: (settings) => new LiveCluster(async () => connection, settings),
+    site: { key: "played", namespace, context: "prod", elsewhere },
+    open: liveClusters(async (site) => site.connection ?? connection),
   });
+  // Git runs in real time, so it is left out. `history` has the commits of the clone, oldest first.
+  const clone = history && {
+    origin: async () => origin,
+    commitOf: async (name) => history.find((it) => it.startsWith(name)),
+    kinshipOf: async (commit, earlier) => (history.indexOf(commit) > history.indexOf(earlier) ? "later" : "other"),
+  };
+  vi.spyOn(Clone, "open").mockResolvedValue(clone);
   const run = { reports: [], requests };
   checkStatus({ wait: true, ...options }).subscribe({
     next: (report) => run.reports.push(report),

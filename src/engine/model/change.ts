@@ -152,15 +152,18 @@ export type SecondSourceChange =
   /** Moves a wait on. If its plan has closed, it takes only a cause and a rollout. */
   | { kind: "explain"; id: string; progress: Progress }
   /** Moves on the open plan's latest wait for an object, which is listed first if there is none. */
-  | { kind: "observe"; object: ScopedRef & { iteration: number }; absence: boolean; progress: Progress }
+  | { kind: "observe"; object: Observed; absence: boolean; progress: Progress; owner?: Observed }
   /**
    * Gives up on the run: fails what is under way, or with `culprits` only their waits, and cancels what they hold up.
    * The outcome is then Failed, with `message` as its error if no operation shows why.
    */
   | { kind: "give-up"; message: string; culprits?: readonly Culprit[] };
 
-/** A wait by its id or, if it was listed by `observe`, by its object. */
-type Culprit = string | (ScopedRef & { iteration: number });
+/** A wait that was listed by `observe`, by its object. */
+type Observed = ScopedRef & { iteration: number };
+
+/** Such a wait, or any by its id. */
+type Culprit = string | Observed;
 
 /** All that a source can say to the reducer. */
 export type PlanChange =

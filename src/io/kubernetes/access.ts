@@ -56,6 +56,8 @@ export interface Access {
   readonly key: string;
   readonly cluster: Server;
   readonly login: Login;
+  /** The way to another cluster of the same kubeconfig, by its server's address or else by its context's name. */
+  elsewhere(cluster: { server?: string; name?: string }): Access | undefined;
 }
 
 /**
@@ -64,7 +66,10 @@ export interface Access {
  */
 export function readAccess(flags: AnyFlags, options: ChildOptions): Access {
   const [cwd, env] = [resolve(options.cwd ?? "."), { ...(options.env ?? process.env) }];
-  const files = readConfigFiles(flags.kubeconfig, cwd, env);
+  return accessIn(readConfigFiles(flags.kubeconfig, cwd, env), flags, cwd, env);
+}
+
+function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.ProcessEnv): Access {
   const named = <Kind extends "context" | "cluster" | "user">(kind: Kind, name: string | undefined) => {
     const entry = files.find(kind, name);
     if (name && !entry) throw missing(files, `${kind} ${name}`);
@@ -89,6 +94,15 @@ export function readAccess(flags: AnyFlags, options: ChildOptions): Access {
     key: JSON.stringify([cluster, login.user, login.headers, login.identity]),
     cluster,
     login,
+    elsewhere({ server, name }) {
+      const plain = (address = ""): string => address.toLowerCase().replace(/(?::443)?\/*$/, "");
+      const isIt = (it: string): boolean =>
+        server
+          ? plain(files.find("cluster", files.find("context", it)?.cluster)?.server) === plain(server)
+          : it === name;
+      const found = [context?.name ?? [], files.contexts].flat().find(isIt);
+      return found === undefined ? undefined : accessIn(files, { context: found, kuberc: flags.kuberc }, cwd, env);
+    },
   };
 }
 

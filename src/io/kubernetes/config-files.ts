@@ -68,6 +68,8 @@ export interface ConfigFiles {
   /** Whether there is any. */
   found: boolean;
   currentContext: string | undefined;
+  /** The names of all contexts. */
+  contexts: string[];
   /** Of entries with one name the first counts. Only those that are asked for need to be valid. */
   find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined): Entry<Kind> | undefined;
 }
@@ -114,6 +116,7 @@ function merged(paths: string[], files: readonly ConfigFile[], cwd: string): Con
     paths,
     found: files.length > 0,
     currentContext: files.map((it) => it["current-context"]).find(Boolean),
+    contexts: files.flatMap((it) => it.contexts.flatMap(({ name }) => name ?? [])),
     find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined) {
       for (const { file, ...lists } of name ? files : []) {
         const entry = lists[`${kind}s`].find((it) => it.name === name);

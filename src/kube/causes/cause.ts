@@ -3,6 +3,8 @@
 import { plural } from "../../core/text.js";
 import { conditionOf } from "../api.js";
 import type { KubeEvent } from "../events.js";
+import type { Finding } from "../finding.js";
+import { mostTelling, prospect } from "../finding.js";
 import { byConvention } from "../kinds/conventions/index.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import type { HealthRules } from "../kinds/kind.js";
@@ -12,8 +14,6 @@ import type { KubeObject } from "../objects.js";
 import { changedAt, createdAt, hasEnded, millisOf, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsOf } from "../surroundings.js";
-import type { Finding } from "./finding.js";
-import { mostTelling, prospect } from "./finding.js";
 import { lingeringCause, podCause } from "./pod.js";
 import { claimEvent } from "./scheduling.js";
 

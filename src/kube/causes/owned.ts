@@ -1,3 +1,5 @@
+import type { Finding } from "../finding.js";
+import { mostTelling } from "../finding.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import { CLAIM, type HealthRules, POD } from "../kinds/kind.js";
 import { isBuiltIn } from "../names.js";
@@ -6,8 +8,6 @@ import { changedAt, createdAt, hasEnded } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { ownedBy } from "../surroundings.js";
 import { causeOf } from "./cause.js";
-import type { Finding } from "./finding.js";
-import { mostTelling } from "./finding.js";
 
 const WORKLOADS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"].map((kind) => ({ group: "apps", kind }));
 const OWNED = [...WORKLOADS, { group: "batch", kind: "Job" }, POD, CLAIM];

@@ -1,12 +1,12 @@
 import { conditionOf, explain } from "../api.js";
+import type { Finding, Found } from "../finding.js";
+import { mostTelling } from "../finding.js";
 import { conditionWith, NODE } from "../kinds/kind.js";
 import type { KubeObject } from "../objects.js";
 import { containerStatusesOf, millisOf } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsOf } from "../surroundings.js";
 import { containerCause } from "./container.js";
-import type { Finding, Found } from "./finding.js";
-import { mostTelling } from "./finding.js";
 import { schedulingCause } from "./scheduling.js";
 
 /** Warnings that keep a pod's containers from being made. Others, such as MissingClusterDNS, are beside the point. */

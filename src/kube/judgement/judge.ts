@@ -4,11 +4,12 @@ import { causeOf, deletionCause } from "../causes/cause.js";
 import { fullCauseOf } from "../causes/owned.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import type { KubeObject } from "../objects.js";
-import { createdAt, describeObject, readObject } from "../objects.js";
+import { changedAt, createdAt, describeObject, readObject } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { eventsByName } from "../surroundings.js";
 import { whyUnwritten } from "./evidence.js";
 import { interferenceWith } from "./interference.js";
+import { judgeOwner } from "./owner.js";
 import { whyUnsettled } from "./settling.js";
 import type { Criteria, Judgement, Target } from "./terms.js";
 
@@ -39,7 +40,19 @@ export function judge(target: Target, around: Surroundings, criteria: Criteria):
   if (interference) return interference;
   const unwritten = target.claim && whyUnwritten(object, target.claim);
   if (unwritten) return { state: "Unwritten", message: unwritten };
-  return withTimeToMend(judgeLive(object, around, criteria, target.hasStatus), target, around, criteria);
+  const { owner } = entryOf(object) ?? {};
+  const judgement = owner
+    ? judgeOwner(object, owner, target.sought, around, criteria)
+    : judgeLive(object, around, criteria, target.hasStatus);
+  return withTimeToMend(judgement, target, around, criteria);
+}
+
+/** While an owner is still writing its objects, what went wrong before it began belongs to an earlier revision. */
+export function sinceWrite(judgement: Judgement, live: KubeObject | undefined, began: number | undefined): Judgement {
+  const { state, finding } = judgement;
+  if (began === undefined || state === "Ready" || state === "Ignored" || state === "Unknown") return judgement;
+  const isNew = finding ? createdAt(finding.source) >= began : state === "Held" && !!live && changedAt(live) >= began;
+  return isNew ? judgement : { state: "Progressing", message: "", delivery: judgement.delivery };
 }
 
 /** An old failure counts as hopeless once its time to mend is up. A Job that has failed stays so. */
@@ -66,11 +79,9 @@ function judgeAbsence(
   }
   // A script that tidies away its own Job may not have looked at how that ended.
   const end = gone && isNew(gone) && entryOf(gone)?.runsToEnd ? standingOf(gone, around) : undefined;
-  const warning =
-    gone && end?.state === "Failed"
-      ? `${describeObject(gone)} had failed when it was deleted: ${end.message}`
-      : undefined;
-  return { state: "Ready", message: "", warning };
+  const warnings =
+    gone && end?.state === "Failed" ? [`${describeObject(gone)} had failed when it was deleted: ${end.message}`] : [];
+  return { state: "Ready", message: "", warnings };
 }
 
 /** Whether it is back at a template from before the deploy, having had a new one meanwhile. */
@@ -89,12 +100,12 @@ function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria,
     return { state, message, finding: fullCauseOf(object, around, criteria.health) };
   const unsettled = whyUnsettled(object, around, criteria);
   if (unsettled) return { state: "Progressing", message: unsettled, finding: causeOf(object, around) };
-  const { firstStatusMs } = criteria;
+  const firstStatusMs = criteria.isLastLook ? 0 : criteria.firstStatusMs;
   const isNew = hasStatus && reason === "NoStatus" && createdAt(object) >= around.since;
   if (state === "Unknown" && isNew && firstStatusMs && !around.hasPassed(createdAt(object) + firstStatusMs))
     return { state: "Progressing", message: "Its controller has not written a status yet" };
   if (state === "Unknown" && (hasStatus || reason !== "NoStatus")) return { state, message };
-  return { state: "Ready", message: "", warning: caveat && `${describeObject(object)} ${caveat}` };
+  return { state: "Ready", message: "", warnings: caveat ? [`${describeObject(object)} ${caveat}`] : [] };
 }
 
 /** A Job may delete itself as it ends. Its last sighting says how that went, or else its Events. */

@@ -1,6 +1,8 @@
 /** What `judge` is asked, and what it answers. */
 
-import type { Finding } from "../causes/finding.js";
+import type { Finding } from "../finding.js";
+import type { Delivery } from "../kinds/gitops/delivery.js";
+import type { Sought } from "../kinds/gitops/revision.js";
 import type { HealthRules } from "../kinds/kind.js";
 import type { GroupKind } from "../names.js";
 import type { KubeObject } from "../objects.js";
@@ -35,6 +37,8 @@ export interface Target extends GroupKind, WriteTimes {
   asFound?: boolean;
   /** False if its kind's definition has no status. */
   hasStatus?: boolean;
+  /** For an owner: the revision that it must deploy. */
+  sought?: Sought;
 }
 
 export interface Judgement {
@@ -57,7 +61,9 @@ export interface Judgement {
   message: string;
   finding?: Finding;
   /** What a reader should know although it is ready. */
-  warning?: string;
+  warnings?: readonly string[];
+  /** For an owner: how far its controller has come, and with the revision that it is held to, if any. */
+  delivery?: Delivery & { sought: Sought | undefined };
 }
 
 export interface Criteria {
@@ -68,4 +74,6 @@ export interface Criteria {
   mendMs?: number;
   /** How long a new custom resource is given to get its first status. Default: no time. */
   firstStatusMs?: number;
+  /** Time is up, so what was only being given time is taken as it is. */
+  isLastLook?: boolean;
 }

@@ -5,13 +5,14 @@ import type { KubeObject } from "../objects.js";
 import { changedAt, describeObject, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { byConvention } from "./conventions/index.js";
+import { OWNERS } from "./gitops/index.js";
 import { INFRASTRUCTURE } from "./infrastructure.js";
 import type { HealthRules, Kind, Standing } from "./kind.js";
 import { failed, queued, READY, unseenGeneration, waiting } from "./kind.js";
 import { OPERATORS, unlistedHealth } from "./operators.js";
 import { WORKLOADS } from "./workloads.js";
 
-export const KINDS: readonly Kind[] = [...WORKLOADS, ...INFRASTRUCTURE, ...OPERATORS];
+export const KINDS: readonly Kind[] = [...WORKLOADS, ...INFRASTRUCTURE, ...OWNERS, ...OPERATORS];
 
 /** Text logs lose a kind's letter case, and `extensions` is the old name of `apps`. */
 const keyOf = ({ group, kind }: GroupKind): string =>

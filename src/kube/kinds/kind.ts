@@ -4,6 +4,7 @@ import type { GroupKind } from "../names.js";
 import type { KubeObject } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { ownedBy } from "../surroundings.js";
+import type { Owner } from "./gitops/delivery.js";
 
 /** How an object stands, by its own account. */
 export interface Health {
@@ -60,6 +61,8 @@ export interface Kind extends GroupKind {
   checksOf?(object: KubeObject, around: Surroundings): readonly KubeObject[];
   /** What it points at that is not there, in words that follow its name. It is ready all the same. */
   miswiring?(object: KubeObject, around: Surroundings): string | undefined;
+  /** Given if it stands for the objects that it deploys. */
+  owner?: Owner;
   /** It is meant to end, and may then be deleted. */
   runsToEnd?: true;
   /** Which of its objects `status` takes when it is given no names. Default: none. */

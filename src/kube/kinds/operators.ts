@@ -18,25 +18,6 @@ const having =
     byConvention(object, types);
 const ready = having("Ready");
 
-function application(object: KubeObject): Standing {
-  const status = statusOf(object);
-  const [health, sync] = [textAt(status, "health", "status"), textAt(status, "sync", "status")];
-  const [phase, said] = [textAt(status, "operationState", "phase"), textAt(status, "operationState", "message")];
-  const error = conditionsOf(status).find(({ type }) => type.endsWith("Error"));
-  if (phase === "Running" || object.whole?.operation) return waiting(said || "It is being synced", "Syncing");
-  if (error) return troubled(error.message, error.type);
-  if (!health) return NO_STATUS_YET;
-  if (sync !== "Synced" && /^(?:Failed|Error)$/.test(phase)) return troubled(said, "SyncFailed");
-  const message = textAt(status, "health", "message") || `It is ${health} and ${sync || "not compared"}`;
-  if (health === "Degraded") return troubled(message, health);
-  const spec = object.whole?.spec;
-  if (sync === "OutOfSync" && spec && !dig(spec, "syncPolicy", "automated"))
-    return { ...READY, reason: sync, caveat: "is out of sync, and is synced only by hand" };
-  if (sync !== "Synced") return waiting(message, sync || undefined);
-  if (health === "Suspended") return { ...READY, reason: health, caveat: "has something suspended" };
-  return health === "Healthy" ? READY : waiting(message, health);
-}
-
 /** KEDA stays Ready while it cannot read its metrics and falls back on a fixed number of replicas. */
 function scaled(object: KubeObject): Standing {
   const fallback = conditionsOf(statusOf(object)).find((it) => it.type === "Fallback" && it.status === "true");
@@ -128,10 +109,8 @@ function subscription(object: KubeObject): Standing {
 
 /** By group, and then by kinds, with spaces between them. A rule alone stands for an entry with only `health`. */
 const RULES: Record<string, Record<string, Rule | Partial<Kind>>> = {
-  "argoproj.io": { Application: application, "ApplicationSet AnalysisRun Experiment": reported },
+  "argoproj.io": { "ApplicationSet AnalysisRun Experiment": reported },
   "cert-manager.io": { "Certificate Issuer ClusterIssuer": ready },
-  "helm.toolkit.fluxcd.io": { HelmRelease: ready },
-  "kustomize.toolkit.fluxcd.io": { Kustomization: ready },
   "source.toolkit.fluxcd.io": { "GitRepository OCIRepository Bucket HelmChart": ready, HelmRepository: helmRepository },
   "image.toolkit.fluxcd.io": { "ImageRepository ImagePolicy ImageUpdateAutomation": ready },
   "notification.toolkit.fluxcd.io": { Receiver: ready },

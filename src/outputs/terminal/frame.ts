@@ -4,6 +4,7 @@ import { printable, withoutCommand } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
 import { briefVerdictOf, toneOf } from "../../report/headline.js";
 import { isOnObject } from "../../report/operation.js";
+import { underOwners } from "../../report/owners.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { isAchieved, isUndecided } from "../../report/standing.js";
 import { summarize } from "../../report/summary.js";
@@ -23,6 +24,8 @@ interface Row {
   operation: Operation;
   /** How long it has waited. */
   waitedMs?: number;
+  /** How many owners it is shown under. */
+  depth?: number;
 }
 
 const BLOCKED_SHOWN = 3;
@@ -52,7 +55,10 @@ export function liveFrame(watcher: Watcher, recent: readonly Operation[], canvas
     .map((operation) => ({ operation, waitedMs: watcher.waitedMs(operation) }));
   const queued = find(pending, (it) => it.status === "Pending" && it.category === "resource" && !it.reason);
   const candidates = [...awaited, ...failures, ...queued, ...recent.map((operation) => ({ operation }))].slice(0, room);
-  const lines = table(candidates, canvas).slice(0, room);
+  const lines = table(
+    underOwners(candidates, ({ operation }) => [operation]),
+    canvas,
+  ).slice(0, room);
   const crowded = lines.length >= room;
   const { total, finished } = watcher.objects;
   const toCome = Math.max(0, total - finished - progressing);
@@ -109,9 +115,9 @@ function header(
 function table(rows: readonly Row[], canvas: Canvas, unchecked = false): string[] {
   const { columns, paint } = canvas;
   const narrow = columns < NARROW;
-  const cells = rows.map(({ operation, waitedMs }) => ({
+  const cells = rows.map(({ operation, waitedMs, depth = 0 }) => ({
     operation,
-    name: printable(nameOf(operation, true)),
+    name: "  ".repeat(depth) + printable(nameOf(operation, true)),
     message: printable(detailOf(operation).slice(0, columns * 2)),
     state: waitedMs === undefined ? stateOf(operation) : formatDuration(waitedMs),
   }));

@@ -1,15 +1,17 @@
 /** Turns a judgement into what a report says of its wait. */
 
 import type { Progress } from "../../engine/model/change.js";
-import { type Finding, toCause } from "../../kube/causes/finding.js";
+import { type Finding, toCause } from "../../kube/finding.js";
 import { rolloutOf } from "../../kube/judgement/rollout.js";
 import type { Judgement } from "../../kube/judgement/terms.js";
+import { commitIn } from "../../kube/kinds/gitops/revision.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { cleanLog } from "../../kube/redact/index.js";
+import { cleanLog, cleanMessage } from "../../kube/redact/index.js";
 import { OF_RUNNING_CONTAINER } from "../../report/vocabulary.js";
 import type { Look } from "./look.js";
 
 const LOG_LINES = 20;
+const MAX_REVISION_BYTES = 500;
 
 const STATUSES: Record<Judgement["state"], Progress> = {
   Ready: { status: "Completed" },
@@ -44,9 +46,9 @@ export function accountOf(
   { logs, final }: { logs: boolean; final: boolean },
   earlier: Progress = {},
 ): Progress {
-  const { state, finding } = judgement;
+  const { state, finding, delivery } = judgement;
   const progress = progressOf(judgement, look.cluster.settings.once);
-  const isOurs = state !== "RolledBack" && state !== "Overtaken" && state !== "Unwritten";
+  const isOurs = !!delivery || (state !== "RolledBack" && state !== "Overtaken" && state !== "Unwritten");
   // A rollback, or Helm's own clean-up, takes away the pods that said why the tool's wait failed.
   if (!isOurs || state === "Missing")
     return { ...progress, cause: final ? null : earlier.cause, rollout: isOurs ? undefined : earlier.rollout && {} };
@@ -55,8 +57,17 @@ export function accountOf(
   return {
     ...progress,
     cause: progress.cause && lines.length > 0 ? { ...progress.cause, logs: lines } : progress.cause,
-    rollout: object && look.quietly(() => rolloutOf(object, look, state === "Ready", earlier.rollout?.previous)),
+    rollout: delivery
+      ? rolloutOfOwner(delivery)
+      : object && look.quietly(() => rolloutOf(object, look, state === "Ready", earlier.rollout?.previous)),
   };
+}
+
+/** Reverting the sought commit would not undo a later one, whose fault it may be. */
+function rolloutOfOwner({ revision, sought }: NonNullable<Judgement["delivery"]>): Progress["rollout"] {
+  const source = revision?.name ?? sought?.commit ?? sought?.given;
+  const undoable = !!sought?.commit && !!revision && !revision.isLater && !!commitIn(revision.name);
+  return source ? { source: cleanMessage(source, MAX_REVISION_BYTES), ...(undoable && { undoable }) } : {};
 }
 
 /** While a log cannot be read, the lines that were read before stay. */

@@ -5,6 +5,7 @@ import type { HealthRules } from "../../kube/kinds/kind.js";
 import type { GroupKind } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Shelf } from "../../kube/shelf.js";
+import type { Kinship } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";
 
 export interface ClusterSettings {
@@ -17,6 +18,8 @@ export interface ClusterSettings {
   everywhere?: boolean;
   /** The objects that these cover are kept whole. */
   health?: HealthRules;
+  /** Asks git how a commit stands to the one that is sought. */
+  kinshipOf?(commit: string): Answer<Kinship>;
   onChange(): void;
 }
 
@@ -25,6 +28,8 @@ export interface Cluster {
   readonly settings: ClusterSettings;
   /** Whether a Service or a pod that it does not show is sure not to exist. */
   readonly showsWiring: boolean;
+  /** Whether it is a dump, which may leave out objects that exist. */
+  readonly isDump: boolean;
   /** A time of the scheduler's, by the cluster's clock. */
   timeOf(time: number): number;
   /** The API groups that it serves. */

@@ -12,6 +12,7 @@ import {
   timeout,
   timer,
 } from "rxjs";
+import type { Access } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
 import { discover, resourceAt } from "../../io/kubernetes/discovery.js";
@@ -30,6 +31,7 @@ import { eventShelf, objectShelf, type Shelf } from "../../kube/shelf.js";
 import type { Answer, Reply } from "./answers.js";
 import { Answers, known } from "./answers.js";
 import { type Cluster, type ClusterSettings, secondOf } from "./cluster.js";
+import { type Site, sharedConnections } from "./place.js";
 
 const ASK_AGAIN_MS = 2000;
 /** A single look has no time limit of its own to end a wait for a busy server. */
@@ -37,9 +39,17 @@ const ONE_LIST_MS = 55_000;
 /** More than are shown, so that a secret of many lines is seen from its start. */
 const LOG_QUERY = { tailLines: "200", limitBytes: String(1 << 20) };
 
+/** Opens the cluster of each site, which must be an `Access`. */
+export function liveClusters(
+  connect = sharedConnections(),
+): (site: Site | Error, settings: ClusterSettings) => Cluster {
+  return (site, settings) => new LiveCluster(() => connect(site as Access | Error), settings);
+}
+
 /** A cluster behind an API server. It watches each kind once for each namespace, however many objects are asked about. */
-export class LiveCluster implements Cluster {
+class LiveCluster implements Cluster {
   readonly showsWiring = true;
+  readonly isDump = false;
   /** Objects and Events, which {@link refresh} makes stale, and all else. */
   readonly #seen: Answers;
   readonly #known: Answers;

@@ -6,7 +6,7 @@ import type { GroupKind } from "../../kube/names.js";
 import { pluralOf } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
 import type { Shelf } from "../../kube/shelf.js";
-import type { Surroundings } from "../../kube/surroundings.js";
+import type { Kinship, Surroundings } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";
 import { type Cluster, secondOf } from "./cluster.js";
 
@@ -56,6 +56,11 @@ export class Look implements Surroundings {
 
   events(namespace: string): Shelf<KubeEvent> | undefined {
     return this.optional(this.cluster.events(namespace), "Events");
+  }
+
+  kinshipOf(commit: string): Kinship | undefined {
+    const answer = this.cluster.settings.kinshipOf?.(commit);
+    return answer && this.optional(answer, "commits");
   }
 
   log(pod: KubeObject, container: string): string | undefined {

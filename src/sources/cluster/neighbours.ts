@@ -1,7 +1,7 @@
 /** Warns of trouble beside a deploy that is otherwise live. It may be a colleague's, so it changes no outcome. */
 import { groupBy } from "../../core/groups.js";
 import { causeOf } from "../../kube/causes/cause.js";
-import { toCause } from "../../kube/causes/finding.js";
+import { toCause } from "../../kube/finding.js";
 import { namespaceOf, ObjectIndex, refOf, type ScopedRef } from "../../kube/identity.js";
 import { entryOf, KINDS, miswiringOf, standingOf } from "../../kube/kinds/index.js";
 import { POD } from "../../kube/kinds/kind.js";

@@ -6,7 +6,7 @@ import { connectTo } from "../../io/kubernetes/connection.js";
 import type { Scope } from "../../kube/identity.js";
 
 /** What tells one cluster and user from another, and what may be shown of them. A dump has no more than this. */
-export type Site = Pick<Access, "key" | "context" | "namespace">;
+export type Site = Pick<Access, "key" | "context" | "namespace"> & Partial<Pick<Access, "server" | "elsewhere">>;
 
 /** Where a command acted, as far as that is known. */
 export interface Place<Way extends Site = Access> {

@@ -1,9 +1,9 @@
 import type { Progress } from "../../engine/model/change.js";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
-import type { Finding } from "../../kube/causes/finding.js";
+import type { Finding } from "../../kube/finding.js";
 import { labelOf, namespaceOf, type ScopedRef } from "../../kube/identity.js";
-import { IGNORED, judge, MISSING } from "../../kube/judgement/judge.js";
-import type { Target, WriteTimes } from "../../kube/judgement/terms.js";
+import { IGNORED, judge, MISSING, sinceWrite } from "../../kube/judgement/judge.js";
+import type { Judgement, Target, WriteTimes } from "../../kube/judgement/terms.js";
 import { entryOf, isAlwaysReady, miswiringOf } from "../../kube/kinds/index.js";
 import type { GroupKind } from "../../kube/names.js";
 import { pluralOf } from "../../kube/names.js";
@@ -16,7 +16,7 @@ import type { Judging } from "./options.js";
 import { describePlace, type Place, type Site, usualNamespace } from "./place.js";
 
 /** An object that the report waits for, or will. Its times are by the scheduler's clock. */
-export interface WaitedFor extends WriteTimes, Pick<Target, "claim" | "asFound" | "returned"> {
+export interface WaitedFor extends WriteTimes, Pick<Target, "claim" | "asFound" | "returned" | "sought"> {
   /** The operation that named it: its wait, or its apply or deletion. */
   operation: ScopedRef & Pick<Operation, "id" | "type" | "iteration" | "verb">;
   absence: boolean;
@@ -25,6 +25,10 @@ export interface WaitedFor extends WriteTimes, Pick<Target, "claim" | "asFound" 
   rewritten?: boolean;
   /** Only a plan says that it was written. */
   onTrust?: boolean;
+  /** An owner's inventory names it, and no command did. */
+  isPart?: boolean;
+  /** It may still be an earlier revision's. Only what has gone wrong since this time of the server's counts. */
+  countsFrom?: number;
 }
 
 export interface WaitSettings extends Judging {
@@ -51,7 +55,10 @@ export class Wait {
   unchecked = false;
   /** What a reader should know if the run ends now. */
   warnings: string[] = [];
-  #finding: Finding | undefined;
+  /** For an owner: how far its controller has come. */
+  delivery: Judgement["delivery"];
+  /** Its cause, with what only the judging of it knows. */
+  finding: Finding | undefined;
   #hopeless = false;
   #hopelessSince: number | undefined;
   /** How many crashes there had been while another object of the run was on its way. */
@@ -64,18 +71,14 @@ export class Wait {
 
   constructor(readonly awaited: WaitedFor) {}
 
-  get isOver(): boolean {
-    return !this.pending && !!this.progress && this.progress.status !== "Progressing";
-  }
-
   /** Whether it is not there yet, and nothing is known to be wrong. */
   get isOnItsWay(): boolean {
-    return (this.pending || this.progress?.status === "Progressing") && (!this.#finding || !!this.#finding.benign);
+    return (this.pending || this.progress?.status === "Progressing") && (!this.finding || !!this.finding.benign);
   }
 
   /** How often its container has crashed, if that is its cause and it may yet come up. */
   get crashes(): number {
-    return (this.progress?.status === "Progressing" && this.#finding?.crashes) || 0;
+    return (this.progress?.status === "Progressing" && this.finding?.crashes) || 0;
   }
 
   /** Whether waiting longer cannot help. */
@@ -114,6 +117,7 @@ export class Wait {
     }
     const resource = this.#need(look.cluster.resource(kind), kind, look);
     if (resource === null && !kind.group) this.#leaveUnchecked("the output does not give its kind's API group");
+    else if (resource === null && this.awaited.isPart) this.#missPart(look);
     else if (resource === null) this.#take(progressOf(absence ? { state: "Ready", message: "" } : MISSING, once));
     if (!resource) return;
 
@@ -143,6 +147,7 @@ export class Wait {
       rewritten,
       asFound,
       returned: this.awaited.returned,
+      sought: this.awaited.sought,
       scaled: verb === "scale",
       claim: claim && { ...claim, since: look.cluster.timeOf(claim.since) },
     };
@@ -152,11 +157,15 @@ export class Wait {
       writtenFrom: onServer(writtenFrom),
       noticedAt: onServer(noticedAt),
     };
-    const judgement = judge({ ...target, ...written }, look, settings);
-    const { state, message, finding, warning } = judgement;
     const live = absence ? undefined : look.objects(resource, namespace)?.get(namespace, name);
+    const judgement = sinceWrite(judge({ ...target, ...written }, look, settings), live, this.awaited.countsFrom);
+    const { state, message, finding, warnings = [] } = judgement;
     const progress = accountOf(judgement, live, look, settings, this.progress);
     if (look.pending) return;
+    if (this.awaited.isPart && !live && state === "Overtaken" && !this.progress?.object) {
+      this.#missPart(look);
+      return;
+    }
     // It was live, so this deploy worked. A reader must still hear that it no longer is.
     if (state === "Overtaken" && this.progress?.status === "Completed") {
       this.#take(this.progress, `${labelOf({ ...operation, namespace })} was ready, but then ${message}`);
@@ -172,16 +181,29 @@ export class Wait {
       progress.message = `${message}, so the command's write is not in ${describePlace(place, namespace)}`;
     this.#take(
       progress,
-      warning,
+      ...warnings,
       state === "Overtaken" || state === "Unwritten" ? `${labelOf(progress.object)}: ${progress.message}` : undefined,
       guess,
     );
 
     this.#hopelessSince = finding?.hopeless ? (this.#hopelessSince ?? look.now) : undefined;
-    this.#finding = finding;
+    [this.finding, this.delivery] = [finding, judgement.delivery];
     this.#hopeless =
       this.#hopelessSince !== undefined &&
       ((settings.final && !!finding?.crashed) || look.hasLasted({ since: this.#hopelessSince }, CONFIRM_MS));
+  }
+
+  /** For a part that has never been seen. A Job may delete itself as it ends, long before anyone looks. */
+  #missPart({ cluster }: Look): void {
+    const { operation } = this.awaited;
+    if (cluster.isDump) this.#leaveUnchecked("it is not in the dump");
+    else if (!entryOf({ group: operation.Group, kind: operation.Kind })?.runsToEnd)
+      this.#take(progressOf(MISSING, cluster.settings.once));
+    else
+      this.#take(
+        { status: "Completed", reason: "Skipped" },
+        `${labelOf(operation)} has been deleted, so how it ended is not known`,
+      );
   }
 
   #checkWiring(kind: GroupKind, look: Look): void {
@@ -216,6 +238,6 @@ export class Wait {
   #take(progress: Progress, ...warnings: (string | undefined)[]): void {
     this.progress = progress;
     this.warnings = warnings.filter((it) => it !== undefined);
-    [this.#finding, this.#hopeless] = [undefined, false];
+    [this.finding, this.delivery, this.#hopeless] = [undefined, undefined, false];
   }
 }

@@ -7,7 +7,9 @@ import { entryOf } from "../../kube/kinds/index.js";
 import type { Operation } from "../../report/schema.js";
 import { someOf } from "../../report/words.js";
 import type { Clusters } from "./clusters.js";
+import type { Look } from "./look.js";
 import type { Waiting } from "./options.js";
+import { Followed, Parts, type Role } from "./parts.js";
 import { usualNamespace } from "./place.js";
 import { Wait, type WaitedFor } from "./wait.js";
 import { isChange, type Work } from "./work.js";
@@ -26,19 +28,6 @@ export interface Findings {
   hopeless: WaitedFor[];
 }
 
-/**
- * `explain` only adds a cause to a wait of the tool's. `decide` is a wait of our own, which gives the status too.
- * `if-held` is listed only if it has a cause: a deletion that timed out, or what an unknown tool wrote before it failed.
- */
-type Role = "explain" | "decide" | "if-held";
-
-interface Followed {
-  wait: Wait;
-  role: Role;
-  /** What the report has been told. */
-  told: string;
-}
-
 /** Changes come in bursts, and all waits are judged again after each. */
 const BATCH_MS = 100;
 
@@ -49,6 +38,9 @@ export class Waits {
   readonly #added = new Subject<void>();
   /** The tool's waits by their ids, and ours by their positions. */
   readonly #followed = new Map<string | number, Followed>();
+  #parts = new Parts();
+  /** All that the last look followed, parts included. */
+  #latest: readonly Followed[] = [];
   readonly #failedForGood = new Set<string>();
   /** Whether the deploy has ended, and with it the tool's waits. */
   #ended = false;
@@ -98,30 +90,36 @@ export class Waits {
   /** `last`: time is up, so what was only being given time is taken as it is. */
   judge(last: boolean): Findings {
     const ended = this.#ended;
-    const all = [...this.#followed.values()];
-    const looks = all.flatMap(({ wait, role }) => this.#update(wait, role !== "explain", last));
+    const looks: Look[] = [];
+    const update = (wait: Wait, final: boolean): void => void looks.push(...this.#update(wait, final, last));
+    const { all, dropped } = this.#parts.follow([...this.#followed.values()], update, this.settings.scheduler.now());
+    this.#latest = all;
     for (const { wait, role } of all)
       if (role === "explain" && wait.progress?.reason === "Error") this.#failedForGood.add(wait.awaited.operation.id);
     // Waits are listed in the order of their objects, so none is until all have had an answer.
-    const listing = all.every(({ role, wait }) => role !== "decide" || wait.progress);
-    const news = all.flatMap((it) => (listing || it.role !== "decide" ? this.#newsOf(it) : []));
+    const listing = all.every(({ role, progress }) => role !== "decide" || progress);
+    for (const it of dropped)
+      if (it.progress?.status !== "Completed") it.progress = { status: "Canceled", reason: "Superseded", cause: null };
+    const news = [...dropped, ...all.filter((it) => listing || it.role !== "decide")].flatMap((it) => this.#newsOf(it));
     const answered = all.every(({ wait }) => !wait.pending);
     const isOpen = ({ role, wait }: Followed): boolean =>
       ended ? role === "decide" : this.work.get(wait.awaited.operation.id)?.status === "Progressing";
-    const open = all.filter((it) => it.told && isOpen(it)).map(({ wait }) => wait);
+    const open = all.filter((it) => it.told && isOpen(it));
+    // An owner that has parts is no more on its way than they are.
+    const leaves = open.flatMap((it) => it.informants).flatMap(({ wait, parts }) => (parts.length > 0 ? [] : wait));
 
     // While the deploy runs, what it has applied and does not wait for may be what a crashing pod needs.
-    const asksOthers = !ended && this.settings.interrupts && open.some((it) => it.crashes > 0);
+    const asksOthers = !ended && this.settings.interrupts && leaves.some((it) => it.crashes > 0);
     const others = asksOthers ? this.work.targets().map((it) => new Wait(this.work.awaited(it))) : [];
-    looks.push(...others.flatMap((it) => this.#update(it, false)));
-    if ([...open, ...others].some((it) => it.isOnItsWay)) for (const it of open) it.excuseCrashes();
+    for (const it of others) update(it, false);
+    if ([...leaves, ...others].some((it) => it.isOnItsWay)) for (const it of leaves) it.excuseCrashes();
 
     return {
       changes: [...news, ...this.#warnings(looks.flatMap((it) => it.troubles))],
       wakeAt: looks.reduce((at, it) => Math.min(at, it.wakeAt), Infinity),
       answered,
-      over: answered && all.every(({ role, wait }) => role !== "decide" || wait.isOver),
-      hopeless: open.filter((it) => it.isHopeless).map((it) => it.awaited),
+      over: answered && all.every((it) => it.role !== "decide" || it.isOver),
+      hopeless: open.filter((it) => it.informants.some(({ wait }) => wait.isHopeless)).map(({ wait }) => wait.awaited),
     };
   }
 
@@ -141,11 +139,11 @@ export class Waits {
 
   /** What our own waits leave unsaid, with one warning for all that were passed over in the same way. */
   closingWarnings(): PlanChange[] {
-    const waits = [...this.#followed.values()].flatMap(({ wait, role }) => (role === "decide" ? wait : []));
+    const waits = this.#latest.flatMap(({ wait, role }) => (role === "decide" ? wait : []));
     const objectsOf = (accept: (wait: Wait) => boolean) =>
       waits.filter(accept).map(({ progress, awaited }) => progress?.object ?? awaited.operation);
     const unchecked = objectsOf((it) => it.unchecked).map(labelOf);
-    const ignored = objectsOf((it) => it.progress?.reason === "Skipped").map(labelOf);
+    const ignored = objectsOf((it) => it.progress?.status === "Canceled").map(labelOf);
     const kinds = [...new Set(objectsOf((it) => it.progress?.reason === "Unchecked").map(({ Kind }) => Kind))];
     const messages = [
       ...waits.flatMap((it) => it.warnings),
@@ -158,19 +156,20 @@ export class Waits {
   }
 
   #add(key: string | number, awaited: WaitedFor, role: Role): void {
-    if (this.settings.clusters) this.#followed.set(key, { wait: new Wait(awaited), role, told: "" });
+    if (this.settings.clusters) this.#followed.set(key, new Followed(new Wait(awaited), role));
     this.#added.next();
   }
 
   #keepOnlyFailed(): void {
     this.#ended = true;
+    this.#parts = new Parts();
     for (const key of this.#followed.keys())
       if (typeof key === "number" || this.work.get(key)?.status !== "Failed") this.#followed.delete(key);
   }
 
-  #update(wait: Wait, final: boolean, last = false): { wakeAt: number; troubles: string[] }[] {
+  #update(wait: Wait, final: boolean, last: boolean): Look[] {
     const look = this.settings.clusters?.lookAt(wait.awaited.place.access);
-    if (look) wait.update(look, { ...this.settings.judging, final, ...(last && { firstStatusMs: 0 }) });
+    if (look) wait.update(look, { ...this.settings.judging, final, ...(last && { isLastLook: true }) });
     return look ? [look] : [];
   }
 
@@ -198,26 +197,27 @@ export class Waits {
 
   /** What the report has not been told of a wait yet. */
   #newsOf(followed: Followed): SecondSourceChange[] {
-    const { wait, role } = followed;
+    const { wait, role, progress: account } = followed;
     const { operation, absence } = wait.awaited;
-    if (!wait.progress || (role === "if-held" && !wait.progress.cause)) return [];
-    const { object, cause = null, status, rollout, scope } = wait.progress;
+    if (!account || role === "inform" || (role === "if-held" && !account.cause)) return [];
+    const { object, cause = null, status, rollout, scope } = account;
+    const owner = followed.owner?.wait.awaited.operation;
     const progress: Progress =
       role === "decide"
-        ? wait.progress
+        ? account
         : role === "if-held"
           ? { status: "Failed", reason: absence ? "Timeout" : "Error", object, cause, rollout }
           : {
               ...{ object, cause, rollout, scope },
               ...(this.#givesStatus(operation.id) && { status: status === "Completed" ? status : "Progressing" }),
             };
-    const text = JSON.stringify(progress);
+    const text = JSON.stringify([progress, owner?.name]);
     if (text === followed.told || (!cause && !rollout && !progress.status && followed.told === "")) return [];
     followed.told = text;
     return [
       role === "explain"
         ? { kind: "explain", id: operation.id, progress }
-        : { kind: "observe", object: operation, absence, progress },
+        : { kind: "observe", object: operation, absence, progress, owner },
     ];
   }
 }

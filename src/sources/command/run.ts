@@ -29,7 +29,7 @@ import type { EventOf } from "../../mapping/event.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { Clusters } from "../cluster/clusters.js";
-import { LiveCluster } from "../cluster/live.js";
+import { liveClusters } from "../cluster/live.js";
 import type { DeployNews } from "../cluster/news.js";
 import { sharedConnections } from "../cluster/place.js";
 import { watchDeploy } from "../cluster/watch.js";
@@ -134,9 +134,7 @@ export function runCommand(words: readonly string[], options: RunOptions, host: 
 }
 
 function clustersFor({ connect, settings: { scheduler, waiting } }: WrapperContext): Clusters {
-  const open: ConstructorParameters<typeof Clusters>[0] = (site, settings) =>
-    new LiveCluster(() => connect(site as Parameters<typeof connect>[0]), settings);
-  return new Clusters(open, { scheduler, health: waiting.judging.health });
+  return new Clusters(liveClusters(connect), { scheduler, health: waiting.judging.health });
 }
 
 /** One report for the command's steps and the cluster's account, which gets no verdict until both have ended. */

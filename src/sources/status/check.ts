@@ -3,6 +3,8 @@ import {
   concatMap,
   defaultIfEmpty,
   defer,
+  finalize,
+  from,
   map,
   merge,
   type Observable,
@@ -17,6 +19,7 @@ import { type Identifier, refOf } from "../../kube/identity.js";
 import { parseSelector } from "../../kube/selector.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
+import { Answers } from "../cluster/answers.js";
 import { Clusters } from "../cluster/clusters.js";
 import type { DeployNews } from "../cluster/news.js";
 import { type Waiting, waitingOf } from "../cluster/options.js";
@@ -25,6 +28,7 @@ import { watchDeploy } from "../cluster/watch.js";
 import { choose } from "./choose.js";
 import { checkOptions, type StatusOptions } from "./options.js";
 import { type Origin, originOf } from "./origin.js";
+import { type Revision, revisionOf } from "./revision.js";
 
 /**
  * Judges what is in a cluster now, or in a dump of one, as `runApplier` judges a deploy. It only reads. Each object is
@@ -32,17 +36,26 @@ import { type Origin, originOf } from "./origin.js";
  * Errors with an {@link InputError} if the options, the kubeconfig or a file are wrong.
  */
 export function checkStatus(options: StatusOptions = {}): ReportStream {
-  const origin = defer(() => {
-    checkOptions(options);
-    parseSelector(options.selector ?? "");
-    return originOf(options);
-  });
-  return shareReports(origin.pipe(switchMap((it) => reportsOf(it, options))));
+  return shareReports(
+    defer(() => {
+      checkOptions(options);
+      parseSelector(options.selector ?? "");
+      const ended = new AbortController();
+      const revision = options.revision === undefined ? undefined : revisionOf(options.revision, options, ended.signal);
+      return from(Promise.all([originOf(options), revision])).pipe(
+        switchMap(([origin, revision]) => reportsOf(origin, revision, options)),
+        finalize(() => ended.abort()),
+      );
+    }),
+  );
 }
 
-function reportsOf(origin: Origin, options: StatusOptions): Observable<ProgressReport> {
+function reportsOf(origin: Origin, revision: Revision | undefined, options: StatusOptions): Observable<ProgressReport> {
   const { wait = false, scheduler = asyncScheduler, health, maxOperations, maxMessageBytes } = options;
-  const clusters = new Clusters((_, it) => origin.open(it), {
+  const ofGit = new Answers(scheduler, () => clusters.changed.next());
+  const clusters: Clusters = new Clusters(origin.open, {
+    kinshipOf:
+      revision && ((commit) => ofGit.to(commit, () => revision.kinshipOf(commit).then((value) => ({ value })))),
     ...{ scheduler, health },
     ...{ once: !wait, everywhere: origin.namespace === "" },
   });
@@ -51,13 +64,14 @@ function reportsOf(origin: Origin, options: StatusOptions): Observable<ProgressR
     operation: { ...refOf(object), scope: origin.scope, id: "", type: "TrackReadiness", iteration: 0 },
     absence: false,
     asFound: wait,
+    sought: revision?.sought,
     place,
   });
   const step = (...changes: PlanChange[]): DeployNews => ({ is: "step", step: { time: timeOn(scheduler), changes } });
 
   const timedOut = new Subject<void>();
   const interrupted = aborted(options.signal).pipe(map((): DeployNews => ({ is: "interrupted" })));
-  const chosen = choose(options, origin, clusters).pipe(
+  const chosen = choose(options, origin, clusters, revision).pipe(
     concatMap(({ objects, remarks }): DeployNews[] => [
       step({ kind: "open", planned: true }, ...remarks),
       { is: "chosen", objects: objects.map(awaited) },
@@ -75,13 +89,11 @@ function reportsOf(origin: Origin, options: StatusOptions): Observable<ProgressR
   );
 }
 
-/** There is no deploy that could mend a failure, however old it is. */
 function waitingFor({ connection }: Origin, options: StatusOptions): Waiting {
   const waiting = waitingOf(options.wait ? options : { ...options, timeoutMs: 0, failFast: false }, true);
   // One look cannot see whether readiness lasts. A dump's clock may be that of a restart long ago.
   const settle = options.wait ? options.settleMs : { restarts: connection ? 1 : 3 };
-  return {
-    ...waiting,
-    judging: { ...waiting.judging, settle, mendMs: 0, firstStatusMs: options.wait ? waiting.judging.firstStatusMs : 0 },
-  };
+  // Only a revision that is going out can mend a failure that is already there.
+  const mendMs = options.wait && options.revision ? waiting.judging.mendMs : 0;
+  return { ...waiting, judging: { ...waiting.judging, settle, mendMs, isLastLook: !options.wait } };
 }

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { defer, type Observable, switchMap } from "rxjs";
+import { defer, identity, map, type Observable, switchMap } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import { messageOf } from "../../core/warning.js";
 import { parseManifests } from "../../core/yaml.js";
@@ -10,9 +10,11 @@ import { readText } from "../../io/log/lines.js";
 import { causeOf } from "../../kube/causes/cause.js";
 import type { Identifier } from "../../kube/identity.js";
 import { labelOf, refOf } from "../../kube/identity.js";
+import { OWNERS } from "../../kube/kinds/gitops/index.js";
 import { entryOf, standingOf } from "../../kube/kinds/index.js";
 import { POD } from "../../kube/kinds/kind.js";
 import { parseOperands } from "../../kube/names.js";
+import { identify, type KubeObject } from "../../kube/objects.js";
 import { parseSelector } from "../../kube/selector.js";
 import { type Contents, contentsOf } from "../../tools/helm/contents.js";
 import { Records } from "../../tools/helm/record.js";
@@ -20,6 +22,7 @@ import type { Clusters } from "../cluster/clusters.js";
 import type { Look } from "../cluster/look.js";
 import type { StatusOptions } from "./options.js";
 import { type Origin, readInput } from "./origin.js";
+import type { Revision } from "./revision.js";
 import { survey } from "./survey.js";
 
 /** What is to be judged, and what the report must say of how it was chosen. */
@@ -34,11 +37,19 @@ const warning = (message: string): PlanChange => ({ kind: "warning", message });
 const doubt = (message: string): PlanChange => ({ kind: "doubt", message });
 
 /** Finds the objects that the options mean. */
-export function choose(options: StatusOptions, origin: Origin, clusters: Clusters): Observable<Choice> {
+export function choose(
+  options: StatusOptions,
+  origin: Origin,
+  clusters: Clusters,
+  revision: Revision | undefined,
+): Observable<Choice> {
   const { manifests = [], release } = options;
-  if (manifests.length > 0) return defer(() => fromManifests(manifests, origin));
   const { connection, namespace } = origin;
   const asking = <Value>(read: (look: Look) => Value) => clusters.ask(origin.site, read);
+  if (manifests.length > 0)
+    return defer(() => fromManifests(manifests, origin)).pipe(map(revision ? withOwner : identity));
+  if (revision && !options.objects?.length) return asking((look) => fromOrigin(revision, options, origin, look));
+  if (revision) return asking((look) => fromCluster(options, origin, look)).pipe(map(withOwner));
   if (!release || !connection) return asking((look) => fromCluster(options, origin, look));
 
   // Helm's record is in a Secret, which few may read. Its objects say whose they are too.
@@ -65,6 +76,34 @@ async function fromManifests(paths: readonly string[], { site }: Origin): Promis
   const objects = documents.some(isManifest) ? forecastFromManifests(documents, applier).objects() : [];
   if (objects.length === 0) throw new InputError(`there are no manifests in ${paths.join(", ")}`);
   return { objects, remarks: [] };
+}
+
+/** Only an owner can show a revision, and without one the verdict would be about whatever happens to be live. */
+function withOwner(choice: Choice): Choice {
+  if (choice.objects.length === 0 || choice.objects.some((it) => entryOf(it)?.owner)) return choice;
+  throw new InputError("a revision needs the Kustomization, HelmRelease or Application that deploys it");
+}
+
+/** The owners that deploy from the repository which the clone came from. */
+function fromOrigin({ origin }: Revision, { selector = "" }: StatusOptions, place: Origin, look: Look): Choice {
+  if (origin instanceof Error) throw origin;
+  const groups = look.optional(look.cluster.groups(), "API groups");
+  const kinds = OWNERS.filter(({ group }) => groups?.includes(group));
+  const selects = parseSelector(selector);
+  const isMeant = (it: KubeObject): boolean =>
+    (!place.namespace || it.metadata.namespace === place.namespace) &&
+    selects(it.metadata.labels) &&
+    !!entryOf(it)
+      ?.owner?.feedsOf(it, look)
+      .some(({ track }) => track.startsWith(`${origin}#`));
+  const objects = kinds.flatMap((kind) => look.objects(kind, place.namespace)?.all.filter(isMeant) ?? []).map(identify);
+  const nothing =
+    groups && kinds.length === 0
+      ? `neither Flux nor Argo CD is installed for ${place.where}`
+      : `no Kustomization, HelmRelease or Application in ${place.where} deploys from ${origin}`;
+  // What could not be listed may deploy from there too.
+  const doubts = look.troubles.length > 0 || objects.length > 0 ? look.troubles : [nothing];
+  return { objects, remarks: doubts.map(doubt) };
 }
 
 function fromRelease({ objects, trouble }: Contents, look: Look): Choice {

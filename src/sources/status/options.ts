@@ -8,7 +8,7 @@ import type { JudgingOptions } from "../cluster/options.js";
 export interface StatusOptions
   extends ClientOptions,
     JudgingOptions,
-    Pick<ChildOptions, "env">,
+    ChildOptions,
     Pick<Limits, "maxOperations" | "maxMessageBytes"> {
   /** As kubectl takes them: `["deployment/web", "job/migrate"]`, or `["deployments"]`. */
   objects?: readonly string[];
@@ -21,6 +21,11 @@ export interface StatusOptions
   release?: string;
   /** The path of what `kubectl get -o yaml` or `-o json` printed, to read in place of a cluster. `-` is standard input. */
   from?: string;
+  /**
+   * A revision that Flux or Argo CD must have deployed: a commit or any name that git has for one in `cwd`, a chart's
+   * version, or an OCI digest. With no `objects`, all that deploy from that clone's `origin` are meant.
+   */
+  revision?: string;
   /** Goes on until each object is ready or past help. */
   wait?: boolean;
   /** With `wait`: when to fail what is not ready. Default: ten minutes. 0 is never. */
@@ -38,6 +43,7 @@ export function checkOptions({
   objects,
   manifests,
   release,
+  revision,
   selector,
   from,
   wait,
@@ -53,6 +59,7 @@ export function checkOptions({
     refuse("a selector goes with kinds only, or with nothing");
   if (objects?.some((it) => !/^[^/]+(?:\/[^/]+)?$/.test(it)))
     refuse("name an object as KIND/NAME, such as deployment/web");
+  if (revision !== undefined && release) refuse("a revision goes with Kustomizations, HelmReleases or Applications");
   if (release === "") refuse("the release has no name");
   if (release && allNamespaces) refuse("a release is in one namespace");
   if (from !== undefined && wait) refuse("a dump does not change, so it cannot be waited for");

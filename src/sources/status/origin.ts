@@ -5,13 +5,12 @@ import { buffer } from "node:stream/consumers";
 import { InputError } from "../../core/limits.js";
 import { readAccess } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
-import { connectTo } from "../../io/kubernetes/connection.js";
 import { describeSystemError } from "../../io/system.js";
 import type { Scope } from "../../kube/identity.js";
 import { readObject } from "../../kube/objects.js";
 import type { Cluster, ClusterSettings } from "../cluster/cluster.js";
-import { LiveCluster } from "../cluster/live.js";
-import type { Site } from "../cluster/place.js";
+import { liveClusters } from "../cluster/live.js";
+import { type Site, sharedConnections } from "../cluster/place.js";
 import { MAX_DUMP_BYTES, readDump } from "./dump.js";
 import type { StatusOptions } from "./options.js";
 import { SavedCluster } from "./saved-cluster.js";
@@ -25,7 +24,7 @@ export interface Origin {
   scope?: Scope;
   /** Undefined for a dump. */
   connection?: Connection;
-  open(settings: ClusterSettings): Cluster;
+  open(site: Site | Error, settings: ClusterSettings): Cluster;
 }
 
 export async function originOf(options: StatusOptions): Promise<Origin> {
@@ -38,11 +37,12 @@ export async function originOf(options: StatusOptions): Promise<Origin> {
       site: { key: "dump", context: undefined, namespace: namespace || "default" },
       namespace,
       where: namespace ? `namespace ${namespace} of ${name}` : name,
-      open: (settings) => new SavedCluster(dump, settings),
+      open: (_, settings) => new SavedCluster(dump, settings),
     };
   }
   const access = readAccess({ kubeconfig, context, namespace: options.namespace }, options);
-  const connection = await connectTo(access);
+  const connect = sharedConnections();
+  const connection = await connect(access);
   return {
     site: access,
     namespace: allNamespaces ? "" : access.namespace,
@@ -53,7 +53,7 @@ export async function originOf(options: StatusOptions): Promise<Origin> {
       server: access.server,
     },
     connection,
-    open: (settings) => new LiveCluster(async () => connection, settings),
+    open: liveClusters(connect),
   };
 }
 

@@ -14,6 +14,7 @@ const keyOf = ({ group, kind }: GroupKind): string => `${kind.toLowerCase()}.${g
 
 /** A dump, asked as a cluster is. Its clock stands still. */
 export class SavedCluster implements Cluster {
+  readonly isDump = true;
   readonly #shelves: Map<string, Shelf<KubeObject>>;
   readonly #events: Shelf<KubeEvent>;
 

@@ -7,7 +7,7 @@ import { POD } from "../../kube/kinds/kind.js";
 import type { GroupKind, Operand } from "../../kube/names.js";
 import { pluralOf } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { hasEnded } from "../../kube/objects.js";
+import { hasEnded, identify } from "../../kube/objects.js";
 import { someOf } from "../../report/words.js";
 import type { Look } from "../cluster/look.js";
 
@@ -49,8 +49,7 @@ export function survey(query: Query, look: Look): Survey {
   const { operands, namespace, matches } = query;
   const named = ([spelling, name]: Operand): Identifier[] => {
     const resource = look.optional(look.cluster.spelt(spelling), spelling);
-    if (resource === null)
-      throw new InputError(`there is no kind "${spelling}" here; name an object as KIND/NAME, such as deployment/web`);
+    if (resource === null) throw new InputError(`there is no kind "${spelling}" here${adviceOn(spelling, look)}`);
     if (!resource) miss({ group: "", kind: spelling });
     if (!resource) return [];
     const { group, kind, namespaced } = resource;
@@ -69,6 +68,15 @@ export function survey(query: Query, look: Look): Survey {
   const wired = KINDS.filter((it) => it.miswiring && operands.length === 0 && look.cluster.showsWiring).flatMap(list);
   const warnings = look.quietly(() => wired.filter(matches).flatMap((it) => miswiringOf(it, look)));
   return { objects, warnings, doubt, why };
+}
+
+function adviceOn(spelling: string, { cluster }: Look): string {
+  const known = KINDS.find(({ kind }) =>
+    [kind, pluralOf(kind)].some((it) => it.toLowerCase() === spelling.toLowerCase()),
+  );
+  return known && !cluster.isDump
+    ? `: the controller for ${known.group} is not installed`
+    : "; name an object as KIND/NAME, such as deployment/web";
 }
 
 /** The kinds that have a health of their own, and that this cluster may have. In a namespace, only those that live in one. */
@@ -109,8 +117,4 @@ function isLeftover(object: KubeObject): boolean {
 function isBlind(unseen: readonly GroupKind[]): boolean {
   const lacks = (kind: string): boolean => unseen.some((it) => it.kind === kind);
   return lacks("Deployment") || (lacks(POD.kind) && ["StatefulSet", "DaemonSet", "Job"].some(lacks));
-}
-
-function identify({ group, kind, metadata: { name, namespace = "" } }: KubeObject): Identifier {
-  return { group, kind, name, namespace };
 }

@@ -21,7 +21,6 @@ import { aborted } from "../../core/channel.js";
 import type { Step } from "../../engine/model/change.js";
 import type { ChildOptions } from "../../io/child.js";
 import { type ClientOptions, readAccess } from "../../io/kubernetes/access.js";
-import { connectTo } from "../../io/kubernetes/connection.js";
 import { exactKey, refOf } from "../../kube/identity.js";
 import { changedAt, type KubeObject } from "../../kube/objects.js";
 import { Secrets } from "../../kube/redact/values.js";
@@ -36,7 +35,7 @@ import { toApplierEvents } from "../channel/items.js";
 import { readChannel } from "../channel/readings.js";
 import type { FromApplierOptions } from "../channel/to-progress-reports.js";
 import { Clusters } from "../cluster/clusters.js";
-import { LiveCluster } from "../cluster/live.js";
+import { liveClusters } from "../cluster/live.js";
 import type { DeployNews } from "../cluster/news.js";
 import { type JudgingOptions, waitingOf } from "../cluster/options.js";
 import { watchDeploy } from "../cluster/watch.js";
@@ -125,7 +124,7 @@ function track(
   const judge = (steps: Observable<Step>): Observable<ProgressReport> => {
     const waiting = waitingOf(options, wait);
     const access = readAccess({ kubeconfig, context, namespace }, options);
-    const clusters = new Clusters((_, it) => new LiveCluster(() => connectTo(access), it), { scheduler, health });
+    const clusters = new Clusters(liveClusters(), { scheduler, health });
     const { began } = clusters.settings;
     const scope = {
       ...(kubeconfig && typeof kubeconfig === "string" && { kubeconfig }),

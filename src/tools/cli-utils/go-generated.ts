@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { causeOf } from "../../kube/causes/cause.js";
-import { toCause } from "../../kube/causes/finding.js";
+import { toCause } from "../../kube/finding.js";
 import { type KubeObject, readObject } from "../../kube/objects.js";
 import { surroundingsOf } from "../../kube/surroundings.js";
 import type { Cause } from "../../report/schema.js";

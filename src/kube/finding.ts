@@ -1,6 +1,6 @@
-import { describeObject, type KubeObject } from "../objects.js";
-import { maskSecrets } from "../redact/credentials.js";
-import { cleanMessage } from "../redact/index.js";
+import { describeObject, type KubeObject } from "./objects.js";
+import { maskSecrets } from "./redact/credentials.js";
+import { cleanMessage } from "./redact/index.js";
 
 /** Why an object is stuck. */
 export interface Finding {
@@ -29,6 +29,16 @@ export type Found = Omit<Finding, "source"> | undefined;
 /** How a finding stands that waiting cannot mend, if `lasting`. `recent`: it has happened since the deploy began. */
 export function prospect(lasting: boolean, recent: boolean): Pick<Finding, "hopeless" | "old"> {
   return { hopeless: lasting && recent, old: lasting && !recent };
+}
+
+/** What an object's own condition says is wrong. `lasting`: waiting cannot mend it. Before `since`, it is old. */
+export function causeAt(
+  source: KubeObject,
+  { reason, message, time = Infinity }: { reason: string; message: string; time?: number },
+  lasting = false,
+  since = 0,
+): Finding {
+  return { reason, message, source, ...prospect(lasting, time >= since) };
 }
 
 /** A probe often fails only because something else has crashed. Of crashes, the one that is furthest on is told. */

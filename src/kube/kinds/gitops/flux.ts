@@ -1,0 +1,88 @@
+/** What Flux's Kustomizations and HelmReleases have in common: sources, conditions, inventories and dependencies. */
+
+import { causeAt, type Finding } from "../../finding.js";
+import { type Identifier, parseObjMetadata } from "../../identity.js";
+import { describeObject, type KubeObject, millisOf } from "../../objects.js";
+import type { Surroundings } from "../../surroundings.js";
+import { conditionsOf, type LooseCondition } from "../conventions/conditions.js";
+import { dig, listAt, textAt } from "../conventions/fields.js";
+import { statusOf } from "../conventions/index.js";
+import { unseenGeneration } from "../kind.js";
+import type { Delivery, Destination, Hitch } from "./delivery.js";
+import { type Feed, trackOf } from "./revision.js";
+
+/** A source as an object refers to it. The source itself is undefined if it cannot be seen. */
+export interface Source extends Feed {
+  label: string;
+  object: KubeObject | undefined;
+  /** The revision of its artifact, and when that was stored. */
+  revision: string;
+  storedAt: number;
+}
+
+/** `reference` has a kind, a name and perhaps a namespace, as a `sourceRef` or a `chartRef` does. */
+export function sourceAt(reference: unknown, { metadata }: KubeObject, around: Surroundings): Source {
+  const [kind, name] = [textAt(reference, "kind"), textAt(reference, "name")];
+  const namespace = textAt(reference, "namespace") || metadata.namespace || "";
+  const kinds = kind && name ? around.objects({ group: "source.toolkit.fluxcd.io", kind }, namespace) : undefined;
+  const object = kinds?.get(namespace, name);
+  const [spec, artifact] = [object?.whole?.spec, dig(object?.whole, "status", "artifact")];
+  const [label, url, revision] = [`${kind} ${namespace}/${name}`, textAt(spec, "url"), textAt(artifact, "revision")];
+  const ref = ["commit", "digest", "name", "semver", "tag", "branch"].map((it) => textAt(spec, "ref", it));
+  return {
+    ...{ label, object, revision, storedAt: millisOf(textAt(artifact, "lastUpdateTime")) },
+    track: url ? trackOf(url, ref.find(Boolean) ?? "") : label,
+    names: [revision, textAt(artifact, "metadata", "org.opencontainers.image.revision")],
+  };
+}
+
+/** Its condition of this type, unless that is about an earlier spec. */
+export function currentCondition(object: KubeObject, type: string): LooseCondition | undefined {
+  const found = conditionsOf(statusOf(object)).find((it) => it.type === type);
+  return (found?.generation ?? Infinity) >= (object.metadata.generation ?? 0) ? found : undefined;
+}
+
+/** What is wrong with a source. The repository that it reads can mend any such fault, so none is hopeless. */
+export function faultOf({ object }: Source): Finding | undefined {
+  const ready = object && currentCondition(object, "Ready");
+  return object && ready?.status === "false" ? causeAt(object, ready) : undefined;
+}
+
+/** Why a source's artifact may be about to change, if it may. A repository of OCI charts never gets a status. */
+export function unsettled(source: Source, step: Hitch["step"]): Hitch | undefined {
+  const { object, label } = source;
+  if (!object || object.spec.suspend || object.spec.type === "oci") return undefined;
+  const ready = currentCondition(object, "Ready");
+  // Flux writes the condition a moment before the artifact that it speaks of.
+  const [, stored = source.revision] = /(?:revision|version|digest) '([^']+)'/.exec(ready?.message ?? "") ?? [];
+  if (ready?.status === "true" && !unseenGeneration(object) && stored === source.revision) return undefined;
+  return { step, message: `${label} is not ready`, finding: faultOf(source) };
+}
+
+export function suspension(object: KubeObject | undefined, step: Hitch["step"]): Hitch | undefined {
+  return object?.spec.suspend ? { step, message: `${describeObject(object)} is suspended`, end: "Held" } : undefined;
+}
+
+export function inventoryOf(object: KubeObject): Identifier[] {
+  return listAt(object.whole, "status", "inventory", "entries").flatMap((entry) => {
+    const id = parseObjMetadata(textAt(entry, "id"));
+    return id ? { ...id, version: textAt(entry, "v") } : [];
+  });
+}
+
+/** Which cluster that is stands in a Secret, which is never read. */
+export function destinationOf(object: KubeObject): Destination | undefined {
+  return dig(object.whole, "spec", "kubeConfig") ? {} : undefined;
+}
+
+/** How it stands while it waits for its `dependsOn`. That is a step of a good deploy, and no cause. */
+export function dependencyWait(object: KubeObject): Delivery | undefined {
+  const ready = currentCondition(object, "Ready");
+  if (ready?.reason !== "DependencyNotReady") return undefined;
+  const { group, kind, metadata } = object;
+  const objects = listAt(object.whole, "spec", "dependsOn").map((it) => ({
+    ...{ group, kind, name: textAt(it, "name") },
+    namespace: textAt(it, "namespace") || metadata.namespace,
+  }));
+  return { hitch: { step: "dependency", message: ready.message }, parts: { are: "awaited", objects } };
+}
