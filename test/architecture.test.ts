@@ -65,13 +65,51 @@ test("the mapping has no message of kubectl's own, and kubectl alone gives it ru
   expect(pathsWith(/: CommandRules = /)).toEqual(["tools/kubectl/commands.ts"]);
 });
 
+test("no source spells kubectl's name, and only a kustomization given as the plan needs its folder", () => {
+  expect(pathsWith(/(?<!\[)"kubectl"/).filter((it) => !it.startsWith("tools/"))).toEqual(["report/next-steps.ts"]);
+  const importers = imports.filter(([from, to]) => to.startsWith("tools/kubectl/") && !from.startsWith("tools/"));
+  expect(importers).toEqual([["sources/command/given-forecast.ts", "tools/kubectl/manifests.js"]]);
+});
+
+test("one function says what a call's end means, and it can reach no process, clock or cluster", () => {
+  const path = "sources/command/call/meaning.ts";
+  expect(pathsWith(/(?<!function )meaningOf\(/)).toEqual(["sources/command/call/ending.ts"]);
+  expect(pathsWith(/^import (?!type |.*"(?:\.\.\/)+kube\/)/m)).not.toContain(path);
+});
+
+test("a seen call does not go through the reader of scripts' text", () => {
+  expect(pathsWith(/new LogReader\(/)).toEqual(["sources/log/decode.ts"]);
+  const readers = pathsWith(/\b(?:to(?:Live)?|read)Events\(/).filter((it) => it.startsWith("sources/command/"));
+  expect(readers.sort()).toEqual(["sources/command/reading.ts", "sources/command/script/script.ts"]);
+});
+
+test("run, status and the track functions watch the cluster through one operator", () => {
+  expect(pathsWith(/new Lifecycle\(/)).toEqual(["sources/cluster/watch.ts"]);
+  expect(pathsWith(/new Clusters\(/).sort()).toEqual(pathsWith(/(?<!function )watchDeploy\(/).sort());
+});
+
+test("the CLI passes no flags on wholesale, and the engine reads its options once", () => {
+  expect(pathsWith(/\{[^{}()]*\.\.\.flags\b/).filter((it) => it.startsWith("cli/"))).toEqual([]);
+  const readers = pathsWith(/\bReportOptions\b/).filter((it) => it.startsWith("engine/"));
+  expect(readers.sort()).toEqual(["engine/model/state.ts", "engine/to-reports.ts", "engine/watch.ts"]);
+});
+
+test("all that leads to a verdict tells the time by the scheduler that it is given", () => {
+  const judging = /^(?:core|kube|engine|mapping|forecasts|tools|sources)\//;
+  const clocks = pathsWith(/Date\.now\b|new Date\(\)|performance\.now\b/);
+  expect(clocks).toContain("io/kubernetes/connection.ts");
+  expect(clocks.filter((it) => judging.test(it))).toEqual([]);
+});
+
 test("only the verdict sets an outcome, and a report that was cut off gets its own by the same rule", () => {
   expect(pathsWith(/\.outcome (?:\?\?|\|\||&&)?= /)).toEqual(["engine/verdict/verdict.ts"]);
+  expect(pathsWith(/outcome: "(?:Succeeded|Failed|Incomplete)"/)).toEqual([]);
   expect(pathsWith(/(?<!function )outcomeOf\(\{/).sort()).toEqual(["engine/verdict/verdict.ts", "report/remote.ts"]);
 });
 
 test("a doubt becomes a problem in one place", () => {
   expect(pathsWith(/flaw: "Incomplete"/)).toEqual(["engine/verdict/verdict.ts"]);
+  expect(pathsWith(/doubt \?\?= /)).toEqual(["engine/writer.ts"]);
 });
 
 test("command lines have one parser, and runs' bounds one keeper", () => {

@@ -7,6 +7,10 @@ export const LOGIN_ERROR =
 export const SERVER_FAULT =
   /\((?:InternalError|ServiceUnavailable|Timeout|ServerTimeout|BadGateway)\)|Internal error occurred|server is currently unable to handle|an error on the server \(|etcdserver: /;
 
+/** The words of the library that kubectl applies and deletes with, and that kpt and cli-utils use too. */
+export const APPLY_ERROR = /error when (?:creating|applying patch|retrieving current)|error validating "/;
+export const DELETE_ERROR = /when deleting/;
+
 /** The header of a line of klog. Its group is the file that logged it. */
 export const KLOG = /^[IWEF]\d{4} \d\d:\d\d:\d\d\.\d{1,9} {1,16}\d{1,16} ([\w./-]{1,256}):\d{1,9}\] /;
 

@@ -1,5 +1,5 @@
 import { DOUBTS, type RunError } from "../engine/model/change.js";
-import { isTransient } from "../kube/errors.js";
+import { APPLY_ERROR, DELETE_ERROR, isTransient } from "../kube/errors.js";
 import type { ActionGroup, ApplierEvent, EventOf } from "./event.js";
 import type { Forecast } from "./forecast.js";
 import { EXCUSED } from "./results.js";
@@ -7,7 +7,6 @@ import type { Member } from "./roster.js";
 import type { Run } from "./run.js";
 
 const FAILURE_COUNT = /^(\d{1,9}) resources failed(?! validation)/;
-const APPLY_ERROR = /error when (?:creating|applying patch|retrieving current)|error validating "/;
 const WAIT_TIMEOUT = /^timeout after \d|^timed out waiting for the condition$|^client rate limiter Wait returned/i;
 const INVENTORY_ERROR = /^task failed \(action: "Inventory/;
 const OTHER_ERROR = /^(?:task failed |context (?:canceled|deadline)|polling for status failed)/;
@@ -73,7 +72,7 @@ export class Ending {
     const work = commands.work(bounds.producer && bounds.traits.tool);
     if (ofLaterCommand) work.objects = [];
     if (work.objects.length === 0)
-      work.deleting = /delete|destroy/.test(work.command?.verb ?? "") || message.includes("when deleting");
+      work.deleting = /delete|destroy/.test(work.command?.verb ?? "") || DELETE_ERROR.test(message);
     work.applying = APPLY_ERROR.test(message);
     plan.write({ kind: "error", message, work, until: bounds.traits.repeatsItself ? "next-sync" : until });
   }

@@ -42,6 +42,9 @@ export const PRODUCERS: Producers = {
   mapperFor: (event) => MAPPERS.find((it) => it.claims(event)),
 };
 
+/** The producer whose runs have no markers. An event that we make up takes it, so that no marker is then missed. */
+export const UNMARKED: keyof typeof kubectl.producers = "kubectl";
+
 export const SYNTAXES: readonly Syntax[] = TOOLS.flatMap((it) => it.syntax ?? []);
 
 const BY_PROGRAM = new Map(TOOLS.flatMap((tool) => (tool.syntax?.programs ?? []).map((name) => [name, tool])));

@@ -4,6 +4,7 @@ import { originOf } from "../../forecasts/origin.js";
 import { type Identifier, type ObjectIndex, refOf, type ScopedRef } from "../../kube/identity.js";
 import { type ApplierEvent, isWork } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
+import { UNMARKED } from "../../tools/index.js";
 import { renderKustomization } from "../../tools/kubectl/manifests.js";
 import { readForecast } from "../channel/given-forecast.js";
 import type { Understood } from "./call/call.js";
@@ -23,9 +24,9 @@ export async function readGivenForecast(
     origin?.kustomization ||
     (origin && applier?.kustomization && origin.folder === resolve(cwd, applier.kustomization));
   if (!rendered) return readForecast(plan, { ...settings.reading, onWarning, secrets }, applier);
-  const kubectl = (applier?.appliesFiles && call?.line.words[0]) || "kubectl";
+  const program = applier?.appliesFiles ? call?.line.words[0] : undefined;
   const warn = (message: string): void => onWarning({ message });
-  return renderKustomization(kubectl, origin.folder, applier, { cwd, env, signal: stopping, warn, secrets });
+  return renderKustomization(program, origin.folder, applier, { cwd, env, signal: stopping, warn, secrets });
 }
 
 /**
@@ -61,7 +62,7 @@ export function takenOnTrust(forecast: Forecast, onUsed: () => void): MonoTypeOp
       "the command's output is not in a format that is read, so only the readiness of the plan's objects was checked";
     const applies = forecast
       .objects()
-      .map((identifier): ApplierEvent => ({ type: "apply", producer: "kubectl", identifier, operation: "Successful" }));
+      .map((identifier): ApplierEvent => ({ type: "apply", producer: UNMARKED, identifier, operation: "Successful" }));
     return [...applies, { type: "warning", message }, event];
   });
 }

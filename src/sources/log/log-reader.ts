@@ -4,7 +4,7 @@ import { KLOG } from "../../kube/errors.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import type { Suspect } from "../../tools/contract/command-line.js";
 import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
-import { dialectsFor, TOOLS } from "../../tools/index.js";
+import { dialectsFor, TOOLS, UNMARKED } from "../../tools/index.js";
 import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError, readDeployError } from "./error-text.js";
 import { type Gate, gateFor } from "./gate.js";
 import { type Echo, readEcho } from "./script/echo.js";
@@ -108,7 +108,7 @@ export class LogReader implements DialectOutput {
   }
 
   dryRunSuffix(present: boolean): void {
-    if (present !== this.#dryRun) this.event({ type: "start", producer: "kubectl", dryRun: present });
+    if (present !== this.#dryRun) this.event({ type: "start", producer: UNMARKED, dryRun: present });
     this.#dryRun = present;
   }
 

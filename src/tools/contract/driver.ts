@@ -36,6 +36,8 @@ export type Purpose =
 /** One use of a tool: the wrapped command itself, or a command of a script. */
 export interface Call extends ChildOptions {
   readonly line: CommandLine;
+  /** When it began, by the run's clock. */
+  readonly began: number;
   /** Where objects go that name no namespace, if its kubeconfig could be read. */
   readonly namespace: string | undefined;
   /** Connects to its cluster, as its user. Undefined if the cluster is not observed. */
@@ -70,7 +72,7 @@ export interface Preparation {
 }
 
 /** For the output of a script's commands that no stand-in saw. */
-export interface LogContext extends ChildOptions, Pick<Call, "waits" | "secrets"> {
+export interface LogContext extends ChildOptions, Pick<Call, "began" | "waits" | "secrets"> {
   /** Connects to where a command with this scope is taken to have acted. */
   reach(scope: Scope | undefined): Promise<{ connection: Connection; namespace: string }>;
 }

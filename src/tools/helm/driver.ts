@@ -74,8 +74,7 @@ export const helmDriver: Driver = {
   logsFirst: isDebugging,
   prepare,
 
-  followLog({ reach, env, waits, secrets }) {
-    const began = Date.now();
+  followLog({ reach, began, env, waits, secrets }) {
     return withReleasePlans(async ({ name, verb, scope, event: { step, namespace, revision } }) => {
       if (verb === "uninstall" || step === "failed") return undefined;
       const place = await reach({ ...scope, ...(namespace && { namespace }) });

@@ -19,9 +19,8 @@ export function withGenerated(
   call: Call,
   generated: readonly Identifier[] = [],
 ): MonoTypeOperatorFunction<ApplierEvent> {
-  const { line, connect, waits } = call;
+  const { line, began, connect, waits } = call;
   if (generated.length === 0 || !isReticent(line) || line.dryRun || !connect) return identity;
-  const began = Date.now();
 
   const find = async ({
     group,

@@ -49,13 +49,13 @@ export async function readManifests(call: Call): Promise<Forecast | undefined> {
 }
 
 export async function renderKustomization(
-  kubectl: string,
+  program: string | undefined,
   folder: string,
   applier: Applier | undefined,
   call: Pick<Call, "cwd" | "env" | "signal" | "warn" | "secrets">,
 ): Promise<Forecast | undefined> {
   try {
-    const rendering = outputOf([kubectl, "kustomize", folder], call);
+    const rendering = outputOf([program ?? "kubectl", "kustomize", folder], call);
     const { exit, stdout } = await lastValueFrom(rendering.pipe(timeout(RENDER_MS), takeUntil(aborted(call.signal))));
     if (exit.code !== 0) throw new Error("kubectl kustomize failed");
     const documents = parseManifests(stdout, folder);

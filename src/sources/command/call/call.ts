@@ -115,7 +115,7 @@ export async function prepare(
     rollout,
     templateOf,
   } = await driver.prepare({
-    ...{ line, cwd, env, input, wantsForecast, signal, secrets },
+    ...{ line, began, cwd, env, input, wantsForecast, signal, secrets },
     namespace: reached?.namespace,
     connect: access && (() => context.connect(access)),
     waits: settings.waiting.waits,

@@ -4,6 +4,7 @@ import { exactKey, type Identifier, refOf } from "../../../kube/identity.js";
 import { cleanMessage } from "../../../kube/redact/index.js";
 import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
 import type { Purpose } from "../../../tools/contract/driver.js";
+import { UNMARKED } from "../../../tools/index.js";
 import { type Meaning, meaningOf, subjectOf } from "./meaning.js";
 import type { CallError } from "./reader.js";
 
@@ -55,7 +56,7 @@ export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<App
       ...held.map((it) => (purpose === "amends" || purpose === "nudges" ? onItsObject(it, name) : it)),
       exit,
     ];
-    const cleanExit: ApplierEvent = { type: "exit", code: 0, signal: null, producer: "kubectl" };
+    const cleanExit: ApplierEvent = { type: "exit", code: 0, signal: null, producer: UNMARKED };
     const error = errors[0]?.text ?? `${name} exited with code ${exit.code}`;
     const unlessLetOff = (unlessWritten: readonly Identifier[], inVain: boolean): ObservableInput<ApplierEvent> => {
       if (!sequel) return asWritten;
@@ -117,5 +118,5 @@ function onItsObject(event: ApplierEvent, name: string): ApplierEvent {
   const [identifier] = event.type === "error" ? subjectOf(event.error) : [];
   if (event.type !== "error" || !identifier) return event;
   const verb = name.replace(/^\S+ /, "");
-  return { type: "apply", producer: "kubectl", identifier, operation: "Failed", error: event.error, verb };
+  return { type: "apply", producer: UNMARKED, identifier, operation: "Failed", error: event.error, verb };
 }

@@ -5,6 +5,7 @@ import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
 import type { Suspect } from "../../../tools/contract/command-line.js";
 import type { DialectOutput } from "../../../tools/contract/dialect.js";
 import type { Tool } from "../../../tools/contract/tool.js";
+import { UNMARKED } from "../../../tools/index.js";
 import { BARE_ERROR, cleanError, DEPLOY_ERROR, ErrorText, readBareError } from "../../log/error-text.js";
 import type { Piece } from "../reading.js";
 
@@ -60,7 +61,7 @@ export function readCall(
       },
       error: (build) => beginError(build, true),
       dryRunSuffix(present) {
-        if (present !== dryRun) output.event({ type: "start", producer: "kubectl", dryRun: present });
+        if (present !== dryRun) output.event({ type: "start", producer: UNMARKED, dryRun: present });
         dryRun = present;
       },
       isEcho: () => false,

@@ -132,7 +132,8 @@ function withLogsFollowed({
     const { access } = guess(scope);
     return { connection: await connect(access), namespace: (access as Access).namespace };
   };
-  const context = { reach, secrets, ...settings.process, waits: settings.waiting.waits };
+  const began = settings.scheduler.now();
+  const context = { reach, began, secrets, ...settings.process, waits: settings.waiting.waits };
   const drivers = settings.observes ? DRIVERS : [];
   return (events) => drivers.reduce((all, it) => (it.followLog ? all.pipe(it.followLog(context)) : all), events);
 }

@@ -4,7 +4,7 @@ import { cleanMessage } from "../../../kube/redact/index.js";
 import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
 import type { ReaderLink } from "../../../mapping/to-steps.js";
 import type { Suspect } from "../../../tools/contract/command-line.js";
-import { PRODUCERS } from "../../../tools/index.js";
+import { PRODUCERS, UNMARKED } from "../../../tools/index.js";
 import { CONSEQUENCE, cleanError } from "../error-text.js";
 import type { DecodeOptions } from "../options.js";
 import { endsStep } from "../trouble/ci-steps.js";
@@ -204,7 +204,7 @@ export class ScriptReader {
         },
         warn: () =>
           this.#troubles.whenExcused(trouble, () =>
-            this.#warn(message, first.line, ruling.ours ? (event.producer ?? "kubectl") : undefined),
+            this.#warn(message, first.line, ruling.ours ? (event.producer ?? UNMARKED) : undefined),
           ),
       });
     };
