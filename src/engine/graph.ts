@@ -4,12 +4,13 @@ import type { Operation, OperationType } from "../report/schema.js";
 import type { Add, PlanFacts } from "./model/change.js";
 import { amend, append, operationAt, planEntries, positionOf, rebuild, type State } from "./model/state.js";
 
-function pending(
+/** An operation with only the fields that each has. */
+export function pending(
   id: string,
   type: OperationType,
   iteration: number,
   object: ObjectRef,
-  dependsOn: string[],
+  dependsOn: readonly string[],
 ): { -readonly [Field in keyof Operation]: Operation[Field] } {
   const { Group, Version, Kind, name, namespace } = object;
   const category = CATEGORY_OF[type];

@@ -1,6 +1,6 @@
 import { cleanMessage } from "../kube/redact/index.js";
 import { isFinished } from "../report/operation.js";
-import type { Operation } from "../report/schema.js";
+import { pending } from "./graph.js";
 import type { Key, Progress } from "./model/change.js";
 import { operationAt, positionOf, replace, type State } from "./model/state.js";
 
@@ -9,21 +9,9 @@ export function advance(draft: State, position: number, progress: Progress, time
   const before = draft.operations.get(position);
   if (!before || (progress.ifRunning && before.status !== "Progressing")) return;
   const { status = before.status, type = before.type, object = before } = progress;
-  const { Group, Version, Kind, name, namespace } = object;
-  const { iteration, id, category, dependsOn } = before;
-  const after: { -readonly [Key in keyof Operation]: Operation[Key] } = {
-    Group,
-    Version,
-    Kind,
-    name,
-    namespace,
-    type,
-    iteration,
-    id,
-    category,
-    status,
-    dependsOn,
-  };
+  const after = pending(before.id, type, before.iteration, object, before.dependsOn);
+  after.category = before.category;
+  after.status = status;
 
   const moved = status !== before.status;
   const reason = progress.status ? progress.reason : before.reason;

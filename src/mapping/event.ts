@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { SameType } from "../core/same-type.js";
 import type { Identifier } from "../kube/identity.js";
-import { type Cause, causeSchema, scopeSchema } from "../report/schema.js";
+import { causeSchema, scopeSchema } from "../report/schema.js";
 
 /** The five events that are enough to report on a tool of your own. */
 export type AdapterEvent = {
@@ -61,49 +61,7 @@ export type AdapterEvent = {
 );
 
 /** An {@link AdapterEvent}, or what else a cli-utils applier says from v0.26 on, or our parsers read from a log. */
-export type ApplierEvent =
-  | AdapterEvent
-  | (Pick<AdapterEvent, "time" | "producer"> &
-      (
-        | {
-            /** An object that is no longer wanted was deleted, or was not. */
-            type: "prune";
-            groupName?: string | undefined;
-            identifier: Identifier;
-            operation: ActionResult | "PruneUnspecified" | "Pruned" | "PruneSkipped";
-            error?: string | undefined;
-            /** Why it was skipped. */
-            reason?: string | undefined;
-          }
-        | {
-            /** The same in a teardown. */
-            type: "delete";
-            groupName?: string | undefined;
-            identifier: Identifier;
-            operation: ActionResult | "DeleteUnspecified" | "Deleted" | "DeleteSkipped";
-            error?: string | undefined;
-            reason?: string | undefined;
-          }
-        | {
-            /** News of an object, which becomes the message of its wait. */
-            type: "status";
-            groupName?: string | undefined;
-            identifier: Identifier;
-            /** As kstatus says it: `Current`, `InProgress`, `Failed`, `NotFound`. */
-            status: string;
-            error?: string | undefined;
-            message?: string | undefined;
-            /** Why it is stuck, where the event carries the object with its ReplicaSets and pods. */
-            cause?: Cause | undefined;
-          }
-        | {
-            /** Objects were refused before the run began. */
-            type: "validation";
-            identifiers: Identifier[];
-            error: string;
-          }
-      ))
-  | z.infer<(typeof parsersOwn)[number]>;
+export type ApplierEvent = AdapterEvent | z.infer<(typeof otherEvents)[number]>;
 
 /** What a group of a run does. `Inventory` updates kpt's list of what it applied. */
 export type Action = "Apply" | "Prune" | "Delete" | "Wait" | "Inventory";
@@ -139,8 +97,35 @@ const onObject = { ...common, groupName: z.string().optional(), identifier, erro
 /** Each {@link ActionResult}, in the order of Go's enum. */
 export const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
 
-/** What only our parsers say. No channel has these, so they need no type of their own for a reader's sake. */
-const parsersOwn = [
+/** The events that no adapter needs. Their type is drawn from these schemas. */
+const otherEvents = [
+  // News of an object, which becomes the message of its wait.
+  z.object({
+    type: z.literal("status"),
+    ...onObject,
+    /** As kstatus says it: `Current`, `InProgress`, `Failed`, `NotFound`. */
+    status: z.string(),
+    message: z.string().optional(),
+    /** Why it is stuck, where the event carries the object with its ReplicaSets and pods. */
+    cause: causeSchema.optional(),
+  }),
+  // An object that is no longer wanted was deleted, or was not.
+  z.object({
+    type: z.literal("prune"),
+    ...onObject,
+    operation: z.enum(["PruneUnspecified", "Pruned", "PruneSkipped", ...RESULTS]),
+    /** Why it was skipped. */
+    reason: z.string().optional(),
+  }),
+  // The same in a teardown.
+  z.object({
+    type: z.literal("delete"),
+    ...onObject,
+    operation: z.enum(["DeleteUnspecified", "Deleted", "DeleteSkipped", ...RESULTS]),
+    reason: z.string().optional(),
+  }),
+  // Objects were refused before the run began.
+  z.object({ type: z.literal("validation"), ...common, identifiers: z.array(identifier), error: z.string() }),
   // What Helm says of a release. Its steps are in docs/helm.md.
   z.object({
     type: z.literal("release"),
@@ -158,6 +143,7 @@ const parsersOwn = [
     /** The release's objects in the order of their work, from its record. */
     stages: z.array(z.object({ name: z.string(), identifiers: z.array(identifier) })).optional(),
   }),
+  // No channel has the rest. They carry what a log or a process says around the events.
   // A banner that only the beginning of a run has.
   z.object({ type: z.literal("start"), ...common, dryRun: z.boolean().optional(), destroy: z.boolean().optional() }),
   // The command that the events from here on are of, as a shell echoed it. Its `time` is when it began.
@@ -225,35 +211,16 @@ export const applierEventSchema = z.discriminatedUnion("type", [
     verb: z.string().optional(),
   }),
   z.object({
-    type: z.literal("status"),
-    ...onObject,
-    status: z.string(),
-    message: z.string().optional(),
-    cause: causeSchema.optional(),
-  }),
-  z.object({
-    type: z.literal("prune"),
-    ...onObject,
-    operation: z.enum(["PruneUnspecified", "Pruned", "PruneSkipped", ...RESULTS]),
-    reason: z.string().optional(),
-  }),
-  z.object({
-    type: z.literal("delete"),
-    ...onObject,
-    operation: z.enum(["DeleteUnspecified", "Deleted", "DeleteSkipped", ...RESULTS]),
-    reason: z.string().optional(),
-  }),
-  z.object({
     type: z.literal("wait"),
     ...onObject,
     operation: z.enum(["Reconciled", "Timeout", ...RESULTS]),
     message: z.string().optional(),
     verb: z.string().optional(),
   }),
-  z.object({ type: z.literal("validation"), ...common, identifiers: z.array(identifier), error: z.string() }),
-  ...parsersOwn,
+  ...otherEvents,
 ]);
 
+// The five events of an adapter are also written as a plain type, since that is what an editor shows its author.
 true satisfies SameType<ApplierEvent, z.infer<typeof applierEventSchema>>;
 
 /** In the order of Go's enum. */

@@ -20,20 +20,16 @@ import type { ScriptOptions } from "./script/script-reader.js";
  * with an {@link InputError} on binary input or past a limit.
  */
 export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<string | Uint8Array, ApplierEvent> {
-  return (chunks) => defer(() => chunks.pipe(toUnmappedEvents(options)));
-}
-
-/**
- * The reader judges an error by whether a run is under way. The mapping usually tells it; here there is none, so runs
- * are followed here.
- */
-function toUnmappedEvents(options: DecodeOptions): OperatorFunction<Chunk, ApplierEvent> {
-  const link = { bounds: new Boundaries(PRODUCERS.traitsOf) };
-  const follow = (event: ApplierEvent): void => {
-    if (link.bounds.isFollowedBy(event)) link.bounds = new Boundaries(PRODUCERS.traitsOf);
-    link.bounds.note(event);
-  };
-  return pipe(readEvents({ ...options, link }), tap(follow));
+  return (chunks) =>
+    defer(() => {
+      // The reader judges an error by whether a run is under way. There is no mapping to tell it, so runs are followed here.
+      const link = { bounds: new Boundaries(PRODUCERS.traitsOf) };
+      const follow = (event: ApplierEvent): void => {
+        if (link.bounds.isFollowedBy(event)) link.bounds = new Boundaries(PRODUCERS.traitsOf);
+        link.bounds.note(event);
+      };
+      return chunks.pipe(readEvents({ ...options, link }), tap(follow));
+    });
 }
 
 /** From the chunks of a log to its events. */
