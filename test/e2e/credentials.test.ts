@@ -211,6 +211,27 @@ describe.concurrent("a kubeconfig", () => {
     expect(sent["kube-progress"]).toEqual(sent.kubectl);
   });
 
+  test("gives way to --as-user-extra, key by key", async (context) => {
+    const { token, kubeconfig, run, file, app } = await open(context);
+    const proxy = await startProxy(cluster, context.onTestFinished);
+    let sent = {};
+    proxy.intercept = (_, { req }) => {
+      if (req.headers["user-agent"] === "kube-progress") sent = req.headersDistinct;
+    };
+    const user = {
+      token,
+      as: "ops",
+      "as-groups": ["system:masters"],
+      "as-user-extra": { team: ["old"], site: ["eu"] },
+    };
+    const path = kubeconfig(user, JSON.parse(proxy.kubeconfig).clusters[0].cluster);
+    // The flag is newer than the kubectl of these tests, so this one drops it.
+    chmodSync(file("kubectl", '#!/bin/sh\nshift 4; exec kubectl "$@"'), 0o755);
+    const extra = ["--as-user-extra", "team=shop", "--as-user-extra", "team=a=b"];
+    expectSuccess(await run([], [file("kubectl"), ...extra, "--kubeconfig", path, "apply", "-f", app()]));
+    expect(sent).toMatchObject({ "impersonate-extra-team": ["shop", "a=b"], "impersonate-extra-site": ["eu"] });
+  });
+
   test("is used when --kubeconfig, --context and --namespace are empty", async (context) => {
     const { run, app } = await open(context);
     expectSuccess(await run([], ["kubectl", "--kubeconfig=", "--context=", "--namespace=", "apply", "-f", app()]));
