@@ -1,10 +1,8 @@
 /** A live object, and what is commonly asked of one. */
 
 import { type Identifier, labelOf, refOf } from "./identity.js";
-import type { GroupKind } from "./names.js";
-import { isBuiltIn, ROLLOUT } from "./names.js";
-import type { ContainerEnd, ContainerStatus, KeptFields } from "./object-schema.js";
-import { readKeptFields } from "./object-schema.js";
+import { type GroupKind, isBuiltIn, ROLLOUT } from "./names.js";
+import { type ContainerEnd, type ContainerStatus, type KeptFields, readKeptFields } from "./object-schema.js";
 import { contentOf, fingerprintsOf, normalised, type TemplateContent } from "./template.js";
 
 /** A live object of any kind. */

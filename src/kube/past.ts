@@ -1,5 +1,4 @@
-import type { KubeObject } from "./objects.js";
-import { changedAt, containerStatusesOf, createdAt, specWriteOf } from "./objects.js";
+import { changedAt, containerStatusesOf, createdAt, type KubeObject, specWriteOf } from "./objects.js";
 
 /** An autoscaler adds versions without end. */
 const MAX_VERSIONS = 200;

@@ -1,6 +1,5 @@
 import type { Key } from "../engine/model/change.js";
-import type { Identifier, ObjectRef } from "../kube/identity.js";
-import { refOf } from "../kube/identity.js";
+import { type Identifier, type ObjectRef, refOf } from "../kube/identity.js";
 import type { Status } from "../report/schema.js";
 
 /** What a run knows of one object. */

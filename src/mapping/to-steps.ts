@@ -1,16 +1,13 @@
 import type { OperatorFunction } from "rxjs";
-import type { QuietOptions } from "../core/time.js";
-import { countdown, DEFAULT_QUIET_MS, readTime, timeOn } from "../core/time.js";
+import { countdown, DEFAULT_QUIET_MS, type QuietOptions, readTime, timeOn } from "../core/time.js";
 import { transform } from "../core/transform.js";
-import type { Step } from "../engine/model/change.js";
-import { DOUBTS } from "../engine/model/change.js";
+import { DOUBTS, type Step } from "../engine/model/change.js";
 import { PlanWriter } from "../engine/writer.js";
 import { MAX_LISTED } from "../report/vocabulary.js";
 import { Boundaries } from "./boundaries.js";
 import type { ApplierEvent, EventOf } from "./event.js";
 import type { Forecast } from "./forecast.js";
-import type { Carried } from "./group-mapper.js";
-import { GroupMapper } from "./group-mapper.js";
+import { type Carried, GroupMapper } from "./group-mapper.js";
 import type { OwnMapper, RunMapper } from "./mapper.js";
 import type { Producers } from "./traits.js";
 

@@ -13,11 +13,9 @@ import {
 } from "rxjs";
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
-import type { GroupKind } from "../../kube/names.js";
-import { builtInKind } from "../../kube/names.js";
+import { builtInKind, type GroupKind } from "../../kube/names.js";
 import type { Connection } from "./connection.js";
-import type { ApiResource } from "./discovery.js";
-import { discover } from "./discovery.js";
+import { type ApiResource, discover } from "./discovery.js";
 
 const version = z.object({ groupVersion: z.string() });
 const words = z.array(z.string()).catch([]);

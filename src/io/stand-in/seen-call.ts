@@ -1,8 +1,7 @@
 import type { Socket } from "node:net";
 import { AsyncSubject, firstValueFrom, type Observable, Subject } from "rxjs";
 import type { Exit } from "../child.js";
-import type { FromRelay, Greeting, Interest, Stream } from "./protocol.js";
-import { onMessage, PATIENCE_MS, send } from "./protocol.js";
+import { type FromRelay, type Greeting, type Interest, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
 
 /** One call of a tool by a script. The stand-in waits for `start`, and after the program's exit for `release`. */
 export interface SeenCall extends Greeting {

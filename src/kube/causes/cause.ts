@@ -3,17 +3,13 @@
 import { plural } from "../../core/text.js";
 import { conditionOf } from "../api.js";
 import type { KubeEvent } from "../events.js";
-import type { Finding } from "../finding.js";
-import { mostTelling, prospect } from "../finding.js";
+import { type Finding, mostTelling, prospect } from "../finding.js";
 import { byConvention } from "../kinds/conventions/index.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
-import type { HealthRules } from "../kinds/kind.js";
-import { CLAIM, conditionWith, podsOwnedBy } from "../kinds/kind.js";
+import { CLAIM, conditionWith, type HealthRules, podsOwnedBy } from "../kinds/kind.js";
 import { isBuiltIn } from "../names.js";
-import type { KubeObject } from "../objects.js";
-import { changedAt, createdAt, hasEnded, millisOf, reportedAt } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-import { eventsOf } from "../surroundings.js";
+import { changedAt, createdAt, hasEnded, type KubeObject, millisOf, reportedAt } from "../objects.js";
+import { eventsOf, type Surroundings } from "../surroundings.js";
 import { lingeringCause, podCause } from "./pod.js";
 import { claimEvent } from "./scheduling.js";
 

@@ -2,10 +2,8 @@ import { plural } from "../../core/text.js";
 import type { KubeEvent } from "../events.js";
 import { type Found, prospect } from "../finding.js";
 import type { Container, ContainerStatus } from "../object-schema.js";
-import type { KubeObject } from "../objects.js";
-import { createdAt, millisOf } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-import { eventsOf } from "../surroundings.js";
+import { createdAt, type KubeObject, millisOf } from "../objects.js";
+import { eventsOf, type Surroundings } from "../surroundings.js";
 
 const HOPELESS_RESTARTS = 3;
 /** A container that has run for this long since its last crash is no longer in a crash loop. */

@@ -1,12 +1,9 @@
-import type { Finding } from "../finding.js";
-import { mostTelling } from "../finding.js";
+import { type Finding, mostTelling } from "../finding.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import { CLAIM, type HealthRules, POD } from "../kinds/kind.js";
 import { isBuiltIn } from "../names.js";
-import type { KubeObject } from "../objects.js";
-import { changedAt, createdAt, hasEnded } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-import { ownedBy } from "../surroundings.js";
+import { changedAt, createdAt, hasEnded, type KubeObject } from "../objects.js";
+import { ownedBy, type Surroundings } from "../surroundings.js";
 import { causeOf } from "./cause.js";
 
 const WORKLOADS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"].map((kind) => ({ group: "apps", kind }));

@@ -1,11 +1,8 @@
 import { conditionOf, explain } from "../api.js";
-import type { Finding, Found } from "../finding.js";
-import { mostTelling } from "../finding.js";
+import { type Finding, type Found, mostTelling } from "../finding.js";
 import { conditionWith, NODE } from "../kinds/kind.js";
-import type { KubeObject } from "../objects.js";
-import { containerStatusesOf, millisOf } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-import { eventsOf } from "../surroundings.js";
+import { containerStatusesOf, type KubeObject, millisOf } from "../objects.js";
+import { eventsOf, type Surroundings } from "../surroundings.js";
 import { containerCause } from "./container.js";
 import { schedulingCause } from "./scheduling.js";
 

@@ -2,10 +2,8 @@ import { conditionOf } from "../api.js";
 import type { KubeEvent } from "../events.js";
 import type { Found } from "../finding.js";
 import { CLAIM } from "../kinds/kind.js";
-import type { KubeObject } from "../objects.js";
-import { claimsOf, createdAt } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-import { eventsByName, eventsOf } from "../surroundings.js";
+import { claimsOf, createdAt, type KubeObject } from "../objects.js";
+import { eventsByName, eventsOf, type Surroundings } from "../surroundings.js";
 
 /** A provisioner that works has mostly answered by then. */
 const PROVISIONING_MS = 60_000;

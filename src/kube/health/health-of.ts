@@ -1,8 +1,7 @@
 import { parseApiVersion } from "../api.js";
 import { textAt } from "../kinds/conventions/fields.js";
 import { standingOf } from "../kinds/index.js";
-import type { Health, HealthRules } from "../kinds/kind.js";
-import { waiting } from "../kinds/kind.js";
+import { type Health, type HealthRules, waiting } from "../kinds/kind.js";
 import { readObject } from "../objects.js";
 import { cleanMessage, maskSecrets } from "../redact/index.js";
 import { NOTHING_SEEN } from "../surroundings.js";

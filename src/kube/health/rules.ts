@@ -5,12 +5,10 @@ import { printable } from "../../core/text.js";
 import { parseYaml } from "../../core/yaml.js";
 import { parseApiVersion } from "../api.js";
 import { dig, isFields, textAt } from "../kinds/conventions/fields.js";
-import type { Health, HealthRules } from "../kinds/kind.js";
-import { failed, READY, waiting } from "../kinds/kind.js";
+import { failed, type Health, type HealthRules, READY, waiting } from "../kinds/kind.js";
 import type { GroupKind } from "../names.js";
 import { isSecret } from "../objects.js";
-import type { Test } from "./cel.js";
-import { loadCompiler, variablesOf } from "./cel.js";
+import { loadCompiler, type Test, variablesOf } from "./cel.js";
 
 /**
  * When objects of a kind are healthy, as CEL expressions over their top-level fields, such as `status.phase == "Up"`.

@@ -1,6 +1,5 @@
 import { entryOf, whyStale } from "../kinds/index.js";
-import type { KubeObject, Version } from "../objects.js";
-import { changedAt, createdAt } from "../objects.js";
+import { changedAt, createdAt, type KubeObject, type Version } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import type { Judgement, Target } from "./terms.js";
 

@@ -3,10 +3,8 @@
 import { causeOf, deletionCause } from "../causes/cause.js";
 import { fullCauseOf } from "../causes/owned.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
-import type { KubeObject } from "../objects.js";
-import { changedAt, createdAt, describeObject, readObject } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-import { eventsByName } from "../surroundings.js";
+import { changedAt, createdAt, describeObject, type KubeObject, readObject } from "../objects.js";
+import { eventsByName, type Surroundings } from "../surroundings.js";
 import { whyUnwritten } from "./evidence.js";
 import { interferenceWith } from "./interference.js";
 import { judgeOwner } from "./owner.js";

@@ -1,8 +1,7 @@
 import { podCause } from "../causes/pod.js";
 import { entryOf, whyStale } from "../kinds/index.js";
 import type { Revision } from "../kinds/kind.js";
-import type { KubeObject } from "../objects.js";
-import { changedAt, createdAt } from "../objects.js";
+import { changedAt, createdAt, type KubeObject } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 
 /** The report's `Rollout` says what each means. */

@@ -5,8 +5,7 @@ import { entryOf } from "../kinds/index.js";
 import { conditionWith } from "../kinds/kind.js";
 import { isBuiltIn } from "../names.js";
 import type { ContainerStatus } from "../object-schema.js";
-import type { KubeObject } from "../objects.js";
-import { changedAt, containerStatusesOf, hasEnded, millisOf } from "../objects.js";
+import { changedAt, containerStatusesOf, hasEnded, type KubeObject, millisOf } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import type { Criteria } from "./terms.js";
 

@@ -2,10 +2,8 @@
 
 import { conditionOf } from "../api.js";
 import { ROLLOUT } from "../names.js";
-import type { KubeObject } from "../objects.js";
-import { changedAt, millisOf } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-import { ownedBy } from "../surroundings.js";
+import { changedAt, type KubeObject, millisOf } from "../objects.js";
+import { ownedBy, type Surroundings } from "../surroundings.js";
 import { dig, type Fields, listAt, textAt } from "./conventions/fields.js";
 import { reported, statusOf } from "./conventions/index.js";
 import type { Kind, Standing } from "./kind.js";

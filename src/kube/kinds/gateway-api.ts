@@ -4,8 +4,7 @@ import type { KubeObject } from "../objects.js";
 import { conditionsOf } from "./conventions/conditions.js";
 import { type Fields, listAt, textAt } from "./conventions/fields.js";
 import { byConvention, statusOf } from "./conventions/index.js";
-import type { Kind, Standing } from "./kind.js";
-import { conditionWith, READY, unseenGeneration, waiting } from "./kind.js";
+import { conditionWith, type Kind, READY, type Standing, unseenGeneration, waiting } from "./kind.js";
 
 /** The oldest generation that a decisive condition is about. */
 function generationOf(part: Fields): number {

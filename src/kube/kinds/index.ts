@@ -1,8 +1,6 @@
 import { explain } from "../api.js";
-import type { GroupKind } from "../names.js";
-import { isBuiltIn } from "../names.js";
-import type { KubeObject } from "../objects.js";
-import { changedAt, describeObject, reportedAt } from "../objects.js";
+import { type GroupKind, isBuiltIn } from "../names.js";
+import { changedAt, describeObject, type KubeObject, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { byConvention } from "./conventions/index.js";
 import { OWNERS } from "./gitops/index.js";

@@ -1,11 +1,9 @@
 /** Kubernetes' own kinds that have a health and run no pods, and those that are read only to judge others. */
 
 import { conditionOf, explain } from "../api.js";
-import type { KubeObject } from "../objects.js";
-import { claimsOf } from "../objects.js";
+import { claimsOf, type KubeObject } from "../objects.js";
 import { eventsOf } from "../surroundings.js";
-import type { Kind } from "./kind.js";
-import { always, CLAIM, failed, NODE, POD, READY, waiting } from "./kind.js";
+import { always, CLAIM, failed, type Kind, NODE, POD, READY, waiting } from "./kind.js";
 import { autoscaler, ingress, SERVICE, selectsNothing } from "./wiring.js";
 
 const STORAGE_CLASS = { group: "storage.k8s.io", kind: "StorageClass" };

@@ -1,9 +1,7 @@
-import type { Condition } from "../api.js";
-import { conditionOf } from "../api.js";
+import { type Condition, conditionOf } from "../api.js";
 import type { GroupKind } from "../names.js";
 import type { KubeObject } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-import { ownedBy } from "../surroundings.js";
+import { ownedBy, type Surroundings } from "../surroundings.js";
 import type { Owner } from "./gitops/delivery.js";
 
 /** How an object stands, by its own account. */

@@ -2,8 +2,7 @@
 
 import { explain, parseApiVersion } from "../api.js";
 import type { Labels } from "../selector.js";
-import type { Kind } from "./kind.js";
-import { conditionWith, POD } from "./kind.js";
+import { conditionWith, type Kind, POD } from "./kind.js";
 import { WORKLOADS } from "./workloads.js";
 
 export const SERVICE = { group: "", kind: "Service" };

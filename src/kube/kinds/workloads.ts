@@ -3,10 +3,8 @@
 import { plural } from "../../core/text.js";
 import { conditionOf, explain } from "../api.js";
 import type { Annotations } from "../object-schema.js";
-import type { KubeObject } from "../objects.js";
-import { containerStatusesOf } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-import { ownedBy } from "../surroundings.js";
+import { containerStatusesOf, type KubeObject } from "../objects.js";
+import { ownedBy, type Surroundings } from "../surroundings.js";
 import type { Health, Kind, Revision, Standing } from "./kind.js";
 import {
   always,

@@ -1,5 +1,4 @@
-import type { ObservableInput, SchedulerLike } from "rxjs";
-import { defer, type Subscription } from "rxjs";
+import { defer, type ObservableInput, type SchedulerLike, type Subscription } from "rxjs";
 
 /** What is known so far of something that was asked for. Its times are the scheduler's. */
 export interface Answer<Value> {

@@ -14,22 +14,16 @@ import {
 } from "rxjs";
 import type { Access } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
-import type { ApiResource } from "../../io/kubernetes/discovery.js";
-import { discover, resourceAt } from "../../io/kubernetes/discovery.js";
-import type { Collection, News } from "../../io/kubernetes/list-watch.js";
-import { list, listAndWatch, outwaitThrottling } from "../../io/kubernetes/list-watch.js";
+import { type ApiResource, discover, resourceAt } from "../../io/kubernetes/discovery.js";
+import { type Collection, list, listAndWatch, type News, outwaitThrottling } from "../../io/kubernetes/list-watch.js";
 import { discoverSpelt, servedGroups, servedKinds } from "../../io/kubernetes/spelling.js";
-import type { KubeEvent } from "../../kube/events.js";
-import { readEvent } from "../../kube/events.js";
+import { type KubeEvent, readEvent } from "../../kube/events.js";
 import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
-import type { GroupKind } from "../../kube/names.js";
-import { builtInKind, isClusterScoped } from "../../kube/names.js";
-import type { KubeObject } from "../../kube/objects.js";
-import { containerStatusesOf, readObject } from "../../kube/objects.js";
+import { builtInKind, type GroupKind, isClusterScoped } from "../../kube/names.js";
+import { containerStatusesOf, type KubeObject, readObject } from "../../kube/objects.js";
 import { withPast } from "../../kube/past.js";
 import { eventShelf, objectShelf, type Shelf } from "../../kube/shelf.js";
-import type { Answer, Reply } from "./answers.js";
-import { Answers, known } from "./answers.js";
+import { type Answer, Answers, known, type Reply } from "./answers.js";
 import { type Cluster, type ClusterSettings, secondOf } from "./cluster.js";
 import { type Site, sharedConnections } from "./place.js";
 

@@ -1,7 +1,6 @@
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
 import { labelOf, namespaceOf, type ScopedRef } from "../../kube/identity.js";
-import type { KubeObject } from "../../kube/objects.js";
-import { changedAt } from "../../kube/objects.js";
+import { changedAt, type KubeObject } from "../../kube/objects.js";
 import type { Operation } from "../../report/schema.js";
 import { secondOf } from "./cluster.js";
 import type { Look } from "./look.js";

@@ -1,8 +1,6 @@
 import type { ChildOptions } from "../../io/child.js";
-import type { Access, LoginFlags } from "../../io/kubernetes/access.js";
-import { readAccess } from "../../io/kubernetes/access.js";
-import type { Connection } from "../../io/kubernetes/connection.js";
-import { connectTo } from "../../io/kubernetes/connection.js";
+import { type Access, type LoginFlags, readAccess } from "../../io/kubernetes/access.js";
+import { type Connection, connectTo } from "../../io/kubernetes/connection.js";
 import type { Scope } from "../../kube/identity.js";
 
 /** What tells one cluster and user from another, and what may be shown of them. A dump has no more than this. */

@@ -1,5 +1,4 @@
-import type { Scope, ScopedRef } from "../../kube/identity.js";
-import { namespaceOf, ObjectIndex } from "../../kube/identity.js";
+import { namespaceOf, ObjectIndex, type Scope, type ScopedRef } from "../../kube/identity.js";
 import type { Claim } from "../../kube/judgement/evidence.js";
 import { isAlwaysReady } from "../../kube/kinds/index.js";
 import { isClusterScoped } from "../../kube/names.js";

@@ -8,8 +8,7 @@ import { dialectsFor, TOOLS, UNMARKED } from "../../tools/index.js";
 import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError, readDeployError } from "./error-text.js";
 import { type Gate, gateFor } from "./gate.js";
 import { type Echo, readEcho } from "./script/echo.js";
-import type { ErrorForm } from "./script/script-reader.js";
-import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
+import { type ErrorForm, type ScriptOptions, ScriptReader } from "./script/script-reader.js";
 import { CI_FAILURE } from "./trouble/ci-steps.js";
 
 /** An error that may go on over the next lines. */

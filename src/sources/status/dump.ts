@@ -5,11 +5,9 @@ import { InputError } from "../../core/limits.js";
 import { parseManifests } from "../../core/yaml.js";
 import { readText } from "../../io/log/lines.js";
 import { loose, parseApiVersion } from "../../kube/api.js";
-import type { KubeEvent } from "../../kube/events.js";
-import { readEvent } from "../../kube/events.js";
+import { type KubeEvent, readEvent } from "../../kube/events.js";
 import type { GroupKind } from "../../kube/names.js";
-import type { KubeObject } from "../../kube/objects.js";
-import { millisOf } from "../../kube/objects.js";
+import { type KubeObject, millisOf } from "../../kube/objects.js";
 
 /** A dump is held in memory whole, and parsing takes several times its size. */
 export const MAX_DUMP_BYTES = 128 << 20;

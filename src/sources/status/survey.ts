@@ -4,10 +4,8 @@ import { InputError } from "../../core/limits.js";
 import type { Identifier } from "../../kube/identity.js";
 import { entryOf, KINDS, miswiringOf } from "../../kube/kinds/index.js";
 import { POD } from "../../kube/kinds/kind.js";
-import type { GroupKind, Operand } from "../../kube/names.js";
-import { pluralOf } from "../../kube/names.js";
-import type { KubeObject } from "../../kube/objects.js";
-import { hasEnded, identify } from "../../kube/objects.js";
+import { type GroupKind, type Operand, pluralOf } from "../../kube/names.js";
+import { hasEnded, identify, type KubeObject } from "../../kube/objects.js";
 import { someOf } from "../../report/words.js";
 import type { Look } from "../cluster/look.js";
 

@@ -23,16 +23,12 @@ import type { ApplierEvent } from "../../mapping/event.js";
 import type { CommandLine } from "../contract/command-line.js";
 import type { Call, Driver, Preparation } from "../contract/driver.js";
 import type { Verb } from "./debug-lines.js";
-import type { Revision } from "./record.js";
-import { Records } from "./record.js";
-import type { Watched } from "./record-news.js";
-import { newsFromRecord } from "./record-news.js";
+import { Records, type Revision } from "./record.js";
+import { newsFromRecord, type Watched } from "./record-news.js";
 import { learnRelease, learnValuesFiles } from "./secrets.js";
-import type { Extent, Stages } from "./stages.js";
-import { objectsOf, readStages } from "./stages.js";
+import { type Extent, objectsOf, readStages, type Stages } from "./stages.js";
 import { helm } from "./tool.js";
-import type { Sought } from "./with-plans.js";
-import { withReleasePlans } from "./with-plans.js";
+import { type Sought, withReleasePlans } from "./with-plans.js";
 
 const GET_MS = 30_000;
 /** How long an error is held back for the record. After one failed lookup, none is. */

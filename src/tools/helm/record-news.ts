@@ -21,15 +21,13 @@ import {
   timer,
 } from "rxjs";
 import type { Connection } from "../../io/kubernetes/connection.js";
-import type { Collection } from "../../io/kubernetes/list-watch.js";
-import { listAndWatch } from "../../io/kubernetes/list-watch.js";
+import { type Collection, listAndWatch } from "../../io/kubernetes/list-watch.js";
 import { conditionOf } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { readObject } from "../../kube/objects.js";
 import type { News, ReleaseEvent, Verb } from "./debug-lines.js";
 import type { Records, ReleaseRecord, Revision } from "./record.js";
-import type { Extent } from "./stages.js";
-import { hooksOf, objectsOf } from "./stages.js";
+import { type Extent, hooksOf, objectsOf } from "./stages.js";
 
 /**
  * Helm's record does not say when applying ends and waiting begins. A rejected object mostly fails within this time, so

@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { parseManifests } from "../../core/yaml.js";
 import { parseApiVersion } from "../../kube/api.js";
-import type { Identifier } from "../../kube/identity.js";
-import { ObjectIndex, refOf } from "../../kube/identity.js";
+import { type Identifier, ObjectIndex, refOf } from "../../kube/identity.js";
 import { isClusterScoped } from "../../kube/names.js";
 import type { ReleaseEvent, Verb } from "./debug-lines.js";
 import { type Declared, doomedAmong, metadataSchema } from "./keep.js";

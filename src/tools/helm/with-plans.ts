@@ -1,5 +1,4 @@
-import type { MonoTypeOperatorFunction } from "rxjs";
-import { concatMap, mergeAll, pipe } from "rxjs";
+import { concatMap, type MonoTypeOperatorFunction, mergeAll, pipe } from "rxjs";
 import { messageOf } from "../../core/warning.js";
 import type { Scope } from "../../kube/identity.js";
 import type { ApplierEvent } from "../../mapping/event.js";

@@ -1,7 +1,6 @@
 import { startWith } from "rxjs";
 import type { ApplierEvent } from "../../mapping/event.js";
-import type { Driver } from "../contract/driver.js";
-import { loginIn } from "../contract/driver.js";
+import { type Driver, loginIn } from "../contract/driver.js";
 import { forecastForKpt, packageOf } from "./forecast.js";
 import { kpt } from "./tool.js";
 

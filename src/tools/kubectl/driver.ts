@@ -1,6 +1,5 @@
 import { pipe } from "rxjs";
-import type { Driver } from "../contract/driver.js";
-import { loginIn } from "../contract/driver.js";
+import { type Driver, loginIn } from "../contract/driver.js";
 import { withAttachedPod, withNamespaces, withScaled, withUntold } from "./follow.js";
 import { withGenerated } from "./generated.js";
 import { withKuberc } from "./kuberc.js";

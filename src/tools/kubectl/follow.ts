@@ -1,10 +1,8 @@
 /** Adds to kubectl's events what is known from the manifests and operands that it was given. */
 
-import type { MonoTypeOperatorFunction } from "rxjs";
-import { concatMap, identity, map, pipe, startWith } from "rxjs";
+import { concatMap, identity, type MonoTypeOperatorFunction, map, pipe, startWith } from "rxjs";
 import { groupBy } from "../../core/groups.js";
-import type { Identifier, ObjectRef } from "../../kube/identity.js";
-import { nameKey, ObjectIndex, refOf } from "../../kube/identity.js";
+import { type Identifier, nameKey, ObjectIndex, type ObjectRef, refOf } from "../../kube/identity.js";
 import { isBuiltIn, isClusterScoped } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Call } from "../contract/driver.js";

@@ -3,8 +3,7 @@
 import { basename } from "node:path";
 import { lastValueFrom, timeout } from "rxjs";
 import * as z from "zod";
-import type { ChildOptions } from "../../io/child.js";
-import { outputOf } from "../../io/child.js";
+import { type ChildOptions, outputOf } from "../../io/child.js";
 import { readKuberc } from "../../io/kubernetes/kuberc.js";
 import type { CommandLine } from "../contract/command-line.js";
 import { HARMLESS } from "./syntax.js";

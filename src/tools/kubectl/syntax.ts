@@ -1,6 +1,5 @@
 import { shortKindOf } from "../../kube/names.js";
-import type { Arguments } from "../contract/arguments.js";
-import { CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
+import { type Arguments, CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
 import type { Syntax } from "../contract/command-line.js";
 
 const ACTING =

@@ -1,11 +1,9 @@
 /** Conditions, whatever their types are called. */
 
 import { millisOf } from "../../objects.js";
-import type { Fields } from "./fields.js";
-import { isFields, textAt } from "./fields.js";
+import { type Fields, isFields, textAt } from "./fields.js";
 import type { Sign } from "./sign.js";
-import type { Tone } from "./words.js";
-import { toneOf, withoutNames, wordsOf } from "./words.js";
+import { type Tone, toneOf, withoutNames, wordsOf } from "./words.js";
 
 /** A condition, with room for the ways in which operators stray from Kubernetes' form. */
 export interface LooseCondition {

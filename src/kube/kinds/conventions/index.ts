@@ -1,8 +1,7 @@
 /** How an object of any kind stands, by what operators commonly write in a status. */
 
 import type { KubeObject } from "../../objects.js";
-import type { Standing } from "../kind.js";
-import { waiting } from "../kind.js";
+import { type Standing, waiting } from "../kind.js";
 import type { LooseCondition } from "./conditions.js";
 import {
   conditionsOf,
@@ -14,11 +13,9 @@ import {
   vouches,
 } from "./conditions.js";
 import { countSigns } from "./counts.js";
-import type { Fields } from "./fields.js";
-import { isFields, partsOf } from "./fields.js";
+import { type Fields, isFields, partsOf } from "./fields.js";
 import { errorSigns, lesserSigns, mainSigns, sicknessSigns } from "./phases.js";
-import type { Sign } from "./sign.js";
-import { weigh } from "./sign.js";
+import { type Sign, weigh } from "./sign.js";
 
 const NO_STATUS: Standing = { state: "Unknown", reason: "NoStatus", message: "It has no status" };
 /** For a kind that is known to get one. */

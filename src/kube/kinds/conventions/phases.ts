@@ -1,7 +1,6 @@
 /** Fields that say in a word how an object stands: `phase: Failed`, `healthy: false`, `error: …`. */
 
-import type { Fields } from "./fields.js";
-import { entriesLike, textAt } from "./fields.js";
+import { entriesLike, type Fields, textAt } from "./fields.js";
 import type { Sign } from "./sign.js";
 import { toneOf, withoutNames, wordsOf } from "./words.js";
 

@@ -1,5 +1,4 @@
-import type { Standing } from "../kind.js";
-import { READY } from "../kind.js";
+import { READY, type Standing } from "../kind.js";
 import { toneOf } from "./words.js";
 
 /** What one condition, phase or count says of its object. */

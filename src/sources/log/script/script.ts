@@ -2,8 +2,7 @@ import { detach } from "../../../core/text.js";
 import { SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
 import type { CommandLine, Suspect } from "../../../tools/contract/command-line.js";
 import { readCommandLine } from "../../../tools/index.js";
-import type { Echo } from "./echo.js";
-import { withoutLaunchers } from "./echo.js";
+import { type Echo, withoutLaunchers } from "./echo.js";
 import { Folders } from "./folders.js";
 import { isKnown } from "./shell.js";
 
