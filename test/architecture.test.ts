@@ -94,6 +94,16 @@ test("the CLI passes no flags on wholesale, and the engine reads its options onc
   expect(readers.sort()).toEqual(["engine/model/state.ts", "engine/to-reports.ts", "engine/watch.ts"]);
 });
 
+test("each flag that the CLI declares is also read there", () => {
+  const code = files.flatMap(({ path, code }) => (path.startsWith("cli/") ? code : [])).join("\n");
+  const names = [...code.matchAll(/[oO]ption\(\s*"(?:-\w, )?--(?:no-)?([\w-]+)/g)].map(([, flag]) =>
+    flag.replace(/-(\w)/g, (_, letter) => letter.toUpperCase()),
+  );
+  const isRead = (name) => new RegExp(`flags\\.${name}\\b|[{,] ${name}(?:,|: | = | \\})`).test(code);
+  expect(names).toContain("failFast");
+  expect(names.filter((name) => !isRead(name))).toEqual([]);
+});
+
 test("all that leads to a verdict tells the time by the scheduler that it is given", () => {
   const judging = /^(?:core|kube|engine|mapping|forecasts|tools|sources)\//;
   const clocks = pathsWith(/Date\.now\b|new Date\(\)|performance\.now\b/);

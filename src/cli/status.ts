@@ -6,7 +6,9 @@ import { Session } from "./session.js";
 import { interruption } from "./signals.js";
 import { duration, repeatable } from "./values.js";
 
-interface StatusFlags extends JudgingFlags, Pick<StatusOptions, "allNamespaces" | "selector" | "release" | "from"> {
+interface StatusFlags
+  extends JudgingFlags,
+    Pick<StatusOptions, "allNamespaces" | "selector" | "release" | "revision" | "from"> {
   filename?: string[];
 }
 
@@ -42,12 +44,13 @@ Examples:
 
   withReportFlags(withJudgingFlags(command)).action(async (objects: string[], flags: StatusFlags) => {
     const { checkStatus } = await import("../sources/status/check.js");
-    const { allNamespaces, selector, release, from, filename: manifests } = flags;
+    const { allNamespaces, selector, release, revision, from, filename: manifests } = flags;
     const inputs = [from ?? [], manifests ?? []].flat();
     const session = await Session.open(terminal, flags, ["status", ...objects].join(" "), inputs);
     const judging = await session.prepare(() => judgingOptions(flags));
     const signal = interruption();
-    const reports = checkStatus({ ...judging, objects, manifests, allNamespaces, selector, release, from, signal });
+    const chosen = { objects, manifests, allNamespaces, selector, release, revision, from };
+    const reports = checkStatus({ ...judging, ...chosen, signal });
     process.exitCode = await session.show(reports, { serveUntil: signal });
   });
 }

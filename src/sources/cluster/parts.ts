@@ -209,7 +209,7 @@ function isAbove(owner: Followed, part: Followed | undefined): boolean {
 
 function keyOf({ operation, place }: WaitedFor): string {
   const { Group, Kind, name } = operation;
-  const namespace = namespaceOf(operation) || (isClusterScoped(Kind) ? "" : usualNamespace(place));
+  const namespace = namespaceOf(operation) || (isClusterScoped(Group, Kind) ? "" : usualNamespace(place));
   return [place.access instanceof Error ? "" : place.access.server, Group, Kind.toLowerCase(), namespace, name].join(
     " ",
   );
