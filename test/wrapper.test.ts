@@ -47,7 +47,8 @@ test.each([
   ["a 17 MB line", printing('"x".repeat(17e6)'), "longer than"],
   [
     "a 21 MB JSON document",
-    printing('JSON.stringify({ data: Array(2e5).fill("canary".repeat(17)) }, null, 4)'),
+    // A large output is read only around words that can be about a deploy.
+    printing('JSON.stringify({ data: Array(2e5).fill("resource" + "canary".repeat(16)) }, null, 4)'),
     "longer than",
   ],
   ["JSON nested 70 deep", printing('"{\\"a\\":".repeat(70) + 1 + "}".repeat(70)'), "nests deeper"],
