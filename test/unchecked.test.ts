@@ -20,7 +20,9 @@ test("the summary has a field for it, and keeps the warning", () => {
 test.each(["plain", "tty"])("the %s view has it in the digest's first line, and no tick", async (output) => {
   const text = await shown(UNCHECKED, output);
   expect(text).toMatch(new RegExp(`Succeeded.*2 of 2 objects applied; ${NOT_CHECKED}\n.*another warning`));
-  expect([mentions(text), text.includes("✓")]).toEqual([1, false]);
+  // On a slow machine a live frame is drawn before the verdict is known, and then erased.
+  const kept = text.split("\x1b[A\x1b[K").at(-1);
+  expect([mentions(kept), kept.includes("✓"), kept.includes("Succeeded")]).toEqual([1, false, true]);
   if (output === "tty") expect(text).toMatch(/2\/2.*Succeeded, not checked/);
 });
 

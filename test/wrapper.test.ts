@@ -173,7 +173,7 @@ test("a listener that throws does not stop the command", async () => {
 
 describe("what a script tolerates", () => {
   const FAULT = 'Error from server (InternalError): error when creating \\"a\\": Internal error occurred: webhook';
-  const script = (error, rest) => ["sh", "-c", `echo service/a created; echo "${error}" >&2; sleep 0.1; ${rest}`];
+  const script = (error, rest) => ["sh", "-c", `echo service/a created; echo "${error}" >&2; sleep 0.7; ${rest}`];
 
   test.each([
     ['Error from server (AlreadyExists): namespaces \\"x\\" already exists', "true", "Succeeded"],

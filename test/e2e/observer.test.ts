@@ -83,8 +83,9 @@ describe.concurrent("the connection", () => {
     expect([...verdictOf(result), result.final.warnings ?? []]).toEqual([...SUCCEEDED, []]);
     expect(new Set(proxy.requests.map(({ method }) => method))).toEqual(new Set(["GET"]));
     const watched = proxy.requests.flatMap(({ path }) => path.match(/(\w+)\?.*watch=/)?.[1] ?? []);
-    // Events are watched too, if a pod is seen before it has started.
-    expect([...new Set(watched)].filter((it) => it !== "events").sort()).toEqual([
+    // Events are watched too, if a pod is seen before it has started, and these for trouble beside the deploy.
+    const others = ["events", "services", "statefulsets", "daemonsets", "jobs"];
+    expect([...new Set(watched)].filter((it) => !others.includes(it)).sort()).toEqual([
       "deployments",
       "pods",
       "replicasets",

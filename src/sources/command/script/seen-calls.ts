@@ -1,5 +1,4 @@
 import {
-  AsyncSubject,
   concat,
   concatMap,
   delay,
@@ -8,6 +7,7 @@ import {
   firstValueFrom,
   from,
   ignoreElements,
+  merge,
   mergeAll,
   type Observable,
   of,
@@ -47,7 +47,7 @@ export class SeenCalls {
   refusal: InputError | undefined;
   readonly #calls = new Subject<Observable<DeployNews>>();
   /** For each call that has printed something and may print more, the end of its output. */
-  readonly #printing = new Set<Promise<unknown>>();
+  readonly #printing = new Set<Observable<never>>();
 
   constructor(private readonly context: WrapperContext) {
     this.news = backlog(this.#calls.pipe(mergeAll()));
@@ -56,11 +56,9 @@ export class SeenCalls {
   readonly add = (seen: SeenCall): void => {
     this.context.secrets.learnCommand(seen.words, seen.env);
     // A relay that gets no answer in time starts the program anyway, so its output is buffered from this moment.
-    const allClaimed = new AsyncSubject<void>();
-    const end: Promise<unknown> = firstValueFrom(allClaimed, { defaultValue: undefined }).then(() =>
-      this.#printing.delete(end),
-    );
-    const printed = tap<Uint8Array>(() => this.#printing.add(end));
+    const allClaimed = new Subject<never>();
+    allClaimed.subscribe({ complete: () => this.#printing.delete(allClaimed) });
+    const printed = tap<Uint8Array>(() => this.#printing.add(allClaimed));
     const streams = {
       stdout: backlog(seen.streams.stdout.pipe(printed)),
       stderr: backlog(seen.streams.stderr.pipe(printed)),
@@ -87,7 +85,7 @@ export class SeenCalls {
   };
 
   /** Settles once the calls that have printed anything so far have had all their lines claimed. */
-  readonly whenClaimed = (): Promise<unknown> => Promise.all(this.#printing);
+  readonly whenClaimed = (): Promise<unknown> => firstValueFrom(merge(...this.#printing), { defaultValue: 0 });
 
   /** To be called when the script has exited, and no more calls can come. */
   finish(succeeded: boolean): void {

@@ -61,13 +61,8 @@ export class ScriptSequel {
   /** One note for all the errors that were let off. `changedOtherwise`: a command that no stand-in saw did some work. */
   remarks(changedOtherwise: boolean): PlanChange[] {
     const errors = [...this.#tolerated];
-    if (this.#inVain && !this.#changedAny && !changedOtherwise)
-      return [
-        {
-          kind: "doubt",
-          message: `the script changed nothing, as what it was to change is not there: ${this.#inVain}`,
-        },
-      ];
+    const message = `the script changed nothing, as what it was to change is not there: ${this.#inVain}`;
+    if (this.#inVain && !this.#changedAny && !changedOtherwise) return [{ kind: "doubt", message }];
     const count = errors.length === 1 ? "an error" : plural(errors.length, "error");
     return errors.length > 0 ? [{ kind: "warning", message: `the script tolerated ${count}: ${someOf(errors)}` }] : [];
   }
