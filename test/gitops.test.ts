@@ -199,6 +199,16 @@ describe("what cannot be told is Incomplete", () => {
     expect([outcome, objects.map(({ operation }) => operation.scope.context)]).toEqual(["Succeeded", ["prod", "eu"]]);
   });
 
+  test("with no right to see whether a chart comes from the commit", async () => {
+    const { outcome, unfinished } = await follow("helm-good", {
+      refusal: (path) => (path.includes("/helmcharts") ? 403 : undefined),
+    });
+    expect([outcome, unfinished.at(-1).operation.message]).toEqual([
+      "Incomplete",
+      expect.stringContaining("cannot be seen"),
+    ]);
+  });
+
   test.each(["kustomizations", "deployments"])("with no right to list %s", async (kind) => {
     const { outcome, warnings } = await follow("flux-good", {
       refusal: (path) => (path.includes(`/${kind}?`) && 403) || undefined,

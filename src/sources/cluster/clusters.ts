@@ -27,10 +27,10 @@ export class Clusters {
   }
 
   /** What `read` makes of the clusters now. There is no value while it awaits an answer, at most until `wakeAt`. */
-  consult<Value>(read: (lookAt: LookAt) => Value): { value?: Value; wakeAt: number } {
+  consult<Value>(read: (lookAt: LookAt) => Value, isFinal = false): { value?: Value; wakeAt: number } {
     const looks = new Map<Site | Error, Look>();
     const value = read(({ access }) => {
-      const look = looks.get(access) ?? this.lookAt(access);
+      const look = looks.get(access) ?? new Look(this.lookAt(access).cluster, isFinal);
       looks.set(access, look);
       return look;
     });

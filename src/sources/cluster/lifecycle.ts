@@ -139,7 +139,8 @@ export class Lifecycle {
   #afterFinding({ told, unseen, failed, ended, until }: Phase & { is: "finding" }): { value?: Phase; wakeAt?: number } {
     const sawWork = this.#work.operations.length > 0;
     const { value: found, wakeAt } =
-      this.settings.clusters?.consult((lookAt) => findTargets(told, unseen, { lookAt, sawWork })) ?? {};
+      this.settings.clusters?.consult((lookAt) => findTargets(told, unseen, { lookAt, sawWork }), unseen.length > 0) ??
+      {};
     if (!found) return { wakeAt };
     if (failed) return { value: this.#close(found.objects) };
     this.#tell(...found.remarks);

@@ -1,5 +1,6 @@
 /** Asks the cluster what a deploy that has ended must be waited for. Its output alone does not always say. */
 import type { PlanChange } from "../../engine/model/change.js";
+import { hasCode } from "../../io/kubernetes/connection.js";
 import { namespaceOf, ObjectIndex, refOf, type Scope } from "../../kube/identity.js";
 import { isWrittenSince } from "../../kube/judgement/evidence.js";
 import { dig, textAt } from "../../kube/kinds/conventions/fields.js";
@@ -7,7 +8,6 @@ import { entryOf, isAlwaysReady, KINDS } from "../../kube/kinds/index.js";
 import { type GroupKind, pluralOf } from "../../kube/names.js";
 import { createdAt, hasEnded, type KubeObject, specWriteOf } from "../../kube/objects.js";
 import { HOOK } from "../../report/standing.js";
-import { someOf } from "../../report/words.js";
 import { secondOf } from "./cluster.js";
 import type { LookAt } from "./clusters.js";
 import type { Look } from "./look.js";
@@ -109,17 +109,17 @@ function replacersOf(pod: string, namespace: string, { began }: Place<Site>, loo
 function writtenBy({ place, scope, ended }: UnseenWork, look: Look): { objects: WaitedFor[]; unlisted?: string } {
   if (place.access instanceof Error) return { objects: [], unlisted: place.access.message };
   const { namespace } = place.access;
-  const groups = look.quietly(() => look.optional(look.cluster.groups(), "API groups")) ?? [];
+  const groups = look.optional(look.cluster.groups(), "API groups") ?? [];
   const workloads = KINDS.filter((it) => it.served && it.isListed && it.podsOf);
   const custom = [...KINDS.filter((it) => it.isListed && !it.served), ...look.ruledKinds()];
   const shelves = workloads.map((kind) => look.objects(kind, namespace));
-  const missing = workloads.filter((_, i) => !shelves[i]).map(({ kind }) => pluralOf(kind));
-  const unlisted =
-    missing.length > 0 ? (look.troubles.splice(0)[0] ?? `${someOf(missing)} could not be listed`) : undefined;
-  // A user may have no right to an operator's kinds, and then cannot have written them either.
-  for (const kind of custom.filter(({ group }) => groups.includes(group)))
-    if (look.cluster.resource(kind).value?.namespaced !== false)
-      shelves.push(look.quietly(() => look.objects(kind, namespace)));
+  for (const kind of custom.filter(({ group }) => groups.includes(group))) {
+    const resource = look.optional(look.cluster.resource(kind), pluralOf(kind.kind));
+    const answer = resource?.namespaced && look.cluster.objects(resource, namespace);
+    // A user may have no right to an operator's kinds, and then cannot have written them either.
+    if (answer && !hasCode(answer.error, 403)) shelves.push(look.optional(answer, pluralOf(kind.kind)));
+  }
+  const [unlisted] = look.troubles.splice(0);
 
   const [from, until] = [secondOf(look.cluster, place.began), look.cluster.timeOf(ended) + LATE_WRITE_MS];
   const written = [...new Set(shelves.flatMap((it) => it?.all ?? []))].filter((it) => {

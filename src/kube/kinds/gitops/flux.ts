@@ -32,6 +32,8 @@ export function sourceAt(reference: unknown, { metadata }: KubeObject, around: S
   return {
     ...{ label, object, revision, storedAt: millisOf(textAt(artifact, "lastUpdateTime")) },
     track: url ? trackOf(url, ref.find(Boolean) ?? "") : label,
+    // A repository of charts has no commits.
+    unseen: name && !kinds && kind !== "HelmRepository" ? label : undefined,
     names: [revision, textAt(artifact, "metadata", "org.opencontainers.image.revision")],
   };
 }

@@ -176,7 +176,8 @@ function chartOf(object: KubeObject, around: Surroundings): Chart {
   const source = sourceRef ? sourceAt(sourceRef, built.object ?? object, around) : built;
   const examined = textAt(built.object?.whole, "status", "observedSourceArtifactRevision");
   const names = built.object ? [...built.names, examined] : [textAt(object.whole, "status", "lastAttemptedRevision")];
-  return { built, source, examined, track: source.track, names };
+  const unseen = source.unseen ?? (textAt(sourceRef, "kind") === "HelmRepository" ? undefined : built.unseen);
+  return { built, source, examined, track: source.track, names, unseen };
 }
 
 function managerOf({ metadata: { labels = {} } }: KubeObject, around: Surroundings): KubeObject | undefined {

@@ -107,7 +107,7 @@ function sourceOf(object: KubeObject, around: Surroundings): Source {
 /** An OCI artifact's digest also goes by the commit that it was made from, where that is still known. */
 function feedAt(name: string, object: KubeObject, source: Source): Feed {
   const origin = name === statusAt(object, "lastAppliedRevision") ? statusAt(object, "lastAppliedOriginRevision") : "";
-  return { track: source.track, names: name === source.revision ? source.names : [name, origin] };
+  return { ...source, names: name === source.revision ? source.names : [name, origin] };
 }
 
 function statusAt(object: KubeObject, field: string): string {

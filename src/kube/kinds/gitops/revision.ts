@@ -18,6 +18,8 @@ export interface Feed {
   track: string;
   /** All that its revision goes by: a chart has a version and a commit, and an OCI artifact a digest and a commit. */
   names: readonly string[];
+  /** The name of a source that cannot be seen, so that it may be on any track. */
+  unseen?: string;
 }
 
 /** How some feeds stand to the revision that is sought. */
@@ -46,25 +48,30 @@ export function trackOf(url: string, ref: string): string {
 
 /** What is sought of an object with these feeds. Nothing is, if it is sought only in another repository or branch. */
 export function soughtOf(feeds: readonly Feed[], sought: Sought | undefined): Sought | undefined {
-  return !sought?.track || feeds.some(({ track }) => track === sought.track) ? sought : undefined;
+  return !sought?.track || feeds.some((it) => mayBeOn(sought.track, it)) ? sought : undefined;
 }
 
 /** One feed must have reached the revision, and so must all others on its track. */
 export function match(feeds: readonly Feed[], sought: Sought, around: Surroundings): Match {
   const each = feeds
-    .filter(({ track }) => !sought.track || track === sought.track)
-    .map((feed) => ({ track: feed.track, found: matchFeed(feed, sought, around) }));
+    .filter((it) => mayBeOn(sought.track, it))
+    .map((feed) => ({ feed, found: matchFeed(feed, sought, around) }));
   const first = each.find(({ found }) => found.is === "reached");
-  const short = each.filter(({ track, found }) => found.is === "short" && (!first || track === first.track));
+  const short = each.filter(({ feed, found }) => found.is === "short" && mayBeOn(first?.feed.track, feed));
   return (short.find(({ found }) => "doubt" in found) ?? short[0] ?? first)?.found ?? { is: "short" };
 }
 
-function matchFeed({ track, names }: Feed, sought: Sought, around: Surroundings): Match {
+function mayBeOn(track: string | undefined, feed: Feed): boolean {
+  return !track || feed.track === track || !!feed.unseen;
+}
+
+function matchFeed({ track, names, unseen }: Feed, sought: Sought, around: Surroundings): Match {
   const same = names.find((it) => isSame(it, sought));
   if (same) return { is: "reached", name: same, track, isLater: false };
   const name = names.find(commitIn);
   const kinship = name && sought.commit ? around.kinshipOf?.(commitIn(name) ?? "") : undefined;
   if (name && kinship === "later") return { is: "reached", name, track, isLater: true };
+  if (unseen) return { is: "short", doubt: `${unseen} cannot be seen` };
   if (!name || typeof kinship !== "object") return { is: "short" };
   return { is: "short", doubt: `whether ${brief(name)} contains it cannot be told, as ${kinship.unknown}` };
 }
