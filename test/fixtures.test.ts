@@ -22,13 +22,12 @@ const logs = ["recorded", "composed", "scripts", "helm", "wild", "endings", "ups
     want,
   })),
 );
-const isRead = ({ want }) => ![want.outcome].flat().includes("Unrecognised");
+const isRead = ({ want }) => want.outcome !== "Unrecognised";
 const cases = logs.filter(isRead);
 
-test.each(logs.filter((it) => !isRead(it)))("$name is not misread", ({ log, want }) => {
-  const events = collect(of(log).pipe(decodeApplierLog()));
-  expect(want.outcome).toContain(events.length > 0 ? replayed(log).outcome : "Unrecognised");
-});
+test.each(logs.filter((it) => !isRead(it)))("$name is not misread", ({ log }) =>
+  expect(collect(of(log).pipe(decodeApplierLog()))).toEqual([]),
+);
 
 const eachLine = (change) => (log) => `${log.trimEnd().split("\n").map(change).join("\n")}\n`;
 const TIME = "2026-01-05T18:30:20.4092408Z";
@@ -68,10 +67,22 @@ describe.each(cases)("$name", ({ log, plan, want }) => {
   test("ends the same when read as it comes", () => {
     expect({ ...piped([log], { plan }).at(-1), planned: null }).toEqual({ ...replayed(log, { plan }), planned: null });
   });
+});
 
-  test.each(Object.keys(SAVED_AS))("saved as %s", (form) =>
-    expectResult(replayed(SAVED_AS[form](log), { plan }), want),
-  );
+/** A log for each reader that depends on how a line is framed, indented or prefixed. */
+const SAMPLES = [
+  "recorded/secret-error.jsonl",
+  "recorded/kubectl-secret-error.txt",
+  "composed/config-sync-timeout.txt",
+  "wild/kpt-table-failed.log",
+  "scripts/two-ns.log",
+  "helm/helm3-dry-run.debug.txt",
+  "endings/cloud-init-traceback-after-rollout.log",
+  "endings/powershell-native-error.log",
+].map((name) => cases.find((it) => it.name === name));
+
+test.each(Object.entries(SAVED_AS))("logs read the same when saved as %s", (_, save) => {
+  for (const { log, plan, want } of SAMPLES) expectResult(replayed(save(log), { plan }), want);
 });
 
 const pairs = readdirSync(fixturePath("recorded")).filter(

@@ -96,7 +96,7 @@ function faultsOf(report) {
 
 /** Holds a final report against its entry in an `expected.json`. */
 export function expectResult(report, want) {
-  expect([want.outcome].flat()).toContain(report.outcome);
+  expect(report.outcome).toBe(want.outcome);
   const objects = onObjects(report);
   const failed = objects.filter(({ status, reason }) => status === "Failed" && reason !== "Interrupted");
   if (want.operations) expect(summary(report).sort()).toEqual(want.operations);
