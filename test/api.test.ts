@@ -37,7 +37,7 @@ const EXPORTS = {
   },
 };
 const COMMON_TYPES =
-  "Category Cause Counts ImageChange Operation OperationType Outcome ProgressReport Reason ReportStream Rollout Scope Status Warning";
+  "Category Cause Counts ImageChange Operation OperationType Outcome ProgressReport Reason ReportStream Rollout Run Scope Status Warning";
 
 const require = createRequire(join(ROOT, "package.json"));
 

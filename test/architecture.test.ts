@@ -17,7 +17,7 @@ const MAY_IMPORT = {
   outputs: "core kube io report transport",
   transport: "core io report",
   entries: "core engine tools kube io report mapping sources outputs transport",
-  cli: "core kube io report sources outputs transport",
+  cli: "core kube io report engine sources outputs transport",
 };
 
 const src = join(ROOT, "src");

@@ -6,7 +6,7 @@ import { SCHEMAS, type SchemaName } from "../report/forms.js";
 import type { RunOptions } from "../sources/command/options.js";
 import { readTextFile } from "../sources/replay/files.js";
 import type { TopicOptions } from "../transport/mqtt/protocol.js";
-import { count, duration, port, repeatable } from "./values.js";
+import { count, duration, labels, port, repeatable } from "./values.js";
 
 const OUTPUTS = ["auto", "tty", "plain", "json", "jsonl", "patches"] as const;
 
@@ -26,6 +26,7 @@ export interface ReportFlags extends Limits, ServerFlags, BrokerFlags {
   publish?: string;
   id?: string;
   title?: string;
+  label?: Record<string, string>;
 }
 
 export interface ServerFlags {
@@ -53,7 +54,7 @@ const LIMITS: Record<keyof Limits, string> = {
   maxMessageBytes: "where a message is cut",
 };
 
-export function withReportFlags(command: Command): Command {
+export function withReportFlags(command: Command, isLive = true): Command {
   command
     .optionsGroup("Output:")
     .addOption(new Option("-o, --output <mode>", "what to print").choices(OUTPUTS).default("auto"))
@@ -78,8 +79,10 @@ export function withReportFlags(command: Command): Command {
         .argParser(port),
     )
     .option("--publish <url>", "publish the run to an MQTT broker")
-    .option("--id <id>", "the run's id, when it is served or published")
-    .option("--title <text>", "the run's title there");
+    .option("--id <id>", "the run's id, also on a server or a broker")
+    .option("--title <text>", "the run's title");
+  if (isLive)
+    command.option("--label <key=value>", "a label for the run, such as service=shop; may be repeated", labels);
   withBrokerFlags(withServerFlags(command))
     .optionsGroup("Limits:")
     .option("--keep-plans <n>", "keep only the last n plans, and failures that still stand", count);

@@ -1,5 +1,6 @@
 import { lastValueFrom, throwError } from "rxjs";
 import type { Warning } from "../core/warning.js";
+import type { Annotated, RunInfo } from "../report/run.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
 
 /**
@@ -8,7 +9,7 @@ import { brokerOptions, type ReportFlags } from "./options.js";
  */
 export async function beforeStart<Value>(
   flags: ReportFlags,
-  title: string,
+  info: RunInfo & Annotated,
   onWarning: (warning: Warning) => void,
   prepare: () => Value | Promise<Value>,
 ): Promise<Value> {
@@ -17,7 +18,7 @@ export async function beforeStart<Value>(
   } catch (error) {
     if (flags.publish === undefined) throw error;
     const { publishTo } = await import("../transport/mqtt/publish.js");
-    const options = { ...brokerOptions(flags), id: flags.id, title, finalTimeoutMs: 3000, onWarning };
+    const options = { ...brokerOptions(flags), ...info, finalTimeoutMs: 3000, onWarning };
     await lastValueFrom(throwError(() => error).pipe(publishTo(flags.publish, options)));
     throw error;
   }

@@ -33,9 +33,9 @@ Examples:
   kubectl logs -f deploy/root-reconciler -c reconciler | kube-progress replay --keep-plans 3`,
     );
 
-  withReportFlags(command).action(async (files: string[], flags: ReplayFlags) => {
+  withReportFlags(command, false).action(async (files: string[], flags: ReplayFlags) => {
     const title = files.map((file) => basename(file)).join(" ") || "standard input";
-    const session = await Session.open(terminal, flags, title, files);
+    const session = await Session.open(terminal, flags, { title, inputs: files, isReplay: true });
     const plan = await session.prepare(() => {
       if (files.length === 0 && isatty(0)) throw new InputError("give a log file, or pipe one in");
       if (files.some((file) => isSameFile(file, flags.record ?? "")))

@@ -1,10 +1,10 @@
 import { constants } from "node:os";
 import type { Command } from "commander";
 import { tap } from "rxjs";
+import { withRun } from "../engine/live-run.js";
 import type { Exit } from "../io/child.js";
 import type { Terminal } from "../io/terminal.js";
 import { titleOf } from "../kube/redact/index.js";
-import { Secrets } from "../kube/redact/values.js";
 import type { RunOptions } from "../sources/command/options.js";
 import type { Screen } from "../sources/command/showing.js";
 import { readPlan } from "../sources/replay/files.js";
@@ -58,11 +58,7 @@ The exit code is the outcome's. With --no-wait or --no-observe, a non-zero code 
     const { runCommand } = await import("../sources/command/run.js");
     const keepsStdout = flags.output === "auto";
     terminal.lend(keepsStdout);
-    // The title is given out before the command starts, so only its words and variables can be known.
-    const secrets = new Secrets();
-    secrets.learnCommand(argv, process.env);
-    flags.title &&= secrets.mask(flags.title);
-    const session = await Session.open(terminal, flags, secrets.mask(titleOf(argv)));
+    const session = await Session.open(terminal, flags, { title: titleOf(argv), words: argv });
     const plan = await session.prepare(() => (typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan));
     const judging = await session.prepare(() => judgingOptions(flags));
     const { observe, intercept } = flags;
@@ -78,7 +74,9 @@ The exit code is the outcome's. With --no-wait or --no-observe, a non-zero code 
     );
     const options = { ...judging, plan, observe, intercept, onWarning: session.onWarning, onExit };
     const reports = runCommand(argv, options, { signals, nohup, screen: screenOn(terminal, keepsStdout) });
-    const code = await session.show(reports, { exit: () => ended.exit && { ...ended.exit, waited } });
+    const code = await session.show(reports.pipe(withRun(session.run, session.run)), {
+      exit: () => ended.exit && { ...ended.exit, waited },
+    });
     const { exit, signal } = ended;
     const own = waited || flags.timeout || flags.failFast ? undefined : exit;
     process.exitCode = own?.signal ? 128 + constants.signals[own.signal] : own?.code || code;

@@ -14,6 +14,7 @@ import { InputError } from "../core/limits.js";
 import { printable } from "../core/text.js";
 import { transform } from "../core/transform.js";
 import type { Warning } from "../core/warning.js";
+import { newRun } from "../engine/live-run.js";
 import { describeSystemError } from "../io/system.js";
 import type { Terminal } from "../io/terminal.js";
 import { jsonlView, jsonView, patchesView } from "../outputs/json.js";
@@ -22,9 +23,9 @@ import { plainView } from "../outputs/terminal/plain.js";
 import type { View, Wrapped } from "../outputs/view.js";
 import { Watcher } from "../outputs/watcher.js";
 import { notesOf } from "../report/notes.js";
-import { abandon, breakOff, NOTHING_YET } from "../report/remote.js";
-import { completeInfo, type RunInfo } from "../report/run.js";
-import type { Outcome, ProgressReport } from "../report/schema.js";
+import { abandon, breakOff, nothingYetOf } from "../report/remote.js";
+import type { Annotated, RunInfo } from "../report/run.js";
+import type { Outcome, ProgressReport, Run } from "../report/schema.js";
 import { summaryOf } from "../report/shared-summary.js";
 import { vectorOf } from "../report/snapshot.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
@@ -53,27 +54,28 @@ export class Session {
     private readonly terminal: Terminal,
     private readonly flags: ReportFlags,
     private readonly view: View,
-    private readonly info: RunInfo,
+    readonly run: Run,
+    /** How a server or a broker names the run. A replay is named there too, but its reports get no `run`. */
+    private readonly info: RunInfo & Annotated,
     private readonly leaveResults: (report: ProgressReport, notes?: readonly string[]) => void,
   ) {}
 
-  /** `inputs`: the files that the command reads, besides its plan. */
   static async open(
     terminal: Terminal,
     flags: ReportFlags,
-    defaultTitle: string,
-    inputs: readonly string[] = [],
+    { title: defaultTitle, words, inputs = [], isReplay }: OpenOptions,
   ): Promise<Session> {
-    const { id, title = defaultTitle, schema, speed, heartbeat } = flags;
+    const { schema, speed, heartbeat } = flags;
+    const run = newRun({ id: flags.id, title: flags.title, labels: flags.label }, defaultTitle, words);
+    const { id, title, startedAt } = run;
+    const info = { id, title, startedAt, run: isReplay ? undefined : run };
     const output = flags.output === "auto" ? (terminal.isTTY && !process.env.CI ? "tty" : "plain") : flags.output;
     const createView = output === "tty" ? (await import("../outputs/terminal/tty.js")).ttyView : VIEWS[output];
-    const shared = flags.serve !== undefined || flags.publish !== undefined;
     const warn = (warning: Warning): void => terminal.err(formatWarning(warning));
-    const leaveResults = await beforeStart(flags, title, warn, () =>
+    const leaveResults = await beforeStart(flags, info, warn, () =>
       prepareResults(flags, { title, inputs }, terminal, warn),
     );
-    const info = shared ? completeInfo({ id, title }) : {};
-    return new Session(terminal, flags, createView({ terminal, schema, speed, heartbeat }), info, leaveResults);
+    return new Session(terminal, flags, createView({ terminal, schema, speed, heartbeat }), run, info, leaveResults);
   }
 
   readonly note = (line: string): void => ((!this.#ended && this.view.note) || this.terminal.err)(line);
@@ -84,8 +86,8 @@ export class Session {
 
   /** For work that can keep the run from starting. */
   prepare<Value>(work: () => Value | Promise<Value>): Promise<Value> {
-    return beforeStart(this.flags, this.info.title ?? "", this.onWarning, work).catch((error) => {
-      this.leaveResults(breakOff(NOTHING_YET, error));
+    return beforeStart(this.flags, this.info, this.onWarning, work).catch((error) => {
+      this.leaveResults(breakOff(nothingYetOf(this.info.run), error));
       throw error;
     });
   }
@@ -173,7 +175,7 @@ export class Session {
     this.terminal.takeBack();
     this.view.end(exit);
     // Even with no report, so that a file from an earlier run is not taken for this one's.
-    const last = this.#latest ?? NOTHING_YET;
+    const last = this.#latest ?? nothingYetOf(this.info.run);
     const recovered = this.#watcher && [...this.#watcher.recovered.values()];
     this.#notes = recovered && notesOf(last, summaryOf(last), { recovered, exit });
     this.leaveResults(error === undefined ? abandon(last) : breakOff(last, error), this.#notes);
@@ -181,6 +183,16 @@ export class Session {
       this.terminal.err(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);
     this.terminal.flush();
   }
+}
+
+interface OpenOptions {
+  /** The run's title, unless `--title` gives one. */
+  title: string;
+  /** The wrapped command, whose secrets are kept out of the title and the labels. */
+  words?: readonly string[];
+  /** The files that the command reads, besides its plan. */
+  inputs?: readonly string[];
+  isReplay?: true;
 }
 
 interface ShowOptions {

@@ -46,11 +46,11 @@ Examples:
     const { checkStatus } = await import("../sources/status/check.js");
     const { allNamespaces, selector, release, revision, from, filename: manifests } = flags;
     const inputs = [from ?? [], manifests ?? []].flat();
-    const session = await Session.open(terminal, flags, ["status", ...objects].join(" "), inputs);
+    const session = await Session.open(terminal, flags, { title: ["status", ...objects].join(" "), inputs });
     const judging = await session.prepare(() => judgingOptions(flags));
     const signal = interruption();
     const chosen = { objects, manifests, allNamespaces, selector, release, revision, from };
-    const reports = checkStatus({ ...judging, ...chosen, signal });
+    const reports = checkStatus({ ...judging, ...chosen, ...session.run, signal });
     process.exitCode = await session.show(reports, { serveUntil: signal });
   });
 }

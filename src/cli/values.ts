@@ -12,6 +12,12 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+export function labels(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, key, value = ""] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+  if (!key) throw new InvalidArgumentError("Give KEY=VALUE, such as service=shop.");
+  return { ...earlier, [key]: value };
+}
+
 export function positive(text: string): number {
   if (!(Number(text) > 0)) throw new InvalidArgumentError("Give a number above 0.");
   return Number(text);

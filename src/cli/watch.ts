@@ -29,7 +29,8 @@ export function addWatch(program: Command, terminal: Terminal): void {
         .option("--follow", "go on after the first verdict, until interrupted")
         .addHelpText("after", `\nExamples:${examples}`),
     );
-  const common = (flags: WatchFlags, { onWarning }: Session) => ({
+  const common = (flags: WatchFlags, { run, onWarning }: Session) => ({
+    ...run,
     ...reportOptions(flags),
     follow: flags.follow,
     timeoutMs: flags.timeout || undefined,
@@ -55,7 +56,7 @@ export function addWatch(program: Command, terminal: Terminal): void {
   ).action(async (flags: MaestroFlags) => {
     const { watchMaestro } = await import("../sources/maestro/watch.js");
     const { broker, consumer, expect, subscribe: topics } = flags;
-    const session = await Session.open(terminal, flags, `maestro ${consumer}`);
+    const session = await Session.open(terminal, flags, { title: `maestro ${consumer}` });
     const reports = watchMaestro(broker, consumer, {
       ...common(flags, session),
       ...brokerOptions(flags),
@@ -78,7 +79,7 @@ export function addWatch(program: Command, terminal: Terminal): void {
   kube-progress watch koupleless cart -n shop --timeout 15m`,
   ).action(async (name: string, flags: KouplelessFlags) => {
     const { watchKoupleless } = await import("../sources/koupleless/watch.js");
-    const session = await Session.open(terminal, flags, `koupleless ${name}`);
+    const session = await Session.open(terminal, flags, { title: `koupleless ${name}` });
     const { namespace, context, kubeconfig } = flags;
     const reports = watchKoupleless(name, { ...common(flags, session), namespace, context, kubeconfig });
     process.exitCode = await session.show(reports);

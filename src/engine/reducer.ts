@@ -142,6 +142,7 @@ function openPlan(draft: State, { planned, dryRun, scope, tool }: Open): void {
   const { doubt } = draft.plan;
   draft.plan = { ordinal, run, open: true, dryRun, scope, tool, doubt, first: size, index: { positions: [], size } };
   draft.superseded = undefined;
+  draft.run = undefined;
   draft.planned = planned;
   reopen(draft);
   forgetPlans(draft, superseded);

@@ -34,6 +34,7 @@ export function restore(draft: State, change: Restore): void {
   draft.planned = change.planned;
 
   const { run } = draft.plan;
+  if (run === 1) draft.run = change.run;
   const errors = change.errors.map((it) => ({ flaw: "Failed" as const, message: clean(it), work: undefined, run }));
   draft.runProblems = [...draft.runProblems.filter((it) => it.run !== run), ...errors];
   const notes = (change.warnings ?? []).map((it) => ({ message: clean(it), plan: ordinal, run }));

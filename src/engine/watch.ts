@@ -13,13 +13,14 @@ import {
 } from "rxjs";
 import { aborted } from "../core/channel.js";
 import type { ProgressReport } from "../report/schema.js";
-import { type ReportStream, shareReports } from "../report/stream.js";
+import type { ReportStream } from "../report/stream.js";
+import { liveStream, type RunDetails } from "./live-run.js";
 import type { Step } from "./model/change.js";
 import type { ReportOptions } from "./model/state.js";
 import { toReports } from "./to-reports.js";
 
 /** For a system that never says that it has ended. */
-export interface WatchOptions {
+export interface WatchOptions extends RunDetails {
   /** Go on after the first verdict, for good. `keepPlans` then defaults to 10. */
   follow?: boolean;
   /** Stops watching, and ends a plan that has no verdict yet as cut short. */
@@ -31,15 +32,18 @@ const FOLLOWED_PLANS = 10;
 /** The shared reports of an endless source of steps, up to the first verdict unless `follow` is set. */
 export function toWatchedReports(
   options: ReportOptions & WatchOptions,
+  title: string,
   steps: (bounds: Pick<ReportOptions, "keepPlans">) => Observable<Step>,
 ): ReportStream {
   const { follow = false, keepPlans = follow ? FOLLOWED_PLANS : undefined, signal } = options;
-  return shareReports(
+  return liveStream(
     defer(() => steps({ keepPlans })).pipe(
       takeUntil(aborted(signal)),
       toReports({ ...options, keepPlans }),
       follow ? identity : untilVerdict,
     ),
+    options,
+    title,
   );
 }
 

@@ -12,6 +12,7 @@ export type {
   ProgressReport,
   Reason,
   Rollout,
+  Run,
   Status,
 } from "../report/schema.js";
 export type { ReportStream } from "../report/stream.js";

@@ -68,12 +68,13 @@ export function sameHeader(a: Header, b: Header): boolean {
     a.outcome === b.outcome &&
     a.planned === b.planned &&
     sameItems(a.errors, b.errors) &&
-    sameItems(a.warnings, b.warnings)
+    sameItems(a.warnings, b.warnings) &&
+    sameData(a.run, b.run)
   );
 }
 
 /** For small records, whose keys may come in any order. */
-function sameData(a: unknown, b: unknown): boolean {
+export function sameData(a: unknown, b: unknown): boolean {
   if (a === b || typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b;
   return Object.keys({ ...a, ...b }).every((key) => sameData(Object(a)[key], Object(b)[key]));
 }

@@ -6,7 +6,7 @@ import { Vector } from "./vector.js";
 /** The part of RFC 6902 that takes one report to another. */
 export type Patch = { op: "add" | "replace" | "remove"; path: string; value?: unknown }[];
 
-const HEADER = ["outcome", "counts", "planned", "errors", "warnings"] as const;
+const HEADER = ["outcome", "counts", "planned", "errors", "warnings", "run"] as const;
 
 /** The patch between any two reports. Within one stream it takes time in proportion to the change. */
 export function patchBetween(older: ProgressReport, newer: ProgressReport): Patch {

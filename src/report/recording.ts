@@ -12,7 +12,7 @@ export const headerSchema = z.object({
   marksCleared: z.boolean().optional(),
 });
 
-const { outcome, planned, errors, warnings } = progressReportSchema.shape;
+const { outcome, planned, errors, warnings, run } = progressReportSchema.shape;
 
 export const frameSchema = z.object({
   time: z.iso.datetime({ offset: true }),
@@ -28,6 +28,8 @@ export const frameSchema = z.object({
   planned,
   errors,
   warnings,
+  /** Given in the first frame, and when it changes. */
+  run,
 });
 
 export const endSchema = z.object({ end: z.literal(true) });

@@ -3,7 +3,7 @@ import { ObjectIndex } from "../kube/identity.js";
 import { cleanMessage } from "../kube/redact/index.js";
 import { sameHeader, sameOperation } from "./diff.js";
 import { cutOff, NO_COUNTS, planOf } from "./operation.js";
-import type { Operation, Outcome, ProgressReport } from "./schema.js";
+import type { Operation, Outcome, ProgressReport, Run } from "./schema.js";
 import { snapshot, vectorOf } from "./snapshot.js";
 import { clears, flawOf, isAchieved, isJudged, outcomeOf } from "./standing.js";
 import { Vector } from "./vector.js";
@@ -17,6 +17,10 @@ export const NOTHING_YET: ProgressReport = {
   errors: [],
   operations: [],
 };
+
+export function nothingYetOf(run: Run | undefined): ProgressReport {
+  return run ? { ...NOTHING_YET, run } : NOTHING_YET;
+}
 
 /** The last word on a run whose reports stopped coming before it had a verdict. */
 export function abandon(report: ProgressReport): ProgressReport {

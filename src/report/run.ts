@@ -1,20 +1,22 @@
 import { InputError } from "../core/limits.js";
 import { abridged } from "../core/text.js";
-import type { ProgressReport } from "./schema.js";
+import type { ProgressReport, Run } from "./schema.js";
 import { uncheckedIn } from "./vocabulary.js";
 
-/** What tells one run from others, on a server or a broker. */
+/** What names a run. A server or a broker takes from a live source's `run` whatever is not given here. */
 export interface RunInfo {
   /** Letters, digits, `.`, `_` and `-`, up to 128. Default: the time and a random suffix. */
   id?: string;
-  /** For people. Default: the id. */
+  /** For people. Default: what the source does, or else the id. */
   title?: string;
   /** RFC 3339. Default: now. */
   startedAt?: string;
 }
 
-/** A run's closing notes travel beside its final report, since they can rest on more, such as an exit code. */
+/** What travels beside a run's reports. Its closing notes do, since they can rest on more, such as an exit code. */
 export interface Annotated {
+  /** A live source's `run`, which its stream no longer has after an operator. Default: the stream's. */
+  run?: Run | undefined;
   /** Asked when the run has ended. If it gives none, the page shows the notes that follow from the report alone. */
   notes?: () => readonly string[] | undefined;
 }
@@ -54,13 +56,15 @@ export interface RunArchive {
 /** An id goes into URLs and MQTT topics as it is, so it can hold nothing that means anything there. */
 export const RUN_ID = /^\w[\w.-]{0,127}$/;
 export const DEFAULT_MAX_RUNS = 100;
+export const MAX_TITLE_LENGTH = 200;
 
-export function completeInfo({ id, title, startedAt = new Date().toISOString() }: RunInfo): Required<RunInfo> {
+export function completeInfo(given: RunInfo, run?: Run): Required<RunInfo> {
+  const { id = run?.id, title = run?.title, startedAt = new Date().toISOString() } = given;
   const chosen =
     id ?? `${startedAt.slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}-${crypto.randomUUID().slice(0, 8)}`;
   if (!RUN_ID.test(chosen))
     throw new InputError('a run id has up to 128 letters, digits, ".", "_" and "-", and starts with a letter or digit');
-  return { id: chosen, title: abridged(title ?? chosen, 200), startedAt };
+  return { id: chosen, title: abridged(title ?? chosen, MAX_TITLE_LENGTH), startedAt };
 }
 
 export function newestFirst(a: Required<RunInfo>, b: Required<RunInfo>): number {

@@ -24,6 +24,24 @@ export type ProgressReport = {
   readonly errors: readonly string[];
   /** What a reader must know beside the verdict, such as why it is Incomplete. They never change it. */
   readonly warnings?: readonly string[] | undefined;
+  /** Which run this is. Live sources give it and recordings keep it; a replayed log has none. */
+  readonly run?: Run | undefined;
+};
+
+/** What tells one run from others. Its title and labels are outside text, masked and at most 200 characters long. */
+export type Run = {
+  /** Also its name on a server or a broker. */
+  readonly id: string;
+  readonly title: string;
+  readonly labels: Readonly<Record<string, string>>;
+  /** The commit that was being deployed. */
+  readonly commit?: string | undefined;
+  /** The page of its CI job. */
+  readonly url?: string | undefined;
+  /** RFC 3339: when the command began, which may be long before its first operation. */
+  readonly startedAt: string;
+  /** When the verdict was given. */
+  readonly finishedAt?: string | undefined;
 };
 
 /** One node of a plan's graph. It keeps its `id` and its place for good, and its identity until it changes. */
@@ -90,6 +108,8 @@ export type Cause = {
   readonly restarts?: number | undefined;
   /** The container's last lines, if they were asked for. */
   readonly logs?: readonly string[] | undefined;
+  /** RFC 3339: since when the object has been in trouble, if the cluster shows that. */
+  readonly since?: string | undefined;
 };
 
 /** What a deploy changed of a workload or a release, by the cluster's account. */
@@ -100,6 +120,8 @@ export type Rollout = {
   readonly source?: string | undefined;
   /** The containers whose image changed. */
   readonly images?: readonly ImageChange[] | undefined;
+  /** The image of each of the workload's containers, changed or not. */
+  readonly running?: Readonly<Record<string, string>> | undefined;
   /** The revision that was live before. Absent for a first install. */
   readonly previous?: number | undefined;
   /** How many pods of `previous` are still ready. It is 0 only if no pod of any revision is. */
@@ -219,6 +241,7 @@ const progrepOperation = z.object({
 });
 
 const text = z.string().optional();
+const texts = z.record(z.string(), z.string()).readonly();
 
 export const scopeSchema = z.object({
   kubeconfig: text,
@@ -236,6 +259,7 @@ export const causeSchema = z.object({
   container: text,
   restarts: count.optional(),
   logs: z.array(z.string()).readonly().optional(),
+  since: time.optional(),
 });
 
 const rolloutSchema = z.object({
@@ -245,6 +269,7 @@ const rolloutSchema = z.object({
     .array(z.object({ container: z.string(), from: text, to: z.string() }).readonly())
     .readonly()
     .optional(),
+  running: texts.optional(),
   previous: count.optional(),
   serving: count.optional(),
   wasStuck: z.literal(true).optional(),
@@ -268,6 +293,16 @@ export const operationSchema = z.object({
   clearedBy: text,
 });
 
+const runSchema = z.object({
+  id: z.string(),
+  title: z.string(),
+  labels: texts,
+  commit: text,
+  url: text,
+  startedAt: time,
+  finishedAt: time.optional(),
+});
+
 /** Checks a {@link ProgressReport} that arrived as JSON. */
 export const progressReportSchema = z.object({
   operations: z.array(operationSchema.readonly()).readonly(),
@@ -278,6 +313,7 @@ export const progressReportSchema = z.object({
   planned: z.boolean(),
   errors: z.array(z.string()).readonly(),
   warnings: z.array(z.string()).readonly().optional(),
+  run: runSchema.readonly().optional(),
 });
 
 /** Checks a {@link ProgrepReport}. */

@@ -38,10 +38,11 @@ const OPERATIONS: PropertyDescriptor = {
 
 /** A report that acts as plain data, but builds its `operations` array only when that is first read. */
 export function snapshot(vector: Vector<Operation>, header: Header, time?: string): ProgressReport {
-  const { outcome, counts, planned, errors, warnings } = header;
-  const report = warnings?.length
+  const { outcome, counts, planned, errors, warnings, run } = header;
+  const report: { -readonly [Key in keyof Header]: Header[Key] } = warnings?.length
     ? { outcome, counts, planned, errors, warnings }
     : { outcome, counts, planned, errors };
+  if (run) report.run = run;
   const contents: Contents = { vector, time, array: undefined };
   Object.defineProperty(report, "operations", OPERATIONS);
   Object.defineProperty(report, INSPECT, { value: (key: unknown) => (key === OPEN ? contents : { ...report }) });

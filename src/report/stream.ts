@@ -1,11 +1,15 @@
 import { type Observable, ReplaySubject, share } from "rxjs";
-import type { ProgressReport } from "./schema.js";
+import type { ProgressReport, Run } from "./schema.js";
 
 /**
  * Reports that can be subscribed to, or read with `for await`. A subscriber gets each one. A loop that falls behind
  * skips to the newest, holds up nobody, and always gets the final one.
  */
-export type ReportStream = Observable<ProgressReport> & AsyncIterable<ProgressReport>;
+export type ReportStream = Observable<ProgressReport> &
+  AsyncIterable<ProgressReport> & {
+    /** A live source's run, known before its first report. A server or a broker names the run by it. */
+    readonly run?: Run | undefined;
+  };
 
 /**
  * Shares one subscription to the source. A late subscriber gets the latest report at once. The source is released

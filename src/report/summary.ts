@@ -3,7 +3,7 @@ import { labelOf, ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { isOnObject, isPlaced, planOf, withFields } from "./operation.js";
 import { underOwners } from "./owners.js";
 import type { RootCause } from "./root-cause.js";
-import type { Counts, Operation, Outcome, ProgressReport } from "./schema.js";
+import type { Counts, Operation, Outcome, ProgressReport, Run } from "./schema.js";
 import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE } from "./standing.js";
 import { Story } from "./story.js";
 import { type Times, timesOf } from "./times.js";
@@ -32,6 +32,8 @@ export interface ObjectSummary {
 /** What a person wants to know of a report. */
 export interface Summary extends Times {
   outcome: Outcome;
+  /** Which run it is, if its source was live. `startedAt` and `durationMs` are then the run's. */
+  run?: Run;
   /** Whether all of it was only rehearsed. */
   dryRun: boolean;
   /** Given if the run did not wait, so that Succeeded means applied and not live. One of `warnings` says so too. */
@@ -115,6 +117,7 @@ export function summarize(report: ProgressReport): Summary {
 
   return {
     outcome,
+    ...(report.run && { run: report.run }),
     dryRun: operations.length > 0 && operations.every(({ dryRun }) => dryRun),
     ...(uncheckedIn(report) && { unchecked: true }),
     ...(contexts.length > 0 && { contexts }),
@@ -128,7 +131,7 @@ export function summarize(report: ProgressReport): Summary {
     ),
     warnings: [...(report.warnings ?? []), ...(strict ? [] : refusals.map(inOneLine)), ...unexplained],
     ...(report.counts.total > operations.filter(isOnObject).length && { shortened: report.counts }),
-    ...timesOf(report.operations, histories),
+    ...timesOf(report, histories),
   };
 }
 

@@ -1,6 +1,6 @@
 import { labelOf } from "../kube/identity.js";
 import { isOnObject, stageLabel } from "./operation.js";
-import type { Operation } from "./schema.js";
+import type { Operation, ProgressReport } from "./schema.js";
 
 /** An object or a stage, and how long it took. */
 export interface Timed {
@@ -9,9 +9,9 @@ export interface Timed {
 }
 
 export interface Times {
-  /** The first time in the report, in RFC 3339. Absent if its input had no times. */
+  /** When the run began, or else the first time in the report, in RFC 3339. Absent if its input had no times. */
   startedAt?: string;
-  /** From then to the last. */
+  /** From then to the verdict, or else to the last time. */
   durationMs?: number;
   /** The three objects that took longest. */
   slowest: Timed[];
@@ -25,7 +25,7 @@ export const SLOWEST = 3;
 export const LEAST_SHOWN_MS = 50;
 
 /** `histories`: the operations of each object. */
-export function timesOf(operations: readonly Operation[], histories: readonly (readonly Operation[])[]): Times {
+export function timesOf({ operations, run }: ProgressReport, histories: readonly (readonly Operation[])[]): Times {
   // Thousands of operations can have the same timestamp, so each is parsed once.
   const known = new Map<string | undefined, number>();
   const parse = (time: string | undefined): number =>
@@ -50,8 +50,10 @@ export function timesOf(operations: readonly Operation[], histories: readonly (r
     .sort((a, b) => b.durationMs - a.durationMs)
     .slice(0, SLOWEST)
     .map(({ history, durationMs }) => ({ name: labelOf(history.at(-1) as Operation), durationMs }));
+  const from = run ? parse(run.startedAt) : first;
+  const to = run ? parse(run.finishedAt) || Math.max(from, last) : last;
   return {
-    ...(last >= first && { startedAt: new Date(first).toISOString(), durationMs: last - first }),
+    ...(to >= from && { startedAt: new Date(from).toISOString(), durationMs: to - from }),
     slowest,
     stages,
   };

@@ -122,7 +122,7 @@ export interface Excuse {
 }
 
 /** A stored report, as its differences from the one before. Positions count from the open plan's start. */
-export interface Restore extends Pick<ProgressReport, "outcome" | "planned" | "errors" | "warnings"> {
+export interface Restore extends Pick<ProgressReport, "outcome" | "planned" | "errors" | "warnings" | "run"> {
   kind: "restore";
   /** Drops the open plan's operations first. */
   reset: boolean;

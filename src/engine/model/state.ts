@@ -1,7 +1,7 @@
 import { DEFAULT_LIMITS, InputError, type Limits } from "../../core/limits.js";
 import { sameOperation } from "../../report/diff.js";
 import { countsOf, NO_COUNTS, planOf, recount, withFields } from "../../report/operation.js";
-import type { Counts, Operation, Outcome } from "../../report/schema.js";
+import type { Counts, Operation, Outcome, Run } from "../../report/schema.js";
 import { Vector } from "../../report/vector.js";
 import type { Close, Doubt, Key, PlanFacts } from "./change.js";
 import { Ledger, type RunProblem } from "./ledger.js";
@@ -73,6 +73,8 @@ export interface State extends SourceState {
   planned: boolean;
   errors: readonly string[];
   warnings: readonly string[];
+  /** The run that a recording names, for as long as that recording is the only input. */
+  run: Run | undefined;
   /** The operations that failed or were interrupted, and that nothing has cleared. Brought up to date as a plan ends. */
   ledger: Ledger;
   /** The same for whole runs. `errors` and the first `warnings` are drawn from these. */
@@ -116,6 +118,7 @@ export function initialState(options: ReportOptions = {}): State {
     planned: false,
     errors: [],
     warnings: [],
+    run: undefined,
     plan: { ordinal: 1, open: false, run: 0, first: 0, index: { positions: [], size: 0 } },
     sink: undefined,
     serial: undefined,
@@ -141,6 +144,7 @@ export function draftOf(state: State): State {
     planned: state.planned,
     errors: state.errors,
     warnings: state.warnings,
+    run: state.run,
     plan: state.plan,
     sink: state.sink,
     serial: state.serial,

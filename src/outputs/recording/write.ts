@@ -1,7 +1,7 @@
 import { asyncScheduler, type OperatorFunction, type TimestampProvider } from "rxjs";
 import { toJson } from "../../core/text.js";
 import { transform } from "../../core/transform.js";
-import { sameOperation } from "../../report/diff.js";
+import { sameData, sameOperation } from "../../report/diff.js";
 import { FORMAT, type Frame, VERSION } from "../../report/recording.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { timeOf, vectorOf } from "../../report/snapshot.js";
@@ -25,6 +25,7 @@ export function toRecording(clock: TimestampProvider = asyncScheduler): Operator
         dated = timeOf(report) ?? dated;
         const time = new Date(dated ?? clock.now()).toISOString();
         const { outcome, planned, errors, warnings } = report;
+        const run = sameData(previous?.run, report.run) ? undefined : report.run;
         const dryRun = isRehearsing(report) || undefined;
         const changed = previous && changesInPlace(previous, report);
         const operations = changed ?? report.operations;
@@ -41,6 +42,7 @@ export function toRecording(clock: TimestampProvider = asyncScheduler): Operator
             planned,
             errors,
             warnings,
+            run,
             operations: operations.slice(from, to),
           } satisfies Frame);
         }

@@ -1,6 +1,8 @@
 /** The options of `runApplier`, and the settings that they are resolved into. */
+
 import { asyncScheduler, type SchedulerLike } from "rxjs";
 import { InputError } from "../../core/limits.js";
+import type { RunDetails } from "../../engine/live-run.js";
 import type { ReportOptions } from "../../engine/model/state.js";
 import type { ChildOptions, Exit } from "../../io/child.js";
 import type { ClusterOptions } from "../../io/kubernetes/access.js";
@@ -13,7 +15,13 @@ import type { DecodeOptions } from "../log/options.js";
  * Options of {@link runApplier}. `kubeconfig`, `context` and `namespace` say where commands act that no stand-in sees.
  * They are never passed on, so a call that would land on another context by default is refused.
  */
-export interface RunOptions extends ReportOptions, DecodeOptions, ClusterOptions, JudgingOptions, ChildOptions {
+export interface RunOptions
+  extends ReportOptions,
+    DecodeOptions,
+    ClusterOptions,
+    JudgingOptions,
+    ChildOptions,
+    RunDetails {
   /** What the command is expected to do. Default: from kpt's package and inventory, or kubectl's files. `false`: no plan. */
   plan?: Plan | false;
   /** `false` never connects to the cluster, and so does not wait either. */

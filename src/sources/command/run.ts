@@ -22,8 +22,10 @@ import {
 import { aborted } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
 import { messageOf, type Warning } from "../../core/warning.js";
+import { newRun, withRun } from "../../engine/live-run.js";
 import type { Exit } from "../../io/child.js";
 import { startCommand } from "../../io/command.js";
+import { titleOf } from "../../kube/redact/index.js";
 import { Secrets } from "../../kube/redact/values.js";
 import type { EventOf } from "../../mapping/event.js";
 import type { ProgressReport } from "../../report/schema.js";
@@ -52,12 +54,16 @@ import { Stopper } from "./stopping.js";
  */
 export function runApplier(command: readonly string[], options: RunOptions = {}): ReportStream {
   const { signal } = options;
+  // A command that is no list is refused by `runCommand`.
+  const words = Array.isArray(command) ? command : [];
+  const run = newRun(options, titleOf(words), words);
   const leaving = new Subject<NodeJS.Signals>();
   const signals = aborted(signal).pipe(
     map(() => (Object.hasOwn(constants.signals, signal?.reason) ? signal?.reason : "SIGTERM")),
     mergeWith(leaving),
   );
   const reports = runCommand(command, options, { signals, screen: screenOf(options.onDiagnostic) }).pipe(
+    withRun(run, options),
     share({
       connector: () => new ReplaySubject(1),
       resetOnComplete: false,
@@ -72,7 +78,7 @@ export function runApplier(command: readonly string[], options: RunOptions = {})
   const unsubscribe = (): void => {
     stopping = setImmediate(() => leaving.next("SIGTERM"));
   };
-  return shareReports(reports.pipe(tap({ subscribe, unsubscribe })));
+  return Object.assign(shareReports(reports.pipe(tap({ subscribe, unsubscribe }))), { run });
 }
 
 /** What the process that wraps a command provides. */

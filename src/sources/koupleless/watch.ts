@@ -30,7 +30,7 @@ export interface WatchKouplelessOptions
 /** Follows a ModuleDeployment in a cluster. It needs no kubectl, and survives a dropped watch. */
 export function watchKoupleless(name: string, options: WatchKouplelessOptions = {}): ReportStream {
   const { scheduler = asyncScheduler } = options;
-  return toWatchedReports(options, () => {
+  return toWatchedReports(options, `koupleless ${name}`, () => {
     if (!/^[a-z0-9][a-z0-9.-]*$/.test(name))
       throw new InputError("a ModuleDeployment's name has only lower-case letters, digits, dots and hyphens");
     return watchCluster(name, options).pipe(toInputs, toSteps({ ...options, name, scheduler }));

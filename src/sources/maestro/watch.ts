@@ -31,7 +31,7 @@ const SESSION_SECONDS = 300;
 /** Listens to a consumer's topics on a broker. It publishes nothing, and reconnects for good. */
 export function watchMaestro(url: string, consumer: string, options: WatchMaestroOptions = {}): ReportStream {
   const { scheduler = asyncScheduler, onListening } = options;
-  return toWatchedReports(options, (bounded) => {
+  return toWatchedReports(options, `maestro ${consumer}`, (bounded) => {
     if (!/^[^/+#\0]+$/.test(consumer))
       throw new InputError('a consumer\'s name cannot be empty, or hold "/", "+" or "#"');
     const topics = options.topics ?? [

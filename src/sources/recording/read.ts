@@ -71,10 +71,10 @@ class Recording {
     plan.write({ kind: "open", planned: false });
   }
 
-  add({ time, dryRun, reset = false, more, operations, outcome, planned, errors, warnings }: Frame): void {
+  add({ time, dryRun, reset = false, more, operations, outcome, planned, errors, warnings, run }: Frame): void {
     if (this.#held?.whole) this.plan.flush(this.#release());
     if (reset) [this.#positions, this.#operations] = [new Map(), []];
-    const header = { outcome, planned, errors, warnings };
+    const header = { outcome, planned, errors, warnings, run: run ?? this.#header.run };
     const restore: Restore = this.#held?.restore ?? { kind: "restore", reset, operations: [], ...header };
     // Such a recording marked the whole frame, which may also end the plan before the dry run.
     const rehearsed = dryRun && !this.marksCleared ? planOf(operations.at(-1)?.id ?? "") : undefined;

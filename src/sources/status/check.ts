@@ -14,11 +14,12 @@ import {
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import { timeOn } from "../../core/time.js";
+import { liveStream } from "../../engine/live-run.js";
 import type { PlanChange } from "../../engine/model/change.js";
 import { type Identifier, refOf } from "../../kube/identity.js";
 import { parseSelector } from "../../kube/selector.js";
 import type { ProgressReport } from "../../report/schema.js";
-import { type ReportStream, shareReports } from "../../report/stream.js";
+import type { ReportStream } from "../../report/stream.js";
 import { Answers } from "../cluster/answers.js";
 import { Clusters } from "../cluster/clusters.js";
 import type { DeployNews } from "../cluster/news.js";
@@ -36,7 +37,7 @@ import { type Revision, revisionOf } from "./revision.js";
  * Errors with an {@link InputError} if the options, the kubeconfig or a file are wrong.
  */
 export function checkStatus(options: StatusOptions = {}): ReportStream {
-  return shareReports(
+  return liveStream(
     defer(() => {
       checkOptions(options);
       parseSelector(options.selector ?? "");
@@ -47,6 +48,8 @@ export function checkStatus(options: StatusOptions = {}): ReportStream {
         finalize(() => ended.abort()),
       );
     }),
+    options,
+    ["status", ...(options.objects ?? [])].join(" "),
   );
 }
 

@@ -1,5 +1,6 @@
 import type { SchedulerLike } from "rxjs";
 import { InputError, type Limits } from "../../core/limits.js";
+import type { RunDetails } from "../../engine/live-run.js";
 import type { ChildOptions } from "../../io/child.js";
 import type { ClientOptions } from "../../io/kubernetes/access.js";
 import type { JudgingOptions } from "../cluster/options.js";
@@ -9,6 +10,7 @@ export interface StatusOptions
   extends ClientOptions,
     JudgingOptions,
     ChildOptions,
+    RunDetails,
     Pick<Limits, "maxOperations" | "maxMessageBytes"> {
   /** As kubectl takes them: `["deployment/web", "job/migrate"]`, or `["deployments"]`. */
   objects?: readonly string[];

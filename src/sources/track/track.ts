@@ -1,4 +1,5 @@
 /** Follows a deploy that a program makes by itself, with no child process. */
+
 import {
   asapScheduler,
   asyncScheduler,
@@ -18,6 +19,7 @@ import {
   takeUntil,
 } from "rxjs";
 import { aborted } from "../../core/channel.js";
+import { liveStream, type RunDetails } from "../../engine/live-run.js";
 import type { Step } from "../../engine/model/change.js";
 import type { ChildOptions } from "../../io/child.js";
 import { type ClientOptions, readAccess } from "../../io/kubernetes/access.js";
@@ -27,7 +29,7 @@ import { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import { toSteps } from "../../mapping/to-steps.js";
 import type { ProgressReport } from "../../report/schema.js";
-import { type ReportStream, shareReports } from "../../report/stream.js";
+import type { ReportStream } from "../../report/stream.js";
 import { PRODUCERS } from "../../tools/index.js";
 import { serverMessageOf } from "../channel/client-error.js";
 import { readForecast } from "../channel/given-forecast.js";
@@ -44,7 +46,12 @@ import { maskSteps } from "../command/masking.js";
 import { readGiven } from "./given.js";
 
 /** Options of {@link trackObjects} and {@link trackApplier}. */
-export interface TrackOptions extends FromApplierOptions, ClientOptions, JudgingOptions, Pick<ChildOptions, "env"> {
+export interface TrackOptions
+  extends FromApplierOptions,
+    ClientOptions,
+    JudgingOptions,
+    RunDetails,
+    Pick<ChildOptions, "env"> {
   /** Once the input has ended, wait until all that was applied is live and all that was deleted is gone. Default: true. */
   wait?: boolean;
   /** Releases the input, and fails what is awaited. By default only the wait has a limit, of ten minutes. 0 is never. */
@@ -156,5 +163,5 @@ function track(
       }),
     );
   };
-  return shareReports(readChannel(input, read, judge));
+  return liveStream(readChannel(input, read, judge), options, "deploy");
 }

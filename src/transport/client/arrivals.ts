@@ -12,6 +12,10 @@ const isOperation = (it: unknown): boolean => {
   const { id, Kind, name, type, category, status, dependsOn } = (it as Json) ?? {};
   return isTexts([id, Kind, name, type, category, status]) && isTexts(dependsOn);
 };
+const isRun = (it: unknown): boolean => {
+  const { id, title, startedAt, labels, commit = "", url = "", finishedAt = "" } = (it as Json) ?? {};
+  return !!labels && isTexts([id, title, startedAt, commit, url, finishedAt, ...Object.values(labels)]);
+};
 
 const CHECKS: Record<keyof ProgressReport, (value: unknown) => boolean> = {
   outcome: (it) => OUTCOMES.some((outcome) => outcome === it),
@@ -19,6 +23,7 @@ const CHECKS: Record<keyof ProgressReport, (value: unknown) => boolean> = {
   planned: (it) => typeof it === "boolean",
   errors: isTexts,
   warnings: (it) => it === undefined || isTexts(it),
+  run: (it) => it === undefined || isRun(it),
   operations: (it) => Array.isArray(it) && it.every(isOperation),
 };
 

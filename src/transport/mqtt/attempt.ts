@@ -92,9 +92,9 @@ export class Attempt {
   /** Keeps only what a list needs. */
   shelve(): void {
     this.unfollow();
-    const { outcome, counts, planned } = this.#report;
+    const { outcome, counts, planned, run } = this.#report;
     const warnings = uncheckedIn(this.#report) && [NOT_CHECKED];
-    [this.#report, this.whole] = [{ outcome, counts, planned, errors: [], warnings, operations: [] }, false];
+    [this.#report, this.whole] = [{ outcome, counts, planned, errors: [], warnings, run, operations: [] }, false];
   }
 
   /** For a shelved attempt whose report cannot be had again. */

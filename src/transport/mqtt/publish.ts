@@ -16,9 +16,10 @@ import {
   throwError,
 } from "rxjs";
 import { parseBrokerUrl, withBroker } from "../../io/broker.js";
-import { abandon, breakOff, NOTHING_YET } from "../../report/remote.js";
+import { abandon, breakOff, nothingYetOf } from "../../report/remote.js";
 import { type Annotated, completeInfo, type RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
+import type { ReportStream } from "../../report/stream.js";
 import { beaconOf } from "./beacon.js";
 import { type Envelope, LOST, rootTopic, type TopicOptions, WEEK_SECONDS } from "./protocol.js";
 import { Uplink } from "./uplink.js";
@@ -43,10 +44,11 @@ export function publishTo(url: string, options: PublishOptions = {}): MonoTypeOp
   return (reports) =>
     defer(() => {
       const { address } = parseBrokerUrl(url);
-      const { id, title, startedAt } = completeInfo(options);
+      const { run = (reports as ReportStream).run } = options;
+      const { id, title, startedAt } = completeInfo(options, run);
       const topic = `${rootTopic(options)}/${id}`;
       const envelopes = new ReplaySubject<Envelope>(1);
-      let [latest, ended] = [NOTHING_YET, false];
+      let [latest, ended] = [nothingYetOf(run), false];
       const post = (report: ProgressReport, final: boolean): void => {
         [latest, ended] = [report, final];
         const notes = ended ? options.notes?.() : undefined;
@@ -81,7 +83,7 @@ export function publishTo(url: string, options: PublishOptions = {}): MonoTypeOp
         }),
         tap({ next: (report) => post(report, false), complete: () => post(abandon(latest), true) }),
       );
-      post(NOTHING_YET, false);
+      post(latest, false);
       return concat(
         merge(passing, publishing),
         defer(() => failure),

@@ -47,5 +47,7 @@ export function shorten(report: ProgressReport, maxBytes: number, why: string): 
       if (fits(JSON.stringify(shortened), maxBytes)) return shortened;
     }
   }
-  return cut(0, 100);
+  const least = cut(0, 100);
+  // The verdict must arrive, even where the labels alone are more than a packet holds.
+  return !least.run || fits(JSON.stringify(least), maxBytes) ? least : { ...least, run: { ...least.run, labels: {} } };
 }

@@ -1,9 +1,9 @@
 import type { Observable, Subscription } from "rxjs";
 import { toJson } from "../../core/text.js";
 import type { RunClock } from "../../report/clock.js";
-import { sameItems } from "../../report/diff.js";
+import { sameData, sameItems } from "../../report/diff.js";
 import { patchBetween } from "../../report/patches.js";
-import { abandon, breakOff, NOTHING_YET } from "../../report/remote.js";
+import { abandon, breakOff, NOTHING_YET, nothingYetOf } from "../../report/remote.js";
 import type { Annotated, RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { timeOf } from "../../report/snapshot.js";
@@ -24,8 +24,8 @@ class Frame {
 
   /** The event for a subscriber that has the given report, or none. */
   eventFrom(older: ProgressReport | undefined): Uint8Array {
-    // A client of the first release refuses a patch to `warnings`, which it does not know. They change seldom.
-    const patchable = older && sameItems(older.warnings, this.report.warnings);
+    // A client of an earlier release refuses a patch to `warnings` or `run`, which it does not know. They change seldom.
+    const patchable = older && sameItems(older.warnings, this.report.warnings) && sameData(older.run, this.report.run);
     const key = patchable ? older : this;
     const event =
       this.#encoded.get(key) ??
@@ -37,7 +37,7 @@ class Frame {
 
 /** One run on a server: its latest report, given out as frames at a bounded rate. */
 export class Feed {
-  latest = NOTHING_YET;
+  latest: ProgressReport;
   frame: Frame | undefined;
   /** Set by the latest input that had a new time. */
   clock: RunClock | undefined;
@@ -54,8 +54,9 @@ export class Feed {
   constructor(
     readonly info: Required<RunInfo>,
     reports: Observable<ProgressReport>,
-    { speed = 1, notes }: Annotated & { speed?: number },
+    { speed = 1, notes, run }: Annotated & { speed?: number },
   ) {
+    this.latest = nothingYetOf(run);
     const end = (error?: unknown): void => {
       if (this.dropped) return;
       this.latest = error === undefined ? abandon(this.latest) : breakOff(this.latest, error);

@@ -15,6 +15,7 @@ import {
   type ServerStatus,
 } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
+import type { ReportStream } from "../../report/stream.js";
 import { checkHost, checkToken } from "./access.js";
 import { eventStream } from "./events.js";
 import { Feed } from "./feed.js";
@@ -151,9 +152,10 @@ export function serverFor(options: ReportServerOptions, { archive, single }: Rol
   return {
     fetch: async (request) => app.fetch(request),
     add(reports, given = {}) {
-      const info = completeInfo(given);
+      const { run = (reports as ReportStream).run } = given;
+      const info = completeInfo(given, run);
       drop(feeds.get(info.id) ?? (feeds.size >= maxRuns && !archive ? expendable(feeds.values()) : undefined));
-      const feed = new Feed(info, reports, given);
+      const feed = new Feed(info, reports, { ...given, run });
       feeds.set(info.id, feed);
       return {
         id: info.id,
