@@ -1,11 +1,8 @@
-/** What the first release wrote must still open, and its client must still follow today's server. */
+/** What the first release wrote must still open. */
 import { readdirSync } from "node:fs";
 import { replayLog, summarize } from "kube-progress";
-import { createReportServer } from "kube-progress/server";
-import { Subject } from "rxjs";
-import { expect, test, vi } from "vitest";
-import { followRun } from "../fixtures/released/client.js";
-import { jsonLines, SOON } from "./support/cli.js";
+import { expect, test } from "vitest";
+import { jsonLines } from "./support/cli.js";
 import { collect, fixture, fixturePath, onObjects, replayed } from "./support/reports.js";
 
 const ADDED = ["warnings", "clearedBy", "dryRun", "verb", "scope", "cause"];
@@ -34,26 +31,4 @@ test("clearedBy and dryRun are derived for a recording that has neither", () => 
 test("a report of the first release that Succeeded has no causes", () => {
   const final = jsonLines(fixture("released/teardown.reports.jsonl")).at(-1);
   expect([final.outcome, final.counts.failed, summarize(final).causes]).toEqual(["Succeeded", 1, []]);
-});
-
-test("its client follows a run that gains warnings, on one connection", async () => {
-  const [server, source, onConnection] = [createReportServer(), new Subject(), vi.fn()];
-  server.add(source, { id: "a" });
-  const fetch = (url, init) => server.fetch(new Request(url, init));
-  const seen = [];
-  const done = followRun("http://localhost/api/runs/a", { fetch, onConnection, retries: 0 }).forEach(
-    (report) => void seen.push(report),
-  );
-  const reports = collect(replayLog(fixture("scripts/get-probe.log") + fixture("scripts/retry.log")));
-  for (const report of reports) {
-    source.next(report);
-    await vi.waitFor(() => expect({ ...seen.at(-1) }).toEqual(withoutAdded(report)), SOON);
-  }
-  source.complete();
-  await done;
-  expect([reports[0].warnings, reports.at(-1).warnings.length, onConnection.mock.calls]).toEqual([
-    undefined,
-    1,
-    [[true]],
-  ]);
 });

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { operationSchema, progressReportSchema } from "./schema.js";
+import { type Operation, operationSchema, progressReportSchema } from "./schema.js";
 
 export const FORMAT = "kube-progress-recording";
 /** Raise this only for a change that an older reader would misread. Added fields need no new version. */
@@ -8,7 +8,7 @@ export const VERSION = 1;
 export const headerSchema = z.object({
   format: z.literal(FORMAT),
   version: z.int().positive(),
-  /** Its operations carry `clearedBy` and `dryRun`. Without this, a reader derives them. */
+  /** Its operations carry `clearedBy` and `dryRun`. */
   marksCleared: z.boolean().optional(),
 });
 
@@ -37,4 +37,4 @@ export const endSchema = z.object({ end: z.literal(true) });
 /** Any line of a recording. */
 export const recordingLineSchema = z.union([headerSchema, frameSchema, endSchema]);
 
-export type Frame = z.infer<typeof frameSchema>;
+export type Frame = Omit<z.infer<typeof frameSchema>, "operations"> & { operations: Operation[] };

@@ -53,7 +53,7 @@ export interface Summary extends Times {
   shortened?: Counts;
 }
 
-/** Reports of the first release have no `clearedBy`, so only their outcome shows that a failure was made up for. */
+/** The flaws that each outcome leaves room for. A summary never contradicts its report's outcome. */
 const CAN_STAND: Record<Outcome, (Flaw | undefined)[]> = {
   Running: ["Failed", "Incomplete"],
   Failed: ["Failed", "Incomplete"],

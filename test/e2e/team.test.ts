@@ -1,12 +1,12 @@
 /** What `serve` says of a team's runs, when brokers, publishers and `serve` itself come and go. */
+import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import Ajv from "ajv/dist/2020.js";
 import { summarize } from "kube-progress";
 import { followRun } from "kube-progress/client";
 import { publishTo } from "kube-progress/mqtt";
 import { lastValueFrom, of } from "rxjs";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { cli, SOON } from "../support/cli.js";
+import { cli, jsonLines, SOON } from "../support/cli.js";
 import { apply, group, run } from "../support/events.js";
 import { getJson, proxy } from "../support/http.js";
 import { finalOf, fixture, observe } from "../support/reports.js";
@@ -97,7 +97,10 @@ describe("of two attempts under one id", () => {
     const second = await startHalfway(url, early.at, "second");
     const subscriber = observe(followRun(`${early.at}/api/runs/a`));
     link.cut();
-    await vi.waitFor(() => expect(retained(broker, "a/publisher").trim()).toBe("lost"), SOON);
+    await vi.waitFor(
+      () => expect(readFileSync(broker.log, "utf8")).toMatch(/Sending PUBLISH .*publisher', ... \(4 bytes/),
+      SOON,
+    );
     const late = await startServe(broker.url);
     await sleep(4500);
     for (const { at } of [early, late])
@@ -139,6 +142,7 @@ test("a publisher that may not write is told once", async () => {
   const onWarning = vi.fn();
   await lastValueFrom(of(FINAL.report).pipe(publishTo(url, { finalTimeoutMs: 3500, onWarning })));
   expect(onWarning.mock.calls.map(([{ message }]) => message)).toEqual([
+    expect.stringContaining("refuses"),
     expect.stringContaining("Not authorized"),
     expect.stringContaining("did not reach"),
   ]);
@@ -161,8 +165,8 @@ test("a client follows a run through restarts of serve", async () => {
   expect(subscriber.values.at(-1).outcome).toBe("Succeeded");
 });
 
-describe("payloads of the first release", () => {
-  test("are read, and a run that is long dead is never listed as Running", async () => {
+describe("retained messages", () => {
+  test("of the first release are read, and a run that is long dead is never listed as Running", async () => {
     const { url } = await startBroker();
     const [hourOld, dead] = [604_800 - 3600, { ...RUNNING, startedAt: new Date(Date.now() - 7_200_000) }];
     await retain(url, [
@@ -189,15 +193,36 @@ describe("payloads of the first release", () => {
     ]);
   });
 
-  test("have a schema that today's satisfy, shortened ones too", async () => {
-    const isValid = new Ajv({ validateFormats: false }).compile(JSON.parse(fixture("released/payload.schema.json")));
-    const [roomy, tight] = [await startBroker(), await startBroker(() => "allow_anonymous true\nmax_packet_size 3000")];
-    const payloads = [];
-    for (const broker of [roomy, tight]) {
-      await publish(broker.url, "reconcile-timeout", "a");
-      payloads.push(JSON.parse(retained(broker, "a/report")));
-    }
-    expect(payloads.map(({ report }) => !!summarize(report).shortened)).toEqual([false, true]);
-    expect([...payloads, FINAL, { ...FINAL, version: 2 }].map((it) => isValid(it))).toEqual([true, true, true, false]);
+  test.each([
+    ["both of its topics for a will", () => true],
+    ["only the topic that all attempts shared", ({ topic }) => !topic.includes("/attempts/")],
+  ])("of commit fd6f037 open whole, with %s", async (_, isKept) => {
+    const { url } = await startBroker();
+    const startedAt = new Date(Date.now() - 60_000).toISOString();
+    const messages = jsonLines(fixture("released/messages.jsonl")).filter(isKept);
+    await retain(
+      url,
+      messages.map(({ topic, payload, userProperties }) => {
+        const age = topic.includes("/live/") ? 0 : 30;
+        // As if the runs had begun a minute ago.
+        const moved = (text) => text.replaceAll(userProperties.startedAt, startedAt);
+        return [topic.replace("kube-progress/", ""), moved(payload), 604_800 - age, { ...userProperties, startedAt }];
+      }),
+    );
+    const { at } = await startServe(url);
+    const reportOf = (id) => JSON.parse(messages.find(({ topic }) => topic.endsWith(`${id}/report`)).payload).report;
+    await isCurrent(at);
+    expect(await getJson(`${at}/api/runs/ended`)).toEqual(reportOf("ended"));
+    expect(await getJson(`${at}/api/runs/live`)).toEqual(reportOf("live"));
+    expect(await getJson(`${at}/api/runs/killed`)).toMatchObject({ outcome: "Incomplete" });
   });
+});
+
+test("a publisher has one connection, and its verdict arrives although it may write only `report`", async () => {
+  const rights = "topic read #\ntopic write kube-progress/+/report\n";
+  const broker = await startBroker((file) => `allow_anonymous true\nacl_file ${file("acl", rights)}`);
+  const { err } = await publish(broker.url, "install", "a");
+  expect(err).toMatch(/^warning: the broker refuses kube-progress\/a\/attempts\/#.*\n$/);
+  expect(readFileSync(broker.log, "utf8").match(/New client connected/g)).toHaveLength(1);
+  await shows((await startServe(broker.url)).at, "a", { outcome: "Succeeded" });
 });

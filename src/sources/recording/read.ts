@@ -4,8 +4,7 @@ import { InputError } from "../../core/limits.js";
 import { transform } from "../../core/transform.js";
 import { DOUBTS, type Restore } from "../../engine/model/change.js";
 import { PlanWriter } from "../../engine/writer.js";
-import { deriveClearedBy } from "../../report/legacy.js";
-import { planOf } from "../../report/operation.js";
+import { migrateRecording, type RecordingMigration } from "../../report/legacy.js";
 import { endSchema, FORMAT, type Frame, frameSchema, headerSchema, VERSION } from "../../report/recording.js";
 import type { Operation } from "../../report/schema.js";
 import type { LogFormat } from "../capture/log-format.js";
@@ -22,9 +21,9 @@ export const recordingFormat: LogFormat = {
       return {
         next({ json, text, line }) {
           if (json?.format === FORMAT) {
-            const { marksCleared = false } = readHeader(json);
+            const migration = migrateRecording(readHeader(json));
             recording?.close(false);
-            recording = new Recording(plan, marksCleared);
+            recording = new Recording(plan, migration);
           } else if (json && "end" in json && endSchema.safeParse(json).success) {
             recording?.close(true);
             recording = undefined;
@@ -60,28 +59,31 @@ class Recording {
   #held: { time: string; restore: Restore; whole: boolean } | undefined;
   #header: Omit<Restore, "kind" | "reset" | "operations"> = { outcome: "Running", planned: false, errors: [] };
 
-  /** Kept only for a recording from before `clearedBy`, which is derived from them at its end. */
-  #operations: Operation[] = [];
-
   constructor(
     private readonly plan: PlanWriter,
-    private readonly marksCleared: boolean,
+    private readonly migration: RecordingMigration,
   ) {
     plan.write({ kind: "next-log" });
     plan.write({ kind: "open", planned: false });
   }
 
-  add({ time, dryRun, reset = false, more, operations, outcome, planned, errors, warnings, run }: Frame): void {
+  add(frame: Frame): void {
+    const {
+      time,
+      reset = false,
+      more,
+      operations,
+      outcome,
+      planned,
+      errors,
+      warnings,
+      run,
+    } = this.migration.frame(frame);
     if (this.#held?.whole) this.plan.flush(this.#release());
-    if (reset) [this.#positions, this.#operations] = [new Map(), []];
+    if (reset) this.#positions = new Map();
     const header = { outcome, planned, errors, warnings, run: run ?? this.#header.run };
     const restore: Restore = this.#held?.restore ?? { kind: "restore", reset, operations: [], ...header };
-    // Such a recording marked the whole frame, which may also end the plan before the dry run.
-    const rehearsed = dryRun && !this.marksCleared ? planOf(operations.at(-1)?.id ?? "") : undefined;
-    for (const it of operations) {
-      const marked = planOf(it.id) === rehearsed && it.category !== "meta";
-      restore.operations.push(this.#place(marked ? { ...it, dryRun: true } : it));
-    }
+    for (const it of operations) restore.operations.push(this.#place(it));
     this.#held = { time, restore, whole: !more };
     this.#header = header;
     if (!more && outcome === "Running") this.plan.flush(this.#release());
@@ -89,9 +91,7 @@ class Recording {
 
   close(ended: boolean): void {
     const time = this.#release();
-    const operations = deriveClearedBy(this.#operations).flatMap((operation, position) =>
-      operation === this.#operations[position] ? [] : { position, operation },
-    );
+    const operations = this.migration.amendments().map((it) => this.#place(it));
     const { outcome: stored, warnings = [] } = this.#header;
     if (!ended || stored === "Running") this.plan.doubt(DOUBTS.cut);
     // A recording that ended Incomplete gives the reason in its first warning, which becomes a doubt again.
@@ -118,8 +118,6 @@ class Recording {
     positions.set(operation.id, position);
     // A damaged line may have held what an edge points to.
     const dependsOn = operation.dependsOn.filter((id) => (positions.get(id) ?? position) < position);
-    const placed = { ...operation, dependsOn };
-    if (!this.marksCleared) this.#operations[position] = placed;
-    return { position, operation: placed };
+    return { position, operation: { ...operation, dependsOn } };
   }
 }

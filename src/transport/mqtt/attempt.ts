@@ -21,8 +21,8 @@ export interface PublishedRun extends Required<RunInfo>, Annotated {
 export class Attempt {
   readonly info: Required<RunInfo>;
   readonly startTime: number;
-  /** Whether its messages carry `startedAt`. A will without that is then from another attempt, by an older version. */
-  named = false;
+  /** How its messages name it, which tells its heartbeats and its will from those of other attempts. */
+  sender = "";
   /** Whether the publisher has sent its final report. */
   final = false;
   /** Whether the publisher is taken for dead. */

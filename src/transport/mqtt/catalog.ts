@@ -2,11 +2,11 @@ import { describeIssue } from "../../core/issue.js";
 import { parseJson } from "../../core/text.js";
 import type { WarningOptions } from "../../core/warning.js";
 import { type Message, textOf } from "../../io/broker.js";
-import { deriveClearedBy } from "../../report/legacy.js";
+import { migrateEnvelope, migrateProperties } from "../../report/legacy.js";
 import { expendable, RUN_ID, type RunSummary } from "../../report/run.js";
 import { Attempt, type PublishedRun } from "./attempt.js";
 import { GRACE_MS } from "./liveness.js";
-import { ALIVE, ageMsOf, type Envelope, envelopeSchema, LOST, type Sender } from "./protocol.js";
+import { ALIVE, ageMsOf, type Envelope, envelopeSchema, LOST, type RunMessage } from "./protocol.js";
 
 /** The most runs whose summaries are kept, at about a kilobyte each. */
 const MAX_KNOWN = 50_000;
@@ -30,7 +30,8 @@ export class Catalog {
     return [...this.#known.values()].filter((it) => !this.#unsettled.has(it)).map((it) => it.summary());
   }
 
-  read(message: Message): void {
+  read({ properties, ...rest }: Message): void {
+    const message = { ...rest, ...migrateProperties(properties) };
     const [id = "", ...levels] = message.topic.slice(this.root.length + 1).split("/");
     const leaf = levels.at(-1);
     const [known, text] = [this.#known.get(id), textOf(message.payload)];
@@ -39,7 +40,7 @@ export class Catalog {
       if (known) this.#hearFrom(known, text, message);
     } else if (text !== "") {
       const { data, error } = envelopeSchema.safeParse(parseJson(text));
-      if (data) this.#take(id, data.marksCleared ? data : withClearedBy(data), leaf !== "report", message);
+      if (data) this.#take(id, migrateEnvelope(data), leaf !== "report", message);
       else this.options.onWarning?.({ message: `the run ${id} is unreadable: ${describeIssue(error)}` });
     } else if (leaf === "report" && known) {
       this.#remove(known);
@@ -76,7 +77,7 @@ export class Catalog {
     this.#hold(attempt);
   }
 
-  #take(id: string, envelope: Envelope, isCopy: boolean, message: Message): void {
+  #take(id: string, envelope: Envelope, isCopy: boolean, message: RunMessage): void {
     const known = this.#known.get(id);
     const lead = known ? Date.parse(envelope.startedAt) - known.startTime : 1;
     // The copy under `attempts` may be shortened. It is of use only if it has a verdict or a report that we lack.
@@ -86,16 +87,15 @@ export class Catalog {
     if (lead < 0 || (lead === 0 && (redundant || outdated))) return;
 
     const attempt = known && lead === 0 ? known : this.#begin(new Attempt(id, envelope));
-    attempt.named = "startedAt" in message.properties;
+    attempt.sender = message.startedAt;
     attempt.expiresAt = Date.now() + 1000 * (message.secondsLeft ?? Number.POSITIVE_INFINITY);
     attempt.update(envelope);
     this.#noteLife(attempt, message);
     this.#hold(attempt);
   }
 
-  #hearFrom(attempt: Attempt, text: string, message: Message): void {
-    const { startedAt }: Sender = message.properties;
-    if (startedAt ? Date.parse(startedAt) !== attempt.startTime : attempt.named) return;
+  #hearFrom(attempt: Attempt, text: string, message: RunMessage): void {
+    if (message.startedAt !== attempt.sender) return;
     if (text === ALIVE) this.#noteLife(attempt, message);
     if (text !== LOST) return;
     // A will of unknown age is believed at once.
@@ -103,7 +103,7 @@ export class Catalog {
     attempt.liveness.lost(Date.now() - (age ?? GRACE_MS), message.retained && age !== undefined);
   }
 
-  #noteLife({ liveness, startTime }: Attempt, message: Message): void {
+  #noteLife({ liveness, startTime }: Attempt, message: RunMessage): void {
     // A message is no older than its run.
     const age = Math.min(ageMsOf(message) ?? Number.POSITIVE_INFINITY, Math.max(0, Date.now() - startTime));
     liveness.heard(Date.now() - age, message.retained);
@@ -138,8 +138,4 @@ export class Catalog {
     this.#held.delete(attempt);
     this.#unsettled.delete(attempt);
   }
-}
-
-function withClearedBy(envelope: Envelope): Envelope {
-  return { ...envelope, report: { ...envelope.report, operations: deriveClearedBy(envelope.report.operations) } };
 }

@@ -20,6 +20,7 @@ import {
 } from "rxjs";
 import { inboxOf, withBroker } from "../../io/broker.js";
 import { subscribeInFull } from "../../io/retained.js";
+import { FORMER_TOPICS } from "../../report/legacy.js";
 import { DEFAULT_MAX_RUNS, RUN_ID, type RunArchive, type RunSummary, type ServerStatus } from "../../report/run.js";
 import type { PublishedRun } from "./attempt.js";
 import { Catalog } from "./catalog.js";
@@ -132,10 +133,9 @@ export class BrokerArchive implements RunArchive {
       this.#catalog.excuseSilence();
       this.#settle(true);
     });
-    // Reports go first, since the rest refers to them. A broker may grant no right to the attempts' own topics.
-    const [reports, attempts, publishers, beacons] = this.#topicsOf("+");
-    const optional = (topic: string) => read(topic).pipe(catchError(() => EMPTY));
-    return concat(read(reports), optional(attempts), read(publishers), optional(beacons), ready);
+    // Reports go first, since the rest refers to them. A reader may have the right to read nothing else.
+    const [reports, ...others] = this.#topicsOf("+");
+    return concat(read(reports), ...others.map((topic) => read(topic).pipe(catchError(() => EMPTY))), ready);
   }
 
   /** A subscription to a run's own topics brings their retained messages again. */
@@ -151,9 +151,9 @@ export class BrokerArchive implements RunArchive {
     this.#catalog.wanted.delete(id);
   }
 
-  #topicsOf(id: string): [string, string, string, string] {
+  #topicsOf(id: string): [reports: string, ...others: string[]] {
     const run = `${this.#root}/${id}`;
-    return [`${run}/report`, `${run}/attempts/+`, `${run}/publisher`, `${run}/attempts/+/publisher`];
+    return [`${run}/report`, ...["attempts/+", "attempts/+/publisher", ...FORMER_TOPICS].map((it) => `${run}/${it}`)];
   }
 
   #settle(sweep = false): void {

@@ -18,7 +18,7 @@ export const envelopeSchema = z.object({
   startedAt: z.iso.datetime({ offset: true }),
   /** Whether this is the run's final report. */
   ended: z.boolean(),
-  /** The report's operations carry `clearedBy`. Without this, a reader derives it. */
+  /** The report's operations carry `clearedBy`. */
   marksCleared: z.boolean().optional(),
   report: progressReportSchema,
   /** With the final report: the closing notes that its terminal printed. */
@@ -26,27 +26,25 @@ export const envelopeSchema = z.object({
 });
 export type Envelope = z.infer<typeof envelopeSchema>;
 
-/** The retained payloads of `TOPIC/ID/publisher` and `TOPIC/ID/attempts/TIME/publisher`: a heartbeat, and the will. */
+/** The retained payloads of `TOPIC/ID/attempts/TIME/publisher`: a heartbeat, and the will. */
 export const ALIVE = "alive";
 export const LOST = "lost";
 export const HEARTBEAT_MS = 30_000;
-export const WEEK_SECONDS = 7 * 24 * 3600;
 
-/** The MQTT 5 user properties of every message. A publisher of the first release sends none. */
+/** The MQTT 5 user properties of every message. */
 export interface Sender {
-  /** The attempt that the message speaks for. */
-  startedAt?: string;
+  /** The attempt that the message is from. */
+  startedAt: string;
   /** The expiry interval that it was sent with. */
-  expirySeconds?: string;
+  expirySeconds: string;
 }
 
+export type RunMessage = Omit<Message, "properties"> & Sender;
+
 /** By the broker's own clock, which counts a message's expiry interval down. Undefined if it has none. */
-export function ageMsOf({ retained, secondsLeft, properties }: Message): number | undefined {
+export function ageMsOf({ retained, secondsLeft, expirySeconds }: RunMessage): number | undefined {
   if (!retained) return 0;
-  const { expirySeconds }: Sender = properties;
-  return secondsLeft === undefined
-    ? undefined
-    : Math.max(0, Number(expirySeconds ?? WEEK_SECONDS) - secondsLeft) * 1000;
+  return secondsLeft === undefined ? undefined : Math.max(0, Number(expirySeconds) - secondsLeft) * 1000;
 }
 
 export function rootTopic({ topic = "kube-progress" }: TopicOptions): string {

@@ -20,8 +20,7 @@ import { abandon, breakOff, nothingYetOf } from "../../report/remote.js";
 import { type Annotated, completeInfo, type RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
-import { beaconOf } from "./beacon.js";
-import { type Envelope, LOST, rootTopic, type TopicOptions, WEEK_SECONDS } from "./protocol.js";
+import { type Envelope, rootTopic, type TopicOptions } from "./protocol.js";
 import { Uplink } from "./uplink.js";
 
 /** Options of {@link publishTo}. */
@@ -33,6 +32,8 @@ export interface PublishOptions extends TopicOptions, RunInfo, Annotated {
   /** When the broker deletes the run. Default: a week. */
   expirySeconds?: number;
 }
+
+const WEEK_SECONDS = 7 * 24 * 3600;
 
 /**
  * Publishes the reports that pass as a run on an MQTT broker. They are passed on at once, whatever the broker does;
@@ -48,30 +49,22 @@ export function publishTo(url: string, options: PublishOptions = {}): MonoTypeOp
       const { id, title, startedAt } = completeInfo(options, run);
       const topic = `${rootTopic(options)}/${id}`;
       const envelopes = new ReplaySubject<Envelope>(1);
-      let [latest, ended] = [nothingYetOf(run), false];
-      const post = (report: ProgressReport, final: boolean): void => {
-        [latest, ended] = [report, final];
+      let latest = nothingYetOf(run);
+      const post = (report: ProgressReport, ended: boolean): void => {
+        latest = report;
         const notes = ended ? options.notes?.() : undefined;
         envelopes.next({ version: 1, title, startedAt, ended, marksCleared: true, report, notes });
       };
 
       const warn = (message: string): void => onWarning?.({ message });
       const uplink = new Uplink(envelopes, { topic, startedAt, intervalMs, expirySeconds, warn });
-      const will = { topic: `${topic}/publisher`, payload: LOST, ...uplink.retained };
       const givenUp = envelopes.pipe(
         first((it) => it.ended),
         delay(finalTimeoutMs),
         tap(() => warn(`the final report did not reach the broker at ${address}`)),
       );
-      const beacon = beaconOf(url, options, uplink);
-      const publishing = withBroker(url, options, { will }, (client, connected) =>
-        connected.pipe(
-          switchMap(({ properties }) => {
-            const done = new ReplaySubject<void>(1);
-            const sending = uplink.over(client, properties?.maximumPacketSize);
-            return merge(sending.pipe(tap({ complete: () => done.next() })), ended ? EMPTY : beacon(done));
-          }),
-        ),
+      const publishing = withBroker(url, options, uplink.session, (client, connected) =>
+        connected.pipe(switchMap(({ properties }) => uplink.over(client, properties?.maximumPacketSize))),
       ).pipe(takeUntil(givenUp), ignoreElements());
 
       let failure: Observable<never> = EMPTY;

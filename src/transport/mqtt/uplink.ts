@@ -1,4 +1,4 @@
-import type { MqttClient } from "mqtt";
+import type { IClientOptions, MqttClient } from "mqtt";
 import {
   concat,
   defer,
@@ -29,6 +29,8 @@ export interface UplinkOptions {
   warn(message: string): void;
 }
 
+/** MQTT 5's reason code for a topic that the client has no right to. */
+const NOT_AUTHORIZED = 0x87;
 const BYTES_A_MS = 1000;
 /** The size of the copy that an attempt keeps under its own topic. */
 const COPY_BYTES = 16_384;
@@ -36,13 +38,13 @@ const COPY_BYTES = 16_384;
 const OVERHEAD_BYTES = 250;
 
 /** When to say `alive` on a new connection. The second is soon, as a reader may not trust one so close to a will. */
-export const heartbeats: Observable<unknown> = timer(2500, HEARTBEAT_MS).pipe(startWith(0));
+const heartbeats: Observable<unknown> = timer(2500, HEARTBEAT_MS).pipe(startWith(0));
 
 /** Sends one attempt's reports, over one connection after another. */
 export class Uplink {
   /** The largest packet that the broker is known to take. */
   #limit = Number.POSITIVE_INFINITY;
-  #toldOfLimit = false;
+  readonly #told = new Set<string>();
   /** How many reports in a row the broker has not acknowledged. */
   #unanswered = 0;
 
@@ -51,12 +53,19 @@ export class Uplink {
     private readonly options: UplinkOptions,
   ) {}
 
-  get attemptTopic(): string {
-    return `${this.options.topic}/attempts/${Date.parse(this.options.startedAt)}`;
+  /** For all connections. Under one client id, the broker sends a broken one's will before the next one's heartbeat. */
+  get session(): IClientOptions {
+    const will = { topic: `${this.options.topic}/${this.#ownLeaf}/publisher`, payload: LOST, ...this.#retained };
+    return { clientId: `kube-progress-${crypto.randomUUID().slice(0, 8)}`, will };
+  }
+
+  /** Where under the run's topic no other attempt writes. */
+  get #ownLeaf(): string {
+    return `attempts/${Date.parse(this.options.startedAt)}`;
   }
 
   /** How every message is published. */
-  get retained(): { qos: 1; retain: true; properties: { messageExpiryInterval: number } } {
+  get #retained(): { qos: 1; retain: true; properties: { messageExpiryInterval: number } } {
     const { startedAt, expirySeconds } = this.options;
     const userProperties = { startedAt, expirySeconds: String(expirySeconds) } satisfies Sender;
     const properties = { messageExpiryInterval: expirySeconds, userProperties };
@@ -67,23 +76,24 @@ export class Uplink {
   over(client: MqttClient, maxPacketBytes: number | undefined): Observable<unknown> {
     const { topic, startedAt, intervalMs, warn } = this.options;
     this.#limit = Math.min(this.#limit, maxPacketBytes ?? this.#limit);
-    const publish = (leaf: string, payload: string) => client.publishAsync(`${topic}/${leaf}`, payload, this.retained);
-    // A broker may grant the right to write `report` and `publisher`, and no other.
-    const optional = (request: Promise<unknown>) => request.catch(() => {});
+    const publish = (leaf: string, payload: string) => client.publishAsync(`${topic}/${leaf}`, payload, this.#retained);
+    // A broker may grant the right to write `report` and no other. The verdict must still arrive.
+    const publishOwn = (leaf: string, payload: string) =>
+      publish(this.#ownLeaf + leaf, payload).catch((error) => {
+        if (error.code === NOT_AUTHORIZED)
+          this.#warnOnce(`the broker refuses ${topic}/attempts/#, so a quiet run may be taken for dead`);
+      });
 
-    const inbox = inboxOf(client);
     const listening = concat(
-      defer(() => optional(client.subscribeAsync([`${topic}/report`, `${topic}/publisher`], { qos: 0, nl: true }))),
+      defer(() => client.subscribeAsync(`${topic}/report`, { qos: 0, nl: true }).catch(() => {})),
       roundTrip(client),
     );
-    const superseded = inbox.pipe(
-      filter((it) => it.topic === `${topic}/report` && Date.parse(startOf(it)) > Date.parse(startedAt)),
+    const superseded = inboxOf(client).pipe(
+      filter((it) => Date.parse(startOf(it)) > Date.parse(startedAt)),
       tap((it) => warn(`a later attempt, begun at ${startOf(it)}, has this id, so this one is not published`)),
     );
-    // A server of the first release takes an earlier attempt's will for ours, unless we speak up.
-    const wills = inbox.pipe(filter(({ payload }) => textOf(payload) === LOST));
-    const beating = merge(heartbeats, wills).pipe(
-      switchMap(() => publish("publisher", ALIVE)),
+    const beating = heartbeats.pipe(
+      switchMap(() => publishOwn("/publisher", ALIVE)),
       ignoreElements(),
     );
 
@@ -93,7 +103,7 @@ export class Uplink {
       await this.#heedingLimit(client, payload, () => publish("report", payload));
       if (envelope.ended || !copied) {
         const copy = this.#fitted(envelope, Math.min(COPY_BYTES, this.#limit), "because the whole one was overwritten");
-        await optional(client.publishAsync(this.attemptTopic, copy, this.retained));
+        await publishOwn("", copy);
       }
       copied = true;
       return payload.length / BYTES_A_MS;
@@ -101,16 +111,20 @@ export class Uplink {
     return concat(
       listening.pipe(ignoreElements()),
       merge(beating, sent).pipe(takeWhile((it) => !it.ended, true)),
-      defer(() => publish("publisher", "")),
+      defer(() => publishOwn("/publisher", "")),
     ).pipe(takeUntil(superseded));
   }
 
   #payloadOf(envelope: Envelope): string {
     const limit = `the broker's limit of ${this.#limit} bytes a packet`;
-    return this.#fitted(envelope, this.#limit, `to fit ${limit}`, () => {
-      if (!this.#toldOfLimit) this.options.warn(`reports are over ${limit}, so they are published shortened`);
-      this.#toldOfLimit = true;
-    });
+    return this.#fitted(envelope, this.#limit, `to fit ${limit}`, () =>
+      this.#warnOnce(`reports are over ${limit}, so they are published shortened`, "limit"),
+    );
+  }
+
+  #warnOnce(message: string, kind = message): void {
+    if (!this.#told.has(kind)) this.options.warn(message);
+    this.#told.add(kind);
   }
 
   #fitted(envelope: Envelope, packetBytes: number, why: string, onShortened?: () => void): string {

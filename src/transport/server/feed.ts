@@ -1,7 +1,6 @@
 import type { Observable, Subscription } from "rxjs";
 import { toJson } from "../../core/text.js";
 import type { RunClock } from "../../report/clock.js";
-import { sameData, sameItems } from "../../report/diff.js";
 import { patchBetween } from "../../report/patches.js";
 import { abandon, breakOff, NOTHING_YET, nothingYetOf } from "../../report/remote.js";
 import type { Annotated, RunInfo } from "../../report/run.js";
@@ -24,12 +23,10 @@ class Frame {
 
   /** The event for a subscriber that has the given report, or none. */
   eventFrom(older: ProgressReport | undefined): Uint8Array {
-    // A client of an earlier release refuses a patch to `warnings` or `run`, which it does not know. They change seldom.
-    const patchable = older && sameItems(older.warnings, this.report.warnings) && sameData(older.run, this.report.run);
-    const key = patchable ? older : this;
+    const key = older ?? this;
     const event =
       this.#encoded.get(key) ??
-      (patchable ? encodeEvent("patch", patchBetween(older, this.report)) : encodeEvent("report", this.report));
+      (older ? encodeEvent("patch", patchBetween(older, this.report)) : encodeEvent("report", this.report));
     this.#encoded.set(key, event);
     return event;
   }

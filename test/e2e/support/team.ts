@@ -24,7 +24,20 @@ export const publish = (url, log, id, ...flags) =>
 /** A publisher of the run `a` that has been given the first half of it, once the server shows that. */
 export async function startHalfway(url, at, title = "halfway") {
   const lines = fixture("recorded/install.jsonl").split(/(?<=\n)/);
-  const running = startCli(["run", "-o", "json", "--publish", url, "--id", "a", "--title", title, "--", "cat"]);
+  const running = startCli([
+    "run",
+    "--no-observe",
+    "-o",
+    "json",
+    "--publish",
+    url,
+    "--id",
+    "a",
+    "--title",
+    title,
+    "--",
+    "cat",
+  ]);
   running.child.stdin.write(lines.slice(0, 40).join(""));
   const listed = { title, outcome: "Running", counts: { total: 13 } };
   await vi.waitFor(async () => expect(await getJson(`${at}/api/runs?id=a`)).toMatchObject([listed]), SOON);
@@ -44,16 +57,20 @@ export const [RUNNING, FINAL] = fixture("released/payloads.jsonl")
   .split("\n")
   .map((line) => JSON.parse(line));
 
-/** Retains messages as the first release did: each is a topic, a payload and perhaps the seconds that it has left. */
+/** Retains messages: each is a topic, a payload, and perhaps the seconds that it has left and its user properties. */
 export async function retain(url, messages) {
   const client = await mqtt.connectAsync(url, { protocolVersion: 5 });
   client.stream.setNoDelay(true);
   // No more at once than the broker takes in flight.
   for (let i = 0; i < messages.length; i += 20) {
     await Promise.all(
-      messages.slice(i, i + 20).map(([topic, payload, messageExpiryInterval = 604_800]) => {
+      messages.slice(i, i + 20).map(([topic, payload, messageExpiryInterval = 604_800, userProperties]) => {
         const text = typeof payload === "string" ? payload : JSON.stringify(payload);
-        const options = { qos: 1, retain: true, properties: { messageExpiryInterval } };
+        const options = {
+          qos: 1,
+          retain: true,
+          properties: { messageExpiryInterval, ...(userProperties && { userProperties }) },
+        };
         return client.publishAsync(`kube-progress/${topic}`, text, options);
       }),
     );
