@@ -14,7 +14,7 @@ const EXPORTS = {
     values:
       "InputError applierEventSchema compileHealthRules decodeApplierLog diffReports fromApplier healthOf progrepReportSchema progressReportSchema replayLog shareReports stageReportsSchema summarize toHtml toJUnit toMarkdown toProgrep toProgressReports toRecording toStageReports",
     types:
-      "Action ActionGroup ActionResult AdapterEvent ApplierEvent DecodeOptions DesiredObject DialectName FromApplierOptions Health HealthOptions HealthRule HealthRules Identifier Limits ObjectSummary Plan ProgrepOperation ProgrepReport ProgressOptions ReplayOptions RootCause StageObject StageOperation StageReports Summary Timed",
+      "Action ActionGroup ActionResult AdapterEvent ApplierEvent DecodeOptions DesiredObject DialectName FromApplierOptions Health HealthOptions HealthRule HealthRules Identifier Limits ObjectState ObjectSummary Plan ProgrepOperation ProgrepReport ProgressOptions ReplayOptions RootCause StageObject StageOperation StageReports Summary Timed",
   },
   node: {
     values: "checkStatus readPlan recordTo replayFiles runApplier trackApplier trackObjects",

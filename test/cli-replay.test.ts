@@ -34,15 +34,13 @@ test.each([
 describe("plain output", () => {
   const closing = async (name) => (await cli(["replay", recorded(name)])).out.split("\n\n").at(-1);
 
-  test("ends with root causes, what they blocked, and where the time went", async () => {
+  test("ends with root causes and what they blocked", async () => {
     expect(await closing("reconcile-timeout.jsonl")).toBe(
       [
         "Failed after 6s: 2 of 4 objects ready, 1 timed out, 1 blocked",
         "✗ Deployment mail/smtp: readiness timed out",
         "  │ Available: 0/2",
-        "  └ blocked Deployment mail/webmail",
-        "slowest objects: Deployment mail/smtp 6s, Deployment mail/imap 1s",
-        "slowest stages: wait-0 6s\n",
+        "  └ blocked Deployment mail/webmail\n",
       ].join("\n"),
     );
   });

@@ -333,6 +333,6 @@ describe("a dump", () => {
     const [commit, from] = [commitsIn(events).at(-1), scratch()("dump.json", dumpAt(events))];
     const { out } = await cli(["status", "kustomization/app", "--from", from, "--revision", commit, "-o", "tty"]);
     expect(out).toMatch(/blocked Kustomization \S+\n.*failed {4}Deployment/);
-    expect(out).toContain(`Failed for main@${commit.slice(0, 7)}: 0 of 2 objects ready`);
+    expect(out).toContain(` for main@${commit.slice(0, 7)}: 0 of 2 objects ready`);
   });
 });

@@ -294,14 +294,14 @@ describe("words for people", () => {
     ["error: no cluster\n", "Failed: 1 error"],
     ["service/a created (dry run)\n", "Succeeded: dry run, so nothing was changed: 1 of 1 object accepted"],
     ['service "a" deleted\n', "Succeeded: 1 of 1 object deleted"],
-    [fixture("helm/helm4-upgrade.txt"), "Succeeded: release shop deployed"],
+    [fixture("helm/helm4-upgrade.txt"), "Succeeded: `release shop` deployed"],
     [fixture("helm/helm4-rolled-back.txt") + fixture("helm/helm4-upgrade.txt"), "Succeeded: 1 of 1 object applied"],
     [fixture("helm/helm4-rejected.txt") + fixture("helm/helm4-upgrade.txt"), "Succeeded: 1 of 1 object applied"],
   ])("headline %#", (log, expected) => expect(headline(log)).toBe(expected));
 
   test("Helm 3 patches what it does not change, so that is not called an update", async () => {
     expect(await printed(fixture("helm/helm3-upgrade.debug.txt"))).toMatch(
-      /applied +Secret shop\/db\n.*unchanged +Service/,
+      /applied +Secret shop\/db\n.*applied +Deployment/,
     );
   });
 

@@ -79,7 +79,7 @@ test("a command that was given a server is followed there, and a log's word alon
 
 test("Markdown lists what went out", () =>
   expect(toMarkdown(reportOf({ scope: { context: "<b>" }, rollout: { revision: 7 } }))).toMatch(
-    /Succeeded on context &#60;b&#62;: .*#### What went out\n\n- `Deployment shop\/web`: `revision 7`/s,
+    /Succeeded on context `<b>`: .*#### What went out\n\n- `Deployment shop\/web`: `revision 7`/s,
   ));
 
 test("the terminal, Markdown and JUnit all say what is serving, and how to undo it", async () => {

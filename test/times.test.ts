@@ -19,7 +19,7 @@ test("each object of a kubectl wait is awaited from the echo on", () => {
     "09:00 Error: UPGRADE FAILED: context deadline exceeded",
   );
   const { slowest, stages } = summarize(replayed(log));
-  expect(seconds(slowest)).toEqual({ "Deployment api": 180, "Deployment web": 60 });
+  expect(seconds(slowest)).toEqual({ "release shop": 349, "Deployment api": 180, "Deployment web": 60 });
   expect(seconds(stages)).toEqual({ "apply-0": 0, "wait-0": 180 });
   expect(piped([log]).at(-1).operations).toEqual(replayed(log).operations);
 });

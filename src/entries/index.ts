@@ -32,6 +32,7 @@ export {
 export { shareReports } from "../report/stream.js";
 export { type ObjectSummary, type Summary, summarize } from "../report/summary.js";
 export type { Timed } from "../report/times.js";
+export type { ObjectState } from "../report/words.js";
 export type { Plan } from "../sources/channel/given-forecast.js";
 export {
   type FromApplierOptions,

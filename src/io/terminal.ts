@@ -46,6 +46,11 @@ export class Terminal {
     return isatty(this.#view) && process.env.TERM !== "dumb" && (this.#view === 1 || !fstatSync(1).isFIFO());
   }
 
+  /** Whether standard output is a wrapped command's, so that the user reads what its tools print. */
+  get showsCommand(): boolean {
+    return this.#view === 2;
+  }
+
   /** Whether a wrapped command is running. */
   get isLent(): boolean {
     return this.#lent !== undefined;

@@ -44,6 +44,14 @@ export function isClusterScoped(group: string, kind: string): boolean {
   return CLUSTER_SCOPED.has(kind.toLowerCase()) && (group === "" || isBuiltIn(group, kind));
 }
 
+const INERT = lowerCased(
+  `ConfigMap Secret ServiceAccount LimitRange ResourceQuota NetworkPolicy IngressClass PriorityClass RuntimeClass StorageClass ${BUILT_IN["rbac.authorization.k8s.io"]} ${BUILT_IN["admissionregistration.k8s.io"]}`,
+);
+/** Whether the kind has nothing to wait for, so that its objects are ready once they are applied. */
+export function isInert(group: string, kind: string): boolean {
+  return INERT.has(kind.toLowerCase()) && isBuiltIn(group, kind);
+}
+
 const KINDS: GroupKind[] = Object.entries(BUILT_IN).flatMap(([group, kinds]) =>
   kinds.split(" ").map((kind) => ({ group, kind })),
 );

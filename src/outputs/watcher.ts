@@ -1,15 +1,16 @@
 import { type Difference, differenceOf } from "../report/diff.js";
-import { isAwaited, isFinished, isOnObject, stageLabel } from "../report/operation.js";
+import { awaitedIn, isAwaited, isFinished, isOnObject, isOnRelease } from "../report/operation.js";
 import type { Operation, ProgressReport } from "../report/schema.js";
 import { timeOf } from "../report/snapshot.js";
+import { fullNameOf } from "../report/summary.js";
+import { nameOf } from "../report/words.js";
 
 /** Follows a stream of reports for a view, at a cost in proportion to each change. */
 export class Watcher {
   report: ProgressReport | undefined;
-  /** The stage that started last. */
-  stage: string | undefined;
   /** Waits that failed and then recovered, which only the stream shows. */
   readonly recovered = new Map<string, Operation>();
+  readonly #contexts = new Set<string>();
   /** When each running operation that has no time of its own was first seen. */
   readonly #seenAt = new Map<string, number>();
   /** For each object, the number of its operations, and of those that have not finished. */
@@ -79,21 +80,27 @@ export class Watcher {
   }
 
   #note(before: Operation | undefined, operation: Operation): void {
-    const { id, type, status } = operation;
+    const { id, status, scope } = operation;
+    if (scope?.context) this.#contexts.add(scope.context);
     const was = before !== undefined && isUndated(before);
     if (isUndated(operation) !== was) {
       if (was) this.#seenAt.delete(id);
       else this.#seenAt.set(id, this.now());
     }
     if (status === before?.status) return;
-    if (type === "StageStart" && status === "Completed") this.stage = stageLabel(id);
     if (before?.status === "Failed" && status !== "Canceled") this.recovered.set(id, operation);
     else if (status === "Failed" || status === "Canceled") this.recovered.delete(id);
   }
 
   /** All that is under way or paused, in the plan's order. */
   awaited(): Operation[] {
-    return this.report?.operations.filter(isAwaited) ?? [];
+    return awaitedIn(this.report?.operations ?? []);
+  }
+
+  /** An operation's object, and its context once the run has acted in several. */
+  nameOf(operation: Operation): string {
+    const context = this.#contexts.size > 1 ? operation.scope?.context : undefined;
+    return fullNameOf({ name: nameOf(operation, true), context });
   }
 }
 
@@ -102,5 +109,7 @@ function openness({ status }: Operation): number {
 }
 
 function isUndated(operation: Operation): boolean {
-  return !operation.startedAt && isAwaited(operation);
+  return (
+    !operation.startedAt && (isAwaited(operation) || (operation.status === "Progressing" && isOnRelease(operation)))
+  );
 }

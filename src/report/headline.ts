@@ -1,15 +1,17 @@
 import { plural } from "../core/text.js";
 import { brief } from "../kube/kinds/gitops/revision.js";
+import { isInert } from "../kube/names.js";
 import { isOnObject } from "./operation.js";
 import type { Outcome } from "./schema.js";
 import { intentOf, isAchieved } from "./standing.js";
-import type { ObjectSummary, Summary } from "./summary.js";
+import { fullNameOf, type ObjectSummary, type Summary } from "./summary.js";
 import { LEAST_SHOWN_MS } from "./times.js";
 import { NOT_CHECKED } from "./vocabulary.js";
 import { formatDuration, someOf } from "./words.js";
 
-/** How a run stands, in a few words that count objects: `9 of 10 objects ready, 1 timed out`. */
-export function headlineOf({ outcome, dryRun, objects: all, causes, shortened }: Summary): string {
+/** How a run stands, in a few words that count objects: `9 of 10 objects ready, 1 timed out`. `quote` marks outside text. */
+export function headlineOf(summary: Summary, quote = (text: string) => text): string {
+  const { outcome, dryRun, objects: all, causes, shortened } = summary;
   if (shortened) return `shortened report: ${shortened.completed} of ${plural(shortened.total, "step")} done`;
   const objects = all.filter(({ operation }) => isOnObject(operation));
   const errors = causes.filter(({ operation }) => !operation).length;
@@ -18,26 +20,38 @@ export function headlineOf({ outcome, dryRun, objects: all, causes, shortened }:
   );
   const parts = [
     ...(errors > 0 ? [plural(errors, "error")] : []),
-    ...releases.map(({ name, state }) => `${name} ${state}`),
-    ...tally(objects, dryRun),
+    ...(releases.length > 0
+      ? [
+          someOf(
+            releases.map(({ name, state }) => `${quote(name)} ${state}`),
+            5,
+          ),
+        ]
+      : []),
+    ...tally(objects, summary),
   ];
   const nothing = { Running: "starting", Succeeded: "nothing to do", Failed: "", Incomplete: "no object was seen" };
   const text = parts.join(", ") || nothing[outcome];
   return dryRun ? `dry run, so nothing was changed: ${text}` : text;
 }
 
-function tally(objects: readonly ObjectSummary[], dryRun: boolean): string[] {
+function tally(objects: readonly ObjectSummary[], { dryRun, outcome }: Summary): string[] {
   const isRemoval = ({ operation }: ObjectSummary): boolean => /^(?:delete|absence)$/.test(intentOf(operation));
   // "2 of 3 objects" counts what is being deployed. It counts deletions only in a teardown.
   const kept = objects.filter((it) => !isRemoval(it));
   const main = kept.length > 0 ? kept : objects;
+  const waited = kept.some(({ operation }) => operation.category === "track");
+  const isReady = ({ operation: { category, Group, Kind } }: ObjectSummary): boolean =>
+    category === "track" || (waited && isInert(Group, Kind));
+  // What was only applied falls short of nothing in a run that has succeeded, so it is not counted apart.
+  const mixed = outcome === "Succeeded" && kept.some((it) => isAchieved(it.operation) && !isReady(it));
+  const live = !waited ? "applied" : mixed ? "ready or applied" : "ready";
+  const goal = kept.length === 0 ? "deleted" : dryRun ? "accepted" : live;
   const wordOf = (object: ObjectSummary): string => {
     const { operation, state } = object;
     if (!isAchieved(operation)) return state;
-    return isRemoval(object) ? "deleted" : dryRun ? "accepted" : operation.category === "track" ? "ready" : "applied";
+    return isRemoval(object) ? "deleted" : dryRun || mixed || isReady(object) ? goal : "applied";
   };
-  const waited = kept.some(({ operation }) => operation.category === "track");
-  const goal = kept.length === 0 ? "deleted" : dryRun ? "accepted" : waited ? "ready" : "applied";
 
   const counts = new Map<string, number>();
   for (const word of objects.map(wordOf)) counts.set(word, (counts.get(word) ?? 0) + 1);
@@ -53,9 +67,11 @@ export function lengthOf({ durationMs = 0 }: Summary): string {
 }
 
 /** ` for main@9f3c2ab on context prod`, as far as either is known. */
-export function placeOf({ contexts = [], revisions = [] }: Summary): string {
-  const what = revisions.length > 0 ? ` for ${someOf(revisions.map(brief))}` : "";
-  return what + (contexts.length > 0 ? ` on context${contexts.length > 1 ? "s" : ""} ${someOf(contexts)}` : "");
+export function placeOf({ contexts = [], revisions = [] }: Summary, quote = (text: string) => text): string {
+  const what = revisions.length > 0 ? ` for ${someOf(revisions.map(brief).map(quote))}` : "";
+  return (
+    what + (contexts.length > 0 ? ` on context${contexts.length > 1 ? "s" : ""} ${someOf(contexts.map(quote))}` : "")
+  );
 }
 
 /** What ends the line of a verdict if readiness was not checked, and otherwise nothing. */
@@ -79,9 +95,8 @@ export function briefVerdictOf({ outcome, unchecked }: Pick<Summary, "outcome" |
 }
 
 /** The objects that went out and are ready, each with what changed. With several contexts, each says its own. */
-export function changesOf({ objects, contexts = [] }: Summary): { name: string; change: string }[] {
-  return objects.flatMap(({ name, change, operation }) => {
-    const context = contexts.length > 1 && operation.scope?.context;
-    return change && isAchieved(operation) ? { name: context ? `${name} on ${context}` : name, change } : [];
-  });
+export function changesOf({ objects }: Summary): { name: string; change: string }[] {
+  return objects.flatMap((it) =>
+    it.change && isAchieved(it.operation) ? { name: fullNameOf(it), change: it.change } : [],
+  );
 }

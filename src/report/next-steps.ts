@@ -8,6 +8,18 @@ import { OMITTED } from "../kube/redact/scan.js";
 import type { Operation } from "./schema.js";
 import { OF_RUNNING_CONTAINER } from "./vocabulary.js";
 
+/** A program and its arguments. Variables are given through `env`, so it needs no shell. */
+export type Words = string[];
+
+/** Commands as one line for a POSIX shell, which stops at the first to fail. */
+export function shellLineOf(commands: readonly Words[]): string {
+  const spelt = ([program = "", variable = "", ...rest]: Words): string[] =>
+    program === "env"
+      ? [variable.replace(/(?<==).*/s, quoted), ...spelt(rest)]
+      : [program, variable, ...rest].map(quoted);
+  return commands.map((words) => spelt(words).join(" ")).join(" && ");
+}
+
 const FLAGS = {
   kubectl: { context: "--context", server: "--server" },
   "kubectl-argo-rollouts": { context: "--context", server: "--server" },
@@ -15,7 +27,7 @@ const FLAGS = {
 };
 
 /** Shows more of why a wait failed: the log of the container at fault, or else the object where the cause was found. */
-export function lookCommand(wait: Operation): string | undefined {
+export function lookCommand(wait: Operation): Words | undefined {
   const { cause, scope, category, reason } = wait;
   // A log's word alone does not show that the object is still there, or where.
   if (category !== "track" || !(cause?.object || (scope?.server && reason === "Timeout"))) return undefined;
@@ -27,31 +39,30 @@ export function lookCommand(wait: Operation): string | undefined {
 }
 
 /** Takes a workload, a release or an owner back to the revision that was live before. */
-export function undoCommand(operation: Operation): string | undefined {
+export function undoCommands(operation: Operation): Words[] | undefined {
   const { rollout, scope, category, Kind, Group, name } = operation;
   const commit = rollout?.undoable && commitIn(rollout.source ?? "");
   // Git needs the flag for a merge, and takes it for any commit.
-  if (commit) return `git revert ${commit} -m 1`;
+  if (commit) return [["git", "revert", commit, "-m", "1"]];
   if (!rollout?.undoable || !rollout.previous) return undefined;
   const revision = String(rollout.previous);
   if (category === "release") {
     const rollback = command("helm", scope, scope?.namespace, ["rollback"], scope?.release, [revision]);
-    return rollback && rollout.driver ? `HELM_DRIVER=${quoted(rollout.driver)} ${rollback}` : rollback;
+    return rollback && [rollout.driver ? ["env", `HELM_DRIVER=${rollout.driver}`, ...rollback] : rollback];
   }
   const namespace = namespaceOf(operation);
-  if (Group === ROLLOUT.group)
-    return command("kubectl-argo-rollouts", scope, namespace, ["undo"], name, ["--to-revision", revision]);
-  const undo = command("kubectl", scope, namespace, ["rollout", "undo"], spell(Kind, Group, name), [
-    "--to-revision",
-    revision,
-  ]);
+  const target = ["--to-revision", revision];
+  const undo =
+    Group === ROLLOUT.group
+      ? command("kubectl-argo-rollouts", scope, namespace, ["undo"], name, target)
+      : command("kubectl", scope, namespace, ["rollout", "undo"], spell(Kind, Group, name), target);
   // A StatefulSet waits for its broken pod to turn ready, even after the template has been put back.
   const stuck = sourceOf(operation);
   const unstick =
     Kind === "StatefulSet" &&
     stuck.kind === "Pod" &&
     command("kubectl", scope, namespace, ["delete"], `pod/${stuck.name}`);
-  return undo && unstick ? `${undo} && ${unstick}` : undo;
+  return undo && (unstick ? [undo, unstick] : [undo]);
 }
 
 /** The object in which a wait's cause was found, such as `Pod shop/web-0`, or else the wait's own. */
@@ -72,7 +83,7 @@ function command(
   verb: readonly string[],
   subject: string | undefined,
   rest: readonly string[] = [],
-): string | undefined {
+): Words | undefined {
   // No object has such a name, and it would be taken for a flag.
   if (!subject || subject.startsWith("-")) return undefined;
   // Only the variable takes a list of files, and only the flag takes a file that is named after an EKS cluster's ARN.
@@ -82,8 +93,7 @@ function command(
     context ? [FLAGS[program].context, context] : [FLAGS[program].server, server],
     ["-n", namespace],
   ].flatMap(([flag = "", value]) => (value ? [flag, value] : []));
-  const words = [program, ...flags, ...verb, subject, ...rest].map(quoted);
-  const line = [...(list ? [`KUBECONFIG=${quoted(list)}`] : []), ...words].join(" ");
+  const words = [...(list ? ["env", `KUBECONFIG=${list}`] : []), program, ...flags, ...verb, subject, ...rest];
   // A name that was masked as a possible secret would send it elsewhere.
-  return line.includes(OMITTED) ? undefined : line;
+  return words.some((it) => it.includes(OMITTED)) ? undefined : words;
 }

@@ -1,6 +1,7 @@
+import { groupBy } from "../core/groups.js";
 import { labelOf } from "../kube/identity.js";
 import type { Operation, ProgressReport } from "./schema.js";
-import type { Summary } from "./summary.js";
+import { fullNameOf, type ObjectSummary, type Summary } from "./summary.js";
 import { someOf } from "./words.js";
 
 /** What only the process that followed a run knows, since the final report does not hold it. */
@@ -11,13 +12,22 @@ export interface Circumstances {
   exit?: { code: number | null; waited: boolean };
 }
 
+/** What a later attempt made up for. `quote` marks outside text. */
+export function retriesOf(objects: readonly ObjectSummary[], quote = (text: string) => text): string[] {
+  const how = ({ attempts }: ObjectSummary): string[] => [
+    attempts?.some(({ reason }) => reason === "RolledBack") ? "was rolled back" : "failed",
+  ];
+  return [...groupBy(objects, (it) => (it.retried ? how(it) : []))].map(
+    ([words, group]) => `${someOf(group.map(fullNameOf).map(quote))} ${words} at first, and a later attempt succeeded`,
+  );
+}
+
 /** The closing notes of an ended run: what its verdict alone would leave a reader to misjudge. */
 export function notesOf(
   { operations }: ProgressReport,
   { outcome, objects, causes, unfinished }: Summary,
   { recovered = [], exit }: Circumstances = {},
 ): string[] {
-  const retried = objects.filter((it) => it.retried).map(({ name }) => name);
   // kpt, which alone has an inventory, says what it waits for only if it is asked to.
   const unexplained =
     [...causes, ...unfinished].some(({ operation: it }) => it?.category === "track") &&
@@ -30,7 +40,7 @@ export function notesOf(
 
   return [
     recovered.length > 0 && `${someOf(recovered.map(labelOf))} failed and then recovered${because}`,
-    retried.length > 0 && `${someOf(retried)} failed at first, and a later attempt succeeded`,
+    ...retriesOf(objects),
     causes[0]?.operation?.reason === "Refused" && "--strict makes a refusal a failure",
     exit?.code === 0 &&
       !exit.waited &&

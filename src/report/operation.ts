@@ -72,6 +72,17 @@ export function isOnObject({ category }: Operation): boolean {
   return category === "resource" || category === "track";
 }
 
+/** Whether it is the work on a Helm release. An inventory's update has no verb. */
+export function isOnRelease({ category, verb }: Operation): boolean {
+  return category === "release" && verb !== undefined;
+}
+
+/** All that a rollout is waiting for. A release stands for its objects while none of them is known to be under way. */
+export function awaitedIn(operations: readonly Operation[]): Operation[] {
+  const objects = operations.filter(isAwaited);
+  return objects.length > 0 ? objects : operations.filter((it) => it.status === "Progressing" && isOnRelease(it));
+}
+
 /** Whether it is what a rollout is waiting for: under way, or held up for a reason. */
 export function isAwaited(operation: Operation): boolean {
   return (

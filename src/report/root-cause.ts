@@ -1,9 +1,20 @@
+import { groupBy } from "../core/groups.js";
 import type { Operation } from "./schema.js";
 import { someOf } from "./words.js";
 
-/** A failure that still stands. */
-export interface RootCause {
-  /** `Deployment shop/web: CrashLoopBackOff`, or `error` if it names no object. */
+/** What to do about a failure. */
+export interface NextSteps {
+  /** A shell command that shows more of why. */
+  look?: string;
+  /** A shell command that brings back the revision that was live before. */
+  undo?: string;
+  /** The same for a program: each command to run in turn, as its program and arguments. */
+  undoArgs?: string[][];
+}
+
+/** A failure that still stands, or what holds up an object that has not failed. */
+export interface RootCause extends NextSteps {
+  /** `Deployment shop/web: CrashLoopBackOff`, or `error` if it names no object. If there are several contexts, it has its own. */
   title: string;
   /** What the applier or the cluster said. It can have several lines, or be empty. */
   message: string;
@@ -14,17 +25,45 @@ export interface RootCause {
   blocked: string[];
   /** Its object's `change`. */
   change?: string;
-  /** A shell command that shows more of why. */
-  look?: string;
-  /** A shell command that brings back the revision that was live before. */
-  undo?: string;
+  /** The container's last lines, if they were asked for. */
+  logs?: readonly string[];
+  /** RFC 3339: when the trouble began, if that was before the run. */
+  since?: string;
 }
 
 /** A root cause's message, the container's log if that was asked for, what went out, and what to do. */
-export function linesOf({ message, operation, change, look, undo }: RootCause): string[] {
-  const log = (operation?.cause?.logs ?? []).map((line) => `log: ${line}`);
-  const story = [change, look && `look: ${look}`, undo && `undo: ${undo}`].filter((it) => it !== undefined);
+export function linesOf({ message, logs = [], since, change, look, undo }: RootCause): string[] {
+  const log = logs.map((line) => `log: ${line}`);
+  const age = since && `since ${new Date(since).toISOString().slice(0, 16).replace("T", " ")} UTC`;
+  const story = [age, change, look && `look: ${look}`, undo && `undo: ${undo}`].filter((it) => it !== undefined);
   return [...(message ? message.split("\n") : []), ...log, ...story];
+}
+
+/**
+ * Makes one entry of the objects that the cluster holds up for the same reason, as when a node or a registry is down.
+ * Crashes stay apart, since one exit code is not one cause, and so do objects with a story of their own.
+ */
+export function together(causes: readonly RootCause[]): RootCause[] {
+  const groups = groupBy(causes, (it): unknown[] => {
+    const cause = it.operation?.cause;
+    const isOwn = !cause || cause.restarts !== undefined || it.logs || it.change || it.undo || it.blocked.length > 0;
+    return [isOwn ? it : `${it.operation?.scope?.server} ${cause.reason} ${withoutPodCount(it.message)}`];
+  });
+  return [...groups.values()].map((group) => {
+    const [first, ...rest] = group as [RootCause, ...RootCause[]];
+    if (rest.length === 0) return first;
+    const title = first.title.replace(first.object ?? "", `${group.length} objects`);
+    const names = someOf(
+      group.map(({ object = "" }) => object),
+      20,
+    );
+    const [since] = group.flatMap((it) => it.since ?? []).sort();
+    return { ...first, title, message: `${withoutPodCount(first.message)}\nof ${names}`, since };
+  });
+}
+
+function withoutPodCount(message: string): string {
+  return message.replace(/ \(\d+ of \d+ pods?\)$/, "");
 }
 
 /** All that is known of a root cause, for a place that may not show its title: what failed, why, and what it blocked. */

@@ -1,7 +1,8 @@
-import { isOnObject, planOf } from "./operation.js";
+import { planOf } from "./operation.js";
 import type { Operation } from "./schema.js";
+import { isJudged } from "./standing.js";
 
-/** One object's part in a plan: its apply or delete, and its wait. */
+/** One object's part in a plan: its apply or delete, and its wait. A Helm release has a row in each plan too. */
 export interface ObjectRow {
   operations: Operation[];
   /** The one that says most about the object now. */
@@ -13,7 +14,7 @@ export function objectRows(operations: readonly Operation[]): ObjectRow[] {
   const rows: ObjectRow[] = [];
   const byObject = new Map<string, ObjectRow>();
   for (const operation of operations) {
-    if (!isOnObject(operation)) continue;
+    if (!isJudged(operation)) continue;
     const { id, iteration, namespace, Group, Kind, name } = operation;
     const key = `${planOf(id)}/${iteration}/${namespace}/${Group}/${Kind}/${name}`;
     const row = operation.category === "track" ? byObject.get(key) : undefined;

@@ -1,4 +1,4 @@
-import { isOnObject } from "./operation.js";
+import { isOnObject, isOnRelease } from "./operation.js";
 import type { Operation, Outcome } from "./schema.js";
 
 /** What keeps an outcome from being Succeeded. */
@@ -33,7 +33,7 @@ export const UNCONFIRMED = "Unconfirmed";
 
 /** Whether the verdict goes by it: work on an object, or on a named release. An inventory's update is neither. */
 export function isJudged(operation: Operation): boolean {
-  return isOnObject(operation) || (operation.category === "release" && operation.verb !== undefined);
+  return isOnObject(operation) || isOnRelease(operation);
 }
 
 /** Whether a Failed operation with this reason only fell short of its end, so that it may yet turn out well. */

@@ -1,11 +1,15 @@
 import { groupBy } from "../core/groups.js";
-import { lookCommand, undoCommand } from "./next-steps.js";
-import { isOnObject } from "./operation.js";
+import { lookCommand, shellLineOf, undoCommands, type Words } from "./next-steps.js";
+import { isOnObject, planOf } from "./operation.js";
 import { describeRollout } from "./rollout.js";
+import type { NextSteps } from "./root-cause.js";
 import type { Operation } from "./schema.js";
-import { isAchieved, isRollback } from "./standing.js";
+import { HELM_VERBS, HOOK, isAchieved, isRollback } from "./standing.js";
 
-const wasUndone = (it: Operation): boolean => it.reason === "RolledBack" || (isRollback(it) && isAchieved(it));
+const wasUndone = (it: Operation): boolean =>
+  !it.clearedBy && (it.reason === "RolledBack" || (isRollback(it) && isAchieved(it)));
+const isDeploy = ({ category, verb }: Operation): boolean =>
+  verb === HELM_VERBS.upgrade || (category === "resource" && (!verb || verb.startsWith("set ")));
 const releaseKeyOf = ({ scope }: Operation): string[] =>
   scope?.release ? [JSON.stringify([scope.release, scope.namespace, scope.server])] : [];
 
@@ -24,42 +28,86 @@ export class Story {
 
   /** `current` is the operation that says most of the object's `history`. */
   changeOf(current: Operation, history: readonly Operation[]): string | undefined {
+    if (isCompletedJob(current, history)) return "completed";
     const rollout = history.findLast((it) => it.rollout && isOnObject(it))?.rollout;
-    if (!rollout || this.#isOver(current, history)) return undefined;
+    if (!rollout || (!isAchieved(current) && this.#isOver(current, history))) return undefined;
     return describeRollout(rollout, isAchieved(current)) || undefined;
   }
 
-  /** With no `failure`, for an error that names no object. */
-  nextSteps(failure: Operation | undefined, history: readonly Operation[] = []): { look?: string; undo?: string } {
-    const subject =
-      failure ?? [...this.#releases.values()].flat().findLast((it) => it.status === "Failed" && !it.clearedBy);
-    if (!subject) return {};
+  /** For an object that has failed or is stuck. */
+  nextSteps(subject: Operation, history: readonly Operation[]): NextSteps {
+    const look = !this.#isOver(subject, history) && lookCommand(subject);
+    return { ...(look && { look: shellLineOf([look]) }), ...withUndo(this.#undoOf(subject, history)) };
+  }
+
+  /** For an error that names no object, such as a failed smoke test: undoes all that went out, the latest first. */
+  undoAll(histories: readonly (readonly Operation[])[]): NextSteps {
+    const latest = histories.flatMap((history) => {
+      const subject = history.findLast((it) => it.rollout);
+      return subject ? [{ subject, history }] : [];
+    });
+    // A release is not taken back to a revision in which one of its workloads was stuck already.
+    const stuck = new Set(latest.flatMap(({ subject }) => (this.#isStuckBefore(subject) ? releaseKeyOf(subject) : [])));
+    const commands = latest
+      .filter(({ subject }) => !releaseKeyOf(subject).some((it) => stuck.has(it)))
+      .reverse()
+      .flatMap(({ subject, history }) => this.#undoOf(subject, history));
+    return withUndo([...new Map(commands.map((it) => [`${it}`, it])).values()]);
+  }
+
+  #undoOf(subject: Operation, history: readonly Operation[]): Words[] {
     // A commit stays in git, and is tried again, although a controller has rolled it back.
     const revert = this.#revertOf(subject);
-    if (this.#isOver(subject, history)) return revert ? { undo: revert } : {};
-    // Helm calls a revision deployed even if its pods never came up, and going back to such a one would mend nothing.
-    const releases = subject.rollout?.wasStuck ? [] : this.#releaseOf(subject);
+    if (revert || this.#isOver(subject, history) || this.#isStuckBefore(subject)) return revert ?? [];
     // If a script upgrades a release twice, the first upgrade knows what was live before them both.
-    const undo = revert ?? [subject, ...releases].map(undoCommand).find(Boolean);
-    const look = lookCommand(subject);
-    return { ...(look && { look }), ...(undo && { undo }) };
+    return [...this.#triesOf(subject), subject].map(undoCommands).find(Boolean) ?? [];
   }
 
   /** The nearest owner that a commit reached knows how to undo it. */
-  #revertOf(operation: Operation): string | undefined {
+  #revertOf(operation: Operation): Words[] | undefined {
     const chain = new Set<Operation | undefined>([operation]);
     for (const it of chain) chain.add(this.#owners.get(it?.owner));
-    return [...chain].map((it) => it?.rollout?.source && undoCommand(it)).find(Boolean) || undefined;
+    return [...chain].map((it) => it?.rollout?.source && undoCommands(it)).find(Boolean) || undefined;
+  }
+
+  /**
+   * Helm calls a revision deployed even if its pods never came up, and going back to such a one would mend nothing. A
+   * release that `wasStuck` too has looked past it.
+   */
+  #isStuckBefore(operation: Operation): boolean {
+    const [first] = this.#triesOf(operation);
+    return !!operation.rollout?.wasStuck && !!first && !first.rollout?.wasStuck;
   }
 
   #releaseOf(operation: Operation): Operation[] {
     return this.#releases.get(releaseKeyOf(operation)[0] ?? "") ?? [];
   }
 
-  /** Whether its deploy has been rolled back, so that its pods and the facts of its rollout are gone. */
-  #isOver(operation: Operation, history: readonly Operation[]): boolean {
-    return (
-      !isAchieved(operation) && [...history, ...this.#releaseOf(operation)].some((it) => wasUndone(it) && !it.clearedBy)
-    );
+  /** The work on its release since that was last rolled back. */
+  #triesOf(operation: Operation): Operation[] {
+    const all = this.#releaseOf(operation);
+    return all.slice(all.findLastIndex(wasUndone) + 1);
   }
+
+  /** Whether its latest deploy has been rolled back, so that its pods and the facts of its rollout are gone. */
+  #isOver(operation: Operation, history: readonly Operation[]): boolean {
+    const all = [...history, ...this.#releaseOf(operation)];
+    const lastPlan = (test: (it: Operation) => boolean): number =>
+      all.reduce((last, it) => (test(it) ? Math.max(last, planOf(it.id)) : last), 0);
+    return lastPlan(wasUndone) >= Math.max(1, lastPlan(isDeploy));
+  }
+}
+
+function withUndo(commands: Words[]): NextSteps {
+  return commands.length > 0 ? { undo: shellLineOf(commands), undoArgs: commands } : {};
+}
+
+/** Whether the deploy ran a Job to its end. To kpt a Job is ready once it has started, so a met wait is not enough. */
+function isCompletedJob(current: Operation, history: readonly Operation[]): boolean {
+  if (current.Kind !== "Job" || current.type !== "TrackReadiness" || !isAchieved(current)) return false;
+  const isNews = current.owner || history.some((it) => it.category === "resource" && it.type !== "NoOp");
+  return history.some(
+    ({ verb, message = "" }) =>
+      verb === HOOK || verb === "wait --for=condition=complete" || (isNews && /^Job completed/i.test(message)),
+  );
 }

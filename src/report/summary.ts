@@ -1,6 +1,6 @@
 import { groupBy } from "../core/groups.js";
-import { labelOf, ObjectIndex, type ScopedRef } from "../kube/identity.js";
-import { isOnObject, isPlaced, planOf, withFields } from "./operation.js";
+import { ObjectIndex, type ScopedRef } from "../kube/identity.js";
+import { isAwaited, isOnObject, isPlaced, planOf, withFields } from "./operation.js";
 import { underOwners } from "./owners.js";
 import type { RootCause } from "./root-cause.js";
 import type { Counts, Operation, Outcome, ProgressReport, Run } from "./schema.js";
@@ -8,21 +8,25 @@ import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE } from "./stan
 import { Story } from "./story.js";
 import { type Times, timesOf } from "./times.js";
 import { uncheckedIn } from "./vocabulary.js";
-import { someOf, stateOf, taskOf, withNames } from "./words.js";
+import { type ObjectState, someOf, stateOf, subjectOf, taskOf, withNames } from "./words.js";
 
 /** One object of a rollout, however many operations and tries it took. */
 export interface ObjectSummary {
   /** `Deployment shop/web`. */
   name: string;
+  /** Its context, if the run acted in several. */
+  context?: string;
   /** In a word or two: `ready`, `waiting`, `timed out`, `blocked`. */
-  state: string;
+  state: ObjectState;
   /**
    * The operation that says most about it: a failure that stands, or else the latest to get anywhere. If a later success
    * made up for that one without naming the object, as Helm's does, this is a Completed copy of it.
    */
   operation: Operation;
-  /** Whether it failed at first, and a later try made up for that. */
+  /** Whether it failed at first, and a later try made up for that. A wait that ran out and was repeated is no failure. */
   retried: boolean;
+  /** For a release that was worked on more than once: the operation of each attempt, in order. */
+  attempts?: Operation[];
   /** What went out, if the cluster showed a change: `app 1.0 → 1.1, revision 7`. While it is not live, also what is serving. */
   change?: string;
   /** How many owners it is listed under, if any. It follows the Kustomization, HelmRelease or Application that deploys it. */
@@ -45,6 +49,8 @@ export interface Summary extends Times {
   objects: ObjectSummary[];
   /** None if the outcome is Succeeded, and at least one if it is Failed. */
   causes: RootCause[];
+  /** The objects that have a cause and have not failed: so far, or by the end of a run that was cut short. */
+  stuck: RootCause[];
   /** The objects that were running, paused or still to come when their run ended. */
   unfinished: ObjectSummary[];
   /** The report's own, and what the applier refused to do. */
@@ -61,6 +67,9 @@ const CAN_STAND: Record<Outcome, (Flaw | undefined)[]> = {
   Succeeded: [],
 };
 
+/** The cluster's times are cut to the second, and its clock may be behind. */
+const CLOCK_SLACK_MS = 2000;
+
 /** Sums a report up by object. It reads only plain data, so it works on a report that went through JSON. */
 export function summarize(report: ProgressReport): Summary {
   const { outcome, errors } = report;
@@ -70,12 +79,13 @@ export function summarize(report: ProgressReport): Summary {
   const histories = byObject(operations);
   const asItStands = afterRetries(operations);
   const story = new Story(operations);
-  const objects = histories.map((history) => {
+  const contexts = [...new Set(operations.map(({ scope }) => scope?.context))].filter((it) => it !== undefined);
+  const objects = histories.map((history): ObjectSummary => {
     const object = describe(history, standing, asItStands);
     const change = story.changeOf(object.operation, history);
-    return change ? { ...object, change } : object;
+    const context = contexts.length > 1 && object.operation.scope?.context;
+    return change || context ? { ...object, ...(context && { context }), ...(change && { change }) } : object;
   });
-  const contexts = [...new Set(operations.map(({ scope }) => scope?.context))].filter((it) => it !== undefined);
   const revisions = [...new Set(operations.flatMap(({ owner, rollout }) => (!owner && rollout?.source) || []))];
 
   const blockedBy = new Map<string | undefined, Set<string>>();
@@ -83,33 +93,47 @@ export function summarize(report: ProgressReport): Summary {
     if (operation.reason !== "DependencyFailed") continue;
     blockedBy.set(operation.blockedBy, (blockedBy.get(operation.blockedBy) ?? new Set()).add(name));
   }
-  const causeOf = (tries: readonly Operation[], object: string): RootCause => {
+  const causeOf = (tries: readonly Operation[], object: ObjectSummary): RootCause => {
     const operation = tries.at(-1) as Operation;
     const { cause, message = "" } = operation;
-    const title = `${object}: ${cause?.reason ?? failureOf(operation)}`;
-    const blocked = tries.flatMap(({ id }) => [...(blockedBy.get(id) ?? [])]);
-    return { title, message: cause?.message ?? withNames(message), object, operation, blocked };
+    const { name, change } = object;
+    const began = Date.parse(report.run?.startedAt ?? operation.startedAt ?? "");
+    return {
+      title: `${fullNameOf(object)}: ${cause?.reason ?? failureOf(operation)}`,
+      message: cause?.message ?? withNames(message),
+      object: name,
+      operation,
+      blocked: tries.flatMap(({ id }) => [...(blockedBy.get(id) ?? [])]),
+      ...(change && { change }),
+      ...(cause?.logs && { logs: cause.logs }),
+      ...(cause?.since && !(Date.parse(cause.since) > began - CLOCK_SLACK_MS) && { since: cause.since }),
+    };
   };
 
   const isCause = (it: Operation): boolean => standing(it) === "Failed" && !isRepetition(it);
-  const causes: RootCause[] = [];
-  histories.forEach((history, i) => {
-    if (!history.some(isCause)) return;
-    const { name = "", change } = objects[i] ?? {};
-    for (const tries of byWork(history.filter(isCause)))
-      causes.push({ ...causeOf(tries, name), ...(change && { change }), ...story.nextSteps(tries.at(-1), history) });
+  const [causes, stuck]: [RootCause[], RootCause[]] = [[], []];
+  objects.forEach((object, i) => {
+    const [history = [], { operation }] = [histories[i], object];
+    const explained = (tries: readonly Operation[]): RootCause => ({
+      ...causeOf(tries, object),
+      ...story.nextSteps(tries.at(-1) as Operation, history),
+    });
+    if (history.some(isCause)) causes.push(...byWork(history.filter(isCause)).map(explained));
+    if (operation.cause && (isAwaited(operation) || standing(operation) === "Incomplete"))
+      stuck.push(explained([operation]));
   });
   // kubectl's error that names no object is also that of the planned object which it printed no result for.
   const told = new Set(causes.map(({ operation }) => operation?.message));
-  for (const message of errors.filter((it) => !told.has(it)))
-    causes.push({ title: "error", message: withNames(message), blocked: [], ...story.nextSteps(undefined) });
+  const untold = errors.filter((it) => !told.has(it));
+  const undo = untold.length > 0 && story.undoAll(histories);
+  for (const message of untold) causes.push({ title: "error", message: withNames(message), blocked: [], ...undo });
   // Old appliers do not say what blocked an object.
   const orphans = [...(blockedBy.get(undefined) ?? [])];
   const only = causes.length === 1 ? causes[0] : undefined;
   if (only) only.blocked = only.blocked.concat(orphans);
   const unexplained = orphans.length > 0 && !only ? [`blocked by another object: ${someOf(orphans)}`] : [];
   const held = objects.filter(({ operation: it }) => it.reason === "Refused" || (!flawOf(it) && blockedBy.has(it.id)));
-  const refusals = held.map(({ operation, name }) => causeOf([operation], name));
+  const refusals = held.map((it) => causeOf([it.operation], it));
   // With no failure, only `strict` can have made the outcome Failed.
   const strict = outcome === "Failed" && causes.length === 0;
   if (strict)
@@ -124,6 +148,7 @@ export function summarize(report: ProgressReport): Summary {
     ...(revisions.length > 0 && { revisions }),
     objects: underOwners(objects, (_, i) => histories[i] ?? []),
     causes,
+    stuck,
     unfinished: objects.filter(
       ({ operation: it }) =>
         (standing(it) === "Incomplete" && (isOnObject(it) || outcome !== "Failed")) ||
@@ -178,7 +203,7 @@ function afterRetries(operations: readonly Operation[]): (last: Operation) => Op
     const retryId = last.clearedBy ?? releases.get(planOf(last.id));
     if (!retryId || isAchieved(last) || !isOnObject(last)) return last;
     const retry = byId.get(retryId);
-    if (retry && nameOf(retry) === nameOf(last) && isAchieved(retry)) return retry;
+    if (retry && subjectOf(retry) === subjectOf(last) && isAchieved(retry)) return retry;
     const removed = last.verb === PRUNE || /^(?:delete|absence)$/.test(intentOf(retry ?? last));
     const trouble = { reason: undefined, message: undefined, cause: undefined, blockedBy: undefined };
     return withFields(last, {
@@ -207,12 +232,21 @@ function describe(
     history.findLast((it) => standing(it) === "Failed") ??
     history.find(standing) ??
     asItStands(real.findLast(telling) ?? (real[0] as Operation));
-  const retried = history.some((it) => flawOf(it) === "Failed" && !standing(it));
-  return { name: nameOf(operation), state: stateOf(operation), operation, retried };
+  const retried = history.some((it, i) => flawOf(it) === "Failed" && !standing(it) && !isPoll(history, i));
+  const attempts = !isOnObject(operation) && history.length > 1 && [...history];
+  return { name: subjectOf(operation), state: stateOf(operation), operation, retried, ...(attempts && { attempts }) };
 }
 
-function nameOf(operation: Operation): string {
-  return isOnObject(operation) ? labelOf(operation) : `release ${operation.scope?.release ?? ""}`.trim();
+/** Whether the operation at this position is a wait that ran out, after which the object was only waited for again. */
+function isPoll(history: readonly Operation[], position: number): boolean {
+  const { reason, scope } = history[position] as Operation;
+  // Helm's wait is a part of its upgrade, which fails with it.
+  return reason === "Timeout" && !scope?.release && history.slice(position).every((it) => it.category === "track");
+}
+
+/** `Deployment shop/web`, or with several contexts, `Deployment shop/web on east`. */
+export function fullNameOf({ name, context }: Pick<ObjectSummary, "name" | "context">): string {
+  return context ? `${name} on ${context}` : name;
 }
 
 function failureOf(operation: Operation): string {

@@ -1,10 +1,10 @@
 import { labelOf, namespaceOf, parseObjMetadata, refOf } from "../kube/identity.js";
-import { isPlaced, plannedTypeOf, stageNameOf } from "./operation.js";
+import { isOnObject, isOnRelease, isPlaced, plannedTypeOf, stageNameOf } from "./operation.js";
 import type { Counts, Operation, OperationType } from "./schema.js";
 import { HELM_VERBS, isAchieved, isRollback } from "./standing.js";
 
 /** Each type while it runs, and once it is done. */
-const VERBS: Partial<Record<OperationType, [running: string, done: string]>> = {
+const VERBS = {
   Apply: ["applying", "applied"],
   Create: ["creating", "created"],
   Update: ["updating", "updated"],
@@ -17,9 +17,11 @@ const VERBS: Partial<Record<OperationType, [running: string, done: string]>> = {
   CreateRelease: ["installing", "installed"],
   UpdateRelease: ["deploying", "deployed"],
   DeleteRelease: ["uninstalling", "uninstalled"],
-};
+  StageStart: ["running", "done"],
+  StageEnd: ["running", "done"],
+} as const satisfies Record<OperationType, [running: string, done: string]>;
 
-const REASONS: Record<string, string> = {
+const REASONS = {
   Unchanged: "unchanged",
   Skipped: "skipped",
   Refused: "refused",
@@ -34,17 +36,26 @@ const REASONS: Record<string, string> = {
   Superseded: "superseded",
   Paused: "paused",
   RolledBack: "rolled back",
-};
+} as const;
+
+/** How an object stands, in a word or two. */
+export type ObjectState =
+  | (typeof VERBS)[OperationType][number]
+  | (typeof REASONS)[keyof typeof REASONS]
+  | "never ran"
+  | "pending"
+  | "failed"
+  | "canceled";
 
 /** An operation's state in a word or two. */
-export function stateOf(operation: Operation): string {
+export function stateOf(operation: Operation): ObjectState {
   const { type, status, reason = "" } = operation;
-  if (Object.hasOwn(REASONS, reason)) return REASONS[reason] ?? reason;
+  if (Object.hasOwn(REASONS, reason)) return REASONS[reason as keyof typeof REASONS];
   if (status === "Canceled" && !reason) return "never ran";
-  if (status === "Progressing") return VERBS[type]?.[0] ?? "running";
+  if (status === "Progressing") return VERBS[type][0];
   if (status === "Completed" && isRollback(operation)) return "rolled back";
-  if (status === "Completed") return VERBS[type]?.[1] ?? "done";
-  return status.toLowerCase();
+  if (status === "Completed") return VERBS[type][1];
+  return status.toLowerCase() as Lowercase<typeof status>;
 }
 
 /** What the operation set out to do, for where its state alone does not say. */
@@ -61,10 +72,16 @@ export function stoppedAs(operation: Operation): string {
   return needsTask ? `${taskOf(operation)} ${stateOf(operation)}` : stateOf(operation);
 }
 
+/** `Deployment shop/web`, or `release shop`. */
+export function subjectOf(operation: Operation): string {
+  return isOnObject(operation) ? labelOf(operation) : `release ${operation.scope?.release ?? ""}`.trim();
+}
+
 /** `Deployment.apps shop/web`, or `Deployment shop/web` if short. A later iteration adds its number. */
 export function nameOf(operation: Operation, short = false): string {
   const { Group, Kind, name, iteration, id } = operation;
   const namespace = namespaceOf(operation);
+  if (isOnRelease(operation)) return subjectOf(operation);
   if (!Kind && !name) return stageNameOf(id) ?? operation.type;
   const kind = Group && !short ? `${Kind}.${Group}` : Kind;
   return `${kind} ${namespace ? `${namespace}/` : ""}${name || "(unnamed)"}${iteration > 0 && !isPlaced(operation) ? ` #${iteration + 1}` : ""}`;

@@ -257,7 +257,7 @@ const job: Kind = {
   health(object) {
     const failure = conditionWith(object, "Failed", "True");
     if (failure) return failed(explain(failure), failure.reason);
-    if (conditionWith(object, "Complete", "True")) return undefined;
+    if (conditionWith(object, "Complete", "True")) return { ...READY, message: "Job completed" };
     if (!object.spec.suspend) return waiting("Job not yet complete");
     return queued(object) ?? { ...READY, reason: "Suspended", caveat: "is suspended, so it has not run" };
   },

@@ -27,9 +27,9 @@ interface Case {
  * unfinished an `error`, and work that was blocked or skipped is `skipped`. If the run did not wait, the first case is
  * `readiness`, which is `skipped` too. `title` names the test suite.
  */
-export function toJUnit(report: ProgressReport, title = "kube-progress"): string {
+export function toJUnit(report: ProgressReport, title = report.run?.title ?? "kube-progress"): string {
   const summary = summaryOf(report);
-  const { outcome, contexts, objects, causes, unchecked, startedAt, durationMs = 0 } = summary;
+  const { outcome, run, contexts, objects, causes, unchecked, startedAt, durationMs = 0 } = summary;
   const warnings = listedWarningsOf(summary);
   const failure = (cause: RootCause): Case["results"][number] => [
     "failure",
@@ -77,6 +77,9 @@ export function toJUnit(report: ProgressReport, title = "kube-progress"): string
     outcome,
     summary: headlineOf(summary),
     ...(contexts && { contexts: contexts.join(", ") }),
+    ...(run?.commit && { commit: run.commit }),
+    ...(run?.url && { url: run.url }),
+    ...Object.fromEntries(Object.entries(run?.labels ?? {}).map(([key, value]) => [`label.${key}`, value])),
   }).map(([name, value]) => element("property", { name, value }));
   const suite = element("testsuite", { ...totals, skipped: count("skipped"), timestamp: startedAt?.slice(0, 19) }, [
     element("properties", {}, properties),

@@ -1,11 +1,15 @@
 import { printable } from "../../core/text.js";
 import { caveatOf, changesOf, headlineOf, lengthOf, listedWarningsOf, placeOf, toneOf } from "../../report/headline.js";
+import { retriesOf } from "../../report/notes.js";
+import { underOwners } from "../../report/owners.js";
 import type { RootCause } from "../../report/root-cause.js";
-import { linesOf } from "../../report/root-cause.js";
-import type { Outcome, ProgressReport } from "../../report/schema.js";
+import { linesOf, together } from "../../report/root-cause.js";
+import type { Outcome, ProgressReport, Run } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
-import { detailOf, formatDuration, someOf } from "../../report/words.js";
+import { fullNameOf, type ObjectSummary } from "../../report/summary.js";
+import { notablySlow } from "../../report/times.js";
+import { detailOf, formatDuration, someOf, stateOf } from "../../report/words.js";
 
 const MARKS: Record<Outcome, string> = { Running: "⏳", Succeeded: "✅", Failed: "❌", Incomplete: "⚠️" };
 
@@ -15,50 +19,67 @@ const MAX_MESSAGE = 4000;
 const MAX_LINE = 300;
 const MAX_WARNINGS = 20;
 const MAX_OBJECTS = 200;
+const MAX_LABELS = 20;
 
 /**
- * A report for people, as GitHub-flavoured Markdown: the verdict, root causes, warnings and objects. Long lists end in a
- * count, so it stays under 1 MiB. Outside text is always code, so it cannot link, mention or inject.
+ * A report for people, as GitHub-flavoured Markdown: the verdict, which run it was, root causes, warnings and objects.
+ * Long lists end in a count, so it stays under 1 MiB. Outside text is always code, so it cannot link, mention or inject.
  */
-export function toMarkdown(report: ProgressReport): string {
+export function toMarkdown(report: ProgressReport, title = report.run?.title): string {
   const summary = summaryOf(report);
-  const { outcome, causes, unfinished, objects, slowest } = summary;
-  // A headline can hold the names of releases and contexts.
-  const headline = cut(printable(`${placeOf(summary)}: ${headlineOf(summary)}`), MAX_LINE).replace(
-    /[^\w\s,:]|_/gu,
-    (char) => `&#${char.codePointAt(0)};`,
-  );
-  const retried = objects.filter((it) => it.retried).map(({ name }) => name);
-  const troubledFirst = objects.toSorted((a, b) => Number(isAchieved(a.operation)) - Number(isAchieved(b.operation)));
-  const rows = listed(
-    troubledFirst,
-    MAX_OBJECTS,
-    ({ name, state, operation }) =>
-      `- ${code(name)}: ${state}${detailOf(operation) && `, ${code(detailOf(operation))}`}`,
-  );
+  const { outcome, causes, unfinished, objects } = summary;
+  const headline = `${placeOf(summary, code)}: ${headlineOf(summary, code)}`;
+  const [slowest, rows] = [notablySlow(summary), objectRows(objects)];
 
   const blocks = [
     `### ${MARKS[toneOf(summary)]} ${outcome}${lengthOf(summary)}${headline}${caveatOf(summary)}`,
-    ...section("Root causes", listed(causes, MAX_CAUSES, describeCause), "\n\n"),
+    ...(title ? [describeRun(title, summary.run)] : []),
+    ...section("Root causes", listed(together(causes), MAX_CAUSES, describeCause), "\n\n"),
     ...section(
       "What went out",
       listed(changesOf(summary), MAX_CAUSES, ({ name, change }) => `- ${code(name)}: ${code(change)}`),
     ),
     ...section(
       "Unfinished",
-      listed(unfinished, MAX_WARNINGS, ({ name, state }) => `- ${code(name)}: ${state}`),
+      listed(unfinished, MAX_WARNINGS, (it) => `- ${code(fullNameOf(it))}: ${it.state}`),
     ),
     ...section(
       "Warnings",
-      listed(listedWarningsOf(summary), MAX_WARNINGS, (warning) => `- ${code(warning, 1000)}`),
+      listed(listedWarningsOf(summary), MAX_WARNINGS, (warning) => `- ${codeOfAtMost(warning, 1000)}`),
     ),
-    ...(retried.length > 0 ? [`${names(retried)} failed at first, and a later attempt succeeded.`] : []),
+    ...retriesOf(objects, code).map((note) => `${note}.`),
     ...(slowest.length > 0
       ? [`Slowest: ${slowest.map((it) => `${code(it.name)} ${formatDuration(it.durationMs)}`).join(", ")}.`]
       : []),
     ...(rows.length > 0 ? ["<details><summary>All objects</summary>", rows.join("\n"), "</details>"] : []),
   ];
   return `${blocks.join("\n\n")}\n`;
+}
+
+function describeRun(title: string, { labels = {}, commit, url = "" }: Partial<Run> = {}): string {
+  const pairs = Object.entries(labels).slice(0, MAX_LABELS);
+  return [
+    `Run ${code(title)}`,
+    ...pairs.map(([key, value]) => code(`${key}=${value}`)),
+    ...(commit ? [`commit ${code(commit.slice(0, 12))}`] : []),
+    ...(/^https?:\/\/[\w.:/%-]{1,500}$/.test(url) ? [`[CI job](${url})`] : []),
+  ].join(" · ");
+}
+
+/** Those in trouble come first, each under its owner. A release has a row for each attempt. */
+function objectRows(objects: readonly ObjectSummary[]): string[] {
+  const all = objects
+    .toSorted((a, b) => Number(isAchieved(a.operation)) - Number(isAchieved(b.operation)))
+    .flatMap((it) => (it.attempts ?? [it.operation]).map((operation) => ({ name: fullNameOf(it), operation })));
+  const shown = underOwners(all.slice(0, MAX_OBJECTS), ({ operation }) => [operation]);
+  return listed(
+    [...shown, ...all.slice(MAX_OBJECTS)] as typeof shown,
+    MAX_OBJECTS,
+    ({ name, operation, depth = 0 }) => {
+      const detail = detailOf(operation);
+      return `${"  ".repeat(depth)}- ${code(name)}: ${stateOf(operation)}${detail && `, ${code(detail)}`}`;
+    },
+  );
 }
 
 function describeCause(cause: RootCause): string {
@@ -72,7 +93,7 @@ function describeCause(cause: RootCause): string {
   // A command that was cut would do something else, so a long one is left out.
   const command = (label: string, it = ""): string =>
     it && it.length <= MAX_LINE * 3 ? `${label}:\n\n${block("sh", printable(it))}` : "";
-  const blocked = cause.blocked.length > 0 ? `Blocked ${names(cause.blocked)}.` : "";
+  const blocked = cause.blocked.length > 0 ? `Blocked ${someOf(cause.blocked.map(code))}.` : "";
   return [
     `**${code(cause.title)}**`,
     text && block("text", text),
@@ -98,11 +119,11 @@ function listed<Item>(items: readonly Item[], most: number, describe: (item: Ite
   return [...items.slice(0, most).map(describe), ...(items.length > most ? [`- and ${items.length - most} more`] : [])];
 }
 
-function names(all: readonly string[]): string {
-  return someOf(all.map((name, i) => (i < 3 ? code(name) : name)));
+function code(outside: string): string {
+  return codeOfAtMost(outside, MAX_LINE);
 }
 
-function code(outside: string, most = MAX_LINE): string {
+function codeOfAtMost(outside: string, most: number): string {
   const text = cut(printable(outside), most).trim() || "…";
   const ticks = backticksFor(text, 1);
   const space = text.includes("`") ? " " : "";

@@ -15,6 +15,7 @@ import { toMarkdown } from "./markdown.js";
 type Notes = readonly string[];
 
 interface Form {
+  /** For a report that has no `run`, as that of a replayed log. */
   title: string;
   schema: SchemaName;
   /** The files that the run reads, which are never overwritten. */
@@ -26,7 +27,7 @@ interface FileOptions extends Form {
 }
 
 const FORMATS: Record<string, (report: ProgressReport, options: Form, notes?: Notes) => string> = {
-  ".md": (report) => toMarkdown(report),
+  ".md": (report, { title }) => toMarkdown(report, title),
   ".json": (report, { schema }) => `${toJson(SCHEMAS[schema](report))}\n`,
   ".xml": (report, { title }) => toJUnit(report, title),
   ".html": (report, { title }, notes) => toHtml(report, title, notes),
@@ -68,7 +69,7 @@ export function replaceEarlierReports(paths: readonly string[], report: Progress
 }
 
 function write(path: string, report: ProgressReport, options: Form, notes?: Notes): void {
-  const text = formatOf(path)?.(report, options, notes);
+  const text = formatOf(path)?.(report, { ...options, title: report.run?.title ?? options.title }, notes);
   if (text !== undefined) writeFileSync(path, text);
 }
 

@@ -3,11 +3,11 @@ import type { Colour, Paint } from "../../io/terminal.js";
 import { caveatOf, changesOf, headlineOf, lengthOf, listedWarningsOf, placeOf, toneOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
 import type { RootCause } from "../../report/root-cause.js";
-import { linesOf } from "../../report/root-cause.js";
+import { linesOf, together } from "../../report/root-cause.js";
 import type { Outcome } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
-import type { ObjectSummary } from "../../report/summary.js";
-import { LEAST_SHOWN_MS, SLOWEST, type Timed } from "../../report/times.js";
+import { fullNameOf, type ObjectSummary } from "../../report/summary.js";
+import { notablySlow } from "../../report/times.js";
 import { detailOf, formatDuration, someOf, stoppedAs } from "../../report/words.js";
 import type { Wrapped } from "../view.js";
 import type { Watcher } from "../watcher.js";
@@ -22,11 +22,11 @@ export const OUTCOME_COLOURS: Record<Outcome, Colour> = {
 /** Longer lists end in a count. `--output json` has them whole. */
 const LISTED = 20;
 
-/** The digest that ends a run: the verdict, then root causes, warnings, and where the time went. */
+/** The digest that ends a run: its title and verdict, then root causes, warnings, and where the time went. */
 export function closingLines({ report, recovered }: Watcher, exit: Wrapped | undefined, paint: Paint): string[] {
   if (!report) return [];
   const summary = summaryOf(report);
-  const { outcome, causes, unchecked, unfinished, slowest, stages } = summary;
+  const { outcome, run, causes, stuck, unchecked, unfinished } = summary;
 
   const quoted = (lines: readonly string[]): string[] =>
     lines.map((line) => `  ${paint("dim", "│")} ${printable(line)}`);
@@ -37,31 +37,28 @@ export function closingLines({ report, recovered }: Watcher, exit: Wrapped | und
     const victims = blocked.length > 0 ? [`  ${paint("dim", "└ blocked")} ${printable(someOf(blocked))}`] : [];
     return [`${paint("red", "✗")} ${printable(head)}`, ...quoted(lines), ...victims];
   };
-  const stopped = ({ name, operation, change = "" }: ObjectSummary): string[] => [
-    `${paint("yellow", "?")} ${printable(name)}: ${stoppedAs(operation)}`,
-    ...quoted([...detailOf(operation).split("\n"), change].filter(Boolean)),
-  ];
-  const times = (title: string, items: readonly Timed[]): string[] => {
-    const longest = items
-      .filter((it) => it.durationMs >= LEAST_SHOWN_MS)
-      .sort((a, b) => b.durationMs - a.durationMs)
-      .slice(0, SLOWEST);
-    const text = longest.map(({ name, durationMs }) => `${printable(name)} ${formatDuration(durationMs)}`).join(", ");
-    return text ? [`${paint("dim", title)} ${text}`] : [];
+  const stopped = (object: ObjectSummary): string[] => {
+    const { operation, change } = object;
+    const why = { title: "", blocked: [], change, ...stuck.find((it) => it.operation === operation) };
+    return [
+      `${paint("yellow", "?")} ${printable(fullNameOf(object))}: ${stoppedAs(operation)}`,
+      ...quoted(linesOf({ ...why, message: detailOf(operation) })),
+    ];
   };
+  const slowest = notablySlow(summary).map(({ name, durationMs }) => `${name} ${formatDuration(durationMs)}`);
   const done = unchecked ? "•" : paint("green", "✓");
 
   return [
+    ...(run ? [`${paint("dim", "run:")} ${printable(run.title)}`] : []),
     `${paint(["bold", OUTCOME_COLOURS[toneOf(summary)]], outcome)}${lengthOf(summary)}${printable(`${placeOf(summary)}: ${headlineOf(summary)}${caveatOf(summary)}`)}`,
     ...listed(changesOf(summary), ({ name, change }) => [`${done} ${printable(`${name}: ${change}`)}`]),
-    ...listed(causes, cause),
+    ...listed(together(causes), cause),
     ...listed(unfinished, stopped),
     ...listed(listedWarningsOf(summary), (warning) => [`${paint("yellow", "! warning:")} ${printable(warning)}`]),
     ...notesOf(report, summary, { recovered: [...recovered.values()], exit }).map(
       (note) => `${paint("dim", "note:")} ${printable(note)}`,
     ),
-    ...times("slowest objects:", slowest),
-    ...times("slowest stages:", stages),
+    ...(slowest.length > 0 ? [`${paint("dim", "slowest:")} ${printable(slowest.join(", "))}`] : []),
   ];
 }
 

@@ -1,15 +1,15 @@
 import cliTruncate from "cli-truncate";
 import widthOf from "string-width";
-import { printable, withoutCommand } from "../../core/text.js";
+import { abridged, plural, printable, withoutCommand } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
 import { briefVerdictOf, toneOf } from "../../report/headline.js";
 import { isOnObject } from "../../report/operation.js";
 import { underOwners } from "../../report/owners.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
+import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved, isUndecided } from "../../report/standing.js";
-import { summarize } from "../../report/summary.js";
 import { uncheckedIn } from "../../report/vocabulary.js";
-import { detailOf, finishedCount, formatDuration, nameOf, stateOf } from "../../report/words.js";
+import { detailOf, finishedCount, formatDuration, stateOf } from "../../report/words.js";
 import type { Watcher } from "../watcher.js";
 import { OUTCOME_COLOURS } from "./closing.js";
 
@@ -57,6 +57,7 @@ export function liveFrame(watcher: Watcher, recent: readonly Operation[], canvas
   const candidates = [...awaited, ...failures, ...queued, ...recent.map((operation) => ({ operation }))].slice(0, room);
   const lines = table(
     underOwners(candidates, ({ operation }) => [operation]),
+    watcher,
     canvas,
   ).slice(0, room);
   const crowded = lines.length >= room;
@@ -64,21 +65,22 @@ export function liveFrame(watcher: Watcher, recent: readonly Operation[], canvas
   const toCome = Math.max(0, total - finished - progressing);
   const tally = [`${progressing} running`, failed && `${failed} failed`, toCome && `${toCome} pending`].filter(Boolean);
   const footer = crowded ? [canvas.paint("dim", truncate(`… ${tally.join(", ")}`, canvas.columns))] : [];
-  return [header(report, watcher.objects, watcher.stage, canvas), ...lines, ...footer].slice(
-    0,
-    Math.max(1, canvas.rows - 1),
-  );
+  return [header(report, watcher.objects, canvas), ...lines, ...footer].slice(0, Math.max(1, canvas.rows - 1));
 }
 
-/** Every object, however many lines that takes. Of those that were blocked, the digest has a count. */
-export function lastFrame(report: ProgressReport, canvas: Canvas): string[] {
-  const rows = summarize(report).objects.filter(({ operation }) => isOnObject(operation));
+/** Every object and each attempt at a release, however many lines that takes. Of those that were blocked, the digest has a count. */
+export function lastFrame(report: ProgressReport, watcher: Watcher, canvas: Canvas): string[] {
+  const all = summaryOf(report).objects;
+  const rows = all.filter(({ operation }) => isOnObject(operation));
   const hidden = new Set(rows.filter(({ operation }) => operation.reason === "DependencyFailed").slice(BLOCKED_SHOWN));
   const objects = { total: rows.length, finished: rows.filter(({ operation }) => isAchieved(operation)).length };
   return [
-    header(report, objects, undefined, canvas),
+    header(report, objects, canvas),
     ...table(
-      rows.filter((it) => !hidden.has(it)),
+      all.flatMap((it): Row | Row[] =>
+        hidden.has(it) ? [] : (it.attempts?.map((operation) => ({ operation })) ?? it),
+      ),
+      watcher,
       canvas,
       uncheckedIn(report),
     ),
@@ -88,14 +90,13 @@ export function lastFrame(report: ProgressReport, canvas: Canvas): string[] {
 function header(
   report: ProgressReport,
   { finished, total }: Watcher["objects"],
-  stage: string | undefined,
   { columns, paint, elapsedMs }: Canvas,
 ): string {
-  const { counts, planned, outcome } = report;
+  const { counts, planned, outcome, run } = report;
   const running = outcome === "Running";
   const verdict = { outcome, unchecked: uncheckedIn(report) };
   const figure = `${finished}/${total}${planned || !running ? "" : "+"}`;
-  const where = running ? `${formatDuration(elapsedMs)} ${printable(stage ?? "")}` : briefVerdictOf(verdict);
+  const where = running ? `${formatDuration(elapsedMs)} ${printable(run?.title ?? "")}` : briefVerdictOf(verdict);
   const width = Math.max(4, Math.min(40, Math.floor(columns * 0.35)));
   const cells = (count: number): number => Math.floor((width * count) / Math.max(1, counts.total));
   const done = cells(finishedCount(counts));
@@ -112,13 +113,15 @@ function header(
   );
 }
 
-function table(rows: readonly Row[], canvas: Canvas, unchecked = false): string[] {
+function table(rows: readonly Row[], watcher: Watcher, canvas: Canvas, unchecked = false): string[] {
   const { columns, paint } = canvas;
   const narrow = columns < NARROW;
+  // While there are lines to spare, a message that does not fit beside its object gets one.
+  const roomy = rows.length + rows.filter((it) => detailOf(it.operation)).length < canvas.rows - 3;
   const cells = rows.map(({ operation, waitedMs, depth = 0 }) => ({
     operation,
-    name: "  ".repeat(depth) + printable(nameOf(operation, true)),
-    message: printable(detailOf(operation).slice(0, columns * 2)),
+    name: "  ".repeat(depth) + printable(watcher.nameOf(operation)),
+    message: printable(abridged(liveDetailOf(operation), columns * 2)),
     state: waitedMs === undefined ? stateOf(operation) : formatDuration(waitedMs),
   }));
   const stateWidth = cells.reduce((width, { state }) => Math.max(width, state.length), 7);
@@ -137,12 +140,20 @@ function table(rows: readonly Row[], canvas: Canvas, unchecked = false): string[
     const fitted = truncate(name, nameWidth, { position: "middle" });
     const head = `${paint(colour, `${mark} ${state.padEnd(stateWidth)}`)} ${colour === "dim" ? paint("dim", fitted) : fitted}`;
     if (!message) return truncate(head, columns);
-    if (narrow) return [head, `  ${paint("dim", withoutCommand(message))}`].map((line) => truncate(line, columns));
-    return truncate(
-      `${head}${" ".repeat(Math.max(0, nameWidth - widthOf(fitted)))}  ${paint("dim", message)}`,
-      columns,
-    );
+    const beside = `${head}${" ".repeat(Math.max(0, nameWidth - widthOf(fitted)))}  `;
+    const isBelow = narrow || (roomy && widthOf(beside + message) > columns);
+    const start = isBelow ? "  " : beside;
+    // A message starts with its reason, and ends with its counts or the root of its error.
+    const rest = truncate(withoutCommand(message), Math.max(1, columns - widthOf(start)), { position: "middle" });
+    return [...(isBelow ? [head] : []), start + paint("dim", rest)].map((line) => truncate(line, columns));
   });
+}
+
+/** A crash's count of restarts goes last, where it stays in view however much of the message is cut. */
+function liveDetailOf(operation: Operation): string {
+  const [detail, restarts] = [detailOf(operation), operation.cause?.restarts];
+  if (!detail || !restarts) return detail;
+  return `${detail.replace(/, and has restarted \d+ times?/, "")}, ${plural(restarts, "restart")}`;
 }
 
 function markOf({ status, reason }: Operation, canvas: Canvas, unchecked: boolean): [mark: string, colour: Colour] {

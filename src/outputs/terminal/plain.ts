@@ -1,7 +1,10 @@
 import { plural, printable } from "../../core/text.js";
-import { isOnObject, planOf } from "../../report/operation.js";
+import { labelOf } from "../../kube/identity.js";
+import { isInert } from "../../kube/names.js";
+import { isOnObject, isOnRelease, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
-import { detailOf, formatDuration, nameOf, stateOf, withNames } from "../../report/words.js";
+import { isJudged } from "../../report/standing.js";
+import { detailOf, formatDuration, stateOf, withNames } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
 import { Watcher } from "../watcher.js";
 import { closingLines } from "./closing.js";
@@ -15,6 +18,11 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
   const watcher = new Watcher(Date.now, speed);
   /** The waits that have begun and have had no line yet, oldest first. */
   const unshown = new Map<string, Operation>();
+  /** The waits that have had a line, and the plan of the latest line. */
+  const shown = new Set<string>();
+  let shownIn = 0;
+  /** The objects that their latest apply left as they were. */
+  const unchanged = new Set<string>();
   /** The latest plan to print "deleted", after which "gone" is no news. Elsewhere it is: `kubectl wait --for=delete`. */
   let deletingIn = 0;
   const print = (label: string, text: string): void => {
@@ -22,13 +30,23 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
     const counter = `${String(finished).padStart(String(total).length)}/${total}${watcher.report?.planned ? "" : "+"}`;
     terminal.out(`[${counter}] ${label.padEnd(11)} ${text}\n`);
   };
-  const show = (operation: Operation): void => print(stateOf(operation), describe(operation));
+  const describe = (operation: Operation): string => {
+    const name = watcher.nameOf(operation) + (operation.dryRun ? " (dry run)" : "");
+    const detail = detailOf(operation);
+    return printable(detail ? `${name}: ${detail}` : name);
+  };
+  const show = (operation: Operation): void => {
+    shownIn = planOf(operation.id);
+    if (operation.category !== "resource") shown.add(operation.id);
+    print(stateOf(operation), describe(operation));
+  };
 
   const showLongWaits = (): void => {
     for (const [id, operation] of unshown) {
       if (watcher.waitedMs(operation) < BRIEF_MS) return;
       unshown.delete(id);
-      show(operation);
+      // A release whose objects have lines needs none.
+      if (isOnObject(operation) || shownIn !== planOf(id)) show(operation);
     }
   };
 
@@ -46,16 +64,19 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
   const timers = [setInterval(showLongWaits, BRIEF_MS / 6), ...(heartbeat > 0 ? [setInterval(beat, heartbeat)] : [])];
   for (const timer of timers) timer.unref();
 
-  const onWait = (before: Operation | undefined, after: Operation): void => {
-    const brief = before?.status === "Progressing" ? unshown.has(after.id) : before?.status !== "Failed";
-    if (after.status === "Progressing" && brief && !after.cause) {
-      unshown.set(after.id, after);
+  /** A wait that goes well gets lines only if it is long, and is for something that has changed. */
+  const onWait = (wait: Operation): void => {
+    const { id, type, status, reason, cause, Group, Kind } = wait;
+    const isQuiet = !shown.has(id);
+    unshown.delete(id);
+    if (status === "Progressing" && isQuiet && !cause) {
+      const isIdle = type === "TrackReadiness" && (unchanged.has(labelOf(wait)) || isInert(Group, Kind));
+      if (!isIdle) unshown.set(id, wait);
       return;
     }
-    unshown.delete(after.id);
-    const needless =
-      brief && after.status === "Completed" && (after.type !== "TrackAbsence" || deletingIn === planOf(after.id));
-    if (after.status !== "Canceled" && !needless) show(after);
+    const wentWell = isQuiet && status === "Completed" && (type !== "TrackAbsence" || deletingIn === planOf(id));
+    // A release's error has a line of its own, or is that of an object.
+    if (status !== "Canceled" && !wentWell && !(isOnRelease(wait) && reason === "Error")) show(wait);
   };
 
   return {
@@ -70,8 +91,12 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
       for (const { before, after } of changed) {
         if (after.type === "Delete") deletingIn = planOf(after.id);
         if (!isNews(before, after)) continue;
-        if (after.category === "track") onWait(before, after);
-        else show(after);
+        if (after.category !== "resource") onWait(after);
+        else if (isUnchanged(after)) unchanged.add(labelOf(after));
+        else {
+          unchanged.delete(labelOf(after));
+          if (!(terminal.showsCommand && isPrintedByTool(after))) show(after);
+        }
       }
       for (const error of errors) if (!previous?.errors.includes(error)) print("error", printable(withNames(error)));
       if (outcome !== "Running" && outcome !== previous?.outcome) print("outcome", outcome);
@@ -84,18 +109,21 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
   };
 }
 
-function describe(operation: Operation): string {
-  const name = nameOf(operation, true) + (operation.dryRun ? " (dry run)" : "");
-  const detail = detailOf(operation);
-  return printable(detail ? `${name}: ${detail}` : name);
+function isUnchanged({ type, reason = "Unchanged" }: Operation): boolean {
+  return type === "NoOp" && reason === "Unchanged";
+}
+
+/** kubectl and kpt print a line for each object that they write. Helm does not. */
+function isPrintedByTool({ status, scope }: Operation): boolean {
+  return status === "Completed" && !scope?.release;
 }
 
 function isNews(before: Operation | undefined, after: Operation): boolean {
   const { status, message, reason } = after;
-  if (!isOnObject(after)) return false;
+  if (!isJudged(after)) return false;
   if (status === before?.status && reason === before.reason && detailOf(after) === detailOf(before)) return false;
   if (status === "Pending") return reason === "Paused";
-  if (after.category === "track") return true;
+  if (after.category !== "resource") return true;
   // The digest lists what was blocked under its cause. An apply's result follows its start at once.
   return reason !== "DependencyFailed" && (status !== "Progressing" || message !== undefined);
 }

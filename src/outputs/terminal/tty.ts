@@ -1,5 +1,5 @@
 import widthOf from "string-width";
-import { isOnObject } from "../../report/operation.js";
+import { isOnObject, isOnRelease } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { nameOf } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
@@ -23,6 +23,8 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
   const wraps = terminal.isLent;
   /** The objects that finished last, oldest first. */
   const recent = new Map<string, Operation>();
+  /** The ids of the Helm releases that are under way. */
+  const releases = new Set<string>();
   const notes: string[] = [];
   let drawn: string[] = [];
 
@@ -49,7 +51,7 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
   const abandon = (): void => {
     drawn = [];
   };
-  const isIdle = (): boolean => terminal.isLent && !watcher.report?.counts.progressing;
+  const isIdle = (): boolean => terminal.isLent && !watcher.report?.counts.progressing && releases.size === 0;
 
   const timer = setInterval(() => {
     if (terminal.isBehind() || isIdle()) return;
@@ -68,6 +70,7 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
     },
     next(report) {
       for (const { after } of watcher.next(report)) {
+        if (isOnRelease(after)) releases[after.status === "Progressing" ? "add" : "delete"](after.id);
         if (
           !isOnObject(after) ||
           after.status === "Pending" ||
@@ -87,7 +90,7 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
       const { report } = watcher;
       const now = canvas();
       draw(
-        report ? [...lastFrame(report, now), "", ...closingLines(watcher, exit, terminal.paint)] : [],
+        report ? [...lastFrame(report, watcher, now), "", ...closingLines(watcher, exit, terminal.paint)] : [],
         now,
         SHOW_CURSOR,
       );
