@@ -8,9 +8,11 @@ export function forecastFromDryRun(events: readonly ApplierEvent[], traitsOf: Tr
   const init = events.find((event) => event.type === "init");
   const layers: Layer[] = init
     ? init.actionGroups.filter(({ action }) => action !== "Wait" && action !== "Inventory")
-    : layersOf(events);
+    : layersIn(events);
   const traits = [...new Set(events.map(({ producer }) => traitsOf(producer)))];
+  // A tool that marks its groups, as kpt does, keeps an inventory, and its run ends with writing that.
   const inventory = traits.every(({ marksGroups }) => marksGroups);
+  // A tool whose run is a series of commands, as kubectl's is, does not wait, and more commands may follow.
   const byCommands = traits.some(({ commands }) => commands) && !traits.some(({ mimics }) => mimics);
   const groups = events.filter((event) => event.type === "action-group");
   const last = groups.at(-1);
@@ -30,20 +32,18 @@ export function forecastFromDryRun(events: readonly ApplierEvent[], traitsOf: Tr
   };
 }
 
-function layersOf(events: readonly ApplierEvent[]): Layer[] {
+/** For a log that announces no plan: each unbroken series of one action is a layer. */
+function layersIn(events: readonly ApplierEvent[]): Layer[] {
   const layers: Layer[] = [];
   let layer: Layer | undefined;
   for (const event of events) {
-    if (isActionEvent(event)) {
-      const action = ACTION_OF[event.type];
-      if (layer?.action !== action) {
-        layer = { action, identifiers: [] };
-        layers.push(layer);
-      }
-      layer.identifiers.push(event.identifier);
-    } else if (event.type === "action-group" || event.type === "totals" || event.type === "wait") {
-      layer = undefined;
+    if (event.type === "action-group" || event.type === "totals" || event.type === "wait") layer = undefined;
+    if (!isActionEvent(event)) continue;
+    if (layer?.action !== ACTION_OF[event.type]) {
+      layer = { action: ACTION_OF[event.type], identifiers: [] };
+      layers.push(layer);
     }
+    layer.identifiers.push(event.identifier);
   }
   return layers;
 }

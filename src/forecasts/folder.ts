@@ -77,15 +77,10 @@ export interface KptPackage {
 }
 
 const inventory = z.object({ namespace: z.string(), name: z.string() });
-const inventoryHolder = z.union([
-  z.object({ kind: z.literal("ResourceGroup"), metadata: inventory }).transform((it) => it.metadata),
-  z.object({ kind: z.literal("Kptfile"), inventory }).transform((it) => it.inventory),
-]);
 
-function inventoryIn(document: { kind?: unknown }): KptPackage["inventory"] {
-  // A parse that fails is slow, and nearly all would.
-  if (document.kind !== "ResourceGroup" && document.kind !== "Kptfile") return undefined;
-  return inventoryHolder.safeParse(document).data;
+function inventoryIn(document: { kind?: unknown; metadata?: unknown; inventory?: unknown }): KptPackage["inventory"] {
+  if (document.kind === "ResourceGroup") return inventory.safeParse(document.metadata).data;
+  return document.kind === "Kptfile" ? inventory.safeParse(document.inventory).data : undefined;
 }
 
 /** Reads a package as `kpt live` does. Throws if a file that kpt reads cannot be read. */

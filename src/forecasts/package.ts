@@ -1,8 +1,7 @@
-import { exactKey, type Identifier, refOf } from "../kube/identity.js";
+import type { Identifier } from "../kube/identity.js";
 import { type Forecast, isAmong, type Layer, layOut } from "../mapping/forecast.js";
-import { forecastFromManifests } from "./manifests.js";
-
-const keyOf = (object: Identifier): string => exactKey(refOf(object));
+import { inApplyOrder, layersOf } from "./order.js";
+import { distinct, isForKpt, keyOf, manifestsIn } from "./read-manifests.js";
 
 /** Those of an inventory's objects that are not among `applied`. `namespace` is that of a custom one that names none. */
 export function leftOver(
@@ -41,18 +40,13 @@ export function forecastFromPackage(applied: readonly object[], removed: readonl
   };
 }
 
-/** kpt orders all the objects as one graph, and removes in the reverse of that order. */
+/** kpt orders what it applies and what it removes as one graph. */
 function layersFor(applied: readonly object[], removed: readonly object[], { destroy, namespace }: KptRun): Layer[] {
-  const layersOf = (documents: readonly object[]): Identifier[][] =>
-    (documents.length > 0 ? forecastFromManifests(documents, { appliesFiles: false, namespace }) : undefined)
-      ?.groups({ appliesFiles: false, unmarked: false, dryRun: true, destroy: false })
-      .map((it) => it.identifiers) ?? [];
-  const doomed = new Set(layersOf(removed).flat().map(keyOf));
-  const all = layersOf([...applied, ...removed]);
-  const applies = all.map((layer) => layer.filter((it) => !doomed.has(keyOf(it))));
-  const removals = all.map((layer) => layer.filter((it) => doomed.has(keyOf(it))).reverse()).reverse();
-  return [
-    ...applies.map((identifiers): Layer => ({ action: "Apply", identifiers })),
-    ...removals.map((identifiers): Layer => ({ action: destroy ? "Delete" : "Prune", identifiers })),
-  ].filter((it) => it.identifiers.length > 0);
+  const read = (documents: readonly object[]) => documents.flatMap((it) => manifestsIn(it, namespace)).filter(isForKpt);
+  const leaving = read(removed);
+  const keys = new Set(leaving.map((it) => keyOf(it.identifier)));
+  const groups = inApplyOrder(distinct([...read(applied), ...leaving]));
+  const applies = groups.map((group) => group.filter((it) => !keys.has(keyOf(it))));
+  const removals = groups.map((group) => group.filter((it) => keys.has(keyOf(it))));
+  return [...layersOf("Apply", applies), ...layersOf(destroy ? "Delete" : "Prune", removals)];
 }

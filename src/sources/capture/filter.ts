@@ -1,7 +1,12 @@
 import { printable } from "../../core/text.js";
 import type { WarningOptions } from "../../core/warning.js";
-import { DOUBTS } from "../../engine/model/change.js";
+import { DOUBTS, type RunError } from "../../engine/model/change.js";
 import type { PlanWriter } from "../../engine/writer.js";
+
+/** The error for expected work that has not appeared in time. If it appears later, its own verdict replaces this one. */
+export function neverSeen(message: string): RunError {
+  return { kind: "error", message, until: "next-sync", work: { objects: [], deleting: false } };
+}
 
 /**
  * Keeps a source to one owner of work, such as a Maestro consumer. It puts the plan in doubt when input was passed over

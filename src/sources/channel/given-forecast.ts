@@ -4,8 +4,9 @@ import type { Limits } from "../../core/limits.js";
 import type { WarningOptions } from "../../core/warning.js";
 import { parseManifests } from "../../core/yaml.js";
 import { forecastFromDryRun } from "../../forecasts/dry-run.js";
-import { type Applier, forecastFromManifests, isManifest } from "../../forecasts/manifests.js";
+import { type Applier, forecastFromManifests } from "../../forecasts/manifests.js";
 import { originOf } from "../../forecasts/origin.js";
+import { isManifest } from "../../forecasts/read-manifests.js";
 import { readText } from "../../io/log/lines.js";
 import type { Secrets } from "../../kube/redact/values.js";
 import type { Forecast } from "../../mapping/forecast.js";
@@ -24,23 +25,22 @@ export function readForecast(
 ): Forecast | undefined {
   if (plan === undefined) return undefined;
   const limits = { maxLineBytes, maxJsonDepth };
-  if (typeof plan !== "string" && !(plan instanceof Uint8Array)) {
-    if (originOf(plan[0])?.kustomization) {
-      onWarning?.({
-        message: "going on without a plan: it is a kustomization; give the output of kubectl kustomize instead",
-      });
-      return undefined;
-    }
-    secrets?.learnManifests(plan);
-    return plan.some(isManifest)
-      ? forecastFromManifests(plan, applier)
-      : forecastFromDryRun(collect(from(plan).pipe(toApplierEvents(limits))), PRODUCERS.traitsOf);
+  const fromManifests = (documents: readonly unknown[]): Forecast => {
+    secrets?.learnManifests(documents);
+    return forecastFromManifests(documents, applier);
+  };
+  if (typeof plan === "string" || plan instanceof Uint8Array) {
+    const text = readText(plan, limits);
+    // Is it manifests or a log? Each can quote the other, but only manifests have a line that starts with `apiVersion:`.
+    const events = /^(?:- )?apiVersion:/m.test(text) ? [] : collect(of(text).pipe(decodeApplierLog(limits)));
+    const isLog = events.length > 0 || !text.includes("apiVersion");
+    return isLog ? forecastFromDryRun(events, PRODUCERS.traitsOf) : fromManifests(parseManifests(text, "the plan"));
   }
-  const text = readText(plan, limits);
-  // Is it manifests or a log? Each can quote the other, but only manifests have a line that starts with `apiVersion:`.
-  const events = /^(?:- )?apiVersion:/m.test(text) ? [] : collect(of(text).pipe(decodeApplierLog(limits)));
-  if (events.length > 0 || !text.includes("apiVersion")) return forecastFromDryRun(events, PRODUCERS.traitsOf);
-  const documents = parseManifests(text, "the plan");
-  secrets?.learnManifests(documents);
-  return forecastFromManifests(documents, applier);
+  if (originOf(plan[0])?.kustomization) {
+    const message = "going on without a plan: it is a kustomization; give the output of kubectl kustomize instead";
+    onWarning?.({ message });
+    return undefined;
+  }
+  if (plan.some(isManifest)) return fromManifests(plan);
+  return forecastFromDryRun(collect(from(plan).pipe(toApplierEvents(limits))), PRODUCERS.traitsOf);
 }

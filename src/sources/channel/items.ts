@@ -44,7 +44,7 @@ function readObject(item: unknown): ApplierEvent[] {
   if (record.error instanceof Error || typeof record.error === "string")
     record = { ...record, error: serverMessageOf(record.error) };
   if (isGoRecord(record)) return readGoRecord(record);
-  // `error` is spelt alike in both, and only a typed one has these keys.
+  // kpt's error record has the same `type` as a typed error event, but none of these keys.
   const typed = "identifier" in record || "time" in record || "fatal" in record || "timedOut" in record;
   return !typed && isKptRecord(record) ? readKptRecord(record) : [applierEventSchema.parse(record)];
 }

@@ -1,7 +1,7 @@
 import { filter, map, pipe } from "rxjs";
 import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
 import type { LogFormat } from "../capture/log-format.js";
-import { objectsIn } from "./observe.js";
+import { objectsIn } from "./states.js";
 import { type Input, toSteps } from "./to-steps.js";
 
 const MENTION = /"apiVersion": ?"(?:koupleless\.io|serverless\.alipay\.com)\//;

@@ -1,4 +1,4 @@
-import { catchError, concatMap, defer, map, merge, type Observable, of, retry, timer } from "rxjs";
+import { catchError, concatMap, defer, from, map, mergeMap, type Observable, of, retry, timer } from "rxjs";
 import * as z from "zod";
 import { InputError, type Limits } from "../../core/limits.js";
 import { messageOf, type WarningOptions } from "../../core/warning.js";
@@ -14,99 +14,89 @@ const KINDS = ["ModuleReplicaSet", "Module", "ModuleDeployment"];
 
 const named = z.looseObject({ metadata: z.looseObject({ name: z.string() }) });
 type Named = z.infer<typeof named>;
-interface WatchEvent {
-  type: "ADDED" | "MODIFIED" | "DELETED";
-  object: Named;
-}
+type WatchEvent = { type: "ADDED" | "MODIFIED" | "DELETED"; object: Named };
+type Options = ClusterOptions & WarningOptions & Limits;
 
 /**
  * Watch events for a ModuleDeployment, its ModuleReplicaSets and its Modules, for good. When a watch is lost, all are
  * listed and watched again. Errors only if the very first lists fail.
  */
-export function watchCluster(name: string, options: ClusterOptions & WarningOptions & Limits): Observable<WatchEvent> {
-  const warn = (message: string, error: unknown): void =>
-    options.onWarning?.({ message: `${message}: ${cleanMessage(messageOf(error))}` });
-
-  const follow = (connection: Connection): Observable<WatchEvent> => {
-    /** What exists of each kind, as far as is known, so that a new list can tell what was deleted unseen. */
-    const known = new Map(KINDS.map((kind) => [kind, new Map<string, Named>()]));
-    /** Not worth a warning unless the ModuleDeployments can be listed. */
-    const refusals: [string, unknown][] = [];
-    let begun = false;
-    let lastLoss = "";
-
-    const newsOf = (kind: string): Observable<News<Named>> => {
-      const main = kind === "ModuleDeployment";
-      return listAndWatch(connection, {
-        path: `/apis/${API}/namespaces/${encodeURIComponent(connection.namespace)}/${kind.toLowerCase()}s`,
-        query: main
-          ? { fieldSelector: `metadata.name=${name}` }
-          : { labelSelector: `koupleless.io/module-deployment=${name}` },
-        limits: options,
-        read: (object) => ({ apiVersion: API, kind, ...named.parse(object) }),
-      }).pipe(
-        catchError((error) => {
-          if (begun || main || !hasCode(error, 403, 404)) throw error;
-          known.delete(kind);
-          refusals.push([`going on without ${kind}s`, error]);
-          return of<News<Named>>({ type: "list", items: [] });
-        }),
-      );
-    };
-
-    const eventsOf = (kind: string, news: News<Named>): WatchEvent[] => {
-      const objects = known.get(kind);
-      if (!objects || news.type === "lost") return [];
-      const events = news.type === "list" ? catchUp(objects, news.items) : [{ type: news.type, object: news.item }];
-      for (const { type, object } of events) {
-        if (type === "DELETED") objects.delete(object.metadata.name);
-        else objects.set(object.metadata.name, object);
-      }
-      return events;
-    };
-
-    /** Holds all news back until every kind is listed, and then gives it in the order of the kinds. */
-    const round = defer(() => {
-      const held = new Map([...known.keys()].map((kind): [string, News<Named>[]] => [kind, []]));
-      return merge(...[...held.keys()].map((kind) => newsOf(kind).pipe(map((news) => ({ kind, news }))))).pipe(
-        concatMap(({ kind, news }) => {
-          if (news.type === "lost") throw news.error;
-          if (held.size === 0) return eventsOf(kind, news);
-          held.get(kind)?.push(news);
-          if ([...held.values()].some((it) => it.length === 0)) return [];
-          begun = true;
-          lastLoss = "";
-          for (const refusal of refusals.splice(0)) warn(...refusal);
-          const events = [...held].flatMap(([kind, all]) => all.flatMap((it) => eventsOf(kind, it)));
-          held.clear();
-          return events;
-        }),
-      );
-    });
-    const delay = (error: unknown): Observable<unknown> => {
-      if (!begun) throw error;
-      if (messageOf(error) !== lastLoss) warn("the watch was lost, and will be started again", error);
-      lastLoss = messageOf(error);
-      return timer(RETRY_MS);
-    };
-    return round.pipe(retry({ delay }));
-  };
-
+export function watchCluster(name: string, options: Options): Observable<WatchEvent> {
   const { kubeconfig, context, namespace } = options;
   return defer(() => connect({ kubeconfig, context, namespace: namespace || undefined })).pipe(
-    concatMap(follow),
+    concatMap((connection) => watchKinds(connection, name, options)),
     catchError((error) => {
       throw new InputError(`cannot watch the ModuleDeployment ${name}: ${cleanMessage(messageOf(error))}`);
     }),
   );
 }
 
-/** The events that take what is known to what a list shows. */
-function catchUp(known: ReadonlyMap<string, Named>, items: Named[]): WatchEvent[] {
-  const uids = new Set(items.map(({ metadata }) => metadata.uid));
+function watchKinds(connection: Connection, name: string, options: Options): Observable<WatchEvent> {
+  const warn = (message: string, error: unknown): void =>
+    options.onWarning?.({ message: `${message}: ${cleanMessage(messageOf(error))}` });
+  const watches = KINDS.map((kind) => ({ kind, known: new Map<string, Named>(), refusal: undefined as unknown }));
+  type Watch = (typeof watches)[number];
+  let begun = false;
+  let lastLoss = "";
+
+  const newsOf = (watch: Watch): Observable<News<Named>> => {
+    const { kind } = watch;
+    const required = kind === "ModuleDeployment";
+    const nothing = of<News<Named>>({ type: "list", items: [] });
+    if (watch.refusal) return nothing;
+    return listAndWatch(connection, {
+      path: `/apis/${API}/namespaces/${encodeURIComponent(connection.namespace)}/${kind.toLowerCase()}s`,
+      query: required
+        ? { fieldSelector: `metadata.name=${name}` }
+        : { labelSelector: `koupleless.io/module-deployment=${name}` },
+      limits: options,
+      read: (object) => ({ apiVersion: API, kind, ...named.parse(object) }),
+    }).pipe(
+      catchError((error) => {
+        if (begun || required || !hasCode(error, 403, 404)) throw error;
+        watch.refusal = error;
+        return nothing;
+      }),
+    );
+  };
+
+  // All news is held back until every kind is listed, and is then given in the order of the kinds.
+  const watchAll = defer(() => {
+    const held = new Map(watches.map((watch): [Watch, News<Named>[]] => [watch, []]));
+    return from(watches).pipe(
+      mergeMap((watch) => newsOf(watch).pipe(map((news) => ({ watch, news })))),
+      concatMap(({ watch, news }) => {
+        if (news.type === "lost") throw news.error;
+        if (held.size === 0) return eventsOf(news, watch.known);
+        held.get(watch)?.push(news);
+        if ([...held.values()].some((it) => it.length === 0)) return [];
+        for (const { kind, refusal } of watches) if (refusal && !begun) warn(`going on without ${kind}s`, refusal);
+        begun = true;
+        lastLoss = "";
+        const events = [...held].flatMap(([{ known }, all]) => all.flatMap((it) => eventsOf(it, known)));
+        held.clear();
+        return events;
+      }),
+    );
+  });
+  const delay = (error: unknown): Observable<unknown> => {
+    if (!begun) throw error;
+    if (messageOf(error) !== lastLoss) warn("the watch was lost, and will be started again", error);
+    lastLoss = messageOf(error);
+    return timer(RETRY_MS);
+  };
+  return watchAll.pipe(retry({ delay }));
+}
+
+/** Brings `known`, the objects of one kind by name, up to date. What a new list lacks was deleted unseen. */
+function eventsOf(news: News<Named>, known: Map<string, Named>): WatchEvent[] {
+  const note = (type: WatchEvent["type"], object: Named): WatchEvent => {
+    if (type === "DELETED") known.delete(object.metadata.name);
+    else known.set(object.metadata.name, object);
+    return { type, object };
+  };
+  if (news.type !== "list") return news.type === "lost" ? [] : [note(news.type, news.item)];
+  const uids = new Set(news.items.map(({ metadata }) => metadata.uid));
   const gone = [...known.values()].filter(({ metadata }) => !uids.has(metadata.uid));
-  return [
-    ...gone.map((object): WatchEvent => ({ type: "DELETED", object })),
-    ...items.map((object): WatchEvent => ({ type: "MODIFIED", object })),
-  ];
+  return [...gone.map((it) => note("DELETED", it)), ...news.items.map((it) => note("MODIFIED", it))];
 }

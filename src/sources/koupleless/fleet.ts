@@ -1,14 +1,19 @@
-import type { DeploymentState, ModuleState, ReplicaSetState } from "./observe.js";
+import type { DeploymentState, ModuleState, ReplicaSetState } from "./states.js";
 
 /** How many Modules a release has, by a count of them rather than by the ModuleDeployment's word. */
 export interface Census {
   /** The size of the newest ModuleReplicaSet, if those are watched. */
   wanted: number | undefined;
   available: number;
-  /** Whether all that is wanted now is Available, and no more exists. */
+  /** Whether that ModuleReplicaSet has all its Modules Available, and has no others. */
   steady: boolean;
-  /** Whether that is all that the ModuleDeployment asks for. */
+  /** Whether the Modules have reached the number that the ModuleDeployment asks for. */
   complete: boolean;
+}
+
+/** Whether all the Modules are there: by their count if there is one, and otherwise by the controller's word. */
+export function hasArrived({ status }: DeploymentState, census: Census | undefined): boolean {
+  return census?.complete ?? status.batchProgress !== "Executing";
 }
 
 /** The ModuleReplicaSets and Modules of one ModuleDeployment, where those are watched too. */

@@ -2,132 +2,130 @@ import { DOUBTS, type Key } from "../../engine/model/change.js";
 import type { PlanWriter } from "../../engine/writer.js";
 import { labelOf } from "../../kube/identity.js";
 import { PRUNE } from "../../report/standing.js";
-import { Batches } from "./batches.js";
-import type { Fleet } from "./fleet.js";
-import { ModuleTasks } from "./module-tasks.js";
-import type { DeploymentState, LogEntry, ModuleState } from "./observe.js";
-import { Tasks } from "./tasks.js";
+import { Batches, type ReleaseType } from "./batches.js";
+import { type Fleet, hasArrived } from "./fleet.js";
+import { ModuleWaits } from "./module-waits.js";
+import { ReleasePlan, type Stage } from "./release-plan.js";
+import type { DeploymentState, LogEntry, ModuleState } from "./states.js";
 
-export type ReleaseType = "CreateRelease" | "UpdateRelease" | "DeleteRelease";
+/** A release's batches and its last stage. `last` waits for a deletion's end, or shows that there was nothing to do. */
+type Layout = Stage & { batches: Batches; last: Key | undefined; release: Key };
 
-/** As a wait of its own kind, being planned clears no earlier failure to become ready. */
-const PLANNING = "wait for plan";
-
-/** One release of a ModuleDeployment, as one plan: a stage for each batch. */
+/** One release of a ModuleDeployment, as one plan: a wait for the controller to plan it, its batches, and a last stage. */
 export class Release {
-  /** Whether the controller has asked for all that it means to, which is what it calls Completed. */
+  /** Whether the controller has launched all that it means to, which is what it calls Completed. */
   requested = false;
-  /** Whether that has also happened. It can turn out not to have, until the plan is closed. */
+  /** Whether all of that has happened. Until the plan is closed, this can turn false again. */
   done = false;
   closed = false;
   failed = false;
-  readonly #tasks: Tasks;
-  readonly #modules: ModuleTasks;
-  #planning: { key: Key; index: number } | undefined;
-  #batches: Batches | undefined;
-  #closing: { index: number; release: Key; last: Key | undefined } | undefined;
+  readonly #plan: ReleasePlan;
+  readonly #modules: ModuleWaits;
+  #planning: (Stage & { wait: Key }) | undefined;
+  #layout: Layout | undefined;
   #launches = 0;
 
   constructor(
     readonly type: ReleaseType,
     private state: DeploymentState,
     private readonly fleet: Fleet,
-    plan: PlanWriter,
+    private readonly writer: PlanWriter,
   ) {
-    plan.write({ kind: "open", planned: false, unannounced: true });
-    this.#tasks = new Tasks(plan);
-    this.#modules = new ModuleTasks(this.#tasks, fleet);
+    writer.write({ kind: "open", planned: false, unannounced: true });
+    this.#plan = new ReleasePlan(writer);
+    this.#modules = new ModuleWaits(this.#plan, fleet);
   }
 
   /** Whether the status has described this release yet. Until then it describes the one before, or nothing. */
   get planned(): boolean {
-    return this.#closing !== undefined;
+    return this.#layout !== undefined;
   }
 
-  /** `entries`: what the log has gained in this release. `current`: whether the status is about this release. */
-  update(state: DeploymentState, entries: readonly LogEntry[], current: boolean): void {
+  /** `entries` are what the log has gained in this release, and `described` is whether the status is about it. */
+  update(state: DeploymentState, entries: readonly LogEntry[], described: boolean): void {
     this.state = state;
     if (this.closed) return;
-    if (!this.planned && current) this.#layOut();
+    if (described) this.#layout ??= this.#layOut();
     const { progress, batchProgress, currentBatch = 1 } = state.status;
-    if (this.planned) {
+    if (this.#layout) {
       const launches = this.#launches + entries.filter(({ type }) => type === "Progressing").length;
       this.requested ||= progress === "Completed";
       this.#launches = Math.max(launches, batchProgress ? currentBatch - 1 : 0, Number(this.requested));
+      this.#show(this.#layout);
+    } else {
+      this.#showPlanning();
     }
-    this.#show();
     const failure = entries.find(({ type, status }) => type === "ReplicaFailure" && status === "True");
     if (failure) this.fail("Error", failure.message ?? "ReplicaFailure");
     else if (progress === "Aborted" && this.planned) this.fail("Error", "the release was aborted");
   }
 
-  noteRelated(module: ModuleState | undefined): void {
-    if (this.closed || !this.planned) return;
+  /** Takes in a change to the fleet: to this Module, or else to a ModuleReplicaSet. */
+  noteFleet(module?: ModuleState): void {
+    if (this.closed || !this.#layout) return;
     if (module) this.#noteModule(module);
-    this.#show();
+    this.#show(this.#layout);
   }
 
   fail(reason: "Error" | "Timeout", message?: string): void {
     if (this.closed || this.done) return;
-    const waits = [
-      this.#planning?.key,
-      ...(this.#batches?.list ?? []).flatMap(({ launch, wait }) => [launch, wait]),
-      this.#closing?.last,
-    ].filter((key) => key !== undefined);
+    const inBatches = this.#layout?.batches.list.flatMap(({ launch, wait }) => [launch, wait]) ?? [];
+    const candidates = [this.#planning?.wait, ...inBatches, this.#layout?.last].filter((key) => key !== undefined);
     this.#modules.fail(reason);
-    this.#tasks.fail(waits.find((key) => this.#tasks.isUnfinished(key)) ?? (waits.at(-1) as Key), reason, message);
+    this.#plan.fail(candidates, reason, message);
     this.failed = true;
-    this.#close();
+    this.close();
   }
 
-  /** Ends the plan: as done if it is, as superseded if another release follows, or else as interrupted. */
+  /** Ends the plan. Unfinished work is superseded if another release follows, and is otherwise cut short. */
   close(followed = false): void {
     if (this.closed) return;
-    if (this.done && this.#closing && this.#batches) {
-      for (const { launch, wait } of this.#batches.list.slice(this.#launches)) {
-        for (const key of [launch, wait]) this.#tasks.set(key, { status: "Canceled", reason: "Skipped" });
-      }
-      this.#tasks.reach(this.#closing.index, true);
-      this.#tasks.set(this.#closing.release, { status: "Completed" });
-    } else if (followed) {
-      this.#tasks.supersede();
-    }
-    if (!this.done && !followed) this.#tasks.plan.doubt(DOUBTS.cut);
-    this.#close();
-  }
-
-  #close(): void {
     this.closed = true;
-    if (this.#batches?.untracked) {
+    if (this.done && this.#layout) {
+      const unneeded = this.#layout.batches.list.slice(this.#launches).flatMap(({ launch, wait }) => [launch, wait]);
+      for (const key of unneeded) this.#plan.set(key, { status: "Canceled", reason: "Skipped" });
+      this.#plan.reach(this.#layout.end);
+      this.#plan.set(this.#layout.release, { status: "Completed" });
+    } else if (followed) this.#plan.supersede();
+    else if (!this.failed) this.writer.doubt(DOUBTS.cut);
+
+    if (this.#layout?.batches.untracked) {
       const message = `the upgrade of ${labelOf(this.state.ref)} is not tracked: only its Modules can confirm it, and none were seen`;
-      this.#tasks.plan.write({ kind: "warning", message });
+      this.writer.write({ kind: "warning", message });
     }
-    this.#tasks.plan.close();
+    this.writer.close();
   }
 
-  #layOut(): void {
-    const tasks = this.#tasks;
+  #showPlanning(): void {
+    const { ref, status } = this.state;
+    // With a verb of its own, this wait clears no earlier failure to become ready.
+    this.#planning ??= this.#plan.addStage("planning", (stage) => ({
+      wait: this.#plan.add("TrackPresence", ref, { stage, verb: "wait for plan" }),
+    }));
+    const hint = status.progress ? "" : ": it does so only once the base Deployment exists";
+    const message = pauseOf(this.state) ?? `waiting for the controller to plan the release${hint}`;
+    this.#plan.reach(this.#planning.start);
+    this.#plan.set(this.#planning.wait, { status: "Progressing", message });
+  }
+
+  #layOut(): Layout {
+    const plan = this.#plan;
     const { ref } = this.state;
-    const deletion = this.type === "DeleteRelease";
-    this.#batches = new Batches(tasks, this.state, { first: this.type === "CreateRelease", deletion });
-    const count = this.#batches.list.length;
-    this.#closing = tasks.stage("release", (stage) => {
-      const last =
-        deletion || count === 0
-          ? tasks.add(deletion ? "TrackAbsence" : "Apply", ref, {
-              stage,
-              iteration: count,
-              verb: deletion ? PRUNE : undefined,
-            })
-          : undefined;
-      return { last, release: tasks.add(this.type, `${ref.namespace}:${ref.name}`, { stage, after: last }) };
+    const batches = new Batches(plan, this.state, this.type);
+    const iteration = batches.list.length;
+    const layout = plan.addStage("release", (stage) => {
+      let last: Key | undefined;
+      if (this.type === "DeleteRelease") last = plan.add("TrackAbsence", ref, { stage, iteration, verb: PRUNE });
+      else if (iteration === 0) last = plan.add("Apply", ref, { stage });
+      return { batches, last, release: plan.add(this.type, `${ref.namespace}:${ref.name}`, { stage, after: last }) };
     });
     if (this.#planning) {
-      tasks.set(this.#planning.key, { status: "Completed" });
-      tasks.reach(this.#planning.index, true);
+      plan.set(this.#planning.wait, { status: "Completed" });
+      plan.reach(this.#planning.end);
     }
-    tasks.plan.write({ kind: "planned", planned: true });
+    this.writer.write({ kind: "planned", planned: true });
     for (const module of new Map([...this.fleet.modules, ...this.fleet.failed]).values()) this.#noteModule(module);
+    return layout;
   }
 
   #noteModule(module: ModuleState): void {
@@ -135,49 +133,22 @@ export class Release {
   }
 
   /** Brings every operation in line with what is known. */
-  #show(): void {
-    const tasks = this.#tasks;
-    const { state } = this;
-    const pause = pauseOf(state);
-    if (!this.#closing || !this.#batches) {
-      this.#planning ??= tasks.stage("planning", (stage) => ({
-        key: tasks.add("TrackPresence", state.ref, { stage, verb: PLANNING }),
-      }));
-      tasks.reach(this.#planning.index);
-      const hint = state.status.progress ? "" : ": it does so only once the base Deployment exists";
-      tasks.set(this.#planning.key, {
-        status: "Progressing",
-        message: pause ?? `waiting for the controller to plan the release${hint}`,
-      });
-      return;
-    }
-
+  #show({ batches, last, start }: Layout): void {
+    const { state, requested } = this;
     const deletion = this.type === "DeleteRelease";
-    if (state.gone) this.#modules.finishDepartures();
+    if (state.gone) this.#modules.noteAllGone();
     const census = this.fleet.census(state);
-    const arrived = (census?.complete ?? state.status.batchProgress !== "Executing") && this.#modules.settled;
-    this.done = deletion ? state.gone : this.requested && arrived;
-    const { requested } = this;
-    this.#batches.show({
-      state,
-      census,
-      pause,
-      requested,
-      launches: this.#launches,
-      done: this.done || (requested && arrived),
-    });
+    const batchesDone = requested && hasArrived(state, census) && this.#modules.settled;
+    this.done = deletion ? state.gone : batchesDone;
+    const done = this.done || batchesDone;
+    batches.show({ state, census, pause: pauseOf(state), requested, launches: this.#launches, done });
 
-    const { last, index } = this.#closing;
-    const empty = this.#batches.list.length === 0;
+    const empty = batches.list.length === 0;
+    if (empty) this.#plan.reach(start);
     if (!last || !(this.done || requested || empty)) return;
-    if (empty) tasks.reach(index);
-    if (!this.done)
-      tasks.set(last, {
-        status: "Progressing",
-        message: deletion ? "waiting for its finalizers" : "nothing to install",
-      });
-    else
-      tasks.set(last, deletion ? { status: "Completed" } : { status: "Completed", type: "NoOp", reason: "Unchanged" });
+    const message = deletion ? "waiting for its finalizers" : "nothing to install";
+    if (!this.done) this.#plan.set(last, { status: "Progressing", message });
+    else this.#plan.set(last, { status: "Completed", ...(!deletion && { type: "NoOp", reason: "Unchanged" }) });
   }
 }
 
@@ -185,11 +156,9 @@ export class Release {
 function pauseOf({ status, confirmed }: DeploymentState): string | undefined {
   const { progress, currentBatch = 1, nextReconcileTime, lastTransitionTime = "" } = status;
   if (progress !== "Paused" && progress !== "WaitingForConfirmation") return undefined;
-  // The time lingers after its pause.
-  const gray =
-    nextReconcileTime &&
-    !(Date.parse(nextReconcileTime) <= Date.parse(lastTransitionTime)) &&
-    `the gray time, until ${nextReconcileTime}`;
+  // The controller leaves `nextReconcileTime` in place after its pause has ended.
+  const isGray = nextReconcileTime && !(Date.parse(nextReconcileTime) <= Date.parse(lastTransitionTime));
+  const gray = isGray && `the gray time, until ${nextReconcileTime}`;
   const confirmation = confirmed !== currentBatch && `confirmation: set spec.confirmBatchNum to ${currentBatch}`;
   return `waiting for ${[gray, confirmation].filter(Boolean).join(", and for ") || "the controller to go on"}`;
 }

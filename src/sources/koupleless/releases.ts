@@ -1,7 +1,10 @@
 import type { PlanWriter } from "../../engine/writer.js";
-import { Fleet } from "./fleet.js";
-import { appended, type DeploymentState, LOG_LENGTH, type LogEntry, type Observation } from "./observe.js";
-import { Release, type ReleaseType } from "./release.js";
+import type { ReleaseType } from "./batches.js";
+import { Fleet, hasArrived } from "./fleet.js";
+import { Release } from "./release.js";
+import type { DeploymentState, LogEntry, ObjectState } from "./states.js";
+
+const LOG_LENGTH = 10;
 
 const isEnd = ({ type }: LogEntry): boolean => type === "Available";
 
@@ -11,57 +14,35 @@ export class Releases {
   readonly #fleet = new Fleet();
   #last: DeploymentState | undefined;
 
-  constructor(private readonly plan: PlanWriter) {}
+  constructor(private readonly writer: PlanWriter) {}
 
-  note(observation: Observation): void {
-    if (observation.kind === "ModuleDeployment") {
-      this.#onDeployment(observation);
-      this.#last = observation;
+  note(state: ObjectState): void {
+    if (state.kind === "ModuleDeployment") {
+      const [last, release] = [this.#last, this.current];
+      if (last && release && last.uid === state.uid && (state.gone || !last.gone)) this.#follow(release, last, state);
+      else this.#join(state);
+      this.#last = state;
     } else {
-      this.#fleet.note(observation);
-      this.current?.noteRelated(observation.kind === "Module" ? observation : undefined);
+      this.#fleet.note(state);
+      this.current?.noteFleet(state.kind === "Module" ? state : undefined);
     }
-    const last = this.#last;
-    // A release that failed by running out of time may get there all the same.
-    if (this.current?.failed && last && this.#looksDone(last)) this.#join(last);
+    // A release that ran out of time may finish all the same. A new plan then shows that it did.
+    if (this.current?.failed && this.#last && this.#hasRecovered(this.current, this.#last)) this.#join(this.#last);
   }
 
-  #onDeployment(state: DeploymentState): void {
-    const [last, release] = [this.#last, this.current];
-    if (!last || !release || last.uid !== state.uid || (last.gone && !state.gone)) {
-      this.#join(state);
-      return;
-    }
-
-    let entries = appended(last.log, state.log);
-    // Ten identical entries hide an eleventh.
-    if (entries.length === 0 && last.status.batchProgress === "Completed" && state.status.batchProgress === "Executing")
-      entries = [{ type: "Progressing" }];
-    const next = this.#nextType(release, last, state);
-    if (next) {
-      // If both happened unseen, the entries up to the old release's end are its own.
-      const own = release.planned && !release.requested ? entries.findIndex(isEnd) + 1 || entries.length : 0;
-      if (own > 0 && state.module === last.module) release.update(state, entries.slice(0, own), true);
-      entries = entries.slice(own);
-      this.#begin(next, state);
-    }
-    const current = this.current as Release;
+  /** Moves on from one version of the object to a later one. */
+  #follow(release: Release, last: DeploymentState, state: DeploymentState): void {
+    const logged = appended(last.log, state.log);
+    // A log of ten identical entries looks the same after an eleventh, so such a launch shows only in `batchProgress`.
+    const launched = last.status.batchProgress === "Completed" && state.status.batchProgress === "Executing";
+    const entries = logged.length === 0 && launched ? [{ type: "Progressing" }] : [...logged];
+    const next = nextType(release, last, state, logged);
+    // If the old release ended unseen, the entries up to its end are its own.
+    const unfinished = next && release.planned && !release.requested;
+    const old = unfinished ? entries.splice(0, entries.findIndex(isEnd) + 1 || entries.length) : [];
+    if (old.length > 0 && state.module === last.module) release.update(state, old, true);
+    const current = next ? this.#begin(next, state) : release;
     current.update(state, entries, describes(current.type, last, state, entries, next !== undefined));
-  }
-
-  #nextType(release: Release, last: DeploymentState, state: DeploymentState): ReleaseType | undefined {
-    // The drain may be planned over and over, and the controller zeroes the replicas itself.
-    if (release.type === "DeleteRelease") return undefined;
-    const { progress } = state.status;
-    // A release that is under way finishes before a deletion starts.
-    if (state.gone || progress === "Terminating" || (state.leaving && (progress === "Completed" || release.requested)))
-      return "DeleteRelease";
-    if (!release.planned) return undefined;
-    if (state.module !== last.module) return "UpdateRelease";
-    const wasOver = last.status.progress === "Completed" || last.status.progress === "Aborted";
-    const rescaled = state.replicas !== last.replicas && state.replicas >= 0;
-    const relaunched = progress !== last.status.progress || appended(last.log, state.log).length > 0;
-    return wasOver && (rescaled || relaunched) ? "UpdateRelease" : undefined;
   }
 
   /** Starts from an object whose past was not seen, so its launches can only be counted in its log. */
@@ -69,56 +50,73 @@ export class Releases {
     const { log, status, leaving, gone } = state;
     const { progress, batchProgress, realBatchCount = 0, originalDeltaReplicas: delta = 0 } = status;
     const over = progress === "Completed" || progress === "Terminating";
-    const own = over && log.some(isEnd) ? log.slice(0, log.findLastIndex(isEnd)) : log;
-    const entries = batchProgress ? own.slice(own.findLastIndex(isEnd) + 1) : [];
+    const untilEnd = over && log.some(isEnd) ? log.slice(0, log.findLastIndex(isEnd)) : log;
+    const entries = batchProgress ? untilEnd.slice(untilEnd.findLastIndex(isEnd) + 1) : [];
     const deletion = gone || (leaving && (over || state.replicas === 0));
     // A full log may have lost an earlier release, and spare launches may be those of one that never ended.
-    const hasPast = own.some(isEnd) || log.length >= LOG_LENGTH || own.length > (batchProgress ? realBatchCount : 0);
+    const spareLaunches = untilEnd.length > (batchProgress ? realBatchCount : 0);
+    const hasPast = untilEnd.some(isEnd) || log.length >= LOG_LENGTH || spareLaunches;
     const first = !hasPast && (progress === undefined || delta === state.replicas);
-    const current = deletion ? gone || delta < 0 : progress !== undefined && progress !== "Init";
-    this.#begin(deletion ? "DeleteRelease" : first ? "CreateRelease" : "UpdateRelease", state).update(
-      state,
-      entries,
-      current,
-    );
+    const type = deletion ? "DeleteRelease" : first ? "CreateRelease" : "UpdateRelease";
+    const described = deletion ? gone || delta < 0 : progress !== undefined && progress !== "Init";
+    this.#begin(type, state).update(state, entries, described);
   }
 
   #begin(type: ReleaseType, state: DeploymentState): Release {
     this.current?.close(true);
-    this.current = new Release(type, state, this.#fleet, this.plan);
+    this.current = new Release(type, state, this.#fleet, this.writer);
     return this.current;
   }
 
-  #looksDone(state: DeploymentState): boolean {
-    const { progress, batchProgress } = state.status;
+  #hasRecovered({ planned }: Release, state: DeploymentState): boolean {
     if (state.gone || state.leaving) return state.gone;
-    const sameRelease = this.current?.planned && !state.log.some(({ type }) => type === "ReplicaFailure");
-    return (
-      !!sameRelease &&
-      progress === "Completed" &&
-      (this.#fleet.census(state)?.complete ?? batchProgress !== "Executing")
-    );
+    if (!planned || state.log.some(({ type }) => type === "ReplicaFailure")) return false;
+    return state.status.progress === "Completed" && hasArrived(state, this.#fleet.census(state));
   }
+}
+
+/** The release that begins with this change to the object, if one does. */
+function nextType(
+  release: Release,
+  last: DeploymentState,
+  state: DeploymentState,
+  logged: readonly LogEntry[],
+): ReleaseType | undefined {
+  // During a deletion the controller zeroes the replicas itself, and may plan the drain over and over.
+  if (release.type === "DeleteRelease") return undefined;
+  const { progress } = state.status;
+  // A release that is under way finishes before a deletion starts.
+  if (state.gone || progress === "Terminating" || (state.leaving && (progress === "Completed" || release.requested)))
+    return "DeleteRelease";
+  if (!release.planned) return undefined;
+  if (state.module !== last.module) return "UpdateRelease";
+  const wasOver = last.status.progress === "Completed" || last.status.progress === "Aborted";
+  const rescaled = state.replicas !== last.replicas && state.replicas >= 0;
+  return wasOver && (rescaled || progress !== last.status.progress || logged.length > 0) ? "UpdateRelease" : undefined;
 }
 
 /** Whether the status has moved on to a release that the spec began. Until it does, it shows the one before. */
 function describes(
   type: ReleaseType,
-  last: DeploymentState,
+  { status: before }: DeploymentState,
   state: DeploymentState,
   entries: readonly LogEntry[],
   begunNow: boolean,
 ): boolean {
-  const { progress, batchProgress, originalDeltaReplicas: delta = 0 } = state.status;
+  const { progress, batchProgress, lastTransitionTime, originalDeltaReplicas: delta = 0 } = state.status;
   if (type === "DeleteRelease")
     return state.gone || (delta < 0 && state.replicas === 0 && (progress === "Executing" || entries.length > 0));
   if (progress === undefined || progress === "Init") return false;
-  if (entries.length > 0 || last.status.progress === undefined) return true;
-  const before = last.status;
-  // Only a new module clears `batchProgress`. A change of replicas is planned from Completed.
-  const cleared =
-    batchProgress === undefined &&
-    (before.batchProgress !== undefined ||
-      (!begunNow && before.lastTransitionTime !== state.status.lastTransitionTime));
-  return progress === "Executing" && (cleared || before.progress === "Init" || before.progress === "Completed");
+  if (entries.length > 0 || before.progress === undefined) return true;
+  // A new module clears `batchProgress`, or only moves the time if that was clear. New replicas are planned from Completed.
+  const moved = before.batchProgress !== undefined || (!begunNow && before.lastTransitionTime !== lastTransitionTime);
+  const newModule = batchProgress === undefined && moved;
+  return progress === "Executing" && (newModule || before.progress === "Init" || before.progress === "Completed");
+}
+
+/** What was appended to the log. It slides once it is full, and neighbours can be identical. */
+function appended(before: readonly LogEntry[], after: readonly LogEntry[]): LogEntry[] {
+  const [old, now] = [before.slice(-LOG_LENGTH), after.slice(-LOG_LENGTH)];
+  while (!old.every((entry, i) => JSON.stringify(entry) === JSON.stringify(now[i]))) old.shift();
+  return now.slice(old.length);
 }

@@ -6,9 +6,9 @@ import type { WarningOptions } from "../../core/warning.js";
 import { DOUBTS, type Step } from "../../engine/model/change.js";
 import type { ReportOptions } from "../../engine/model/state.js";
 import { PlanWriter } from "../../engine/writer.js";
-import { InputFilter } from "../capture/filter.js";
-import { type Observation, objectsIn, observe } from "./observe.js";
+import { InputFilter, neverSeen } from "../capture/filter.js";
 import { Releases } from "./releases.js";
+import { type ObjectState, objectsIn, stateOf } from "./states.js";
 
 /** Options of {@link toKouplelessReports}. */
 export interface KouplelessOptions extends Omit<ReportOptions, "desired" | "strict">, QuietOptions, WarningOptions {
@@ -20,9 +20,6 @@ export interface KouplelessOptions extends Omit<ReportOptions, "desired" | "stri
   /** Fails a release that has not finished this long after it began, pauses included, or a ModuleDeployment that has not appeared. */
   timeoutMs?: number;
 }
-
-/** The ModuleDeployment may yet appear, and its release then has a verdict of its own. */
-const NOT_SEEN = { until: "next-sync", work: { objects: [], deleting: false } } as const;
 
 /** A watch event, an object or a list, with where and when it was met. */
 export interface Input {
@@ -50,50 +47,35 @@ export function toSteps(options: KouplelessOptions): OperatorFunction<Input, Ste
     };
     const expire = (): void => {
       if (releases.current) releases.current.fail("Timeout");
-      else
-        plan.write({
-          kind: "error",
-          message: `timed out before the ModuleDeployment ${name ?? ""} appeared`,
-          ...NOT_SEEN,
-        });
+      else plan.write(neverSeen(`timed out before the ModuleDeployment ${name ?? ""} appeared`));
       plan.flush(timeOn(scheduler));
     };
     const awaitQuiet = countdown(quietMs, close, subscription, scheduler);
     const awaitDeadline = countdown(timeoutMs, expire, subscription, scheduler);
     awaitDeadline(true);
 
-    const isOurs = ({ owner, ref }: Observation, line: number): boolean =>
-      owner !== "" &&
-      (!name || name.includes("/") || name === owner) &&
-      filter.admits(`${ref.namespace}/${owner}`, line);
-
-    const read = (document: unknown, line: number): Observation[] =>
-      objectsIn(document).flatMap((object) => {
-        const complain = (issue: string): void => filter.complain(`unreadable ${object.object.kind}: ${issue}`, line);
-        return checked(() => observe(object), complain) ?? [];
-      });
+    const isOurs = ({ owner, ref }: ObjectState, line: number): boolean =>
+      !!owner && (!name || name.includes("/") || name === owner) && filter.admits(`${ref.namespace}/${owner}`, line);
 
     return {
       next({ document, line, time, complaint }) {
         if (complaint) filter.complain(complaint, line);
         const before = releases.current;
         const wasDone = before?.done;
-        for (const observation of read(document, line)) {
-          if (!isOurs(observation, line)) continue;
-          releases.note(observation);
+        for (const { object, deleted } of objectsIn(document)) {
+          const complain = (issue: string): void => filter.complain(`unreadable ${object.kind}: ${issue}`, line);
+          const state = checked(() => stateOf(object, deleted), complain);
+          if (!state || !isOurs(state, line)) continue;
+          releases.note(state);
           // Objects keep old times, so the latest of all stands in for a clock.
-          if (observation.time && !(Date.parse(observation.time) <= Date.parse(clock ?? ""))) clock = observation.time;
+          if (state.time && !(Date.parse(state.time) <= Date.parse(clock ?? ""))) clock = state.time;
         }
         const { current } = releases;
         if (current !== before) awaitDeadline(true);
         plan.flush(time ?? timeOn(scheduler) ?? clock);
         if (current !== before || current?.done !== wasDone) awaitQuiet(!!current?.done && !current.closed);
       },
-      end(broken) {
-        awaitQuiet(false);
-        awaitDeadline(false);
-        close(broken);
-      },
+      end: close,
     };
   });
 }

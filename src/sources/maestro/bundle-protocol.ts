@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import { type Condition, conditionOf, conditionSchema, explain, goSlice, loose, looseTime } from "../../kube/api.js";
-import { readinessOf } from "./readiness.js";
+import type { ObjectRef } from "../../kube/identity.js";
+import { accepted, type Finding, failed, judged } from "./finding.js";
 import { manifestSchema } from "./schema.js";
-import { type Answer, done, type Finding, refused, type Signal, type Target, targetOf } from "./signal.js";
+import { type Answer, type Signal, type Target, targetOf } from "./signal.js";
 
 const TYPE = /\.manifestbundles\.(spec|status)\.(\w+)$/;
 export const BUNDLE_TOPIC = /\/(?:source|agent)events$/;
@@ -21,12 +22,13 @@ const attributesSchema = z.object({
   time: looseTime,
 });
 
-const identity = { group: z.string().default(""), name: z.string().default(""), namespace: z.string().default("") };
+const text = z.string().default("");
+const resourceIdentifier = z.object({ group: text, resource: z.string(), name: text, namespace: text });
 const bundleSchema = z.object({
   manifests: goSlice(manifestSchema),
   manifestConfigs: goSlice(
     z.object({
-      resourceIdentifier: z.object({ ...identity, resource: z.string() }),
+      resourceIdentifier,
       feedbackRules: goSlice(z.object({ jsonPaths: goSlice(z.object({ name: z.string(), path: z.string() })) })),
     }),
   ),
@@ -56,27 +58,19 @@ export function readBundleEvent(attributes: Record<string, unknown>, data: unkno
   if (!side || action === "resync_request") return undefined;
   const {
     resourceid: id,
-    resourceversion,
+    resourceversion: version,
     clustername: consumer,
-    sequenceid: order,
-    deletiontimestamp,
-    time,
+    ...rest
   } = attributesSchema.parse(attributes);
-  const about = { consumer, id, generation: String(resourceversion), time };
+  const about = { consumer, id, generation: String(version), time: rest.time };
   if (side === "status")
-    return { kind: "answer", ...about, order, ...readStatus(statusSchema.parse(data), Number(resourceversion)) };
+    return { kind: "answer", ...about, order: rest.sequenceid, ...readStatus(statusSchema.parse(data), version) };
 
-  const deletion = Boolean(deletiontimestamp) || action === "delete_request";
-  const creation = action === "create_request" || (action === "resync_response" && resourceversion === 1n);
+  const deletion = Boolean(rest.deletiontimestamp) || action === "delete_request";
+  const creation = action === "create_request" || (action === "resync_response" && version === 1n);
   const release = deletion ? "DeleteRelease" : creation ? "CreateRelease" : "UpdateRelease";
-  return {
-    kind: "request",
-    ...about,
-    deletion,
-    digest: 0,
-    release,
-    targets: targetsOf(bundleSchema.parse(deletion ? (data ?? {}) : data)),
-  };
+  const targets = targetsOf(bundleSchema.parse(deletion ? (data ?? {}) : data));
+  return { kind: "request", ...about, deletion, release, targets };
 }
 
 function targetsOf({ manifests, manifestConfigs }: z.infer<typeof bundleSchema>): Target[] {
@@ -85,59 +79,48 @@ function targetsOf({ manifests, manifestConfigs }: z.infer<typeof bundleSchema>)
     return whole ? [{ ...resourceIdentifier, feedback: whole.name }] : [];
   });
   return manifests.map(targetOf).map((target) => {
-    const { Group, Kind, name, namespace } = target.ref;
-    // A rule names the resource, which is the kind's plural.
-    const stem = Kind.toLowerCase().slice(0, -1);
-    const feedback = feedbacks.find(
-      (it) =>
-        it.name === name &&
-        it.namespace === namespace &&
-        it.group === Group &&
-        it.resource.startsWith(stem) &&
-        it.resource.length <= stem.length + 3,
-    )?.feedback;
+    const feedback = feedbacks.find((it) => names(it, target.ref))?.feedback;
     return { ...target, hasStatus: feedback !== undefined, feedback };
   });
 }
 
+/** A feedback rule names the object's resource, which is the plural of its kind. */
+function names({ group, resource, name, namespace }: z.infer<typeof resourceIdentifier>, ref: ObjectRef): boolean {
+  const stem = ref.Kind.toLowerCase().slice(0, -1);
+  const isPlural = resource.startsWith(stem) && resource.length <= stem.length + 3;
+  return isPlural && group === ref.Group && name === ref.name && namespace === ref.namespace;
+}
+
 function readStatus(
   { conditions, resourceStatus }: z.infer<typeof statusSchema>,
-  version: number,
+  version: bigint,
 ): Pick<Answer, "deletion" | "findingFor"> {
-  const deleted = conditionOf(conditions, "Deleted")?.status === "True";
-  if (deleted || conditionOf(conditions, "Deleting")?.status === "True") {
-    return {
-      deletion: true,
-      findingFor: () =>
-        done(deleted ? { status: "Completed", message: "" } : { status: "Progressing", message: "Deleting" }),
-    };
-  }
+  const has = (type: string): boolean => conditionOf(conditions, type)?.status === "True";
+  if (has("Deleted")) return { deletion: true, findingFor: () => accepted("Completed") };
+  if (has("Deleting")) return { deletion: true, findingFor: () => accepted("Progressing", "Deleting") };
 
   // A status carries the agent's current version even if its conditions are about an older one.
   const isStale = (condition: Condition | undefined): boolean => (condition?.observedGeneration || version) < version;
   const byOrdinal = new Map(resourceStatus.map((it) => [it.resourceMeta.ordinal, it]));
   const overall = conditionOf(conditions, "Applied");
 
-  const findingFor = ({ ref, spec, feedback }: Target, ordinal: number): Finding | undefined => {
+  const findingFor = (target: Target, ordinal: number): Finding | undefined => {
     const own = byOrdinal.get(ordinal);
     const applied = conditionOf(own?.conditions, "Applied") ?? overall;
     if (isStale(overall) || isStale(applied)) return undefined;
-    if (applied?.status !== "True") return applied?.status === "False" ? refused(explain(applied)) : undefined;
+    if (applied?.status !== "True") return applied?.status === "False" ? failed("Error", explain(applied)) : undefined;
 
     const available = conditionOf(own?.conditions ?? conditions, "Available");
-    if (available?.status !== "True" || isStale(available) || isStale(conditionOf(conditions, "Available"))) {
-      return done({
-        status: "Progressing",
-        message: available?.status === "False" ? explain(available) : "Not yet seen in the cluster",
-      });
-    }
-    if (!feedback) return done({ status: "Completed", message: "" });
-    const raw = own?.statusFeedback?.values.find(({ name }) => name === feedback)?.fieldValue.jsonRaw;
+    if (available?.status === "False") return accepted("Progressing", explain(available));
+    if (available?.status !== "True" || isStale(available) || isStale(conditionOf(conditions, "Available")))
+      return accepted("Progressing", "Not yet seen in the cluster");
+    if (!target.feedback) return accepted("Completed");
+
+    const raw = own?.statusFeedback?.values.find(({ name }) => name === target.feedback)?.fieldValue.jsonRaw;
+    if (raw !== undefined) return judged(target, parseJson(raw) ?? "unreadable");
     const synced = conditionOf(own?.conditions, "StatusFeedbackSynced");
-    if (raw === undefined && synced?.status !== "True") {
-      return done({ status: "Progressing", message: synced ? explain(synced) : "No status feedback yet" });
-    }
-    return done(readinessOf({ ref, spec }, raw === undefined ? {} : (parseJson(raw) ?? "unreadable")));
+    if (synced?.status === "True") return judged(target, {});
+    return accepted("Progressing", synced ? explain(synced) : "No status feedback yet");
   };
   return { deletion: false, findingFor };
 }

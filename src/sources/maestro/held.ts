@@ -1,5 +1,4 @@
-import { isOlder } from "./resource.js";
-import type { Answer, Request } from "./signal.js";
+import { type Answer, isOlder, type Request } from "./signal.js";
 
 const MAX_ANSWERS = 10_000;
 const MAX_BYTES = 32 * 1024 * 1024;

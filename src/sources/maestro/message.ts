@@ -3,7 +3,7 @@ import { describeIssue, unreadable } from "../../core/issue.js";
 import { InputError, type Limits } from "../../core/limits.js";
 import { parseObject } from "../../io/log/json.js";
 import { BUNDLE_TOPIC, isBundleEvent, readBundleEvent } from "./bundle-protocol.js";
-import { RESOURCE_TOPIC, readResourceMessage } from "./resource-protocol.js";
+import { RESOURCE_TOPIC, readContent, readStatus } from "./resource-protocol.js";
 import type { Signal } from "./signal.js";
 
 /** An MQTT message from Maestro's server or agent. */
@@ -23,25 +23,23 @@ export function readMessage(message: MaestroMessage, limits: Limits): Signal | {
     return read(message, limits);
   } catch (error) {
     if (!(error instanceof ZodError || error instanceof InputError)) throw error;
-    return {
-      complaint: `unreadable Maestro message: ${error instanceof ZodError ? describeIssue(error) : error.message}`,
-    };
+    const cause = error instanceof ZodError ? describeIssue(error) : error.message;
+    return { complaint: `unreadable Maestro message: ${cause}` };
   }
 }
 
 function read({ topic, payload, properties = {} }: MaestroMessage, limits: Limits): Signal | undefined {
   const [, consumer = "", id = "", leaf] = RESOURCE_TOPIC.exec(topic.slice(-600)) ?? [];
-  const binary = isBundleEvent(properties["ce-type"]);
   const text = payload instanceof Uint8Array ? new TextDecoder().decode(payload) : payload;
   const body = typeof text === "string" ? parseObject(text, limits) : (text as Record<string, unknown>);
-  if (binary) {
+  if (isBundleEvent(properties["ce-type"])) {
     const attributes = Object.entries(properties).map(([name, value]) => [name.replace(/^ce-/, ""), value]);
     return readBundleEvent(Object.fromEntries(attributes), body);
   }
   if (body && isBundleEvent(body.type)) return readBundleEvent(body, body.data);
   // An empty payload only clears a retained message.
   if (text === "") return undefined;
-  if (leaf) return readResourceMessage(consumer, id, leaf, body);
+  if (leaf) return (leaf === "content" ? readContent : readStatus)(consumer, id, body);
   if (BUNDLE_TOPIC.test(topic) && !("ce-type" in properties) && !body?.specversion) {
     throw unreadable("a bundle came without its MQTT 5 properties, which say what it is about");
   }

@@ -1,9 +1,8 @@
 import type * as z from "zod";
-import type { Progress } from "../../engine/model/change.js";
 import { parseApiVersion } from "../../kube/api.js";
-import type { ObjectRef } from "../../kube/identity.js";
+import { type ObjectRef, refOf } from "../../kube/identity.js";
 import { readSpec, type Spec } from "../../kube/object-schema.js";
-import type { Readiness } from "./readiness.js";
+import type { Finding } from "./finding.js";
 import type { manifestSchema } from "./schema.js";
 
 /** One object that the server wants applied or deleted. Nothing else of its manifest is kept. */
@@ -14,12 +13,6 @@ export interface Target {
   hasStatus: boolean;
   /** In a bundle, the name under which that status comes. */
   feedback?: string;
-}
-
-/** What a status says of one target. */
-export interface Finding {
-  action: Progress;
-  track: Progress;
 }
 
 interface About {
@@ -37,7 +30,7 @@ export interface Request extends About {
   /** None if a bundle's deletion does not repeat them. */
   targets: Target[];
   /** Tells different content under one generation apart. */
-  digest: number;
+  digest?: number;
   /** For a bundle, whose generations count up. */
   release?: "CreateRelease" | "UpdateRelease" | "DeleteRelease";
 }
@@ -57,21 +50,10 @@ export interface Answer extends About {
 export type Signal = Request | Answer;
 
 export function targetOf({ apiVersion, kind, metadata, spec }: z.infer<typeof manifestSchema>): Target {
-  const { group, version } = parseApiVersion(apiVersion);
-  const ref = { Group: group, Version: version, Kind: kind, name: metadata.name, namespace: metadata.namespace ?? "" };
+  const ref = refOf({ ...parseApiVersion(apiVersion), kind, name: metadata.name, namespace: metadata.namespace ?? "" });
   return { ref, spec: readSpec(spec), hasStatus: true };
 }
 
-export function done({ status, message }: Readiness): Finding {
-  return {
-    action: { status: "Completed", message: "" },
-    track: { status, message, reason: status === "Failed" ? "Error" : undefined },
-  };
-}
-
-export function refused(message: string): Finding {
-  return {
-    action: { status: "Failed", reason: "Error", message },
-    track: { status: "Canceled", reason: "Skipped", message: "" },
-  };
+export function isOlder(order: Answer["order"], than: Answer["order"]): boolean {
+  return order !== undefined && than !== undefined && order < than;
 }

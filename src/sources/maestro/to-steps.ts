@@ -6,7 +6,7 @@ import type { WarningOptions } from "../../core/warning.js";
 import { DOUBTS, type Step } from "../../engine/model/change.js";
 import type { ReportOptions } from "../../engine/model/state.js";
 import { PlanWriter } from "../../engine/writer.js";
-import { InputFilter } from "../capture/filter.js";
+import { InputFilter, neverSeen } from "../capture/filter.js";
 import { Attempts } from "./attempts.js";
 import { HeldAnswers } from "./held.js";
 import { type MaestroMessage, readMessage } from "./message.js";
@@ -33,13 +33,7 @@ const MAX_GONE = 1000;
 
 /** Maps Maestro's messages to steps. A plan lasts from a request until all work has settled and gone quiet. */
 export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessage & { line?: number }, Step> {
-  const {
-    quietMs = DEFAULT_QUIET_MS,
-    timeoutMs = Number.POSITIVE_INFINITY,
-    scheduler,
-    keepPlans,
-    expect = 1,
-  } = options;
+  const { quietMs = DEFAULT_QUIET_MS, timeoutMs = Infinity, scheduler, keepPlans, expect = 1 } = options;
   return transform((emit, subscription) => {
     const plan = new PlanWriter(emit);
     const attempts = new Attempts(plan);
@@ -47,7 +41,6 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
     const held = new HeldAnswers();
     const resources = new Map<string, Resource>();
     const gone = new Set<string>();
-    const deadlines = new Map<Resource, (running: boolean) => void>();
     const missing = new Set(typeof expect === "number" ? [] : expect);
     /** How many more resources must be seen. */
     let wanted = typeof expect === "number" ? expect : 0;
@@ -61,7 +54,7 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
     };
     const awaitQuiet = countdown(quietMs, close, subscription, scheduler);
     const endStep = (time = timeOn(scheduler)): void => {
-      if (keepPlans && attempts.isOvergrown && !attempts.allSettled) attempts.rollOver();
+      if (keepPlans) attempts.rollOverIfLarge();
       plan.flush(time);
       awaitQuiet(attempts.isOpen && attempts.allSettled && !expecting());
     };
@@ -70,37 +63,32 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
       if (!expecting()) return;
       attempts.open();
       const what = missing.size > 0 ? [...missing].join(", ") : `${wanted} of ${expect} expected resources`;
-      plan.write({
-        kind: "error",
-        message: `timed out with no content seen for ${what}; content that was sent before the watch began cannot be seen`,
-        until: "next-sync",
-        work: { objects: [], deleting: false },
-      });
+      const hint = "content that was sent before the watch began cannot be seen";
+      plan.write(neverSeen(`timed out with no content seen for ${what}; ${hint}`));
       missing.clear();
       wanted = 0;
       endStep();
     };
     countdown(timeoutMs, giveUp, subscription, scheduler)(true);
 
-    const setDeadline = (resource: Resource, running: boolean): void => {
-      deadlines.get(resource)?.(false);
-      deadlines.delete(resource);
-      if (!running || !Number.isFinite(timeoutMs)) return;
+    const addResource = (id: string): Resource => {
+      for (const [oldest, { settled }] of resources.size >= MAX_RESOURCES ? resources : []) {
+        if (settled) resources.delete(oldest);
+        if (resources.size < MAX_RESOURCES * 0.9) break;
+      }
       const expire = (): void => {
-        setDeadline(resource, false);
         resource.timeOut();
         endStep();
       };
-      deadlines.set(resource, countdown(timeoutMs, expire, subscription, scheduler));
-      deadlines.get(resource)?.(true);
+      const resource = new Resource(id, attempts, countdown(timeoutMs, expire, subscription, scheduler));
+      resources.set(id, resource);
+      wanted--;
+      return resource;
     };
 
-    const ask = (request: Request): Resource => {
-      if (!resources.has(request.id)) wanted--;
-      const resource = resources.get(request.id) ?? new Resource(attempts);
-      resources.set(request.id, resource);
-      if (!resource.ask(request)) return resource;
-      setDeadline(resource, true);
+    const ask = (request: Request): void => {
+      const resource = resources.get(request.id) ?? addResource(request.id);
+      if (!resource.ask(request)) return;
       missing.delete(request.id);
       for (const { ref } of request.targets) {
         missing.delete(`${ref.Kind}/${ref.name}`);
@@ -108,15 +96,10 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
       }
       const answer = held.take(request);
       if (answer) resource.hear(answer);
-      for (const [id, { settled }] of resources.size > MAX_RESOURCES ? resources : []) {
-        if (settled) resources.delete(id);
-        if (resources.size <= MAX_RESOURCES * 0.9) break;
-      }
-      return resource;
     };
 
-    const forgetGone = (id: string, resource: Resource): void => {
-      if (resource.gone) gone.add(id);
+    const forgetGone = (id: string): void => {
+      if (resources.get(id)?.gone) gone.add(id);
       else gone.delete(id);
       for (const oldest of gone) {
         if (gone.size <= MAX_GONE) break;
@@ -131,17 +114,14 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
         const signal = readMessage(message, options);
         if (signal && "complaint" in signal) return filter.complain(signal.complaint, line);
         if (!signal || !filter.admits(signal.consumer, line)) return;
-        const resource = signal.kind === "request" ? ask(signal) : resources.get(signal.id);
-        if (signal.kind === "answer" && (resource?.hear(signal) ?? "Ahead") === "Ahead")
-          held.hold(signal, sizeOf(message));
-        // Work that regresses, or is made anew, gets a deadline of its own.
-        if (resource && resource.settled === deadlines.has(resource)) setDeadline(resource, !resource.settled);
-        if (resource && keepPlans) forgetGone(signal.id, resource);
+        const resource = resources.get(signal.id);
+        if (signal.kind === "request") ask(signal);
+        else if (!resource || resource.isAhead(signal)) held.hold(signal, sizeOf(message));
+        else resource.hear(signal);
+        if (keepPlans) forgetGone(signal.id);
         if (plan.hasChanges) endStep(readTime(message.time) ?? signal.time);
       },
       end(broken) {
-        awaitQuiet(false);
-        for (const stop of deadlines.values()) stop(false);
         if (attempts.isOpen || plan.isInDoubt) close(broken ? DOUBTS.unreadable : expecting() ? DOUBTS.cut : undefined);
       },
     };

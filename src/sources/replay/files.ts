@@ -33,7 +33,7 @@ export function replayFiles(paths: readonly string[], options: ReplayFilesOption
   return toStream(replayPaths(paths, options));
 }
 
-/** As {@link replayFiles}. A reader of the last report saves making those that have no verdict, with `verdictsOnly`. */
+/** As {@link replayFiles}. With `verdictsOnly`, reports that have no verdict are not made, which is faster. */
 export function replayPaths(
   paths: readonly string[],
   options: ReplayFilesOptions,
@@ -45,7 +45,7 @@ export function replayPaths(
 
 function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {
   const name = path === "-" ? "standard input" : path;
-  const stats = path === "-" ? undefined : attempt(path, () => statSync(path));
+  const stats = path === "-" ? undefined : reading(path, () => statSync(path));
   if (stats?.isDirectory()) throw new InputError(`cannot read ${path}: it is a folder`);
   const chunks = defer(() =>
     fromChannel<Uint8Array>(stats ? createReadStream(path, { highWaterMark: 1 << 18 }) : process.stdin),
@@ -62,17 +62,18 @@ function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {
 
 /** Reads a value for the `plan` option: a dry run's log, a file of manifests, a folder, or a kustomization. */
 export function readPlan(path: string): Plan {
-  return attempt(path, () => {
+  return reading(path, () => {
     if (statSync(path).isDirectory()) return readFolder(path);
     return KUSTOMIZATION_FILES.includes(basename(path)) ? readFolder(dirname(path)) : readFileSync(path);
   });
 }
 
 export function readTextFile(path: string): string {
-  return attempt(path, () => readText(readFileSync(path), {}));
+  return reading(path, () => readText(readFileSync(path), {}));
 }
 
-function attempt<Result>(path: string, read: () => Result): Result {
+/** What `read` returns. A failure becomes an InputError that names the path. */
+function reading<Result>(path: string, read: () => Result): Result {
   try {
     return read();
   } catch (error) {

@@ -61,10 +61,11 @@ export function readLog(chunks: Observable<Chunk>, options: ReadOptions): Observ
     const readSections = transform<Entry, Step>((emit, subscription) => {
       let section: Section | undefined;
       let failure: { error: unknown } | undefined;
-      /** Set to drop what the applier's reader makes of the noise before a capture. */
+      /** While set, steps are dropped. */
       let muted = false;
 
       const begin = (format: LogFormat | undefined): Section => {
+        // A capture may begin with noise, such as a client's errors, which the applier's reader must not report.
         muted = !recognised && format !== undefined && !format.endsAt;
         section?.entries.complete();
         muted = false;

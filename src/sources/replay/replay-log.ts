@@ -62,20 +62,14 @@ export function replayLogs(
   const { speed, scheduler, stopsAtOnce = speed !== undefined } = options;
   return defer(() => {
     const forecast = readForecast(options.plan, options);
-    const steps = logs.map(({ chunks, live, onWarning, onUnrecognised }, i) => {
+    const steps = logs.map(({ chunks, live, ...listeners }, i) => {
       // A replay keeps the log's own times, and a file's verdict cannot depend on how fast it is read.
       const timing = { scheduler: undefined, quietMs: live ? options.quietMs : Number.POSITIVE_INFINITY };
-      const read = readLog(chunks, {
-        ...options,
-        ...timing,
-        formats,
-        forecast: i === 0 ? forecast : undefined,
-        onWarning,
-        onUnrecognised,
-      });
+      const own = { ...timing, ...listeners, formats, forecast: i === 0 ? forecast : undefined };
+      const read = readLog(chunks, { ...options, ...own });
       return concat(of(NEXT_LOG), read.pipe(live ? identity : verdictsOnly ? plannedInTheEnd() : planFirst()));
     });
-    // An earlier verdict stands only if nothing was left to read.
+    // After an abort, the last verdict stands only for a single unpaced pipe. Any other input may have had more to show.
     const unread = logs.length > 1 || !logs[0]?.live || speed !== undefined;
     const cutOff = defer(() => (options.signal?.aborted && unread ? of(cutShort(DOUBTS.stopped)) : EMPTY));
     return concat(...steps).pipe(
