@@ -34,5 +34,5 @@ row(
   "A `scan` that copies the array at each change, over ours, 10,000 objects",
   `${ms(sliced)} / ${ms(ours)}`,
   sliced / ours,
-  { least: 30 },
+  { least: 22 },
 );

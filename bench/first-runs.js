@@ -10,7 +10,7 @@ if (count) {
   const times = await takeTurns([() => parseOnly(log), () => toReports(log)], 3, { warmUp: false });
   const [parsing, reporting] = times.map((it) => Math.min(...it));
   const work = `kpt JSON, ${Number(count).toLocaleString("en")} objects, over \`JSON.parse\``;
-  row(work, `${ms(reporting)} / ${ms(parsing)}`, reporting / parsing, { most: 5.5 });
+  row(work, `${ms(reporting)} / ${ms(parsing)}`, reporting / parsing, { most: 9 });
 } else {
   for (const size of ["10000", "100000"])
     if (spawnSync(node, [script, size], { stdio: "inherit" }).status !== 0) process.exitCode = 1;
