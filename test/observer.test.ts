@@ -61,7 +61,7 @@ function deploy(objects, { applies = DEPLOYMENT, also, takes = 0, api = fakeApi(
     guess: () => place,
     stop: (limit) => expect.unreachable(`the command was stopped by ${limit}`),
   });
-  return follow(concat(steps, of({ is: "ended", how: "well" })).pipe(watching), api);
+  return follow(concat(steps, of({ is: "ended", how: "succeeded" })).pipe(watching), api);
 }
 
 /** Runs `status deployment/web --wait` against a cluster that holds `objects`. */

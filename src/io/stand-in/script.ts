@@ -9,7 +9,7 @@ export interface Program {
    * The calls that go straight to the real program. Each is a shell pattern for the start of its operands and then its
    * flags, with a space after each word: `get `, or `create *--dry-run=client `.
    */
-  straight: readonly string[];
+  passThrough: readonly string[];
 }
 
 /** The shell that runs the stand-ins. */
@@ -36,7 +36,7 @@ export const EXEC_WITH_ALL_VARIABLES = `_kp_exec() {
  * off the PATH, so a real program that is itself a wrapper cannot come back here. The relay is told of the call
  * through a pipe, and gets none of the script's variables, since dozens of them change how Node starts.
  */
-export function scriptFor({ name, valued, straight }: Program, real: string, { words, limits }: Shell): string {
+export function scriptFor({ name, valued, passThrough }: Program, real: string, { words, limits }: Shell): string {
   const { LD_LIBRARY_PATH } = process.env;
   const variables = LD_LIBRARY_PATH ? [`LD_LIBRARY_PATH=${LD_LIBRARY_PATH}`] : [];
   // The link in its environment shows the wrapper that a call is on its way, while Node is still starting.
@@ -71,7 +71,7 @@ for _kp_it do
   esac
 done
 case $_kp_operands$_kp_flags in
-  ${straight.map((it) => `${it.replaceAll(" ", "\\ ")}*`).join("|")}) ${direct} ;;
+  ${passThrough.map((it) => `${it.replaceAll(" ", "\\ ")}*`).join("|")}) ${direct} ;;
 esac
 
 # Under limits of the script's own, such as ulimit -v, Node may be unable to start, or hang for want of a thread.

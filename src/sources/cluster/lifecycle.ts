@@ -121,10 +121,10 @@ export class Lifecycle {
     const [work, { waits, judging, clusters, scheduler }] = [this.#work, this.settings];
     const mayBeSlow = ({ id }: Operation): boolean =>
       !!work.actorOf(id)?.side && !work.isOfRelease(id) && !this.waits.hasFailedForGood(id);
-    this.#tell(...remarks, ...(how === "well" ? tolerate(work.operations, { ...judging, waits, mayBeSlow }) : []));
+    this.#tell(...remarks, ...(how === "succeeded" ? tolerate(work.operations, { ...judging, waits, mayBeSlow }) : []));
     if (error) this.#tell({ kind: "give-up", message: error, culprits: [] });
     if (phase.is === "stopping") return this.#close(phase.timedOut ? work.untrackedDeletions() : []);
-    const failed = how === "non-zero" && (!!error || work.hasFailed);
+    const failed = how === "finished" && (!!error || work.hasFailed);
     if (how === "stopped" || (failed && unseen.length === 0)) return this.#close();
     if (!waits) {
       if (!work.hasFailed && (work.isUnchecked || unseen.length > 0))

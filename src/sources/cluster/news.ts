@@ -21,8 +21,12 @@ export type DeployNews =
 
 export interface DeployEnd {
   is: "ended";
-  /** `stopped`: by a signal or by us, so what it did is not waited for. Nor is it after `non-zero`, if a failure stands. */
-  how: "well" | "non-zero" | "stopped";
+  /**
+   * `succeeded`: it says so itself, as by exit code 0, so the waits that it got past may be let off. `finished`: it came
+   * to its end without saying so, and is waited for only if no failure stands. `stopped`: by a signal or by us, and it
+   * is not waited for.
+   */
+  how: "succeeded" | "finished" | "stopped";
   /** Makes the outcome Failed, and is its error unless another failure explains that. */
   error?: string;
   /** The programs of it whose work only the cluster can show. */

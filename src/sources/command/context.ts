@@ -9,7 +9,7 @@ import type { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import { type ReaderLink, toSteps } from "../../mapping/to-steps.js";
-import type { Suspect } from "../../tools/contract/command-line.js";
+import type { Invocation } from "../../tools/contract/command-line.js";
 import { PRODUCERS } from "../../tools/index.js";
 import type { DeployEnd, DeployNews } from "../cluster/news.js";
 import type { Place } from "../cluster/place.js";
@@ -32,7 +32,7 @@ export interface WrapperContext {
   start(
     words: readonly string[],
     options: Omit<CommandOptions, "outlet">,
-    call?: Suspect,
+    call?: Invocation,
   ): Promise<RunningCommand | undefined>;
   /** Interrupts the whole command for `--fail-fast`, as an `Actor` does. */
   interrupt(): string | undefined;

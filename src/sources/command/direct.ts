@@ -20,8 +20,8 @@ export async function startDirect(
   const early = piped ? undefined : await prepare(call, { input: undefined, wantsForecast }, context);
 
   // Flags of ours would change the output, so they are added only if the user does not get that.
-  const flags = showsStdout ? [] : (driver.tellingFlags?.(line) ?? []);
-  const command = await context.start(withFlags(words, flags), { ...settings.process, piped }, call.suspect);
+  const flags = showsStdout ? [] : (driver.verboseFlags?.(line) ?? []);
+  const command = await context.start(withFlags(words, flags), { ...settings.process, piped }, line);
   const prepared = early ?? prepare(call, { input: command && readWhole(passInput(command)), wantsForecast }, context);
   const logsFirst = driver.logsFirst?.(line, settings.process.env ?? process.env);
   const pieces =

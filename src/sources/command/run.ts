@@ -160,7 +160,7 @@ function reportsOf(
     const { code, signal } = await exited;
     const end = started.end(await exited);
     ({ refusal } = end);
-    const how = signal || stopper.request ? "stopped" : code ? "non-zero" : "well";
+    const how = signal || stopper.request ? "stopped" : code ? "finished" : "succeeded";
     const killed: DeployNews[] = signal && !stopper.request ? [{ is: "interrupted", signal }] : [];
     return [
       ...killed,

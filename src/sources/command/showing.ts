@@ -5,7 +5,7 @@ import type { Outlet } from "../../io/command.js";
 import { toLiveEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import type { Secrets } from "../../kube/redact/values.js";
-import type { Suspect } from "../../tools/contract/command-line.js";
+import type { Invocation } from "../../tools/contract/command-line.js";
 import { dialectsFor } from "../../tools/index.js";
 import { DEAF } from "../log/decode.js";
 import { gateFor } from "../log/gate.js";
@@ -32,7 +32,12 @@ export function screenOf(onDiagnostic: ((line: string) => void) | undefined): Sc
 }
 
 /** `call` is the command, if it is a tool's. */
-export function outletFor(screen: Screen, secrets: Secrets, options: DecodeOptions, call: Suspect | undefined): Outlet {
+export function outletFor(
+  screen: Screen,
+  secrets: Secrets,
+  options: DecodeOptions,
+  call: Invocation | undefined,
+): Outlet {
   const { stdout, stderr, congestion, afterwards } = screen;
   return {
     ...{ congestion, afterwards },
@@ -45,13 +50,13 @@ export function outletFor(screen: Screen, secrets: Secrets, options: DecodeOptio
 }
 
 /** Leaves out the lines that a dialect knows, since the report has them, and bytes that are no text. Errors stay. */
-function withoutEvents(options: DecodeOptions, call: Suspect | undefined): MonoTypeOperatorFunction<Uint8Array> {
+function withoutEvents(options: DecodeOptions, call: Invocation | undefined): MonoTypeOperatorFunction<Uint8Array> {
   return pipe(
     endQuestions(),
     toLiveEntries({ ...options, onUnreadable() {} }),
     transform<Entry, string>((emit) => {
       let line = "";
-      const output = { ...DEAF, suspects: call ? [call] : [], passOn: emit, error: () => emit(line) };
+      const output = { ...DEAF, commands: call ? [call] : [], passOn: emit, error: () => emit(line) };
       const dialects = dialectsFor(options.format).map((dialect) => dialect(output));
       const gate = gateFor(dialects);
       return {

@@ -79,7 +79,7 @@ export function toEvents(options: ScriptOptions, skimming: Skimming = {}): Opera
 
 /** An output for dialects that are only asked whether they know a line. */
 export const DEAF: DialectOutput = {
-  suspects: [],
+  commands: [],
   event() {},
   multiline() {},
   error() {},

@@ -2,7 +2,7 @@ import { detach } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { KLOG } from "../../kube/errors.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
-import type { Suspect } from "../../tools/contract/command-line.js";
+import type { Invocation } from "../../tools/contract/command-line.js";
 import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
 import { dialectsFor, TOOLS, UNMARKED } from "../../tools/index.js";
 import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError, readDeployError } from "./error-text.js";
@@ -49,7 +49,7 @@ export class LogReader implements DialectOutput {
     return (this.isInError || this.#script.holdsErrors) && this.#script.isAfterRun;
   }
 
-  get suspects(): readonly Suspect[] {
+  get commands(): readonly Invocation[] {
     return this.#script.suspects;
   }
 

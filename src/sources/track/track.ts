@@ -151,8 +151,7 @@ function track(
       aborted(signal).pipe(map((): DeployNews => ({ is: "interrupted" }))),
       concat(
         steps.pipe(map((step): DeployNews => ({ is: "step", step, actor }))),
-        // No exit code vouches for the deploy, so it is waited for only if no failure stands.
-        of<DeployNews>({ is: "ended", how: "non-zero" }),
+        of<DeployNews>({ is: "ended", how: "finished" }),
       ),
     );
     return news.pipe(

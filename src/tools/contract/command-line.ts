@@ -34,16 +34,10 @@ export interface CommandLine extends Meaning {
   readonly args: Arguments;
 }
 
-/** A command that may have printed what comes next. */
-export interface Suspect extends Omit<CommandLine, "scope"> {
-  /** Where it acts, by its flags and by what the script did before it. */
-  scope: Scope | undefined;
-  /** Its files, or else the objects that it names. Absent if the log does not show which. */
-  targets: string[] | undefined;
-  /** Whether `|| true` follows it. */
-  tolerated: boolean;
-  /** The time of its echo, unless another program ran between that and its start. */
-  echoedAt?: string;
+/** What the reader of a command's output needs to know of that command. */
+export interface Invocation extends Pick<CommandLine, "tool" | "verb" | "acts" | "args"> {
+  /** Its files, or else the objects that it names, if they are known. */
+  targets?: readonly string[];
 }
 
 /** How to read a tool's command lines. */
@@ -58,7 +52,7 @@ export interface Syntax {
   readonly switches?: ReadonlyMap<string, readonly string[]>;
   read(args: Arguments): Meaning;
   /** Whether a command that acts can have printed an event, which looks like the work of the tool `writer`. */
-  canPrint(command: Suspect, event: ApplierEvent, writer: string): boolean;
+  canPrint(command: Invocation, event: ApplierEvent, writer: string): boolean;
   /** Adds to an event, in place, what the command line says and the output does not. */
-  complete?(event: ApplierEvent, command: Suspect): void;
+  complete?(event: ApplierEvent, command: Invocation): void;
 }

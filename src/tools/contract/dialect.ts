@@ -1,12 +1,12 @@
 import { checked } from "../../core/issue.js";
 import type { Entry } from "../../io/log/prefix.js";
 import type { ApplierEvent } from "../../mapping/event.js";
-import type { Suspect } from "./command-line.js";
+import type { Invocation } from "./command-line.js";
 
 /** What a dialect can say of the entry that it is reading. */
 export interface DialectOutput {
-  /** The echoed or wrapped commands that may have printed it. */
-  readonly suspects: readonly Suspect[];
+  /** The call that printed it or, in a log, the echoed commands that may have. */
+  readonly commands: readonly Invocation[];
   event(event: ApplierEvent): void;
   /** Given where the lines that dialects know are kept from the user: shows one all the same. */
   passOn?(text: string): void;

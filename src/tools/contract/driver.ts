@@ -81,12 +81,12 @@ export interface LogContext extends ChildOptions, Pick<Call, "began" | "waits" |
 export interface Driver {
   readonly tool: Tool;
   /** The calls that a stand-in need not look at, since they deploy nothing. Each is a shell pattern: see `Program`. */
-  readonly straight: readonly string[];
+  readonly passThrough: readonly string[];
   /** The words that the tool will act on, if its own settings add to those that were typed. */
   expand?(line: CommandLine, process: ChildOptions): Promise<readonly string[] | undefined>;
   loginOf(line: CommandLine, env: NodeJS.ProcessEnv): LoginFlags;
   /** Flags that make it tell more. A call gets them only if neither a script nor the user reads its output. */
-  tellingFlags?(line: CommandLine): string[];
+  verboseFlags?(line: CommandLine): string[];
   /** Undefined for a call that only reads. */
   purposeOf(line: CommandLine): Purpose | undefined;
   /** Whether it takes manifests from standard input. It then starts before it is prepared. */

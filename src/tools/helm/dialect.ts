@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { anyOf } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
-import type { Suspect } from "../contract/command-line.js";
+import type { Invocation } from "../contract/command-line.js";
 import type { Dialect } from "../contract/dialect.js";
 import { debugReader, type News } from "./debug-lines.js";
 import { HELM_ERROR } from "./errors.js";
@@ -43,12 +43,12 @@ export const helmText: Dialect = (output) => {
   /** Whether a release's status has been printed, and whether a stack trace has reached its last goroutine. */
   let [concluded, inMain] = [false, false];
   /** The command that debug lines were last seen of. */
-  let debugged: Suspect | undefined;
+  let debugged: Invocation | undefined;
   /** The top-level key that `-o yaml` is printing. */
   let yamlKey: string | undefined;
 
   /** The release that has just ended well, and whether the debug line with which it began has been seen. */
-  let finished: { name: string | undefined; command: Suspect | undefined } | undefined;
+  let finished: { name: string | undefined; command: Invocation | undefined } | undefined;
   let announced = false;
 
   const say = (news: News): void => {
@@ -57,13 +57,13 @@ export const helmText: Dialect = (output) => {
     finished = open ? undefined : { name: news.name, command: command() };
     output.event({ type: "release", producer: "helm", ...news });
   };
-  const command = () => output.suspects.findLast(({ tool, acts }) => tool === "helm" && acts);
-  const printsYaml = (): boolean => output.suspects.length > 0 && command()?.args.get("-o", "--output") === "yaml";
+  const command = () => output.commands.findLast(({ tool, acts }) => tool === "helm" && acts);
+  const printsYaml = (): boolean => output.commands.length > 0 && command()?.args.get("-o", "--output") === "yaml";
 
   /** `helm status` prints the same as a release that has ended, so it must be known to be a deploy's. */
   const conclude = ({ name, namespace, version, info }: z.infer<typeof printedSchema>): boolean => {
     const dryRun = info.status.startsWith("pending-");
-    const deploying = open || command() || (version === 1 && !output.suspects.some(({ tool }) => tool === "helm"));
+    const deploying = open || command() || (version === 1 && !output.commands.some(({ tool }) => tool === "helm"));
     if (!deploying || !(dryRun || info.status === "deployed")) return false;
     say({ step: "done", verb: version === 1 ? "install" : undefined, name, namespace, revision: version, dryRun });
     return true;
@@ -121,7 +121,7 @@ export const helmText: Dialect = (output) => {
     }
     if (
       HELM_ERROR.test(text) ||
-      (text.startsWith("Error: ") && (open || (command() && output.suspects.length === 1)))
+      (text.startsWith("Error: ") && (open || (command() && output.commands.length === 1)))
     ) {
       output.error((error) => ({
         type: "release",

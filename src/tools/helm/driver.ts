@@ -42,7 +42,7 @@ const HARMLESS =
 /** It gets no `--debug`: that reaches plugins, and one for secrets then prints them. */
 export const helmDriver: Driver = {
   tool: helm,
-  straight: HARMLESS.map((it) => `${it} `),
+  passThrough: HARMLESS.map((it) => `${it} `),
 
   purposeOf({ verb, acts, dryRun }) {
     if (!acts) return !verb || HARMLESS.includes(verb) ? undefined : "unknown";

@@ -6,10 +6,10 @@ import { kpt } from "./tool.js";
 
 export const kptDriver: Driver = {
   tool: kpt,
-  straight: ["fn ", "pkg ", "version ", "alpha ", "completion ", "help ", "live status ", "live init "],
+  passThrough: ["fn ", "pkg ", "version ", "alpha ", "completion ", "help ", "live status ", "live init "],
   loginOf: loginIn,
   purposeOf: ({ acts, dryRun }) => (acts ? (dryRun ? "rehearses" : "deploys") : undefined),
-  tellingFlags: () => ["--output=json", "--show-status-events"],
+  verboseFlags: () => ["--output=json", "--show-status-events"],
   applierOf: () => ({ appliesFiles: false }),
   async prepare(call) {
     const { dryRun, verb, files } = call.line;

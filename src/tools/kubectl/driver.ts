@@ -12,7 +12,7 @@ import { kubectl } from "./tool.js";
 
 export const kubectlDriver: Driver = {
   tool: kubectl,
-  straight: [
+  passThrough: [
     ...HARMLESS.map((it) => `${it} `),
     "auth can-i ",
     "auth whoami ",

@@ -3,7 +3,7 @@ import type { Entry } from "../../io/log/prefix.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { isKind, parseKind } from "../../kube/names.js";
-import type { Suspect } from "../contract/command-line.js";
+import type { Invocation } from "../contract/command-line.js";
 import type { Dialect } from "../contract/dialect.js";
 
 const producer = "kubectl";
@@ -27,7 +27,7 @@ export const printedObjects: Dialect = (output) => {
   /** The object that YAML is spelling out: its fields so far, their indentation, and the one being read. */
   let yaml: { fields: Record<string, string>; indent: number; within: string } | undefined;
 
-  const emit = ({ verb }: Suspect, identifier: Identifier): void => {
+  const emit = ({ verb }: Invocation, identifier: Identifier): void => {
     if (verb === "delete") output.event({ type: "delete", producer, identifier, operation: "Deleted" });
     else if (verb === "wait") output.event({ type: "wait", producer, identifier, operation: "Successful", verb });
     else
@@ -46,12 +46,12 @@ export const printedObjects: Dialect = (output) => {
   });
 
   /** Keys come in alphabetical order, so an object is known once its metadata has ended. */
-  const endMetadata = (command: Suspect | undefined): void => {
+  const endMetadata = (command: Invocation | undefined): void => {
     const { apiVersion = "", kind, name, namespace = "" } = yaml?.fields ?? {};
     if (command && kind && name) emit(command, identify({ apiVersion, kind, metadata: { name, namespace } }));
     if (yaml && name) yaml.fields = {};
   };
-  const readYaml = (command: Suspect, { raw, json }: Entry): boolean => {
+  const readYaml = (command: Invocation, { raw, json }: Entry): boolean => {
     if (yaml ? !json && !YAML_LINE.test(raw) : !raw.startsWith("apiVersion: ")) return false;
     const [, lead, key = "", value = ""] = YAML_FIELD.exec(raw) ?? [];
     const item = lead === "- " && key === "apiVersion" && (yaml?.within === "items" || yaml?.indent === 2);
@@ -65,8 +65,8 @@ export const printedObjects: Dialect = (output) => {
     return true;
   };
 
-  const printing = (): Suspect | undefined =>
-    output.suspects.findLast((it) => it.tool === producer && it.acts && it.args.get("-o", "--output"));
+  const printing = (): Invocation | undefined =>
+    output.commands.findLast((it) => it.tool === producer && it.acts && it.args.get("-o", "--output"));
 
   return {
     cues: [],

@@ -6,11 +6,11 @@ import { aborted, collect } from "../../../core/channel.js";
 import type { PlanChange, Step } from "../../../engine/model/change.js";
 import { forecastFromDryRun } from "../../../forecasts/dry-run.js";
 import { type ChildOptions, outputOf } from "../../../io/child.js";
-import { exactKey, refOf } from "../../../kube/identity.js";
+import { exactKey, type Identifier, refOf, SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
 import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
 import type { Forecast } from "../../../mapping/forecast.js";
 import type { Rollout } from "../../../report/schema.js";
-import type { CommandLine, Suspect } from "../../../tools/contract/command-line.js";
+import type { CommandLine } from "../../../tools/contract/command-line.js";
 import type { Call, Driver, Purpose } from "../../../tools/contract/driver.js";
 import { driverOf } from "../../../tools/drivers.js";
 import { PRODUCERS, readCommandLine } from "../../../tools/index.js";
@@ -19,8 +19,6 @@ import type { Place } from "../../cluster/place.js";
 import type { Actor } from "../../cluster/work.js";
 import { decodeApplierLog } from "../../log/decode.js";
 import { cleanError } from "../../log/error-text.js";
-import { commandEvent } from "../../log/script/attribution.js";
-import { suspectOf } from "../../log/script/script.js";
 import { toLiveSteps, type WrapperContext } from "../context.js";
 import type { Piece } from "../reading.js";
 import { type Sequel, withEnding } from "./ending.js";
@@ -35,9 +33,7 @@ export interface Understood extends ChildOptions {
 }
 
 /** A call that may run, and where it goes. */
-export interface Admitted extends Understood, Destination {
-  suspect: Suspect;
-}
+export type Admitted = Understood & Destination;
 
 /** A call that is ready to be followed. */
 export interface Prepared {
@@ -79,12 +75,8 @@ export function readWhole(input: Observable<Uint8Array>): Promise<Uint8Array | u
 
 /** Finds out where a call goes. Throws an {@link InputError} if that is not the context that the user named. */
 export function admit(call: Understood, { settings }: WrapperContext): Admitted {
-  const { line, driver, cwd, env = process.env } = call;
-  const destination = destinationOf(driver.loginOf(line, env), call, settings);
-  const suspect = suspectOf(line, destination.scope, (path) => locate(path, cwd, settings.process.cwd));
-  // In an echo, a `$` is a variable whose value is not known. Here it is part of the name.
-  suspect.scope = { ...destination.scope, ...suspect.scope };
-  return { ...call, ...destination, suspect };
+  const { line, driver, env = process.env } = call;
+  return { ...call, ...destinationOf(driver.loginOf(line, env), call, settings) };
 }
 
 /** Finds out what a call was given. */
@@ -93,7 +85,7 @@ export async function prepare(
   { input, wantsForecast }: Pick<Call, "input" | "wantsForecast">,
   context: WrapperContext,
 ): Promise<Prepared> {
-  const { line, driver, cwd, env = process.env, access, suspect } = call;
+  const { line, driver, cwd, env = process.env, access } = call;
   const { settings, secrets, stopping: signal } = context;
   const began = settings.scheduler.now();
   const reached = access instanceof Error ? undefined : access;
@@ -126,14 +118,9 @@ export async function prepare(
     line.files.length === 0 || !objects || objects.some((it) => it.namespace === reached?.namespace);
   if (!input) warnOf(goesByNamespace && !mayGoAnywhere);
 
-  // A failed call is cleared by a later one with the same targets. File names will not do: a retry may use another
-  // `mktemp`, and a loop may write other objects to the same file.
-  const files = suspect.targets;
-  if (objects?.length && line.files.length > 0)
-    suspect.targets = [...objects.map((it) => exactKey(refOf(it))).sort(), ...(line.qualifier ? [line.qualifier] : [])];
-  const announced = commandEvent([suspect], undefined);
+  const announced = announce(call, objects, settings.process.cwd);
   const opening: ApplierEvent[] = [
-    { ...announced, command: announced.command && { ...announced.command, files } },
+    { ...announced },
     ...warnings.map((message) => ({ type: "warning" as const, message })),
   ];
   for (const event of opening) cleanError(event, settings.reading.maxMessageBytes);
@@ -152,7 +139,12 @@ export async function prepare(
       const producer = PRODUCERS.traitsOf(line.tool).endMarker === "none" ? line.tool : undefined;
       const [name, checkedLater] = [`${line.tool} ${line.verb}`, settings.waiting.waits];
       const events = heard.pipe(
-        readCall(driver.tool, suspect, errors, settings.reading.maxMessageBytes),
+        readCall(
+          driver.tool,
+          { ...line, targets: announced.command?.targets },
+          errors,
+          settings.reading.maxMessageBytes,
+        ),
         follow,
         withEnding({ purpose: call.purpose, name, producer, errors, sequel, checkedLater }),
       );
@@ -175,13 +167,31 @@ function withRollout(step: Step, rollout: Rollout | undefined): Step {
   return { ...step, changes };
 }
 
-/**
- * A path relative to the folder in which `run` started, so that a script's `cd` does not hide a retry. Undefined for
- * standard input or another pipe.
- */
-function locate(path: string, cwd = ".", start = "."): string | undefined {
-  if (path === "-" || /^\/(?:dev|proc)\//.test(path)) return undefined;
-  return /^(?:\/|\w+:)/.test(path) ? path : relative(start, resolve(cwd, path)) || ".";
+/** The event that says which command this is. A failed call is cleared by a later one with the same verb and targets. */
+function announce(
+  { line, scope, cwd = "." }: Admitted,
+  objects: readonly Identifier[] | undefined,
+  startFolder = ".",
+): EventOf<"command"> {
+  // Paths count from the folder in which `run` started, so that a script's `cd` does not hide a retry. A pipe has none.
+  const locate = (path: string): string => {
+    if (path === "-" || /^\/(?:dev|proc)\//.test(path)) return "";
+    return /^(?:\/|\w+:)/.test(path) ? path : relative(startFolder, resolve(cwd, path)) || ".";
+  };
+  const listOf = (names: string[]): string[] | undefined =>
+    names.length > 0 && names.every(Boolean) ? names.sort().concat(line.qualifier || []) : undefined;
+  const files = listOf([...line.files.map(locate), ...line.subjects]);
+  // The objects are better than the files' names: a retry may use another `mktemp`, and a loop may reuse one file.
+  const inFiles = line.files.length > 0 ? listOf(objects?.map((it) => exactKey(refOf(it))) ?? []) : undefined;
+  const { package: folder, release } = line.scope;
+  const place: Scope = { ...scope, package: folder && locate(folder), release };
+  const parts = SCOPE_PARTS.filter((part) => place[part]).map((part) => [part, place[part]]);
+  return {
+    type: "command",
+    command: { tool: line.tool, verb: line.retriedAs ?? line.verb, targets: inFiles ?? files, files },
+    scope: parts.length > 0 ? Object.fromEntries(parts) : undefined,
+    dryRun: line.dryRun,
+  };
 }
 
 function rehearse(words: readonly string[], process: ChildOptions, signal: AbortSignal): Promise<Forecast | undefined> {

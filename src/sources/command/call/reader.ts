@@ -2,7 +2,7 @@ import type { OperatorFunction } from "rxjs";
 import { detach } from "../../../core/text.js";
 import { transform } from "../../../core/transform.js";
 import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
-import type { Suspect } from "../../../tools/contract/command-line.js";
+import type { Invocation } from "../../../tools/contract/command-line.js";
 import type { DialectOutput } from "../../../tools/contract/dialect.js";
 import type { Tool } from "../../../tools/contract/tool.js";
 import { UNMARKED } from "../../../tools/index.js";
@@ -23,7 +23,7 @@ export interface CallError {
  */
 export function readCall(
   tool: Tool,
-  call: Suspect,
+  call: Invocation,
   errors: CallError[],
   maxMessageBytes: number | undefined,
 ): OperatorFunction<Piece | EventOf<"exit">, ApplierEvent> {
@@ -33,7 +33,7 @@ export function readCall(
     let dryRun = false;
 
     const completed = (event: ApplierEvent): ApplierEvent => {
-      call.syntax.complete?.(event, call);
+      tool.syntax?.complete?.(event, call);
       cleanError(event, maxMessageBytes);
       // kpt's timestamps have whole seconds, so they are dropped for the run's clock.
       return { ...event, time: undefined };
@@ -49,7 +49,7 @@ export function readCall(
       open = { text: new ErrorText(line, false), finish };
     };
     const output: DialectOutput = {
-      suspects: [call],
+      commands: [call],
       event(event) {
         finishError();
         if (event.type === "action-group") dryRun = false;

@@ -32,8 +32,8 @@ import { ownLines } from "./own-lines.js";
 import { SeenCalls } from "./seen-calls.js";
 import { sieve } from "./sieve.js";
 
-const PROGRAMS: readonly Program[] = DRIVERS.flatMap(({ tool: { syntax }, straight }) =>
-  (syntax?.programs ?? []).map((name) => ({ name, valued: syntax?.valued ?? [], straight })),
+const PROGRAMS: readonly Program[] = DRIVERS.flatMap(({ tool: { syntax }, passThrough }) =>
+  (syntax?.programs ?? []).map((name) => ({ name, valued: syntax?.valued ?? [], passThrough })),
 );
 
 /**

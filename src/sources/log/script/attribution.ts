@@ -1,7 +1,6 @@
 import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
-import type { Suspect } from "../../../tools/contract/command-line.js";
 import { PRODUCERS } from "../../../tools/index.js";
-import { isSame, sharedScope } from "./script.js";
+import { isSame, type Suspect, sharedScope } from "./script.js";
 
 /** Whether a command can have printed an event. */
 export function canPrint(command: Suspect, event: ApplierEvent): boolean {

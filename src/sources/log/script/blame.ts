@@ -3,7 +3,7 @@
 import { CONNECTION_ERROR, isTransient, LOGIN_ERROR, SERVER_FAULT } from "../../../kube/errors.js";
 import { isWorkload } from "../../../kube/kinds/index.js";
 import { guessKind } from "../../../kube/names.js";
-import type { Suspect } from "../../../tools/contract/command-line.js";
+import type { Suspect } from "./script.js";
 
 /** What is known of an error when it has been read. */
 export interface Circumstances {

@@ -3,7 +3,6 @@ import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
 import { cleanMessage } from "../../../kube/redact/index.js";
 import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
 import type { ReaderLink } from "../../../mapping/to-steps.js";
-import type { Suspect } from "../../../tools/contract/command-line.js";
 import { PRODUCERS, UNMARKED } from "../../../tools/index.js";
 import { CONSEQUENCE, cleanError } from "../error-text.js";
 import type { DecodeOptions } from "../options.js";
@@ -14,7 +13,7 @@ import { canPrint, commandEvent, namedBy } from "./attribution.js";
 import { rule } from "./blame.js";
 import type { Echo } from "./echo.js";
 import { HeldErrors } from "./held-errors.js";
-import { Script } from "./script.js";
+import { Script, type Suspect } from "./script.js";
 import { UnplacedFailures } from "./unplaced.js";
 
 export interface ScriptOptions extends DecodeOptions {

@@ -1,6 +1,6 @@
 import { detach } from "../../../core/text.js";
 import { SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
-import type { CommandLine, Suspect } from "../../../tools/contract/command-line.js";
+import type { CommandLine } from "../../../tools/contract/command-line.js";
 import { readCommandLine } from "../../../tools/index.js";
 import { type Echo, withoutLaunchers } from "./echo.js";
 import { Folders } from "./folders.js";
@@ -12,6 +12,18 @@ const BYSTANDERS =
 const LOOP = /^(?:for|while|until|do)$|retry/;
 const SWITCHED = /^(?:✔ )?Switched to context "([^"]{1,512})"\.$/;
 const MAX_SUSPECTS = 200;
+
+/** An echoed command that may have printed what comes next. */
+export interface Suspect extends Omit<CommandLine, "scope"> {
+  /** Where it acts, by its flags and by what the script did before it. */
+  scope: Scope | undefined;
+  /** Its files, or else the objects that it names. Absent if the log does not show which. */
+  targets: string[] | undefined;
+  /** Whether `|| true` follows it. */
+  tolerated: boolean;
+  /** The time of its echo, unless another program ran between that and its start. */
+  echoedAt?: string;
+}
 
 /** Follows a script through its echoes: where it stands, and which commands the next output can belong to. */
 export class Script {
@@ -137,11 +149,11 @@ export class Script {
 }
 
 /** A command that acts in `place`. `locate` spells each of its paths as the script's other commands would. */
-export function suspectOf(
+function suspectOf(
   line: CommandLine,
   place: Scope,
   locate: (path: string) => string | undefined,
-  tolerated = false,
+  tolerated: boolean,
 ): Suspect {
   const { scope, files, subjects, qualifier } = line;
   const named = [...files.map(locate), ...subjects];

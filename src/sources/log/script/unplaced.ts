@@ -1,6 +1,6 @@
 import { nameKey, refOf, SCOPE_PARTS } from "../../../kube/identity.js";
 import type { ApplierEvent } from "../../../mapping/event.js";
-import type { Suspect } from "../../../tools/contract/command-line.js";
+import type { Suspect } from "./script.js";
 
 /**
  * GitHub Actions lists a whole script before it runs. If that deploys to two namespaces, `service/a` failing and then
