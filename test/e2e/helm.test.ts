@@ -116,6 +116,23 @@ describe.concurrent.each([
     expect([code, summary(final)]).toEqual([0, expect.arrayContaining(["Delete Completed configmap/legacy"])]);
   });
 
+  // The rollback marks revision 2 as superseded. Helm then prunes against revision 1 if that is still deployed, and
+  // otherwise against the rollback's own revision. Only revision 2 has the ConfigMap.
+  test.for([
+    ["deployed", "plays="],
+    ["failed", "plays=missing-secret"],
+  ])("after a failed rollback of a %s revision, what Helm leaves is not awaited", async ([state, plays], context) => {
+    const shop = chart(`stuck-${state}`, context);
+    await shop.install("--set", "word=older");
+    await shop.install("--set", `legacy=true,${plays}`, "--timeout=1s", `--wait=${state === "failed"}`).catch(() => {});
+    expect(await shop.status()).toBe(state);
+    await shop.kubectl("patch", "secret/db", "-p", '{"immutable": true}');
+    expect((await shop.helm("rollback", "shop", "1")).code).toBe(1);
+    const { code, final } = await shop.upgrade("--wait", ["--timeout=40s"]);
+    await shop.kubectl("get", "configmap/legacy");
+    expect([code, summary(final).filter((it) => it.includes("legacy"))]).toEqual([0, []]);
+  });
+
   test.for([
     ["--wait", true],
     ["--wait --debug", true],

@@ -4,8 +4,8 @@ import { goSlice, parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { type ApplierEvent, RESULTS } from "../../mapping/event.js";
 import { type Json, jsonDialect } from "../contract/dialect.js";
-import { causeInPolled } from "./go-generated.js";
 import { goAction, goEnum, goErrorText, goTimedOut, objMetadata } from "./go-values.js";
+import { causeInPolled } from "./polled-objects.js";
 
 const TYPES = ["Init", "Error", "ActionGroup", "Apply", "Status", "Prune", "Delete", "Wait", "Validation"] as const;
 const envelope = z.object({ Type: goEnum(...TYPES) });
@@ -41,10 +41,10 @@ const RESULT = {
 const init = z.object({
   ActionGroups: goSlice(z.object({ Name: z.string(), Action: goAction, Identifiers: goSlice(objMetadata) })),
 });
-const edge = goEnum("Started", "Finished");
+/** Before v0.30, `Status` was called `Type`. */
 const actionGroup = z.preprocess(
   (it) => (isObject(it) ? { Status: it.Type, ...it } : it),
-  z.object({ GroupName: z.string().optional(), Action: goAction, Status: edge }),
+  z.object({ GroupName: z.string().optional(), Action: goAction, Status: goEnum("Started", "Finished") }),
 );
 const statusEvent = z.object({
   ...onObject,

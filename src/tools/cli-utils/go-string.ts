@@ -37,14 +37,10 @@ export function readGoString(text: string): ApplierEvent | undefined {
 }
 
 function readInit(text: string): ApplierEvent | undefined {
-  const actionGroups: ActionGroup[] = [];
-  for (const part of text.split("ActionGroup{ ").slice(1)) {
-    const group = readActionGroup(part);
-    if (!group) return undefined;
-    actionGroups.push(group);
-  }
+  const actionGroups = text.split("ActionGroup{ ").slice(1).map(readActionGroup);
   // Each group ends in a brace too, so the line's last one does not show that it is whole.
-  return actionGroups.length === 0 || text.slice(-12).includes("] ] }") ? { type: "init", actionGroups } : undefined;
+  const isWhole = actionGroups.length === 0 || text.slice(-12).includes("] ] }");
+  return isWhole && actionGroups.every((it) => it !== undefined) ? { type: "init", actionGroups } : undefined;
 }
 
 /** Reads what follows `ActionGroup{ `. */
@@ -65,8 +61,8 @@ function identifiersOf({ Identifiers }: Fields): (Identifier | undefined)[] | un
   return Identifiers?.split(" ").filter(Boolean).map(parseObjMetadata);
 }
 
-const LABEL = /(?:, )?([A-Z]\w{0,16}): /y;
-const BARE_VALUE = /[^, ]{0,64}/y;
+/** A label, and then a whole list, the opening of a string, or a bare value. */
+const FIELD = /(?:, )?([A-Z]\w{0,16}): (?:\[([^\]]*)\]|(")|(?!\[)[^, ]{0,64})/y;
 const MAX_FIELDS = 8;
 /** More than the largest object that an API server takes. */
 const MAX_VALUE = 2 * 1024 * 1024;
@@ -74,24 +70,17 @@ const MAX_VALUE = 2 * 1024 * 1024;
 /** Reads `Label: value` pairs. An unquoted value, such as the `%!q(<nil>)` of a nil error, counts as absent. */
 function readFields(text: string): Fields {
   const fields: Fields = {};
-  let at = 0;
+  FIELD.lastIndex = 0;
   for (let count = 0; count < MAX_FIELDS; count++) {
-    LABEL.lastIndex = at;
-    const label = LABEL.exec(text)?.[1];
+    const [, label, list, quote] = FIELD.exec(text) ?? [];
     if (!label) break;
-    const start = LABEL.lastIndex;
-    if (text[start] === '"') {
-      at = endOfString(text, start);
-      if (at === text.length) return {};
-      fields[label] = unquote(text.slice(start + 1, Math.min(at - 1, start + MAX_VALUE)));
-    } else if (text[start] === "[") {
-      at = text.indexOf("]", start) + 1;
-      if (at === 0) return {};
-      fields[label] = text.slice(start + 1, at - 1);
-    } else {
-      BARE_VALUE.lastIndex = start;
-      at = start + (BARE_VALUE.exec(text)?.[0].length ?? 0);
-    }
+    fields[label] = list;
+    if (!quote) continue;
+    const start = FIELD.lastIndex;
+    const end = endOfString(text, start - 1);
+    if (end === text.length) return {};
+    fields[label] = unquote(text.slice(start, Math.min(end - 1, start + MAX_VALUE)));
+    FIELD.lastIndex = end;
   }
   return fields;
 }

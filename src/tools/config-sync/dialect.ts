@@ -1,7 +1,7 @@
-import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
+import { timeOfEntry } from "../../io/log/prefix.js";
 import { KLOG } from "../../kube/errors.js";
 import { parseReference } from "../../kube/identity.js";
-import type { ActionGroup, EventOf } from "../../mapping/event.js";
+import type { EventOf } from "../../mapping/event.js";
 import { EVENT, readActionGroup, readGoString } from "../cli-utils/go-string.js";
 import type { Dialect } from "../contract/dialect.js";
 
@@ -9,6 +9,7 @@ const producer = "config-sync";
 
 const PLAN_LINE = /^InitEventActionGroup\{ /;
 const RESULTS = /^(Apply|Prune|Delete) (Actuations|Reconciles) \(Total: (\d{1,9})\)/;
+const BANNER = /^(Applier|Destroyer) (failed: |starting\.\.\.$|succeeded$)/;
 const RESULT = /^(Skipped|Succeeded|Failed|Timeout) \((\d{1,9})\)(?:: \[(.*)\])?,?$/;
 
 /** Config Sync's reconciler log. klog's times have no year and no zone, so they are not used. */
@@ -19,6 +20,8 @@ export const reconcilerLog: Dialect = (output) => {
   let closing: EventOf<"results"> | undefined;
   /** Whether the run under way has no objects, and has logged no results. */
   let empty = false;
+  /** Whether a log viewer has dropped klog's header. Then only a plan line can say that the log is Config Sync's. */
+  let headerless = false;
 
   const flush = (): void => {
     const [init, cut] = [plan, closing];
@@ -42,68 +45,65 @@ export const reconcilerLog: Dialect = (output) => {
     return true;
   };
 
-  const readMessage = (text: string, entry: Entry, fromApplier: boolean): boolean => {
-    if (PLAN_LINE.test(text)) {
-      const group: ActionGroup | undefined = readActionGroup(text.replace(PLAN_LINE, ""));
-      if (closing) flush();
-      plan ??= { type: "init", time: timeOfEntry(entry), producer, actionGroups: [] };
-      if (group) plan.actionGroups.push(group);
-      else output.malformed("a line of Config Sync's plan cannot be read");
-      return true;
-    }
-    const results = RESULTS.exec(text);
-    const failure = /^(?:Applier|Destroyer) failed: /.exec(text);
-    const start = /^(Applier|Destroyer) starting\.\.\.$/.exec(text);
-    const success = /^(?:Applier|Destroyer) succeeded$/.test(text);
-    if (!results && !failure && !start && !success && !(fromApplier && EVENT.test(text))) return false;
-    flush();
-    if (results) {
-      empty = false;
-      const action = results[1] === "Apply" ? "Apply" : "Delete";
-      const phase = results[2] as "Actuations" | "Reconciles";
-      const event: EventOf<"results"> = {
-        type: "results",
-        time: timeOfEntry(entry),
-        producer,
-        action,
-        phase,
-        results: [],
-      };
-      if (results[3] === "0") output.event(event);
-      else closing = event;
-      for (const part of text.split("\\n", 8).slice(1)) readResult(part);
-    } else if (failure) {
-      output.multiline(text.slice(failure[0].length), (error) => ({ type: "error", producer, error, fatal: false }));
-    } else if (success) {
+  const readPlanLine = (text: string, time: string | undefined): void => {
+    if (closing) flush();
+    plan ??= { type: "init", time, producer, actionGroups: [] };
+    const group = readActionGroup(text.replace(PLAN_LINE, ""));
+    if (group) plan.actionGroups.push(group);
+    else output.malformed("a line of Config Sync's plan cannot be read");
+  };
+
+  const readResults = (text: string, time: string | undefined): void => {
+    const [, verb, phase, total] = RESULTS.exec(text) ?? [];
+    const action = verb === "Apply" ? verb : "Delete";
+    const event = { type: "results", time, producer, action, phase, results: [] } as EventOf<"results">;
+    empty = false;
+    if (total === "0") output.event(event);
+    else closing = event;
+    for (const part of text.split("\\n", 8).slice(1)) readResult(part);
+  };
+
+  const readBanner = (text: string): void => {
+    const [banner = "", subject, news] = BANNER.exec(text) ?? [];
+    if (news === "failed: ") {
+      output.multiline(text.slice(banner.length), (error) => ({ type: "error", producer, error, fatal: false }));
+    } else if (news === "succeeded") {
       // A run with no objects logs no results, so this stands for them.
       if (empty) output.event({ type: "results", producer, action: "Delete", phase: "Reconciles", results: [] });
       empty = false;
-    } else if (start) {
-      output.event({ type: "start", producer, destroy: start[1] === "Destroyer" });
-    } else {
-      const event = readGoString(text);
-      // The closing lines follow even a fatal error.
-      if (event) output.event({ ...event, producer, ...(event.type === "error" && { fatal: false }) });
-      else output.malformed("a Config Sync event cannot be read");
-    }
-    return true;
+    } else output.event({ type: "start", producer, destroy: subject === "Destroyer" });
   };
 
-  let seen = false;
+  const readEvent = (text: string): void => {
+    const event = readGoString(text);
+    // The closing lines follow even a fatal error.
+    if (event) output.event({ ...event, producer, ...(event.type === "error" && { fatal: false }) });
+    else output.malformed("a Config Sync event cannot be read");
+  };
+
+  const readerOf = (message: string, fromApplier: boolean) => {
+    if (PLAN_LINE.test(message)) return readPlanLine;
+    if (RESULTS.test(message)) return readResults;
+    if (BANNER.test(message)) return readBanner;
+    return fromApplier && EVENT.test(message) ? readEvent : undefined;
+  };
+
   return {
     cues: [KLOG, PLAN_LINE],
-    wantsAll: () => seen || closing !== undefined,
+    wantsAll: () => headerless || closing !== undefined,
     flush,
     read(entry) {
       const { text } = entry;
       const [header = "", file] = KLOG.exec(text) ?? [];
       if (!header && closing && readResult(text)) return true;
-      // A log viewer may have dropped klog's header. Then only a plan line can say that this is Config Sync.
-      if (!header && !seen && !PLAN_LINE.test(text)) return false;
-      const fromApplier = header ? file === "applier.go" || file === "kpt_applier.go" : seen;
-      const known = readMessage(text.slice(header.length), entry, fromApplier);
-      if (known) seen = !header;
-      return known;
+      if (!header && !headerless && !PLAN_LINE.test(text)) return false;
+      const message = text.slice(header.length);
+      const reader = readerOf(message, !header || file === "applier.go" || file === "kpt_applier.go");
+      if (!reader) return false;
+      if (reader !== readPlanLine) flush();
+      reader(message, timeOfEntry(entry));
+      headerless = !header;
+      return true;
     },
   };
 };

@@ -5,12 +5,6 @@ export const configSync = {
   name: "config-sync",
   dialects: { "config-sync": reconcilerLog },
   producers: {
-    "config-sync": {
-      tool: "config-sync",
-      marksGroups: true,
-      endMarker: "results",
-      repeatsItself: true,
-      mimics: true,
-    },
+    "config-sync": { tool: "config-sync", marksGroups: true, endMarker: "results", repeatsItself: true, mimics: true },
   },
 } satisfies Tool;

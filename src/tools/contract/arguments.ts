@@ -5,7 +5,9 @@ export interface Arguments {
   operands: string[];
   /** Every value of a flag, under any of its names, in order. */
   all(...names: string[]): string[];
-  /** The last of them, which is the one that counts. */
+  /** The same for a flag whose values are lists, as in `-f a.yaml,b.yaml`. */
+  list(...names: string[]): string[];
+  /** The last value, which is the one that counts. */
   get(...names: string[]): string | undefined;
   /** Whether a boolean flag is given, and not as false. */
   isOn(...names: string[]): boolean;
@@ -33,7 +35,8 @@ export function parseArguments(
   }
   const all = (...names: string[]): string[] => flags.flatMap(([name, value]) => (names.includes(name) ? value : []));
   const get = (...names: string[]): string | undefined => all(...names).at(-1);
-  return { operands, all, get, isOn: (...names) => !/^(?:false|f|0|none)$/i.test(get(...names) ?? "false") };
+  const list = (...names: string[]): string[] => all(...names).flatMap((it) => it.split(","));
+  return { operands, all, list, get, isOn: (...names) => !/^(?:false|f|0|none)$/i.test(get(...names) ?? "false") };
 }
 
 /** A set of flags, from lists that spaces separate. */

@@ -1,15 +1,14 @@
 import { resolve } from "node:path";
-import { catchError, concatMap, defer, lastValueFrom, map, of, takeUntil, timeout } from "rxjs";
+import { concatMap, defer, map } from "rxjs";
 import { attempt } from "../../core/attempt.js";
-import { aborted } from "../../core/channel.js";
 import { type KptPackage, readKptPackage } from "../../forecasts/folder.js";
 import { forecastFromManifests } from "../../forecasts/manifests.js";
 import { forecastFromPackage, leftOver } from "../../forecasts/package.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import type { Call } from "../contract/driver.js";
+import { within } from "../contract/lookups.js";
 import { readExisting, readInventory } from "./inventory.js";
 
-/** The deploy waits on its forecast, so a slow cluster is given up on. */
 const INVENTORY_MS = 10_000;
 
 /**
@@ -46,9 +45,6 @@ async function withInventory(
       ),
     ),
     map((removed) => forecastFromPackage(destroy ? [] : documents, removed, { destroy, namespace })),
-    timeout(INVENTORY_MS),
-    takeUntil(aborted(signal)),
-    catchError(() => of(undefined)),
   );
-  return lastValueFrom(forecast, { defaultValue: undefined });
+  return within(INVENTORY_MS, forecast, signal).catch(() => undefined);
 }

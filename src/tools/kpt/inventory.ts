@@ -2,19 +2,12 @@ import { catchError, concatMap, from, map, mergeMap, type Observable, of, throwE
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import { type Connection, hasCode } from "../../io/kubernetes/connection.js";
-import { type ApiResource, discover } from "../../io/kubernetes/discovery.js";
-import { list } from "../../io/kubernetes/list-watch.js";
 import type { Identifier } from "../../kube/identity.js";
+import { byCollection, type Listed, listObjects } from "../contract/lookups.js";
 
 const part = z.string().default("");
 const resources = z.array(z.object({ group: part, kind: z.string(), name: z.string(), namespace: part }));
 const inventorySchema = z.object({ spec: z.object({ resources: resources.nullish() }).nullish() });
-/** Of the annotations, only those that order a deletion. Another may hold a Secret's data. */
-const ordering = z.object({
-  "config.kubernetes.io/depends-on": z.string().optional(),
-  "config.kubernetes.io/apply-time-mutation": z.string().optional(),
-});
-const liveSchema = z.object({ metadata: z.object({ name: z.string(), annotations: ordering.optional() }) });
 
 const PARALLEL = 8;
 
@@ -35,36 +28,20 @@ export function readInventory(
  * order. It takes one list for each kind and namespace.
  */
 export function readExisting(connection: Connection, objects: readonly Identifier[]): Observable<object[]> {
-  const collections = new Map<string, Identifier & { names: Set<string> }>();
-  for (const it of objects) {
-    const key = `${it.group}/${it.kind}/${it.namespace}`;
-    const collection = collections.get(key) ?? { ...it, names: new Set() };
-    collections.set(key, collection);
-    collection.names.add(it.name);
-  }
-  /** The kind that each CustomResourceDefinition defines, by its name. Metadata does not show it. */
-  const definitions = new Map<string, object>();
-
-  const existing = (resource: ApiResource, namespace: string | undefined, names: Set<string>) => {
-    const { group, apiVersion, kind, plural, pathIn } = resource;
-    const path = pathIn(namespace);
-    definitions.set(`${plural}.${group}`, { group, names: { kind } });
-    return list(connection, { path, metadataOnly: true, read: (it) => liveSchema.parse(it).metadata }).pipe(
-      concatMap(({ items }) => items.filter(({ name }) => names.has(name))),
-      map((metadata) => ({ apiVersion, kind, metadata: { ...metadata, namespace } })),
-    );
+  const existing = (alike: [Identifier, ...Identifier[]]) => {
+    const names = new Set(alike.map(({ name }) => name));
+    return listObjects(connection, alike[0]).pipe(concatMap((all) => all.filter(({ name }) => names.has(name))));
   };
-  return from(collections.values()).pipe(
-    mergeMap(
-      ({ group, kind, namespace, names }) =>
-        discover(connection, group, kind).pipe(concatMap((it) => (it ? existing(it, namespace, names) : []))),
-      PARALLEL,
-    ),
-    toArray(),
-    map((all) =>
-      all.map((it) =>
-        it.kind === "CustomResourceDefinition" ? { ...it, spec: definitions.get(it.metadata.name) } : it,
-      ),
-    ),
+  return from(byCollection(objects)).pipe(mergeMap(existing, PARALLEL), toArray(), map(asManifests));
+}
+
+function asManifests(objects: Listed[]): object[] {
+  // A CustomResourceDefinition's metadata does not show the kind that it defines, but its name is `plural.group`.
+  const defined = new Map(
+    objects.map(({ resource: { plural, group, kind } }) => [`${plural}.${group}`, { group, names: { kind } }]),
   );
+  return objects.map(({ resource: { apiVersion, kind }, ...metadata }) => {
+    const spec = kind === "CustomResourceDefinition" ? defined.get(metadata.name) : undefined;
+    return { apiVersion, kind, metadata, spec };
+  });
 }

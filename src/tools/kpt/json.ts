@@ -18,10 +18,7 @@ const named = { group: z.string(), kind: z.string(), name: z.string(), namespace
 
 const status = checker(z.object({ ...named, status: z.string(), message: z.string().nullish() }));
 const fatal = z.object({ error: z.string() });
-const validation = z.object({
-  error: z.string(),
-  objects: z.array(z.object(named)),
-});
+const validation = z.object({ error: z.string(), objects: z.array(z.object(named)) });
 
 // kpt v1.0.0-beta.16 and later.
 const action = checker(z.object({ ...named, status: z.enum(RESULTS), error }));
@@ -50,17 +47,13 @@ export const kptJson = jsonDialect("kpt", { broken: BROKEN_RECORD, knows: isKptR
 export function isKptRecord(record: Json): boolean {
   const { type } = record;
   if (typeof type !== "string") return false;
-  const named = ("kind" in record ? 1 : 0) + ("name" in record ? 1 : 0) + ("group" in record ? 1 : 0);
-  if (type === "status" || type === "wait" || type === "apply" || type === "prune" || type === "delete") {
-    return named >= 2 || "eventType" in record || (type !== "status" && hasOnly(record, "status", "name", "kind"));
-  }
+  const nameParts = ("kind" in record ? 1 : 0) + ("name" in record ? 1 : 0) + ("group" in record ? 1 : 0);
+  if (type === "status" || type === "wait" || type === "apply" || type === "prune" || type === "delete")
+    return nameParts >= 2 || "eventType" in record || (type !== "status" && hasOnly(record, "status", "name", "kind"));
   if (type === "group" || type === "summary") return "action" in record;
-  if (type === "error")
-    return (
-      "error" in record && ("timestamp" in record || hasOnly(record, "error", "eventType")) && !("level" in record)
-    );
   if (type === "validation") return "objects" in record;
-  return named === 3 && "timestamp" in record;
+  if (type !== "error") return nameParts === 3 && "timestamp" in record;
+  return "error" in record && ("timestamp" in record || hasOnly(record, "error", "eventType")) && !("level" in record);
 }
 
 function hasOnly(record: Json, ...keys: string[]): boolean {
@@ -116,14 +109,8 @@ function readOld(type: keyof typeof OLD, record: Json, time: string | undefined)
   }
   const failed = record.eventType === "resourceFailed" || typeof record.error === "string";
   const it = OLD[type].parse(failed ? { ...record, operation: "Failed" } : record);
-  return {
-    type,
-    time,
-    producer,
-    identifier: identifierOf(it),
-    operation: it.operation,
-    error: it.error,
-  } as ApplierEvent;
+  const { operation, error } = it;
+  return { type, time, producer, identifier: identifierOf(it), operation, error } as ApplierEvent;
 }
 
 function identifierOf({ group, kind, name, namespace }: z.infer<z.ZodObject<typeof named>>): Identifier {

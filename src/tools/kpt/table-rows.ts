@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/groups.js";
 import type { Identifier } from "../../kube/identity.js";
 import { groupOfKind } from "../../kube/names.js";
 import type { ActionGroup, ApplierEvent, EventOf } from "../../mapping/event.js";
@@ -13,30 +14,22 @@ export interface Row {
   /** Whether any frame so far gave it an action of kpt beta.16 or later. */
   modern: boolean;
   /** Whether each frame so far said NotFound, and whether any showed it in the cluster. */
-  absent: boolean;
-  seen: boolean;
+  alwaysAbsent: boolean;
+  everPresent: boolean;
 }
 
 type WaitResult = EventOf<"wait">["operation"];
 
-/** The words of the ACTION column, which is cut at 12 characters. */
-const OPERATIONS: Record<string, string> = {
-  Pending: "Pending",
-  Successful: "Successful",
-  Skipped: "Skipped",
-  Failed: "Failed",
-  Created: "Created",
-  Configured: "Configured",
-  Unchanged: "Unchanged",
+/** The words of the ACTION column, which is cut at 12 characters, and the operations that the cut ones stand for. */
+const ACTIONS = "Pending|Successful|Skipped|Failed|Created|Configured|Unchanged|Pruned|PruneSkipped";
+const CUT_ACTIONS: Record<string, string> = {
   ServersideAp: "ServersideApplied",
-  Pruned: "Pruned",
-  PruneSkipped: "PruneSkipped",
   ApplyUnspeci: "Pending",
   PruneUnspeci: "Pending",
 };
 const OBJECT = /^(?:([a-z0-9-]{1,63})\s{1,64})?([A-Z]\w{0,63})\/((?:\S| (?=[a-z])){0,253})/;
 const CELLS = new RegExp(
-  `^ {1,64}(?:(${Object.keys(OPERATIONS).join("|")}) {1,64})?(InProgress|Failed|Current|Terminating?|NotFound|Unknown|Invalid|-)` +
+  `^ {1,64}(?:(${ACTIONS}|${Object.keys(CUT_ACTIONS).join("|")}) {1,64})?(InProgress|Failed|Current|Terminating?|NotFound|Unknown|Invalid|-)` +
     "(?: {1,64}(Pending|Successful|Skipped|Timeout|Failed)(?= {2}))?(?: {1,64}\\S{1,64})? {1,64}(?:-|\\d{1,9}[smhd])(?: {1,64}(.{1,1024}))?$",
 );
 const NAMESPACE_WIDTH = 10;
@@ -56,8 +49,8 @@ export function readRow(text: string, before: Row | undefined): Row | undefined 
     reconciled,
     message,
     modern: !!before?.modern || /^(?:Pending|Successful|Skipped)$/.test(action),
-    absent: (before?.absent ?? true) && status === "NotFound",
-    seen: !!before?.seen || /^(?:InProgress|Failed|Current|Terminating?)$/.test(status),
+    alwaysAbsent: (before?.alwaysAbsent ?? true) && status === "NotFound",
+    everPresent: !!before?.everPresent || /^(?:InProgress|Failed|Current|Terminating?)$/.test(status),
   };
 }
 
@@ -67,17 +60,18 @@ export function eventsOfTable(rows: readonly Row[], ended: boolean): ApplierEven
   const producer = "old-kpt";
   const modern = rows.some((it) => it.modern);
   // A blank action is a failure, except in a destroy, where all are blank throughout.
-  const destroy = !modern && rows.every((it) => !it.action) && rows.some((it) => !it.absent);
+  const destroy = !modern && rows.every((it) => !it.action) && rows.some((it) => !it.alwaysAbsent);
   const dryRun = ended && !destroy && rows.every((it) => it.status === "Unknown" && it.action !== "Pending");
   const operationOf = ({ action, status }: Row): string => {
     if (destroy) return /^(?:NotFound|Terminating?)$/.test(status) ? "Deleted" : "Pending";
-    return OPERATIONS[action] ?? (modern && status ? "Failed" : "Pending");
+    if (action) return CUT_ACTIONS[action] ?? action;
+    return modern && status ? "Failed" : "Pending";
   };
   // The table says "Successful" of a prune too. An object that was just applied can be NotFound for a moment.
-  const isRemoval = ({ action, status, seen }: Row): boolean =>
+  const isRemoval = ({ action, status, everPresent }: Row): boolean =>
     destroy ||
     action.startsWith("Prune") ||
-    (action === "Successful" && (status.startsWith("Terminatin") || (status === "NotFound" && (seen || ended))));
+    (action === "Successful" && (status.startsWith("Terminatin") || (status === "NotFound" && (everPresent || ended))));
   const waitOf = (row: Row): WaitResult => {
     if (row.reconciled) return row.reconciled as WaitResult;
     if (row.status === (isRemoval(row) ? "NotFound" : "Current")) return "Successful";
@@ -85,7 +79,7 @@ export function eventsOfTable(rows: readonly Row[], ended: boolean): ApplierEven
     return ended && modern ? "Timeout" : "Pending";
   };
 
-  const identifiers = tellApart(rows);
+  const identifierOf = identifiersOf(rows);
   const actionGroups: ActionGroup[] = [];
   const events: ApplierEvent[] = [{ type: "init", producer, actionGroups }];
   const totals: ApplierEvent[] = [];
@@ -94,13 +88,13 @@ export function eventsOfTable(rows: readonly Row[], ended: boolean): ApplierEven
     const group = rows.filter((it) => isRemoval(it) === (action !== "Apply"));
     if (group.length === 0) continue;
     // The group and its wait share one list, which is how the mapping pairs objects whose names were cut alike.
-    const listed = group.map((it) => identifiers.get(it) as Identifier);
+    const listed = group.map(identifierOf);
     const wait = `wait-${actionGroups.length / 2}`;
     actionGroups.push({ name: action === "Apply" ? "apply-0" : "prune-0", action, identifiers: listed });
     if (!dryRun) actionGroups.push({ name: wait, action: "Wait", identifiers: listed });
     const waits: ApplierEvent[] = [];
-    for (const row of group) {
-      const [identifier, operation] = [identifiers.get(row) as Identifier, operationOf(row)];
+    for (const [i, row] of group.entries()) {
+      const [identifier, operation] = [listed[i] as Identifier, operationOf(row)];
       settled &&= operation !== "Pending";
       if (operation === "Pending") continue;
       const error = operation === "Failed" ? FAILED : undefined;
@@ -118,11 +112,8 @@ export function eventsOfTable(rows: readonly Row[], ended: boolean): ApplierEven
 }
 
 /** Names are cut, so two rows can look alike. With no namespace, such objects stay separate operations. */
-function tellApart(rows: readonly Row[]): Map<Row, Identifier> {
+function identifiersOf(rows: readonly Row[]): (row: Row) => Identifier {
   const keyOf = ({ identifier: it }: Row): string => `${it.namespace}/${it.kind}/${it.name}`;
-  const counts = new Map<string, number>();
-  for (const row of rows) counts.set(keyOf(row), (counts.get(keyOf(row)) ?? 0) + 1);
-  return new Map(
-    rows.map((it) => [it, counts.get(keyOf(it)) === 1 ? it.identifier : { ...it.identifier, namespace: undefined }]),
-  );
+  const alike = groupBy(rows, (it) => [keyOf(it)]);
+  return (row) => (alike.get(keyOf(row))?.length === 1 ? row.identifier : { ...row.identifier, namespace: undefined });
 }

@@ -54,14 +54,16 @@ const PHRASES = new Map<string, [type: string, operation: string, producer?: Pro
 
 const CUES = [RUN_LINE, new RegExp(` (?:is |${[...PHRASES.keys()].map((it) => it.split(" ")[0]).join("|")})`)];
 const BARE_FAILURE = PHRASES.get("failed");
-const MAX_DOUBTFUL = 10_000;
+const MAX_REMEMBERED = 10_000;
 
 /** The default output of kpt and of cli-utils' printer, current and old. */
 export const kptText: Dialect = (output) => {
+  /** Which kpt the lines so far are of, and whether they show a run of the old one to be under way. */
   let generation: Producer = "old-kpt";
-  let unmarkedRun = false;
+  let inOldRun = false;
   /** Objects of `kind/name failed` lines that may be another program's, until totals count them. */
-  const doubtful: Identifier[] = [];
+  const maybeFailed: Identifier[] = [];
+  /** The RBAC objects that have had a line, and so may be waited for. */
   const rbacObjects = new Set<string>();
 
   const readObjectLine = (identifier: Identifier, rest: string): boolean => {
@@ -84,18 +86,18 @@ export const kptText: Dialect = (output) => {
     if (identifier.group === "rbac.authorization.k8s.io") {
       const key = `${identifier.kind}/${identifier.name}`;
       if (operation === "Reconciled" && !rbacObjects.has(key)) return false;
-      if (operation !== "Reconciled" && rbacObjects.size < MAX_DOUBTFUL) rbacObjects.add(key);
+      if (operation !== "Reconciled" && rbacObjects.size < MAX_REMEMBERED) rbacObjects.add(key);
     }
     // `example.com/a failed` is any build tool's line, unless more than its shape says that it is old kpt's.
-    if (phrase === BARE_FAILURE && plain === rest && !(colon >= 0 && unmarkedRun)) {
+    if (phrase === BARE_FAILURE && plain === rest && !(colon >= 0 && inOldRun)) {
       if (generation !== "old-kpt") return false;
       if (!isBuiltIn(identifier.group, identifier.kind)) {
-        if (colon < 0 && doubtful.length < MAX_DOUBTFUL) doubtful.push(identifier);
+        if (colon < 0 && maybeFailed.length < MAX_REMEMBERED) maybeFailed.push(identifier);
         return false;
       }
     }
     if (writer) generation = writer === "cli-utils" ? writer : "old-kpt";
-    unmarkedRun = generation === "old-kpt";
+    inOldRun = generation === "old-kpt";
     const producer = writer ?? generation;
     if (colon < 0) {
       output.dryRunSuffix(plain !== rest);
@@ -117,12 +119,12 @@ export const kptText: Dialect = (output) => {
     if (action) generation = totals?.[2] ? "old-kpt" : "cli-utils";
     const producer = generation;
     if (action && phase) {
-      unmarkedRun = false;
+      inOldRun = false;
       output.event({ type: "action-group", producer, action, status: phase[2] === "started" ? "Started" : "Finished" });
     } else if (action) {
       const counts = [...text.slice(0, 400).matchAll(/, (\d{1,9}) (?:failed|timed out)/g)];
       const failures = counts.reduce((sum, [, n]) => sum + Number(n), 0);
-      const held = doubtful.splice(0);
+      const held = maybeFailed.splice(0);
       if (totals?.[2] === "applied" && held.length <= failures)
         for (const identifier of held) output.event({ type: "apply", producer, identifier, operation: "Failed" });
       output.event({ type: "totals", producer, action, failures });

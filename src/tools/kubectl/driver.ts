@@ -1,7 +1,6 @@
 import { pipe } from "rxjs";
 import { type Driver, loginIn } from "../contract/driver.js";
-import { withAttachedPod, withNamespaces, withScaled, withUntold } from "./follow.js";
-import { withGenerated } from "./generated.js";
+import { withNamespaces, withScaled } from "./identities.js";
 import { withKuberc } from "./kuberc.js";
 import { applierOf, readManifests } from "./manifests.js";
 import { namedObjects } from "./operands.js";
@@ -9,6 +8,7 @@ import { purposeOf } from "./purpose.js";
 import { learnSecretFiles } from "./secret-files.js";
 import { HARMLESS } from "./syntax.js";
 import { kubectl } from "./tool.js";
+import { withAttachedPod, withGenerated, withUnprinted } from "./unprinted.js";
 
 export const kubectlDriver: Driver = {
   tool: kubectl,
@@ -43,7 +43,7 @@ export const kubectlDriver: Driver = {
       follow: pipe(
         withScaled(objects),
         withNamespaces(manifests?.objects() ?? objects ?? [], mayGoAnywhere ? undefined : call.namespace),
-        withUntold(call, objects),
+        withUnprinted(call, objects),
         withGenerated(call, whole?.generated),
       ),
     };

@@ -1,11 +1,11 @@
 /** kubectl's file of preferences, which can give any flag a default, and define aliases. */
 
 import { basename } from "node:path";
-import { lastValueFrom, timeout } from "rxjs";
 import * as z from "zod";
-import { type ChildOptions, outputOf } from "../../io/child.js";
+import type { ChildOptions } from "../../io/child.js";
 import { readKuberc } from "../../io/kubernetes/kuberc.js";
 import type { CommandLine } from "../contract/command-line.js";
+import { askProgram } from "../contract/lookups.js";
 import { HARMLESS } from "./syntax.js";
 
 const words = z.array(z.string()).catch([]);
@@ -35,13 +35,15 @@ export async function withKuberc(line: CommandLine, process: ChildOptions): Prom
   const [program = ""] = line.words;
   if (basename(program) === "oc") return undefined;
   // If the file is broken, kubectl will say so.
-  const by = (path: string | undefined) => applied(line, kubercSchema.safeParse(readKuberc(path, process)).data);
+  const wordsBy = (path: string | undefined) => applied(line, kubercSchema.safeParse(readKuberc(path, process)).data);
   const flag = line.args.get("--kuberc");
-  const usual = by(flag);
-  const byVariable = env.KUBERC && !flag ? by(env.KUBERC) : usual;
+  const usual = wordsBy(flag);
+  const byVariable = env.KUBERC && !flag ? wordsBy(env.KUBERC) : usual;
   if (!usual && !byVariable) return undefined;
 
-  const minor = await minorVersionOf(program, process);
+  // kubectl 1.33 reads a kuberc only if asked to, and the variable `KUBERC` can name the file from 1.35 on.
+  if (!minorVersions.has(program)) minorVersions.set(program, minorVersionOf(program, process));
+  const minor = (await minorVersions.get(program)) as number;
   if (minor < 33 || (minor === 33 && env.KUBECTL_KUBERC !== "true")) return undefined;
   return minor < 35 ? usual : byVariable;
 }
@@ -73,13 +75,7 @@ function applied(line: CommandLine, kuberc: z.infer<typeof kubercSchema> | undef
 }
 
 /** kubectl's minor version. If it will not say, it is taken to be new enough to read a kuberc. */
-function minorVersionOf(program: string, process: ChildOptions): Promise<number> {
-  const asking =
-    minorVersions.get(program) ??
-    lastValueFrom(outputOf([program, "version", "--client", "-o", "json"], process).pipe(timeout(VERSION_MS))).then(
-      ({ stdout }) => Number(/"minor": ?"(\d+)/.exec(stdout)?.[1] ?? Infinity),
-      () => Infinity,
-    );
-  minorVersions.set(program, asking);
-  return asking;
+async function minorVersionOf(program: string, process: ChildOptions): Promise<number> {
+  const answer = await askProgram(VERSION_MS, [program, "version", "--client", "-o", "json"], process);
+  return Number(/"minor": ?"(\d+)/.exec(answer ?? "")?.[1] ?? Infinity);
 }

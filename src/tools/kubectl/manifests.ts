@@ -1,15 +1,13 @@
 import { resolve } from "node:path";
-import { lastValueFrom, takeUntil, timeout } from "rxjs";
 import { attempt } from "../../core/attempt.js";
-import { aborted } from "../../core/channel.js";
 import { parseManifests } from "../../core/yaml.js";
 import { manifestFiles, readRegularFile } from "../../forecasts/folder.js";
 import { type Applier, forecastFromManifests } from "../../forecasts/manifests.js";
-import { outputOf } from "../../io/child.js";
 import { readText } from "../../io/log/lines.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import type { CommandLine } from "../contract/command-line.js";
 import type { Call } from "../contract/driver.js";
+import { askProgram } from "../contract/lookups.js";
 
 /** A kustomization can fetch remote bases, and the command should not wait on that for ever. */
 const RENDER_MS = 30_000;
@@ -53,15 +51,10 @@ export async function renderKustomization(
   applier: Applier | undefined,
   call: Pick<Call, "cwd" | "env" | "signal" | "warn" | "secrets">,
 ): Promise<Forecast | undefined> {
-  try {
-    const rendering = outputOf([program ?? "kubectl", "kustomize", folder], call);
-    const { exit, stdout } = await lastValueFrom(rendering.pipe(timeout(RENDER_MS), takeUntil(aborted(call.signal))));
-    if (exit.code !== 0) throw new Error("kubectl kustomize failed");
-    const documents = parseManifests(stdout, folder);
-    call.secrets.learnManifests(documents);
-    return forecastFromManifests(documents, applier);
-  } catch {
-    call.warn(`going on without a plan: kubectl kustomize could not render ${folder}`);
-    return undefined;
-  }
+  const rendered = await askProgram(RENDER_MS, [program ?? "kubectl", "kustomize", folder], call);
+  const documents = attempt(() => parseManifests(rendered ?? "", folder)) ?? [];
+  call.secrets.learnManifests(documents);
+  const forecast = attempt(() => forecastFromManifests(documents, applier));
+  if (!forecast) call.warn(`going on without a plan: kubectl kustomize could not render ${folder}`);
+  return forecast;
 }

@@ -10,7 +10,7 @@ const REFUSAL = /^(?:Apply failed with \d|Error from server|error when (?:creati
 /** Such an object has no name, so no forecast lists it. */
 const UNNAMED = /cannot use generate name/;
 
-/** Accounts for the planned objects that kubectl printed no line for. Those that it leaves alone never ran. */
+/** Accounts for the planned objects that kubectl printed no line for. An object that gets no result here never ran. */
 export function explainNoShows(
   planned: Member[],
   forecast: Forecast,
@@ -18,8 +18,7 @@ export function explainNoShows(
 ): Map<Member, Progress> {
   const errors = allErrors.filter(({ error }) => !UNNAMED.test(error));
   const conditionOf = (member: Member): string | undefined => forecast.conditionOf?.(member.namesakes);
-  // Some objects are applied only on a condition, such as `--recursive`. If one of them was, the condition held for
-  // all.
+  // Some objects are applied only on a condition, such as `--recursive`. If one of them was, it held for them all.
   const held = new Set([undefined, ...planned.filter((it) => it.result).map(conditionOf)]);
   const silent = planned.filter((it) => !it.result);
   const due = silent.filter((it) => held.has(conditionOf(it)));

@@ -1,20 +1,15 @@
-import { defer, lastValueFrom, takeUntil, timeout } from "rxjs";
-import * as z from "zod";
-import { aborted } from "../../core/channel.js";
-import { list } from "../../io/kubernetes/list-watch.js";
+import { defer, lastValueFrom } from "rxjs";
 import { discoverSpelt } from "../../io/kubernetes/spelling.js";
 import type { Identifier } from "../../kube/identity.js";
 import { builtInKind, type Operand, parseOperands } from "../../kube/names.js";
 import type { CommandLine } from "../contract/command-line.js";
 import type { Call } from "../contract/driver.js";
+import { listObjects, within } from "../contract/lookups.js";
 
-/** The call waits on this, so a slow cluster is given up on. */
 export const LOOKUP_MS = 5000;
 
-const listedSchema = z.object({ metadata: z.object({ name: z.string(), namespace: z.string().default("") }) });
-
 /** Whether a call's output may not name all that it works on, or not until it is over. */
-export function isReticent({ verb, args }: CommandLine): boolean {
+export function omitsObjects({ verb, args }: CommandLine): boolean {
   const output = args.get("-o", "--output");
   if (args.get("--subresource") === "scale") return true;
   return (
@@ -27,14 +22,14 @@ export function isReticent({ verb, args }: CommandLine): boolean {
  * custom kind or a selection. Undefined if they cannot be told.
  */
 export async function namedObjects({ line, connect, namespace, signal }: Call): Promise<Identifier[] | undefined> {
-  const named = isReticent(line) ? operandsOf(line) : undefined;
+  const named = omitsObjects(line) ? operandsOf(line) : undefined;
   if (!named) return undefined;
   const { args } = line;
   const query = {
     labelSelector: args.get("-l", "--selector") ?? "",
     fieldSelector: args.get("--field-selector") ?? "",
   };
-  const within = args.isOn("-A", "--all-namespaces") ? undefined : namespace;
+  const searched = args.isOn("-A", "--all-namespaces") ? undefined : namespace;
 
   const resolve = async ([spelling, name]: Operand): Promise<Identifier[]> => {
     const builtIn = builtInKind(spelling);
@@ -43,16 +38,13 @@ export async function namedObjects({ line, connect, namespace, signal }: Call): 
     const connection = await connect();
     const resource = await lastValueFrom(discoverSpelt(connection, spelling));
     if (!resource) return [];
-    const { group, kind, namespaced, pathIn } = resource;
+    const { group, kind, namespaced } = resource;
     if (name) return [{ group, kind, name, namespace: namespaced ? namespace : "" }];
-    const read = (it: unknown): Identifier => ({ group, kind, ...listedSchema.parse(it).metadata });
-    return (await lastValueFrom(list(connection, { path: pathIn(within), query, metadataOnly: true, read }))).items;
+    const selected = await lastValueFrom(listObjects(connection, { group, kind, namespace: searched }, query));
+    return selected.map(({ name, namespace }) => ({ group, kind, name, namespace }));
   };
-  const objects = defer(() => Promise.all(named.map(resolve))).pipe(timeout(LOOKUP_MS), takeUntil(aborted(signal)));
-  return lastValueFrom(objects).then(
-    (it) => it.flat(),
-    () => undefined,
-  );
+  const objects = defer(async () => (await Promise.all(named.map(resolve))).flat());
+  return within(LOOKUP_MS, objects, signal).catch(() => undefined);
 }
 
 function operandsOf({ verb, operands }: CommandLine): Operand[] | undefined {

@@ -10,7 +10,7 @@ const PURPOSES: [verbs: RegExp, purpose: Purpose][] = [
   [/^(?:create|expose|autoscale|run)$/, "creates"],
   [/^(?:patch|edit|set \w+)$/, "amends"],
 ];
-/** kubectl's own commands that act in some of their forms. Any word that is neither this nor harmless is a plugin's. */
+/** kubectl's own commands that act in some of their forms. A command that is neither among them nor harmless is a plugin's. */
 const OWN =
   /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set|rollout|auth)$/;
 

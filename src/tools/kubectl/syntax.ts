@@ -1,12 +1,15 @@
+import type { Identifier } from "../../kube/identity.js";
 import { shortKindOf } from "../../kube/names.js";
+import type { ObjectEvent } from "../../mapping/event.js";
 import { type Arguments, CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
-import type { Syntax } from "../contract/command-line.js";
+import type { CommandLine, Syntax } from "../contract/command-line.js";
 
 const ACTING =
   /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history)|auth reconcile)/;
+/** The verbs whose results count as plain applies. */
 const APPLYING = /^(?:apply|create|run|expose|autoscale|auth reconcile)$/;
-/** Those whose results name their verb. */
-export const CHANGING = /^(?:patch|edit|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
+/** The verbs that change an object which exists. */
+const CHANGING = /^(?:patch|edit|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
 
 /** The commands of kubectl and oc, and the best-known plugins, that deploy nothing. */
 export const HARMLESS: readonly string[] =
@@ -43,7 +46,7 @@ export const syntax: Syntax = {
       acts: ACTING.test(verb) && !renders && operands[0] !== "view-last-applied",
       dryRun,
       scope,
-      files: args.all("-f", "--filename", "-k", "--kustomize").flatMap((it) => it.split(",")),
+      files: args.list("-f", "--filename", "-k", "--kustomize"),
       subjects: [...args.all("-l", "--selector"), ...(objects ? [objects] : [])],
       qualifier: condition && `--for ${condition}`,
       ...(verb === "config use-context" && { switchesTo: { context: operands[0] } }),
@@ -73,8 +76,18 @@ export const syntax: Syntax = {
   },
 };
 
+/** The event for an object that a command has dealt with, where it printed no line that says how. */
+export function successOf({ verb, args }: Pick<CommandLine, "verb" | "args">, identifier: Identifier): ObjectEvent {
+  const about = { producer: "kubectl", identifier };
+  if (verb === "wait") return { type: "wait", ...about, operation: "Successful", verb: waitVerbOf(args) };
+  if (verb === "delete") return { type: "delete", ...about, operation: "Deleted" };
+  // A `set` that prints nothing, though it has no `--output`, has changed nothing.
+  const operation = verb.startsWith("set ") && !args.get("-o", "--output") ? "Unchanged" : "Successful";
+  return { type: "apply", ...about, operation, ...(!APPLYING.test(verb) && { verb }) };
+}
+
 /** The verb of the operations of a `kubectl wait`. */
-export function waitVerbOf(args: Arguments): string {
+function waitVerbOf(args: Arguments): string {
   const condition = awaitedCondition(args);
   return condition ? `wait --for=${condition}` : "wait";
 }
