@@ -1,7 +1,7 @@
 import { InputError } from "../../core/limits.js";
 import type { Identifier } from "../../kube/identity.js";
+import { objectsOf } from "./manifest.js";
 import type { Records } from "./record.js";
-import { objectsOf } from "./stages.js";
 
 /** What a release has in the cluster, by its newest revision. */
 export interface Contents {

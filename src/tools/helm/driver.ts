@@ -1,37 +1,22 @@
 import { basename } from "node:path";
-import {
-  catchError,
-  concatMap,
-  connect,
-  EMPTY,
-  filter,
-  finalize,
-  firstValueFrom,
-  from,
-  lastValueFrom,
-  map,
-  merge,
-  pipe,
-  race,
-  takeUntil,
-  tap,
-  timeout,
-} from "rxjs";
+import { concatMap, connect, EMPTY, filter, finalize, from, lastValueFrom, merge, pipe, takeUntil } from "rxjs";
+import { attempt } from "../../core/attempt.js";
 import { aborted } from "../../core/channel.js";
-import { outputOf } from "../../io/child.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { CommandLine } from "../contract/command-line.js";
 import type { Call, Driver, Preparation } from "../contract/driver.js";
+import { askProgram, within } from "../contract/lookups.js";
 import type { Verb } from "./debug-lines.js";
+import { objectsOf } from "./manifest.js";
 import { Records, type Revision } from "./record.js";
-import { newsFromRecord, type Watched } from "./record-news.js";
+import { newsFromRecord } from "./record-news.js";
 import { learnRelease, learnValuesFiles } from "./secrets.js";
-import { type Extent, objectsOf, readStages, type Stages } from "./stages.js";
+import { readStages, type Stages, type Work } from "./stages.js";
 import { helm } from "./tool.js";
 import { type Sought, withReleasePlans } from "./with-plans.js";
 
 const GET_MS = 30_000;
-/** How long an error is held back for the record. After one failed lookup, none is. */
+/** How long an error is held back for the record. */
 const LOOKUP_MS = 2000;
 /** The commands that deploy nothing. Any other that is not known is a plugin's. */
 const HARMLESS =
@@ -68,7 +53,14 @@ export const helmDriver: Driver = {
   },
 
   logsFirst: isDebugging,
-  prepare,
+
+  async prepare(call) {
+    const { line, namespace = "", env, secrets } = call;
+    learnValuesFiles(call);
+    if (!call.connect || line.dryRun) return {};
+    const opening = call.connect().then((connection) => new Records(connection, namespace, env, secrets));
+    return line.verb === "uninstall" ? prepareUninstall(call, opening) : prepareDeploy(call, opening);
+  },
 
   followLog({ reach, began, env, waits, secrets }) {
     return withReleasePlans(async ({ name, verb, scope, event: { step, namespace, revision } }) => {
@@ -76,13 +68,12 @@ export const helmDriver: Driver = {
       const place = await reach({ ...scope, ...(namespace && { namespace }) });
       // A record's time is cut to the second.
       const since = (): number => began + place.connection.skew() - 1000;
-      const isOwn = (it: Revision, all: readonly Revision[]): boolean =>
+      const isOwn: Work["isOwn"] = ({ labels, creationTimestamp }, isNewest = false) =>
         revision
-          ? it.labels.version === revision
-          : it === all.at(-1) &&
-            (it.labels.status.startsWith("pending-") || Date.parse(it.creationTimestamp) >= since());
-      const extent = { crds: false, hooks: step !== "done", waits: false, waitsForJobs: false };
-      return readStages(new Records(place.connection, place.namespace, env, secrets), { name, verb }, isOwn, extent);
+          ? labels.version === revision
+          : isNewest && (labels.status.startsWith("pending-") || Date.parse(creationTimestamp) >= since());
+      const records = new Records(place.connection, place.namespace, env, secrets);
+      return readStages({ records, name, verb, isOwn, duties: { hooks: step !== "done" } });
     }, waits);
   },
 };
@@ -93,7 +84,7 @@ function isDebugging({ args }: CommandLine, env: NodeJS.ProcessEnv): boolean {
   return args.get("--debug") === undefined ? isTrue(env.HELM_DEBUG) : args.isOn("--debug");
 }
 
-function extentOf({ args }: CommandLine): Extent {
+function dutiesOf({ args }: CommandLine): Work["duties"] {
   return {
     crds: !args.isOn("--skip-crds"),
     hooks: !args.isOn("--no-hooks"),
@@ -102,91 +93,98 @@ function extentOf({ args }: CommandLine): Extent {
   };
 }
 
-async function prepare(call: Call): Promise<Preparation> {
-  const { line, namespace = "", env = process.env, waits } = call;
-  learnValuesFiles(call);
-  if (!call.connect || line.dryRun) return {};
-  const [verb, extent, { release }] = [line.verb as Verb, extentOf(line), line.scope];
-  const opening = call.connect().then((connection) => new Records(connection, namespace, env, call.secrets));
-  const settled = (work: Promise<unknown>) =>
-    firstValueFrom(race(Promise.allSettled([opening, work]), aborted(call.signal)));
+/** Holds Helm back until the reading is over. Undefined if it fails, or the run is stopped first. */
+function beforeStart<Result>(reading: Promise<Result>, { signal }: Call): Promise<Result | undefined> {
+  const result = from(reading.catch(() => undefined)).pipe(takeUntil(aborted(signal)));
+  return lastValueFrom(result, { defaultValue: undefined });
+}
 
-  if (verb === "uninstall") {
-    // An uninstall deletes the release's record, so its objects are read before Helm starts.
-    const isLast = (it: Revision, all: readonly Revision[]): boolean => it === all.at(-1);
-    const plans = new Map(
-      line.operands.map((name) => [name, opening.then((it) => readStages(it, { name, verb }, isLast, extent))]),
-    );
-    await settled(Promise.all(plans.values()));
-    return {
-      follow: withReleasePlans(async ({ name, event }) => (event.step === "done" ? plans.get(name) : undefined), waits),
-    };
-  }
+/** An uninstall deletes a release's record, so its objects are read before Helm starts. */
+async function prepareUninstall(call: Call, opening: Promise<Records>): Promise<Preparation> {
+  const { line, waits } = call;
+  const stagesOf = async (name: string): Promise<Stages | undefined> =>
+    readStages({
+      records: await opening,
+      name,
+      verb: "uninstall",
+      duties: dutiesOf(line),
+      isOwn: (_, newest) => !!newest,
+    });
+  const plans = new Map(line.operands.map((name) => [name, stagesOf(name)]));
+  await beforeStart(Promise.all([opening, ...plans.values()]), call);
+  return {
+    follow: withReleasePlans(async ({ name, event }) => (event.step === "done" ? plans.get(name) : undefined), waits),
+  };
+}
 
-  let previous: number | undefined;
-  const earlier = opening.then(async (records) => {
-    const revisions = await records.revisionsOf(release);
-    previous = release ? revisions.findLast(({ labels }) => labels.status === "deployed")?.labels.version : undefined;
-    return new Set(revisions.map(({ name }) => name));
-  });
-  await settled(earlier);
+/** The release's revisions are listed before Helm starts, so that the next one is known to be this call's. */
+async function prepareDeploy(call: Call, opening: Promise<Records>): Promise<Preparation> {
+  const { line, env = process.env, waits, secrets } = call;
+  const { release } = line.scope;
+  const listing = opening.then((records) => records.revisionsOf(release));
+  const earlier = await beforeStart(listing, call);
+  // A listing that failed rejects again, and so gives the reason why the release's objects are not known.
+  const unrecorded = () => listing.then(() => undefined);
+  if (!earlier) return { follow: withReleasePlans((sought) => orFromHelm(unrecorded(), sought, call), waits) };
+
+  const records = await opening;
+  const known = new Set(earlier.map(({ name }) => name));
   // A name that Helm makes up starts with the chart's.
   const stem = basename(line.operands[0] ?? "").replace(/\..*/s, "");
-  const watching = Promise.all([opening, earlier]).then(([records, known]): Watched => {
-    const isOwn = ({ name, labels }: Revision): boolean =>
-      !known.has(name) && (!!release || labels.name.startsWith(`${stem}-`));
-    return { records, name: release, verb, extent, isOwn };
-  });
-  watching.catch(() => {});
-
-  const find = async (sought: Sought): Promise<Stages | undefined> => {
-    const { step, revision } = sought.event;
-    const stages = watching.then(({ records, isOwn }) =>
-      readStages(records, sought, (it) => (revision ? it.labels.version === revision : isOwn(it)), extent),
-    );
-    if (step !== "done") return stages;
-    return (await stages.catch(() => undefined)) ?? (await askHelm(call, sought)) ?? stages;
+  const isOwn = ({ name, labels }: Revision): boolean =>
+    !known.has(name) && (!!release || labels.name.startsWith(`${stem}-`));
+  const work: Work = { records, name: release, verb: line.verb as Verb, duties: dutiesOf(line), isOwn };
+  const find = (sought: Sought): Promise<Stages | undefined> => {
+    const { name, verb, event } = sought;
+    const isNamed = ({ labels }: Revision): boolean => labels.version === event.revision;
+    return orFromHelm(readStages({ ...work, name, verb, isOwn: event.revision ? isNamed : isOwn }), sought, call);
   };
-  const news = isDebugging(line, env)
-    ? EMPTY
-    : from(watching).pipe(
-        concatMap(newsFromRecord),
-        catchError(() => EMPTY),
-      );
-  // Helm can fail, and quote a Secret that its chart made, before the watch has brought the record.
-  let reading: Promise<unknown> | undefined;
-  const readOwn = async ({ records, isOwn }: Watched): Promise<unknown> =>
-    Promise.all((await records.revisionsOf(release)).filter(isOwn).map((it) => records.read(it)));
-  const lookUp = (): Promise<unknown> =>
-    (reading ??= firstValueFrom(from(watching.then(readOwn)).pipe(timeout(LOOKUP_MS)))
-      .then(() => (reading = undefined))
-      .catch(() => {}));
-  call.secrets.lookups.add(lookUp);
+
+  const learnSecrets = secretsLookup(work);
+  secrets.lookups.add(learnSecrets);
+  const news = isDebugging(line, env) ? EMPTY : newsFromRecord(work);
   const isEnd = (it: ApplierEvent): boolean =>
     it.type === "exit" || (it.type === "release" && /^(?:done|failed)$/.test(it.step));
+  const previous = release ? earlier.findLast(({ labels }) => labels.status === "deployed")?.labels.version : undefined;
   return {
     rollout: previous ? { previous, ...(env.HELM_DRIVER && { driver: env.HELM_DRIVER }), undoable: true } : undefined,
     follow: pipe(
       connect((events) => merge(events, news.pipe(takeUntil(events.pipe(filter(isEnd)))))),
-      concatMap((it) => ("error" in it && it.error ? lookUp().then(() => it) : [it])),
+      concatMap((it) => ("error" in it && it.error ? learnSecrets().then(() => it) : [it])),
       withReleasePlans(find, waits),
-      finalize(() => call.secrets.lookups.delete(lookUp)),
+      finalize(() => secrets.lookups.delete(learnSecrets)),
     ),
   };
 }
 
-/** For a record that only Helm can read, as with its `sql` driver. */
-async function askHelm(call: Call, { name }: Sought): Promise<Stages | undefined> {
-  const { words, args, syntax } = call.line;
+/**
+ * Helm can fail, and quote a Secret that its chart made, before the watch has brought the record. So an error waits for
+ * this function, which reads the record. Errors that come together share one reading, and after one fails none is tried.
+ */
+function secretsLookup({ records, name, isOwn }: Work): () => Promise<unknown> {
+  let reading: Promise<unknown> | undefined;
+  const read = async (): Promise<unknown> =>
+    Promise.all((await records.revisionsOf(name)).filter((it) => isOwn(it)).map((it) => records.read(it)));
+  return () =>
+    (reading ??= within(LOOKUP_MS, from(read()))
+      .then(() => (reading = undefined))
+      .catch(() => {}));
+}
+
+/** If a release has ended well and its record gave no stages, as with the `sql` driver, Helm is asked for its objects. */
+async function orFromHelm(
+  recorded: Promise<Stages | undefined>,
+  sought: Sought,
+  call: Call,
+): Promise<Stages | undefined> {
+  if (sought.event.step !== "done" || (await recorded.catch(() => undefined))) return recorded;
+  const { line, namespace = "", cwd, env } = call;
+  const { words, args, syntax } = line;
   const flags = [...syntax.valued, "--kube-insecure-skip-tls-verify"]
     .filter((it) => /^(?:-n|--namespace|--kube.*)$/.test(it))
     .flatMap((flag) => args.all(flag).map((value) => (value || syntax.valued.has(flag) ? `${flag}=${value}` : flag)));
-  const asking = outputOf([words[0] ?? "", "get", "manifest", name, ...flags], call).pipe(
-    timeout(GET_MS),
-    tap(({ stdout }) => learnRelease(call.secrets, [stdout])),
-    map(({ exit, stdout }) =>
-      exit.code === 0 ? [{ name: "apply-0", identifiers: objectsOf(stdout, call.namespace ?? "") }] : undefined,
-    ),
-  );
-  return lastValueFrom(asking).catch(() => undefined);
+  const manifest = await askProgram(GET_MS, [words[0] ?? "", "get", "manifest", sought.name, ...flags], { cwd, env });
+  if (manifest === undefined) return recorded;
+  learnRelease(call.secrets, [manifest]);
+  return attempt(() => [{ name: "apply-0", identifiers: objectsOf(manifest, namespace) }]) ?? recorded;
 }

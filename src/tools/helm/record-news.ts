@@ -9,13 +9,14 @@ import {
   distinct,
   distinctUntilKeyChanged,
   EMPTY,
+  exhaustMap,
   filter,
   first,
   map,
   merge,
-  mergeAll,
   type Observable,
   of,
+  startWith,
   switchMap,
   take,
   timer,
@@ -25,9 +26,10 @@ import { type Collection, listAndWatch } from "../../io/kubernetes/list-watch.js
 import { conditionOf } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { readObject } from "../../kube/objects.js";
-import type { News, ReleaseEvent, Verb } from "./debug-lines.js";
-import type { Records, ReleaseRecord, Revision } from "./record.js";
-import { type Extent, hooksOf, objectsOf } from "./stages.js";
+import type { News, ReleaseEvent } from "./debug-lines.js";
+import { objectsOf } from "./manifest.js";
+import type { ReleaseRecord, Revision } from "./record.js";
+import { hooksOf, type Work } from "./stages.js";
 
 /**
  * Helm's record does not say when applying ends and waiting begins. A rejected object mostly fails within this time, so
@@ -35,45 +37,30 @@ import { type Extent, hooksOf, objectsOf } from "./stages.js";
  */
 const APPLY_MS = 500;
 
-export interface Watched {
-  records: Records;
-  /** Undefined if Helm makes it up. */
-  name: string | undefined;
-  /** The command's. An `upgrade` may turn out to install. */
-  verb: Verb;
-  extent: Extent;
-  isOwn(revision: Revision): boolean;
-}
-
 /** What the record shows of a Helm command's progress, for as long as there is a subscriber. It never errors. */
-export function newsFromRecord({ records, name, verb, extent, isOwn }: Watched): Observable<ReleaseEvent> {
-  const revisions = changesOf(records.connection, records.collection(name)).pipe(mergeAll(), filter(isOwn));
-  const news = revisions.pipe(
-    connect((all) =>
-      all.pipe(
-        take(1),
-        concatMap((own) => {
-          const { name, status, version } = own.labels;
-          const work = status === "pending-install" || version === 1 ? "install" : verb;
-          const states = concat([own], all).pipe(
-            filter((it) => it.name === own.name),
-            distinctUntilKeyChanged("resourceVersion"),
-            concatMap((it) => records.read(it)),
-          );
-          const first: News = { step: "applying", verb: work, name, revision: version };
-          return concat([first], states.pipe(connect((it) => progressIn(it, work, extent, records))));
-        }),
-      ),
-    ),
-  );
-  return news.pipe(
+export function newsFromRecord(work: Work): Observable<ReleaseEvent> {
+  const { records } = work;
+  const follow = (own: Revision, later: Observable<Revision>): Observable<News> => {
+    const { name, status, version } = own.labels;
+    const verb = status === "pending-install" || version === 1 ? "install" : work.verb;
+    return concat([own], later).pipe(
+      filter((it) => it.name === own.name),
+      distinctUntilKeyChanged("resourceVersion"),
+      concatMap((it) => records.read(it)),
+      connect((states) => progressIn(states, { ...work, verb })),
+      startWith<News>({ step: "applying", verb, name, revision: version }),
+    );
+  };
+  return changesOf(records.connection, records.collection(work.name)).pipe(
+    concatMap((revisions) => revisions.filter((it) => work.isOwn(it))),
+    connect((revisions) => revisions.pipe(exhaustMap((own) => follow(own, revisions)))),
     map((it): ReleaseEvent => ({ type: "release", producer: "helm", ...it })),
     catchError(() => EMPTY),
   );
 }
 
-function progressIn(states: Observable<ReleaseRecord>, verb: Verb, extent: Extent, records: Records): Observable<News> {
-  const hooksAt = (record: ReleaseRecord, when: string) => (extent.hooks ? hooksOf(record, `${when}-${verb}`) : []);
+function progressIn(states: Observable<ReleaseRecord>, { records, verb, duties }: Work): Observable<News> {
+  const hooksAt = (record: ReleaseRecord, when: string) => (duties.hooks ? hooksOf(record, `${when}-${verb}`) : []);
   const objectOf = (hook: { manifest: string } | undefined) => hook && objectsOf(hook.manifest, records.namespace)[0];
 
   // Helm writes the record as each hook starts, and not as it ends.
@@ -94,10 +81,13 @@ function progressIn(states: Observable<ReleaseRecord>, verb: Verb, extent: Exten
     first(({ info }) => /^(?:failed|uninstalling)$/.test(info.status)),
     map(({ info }): News => ({ step: "failing", error: info.description })),
   );
-  return merge(hooks, extent.waits ? waiting : EMPTY, failing);
+  return merge(hooks, duties.waits ? waiting : EMPTY, failing);
 }
 
-/** Emits once a hook has run to a good end. Helm may delete it then, and before it starts may delete an earlier one. */
+/**
+ * Emits once a hook has run to a good end. Helm may then delete it, so absence counts too. The absence must last, since
+ * Helm also deletes an earlier run of the hook just before it starts this one.
+ */
 function succeeded(connection: Connection, hook: Identifier | undefined): Observable<unknown> {
   if (hook?.kind !== "Job" && hook?.kind !== "Pod") return of(true);
   const resource = hook.kind === "Job" ? "/apis/batch/v1/namespaces/%/jobs" : "/api/v1/namespaces/%/pods";

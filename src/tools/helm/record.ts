@@ -1,11 +1,12 @@
 import { gunzipSync } from "node:zlib";
-import { firstValueFrom, timeout } from "rxjs";
+import { firstValueFrom } from "rxjs";
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import { type Collection, list } from "../../io/kubernetes/list-watch.js";
 import { goSlice, loose } from "../../kube/api.js";
 import type { Secrets } from "../../kube/redact/values.js";
+import { within } from "../contract/lookups.js";
 import { learnRelease } from "./secrets.js";
 
 const MAX_RECORD_BYTES = 256 * 1024 * 1024;
@@ -69,7 +70,7 @@ export class Records {
 
   /** Oldest first. */
   async revisionsOf(name: string | undefined): Promise<Revision[]> {
-    const { items } = await firstValueFrom(list(this.connection, this.collection(name)).pipe(timeout(PATIENCE_MS)));
+    const { items } = await within(PATIENCE_MS, list(this.connection, this.collection(name)));
     return items.sort((a, b) => a.labels.version - b.labels.version);
   }
 
@@ -81,12 +82,8 @@ export class Records {
       parseJson(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()),
     );
     if (!data) throw new Error("it is not in a form that is known");
-    if (this.secrets)
-      learnRelease(
-        this.secrets,
-        [data, ...data.hooks].map((it) => it.manifest),
-        data.config,
-      );
+    const manifests = [data, ...data.hooks].map((it) => it.manifest);
+    if (this.secrets) learnRelease(this.secrets, manifests, data.config);
     return data;
   }
 }

@@ -8,7 +8,7 @@ import { isFinished } from "../../report/operation.js";
 import { HELM_VERBS, PRUNE, ROLLED_BACK, UNCONFIRMED } from "../../report/standing.js";
 import type { ReleaseEvent, Verb } from "./debug-lines.js";
 import { objectsIn, TIMED_OUT } from "./errors.js";
-import { type Item, ReleasePlan, type Task } from "./release-plan.js";
+import { type Item, ReleasePlan, type Role, type Task } from "./release-plan.js";
 
 const TYPES = {
   install: "CreateRelease",
@@ -24,6 +24,8 @@ const RESULTS: Record<NonNullable<ReleaseEvent["operation"]>, Progress> = {
   Unchanged: { status: "Completed", type: "NoOp", reason: "Unchanged" },
   Skipped: { status: "Completed", type: "NoOp", reason: "Skipped", message: "its resource policy is to keep it" },
 };
+/** What the objects of each stage are. Every other stage is of hooks. */
+const ROLES: Record<string, Role> = { crds: "object", "apply-0": "object", "wait-0": "object", "prune-0": "removal" };
 
 /** Helm waits for a hook only if it runs to an end. */
 const runsToEnd = ({ kind }: Identifier): boolean => kind === "Job" || kind === "Pod";
@@ -128,10 +130,10 @@ export class Release implements RunMapper {
     const tasks = this.#tasks;
     for (const { name, identifiers } of stages) {
       const stage = tasks.stage(name);
-      const role = name === "apply-0" || name === "crds" ? "object" : name === "prune-0" ? "removal" : "hook";
+      const role = ROLES[name] ?? "hook";
       for (const identifier of identifiers) {
-        const known =
-          role === "hook" && name !== "wait-0" ? undefined : tasks.find(identifier, (it) => it.role !== "hook");
+        // A hook is a new item each time that it runs.
+        const known = role === "hook" ? undefined : tasks.find(identifier, (it) => it.role !== "hook");
         const item = known ?? tasks.add(identifier, role, stage, role === "removal" ? this.#removalVerb : undefined);
         if (name === "wait-0" || (role === "hook" && runsToEnd(identifier))) tasks.addWait(item, stage);
       }
@@ -169,10 +171,7 @@ export class Release implements RunMapper {
       : this.#latest;
     if (!item?.action) return;
     tasks.reach(item.action.stage);
-    tasks.set(item.action, {
-      ...RESULTS[operation],
-      verb: role === "removal" ? this.#removalVerb : undefined,
-    });
+    tasks.set(item.action, { ...RESULTS[operation], verb: role === "removal" ? this.#removalVerb : undefined });
     this.#latest = item;
   }
 
@@ -193,11 +192,9 @@ export class Release implements RunMapper {
       identifier &&
       (tasks.find(identifier, ({ role }) => role === "object") ??
         (this.#planned ? undefined : this.#addApplied(identifier)));
-    if (this.#latest)
-      tasks.set(
-        tasks.addWait(this.#latest, stage),
-        this.#latest.wait?.status === "Pending" ? { status: "Progressing", message } : { message, ifRunning: true },
-      );
+    if (!this.#latest) return;
+    const wait = tasks.addWait(this.#latest, stage);
+    tasks.set(wait, wait.status === "Pending" ? { status: "Progressing", message } : { message, ifRunning: true });
   }
 
   #onReady(): void {
@@ -259,15 +256,11 @@ export class Release implements RunMapper {
     this.#blame(error);
     const blockedBy = this.#culprit;
     const applying = this.#tasks.current?.name === "apply-0";
+    const neverRan: Progress = blockedBy ? { reason: "DependencyFailed", blockedBy } : { reason: "Skipped" };
     for (const { role, action, wait } of this.#tasks.items) {
       // Helm goes on past an object that it cannot apply, and Helm 3 does not list those that it installs.
-      const untold: Progress =
-        applying && role === "object"
-          ? { reason: UNCONFIRMED }
-          : blockedBy
-            ? { reason: "DependencyFailed", blockedBy }
-            : { reason: "Skipped" };
-      if (action?.status === "Pending") this.#tasks.set(action, { status: "Canceled", ...untold });
+      const why: Progress = applying && role === "object" ? { reason: UNCONFIRMED } : neverRan;
+      if (action?.status === "Pending") this.#tasks.set(action, { status: "Canceled", ...why });
       if (wait?.status === "Pending") this.#tasks.set(wait, { status: "Canceled", reason: "Skipped" });
       if (wait?.status === "Progressing" && blockedBy)
         this.#tasks.set(wait, { status: "Canceled", reason: "Skipped", ifRunning: true });
@@ -281,13 +274,8 @@ export class Release implements RunMapper {
     if (blockedBy || canceled) return;
     const work = { tool: "helm", command: this.#command, objects: [], deleting: this.#verb === "uninstall" };
     const until = isTransient(error) ? "reconnected" : undefined;
-    this.plan.write({
-      kind: "error",
-      message: error,
-      work,
-      until,
-      unlessExplained: this.#planned && TIMED_OUT.test(error),
-    });
+    const unlessExplained = this.#planned && TIMED_OUT.test(error);
+    this.plan.write({ kind: "error", message: error, work, until, unlessExplained });
   }
 }
 

@@ -9,21 +9,15 @@ import type { Call } from "../contract/driver.js";
 
 /** Learns from a release's manifests and values. Only the documents that may be Secrets are parsed. */
 export function learnRelease(secrets: Secrets, manifests: readonly string[], values?: unknown): void {
-  tryEach([values], (it) => secrets.learnSettings(it));
+  attempt(() => secrets.learnSettings(values));
   const documents = manifests.flatMap((it) => it.split(/^---$/m)).filter((it) => /\bSecret\b/.test(it));
-  tryEach(documents, (it) => secrets.learnManifests(parseManifests(it, "a manifest")));
+  for (const it of documents) attempt(() => secrets.learnManifests(parseManifests(it, "a manifest")));
 }
 
 /** Learns the credentials in a call's files, since a chart that fails to render leaves no record. */
 export function learnValuesFiles({ line: { args }, cwd = ".", secrets }: Call): void {
-  const listed = (...flags: string[]): string[] => args.all(...flags).flatMap((it) => it.split(","));
-  tryEach(listed("-f", "--values"), (path) => secrets.learnSettings(readDocuments(resolve(cwd, path))));
-  tryEach(listed("--set-file"), (setting) => {
-    const [key = "", path = ""] = setting.split("=");
-    secrets.learnSettings(readRegularFile(resolve(cwd, path)) ?? "", key);
-  });
-}
-
-function tryEach<Item>(items: readonly Item[], learn: (item: Item) => void): void {
-  for (const item of items) attempt(() => learn(item));
+  for (const path of args.list("-f", "--values"))
+    attempt(() => secrets.learnSettings(readDocuments(resolve(cwd, path))));
+  for (const [key = "", path = ""] of args.list("--set-file").map((it) => it.split("=")))
+    attempt(() => secrets.learnSettings(readRegularFile(resolve(cwd, path)) ?? "", key));
 }

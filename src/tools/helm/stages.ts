@@ -1,39 +1,21 @@
-import * as z from "zod";
-import { parseManifests } from "../../core/yaml.js";
-import { parseApiVersion } from "../../kube/api.js";
 import { type Identifier, ObjectIndex, refOf } from "../../kube/identity.js";
-import { isClusterScoped } from "../../kube/names.js";
 import type { ReleaseEvent, Verb } from "./debug-lines.js";
-import { type Declared, doomedAmong, metadataSchema } from "./keep.js";
+import { declaredIn, keptInCluster, objectsOf } from "./manifest.js";
 import type { Records, ReleaseRecord, Revision } from "./record.js";
 
 export type Stages = NonNullable<ReleaseEvent["stages"]>;
 
-/** What a Helm command does besides applying, by its flags. */
-export interface Extent {
-  /** Whether an install is known to include the definitions under `crds/`. */
-  crds: boolean;
-  hooks: boolean;
-  waits: boolean;
-  waitsForJobs: boolean;
-}
-
-const manifestSchema = z.object({ apiVersion: z.string(), kind: z.string(), metadata: metadataSchema });
-
-function declaredIn(manifest: string, namespace: string): Declared[] {
-  return parseManifests(manifest, "the release's manifest")
-    .flatMap((it) => (Array.isArray(Object(it).items) ? Object(it).items : it))
-    .flatMap((it) => manifestSchema.safeParse(it).data ?? [])
-    .map(({ apiVersion, kind, metadata: { name, policy, ...metadata } }) => {
-      const { group, version } = parseApiVersion(apiVersion);
-      const within = isClusterScoped(group, kind) ? "" : metadata.namespace || namespace;
-      return { identifier: { group, version, kind, name, namespace: within }, policy };
-    });
-}
-
-/** The objects of a release's manifest. */
-export function objectsOf(manifest: string, namespace: string): Identifier[] {
-  return declaredIn(manifest, namespace).map(({ identifier }) => identifier);
+/** One Helm command's work on one release. */
+export interface Work {
+  records: Records;
+  /** Undefined if Helm makes it up. */
+  name: string | undefined;
+  /** An `upgrade` may turn out to install. */
+  verb: Verb;
+  /** What the command is known to do besides applying: install the definitions under `crds/`, run hooks, and wait. */
+  duties: { crds?: boolean; hooks?: boolean; waits?: boolean; waitsForJobs?: boolean };
+  /** Whether a revision is this command's. Of several, the oldest counts: a later one is its rollback. */
+  isOwn(revision: Revision, isNewest?: boolean): boolean;
 }
 
 /** What Helm installs from a chart's `crds/`, before all else. No manifest holds them. */
@@ -51,48 +33,46 @@ export function hooksOf(record: ReleaseRecord, moment: string): ReleaseRecord["h
 }
 
 /**
- * The stages of the work on a release's revision, or undefined if none is `own`. Of several, the oldest counts: a
- * later one is its rollback.
+ * The earlier revision whose objects Helm deletes if the new one lacks them. A rollback takes the newest. An upgrade
+ * takes the deployed one, or the newest if none is deployed, as after a failed rollback. Once the upgrade has marked its
+ * choice as superseded, either is the revision that Helm wrote last.
  */
-export async function readStages(
-  records: Records,
-  { name, verb }: { name: string; verb: Verb },
-  isOwn: (revision: Revision, all: readonly Revision[]) => boolean,
-  extent: Extent,
-): Promise<Stages | undefined> {
-  const { namespace } = records;
-  const all = await records.revisionsOf(name);
-  const own = all.find((it) => isOwn(it, all));
-  if (!own) return undefined;
-  const earlier = all.slice(0, all.indexOf(own));
-  const live = earlier.findLast(({ labels }) => /^(?:deployed|superseded)$/.test(labels.status));
-  // An upgrade prunes against the revision that was live, and a rollback against the newest, even one that failed.
-  const previous = (verb === "upgrade" && live) || earlier.at(-1);
-  const replaces = previous && (verb === "upgrade" || verb === "rollback");
-  const [record, before] = await Promise.all([records.read(own), replaces ? records.read(previous) : undefined]);
+function replacedAmong(earlier: Revision[], verb: Verb): Revision | undefined {
+  if (verb !== "upgrade") return verb === "rollback" ? earlier.at(-1) : undefined;
+  const writtenLast = earlier.toSorted((a, b) => Number(a.resourceVersion) - Number(b.resourceVersion)).at(-1);
+  return earlier.findLast(({ labels }) => labels.status === "deployed") ?? writtenLast;
+}
 
-  const objects = verb === "uninstall" ? [] : objectsOf(record.manifest, namespace);
-  const kept = new ObjectIndex(objects.map(refOf));
-  const old = (verb === "uninstall" ? record : before)?.manifest ?? "";
-  const dropped = declaredIn(old, namespace).filter((it) => !kept.find(refOf(it.identifier)));
+/** The stages of the work, or undefined if it has no revision yet. */
+export async function readStages({ records, name, verb, duties, isOwn }: Work): Promise<Stages | undefined> {
+  const { namespace, connection } = records;
+  const all = await records.revisionsOf(name);
+  const own = all.find((it) => isOwn(it, it === all.at(-1)));
+  if (!own) return undefined;
+  const replaced = replacedAmong(all.slice(0, all.indexOf(own)), verb);
+  const [record, before] = await Promise.all([records.read(own), replaced && records.read(replaced)]);
+
+  const uninstalls = verb === "uninstall";
+  const objects = uninstalls ? [] : objectsOf(record.manifest, namespace);
+  const wanted = new ObjectIndex(objects.map(refOf));
+  const old = declaredIn((uninstalls ? record : before)?.manifest ?? "", namespace);
+  const dropped = [...old.keys()].filter((it) => !wanted.find(refOf(it)));
+  // An uninstall takes an object's resource policy from the manifest, and an upgrade or rollback from the cluster.
+  const kept = uninstalls ? old : await keptInCluster(dropped, connection);
   const installs = verb === "install" || (verb === "upgrade" && own.labels.version === 1);
-  const definitions = installs && extent.crds ? definitionsOf(record, namespace) : [];
+  const definitions = installs && duties.crds ? definitionsOf(record, namespace) : [];
+  const awaited = [...definitions, ...objects].filter(({ kind }) => kind !== "Job" || duties.waitsForJobs);
   const hooks = (when: string): Stages[number] => {
-    const name = `${when}-${verb === "uninstall" ? "delete" : verb}`;
-    const manifests = extent.hooks ? hooksOf(record, name) : [];
+    const name = `${when}-${uninstalls ? "delete" : verb}`;
+    const manifests = duties.hooks ? hooksOf(record, name) : [];
     return { name, identifiers: manifests.flatMap(({ manifest }) => objectsOf(manifest, namespace)) };
   };
   return [
     { name: "crds", identifiers: definitions },
     hooks("pre"),
     { name: "apply-0", identifiers: objects },
-    { name: "prune-0", identifiers: await doomedAmong(dropped, verb, records.connection) },
-    {
-      name: "wait-0",
-      identifiers: [...definitions, ...objects].filter(
-        ({ kind }) => extent.waits && (kind !== "Job" || extent.waitsForJobs),
-      ),
-    },
+    { name: "prune-0", identifiers: dropped.filter((it) => !(kept.get(it) ?? old.get(it))) },
+    { name: "wait-0", identifiers: duties.waits ? awaited : [] },
     hooks("post"),
   ].filter(({ identifiers }) => identifiers.length > 0);
 }

@@ -5,14 +5,8 @@ import type { ApplierEvent } from "../../mapping/event.js";
 import type { ReleaseEvent, Verb } from "./debug-lines.js";
 import type { Stages } from "./stages.js";
 
-/** What is known of the release under way. */
-export interface Sought {
-  name: string;
-  verb: Verb;
-  scope: Scope | undefined;
-  /** The event that it is wanted for. */
-  event: ReleaseEvent;
-}
+/** The release under way, and the event at which its stages are wanted. */
+export type Sought = { name: string; verb: Verb; scope: Scope | undefined; event: ReleaseEvent };
 
 /**
  * Puts a `plan` among the events of each Helm release, as soon as `find` has its stages. `waits`: readiness will be
@@ -23,6 +17,7 @@ export function withReleasePlans(
   waits: boolean,
 ): MonoTypeOperatorFunction<ApplierEvent> {
   let scope: Scope | undefined;
+  /** `named`: Helm's own lines name its objects. `trouble`: why its record could not be read. */
   let release: Pick<ReleaseEvent, "verb" | "name"> & { planned?: boolean; named?: boolean; trouble?: string } = {};
 
   const planFor = async (event: ReleaseEvent): Promise<ApplierEvent[]> => {
