@@ -126,10 +126,13 @@ describe("composed pods", () => {
     });
   });
 
-  test("the runtime's reason for not starting a container is told, but not a program's own last words", () => {
+  test("the runtime's reason for not starting a container is told, and so is the last line of a termination message, masked", () => {
     const ended = (reason) => causeAmong([app(crashed({ exitCode: 128, reason, message: "no such file" }))]).message;
     expect(ended("StartError")).toBe("container app ended with exit code 128, and has restarted 1 time: no such file");
-    expect(ended("Error")).not.toContain("no such file");
+    const message = "starting\ncannot reach postgres://web:hunter2@db/shop\n\n";
+    expect(causeAmong([app(crashed({ exitCode: 1, reason: "Error", message }))]).message).toBe(
+      "container app ended with exit code 1, and has restarted 1 time: cannot reach postgres://[omitted]@db/shop",
+    );
   });
 
   test.each([

@@ -1,5 +1,7 @@
 /** The wait after a command, in virtual time. Its public entries need a real clock, so this starts one level below them. */
+
 import fc from "fast-check";
+import { summarize } from "kube-progress";
 import { asyncScheduler, concat, map, of, timer } from "rxjs";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { parseApiVersion } from "../src/kube/api.js";
@@ -15,7 +17,7 @@ import { settingsOf } from "../src/sources/command/options.js";
 import { checkStatus } from "../src/sources/status/check.js";
 import * as origins from "../src/sources/status/origin.js";
 import { DUMPS, dumpOf } from "./support/dumps.js";
-import { eventOn, fakeApi, job, web } from "./support/fake-api.js";
+import { eventOn, fakeApi, job, stamp, web } from "./support/fake-api.js";
 
 const SECOND = 1000;
 const pass = (seconds) => vi.advanceTimersByTimeAsync(seconds * SECOND);
@@ -95,6 +97,48 @@ describe("in virtual time", () => {
     expect([run.state, run.wait.message]).toEqual(["Running Progressing", expect.stringContaining(why)]);
     await pass(2);
     expect(run.state).toBe("Succeeded Completed");
+  });
+
+  test("a workload that did not change says what it runs", async () => {
+    const objects = web({ ready: true });
+    await pass(60);
+    const run = await deploy(objects);
+    expect([run.state, run.wait.rollout]).toEqual(["Succeeded Completed", { running: { app: "app:2" } }]);
+  });
+
+  test("a wait is marked once the pod of its cause has been deleted", async () => {
+    const pod = { ...web({ container: crashed(0) })[2], spec: { restartPolicy: "Never" } };
+    pod.metadata.ownerReferences = [{ kind: "Job", uid: job().metadata.uid }];
+    const run = await deploy([job(), pod], { applies: JOB });
+    expect([run.wait.cause.reason, run.wait.gone]).toEqual(["OOMKilled", undefined]);
+    run.api.remove(pod);
+    run.put([job("Failed")]);
+    await pass(5);
+    expect([run.state, run.wait.gone, summarize(run.report).causes[0].look]).toEqual(["Failed Error", true, undefined]);
+  });
+
+  const mount = (subPath) => ({ volumeMounts: [{ name: "files", subPath }] });
+  test.each([
+    ["as variables", "ConfigMap", { envFrom: [{ configMapRef: { name: "settings" } }] }, {}, true],
+    ["as one variable", "Secret", { env: [{ valueFrom: { secretKeyRef: { name: "settings" } } }] }, {}, true],
+    ["by subPath", "Secret", mount("a"), {}, true],
+    ["as a volume, which is kept up to date", "Secret", mount(), {}, false],
+    ["under another kind", "Secret", { envFrom: [{ configMapRef: { name: "settings" } }] }, {}, false],
+    ["after the change", "Secret", mount("a"), { restarted: true }, false],
+    ["that the server left as it was", "Secret", mount("a"), { same: true }, false],
+  ])("pods that read settings %s", async (_, kind, reads, { restarted, same }, warns) => {
+    const [created, api] = [stamp(), fakeApi()];
+    const objects = web({ ready: true });
+    const volumes = [{ name: "files", secret: { secretName: "settings" } }];
+    objects[2].spec = { containers: [{ name: "app", ...reads }], volumes };
+    await pass(60);
+    if (restarted) objects[2].status.containerStatuses[0].state.running.startedAt = stamp();
+    const managedFields = [{ time: same ? created : stamp(), fieldsV1: { "f:data": {} } }];
+    api.put({ kind, metadata: { name: "settings", namespace: "shop", creationTimestamp: created, managedFields } });
+    const run = await deploy(objects, { api, applies: { group: "", kind, name: "settings" } });
+    await pass(1);
+    const warning = `${kind} shop/settings has changed, but the pods that read it at their start were not replaced: restart Deployment web`;
+    expect([run.report.outcome, run.report.warnings]).toEqual(["Succeeded", warns ? [warning] : undefined]);
   });
 
   test("a death that a busy kubelet reports after 9 s is not missed, and stays the cause while the container is back", async () => {

@@ -233,3 +233,58 @@ describe("a custom kind in a dump", () => {
     expect(judged(await statusOf(listOf(items), { objects: [spelling] }))).toEqual([`${kind} a Completed`]);
   });
 });
+
+describe("what else is wrong now", () => {
+  const at = (hour) => `2026-01-01T0${hour}:00:00.000Z`;
+  const meta = (name, hour, more) => ({ name, namespace: "shop", uid: name, creationTimestamp: at(hour), ...more });
+  const cronJob = { apiVersion: "batch/v1", kind: "CronJob", metadata: meta("backup", 0) };
+  const jobOf = (type, hour) => ({
+    ...{ apiVersion: "batch/v1", kind: "Job" },
+    metadata: meta(`backup-${hour}`, hour, { ownerReferences: [{ kind: "CronJob", name: "backup", uid: "backup" }] }),
+    status: { conditions: type ? [{ type, status: "True", reason: type, lastTransitionTime: at(hour) }] : [] },
+  });
+  const healthy = shop({ ready: true });
+
+  test.each([
+    [["Complete", "Failed"], "Failed", ["Job backup-1 Error"]],
+    [["Failed", "Complete"], "Succeeded", ["Job backup-1 Completed"]],
+    [["Failed", undefined], "Succeeded", []],
+  ])("a CronJob whose Jobs are %j", async (ends, outcome, jobs) => {
+    for (const objects of [[], ["cronjob/backup"]]) {
+      const report = await statusOf(listOf([...healthy, cronJob, ...ends.map(jobOf)]), { objects });
+      expect([report.outcome, judged(report).filter((it) => it.startsWith("Job"))]).toEqual([outcome, jobs]);
+    }
+  });
+
+  test("a release whose newest revision failed, unless it is ignored or other objects are named", async () => {
+    const record = (name, version, status) => ({
+      ...{ apiVersion: "v1", kind: "Secret" },
+      metadata: meta(`${name}.v${version}`, 0, { labels: { owner: "helm", name, version, status } }),
+    });
+    const shop = [record("shop", "9", "deployed"), record("shop", "10", "failed")];
+    const all = listOf([...healthy, ...shop, record("mail", "1", "failed"), record("mail", "2", "deployed")]);
+    expect(await statusOf(all)).toMatchObject({ outcome: "Failed", errors: ["release shop/shop: revision 10 failed"] });
+    for (const options of [{ ignore: ["release/shop"] }, { objects: ["deployment/web"] }])
+      expect((await statusOf(all, options)).outcome).toBe("Succeeded");
+  });
+
+  test("a custom resource of an unknown kind counts only if it shows a failure", async () => {
+    const app = (name, type) => ({
+      ...{ apiVersion: "example.com/v1", kind: "App", metadata: meta(name, 0) },
+      status: { conditions: [{ type, status: "True", message: "no such template", lastTransitionTime: at(3) }] },
+    });
+    const report = await statusOf(
+      listOf([app("good", "Ready"), app("busy", "Reconciling"), app("bad", "ReconcileFailed")]),
+    );
+    expect([judged(report), waitOn(report, "bad").cause.since]).toEqual([["App bad Error"], at(3)]);
+  });
+
+  test("a crash loop dates from its first back-off, although its pod has been ready since", async () => {
+    const objects = shop({ container: { restartCount: 40, state: { terminated: { exitCode: 1 } } } });
+    const sinceWith = async (...events) => waitOn(await statusOf(listOf([...objects, ...events])), "web").cause.since;
+    const pod = objects[2];
+    pod.status.conditions[0].lastTransitionTime = at(5);
+    expect(await sinceWith()).toBe(at(5));
+    expect(await sinceWith(versioned({ ...eventOn(pod, "Warning", "BackOff"), firstTimestamp: at(1) }))).toBe(at(1));
+  });
+});

@@ -102,3 +102,10 @@ test.each([
   const { code, err } = await cli(["run", ...flags, "--", "touch", "ran"], { cwd: file() });
   expect([code, err, existsSync(file("ran"))]).toEqual([2, expect.stringContaining(why), false]);
 });
+
+test("there is nothing to look at once the script has deleted what failed", () => {
+  const report = reportOf({ ...FAILED, cause: { reason: "Error", message: "", object: "Pod shop/web-0" } });
+  const deletion = { ...WAIT, id: "2/delete", type: "Delete", category: "resource" };
+  expect(summarize(report).causes[0].look).toContain("describe pod/web-0");
+  expect(summarize({ ...report, operations: [...report.operations, deletion] }).causes[0].look).toBeUndefined();
+});

@@ -31,7 +31,9 @@ export function advance(draft: State, position: number, progress: Progress, time
   if (before.dryRun) after.dryRun = true;
   if (scope) after.scope = scope;
   if (cause) after.cause = cause;
-  if (progress.rollout ?? before.rollout) after.rollout = progress.rollout ?? before.rollout;
+  const { rollout = before.rollout, running, gone = before.gone } = progress;
+  if (rollout || running) after.rollout = running ? { ...rollout, running } : rollout;
+  if (gone && status !== "Completed") after.gone = true;
   if (before.owner) after.owner = before.owner;
   replace(draft, position, before, after);
 

@@ -44,13 +44,9 @@ function findWait(draft: State, object: Change<"observe">["object"], absence?: b
 
 export function explain(draft: State, { id, progress }: Change<"explain">, time: string | undefined): void {
   const plans = [draft, ...(draft.sides?.parked.values() ?? [])].map(({ plan }) => plan);
+  const { cause, rollout, running, gone } = progress;
   const open = plans.some(({ open, ordinal }) => open && ordinal === planOf(id));
-  advance(
-    draft,
-    waitsIn(draft).byId.get(id) ?? -1,
-    open ? progress : { cause: progress.cause, rollout: progress.rollout },
-    time,
-  );
+  advance(draft, waitsIn(draft).byId.get(id) ?? -1, open ? progress : { cause, rollout, running, gone }, time);
 }
 
 export function observe(draft: State, change: Change<"observe">, time: string | undefined): void {

@@ -17,9 +17,10 @@ const eventSchema = z.object({
   involvedObject: z.object({ kind: text, name: text, uid: text, fieldPath: text }).catch({}),
   reason: z.string().catch(""),
   message: z.string().catch(""),
-  // The kubelet's Events have the first three of these, and the scheduler's the others.
+  // The kubelet's Events have the first four of these, and the scheduler's the others.
   source: loose(z.object({ component: text })),
   count: number,
+  firstTimestamp: looseTime,
   lastTimestamp: looseTime,
   reportingComponent: text,
   eventTime: looseTime,
@@ -34,6 +35,8 @@ export interface KubeEvent
   count: number;
   /** When it last happened, in milliseconds. */
   time: number;
+  /** When it first did. */
+  since: number;
 }
 
 /** The few Normal Events that explain something. Most are a healthy pod's diary. */
@@ -52,5 +55,6 @@ export function readEvent(object: unknown): KubeEvent | undefined {
     component: it.source?.component || it.reportingComponent || "",
     count: series?.count ?? it.count ?? 1,
     time: millisOf(series?.lastObservedTime ?? it.lastTimestamp ?? it.eventTime ?? metadata.creationTimestamp),
+    since: millisOf(it.firstTimestamp ?? it.eventTime ?? metadata.creationTimestamp),
   };
 }

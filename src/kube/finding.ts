@@ -10,6 +10,8 @@ export interface Finding {
   /** Where it was found. */
   source: KubeObject;
   container?: string;
+  /** Since when it has been so, in milliseconds. 0 is not known. */
+  since?: number;
   /** Whether waiting longer cannot help. */
   hopeless?: boolean;
   /** It would be hopeless, but it was so before the deploy began, and the deploy may be its cure. */
@@ -38,7 +40,12 @@ export function causeAt(
   lasting = false,
   since = 0,
 ): Finding {
-  return { reason, message, source, ...prospect(lasting, time >= since) };
+  return { reason, message, source, since: time < Infinity ? time : 0, ...prospect(lasting, time >= since) };
+}
+
+/** The first of the times that are known, or 0. */
+export function earliest(times: readonly (number | undefined)[]): number {
+  return times.reduce<number>((first, it) => (it && (!first || it < first) ? it : first), 0);
 }
 
 /** A probe often fails only because something else has crashed. Of crashes, the one that is furthest on is told. */
@@ -51,12 +58,13 @@ export function mostTelling(findings: readonly Finding[]): Finding | undefined {
 const MAX_MESSAGE = { head: 2500, tail: 1500 };
 
 /** A finding as a report holds it. A driver's real answer often ends a long message, so that is cut in the middle. */
-export function toCause({ reason, message, source, container, restarts }: Finding): {
+export function toCause({ reason, message, source, container, restarts, since }: Finding): {
   reason: string;
   message: string;
   object: string;
   container?: string;
   restarts?: number;
+  since?: string;
 } {
   const line = maskSecrets(cleanMessage(message, 1 << 20).replace(/\s*\n\s*/g, " "));
   const { head, tail } = MAX_MESSAGE;
@@ -66,5 +74,6 @@ export function toCause({ reason, message, source, container, restarts }: Findin
     object: describeObject(source),
     ...(container && { container }),
     ...(restarts !== undefined && { restarts }),
+    ...(since && { since: new Date(since).toISOString() }),
   };
 }

@@ -1,4 +1,4 @@
-/** Only what health and causes are judged by is kept of a built-in object. That leaves out data, env and most annotations. */
+/** Only what health and causes are judged by is kept of a built-in object. That leaves out data, variables' values and most annotations. */
 
 import * as z from "zod";
 import { conditionSchema, loose, looseTime } from "./api.js";
@@ -11,11 +11,11 @@ const listOf = <Item>(item: z.ZodType<Item>): z.ZodType<Item[]> => z.array(item)
 const labels = loose(z.record(z.string(), z.string()));
 const isGiven = z.unknown().optional().transform(Boolean);
 
-/** Of the fields that a manager owns, only whether any is in the spec. */
+/** Of the fields that a manager owns, only whether any is in the spec, or in the data of a ConfigMap or a Secret. */
 const ownsSpec = z
   .unknown()
   .optional()
-  .transform((fields) => !fields || "f:spec" in Object(fields));
+  .transform((fields) => !fields || ["f:spec", "f:data", "f:binaryData"].some((it) => it in Object(fields)));
 
 const metadataSchema = z.object({
   name: z.string().catch(""),
@@ -25,7 +25,7 @@ const metadataSchema = z.object({
   creationTimestamp: looseTime,
   deletionTimestamp: looseTime,
   finalizers: listOf(z.string()),
-  ownerReferences: listOf(z.object({ uid: z.string(), kind: text })),
+  ownerReferences: listOf(z.object({ uid: z.string(), kind: text, name: text })),
   labels,
   annotations: loose(
     z.object({
@@ -41,6 +41,13 @@ const metadataSchema = z.object({
   managedFields: listOf(z.object({ time: looseTime, subresource: text, manager: text, fieldsV1: ownsSpec })),
 });
 
+/** The name of the ConfigMap or Secret that a pod refers to. */
+const reference = loose(z.object({ name: text, secretName: text }).transform((it) => it.name ?? it.secretName));
+const mounted = { configMap: reference, secret: reference };
+const variableSchema = z.object({
+  valueFrom: loose(z.object({ configMapKeyRef: reference, secretKeyRef: reference })),
+});
+
 const containerSchema = z.object({
   name: z.string(),
   image: text,
@@ -49,6 +56,9 @@ const containerSchema = z.object({
   resources: loose(z.object({ limits: loose(z.object({ memory: text })) })),
   readinessProbe: isGiven,
   startupProbe: isGiven,
+  env: loose(z.array(variableSchema).transform((all) => all.filter(({ valueFrom }) => valueFrom))),
+  envFrom: loose(z.array(z.object({ configMapRef: reference, secretRef: reference }))),
+  volumeMounts: loose(z.array(z.object({ name: text, subPath: isGiven }))),
 });
 
 const podSpecSchema = z.object({
@@ -59,7 +69,13 @@ const podSpecSchema = z.object({
   readinessGates: loose(z.array(z.object({ conditionType: z.string() }))),
   volumes: loose(
     z.array(
-      z.object({ name: text, ephemeral: isGiven, persistentVolumeClaim: loose(z.object({ claimName: z.string() })) }),
+      z.object({
+        name: text,
+        ephemeral: isGiven,
+        persistentVolumeClaim: loose(z.object({ claimName: z.string() })),
+        ...mounted,
+        projected: loose(z.object({ sources: listOf(z.object(mounted)) })),
+      }),
     ),
   ),
 });

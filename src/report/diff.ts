@@ -54,6 +54,7 @@ export function sameOperation(a: Operation, b: Operation): boolean {
     a.clearedBy === b.clearedBy &&
     a.dryRun === b.dryRun &&
     a.verb === b.verb &&
+    a.gone === b.gone &&
     a.owner === b.owner &&
     sameData(a.scope, b.scope) &&
     sameData(a.cause, b.cause) &&

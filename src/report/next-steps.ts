@@ -30,7 +30,8 @@ const FLAGS = {
 export function lookCommand(wait: Operation): Words | undefined {
   const { cause, scope, category, reason } = wait;
   // A log's word alone does not show that the object is still there, or where.
-  if (category !== "track" || !(cause?.object || (scope?.server && reason === "Timeout"))) return undefined;
+  if (category !== "track" || wait.gone || !(cause?.object || (scope?.server && reason === "Timeout")))
+    return undefined;
   const { kind, namespace, name } = sourceOf(wait);
   const { container, restarts } = cause ?? {};
   if (container && (restarts !== undefined || OF_RUNNING_CONTAINER.test(cause?.reason ?? "")))

@@ -13,7 +13,7 @@ export const CATEGORY_OF = Object.fromEntries(
 const OPERATION_KEYS = Object.keys({
   ...{ Group: 0, Version: 0, Kind: 0, name: 0, namespace: 0, type: 0, iteration: 0, id: 0, category: 0, status: 0 },
   ...{ dependsOn: 0, reason: 0, message: 0, blockedBy: 0, startedAt: 0, finishedAt: 0 },
-  ...{ verb: 0, dryRun: 0, scope: 0, cause: 0, rollout: 0, owner: 0, clearedBy: 0 },
+  ...{ verb: 0, dryRun: 0, scope: 0, cause: 0, rollout: 0, gone: 0, owner: 0, clearedBy: 0 },
 } satisfies Record<keyof Operation, 0>) as (keyof Operation)[];
 
 const ALL_TYPES = Object.keys(CATEGORY_OF) as OperationType[];

@@ -88,6 +88,8 @@ export type Operation = {
   readonly cause?: Cause | undefined;
   /** What went out, on the wait for a workload or an owner, and on a Helm release. */
   readonly rollout?: Rollout | undefined;
+  /** On a wait: its object, or the pod of its `cause`, has been deleted, so there is nothing left to look at. */
+  readonly gone?: true | undefined;
   /** The id of the wait for the Kustomization, HelmRelease or Application that deploys its object. */
   readonly owner?: string | undefined;
   /** The id of the later operation that made up for this failure. Without it, a failure stands. */
@@ -120,7 +122,7 @@ export type Rollout = {
   readonly source?: string | undefined;
   /** The containers whose image changed. */
   readonly images?: readonly ImageChange[] | undefined;
-  /** The image of each of the workload's containers, changed or not. */
+  /** The image that the workload's spec gives each container, changed or not. */
   readonly running?: Readonly<Record<string, string>> | undefined;
   /** The revision that was live before. Absent for a first install. */
   readonly previous?: number | undefined;
@@ -289,6 +291,7 @@ export const operationSchema = z.object({
   scope: scopeSchema.readonly().optional(),
   cause: causeSchema.readonly().optional(),
   rollout: rolloutSchema.readonly().optional(),
+  gone: z.literal(true).optional(),
   owner: text,
   clearedBy: text,
 });

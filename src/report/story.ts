@@ -10,6 +10,10 @@ const wasUndone = (it: Operation): boolean =>
   !it.clearedBy && (it.reason === "RolledBack" || (isRollback(it) && isAchieved(it)));
 const isDeploy = ({ category, verb }: Operation): boolean =>
   verb === HELM_VERBS.upgrade || (category === "resource" && (!verb || verb.startsWith("set ")));
+/** A workload that did not change has a `rollout` too, with only what is `running`. */
+const tellsChange = ({ rollout }: Operation): boolean => !!rollout && (!rollout.running || !!rollout.revision);
+const wasDeletedAfter = (wait: Operation, history: readonly Operation[]): boolean =>
+  history.slice(history.indexOf(wait)).some((it) => it.type === "Delete" && isAchieved(it) && !it.dryRun);
 const releaseKeyOf = ({ scope }: Operation): string[] =>
   scope?.release ? [JSON.stringify([scope.release, scope.namespace, scope.server])] : [];
 
@@ -29,21 +33,21 @@ export class Story {
   /** `current` is the operation that says most of the object's `history`. */
   changeOf(current: Operation, history: readonly Operation[]): string | undefined {
     if (isCompletedJob(current, history)) return "completed";
-    const rollout = history.findLast((it) => it.rollout && isOnObject(it))?.rollout;
+    const rollout = history.findLast((it) => tellsChange(it) && isOnObject(it))?.rollout;
     if (!rollout || (!isAchieved(current) && this.#isOver(current, history))) return undefined;
     return describeRollout(rollout, isAchieved(current)) || undefined;
   }
 
   /** For an object that has failed or is stuck. */
   nextSteps(subject: Operation, history: readonly Operation[]): NextSteps {
-    const look = !this.#isOver(subject, history) && lookCommand(subject);
+    const look = !this.#isOver(subject, history) && !wasDeletedAfter(subject, history) && lookCommand(subject);
     return { ...(look && { look: shellLineOf([look]) }), ...withUndo(this.#undoOf(subject, history)) };
   }
 
   /** For an error that names no object, such as a failed smoke test: undoes all that went out, the latest first. */
   undoAll(histories: readonly (readonly Operation[])[]): NextSteps {
     const latest = histories.flatMap((history) => {
-      const subject = history.findLast((it) => it.rollout);
+      const subject = history.findLast(tellsChange);
       return subject ? [{ subject, history }] : [];
     });
     // A release is not taken back to a revision in which one of its workloads was stuck already.

@@ -33,7 +33,7 @@ metadata: {name: legacy}
 ---
 apiVersion: batch/v1
 kind: Job
-metadata: {name: migrate, annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"}}
+metadata: {name: migrate, annotations: {helm.sh/hook: "pre-install,pre-upgrade", helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded,hook-failed"}}
 spec:
   backoffLimit: 0
   template:
@@ -170,6 +170,8 @@ describe.concurrent.each([
     const { code, causes, final } = await chart("hook", context).upgrade("--set hook=job-fails");
     expect([code, causes]).toEqual([1, [`Job ${program}-hook/migrate: BackoffLimitExceeded`]]);
     expect(summary(final)).toContain("Apply Canceled DependencyFailed deployment/web");
+    // Helm has deleted the Job.
+    expect(summarize(final).causes[0].look).toBeUndefined();
   });
 
   test("Helm's timeout has a cause", async (context) => {

@@ -270,6 +270,7 @@ describe.concurrent("upgrades", () => {
       object: expect.stringContaining(`Pod ${space.namespace}/web-`),
       container: "app",
       restarts: 3,
+      since: expect.any(String),
     });
   });
 

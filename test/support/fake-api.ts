@@ -3,6 +3,14 @@ import { ApiError } from "../../src/io/kubernetes/connection.js";
 
 export const stamp = () => new Date().toISOString().replace(/\.\d+/, "");
 
+/** The kinds that must be discovered. */
+const SETTINGS = ["ConfigMap", "Secret"].map((kind) => ({
+  kind,
+  name: `${kind.toLowerCase()}s`,
+  namespaced: true,
+  verbs: ["list"],
+}));
+
 /** An API server in memory, for tests in virtual time. It serves Kubernetes' own kinds, in one namespace. */
 export function fakeApi() {
   const objects = new Map();
@@ -30,6 +38,8 @@ export function fakeApi() {
       skew: () => 0,
       text: (path) =>
         defer(() => {
+          if (path === "/api") return of(JSON.stringify({ versions: ["v1"] }));
+          if (path === "/api/v1") return of(JSON.stringify({ resources: SETTINGS }));
           const plural = pluralIn(path);
           api.lists.push(plural);
           const code = api.refusal(plural);
@@ -57,7 +67,7 @@ export function fakeApi() {
 
 const metadataOf = (name, owner, more) => ({
   ...{ name, namespace: "shop", uid: `uid-${name}`, creationTimestamp: stamp() },
-  ownerReferences: owner ? [{ kind: owner.kind, uid: owner.metadata.uid }] : [],
+  ownerReferences: owner ? [{ kind: owner.kind, name: owner.metadata.name, uid: owner.metadata.uid }] : [],
   ...more,
 });
 

@@ -48,6 +48,9 @@ export interface Progress {
   /** `null` clears it, and so does completing. */
   cause?: Cause | null;
   rollout?: Rollout;
+  /** Goes into `rollout`, and leaves the rest of that as it is. */
+  running?: Rollout["running"];
+  gone?: boolean;
 }
 
 /** What is true of every operation of a plan. */

@@ -3,7 +3,7 @@
 import { plural } from "../../core/text.js";
 import { conditionOf } from "../api.js";
 import type { KubeEvent } from "../events.js";
-import { type Finding, mostTelling, prospect } from "../finding.js";
+import { earliest, type Finding, mostTelling, prospect } from "../finding.js";
 import { byConvention } from "../kinds/conventions/index.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import { CLAIM, conditionWith, type HealthRules, podsOwnedBy } from "../kinds/kind.js";
@@ -31,7 +31,14 @@ export function causeOf(object: KubeObject, around: Surroundings, rules?: Health
   if (!ending) return ofPods ?? deletionCause(object) ?? ownCause(object, around, rules);
   // `ProgressDeadlineExceeded` says only that time ran out, so the pods' cause is added.
   const message = [ending.message, ofPods && `${ofPods.reason}: ${ofPods.message}`].filter(Boolean).join("; ");
-  return { ...ofPods, ...ending, source: ofPods?.source ?? object, message, benign: false };
+  return {
+    ...ofPods,
+    ...ending,
+    source: ofPods?.source ?? object,
+    message,
+    since: earliest([ofPods?.since, ending.since]),
+    benign: false,
+  };
 }
 
 /** What holds up an object that has been deleted. */
@@ -41,7 +48,7 @@ export function deletionCause(object: KubeObject): Finding | undefined {
   if (!metadata.deletionTimestamp || finalizers.length === 0) return undefined;
   const remaining = status.conditions?.filter((it) => it.status === "True" && it.type.startsWith("Namespace")) ?? [];
   const message = [`its deletion waits for ${finalizers.join(", ")}`, ...remaining.map((it) => it.message)].join("; ");
-  return { reason: "Finalizer", message, source: object };
+  return { reason: "Finalizer", message, source: object, since: millisOf(metadata.deletionTimestamp) };
 }
 
 /** The pods that count are those that run. Of a Job, those that failed do too. */
@@ -79,7 +86,8 @@ function sharedCause(pods: readonly KubeObject[], around: Surroundings): Finding
   const alike = findings.filter(
     (it) => family(it.reason) === family(finding.reason) && it.container === finding.container,
   );
-  return { ...finding, message: `${finding.message} (${alike.length} of ${plural(pods.length, "pod")})` };
+  const since = earliest(alike.map((it) => it.since));
+  return { ...finding, since, message: `${finding.message} (${alike.length} of ${plural(pods.length, "pod")})` };
 }
 
 function isOutdated({ metadata }: KubeObject, { status: { updateRevision } }: KubeObject): boolean {
@@ -98,7 +106,13 @@ function outdatedCause({ spec }: KubeObject, pods: readonly KubeObject[], around
 /** With a quota, a policy or a webhook in the way, there is no pod to ask. */
 function creationCause(maker: KubeObject, around: Surroundings): Finding | undefined {
   const failure = conditionWith(maker, "ReplicaFailure", "True");
-  if (failure) return { reason: "FailedCreate", message: failure.message ?? "", source: maker };
+  if (failure)
+    return {
+      reason: "FailedCreate",
+      message: failure.message ?? "",
+      source: maker,
+      since: millisOf(failure.lastTransitionTime),
+    };
   // A ReplicaSet has the condition above for as long as the trouble lasts. StatefulSets, DaemonSets and Jobs have only
   // Events.
   if (/^(?:Deployment|Replica)/.test(maker.kind) || maker.kind === "Pod") return undefined;
@@ -106,7 +120,7 @@ function creationCause(maker: KubeObject, around: Surroundings): Finding | undef
   const event = warningsSinceChange(maker, around).findLast(
     (it) => it.reason === "FailedCreate" && it.time >= newestPod,
   );
-  return event && { reason: "FailedCreate", message: event.message, source: maker };
+  return event && { reason: "FailedCreate", message: event.message, source: maker, since: event.since };
 }
 
 /** Why a built-in workload's controller has given up, if it has. */
@@ -120,7 +134,7 @@ function endingOf(object: KubeObject, { since }: Surroundings): Finding | undefi
   const { type, reason = type, message = "", lastTransitionTime } = ending;
   // What went wrong before the deploy began may be just what it is mending.
   const isRecent = !lastTransitionTime || millisOf(lastTransitionTime) >= since;
-  return { reason, message, source: object, ...prospect(true, isRecent) };
+  return { reason, message, source: object, since: millisOf(lastTransitionTime), ...prospect(true, isRecent) };
 }
 
 function pauseCause(object: KubeObject, around: Surroundings): Finding | undefined {
@@ -140,7 +154,7 @@ function statusCause(object: KubeObject, around: Surroundings, rules?: HealthRul
   const { reason, message, trouble } = told;
   // A phase has no time of its own.
   const since = trouble?.since ?? (reportedAt(object) || Infinity);
-  return { reason, message, source: object, ...prospect(hasFailed, since >= around.since) };
+  return { reason, message, source: object, since: trouble?.since, ...prospect(hasFailed, since >= around.since) };
 }
 
 function eventCause(object: KubeObject, around: Surroundings): Finding | undefined {
@@ -148,7 +162,7 @@ function eventCause(object: KubeObject, around: Surroundings): Finding | undefin
     object.kind === CLAIM.kind
       ? claimEvent(eventsOf(object, around), createdAt(object), around)
       : warningsSinceChange(object, around).at(-1);
-  return event && { reason: event.reason, message: event.message, source: object };
+  return event && { reason: event.reason, message: event.message, source: object, since: event.since };
 }
 
 /** Older ones are about what the change may have mended. */

@@ -3,6 +3,7 @@ import type { KubeEvent } from "../events.js";
 import { type Found, prospect } from "../finding.js";
 import type { Container, ContainerStatus } from "../object-schema.js";
 import { createdAt, type KubeObject, millisOf } from "../objects.js";
+import { cleanLog } from "../redact/index.js";
 import { eventsOf, type Surroundings } from "../surroundings.js";
 
 const HOPELESS_RESTARTS = 3;
@@ -96,13 +97,13 @@ function crashCause(pod: KubeObject, status: ContainerStatus, events: () => Kube
     const message = `${container} ran out of memory (${limit ? `limit ${limit}` : "it has no limit"})${restarts}`;
     return { ...common, reason: "OOMKilled", message };
   }
-  // Any other termination message is the program's own, and can hold its log.
+  // Any other termination message is the program's own and can hold its log, so it is masked as one.
   const unstarted = /^(?:StartError|ContainerCannotRun)$/.test(ended.reason ?? "") ? ended.message : undefined;
   const signalled = [0, 2, 137, 143].includes(ended.exitCode);
   const stopped = events().findLast(
     (it) => it.reason === "FailedPostStartHook" || (signalled && /^(?:Liveness|Startup) probe /.test(it.message)),
   );
-  const why = unstarted ?? stopped?.message;
+  const why = unstarted ?? stopped?.message ?? cleanLog(ended.message ?? "", 1)[0]?.trim();
   return {
     ...common,
     reason: pod.spec.restartPolicy === "Never" ? (ended.reason ?? "Error") : "CrashLoopBackOff",

@@ -1,4 +1,4 @@
-import { type Finding, mostTelling } from "../finding.js";
+import { earliest, type Finding, mostTelling } from "../finding.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import { CLAIM, type HealthRules, POD } from "../kinds/kind.js";
 import { isBuiltIn } from "../names.js";
@@ -26,7 +26,15 @@ export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: He
   const [hopeless, old] = [own?.hopeless || (counts && owned.hopeless), own?.old || (counts && owned.old)];
   if (!own) return { ...owned, hopeless, old };
   const message = `${own.message}; ${owned.reason}: ${owned.message}`;
-  return { ...owned, hopeless, old, benign: own.benign && owned.benign, reason: own.reason, message };
+  return {
+    ...owned,
+    hopeless,
+    old,
+    benign: own.benign && owned.benign,
+    reason: own.reason,
+    message,
+    since: earliest([own.since, owned.since]),
+  };
 }
 
 function madeBy(object: KubeObject, around: Surroundings): KubeObject[] {

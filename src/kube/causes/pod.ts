@@ -1,5 +1,5 @@
 import { conditionOf, explain } from "../api.js";
-import { type Finding, type Found, mostTelling } from "../finding.js";
+import { earliest, type Finding, type Found, mostTelling } from "../finding.js";
 import { conditionWith, NODE } from "../kinds/kind.js";
 import { containerStatusesOf, type KubeObject, millisOf } from "../objects.js";
 import { eventsOf, type Surroundings } from "../surroundings.js";
@@ -19,6 +19,15 @@ const BRIEF_INIT_MS = 10_000;
 
 /** Why a pod is not ready, if the cluster says. A container's own state comes before any Event. */
 export function podCause(pod: KubeObject, around: Surroundings): Finding | undefined {
+  const found = troubleOf(pod, around);
+  if (!found) return undefined;
+  const unready = conditionWith(pod, "Ready", "False") ?? conditionWith(pod, "PodScheduled", "False");
+  // With no probe, a pod turns ready between two crashes. The Event that counts its back-offs goes further back.
+  const backOff = found.crashed ? eventsOf(pod, around).findLast(({ reason }) => reason === "BackOff") : undefined;
+  return { ...found, since: earliest([millisOf(unready?.lastTransitionTime), backOff?.since]) };
+}
+
+function troubleOf(pod: KubeObject, around: Surroundings): Finding | undefined {
   const { phase, reason, message = "" } = pod.status;
   if (phase === "Succeeded") return undefined;
   // Evicted, past its deadline, or refused by its node.
@@ -51,6 +60,7 @@ export function lingeringCause(pod: KubeObject, around: Surroundings): Finding |
     reason,
     message: `pod ${name} was deleted, and has not gone${message ? `: ${message}` : held}`,
     source: pod,
+    since: millisOf(deletionTimestamp),
   };
 }
 

@@ -40,8 +40,8 @@ export function rolloutOf(
 
   const isStuckFromBefore = (it: Revision): boolean =>
     !isNew(it) && (it !== present || changedAt(it.record) < around.since);
-  const before = imagesOf(original);
-  const images = [...imagesOf(present)].flatMap(([container, to]) => {
+  const before = imagesOf(original?.record);
+  const images = [...imagesOf(present.record)].flatMap(([container, to]) => {
     const from = before.get(container);
     return from === to ? [] : { container, ...(from && { from }), to };
   });
@@ -59,8 +59,14 @@ export function rolloutOf(
   };
 }
 
-function imagesOf(revision: Revision | undefined): Map<string, string> {
-  const { containers = [], initContainers = [] } = revision?.record.spec.template?.spec ?? {};
+/** The image of each container that an object's spec asks for. Undefined if it has none. */
+export function runningOf(object: KubeObject, around: Surroundings): Record<string, string> | undefined {
+  const images = imagesOf(entryOf(object)?.templateOwnerOf?.(object, around) ?? object);
+  return images.size > 0 ? Object.fromEntries(images) : undefined;
+}
+
+function imagesOf(object: KubeObject | undefined): Map<string, string> {
+  const { containers = [], initContainers = [] } = object?.spec.template?.spec ?? object?.spec ?? {};
   return new Map([...containers, ...initContainers].map(({ name, image = "" }) => [name, image]));
 }
 

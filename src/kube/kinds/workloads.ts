@@ -242,7 +242,7 @@ const job: Kind = {
   ...JOB,
   served: "v1/jobs",
   owns: [POD],
-  isListed: ({ metadata }) => !metadata.ownerReferences.some(({ kind }) => kind === "CronJob"),
+  isListed: always,
   runsToEnd: true,
   // A Job that gives up deletes its running pods, so deleted ones count too: they say why.
   podsOf(object, around) {

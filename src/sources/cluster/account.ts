@@ -2,9 +2,10 @@
 
 import type { Progress } from "../../engine/model/change.js";
 import { type Finding, toCause } from "../../kube/finding.js";
-import { rolloutOf } from "../../kube/judgement/rollout.js";
-import type { Judgement } from "../../kube/judgement/terms.js";
+import { rolloutOf, runningOf } from "../../kube/judgement/rollout.js";
+import type { Judgement, Target } from "../../kube/judgement/terms.js";
 import { commitIn } from "../../kube/kinds/gitops/revision.js";
+import { POD } from "../../kube/kinds/kind.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { cleanLog, cleanMessage } from "../../kube/redact/index.js";
 import { OF_RUNNING_CONTAINER } from "../../report/vocabulary.js";
@@ -56,11 +57,20 @@ export function accountOf(
   const lines = logs && finding ? logOf(finding, look, earlier.cause?.logs) : [];
   return {
     ...progress,
+    running: object && look.quietly(() => runningOf(object, look)),
     cause: progress.cause && lines.length > 0 ? { ...progress.cause, logs: lines } : progress.cause,
     rollout: delivery
       ? rolloutOfOwner(delivery)
       : object && look.quietly(() => rolloutOf(object, look, state === "Ready", earlier.rollout?.previous)),
   };
+}
+
+/** Whether the object, or the pod that holds its cause, has been deleted. One that is yet to be made is not gone. */
+export function isGone(target: Target, { finding }: Judgement, look: Look): boolean {
+  const [shelf, { namespace, name }] = [look.objects(target, target.namespace), target];
+  if (!shelf?.get(namespace, name)) return !target.absence && !!(finding || shelf?.getGone(namespace, name));
+  const pod = finding?.source.kind === POD.kind ? finding.source.metadata : undefined;
+  return !!pod && !look.objects(POD, pod.namespace ?? "")?.get(pod.namespace ?? "", pod.name);
 }
 
 /** Reverting the sought commit would not undo a later one, whose fault it may be. */

@@ -1,4 +1,5 @@
 /** Warns of trouble beside a deploy that is otherwise live. It may be a colleague's, so it changes no outcome. */
+
 import { groupBy } from "../../core/groups.js";
 import { causeOf } from "../../kube/causes/cause.js";
 import { toCause } from "../../kube/finding.js";
@@ -11,6 +12,7 @@ import type { Labels } from "../../kube/selector.js";
 import type { LookAt } from "./clusters.js";
 import type { Look } from "./look.js";
 import { usualNamespace } from "./place.js";
+import { staleSettings } from "./stale-settings.js";
 import type { WaitedFor } from "./wait.js";
 
 const WORKLOADS = KINDS.filter((it) => it.served && it.owns && !it.kind.startsWith("Replica"));
@@ -48,6 +50,11 @@ export function neighbourWarnings(
       return [
         ...strangers.flatMap((it) => troubleOf(it, look.cluster.timeOf(ended), look)),
         ...services.flatMap((it) => deserted(it, isIn(written, it), changed, workloads, look)),
+        ...staleSettings(
+          own.map(({ operation }) => operation),
+          namespace,
+          look,
+        ),
       ];
     });
   });

@@ -7,7 +7,7 @@ import type { Judgement, Target, WriteTimes } from "../../kube/judgement/terms.j
 import { entryOf, isAlwaysReady, miswiringOf } from "../../kube/kinds/index.js";
 import { type GroupKind, pluralOf } from "../../kube/names.js";
 import type { Operation } from "../../report/schema.js";
-import { accountOf, progressOf } from "./account.js";
+import { accountOf, isGone, progressOf } from "./account.js";
 import type { Answer } from "./answers.js";
 import { type Found, locate } from "./locate.js";
 import type { Look } from "./look.js";
@@ -160,6 +160,7 @@ export class Wait {
     const judgement = sinceWrite(judge({ ...target, ...written }, look, settings), live, this.awaited.countsFrom);
     const { state, message, finding, warnings = [] } = judgement;
     const progress = accountOf(judgement, live, look, settings, this.progress);
+    progress.gone = isGone(target, judgement, look);
     if (look.pending) return;
     if (this.awaited.isPart && !live && state === "Overtaken" && !this.progress?.object) {
       this.#missPart(look);

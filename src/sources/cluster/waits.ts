@@ -63,8 +63,11 @@ export class Waits {
       if (this.settings.waits && isChange(operation)) this.#startWatching(this.work.awaited(operation));
       if (category !== "track") continue;
       // A wait can fail before the cluster has answered, and still wants its cause. A failed Job keeps being followed,
-      // since `BackoffLimitExceeded` comes after its pod's exit.
-      const unexplained = status === "Failed" && reason !== "Interrupted" && (!cause || Kind === "Job");
+      // since `BackoffLimitExceeded` comes after its pod's exit, and so does a pod: Helm may delete either, if it is a hook.
+      const unexplained =
+        status === "Failed" &&
+        reason !== "Interrupted" &&
+        (!cause || Kind === "Job" || (Kind === "Pod" && this.work.isOfRelease(id)));
       const provisional = status === "Completed" && this.#followed.has(id) && this.#givesStatus(id);
       if (status !== "Progressing" && !unexplained && !provisional) this.#followed.delete(id);
       else if (!this.#followed.has(id)) this.#add(id, this.work.awaited(operation), "explain");
@@ -201,19 +204,20 @@ export class Waits {
     const { wait, role, progress: account } = followed;
     const { operation, absence } = wait.awaited;
     if (!account || role === "inform" || (role === "if-held" && !account.cause)) return [];
-    const { object, cause = null, status, rollout, scope } = account;
+    const { object, cause = null, status, rollout, running, gone, scope } = account;
     const owner = followed.owner?.wait.awaited.operation;
     const progress: Progress =
       role === "decide"
         ? account
         : role === "if-held"
-          ? { status: "Failed", reason: absence ? "Timeout" : "Error", object, cause, rollout }
+          ? { status: "Failed", reason: absence ? "Timeout" : "Error", object, cause, rollout, running, gone }
           : {
-              ...{ object, cause, rollout, scope },
+              ...{ object, cause, rollout, running, gone, scope },
               ...(this.#givesStatus(operation.id) && { status: status === "Completed" ? status : "Progressing" }),
             };
     const text = JSON.stringify([progress, owner?.name]);
-    if (text === followed.told || (!cause && !rollout && !progress.status && followed.told === "")) return [];
+    if (text === followed.told || (followed.told === "" && !(cause || rollout || running || gone || progress.status)))
+      return [];
     followed.told = text;
     return [
       role === "explain"

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { defer, identity, map, type Observable, switchMap } from "rxjs";
+import { combineLatest, defer, identity, map, type Observable, of, switchMap } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import { messageOf } from "../../core/warning.js";
 import { parseManifests } from "../../core/yaml.js";
@@ -22,6 +22,7 @@ import type { Clusters } from "../cluster/clusters.js";
 import type { Look } from "../cluster/look.js";
 import type { StatusOptions } from "./options.js";
 import { type Origin, readInput } from "./origin.js";
+import { failedReleases } from "./releases.js";
 import type { Revision } from "./revision.js";
 import { survey } from "./survey.js";
 
@@ -50,7 +51,13 @@ export function choose(
     return defer(() => fromManifests(manifests, origin)).pipe(map(revision ? withOwner : identity));
   if (revision && !options.objects?.length) return asking((look) => fromOrigin(revision, options, origin, look));
   if (revision) return asking((look) => fromCluster(options, origin, look)).pipe(map(withOwner));
-  if (!release || !connection) return asking((look) => fromCluster(options, origin, look));
+  if (!release || !connection) {
+    const takesAll = !release && !options.selector && wordsOf(options).length === 0;
+    return combineLatest([
+      asking((look) => fromCluster(options, origin, look)),
+      takesAll ? failedReleases(options, origin, clusters) : of([]),
+    ]).pipe(map(([{ objects, remarks }, failed]) => ({ objects, remarks: [...remarks, ...failed] })));
+  }
 
   // Helm's record is in a Secret, which few may read. Its objects say whose they are too.
   const record = contentsOf(new Records(connection, namespace, options.env), release).catch((error) => {
@@ -118,6 +125,11 @@ function fromRelease({ objects, trouble }: Contents, look: Look): Choice {
   return { objects: objects.filter((it) => !ended.includes(it)), remarks };
 }
 
+/** kubectl's `all` is no kind, and means about what no name at all does here. */
+function wordsOf({ objects = [] }: StatusOptions): readonly string[] {
+  return objects.join() === "all" ? [] : objects;
+}
+
 function fromCluster(
   options: StatusOptions,
   { namespace, where, connection }: Origin,
@@ -125,8 +137,7 @@ function fromCluster(
   ...remarks: PlanChange[]
 ): Choice {
   const { selector = "", release } = options;
-  // kubectl's `all` is no kind, and means about what no name at all does here.
-  const words = options.objects?.join() === "all" ? [] : (options.objects ?? []);
+  const words = wordsOf(options);
   const selects = parseSelector(selector);
   const {
     objects,

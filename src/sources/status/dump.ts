@@ -86,10 +86,11 @@ function separated(text: string): string {
 
 /** `events.k8s.io` has other names for the same fields. */
 function asCoreEvent(event: Record<string, unknown>): unknown {
-  const { regarding, note, reportingController, deprecatedCount, deprecatedLastTimestamp } = event;
+  const { regarding, note, reportingController, deprecatedCount, deprecatedFirstTimestamp, deprecatedLastTimestamp } =
+    event;
   return {
     ...event,
     ...{ involvedObject: regarding, message: note, reportingComponent: reportingController },
-    ...{ count: deprecatedCount, lastTimestamp: deprecatedLastTimestamp },
+    ...{ count: deprecatedCount, firstTimestamp: deprecatedFirstTimestamp, lastTimestamp: deprecatedLastTimestamp },
   };
 }

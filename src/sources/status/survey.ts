@@ -1,11 +1,13 @@
 /** Chooses the objects that `status` judges. */
 
 import { InputError } from "../../core/limits.js";
+import { causeOf } from "../../kube/causes/cause.js";
 import type { Identifier } from "../../kube/identity.js";
-import { entryOf, KINDS, miswiringOf } from "../../kube/kinds/index.js";
+import { entryOf, KINDS, miswiringOf, standingOf } from "../../kube/kinds/index.js";
 import { POD } from "../../kube/kinds/kind.js";
-import { type GroupKind, type Operand, pluralOf } from "../../kube/names.js";
-import { hasEnded, identify, type KubeObject } from "../../kube/objects.js";
+import { JOB } from "../../kube/kinds/workloads.js";
+import { type GroupKind, isBuiltIn, type Operand, pluralOf } from "../../kube/names.js";
+import { createdAt, hasEnded, identify, type KubeObject } from "../../kube/objects.js";
 import { someOf } from "../../report/words.js";
 import type { Look } from "../cluster/look.js";
 
@@ -57,10 +59,29 @@ export function survey(query: Query, look: Look): Survey {
     return found.length > 0 ? found.map(identify) : asked;
   };
 
-  const objects =
-    operands.length > 0
-      ? operands.flatMap(named)
-      : outermost(listedKinds(query, look).flatMap(list), matches).map(identify);
+  // A CronJob is ready as soon as it exists, and only its newest Job shows whether it works.
+  const withNewestJob = (it: Identifier): Identifier[] => {
+    const isItsJob = (job: KubeObject): boolean =>
+      cronJobOf(job)?.name === it.name && job.metadata.namespace === it.namespace;
+    return it.group === JOB.group && it.kind === "CronJob"
+      ? [it, ...newestJobs(list(JOB).filter(isItsJob), look).map(identify)]
+      : [it];
+  };
+  const all = (): KubeObject[] => {
+    const kinds = listedKinds(query, look);
+    return outermost(
+      [
+        ...kinds.flatMap(list),
+        ...otherKinds(kinds, look)
+          .flatMap(list)
+          .filter((it) => showsFailure(it, look)),
+      ],
+      matches,
+      look,
+    );
+  };
+
+  const objects = operands.length > 0 ? operands.flatMap(named).flatMap(withNewestJob) : all().map(identify);
   const doubted = operands.length > 0 ? unseen.length > 0 : isBlind(unseen);
   const doubt = doubted ? `${someOf(unseen.map(({ kind }) => pluralOf(kind)))} could not be seen` : undefined;
   const wired = KINDS.filter((it) => it.miswiring && operands.length === 0 && look.cluster.showsWiring).flatMap(list);
@@ -87,11 +108,41 @@ function listedKinds({ namespace }: Query, look: Look): GroupKind[] {
     .filter((it) => !namespace || look.cluster.resource(it).value?.namespaced !== false);
 }
 
+/** The custom kinds of a dump that are not listed. A cluster has too many to ask for, but a dump is at hand. */
+function otherKinds(listed: readonly GroupKind[], { cluster }: Look): GroupKind[] {
+  const groups = new Set(cluster.isDump ? cluster.groups().value : []);
+  return [...groups]
+    .flatMap((group) => cluster.kindsIn(group).value ?? [])
+    .filter(
+      ({ group, kind }) => !isBuiltIn(group, kind) && !listed.some((it) => it.group === group && it.kind === kind),
+    );
+}
+
+function showsFailure(object: KubeObject, look: Look): boolean {
+  const { state, trouble } = standingOf(object, look);
+  return state === "Failed" || (state === "Progressing" && !!trouble);
+}
+
+function cronJobOf({ kind, metadata }: KubeObject): { uid: string; name?: string } | undefined {
+  return kind === JOB.kind ? metadata.ownerReferences.find((it) => it.kind === "CronJob") : undefined;
+}
+
+/** The newest Job of each CronJob. One that is merely running is left out, since a busy schedule always has one. */
+function newestJobs(objects: readonly KubeObject[], look: Look): KubeObject[] {
+  const jobs = objects.filter(cronJobOf).sort((a, b) => createdAt(a) - createdAt(b));
+  const newest = new Map(jobs.map((it) => [cronJobOf(it)?.uid, it]));
+  return [...newest.values()].filter((job) => {
+    if (standingOf(job, look).state !== "Progressing") return true;
+    const cause = causeOf(job, look);
+    return cause && !cause.benign;
+  });
+}
+
 /**
  * Each match, or its outermost owner among these: a pod is judged as a part of its Deployment. What belongs to an owner
  * that was not seen stands for itself, unless it is only a leftover.
  */
-function outermost(objects: readonly KubeObject[], matches: Query["matches"]): KubeObject[] {
+function outermost(objects: readonly KubeObject[], matches: Query["matches"], look: Look): KubeObject[] {
   const byUid = new Map(objects.map((it) => [it.metadata.uid, it]));
   const topOf = (object: KubeObject): KubeObject => {
     const chain = new Set([object]);
@@ -102,7 +153,10 @@ function outermost(objects: readonly KubeObject[], matches: Query["matches"]): K
     return [...chain].at(-1) ?? object;
   };
   const tops = new Set(objects.filter(matches).map(topOf));
-  return objects.filter((it) => tops.has(it) && (entryOf(it)?.isListed?.(it) ?? true) && !isLeftover(it));
+  const newest = new Set(newestJobs(objects, look));
+  const isListed = (it: KubeObject): boolean =>
+    cronJobOf(it) ? newest.has(it) : (entryOf(it)?.isListed?.(it) ?? true);
+  return objects.filter((it) => tops.has(it) && isListed(it) && !isLeftover(it));
 }
 
 function isLeftover(object: KubeObject): boolean {

@@ -3,6 +3,7 @@ import { firstValueFrom } from "rxjs";
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
+import { resourceAt } from "../../io/kubernetes/discovery.js";
 import { type Collection, list } from "../../io/kubernetes/list-watch.js";
 import { goSlice, loose } from "../../kube/api.js";
 import type { Secrets } from "../../kube/redact/values.js";
@@ -12,13 +13,12 @@ import { learnRelease } from "./secrets.js";
 const MAX_RECORD_BYTES = 256 * 1024 * 1024;
 export const PATIENCE_MS = 10_000;
 
-const entrySchema = z.object({
-  metadata: z.object({
-    name: z.string(),
-    resourceVersion: z.string(),
-    creationTimestamp: z.string(),
-    labels: z.object({ name: z.string(), version: z.coerce.number(), status: z.string() }),
-  }),
+export const revisionSchema = z.object({
+  name: z.string(),
+  namespace: z.string().optional(),
+  resourceVersion: z.string().default(""),
+  creationTimestamp: z.string(),
+  labels: z.object({ name: z.string(), version: z.coerce.number(), status: z.string() }),
 });
 const storedSchema = z.object({ data: z.object({ release: z.string() }) });
 const hookSchema = z.object({
@@ -38,11 +38,11 @@ const recordSchema = z.object({
 });
 
 /** One revision of a release, as a list shows it. */
-export type Revision = z.infer<typeof entrySchema>["metadata"];
+export type Revision = z.infer<typeof revisionSchema>;
 /** What Helm keeps of a revision. Its manifests and values hold secrets, so only names may be reported. */
 export type ReleaseRecord = z.infer<typeof recordSchema>;
 
-/** The records that Helm keeps in one namespace, in Secrets or, by `HELM_DRIVER`, in ConfigMaps. */
+/** The records that Helm keeps in one namespace, or with `""` in all: in Secrets or, by `HELM_DRIVER`, in ConfigMaps. */
 export class Records {
   readonly #inSecrets: boolean;
   readonly #path: string;
@@ -55,7 +55,7 @@ export class Records {
     private readonly secrets?: Secrets,
   ) {
     this.#inSecrets = !/^configmap/i.test(env.HELM_DRIVER ?? "");
-    this.#path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/${this.#inSecrets ? "secrets" : "configmaps"}`;
+    this.#path = resourceAt("/api/v1", "", "", this.#inSecrets ? "secrets" : "configmaps", true).pathIn(namespace);
   }
 
   /** The revisions of a release, or with no name of all. */
@@ -64,7 +64,7 @@ export class Records {
       path: this.#path,
       query: { labelSelector: name ? `owner=helm,name=${name}` : "owner=helm" },
       metadataOnly: true,
-      read: (it) => entrySchema.parse(it).metadata,
+      read: (it) => revisionSchema.parse(Object(it).metadata),
     };
   }
 
