@@ -18,7 +18,8 @@ vi.mock("../src/sources/log/gate.js", async (original) => {
       const { admits, cues } = gateFor(dialects);
       return {
         admits: (entry) => gate.open || admits(entry) || !++gate.stopped,
-        cues: () => (gate.open || !cues() ? undefined : { test: (text) => cues().test(text) || !++gate.skimmed }),
+        cues: (shared) =>
+          gate.open || !cues(shared) ? undefined : { test: (text) => cues(shared).test(text) || !++gate.skimmed },
       };
     },
   };
@@ -63,6 +64,10 @@ test.each([
   "istioctl : Error: no",
   "Uncaught TypeError: no",
   "Smoke test failed",
+  "ci-1> error: timed out waiting for the condition",
+  "ci-1> error: no objects passed to apply",
+  "ci-1> Unable to connect to the server: EOF",
+  "ci-1> Waiting for partitioned roll out to finish: 0 out of 2",
   "kubectl : error: no objects passed to apply",
   'WARN could not: error when creating "a": no',
   "sudo -E kubectl logs web\npanic: old",

@@ -34,7 +34,7 @@ export const TROUBLE_LINES = [
   "An error occurred (AccessDenied) when calling the UpdateRecord operation: no",
   "command terminated with exit code 137",
   "--- FAIL: TestSmoke (0.31s)",
-  "✗ bootstrap failed with 1 health check failure(s)",
+  "✗ source-controller: deployment not ready",
   "FAIL e2e/cart.test.js",
   "FAILED tests/test_cart.py::test_total - AssertionError",
   "2026-01-05 18:30:20,123 - deploy - CRITICAL - the site is down",

@@ -6,10 +6,12 @@ import { frameJson } from "./json.js";
 import { type LineOptions, splitLines } from "./lines.js";
 import { type Entry, textOf, unwrap } from "./prefix.js";
 
+export type Cues = Pick<RegExp, "test">;
+
 /** Joins the splitting of a log to its reader, so that most lines of a CI log, being nobody's, never become entries. */
 export interface Skimming {
   /** Set by the reader. Gives the cues of all the lines that can change its state, or nothing while any line can. */
-  cues?(): RegExp | undefined;
+  cues?(): Cues | undefined;
 }
 
 /** Splits a log into lines, takes their prefixes off, and parses the JSON among them. */
@@ -35,7 +37,7 @@ export function toLiveEntries(
 function splitEntries(options: LineOptions, skimming: Skimming): OperatorFunction<string, Entry> {
   return transform((emit, subscription) => {
     const json = frameJson(emit, options);
-    let cues: RegExp | undefined;
+    let cues: Cues | undefined;
     // The last of a stretch of skipped lines is still passed on: it may end the log, or explain the next line.
     let skipped: string | undefined;
     let count = 0;

@@ -10,6 +10,11 @@ import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 export const BARE_ERROR =
   /^(?:[Ee]rror: |Error from server\b|The connection to the server \S{1,512} was refused|Unable to connect to the server: )/;
 
+/** Flux says that its components are not healthy, and at a later try that they are. */
+export const UNHEALTHY = /^✗ (?:install failed|bootstrap failed with \d|health check failed(?! after ))/;
+export const HEALTHY_AGAIN =
+  /^[✔✓] (?:install finished|all components are healthy|all checks passed|health check passed)/;
+
 /** The errors with which kpt ends, and the words in which other deploy tools say that they failed. */
 const FIXED_FORMS = anyOf([
   /^(?:[Ee]rror: )?\d{1,9} (?:resources failed|resource types could not be found)/,
@@ -18,7 +23,8 @@ const FIXED_FORMS = anyOf([
   /^[Ee]rror: (?:no ResourceGroup object was|polling for status failed|(?:UPGRADE|INSTALLATION) FAILED)/,
   /^kapp: Error: |^Failed release "[^"]{1,253}" \(namespace: /,
   /^- (?:[a-z0-9-]{1,63}:)?(?:pods|[a-z-]{1,32}\/\S{1,253}) failed\. Error: /,
-  /^✗ (?:\w{1,32} reconciliation failed|install failed|health check failed|timeout waiting for|client rate limiter|context deadline)/,
+  /^✗ (?:\w{1,32} reconciliation failed|[Hh]ealth check failed after |timeout waiting for|client rate limiter|context deadline)/,
+  UNHEALTHY,
   /^(?:FATA\[\d{1,9}\] |time="[^"]{1,64}" level=fatal msg="|\{"level":"fatal","msg":")(?:Operation has completed with phase|timed out \(\w{1,16}\) waiting for app|application '.{1,256}' health state)/,
   /^\d{1,9}\/\d{1,9} deployment\(s\) failed/,
 ]);
@@ -32,6 +38,7 @@ export const DEPLOY_ERROR: RegExp = anyOf([
 export const CONSEQUENCE = /^(?:error: no objects passed to |✗ )/;
 export const ERROR_CUES: readonly RegExp[] = [
   BARE_ERROR,
+  HEALTHY_AGAIN,
   FIXED_FORMS,
   / {1,64}: ok=/,
   /^- \S{1,512} failed/,

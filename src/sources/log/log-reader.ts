@@ -1,4 +1,5 @@
 import { detach } from "../../core/text.js";
+import type { Cues } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { KLOG } from "../../kube/errors.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
@@ -29,6 +30,7 @@ export class LogReader implements DialectOutput {
   #entry: Entry = { text: "", raw: "", line: 0, stamp: undefined, origin: undefined, json: undefined };
   #error: OpenError | undefined;
   #dryRun = false;
+  #isEmbedded = false;
 
   constructor(
     emit: (event: ApplierEvent) => void,
@@ -58,8 +60,8 @@ export class LogReader implements DialectOutput {
   }
 
   /** The cues of the only lines that it needs for now, if it does not need them all. */
-  get cues(): RegExp | undefined {
-    return this.#script.isIdle && !this.#error ? this.#gate.cues() : undefined;
+  get cues(): Cues | undefined {
+    return this.#script.isIdle && !this.#error ? this.#gate.cues(this.#script.sharesLog) : undefined;
   }
 
   read(entry: Entry): void {
@@ -70,7 +72,7 @@ export class LogReader implements DialectOutput {
     // An applier's lines come together, and need no gate.
     if ((this.#reading || this.#gate.admits(entry)) && this.#offer(entry)) return;
     this.#reading = undefined;
-    if (!error?.text.take(text, entry.raw) && !this.#readQuotedError(entry)) this.#passOver();
+    if (!error?.text.take(text, entry.raw) && !this.#readEmbedded(entry)) this.#passOver();
   }
 
   onSilence(): void {
@@ -103,7 +105,7 @@ export class LogReader implements DialectOutput {
   }
 
   error(build: (text: string) => ApplierEvent): void {
-    this.#readError(build, "unmistakable");
+    this.#readError(build, this.#isEmbedded ? "quoted" : "unmistakable");
   }
 
   dryRunSuffix(present: boolean): void {
@@ -176,16 +178,17 @@ export class LogReader implements DialectOutput {
     this.#error = { text: new ErrorText(first.text, false), first, finish };
   }
 
-  /** Says whether the entry is another program's line with an applier's error inside. */
-  #readQuotedError(entry: Entry): boolean {
+  /** Says whether the entry is another program's line with an applier's inside. */
+  #readEmbedded(entry: Entry): boolean {
     // A box wraps its lines, and only repeats what was printed before it. JSON and klog are a controller's own log.
-    if (entry.json || entry.text.startsWith("│")) return false;
-    for (const { quotedError } of this.#dialects) {
-      const text = quotedError?.find(entry.text);
-      if (!quotedError || !text || KLOG.test(entry.text) || this.#script.isBeside(entry)) continue;
-      this.#entry = { ...entry, text: detach(text) };
-      this.#readError(quotedError.read, "quoted");
-      return true;
+    if (entry.json || entry.text.startsWith("│") || KLOG.test(entry.text) || this.#script.isBeside(entry)) return false;
+    for (const { embedded } of this.#dialects) {
+      const text = embedded?.find(entry.text, this.#script.hasWorked);
+      if (!text) continue;
+      [this.#entry, this.#isEmbedded] = [{ ...entry, text }, true];
+      const isKnown = this.#offer(this.#entry);
+      [this.#entry, this.#isEmbedded] = [entry, false];
+      return isKnown;
     }
     return false;
   }

@@ -19,6 +19,8 @@ export interface Meaning {
   subjects: string[];
   /** What tells it from other work on the same things, such as the condition that it waits for. */
   qualifier?: string;
+  /** Set if it waits for an object to fail, or to stop being ready, which a script may also do on purpose. */
+  awaits?: "failure" | "outage";
   /** The verb under which another command counts as its retry, if that is not its own. */
   retriedAs?: string;
   /** Where it makes a script's later commands act. */

@@ -33,11 +33,13 @@ export type Dialect = (output: DialectOutput) => {
   wantsAll?(): boolean;
   /** Returns whether the entry is in this dialect. */
   read(entry: Entry): boolean;
-  /**
-   * For an applier whose errors other programs quote inside their own lines. Such a line has a `"`. `find` gives
-   * the error alone.
-   */
-  quotedError?: { find(line: string): string | undefined; read(error: string): ApplierEvent };
+  /** For an applier whose lines other programs put inside their own, or behind a prefix that is not known. */
+  embedded?: {
+    /** Fits somewhere in each such line that has no `"`. */
+    cue: RegExp;
+    /** The applier's part of a line that no dialect knows. `afterWork`: some applier's event has been read. */
+    find(line: string, afterWork: boolean): string | undefined;
+  };
   /** Emits what it holds back. Called before another dialect's event, and at the end. */
   flush?(): void;
 };

@@ -4,7 +4,7 @@ import type { Entry } from "../../io/log/prefix.js";
 import type { Invocation } from "../contract/command-line.js";
 import type { Dialect } from "../contract/dialect.js";
 import { debugReader, type News } from "./debug-lines.js";
-import { HELM_ERROR } from "./errors.js";
+import { HELM_ERROR, releaseIn } from "./errors.js";
 
 const BANNERS: [RegExp, News][] = [
   [
@@ -21,14 +21,19 @@ const SECTION = /^(?:USER-SUPPLIED VALUES|COMPUTED VALUES|HOOKS|MANIFEST):$/;
 const YAML_LINE = /^(?:$|---|#|- |[{}[\]]|null$|(?!NOTES:$|[Ee]rror: |Warning: |ERROR: )\S{1,512}:(?: |$))/;
 /** What the parts of `-o yaml` are called that a user may see. */
 const SHOWN_KEYS = /^(?:info|name|namespace|version)$/;
+/** helmfile names the release that failed, prints Helm's error, and then repeats all of Helm's output under a heading. */
+const HELMFILE_RELEASE = /^(?:in|err) .{0,1024}?failed processing release ([^\s:]{1,64}): /;
+const HELMFILE_COPY = "COMBINED OUTPUT:";
 /** The first letters of all that this dialect knows outside a section, but for Helm 3's debug lines. */
-const START = /^(?:[A-Z]{2}|R[eo]|release |Error: |level=|time=)/;
+const START = /^(?:[A-Z]{2}|R[eo]|release |Error: |level=|time=|in |err )/;
 const MAY_BE_HELM = anyOf([START, /^\w{1,32}\.go:/]);
+
+const MAX_AWAITING_DEBUG = 100;
 
 const printedSchema = z.object({
   name: z.string(),
   info: z.looseObject({ status: z.string() }),
-  version: z.int(),
+  version: z.int().optional(),
   namespace: z.string(),
 });
 
@@ -47,31 +52,39 @@ export const helmText: Dialect = (output) => {
   /** The top-level key that `-o yaml` is printing. */
   let yamlKey: string | undefined;
 
-  /** The release that has just ended well, and whether the debug line with which it began has been seen. */
-  let finished: { name: string | undefined; command: Invocation | undefined } | undefined;
-  let announced = false;
+  /** How far helmfile has come in its account of a failure. */
+  let helmfile: { release?: string; hasShownError?: boolean; isRepeating?: boolean } = {};
+  /** Set from the good end of a release until the next begins. */
+  let finished: { command: Invocation | undefined } | undefined;
+  /** The releases that ended well before their first debug line was seen, with "" for one that has no name. */
+  let awaitingDebug: string[] = [];
+  let beganInDebug = false;
 
   const say = (news: News): void => {
     open = news.step !== "done";
-    announced &&= !finished;
-    finished = open ? undefined : { name: news.name, command: command() };
+    if (open && helmfile.isRepeating) return;
+    helmfile = {};
+    finished = open ? undefined : { command: command() };
+    if (!open && !beganInDebug) awaitingDebug = [...awaitingDebug.slice(-MAX_AWAITING_DEBUG), news.name ?? ""];
+    beganInDebug &&= open;
     output.event({ type: "release", producer: "helm", ...news });
   };
   const command = () => output.commands.findLast(({ tool, acts }) => tool === "helm" && acts);
   const printsYaml = (): boolean => output.commands.length > 0 && command()?.args.get("-o", "--output") === "yaml";
 
   /** `helm status` prints the same as a release that has ended, so it must be known to be a deploy's. */
-  const conclude = ({ name, namespace, version, info }: z.infer<typeof printedSchema>): boolean => {
+  const conclude = ({ name, namespace, version, info }: z.infer<typeof printedSchema>): void => {
     const dryRun = info.status.startsWith("pending-");
     const deploying = open || command() || (version === 1 && !output.commands.some(({ tool }) => tool === "helm"));
-    if (!deploying || !(dryRun || info.status === "deployed")) return false;
-    say({ step: "done", verb: version === 1 ? "install" : undefined, name, namespace, revision: version, dryRun });
-    return true;
+    if (deploying && (dryRun || info.status === "deployed"))
+      say({ step: "done", verb: version === 1 ? "install" : undefined, name, namespace, revision: version, dryRun });
   };
-  const concludeFrom = (name?: string, namespace?: string, state?: string, revision?: string): void => {
-    const { data } = printedSchema.safeParse({ name, namespace, info: { status: state }, version: Number(revision) });
-    if (data) conclude(data);
+  /** Concludes from the fields that have been read. The first releases of Helm 3 printed no revision. */
+  const endStatus = (): void => {
+    const { name, namespace = "", status: state, revision, version = revision } = status;
+    if (!name || !state) return;
     status = {};
+    conclude({ name, namespace, info: { status: state }, version: Number(version) || undefined });
   };
 
   const readJson = (json: NonNullable<Entry["json"]>): boolean => {
@@ -93,7 +106,7 @@ export const helmText: Dialect = (output) => {
     if (key) status[key] = value?.replaceAll('"', "");
     if (yamlKey === "info" && raw.startsWith("  status: ")) status.status = raw.slice("  status: ".length);
     if (key !== "version") return true;
-    concludeFrom(status.name, status.namespace, status.status, status.version);
+    endStatus();
     yamlKey = undefined;
     return true;
   };
@@ -114,6 +127,15 @@ export const helmText: Dialect = (output) => {
 
   const readLine = (entry: Entry): boolean => {
     const { text, raw } = entry;
+    const [, field, value] = STATUS_FIELD.exec(text) ?? [];
+    if (!field || field === "NAME") endStatus();
+    if (field && (field === "NAME" || status.name || concluded)) {
+      status = { ...(field !== "NAME" && status), [field.toLowerCase()]: value };
+      output.passOn?.(raw);
+      concluded ||= field === "STATUS";
+      if (field === "REVISION") endStatus();
+      return true;
+    }
     if (SECTION.test(text) && (skipping !== undefined || concluded || command())) {
       skipping = raw.indexOf(text);
       output.passOn?.(`${text} [omitted]`);
@@ -123,23 +145,20 @@ export const helmText: Dialect = (output) => {
       HELM_ERROR.test(text) ||
       (text.startsWith("Error: ") && (open || (command() && output.commands.length === 1)))
     ) {
+      const name = releaseIn(text) ?? helmfile.release;
       output.error((error) => ({
         type: "release",
         producer: "helm",
         step: "failed",
+        name,
         error: error.slice("Error: ".length),
       }));
-      [open, announced, finished, skipping] = [false, false, undefined, undefined];
+      [open, beganInDebug, finished, skipping] = [false, false, undefined, undefined];
+      helmfile = { hasShownError: true };
       return true;
     }
-    const [, field, value] = STATUS_FIELD.exec(text) ?? [];
-    if (field && (field === "NAME" || status.NAME || concluded)) {
-      status = field === "NAME" ? { NAME: value } : { ...status, [field]: value };
-      output.passOn?.(raw);
-      if (field === "REVISION") concludeFrom(status.NAME, status.NAMESPACE, status.STATUS, value);
-      if (field === "REVISION") concluded = true;
-      return true;
-    }
+    helmfile.release = HELMFILE_RELEASE.exec(text)?.[1] ?? helmfile.release;
+    helmfile.isRepeating ||= text === HELMFILE_COPY && helmfile.hasShownError;
     const [pattern, news] = BANNERS.find(([it]) => it.test(text)) ?? [];
     // `run` reads standard error before standard output, so this banner would begin a second release after the debug
     // lines began the first.
@@ -149,10 +168,13 @@ export const helmText: Dialect = (output) => {
     return news !== undefined;
   };
 
-  /** Debug lines go to standard error, and a CI agent may print them after the release's status. */
-  const isLate = ({ step, name }: News): boolean => {
-    if (!finished || finished.command !== command() || step === "failing") return false;
-    return step !== "begin" || (!announced && (name ?? finished.name) === (finished.name ?? name));
+  /** Debug lines go to standard error, which a CI agent or a script may print after the release's status. */
+  const takeAsLate = ({ step, name }: News): boolean => {
+    if (!finished || (command() ?? finished.command) !== finished.command || step === "failing") return false;
+    if (step !== "begin") return true;
+    const index = awaitingDebug.findIndex((it) => !it || !name || it === name);
+    if (index >= 0) awaitingDebug.splice(index, 1);
+    return index >= 0;
   };
 
   const readDebugLine = ({ text, raw }: Entry): boolean => {
@@ -164,8 +186,10 @@ export const helmText: Dialect = (output) => {
       line.news?.step === "waiting" &&
       line.news.identifier?.kind === "Job" &&
       command()?.args.isOn("--wait-for-jobs") === false;
-    if (line.news && !isLate(line.news)) say(idle ? { ...line.news, identifier: undefined } : line.news);
-    announced ||= line.news?.step === "begin";
+    if (line.news && !takeAsLate(line.news)) {
+      say(idle ? { ...line.news, identifier: undefined } : line.news);
+      if (line.news.step === "begin") [beganInDebug, awaitingDebug] = [true, []];
+    }
     if (line.news) debugged = command();
     output.passOn?.(raw);
     if (typeof skipping !== "number") skipping = line.last ? "trace" : "continuation";
@@ -175,6 +199,7 @@ export const helmText: Dialect = (output) => {
   return {
     cues: [START, /\.go:/],
     wantsAll: () => skipping !== undefined || printsYaml(),
+    flush: endStatus,
     read(entry) {
       const { text, json } = entry;
       if (printsYaml() && readYaml(entry)) return true;

@@ -15,6 +15,14 @@ export interface Blamed {
 export const HELM_ERROR =
   /^Error: (?:(?:UPGRADE|INSTALLATION) FAILED: |uninstall: |uninstallation completed with|release \S{1,64} failed, and has been|failed (?:pre|post)-(?:install|upgrade|delete): |an error occurred while (?:rolling back|uninstalling) the release)/;
 
+/** The release that an error names. Most name none. */
+export function releaseIn(error: string): string | undefined {
+  return /\brelease ([\w.-]{1,64}) failed, and has been|"([\w.-]{1,64})" has no deployed releases/
+    .exec(error)
+    ?.slice(1)
+    .find(Boolean);
+}
+
 export const TIMED_OUT = /context deadline exceeded|timed out waiting for the condition/;
 
 type Form = [pattern: RegExp, read: (...parts: string[]) => Omit<Blamed, "message"> & { message?: string }];

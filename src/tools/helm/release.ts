@@ -93,7 +93,11 @@ export class Release implements RunMapper {
   map(event: ApplierEvent, time: string | undefined): void {
     if (event.type === "exit") this.#onExit(event);
     if (event.type !== "release") return;
-    const { step, identifier, error = "" } = event;
+    const { step, name, identifier, error = "" } = event;
+    if (step === "failed" && name && !this.#scope.release) {
+      this.#scope = { ...this.#scope, release: name };
+      this.plan.write({ kind: "facts", ...this.#facts });
+    }
     // Helm 3 dates its debug lines but not its result, which then takes the time of the last of them.
     if (step === "failed") this.plan.backdate(time, () => this.#fail(error));
     if (this.#state !== "running") return;

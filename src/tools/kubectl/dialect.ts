@@ -3,7 +3,8 @@ import { guessKind, isKind, parseKind } from "../../kube/names.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import { ROLLBACK } from "../../report/standing.js";
 import type { Dialect } from "../contract/dialect.js";
-import { ERROR_CUES, findKubectlError, isKubectlError, readKubectlError } from "./errors.js";
+import { embeddedLines } from "./embedded.js";
+import { ERROR_CUES, isKubectlError, readKubectlError } from "./errors.js";
 
 const producer = "kubectl";
 
@@ -124,7 +125,7 @@ export const kubectlText: Dialect = (output) => {
 
   return {
     cues: CUES,
-    quotedError: { find: findKubectlError, read: readKubectlError },
+    ...embeddedLines(output),
     flush,
     read(entry) {
       const { text } = entry;

@@ -1,11 +1,11 @@
-import { anyOf, endOfString, parseJson } from "../../core/text.js";
+import { anyOf } from "../../core/text.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { groupOfKind, kindOfResource, parseKind } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 
 /** Errors that only a command that changes or waits prints. With several, kubectl drops the `error: ` of each. */
-const FORMS = anyOf([
+export const ERROR_FORMS: string = anyOf([
   /error when (?:creating|deleting|patching|replacing|applying patch|retrieving current configuration)/,
   /resource mapping not found for name|unable to (?:recognize|decode) "|the namespace from the provided object "/,
   /error validating "|error parsing \S{1,512}: |the path ".{1,4096}" does not exist|error reading \[/,
@@ -20,30 +20,13 @@ const FORMS = anyOf([
 ]).source;
 const PAUSED = /\S{1,320} "\S{1,253}" can't restart paused/.source;
 const OWN_ERROR = new RegExp(
-  `^(?:Error from server(?: \\(\\w{1,64}\\))?: |error: )?(?:${FORMS}|${PAUSED})` +
+  `^(?:Error from server(?: \\(\\w{1,64}\\))?: |error: )?(?:${ERROR_FORMS}|${PAUSED})` +
     '|^The (?:request|\\w{1,128} "[^"]{0,512}") is invalid|^Error from server \\(AlreadyExists\\): ',
 );
-export const ERROR_CUES: readonly RegExp[] = [new RegExp(`^(?:Error from server|error: |The |${FORMS})`), / "/];
+export const ERROR_CUES: readonly RegExp[] = [new RegExp(`^(?:Error from server|error: |The |${ERROR_FORMS})`), / "/];
 
 export function isKubectlError(text: string): boolean {
   return OWN_ERROR.test(text);
-}
-
-/** The forms that nothing but kubectl prints, even in the middle of a line. */
-const QUOTED =
-  /(?:Error from server(?: \(\w{1,64}\))?: )?(?:error when (?:creating|deleting|patching|replacing) |error validating |unable to recognize |resource mapping not found for name: )(\\?)"|The \w{1,128} (\\?)"[^"]{1,512}" is invalid: /;
-/** The fields that a logger puts after its message. */
-const LOG_FIELD = / {2}\w{1,64}=/;
-
-/** kubectl's error inside another program's line, without the escapes that it has if it is in a string there. */
-export function findKubectlError(line: string): string | undefined {
-  const found = QUOTED.exec(line);
-  if (!found) return undefined;
-  const rest = line.slice(found.index);
-  if (!found[1] && !found[2]) return rest.split(LOG_FIELD, 1)[0];
-  const string = `"${rest}`;
-  const unescaped = parseJson(string.slice(0, endOfString(string, 0)));
-  return typeof unescaped === "string" ? unescaped.trim() : undefined;
 }
 
 export function readKubectlError(text: string): ApplierEvent {

@@ -14,17 +14,13 @@ const PURPOSES: [verbs: RegExp, purpose: Purpose][] = [
 const OWN =
   /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set|rollout|auth)$/;
 
-/** A condition, or a field, that says that an object has failed. `FailoverReady` is none. */
-const FAILURE =
-  /^condition=(?:fail(?:ed|ure|uretarget)|replicafailure|degraded|stalled|error)(?:=true)?$|^jsonpath=.*(?:\.failed\b(?!.*=0$)|"failed"\)\]\.status\W*=true$|=(?:failed|error|degraded)$)/i;
-
-export function purposeOf({ verb, args, acts, dryRun }: CommandLine): Purpose | undefined {
+export function purposeOf({ verb, args, acts, dryRun, awaits }: CommandLine): Purpose | undefined {
   const [first] = args.operands;
   if (!first || HARMLESS.includes(first)) return undefined;
   if (!OWN.test(first) || args.get("--raw") !== undefined) return "unknown";
   if (!acts) return undefined;
   if (dryRun) return "rehearses";
-  if (verb === "wait" && FAILURE.test(args.get("--for") ?? "")) return "awaits-failure";
+  if (awaits === "failure") return "awaits-failure";
   if (verb === "run" && (args.isOn("-i", "--stdin") || args.isOn("--attach"))) return "attaches";
   return PURPOSES.find(([verbs]) => verbs.test(verb))?.[1] ?? "deploys";
 }

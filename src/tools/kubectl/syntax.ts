@@ -2,7 +2,7 @@ import type { Identifier } from "../../kube/identity.js";
 import { shortKindOf } from "../../kube/names.js";
 import type { ObjectEvent } from "../../mapping/event.js";
 import { type Arguments, CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
-import type { CommandLine, Syntax } from "../contract/command-line.js";
+import type { CommandLine, Meaning, Syntax } from "../contract/command-line.js";
 
 const ACTING =
   /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history)|auth reconcile)/;
@@ -16,6 +16,11 @@ export const HARMLESS: readonly string[] =
   "get describe logs events top explain diff kustomize config version cluster-info api-resources api-versions completion plugin options help exec attach cp debug port-forward proxy login logout whoami project projects status process rsh rsync ctx ns krew oidc-login".split(
     " ",
   );
+
+/** A condition, or a field, that says that an object has failed. `FailoverReady` is none. */
+const FAILURE =
+  /^condition=(?:fail(?:ed|ure|uretarget)|replicafailure|degraded|stalled|error)(?:=true)?$|^jsonpath=.*(?:\.failed\b(?!.*=0$)|"failed"\)\]\.status\W*=true$|=(?:failed|error|degraded)$)/i;
+const OUTAGE = /^condition=(?:ready|available|healthy|complete|succeeded)=false$/i;
 
 export const syntax: Syntax = {
   programs: ["kubectl", "oc"],
@@ -48,6 +53,7 @@ export const syntax: Syntax = {
       scope,
       files: args.list("-f", "--filename", "-k", "--kustomize"),
       subjects: [...args.all("-l", "--selector"), ...(objects ? [objects] : [])],
+      awaits: troubleAwaited(args),
       qualifier: condition && `--for ${condition}`,
       ...(verb === "config use-context" && { switchesTo: { context: operands[0] } }),
       ...((verb === "config set-context" || verb === "project") && {
@@ -69,6 +75,8 @@ export const syntax: Syntax = {
     if (event.type === "apply" && event.verb === "replace" && args.isOn("--force")) event.verb = "replace --force";
     if (event.type !== "wait") return;
     if (event.verb) event.verb = waitVerbOf(args);
+    if (troubleAwaited(args) === "failure" && event.operation === "Successful")
+      [event.operation, event.message] = ["Failed", "the failure that the command waited for has come"];
     const [kind, name] = targets?.length === 1 ? (targets[0]?.split("/") ?? []) : [];
     const { identifier } = event;
     if (identifier.name === "" && name && kind === identifier.kind.toLowerCase())
@@ -84,6 +92,11 @@ export function successOf({ verb, args }: Pick<CommandLine, "verb" | "args">, id
   // A `set` that prints nothing, though it has no `--output`, has changed nothing.
   const operation = verb.startsWith("set ") && !args.get("-o", "--output") ? "Unchanged" : "Successful";
   return { type: "apply", ...about, operation, ...(!APPLYING.test(verb) && { verb }) };
+}
+
+function troubleAwaited(args: Arguments): Meaning["awaits"] {
+  const condition = args.get("--for") ?? "";
+  return FAILURE.test(condition) ? "failure" : OUTAGE.test(condition) ? "outage" : undefined;
 }
 
 /** The verb of the operations of a `kubectl wait`. */

@@ -75,7 +75,7 @@ export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<App
         if (waiting.size === 0 && !results.has("Timeout")) return checkedLater ? unlessLetOff([], false) : asWritten;
         return [...endWaits("Timeout", errors.length === 0 || OUT_OF_TIME.test(error) ? undefined : error), exit];
       case "failure-came":
-        return [...held.map(asFailure), exit];
+        return [...held, exit];
       case "no-failure-came":
         return sequel ? [...endWaits("Skipped"), cleanExit] : asWritten;
       case "cut-short":
@@ -106,11 +106,6 @@ export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<App
     }
     return [event];
   });
-}
-
-function asFailure(event: ApplierEvent): ApplierEvent {
-  if (event.type !== "wait" || event.operation !== "Successful") return event;
-  return { ...event, operation: "Failed", message: "the failure that the command waited for has come" };
 }
 
 /** kubectl's NotFound does not look like the failure of an object, though it names one. */

@@ -3,6 +3,7 @@
 import { CONNECTION_ERROR, isTransient, LOGIN_ERROR, SERVER_FAULT } from "../../../kube/errors.js";
 import { isWorkload } from "../../../kube/kinds/index.js";
 import { guessKind } from "../../../kube/names.js";
+import { UNHEALTHY } from "../error-text.js";
 import type { Suspect } from "./script.js";
 
 /** What is known of an error when it has been read. */
@@ -27,8 +28,11 @@ export interface Circumstances {
   wrapped: boolean;
 }
 
-/** What may yet happen: the next echo is `true`, more applier work follows, or the wrapped command exits with 0. */
-export type Excuse = "true" | "work" | "exit";
+/**
+ * What may yet happen: the next echo is `true`, more applier work follows, the wrapped command exits with 0, or a health
+ * check passes.
+ */
+export type Excuse = "true" | "work" | "exit" | "healthy";
 
 export interface Ruling {
   /** Any of these makes it a warning. */
@@ -71,6 +75,7 @@ export function rule(error: Circumstances): Ruling {
     (!unmistakable && !unreachable && acting.some((it) => it.tolerated && tolerable(it)))
   )
     return tolerated(...wrappedWork);
+  if (UNHEALTHY.test(text)) return ours("healthy");
   // The program that quotes it may try again in a way that the log does not show.
   if (error.quoted && isTransient(text)) return ours("work", "exit");
   if (unmistakable) return acting.length === 0 && SERVER_FAULT.test(text) ? ours(...wrappedWork) : ours();

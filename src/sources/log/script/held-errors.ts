@@ -43,6 +43,12 @@ export class HeldErrors {
     this.#echoed = this.#held.length;
   }
 
+  excuse(excuse: Excuse): void {
+    for (const error of this.#held.filter((it) => it.excuses.includes(excuse))) error.warn();
+    this.#held = this.#held.filter((it) => !it.excuses.includes(excuse));
+    this.#echoed = this.#held.length;
+  }
+
   /** Lets go of the error on this line, unless it is an applier's for certain, and returns it. */
   withdraw(line: number): HeldError | undefined {
     const index = this.#held.findLastIndex((it) => it.line === line && !it.ours && it.excuses.includes("exit"));
@@ -62,7 +68,9 @@ export class HeldErrors {
     for (const error of held) {
       const excused = error.excuses.some((it) => it === news);
       const blamed = error.otherwise === "failure" || (news === "bad-exit" && error === held.at(-1));
-      if (excused || !blamed) error.warn();
+      // More work says nothing of a health check.
+      if (news === "work" && error.excuses.includes("healthy")) this.#held.push(error);
+      else if (excused || !blamed) error.warn();
       else error.fail(news === "silence" && error.excuses.includes("work"));
     }
   }

@@ -4,12 +4,12 @@ import { cleanMessage } from "../../../kube/redact/index.js";
 import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
 import type { ReaderLink } from "../../../mapping/to-steps.js";
 import { PRODUCERS, UNMARKED } from "../../../tools/index.js";
-import { CONSEQUENCE, cleanError } from "../error-text.js";
+import { CONSEQUENCE, cleanError, HEALTHY_AGAIN } from "../error-text.js";
 import type { DecodeOptions } from "../options.js";
 import { endsStep } from "../trouble/ci-steps.js";
 import { MAX_QUOTE_BYTES } from "../trouble/trouble.js";
 import { Troubles } from "../trouble/troubles.js";
-import { canPrint, commandEvent, namedBy } from "./attribution.js";
+import { canPrint, commandEvent, namedBy, waitsFor } from "./attribution.js";
 import { rule } from "./blame.js";
 import type { Echo } from "./echo.js";
 import { HeldErrors } from "./held-errors.js";
@@ -40,6 +40,8 @@ export class ScriptReader {
   });
   /** The errors since the latest event or echo, to know one that is printed again. */
   #printed: string[] = [];
+  /** The objects for which one of two racing waits has been met, since the latest echo of a wait. */
+  readonly #raced = new Set<string>();
   /** The container or step of the applier's last line, and that of the last echo. */
   #origin: string | undefined;
   #echoOrigin: string | undefined;
@@ -65,6 +67,14 @@ export class ScriptReader {
 
   get suspects(): readonly Suspect[] {
     return this.#script.suspects;
+  }
+
+  get hasWorked(): boolean {
+    return this.#anyWork;
+  }
+
+  get sharesLog(): boolean {
+    return this.#origin !== undefined;
   }
 
   get isInsideRun(): boolean {
@@ -94,6 +104,7 @@ export class ScriptReader {
   noteOtherLine(entry: Entry): void {
     if (entry.origin === this.#origin) this.#adjacent = false;
     this.#script.noteText(entry.text);
+    if (HEALTHY_AGAIN.test(entry.text)) this.#held.excuse("healthy");
     if (this.#script.suspects.length > 0 && !this.options.command && endsStep(entry.text)) this.#script.endStep();
     this.#troubles.noteLine(entry);
   }
@@ -109,6 +120,7 @@ export class ScriptReader {
     this.#echoOrigin = entry.origin;
     this.#printed = [];
     this.#adjacent = this.#script.errorSuspects.some((it) => it?.acts);
+    if (this.#adjacent) this.#raced.clear();
     // The script goes on, even if this command prints nothing.
     if (this.#adjacent && this.#script.traced) this.#held.settle("work");
     this.#troubles.noteEcho(echo, entry);
@@ -143,6 +155,26 @@ export class ScriptReader {
   }
 
   attribute(event: ApplierEvent, entry: Entry): void {
+    if (event.type === "wait" && event.verb && this.#isUnderEcho(entry)) this.#readWait(event, entry);
+    else this.#attribute(event, entry, this.#isUnderEcho(entry) ? this.#script.suspects : []);
+  }
+
+  /** `condition met` does not say which condition that was, and a script may wait for a failure too. */
+  #readWait(event: EventOf<"wait">, entry: Entry): void {
+    const { name } = event.identifier;
+    const candidates = this.#script.suspects.filter((it) => canPrint(it, event));
+    const waits = candidates.some((it) => it.awaits) ? waitsFor(name, candidates, this.#script.traced) : candidates;
+    const forFailure = waits.length > 0 && waits.every((it) => it.awaits === "failure");
+    // Of two racing waits, the loser may run out of time after the other was met.
+    if (event.operation === "Timeout" && this.#raced.delete(name)) return;
+    if (event.operation === "Timeout" && forFailure) event.operation = "Skipped";
+    this.#attribute(event, entry, forFailure ? waits.slice(-1) : waits);
+    if (event.operation !== "Successful" || !waits.some((it) => it.awaits)) return;
+    this.#raced.add(name);
+    this.#troubles.noteAmbiguous(`${entry.text}, but the condition may be one of failure`, entry);
+  }
+
+  #attribute(event: ApplierEvent, entry: Entry, all: readonly Suspect[]): void {
     if (event.type !== "status" && event.type !== "totals") {
       this.#held.settle("work");
       // Under a wrapper, the exit code says how it ended.
@@ -150,13 +182,13 @@ export class ScriptReader {
       if (this.#printed.length > 0) this.#printed = [];
     }
     if (entry.stamp) event.time ??= timeOfEntry(entry);
-    const all = this.#isUnderEcho(entry) ? this.#script.suspects : [];
     // kubectl's dialect sends a `start` when `(dry run)` appears or disappears. That is no command's output, so it
     // keeps the suspects as they are.
     const suffix = event.type === "start" && PRODUCERS.traitsOf(event.producer).endMarker === "none";
     const attributed = !suffix && event.type !== "malformed";
     this.#emit(event, !attributed ? this.#suspects : all.length > 0 ? all.filter((it) => canPrint(it, event)) : all);
     this.#script.noteOutput(true);
+    if ("operation" in event && /^(?:Failed|Timeout)$/.test(event.operation ?? "")) this.#troubles.noteApplierError();
   }
 
   /** Notes the circumstances at an error's first line. Returns what rules on it, once its whole text is known. */
@@ -191,6 +223,7 @@ export class ScriptReader {
       const trouble = ruling.ours ? undefined : this.#troubles.noteError(text, first);
       cleanError(event, this.options.maxMessageBytes);
       if (ruling.ours) script.noteOutput(true);
+      if (ruling.ours) this.#troubles.noteApplierError();
       // Helm may have run unechoed, after the echo of another tool.
       const blamed = PRODUCERS.mapperFor(event) ? acting.filter((it) => canPrint(it, event)) : acting;
       script.noteFailure(blamed);

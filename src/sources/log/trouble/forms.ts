@@ -2,6 +2,7 @@
 import { anyOf, parseJson } from "../../../core/text.js";
 import type { Entry } from "../../../io/log/prefix.js";
 import { KLOG } from "../../../kube/errors.js";
+import { quotesClusterError } from "./sentences.js";
 
 const CROSS = "[✘×✗✖✕⨯❌]";
 const TICK = "[✔√✓✅]";
@@ -52,12 +53,6 @@ export const FORM_CUES: readonly RegExp[] = [
   /E(?:rror|xception)|\.rb:|: (?:line |\S+: )/,
   / : /,
 ];
-/** Programs often go on after these, so one counts only if nothing but errors follows it. */
-export const LAST_WORDS: RegExp = anyOf([
-  /^(?:curl: \(\d{1,3}\) |ssh: |ERROR |(?:fatal error|error|fatal) [a-z]{2,32}ing |Failed to |Timed out |context deadline exceeded)/,
-  /^(?:Killed$|Terminated$|Segmentation fault)/,
-  /^(?!No )[A-Z][a-z]+(?: [a-z]+){0,3} (?:failed|FAILED)(?:[.!:]|$| after )/,
-]);
 /** A field or a count that is only called "error". */
 const NO_ERROR = /^\w{1,16}: {1,64}(?:0|null|nil|<nil>|<?none>?|false|""|\[\]|\{\})$|^(?:error|fatal):$/i;
 /** A level in brackets is taken off a line as any other prefix is, and so is found at the end of its origin. */
@@ -72,8 +67,8 @@ export function troubleIn({ text, json, origin }: Entry): string | undefined {
     const said = [json.msg, json.message, json.error].filter((it) => typeof it === "string");
     return FATAL_LEVEL.test(`${json.level ?? json.severity}`) ? said.join(": ") || "fatal" : undefined;
   }
-  const found = TROUBLE.test(text) ? !isNoError(text) : origin !== undefined && text !== "" && LEVEL.test(origin);
-  if (!found) return undefined;
+  const isLabelled = TROUBLE.test(text) ? !isNoError(text) : origin !== undefined && text !== "" && LEVEL.test(origin);
+  if (!isLabelled) return quotesClusterError(text) ? text : undefined;
   // Redaction would drop the whole of Ansible's result, and the cause with it.
   const [, head, result = ""] = ANSIBLE_RESULT.exec(text) ?? [];
   const { msg } = (parseJson(result) ?? {}) as { msg?: unknown };
@@ -101,7 +96,7 @@ export function announcesRetry(text: string): boolean {
   return RETRY.test(text) && !LAST_TRY.test(text);
 }
 
-const GOOD = /\b(?:ok|pass(?:ed)?|succe(?:ss|ssful|ssfully|eded)|healthy|ready|is up)\b/i;
+const GOOD = /\b(?:ok|pass(?:ed)?|succe(?:ss|ssful|ssfully|eded)|completed|healthy|ready|is up)\b/i;
 const BAD = /\b(?:not|no|never|until|waiting|if|[1-9]\d{0,8} (?:failed|errors?)|roll(?:ed|ing)? ?back|clean\w{0,8})\b/i;
 const TICKED = new RegExp(`^${TICK}`);
 

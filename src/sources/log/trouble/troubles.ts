@@ -10,12 +10,13 @@ import {
   isNoError,
   isPass,
   isSameCheck,
-  LAST_WORDS,
   TAILING,
+  TRACEBACK,
   troubleIn,
   withoutLevel,
 } from "./forms.js";
 import { purposeOf } from "./purpose.js";
+import { FIXED_SENTENCES, introducesQuotation, OUTPUT_HEADING, saysFailure } from "./sentences.js";
 import { columnOf, Trouble } from "./trouble.js";
 
 const MAX_HELD = 50;
@@ -26,9 +27,17 @@ const CAUSE_REACH = 30;
 /** The errors that an applier's own read can have. */
 const OF_READ = /^(?:error: |Error from server)/;
 
+const WARNING_LEVEL = /(?:^|\t)(?:warn(?:ing)?|debug)$/i;
 const NOTES = /^NOTES:$/;
 /** The lines that matter while it is idle. */
-export const TROUBLE_CUES: readonly RegExp[] = [...FORM_CUES, LAST_WORDS, STEP_LINE, TAILING, NOTES];
+export const TROUBLE_CUES: readonly RegExp[] = [
+  ...FORM_CUES,
+  FIXED_SENTENCES,
+  OUTPUT_HEADING,
+  STEP_LINE,
+  TAILING,
+  NOTES,
+];
 
 export interface TroubleListener {
   /** An error that does not count against the deploy. */
@@ -45,6 +54,10 @@ export class Troubles {
   #held: Trouble[] = [];
   /** The latest, held or not, which may go on over the next lines. */
   #latest: Trouble | undefined;
+  /** The error that quotes the applier's lines, if they come next. They do not show that the script went on. */
+  #quoting: Trouble | undefined;
+  /** Whether the applier has printed an error since its last work. */
+  #applierErred = false;
   readonly #steps = new CiSteps();
   /** Where the applier last worked. Undefined until it has, and after a failure of its own, which says enough. */
   #origin: string | undefined;
@@ -71,16 +84,28 @@ export class Troubles {
 
   /** Whether only a line that fits one of `TROUBLE_CUES` can change anything. */
   get isIdle(): boolean {
-    return !this.#latest && (this.#origin === undefined || this.#held.length === 0);
+    return !this.#latest && !this.#quoting && (this.#origin === undefined || this.#held.length === 0);
   }
 
   noteWork({ origin }: Entry): void {
-    if (this.#held.length > 0) this.#release(this.#held);
+    if (this.#held.length > 0) this.#release(this.#held.filter((it) => it !== this.#quoting));
+    if (this.#quoting) this.#quoting.onlyIfLast = false;
+    this.#applierErred = false;
     this.#origin = origin === undefined ? "" : withoutLevel(origin);
     this.#endLatest();
     this.#excuse = this.#notes = undefined;
     this.#erred = false;
     this.#steps.begin("worked");
+  }
+
+  noteApplierError(): void {
+    this.#applierErred = true;
+  }
+
+  /** Holds a result that may be a failure, until the log shows that the script took it for a success. */
+  noteAmbiguous(text: string, entry: Entry): void {
+    const trouble = this.noteError(text, entry);
+    if (trouble) trouble.retried = true;
   }
 
   noteFailure(): void {
@@ -91,6 +116,7 @@ export class Troubles {
   noteEcho({ commands, style }: Echo, entry: Entry): void {
     if (this.#isInNotes(entry)) return;
     this.#noteStep(entry);
+    this.#quoting = undefined;
     const command = JSON.stringify(commands);
     const purpose = purposeOf(commands);
     if (purpose === "deploys") this.#steps.begin("echoed");
@@ -119,16 +145,23 @@ export class Troubles {
   /** A line that is neither an applier's, nor an echo, nor an error in one of the appliers' forms. */
   noteLine(entry: Entry): void {
     if (this.#latest?.take(entry)) return;
-    if (this.#latest?.isOpen === false) this.#endLatest();
     const { text, raw } = entry;
+    if (OUTPUT_HEADING.test(text) && (this.#quoting ?? this.#latest)) {
+      this.#quoting ??= this.#latest;
+      return;
+    }
+    if (this.#latest?.isOpen === false) this.#endLatest();
+    if (!this.#isForeign(entry)) this.#quoting = undefined;
     const said = troubleIn(entry) ?? (raw.includes("##[error]") && !text.startsWith("Warning") ? text : undefined);
     if (said !== undefined) {
       if (this.#isInNotes(entry) && !FAILED_CHECK.test(text)) return;
       const trouble = this.noteError(said, entry);
       if (trouble && this.#origin !== undefined) this.whenExcused(trouble, () => this.#tellAside(trouble));
-    } else if (LAST_WORDS.test(text)) {
+    } else if (!entry.json && !WARNING_LEVEL.test(entry.origin ?? "") && saysFailure(text)) {
       this.#noteLastWords(text, entry);
-    } else if (this.#origin !== undefined) {
+    } else if (this.#origin === undefined) {
+      this.#held = this.#held.filter((it) => !it.onlyIfLast);
+    } else {
       if (TAILING.test(text)) this.#excuse = "shows";
       if (NOTES.test(text)) this.#notes = columnOf(entry);
       this.#noteStep(entry);
@@ -150,6 +183,12 @@ export class Troubles {
     // The first errors give the cause, and the last says how it ended.
     if (this.#held.length >= MAX_HELD) this.#held.splice(this.#origin === undefined ? 0 : -1, 1);
     this.#held.push(trouble);
+    if (
+      !trouble.retried &&
+      !TRACEBACK.test(text) &&
+      introducesQuotation(text, this.#applierErred || text.startsWith("Error"))
+    )
+      this.#quoting = trouble;
     return trouble;
   }
 
@@ -233,7 +272,7 @@ export class Troubles {
     this.#release(this.#held.filter((it) => it.onlyIfLast && !this.#steps.hasFailed));
     if (ALL_WELL.test(text)) this.#forgive(this.#held);
     else if (IGNORED.test(text)) this.#forgiveCommand();
-    else if (isPass(text)) this.#notePass(text);
+    else if (this.#excuse !== "shows" && isPass(text)) this.#notePass(text);
     else if (announcesRetry(text)) for (const it of this.#held) it.retried ||= it.command === this.#command;
   }
 
