@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { dump } from "js-yaml";
 import { startControlPlane } from "./control-plane.js";
-import { CLI, median, ms, row, takeTurns } from "./measure.js";
+import { CLI, median, ms, row, takeTurns, temporary } from "./measure.js";
 
 const { write, env, proxy } = await startControlPlane();
 
@@ -64,9 +65,11 @@ const peak = write(
   "peak.cjs",
   `process.on("exit", () => require("fs").writeFileSync(__filename + ".kb", String(process.resourceUsage().maxRSS)))`,
 );
-function status(namespace, pods) {
+const peakMb = () => Number(readFileSync(`${peak}.kb`)) / 1024;
+function status(pods, ...flags) {
   try {
-    execFileSync(process.execPath, ["-r", peak, CLI, "status", "-n", namespace, "-o", "json"], { env, stdio: "pipe" });
+    const options = { env, stdio: "pipe", maxBuffer: Number.POSITIVE_INFINITY };
+    execFileSync(process.execPath, ["-r", peak, CLI, "status", ...flags, "-o", "json"], options);
   } catch ({ stdout }) {
     if (JSON.parse(stdout).operations.filter((it) => it.cause).length === pods / PODS_EACH) return;
   }
@@ -75,10 +78,28 @@ function status(namespace, pods) {
 const kubectl = () =>
   execFileSync("kubectl", ["get", "all,pvc,events", "-n", "large", "-o", "json"], { env, stdio: "ignore" });
 
-const [small, bare, large] = await takeTurns([() => status("small", 500), kubectl, () => status("large", 2000)], 5);
+const [small, bare, large] = await takeTurns(
+  [() => status(500, "-n", "small"), kubectl, () => status(2000, "-n", "large")],
+  5,
+);
 const over = (others) => median(large.map((time, turn) => time / others[turn]));
 const beside = (others) => `${ms(median(large))} / ${ms(median(others))}`;
 row("`status` on 2,000 pods, over `kubectl get all,pvc,events -o json`", beside(bare), over(bare), { most: 1.5 });
 row("The same, over `status` on 500", beside(small), over(small), { most: 4 });
-row("Its peak memory, in MB", "", Number(readFileSync(`${peak}.kb`)) / 1024, { most: 250 });
+row("Its peak memory, in MB", "", peakMb(), { most: 250 });
+
+// A dump is copies of the small namespace.
+const saved = execFileSync("kubectl", ["get", "all,events", "-n", "small", "-o", "json"], { env, maxBuffer: 1 << 30 });
+const { items } = JSON.parse(saved);
+for (const [format, head, text, separator, tail] of [
+  ["YAML", "apiVersion: v1\nitems:\n", dump(items), "", "kind: List\n"],
+  ["JSON", '{"apiVersion":"v1","items":[', JSON.stringify(items).slice(1, -1), ",", '],"kind":"List"}'],
+]) {
+  const copies = Array.from({ length: Math.round(120e6 / text.length) }, (_, i) =>
+    text.replace(/(namespace|uid)"?: ?['"]?(?=\w)/g, `$&n${i}-`),
+  );
+  const file = head + copies.join(separator) + tail;
+  status(500 * copies.length, "--from", temporary(file));
+  row(`Peak memory for a dump as ${format}, in MB`, `${Math.round(file.length / 1e6)} MB`, peakMb(), { most: 800 });
+}
 process.exit();

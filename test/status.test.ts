@@ -1,5 +1,5 @@
 /** `status` on dumps. The live form is in `e2e/status.test.ts`. */
-import { truncateSync } from "node:fs";
+import { gzipSync } from "node:zlib";
 import { dump } from "js-yaml";
 import { InputError } from "kube-progress";
 import { checkStatus } from "kube-progress/node";
@@ -73,10 +73,48 @@ describe("a dump", () => {
     expect(error.message).not.toContain("canary");
   });
 
-  test("over the limit is refused", async () => {
-    const from = scratch()("dump", "");
-    truncateSync(from, 129 << 20);
-    await expect(lastValueFrom(checkStatus({ from }))).rejects.toThrow("over 128 MiB");
+  test("over the limit is refused, though its gzip file is small", async () => {
+    const member = gzipSync(`---\nnote: ${"x".repeat(1 << 20)}\n`);
+    await expect(statusOf(Buffer.concat(Array(129).fill(member)))).rejects.toThrow("over 128 MiB");
+  });
+
+  describe("that is long enough to be parsed in parts", () => {
+    const items = Array.from({ length: 600 }, (_, i) => ({
+      apiVersion: "v1",
+      kind: "Pod",
+      metadata: { name: `p${i}`, uid: `u${i}`, annotations: { note: `items:\n- "}, {\n---\n${"é✓ ".repeat(99)}` } },
+      spec: { volumes: [{ configMap: { items: [{ key: "a" }, { key: "b" }] } }] },
+      status: { phase: i % 100 === 7 ? "Failed" : "Succeeded" },
+    }));
+    const yamlOf = (items, options, kind = "List") => dump({ apiVersion: "v1", items, kind }, options);
+    const bare = items.map(({ apiVersion, kind, ...item }) => item);
+    const halves = [items.slice(0, 300), items.slice(300)];
+
+    test.each([
+      ["as kubectl prints YAML", yamlOf(items, { noArrayIndent: true })],
+      ["with indented items and CRLF", yamlOf(items).replaceAll("\n", "\r\n")],
+      ["with aliases", yamlOf(items.map((it) => ({ ...it, spec: items[0].spec })))],
+      ["with its items' kind at its end", yamlOf(bare, {}, "PodList")],
+      ["as two answers", halves.map((it) => yamlOf(it)).join("")],
+      ["as documents", items.map((it) => dump(it)).join("---\n")],
+      ["as kubectl prints JSON", JSON.stringify({ apiVersion: "v1", items, kind: "List" }, null, 4)],
+      ["as the API server sends it", JSON.stringify({ kind: "PodList", apiVersion: "v1", metadata: {}, items: bare })],
+      ["as two JSON answers", halves.map(listOf).join("")],
+      ["as a JSON array", JSON.stringify(items, null, 2)],
+    ])("has each object once, %s", async (_, content) => {
+      const objects = items.map(({ metadata }) => `pod/${metadata.name}`);
+      const all = judged(await statusOf(content, { objects }));
+      expect([all.length, all.filter((it) => it.endsWith(" Completed")).length]).toEqual([600, 594]);
+    });
+
+    test.each([
+      ["YAML", yamlOf(items)],
+      ["JSON", JSON.stringify({ apiVersion: "v1", items, kind: "List" }, null, 4)],
+    ])("names the line of a mistake in %s, and is refused if it is cut short", async (_, text) => {
+      const line = text.split("\n").findIndex((it) => it.includes("p400")) + 1;
+      await expect(statusOf(text.replace(/"?p400"?/, "@"))).rejects.toThrow(new RegExp(`at line ${line}$`));
+      await expect(statusOf(text.slice(0, text.indexOf("u500")))).rejects.toThrow(/cut short|not valid/);
+    });
   });
 
   test("keeps its Secrets, and comes on standard input too", async () => {

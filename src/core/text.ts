@@ -103,6 +103,28 @@ export function endOfString(text: string, start: number): number {
   return text.length;
 }
 
+/** The index after the brace that closes the first one from `start`, or the text's length. Strings are passed over. */
+export function endOfBraces(text: string, start: number): number {
+  let depth = 0;
+  for (let i = start; i < text.length; i++) {
+    if (text[i] === '"') i = endOfString(text, i) - 1;
+    else if (text[i] === "{") depth++;
+    else if (text[i] === "}" && --depth === 0) return i + 1;
+  }
+  return text.length;
+}
+
+/** Cuts a text between the JSON objects with which it starts, side by side or after commas. No character is lost. */
+export function splitObjects(text: string): string[] {
+  const next = /\s*(?:,\s*)?(?=\{)/y;
+  const starts: number[] = [];
+  while (next.test(text)) {
+    starts.push(starts.length === 0 ? 0 : next.lastIndex);
+    next.lastIndex = endOfBraces(text, next.lastIndex);
+  }
+  return starts.length === 0 ? [text] : starts.map((start, i) => text.slice(start, starts[i + 1]));
+}
+
 /** Text as one word of a POSIX shell. */
 export function quoted(text: string): string {
   return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

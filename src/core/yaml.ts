@@ -1,5 +1,7 @@
 import { CORE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
+import { attempt } from "./attempt.js";
 import { InputError } from "./limits.js";
+import { splitObjects } from "./text.js";
 
 /** Aliases and merge keys may bring a text to so many values, and one more for each of its characters. */
 const MAX_VALUES = 500_000;
@@ -19,8 +21,21 @@ const schema = CORE_SCHEMA.extend({
  * YAML documents, or JSON ones, that are safe to walk: it takes time linear in the text, and so does a walk of what it
  * returns. Its InputError starts with `name`, and quotes nothing, since the text may hold a Secret.
  */
-export function parseYaml(text: string, name: string, { uniqueKeys = false } = {}): unknown[] {
-  let left = MAX_VALUES + text.length;
+export function parseYaml(text: string, name: string, options?: { uniqueKeys: boolean }): unknown[] {
+  return yamlParser(name, options)(text);
+}
+
+/** As {@link parseYaml}, where a document may also be a list of manifests. */
+export function parseManifests(text: string, name: string): unknown[] {
+  return parseYaml(text, name).flat();
+}
+
+/** As {@link parseYaml}, for the parts of one file, which share its limits. `linesBefore` places a syntax error. */
+export function yamlParser(
+  name: string,
+  { uniqueKeys = false } = {},
+): (text: string, linesBefore?: number) => unknown[] {
+  let left = MAX_VALUES;
   const refuse = (cause: string): never => {
     throw new InputError(`${name} is refused: ${cause}`);
   };
@@ -33,33 +48,26 @@ export function parseYaml(text: string, name: string, { uniqueKeys = false } = {
     if (!Array.isArray(value)) for (const key in value) left -= key.length / VALUE_LENGTH;
     for (const it of Object.values(value)) walk(it, depth + 1);
   };
-  try {
-    const options = { json: !uniqueKeys, schema, maxDepth: MAX_DEPTH, maxTotalMergeKeys: left };
-    const documents = (uniqueKeys ? undefined : parseJsonStream(text)) ?? loadAll(text, undefined, options);
-    walk(documents, 0);
-    return documents;
-  } catch (error) {
-    if (!(error instanceof YAMLException)) throw error;
-    if (error.reason.startsWith("nesting exceeded")) refuse(TOO_DEEP);
-    if (error.reason.startsWith("merge keys exceeded")) refuse(TOO_LARGE);
-    const { line = 0, column = 0 } = error.mark ?? {};
-    throw new InputError(`${name} is not valid YAML or JSON at line ${line + 1}, column ${column + 1}`);
-  }
+  return (text, linesBefore) => {
+    left += text.length;
+    try {
+      const options = { json: !uniqueKeys, schema, maxDepth: MAX_DEPTH, maxTotalMergeKeys: Math.floor(left) };
+      const documents = (uniqueKeys ? undefined : parseJsonStream(text)) ?? loadAll(text, undefined, options);
+      walk(documents, 0);
+      return documents;
+    } catch (error) {
+      if (!(error instanceof YAMLException)) throw error;
+      if (error.reason.startsWith("nesting exceeded")) refuse(TOO_DEEP);
+      if (error.reason.startsWith("merge keys exceeded")) refuse(TOO_LARGE);
+      const { line = 0, column = 0 } = error.mark ?? {};
+      // A later part may start in the middle of a line.
+      const place = linesBefore === undefined ? `${line + 1}, column ${column + 1}` : linesBefore + line + 1;
+      throw new InputError(`${name} is not valid YAML or JSON at line ${place}`);
+    }
+  };
 }
 
-/** As {@link parseYaml}, where a document may also be a list of manifests. */
-export function parseManifests(text: string, name: string): unknown[] {
-  return parseYaml(text, name).flat();
-}
-
-/** JSON objects one after another, as jq prints them. Undefined for any other text. */
+/** A JSON array, or objects one after another, as jq prints them. Undefined for any other text. */
 function parseJsonStream(text: string): unknown[] | undefined {
-  if (!/^\s*\{/.test(text)) return undefined;
-  try {
-    // Outside a string, `}{` can only be where two of them meet.
-    const separated = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"?|(\})\s*(?=\{)/g, (all, end) => (end ? "}," : all));
-    return JSON.parse(`[${separated}]`);
-  } catch {
-    return undefined;
-  }
+  return /^\s*[[{]/.test(text) ? attempt(() => splitObjects(text).map((it) => JSON.parse(it))) : undefined;
 }

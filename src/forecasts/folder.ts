@@ -4,7 +4,7 @@ import * as z from "zod";
 import { InputError } from "../core/limits.js";
 import { parseManifests } from "../core/yaml.js";
 import { isPerProcess } from "../io/kubernetes/files.js";
-import { readText } from "../io/log/lines.js";
+import { readText } from "../io/log/bytes.js";
 import type { Identifier } from "../kube/identity.js";
 import { readKrmignore } from "./krmignore.js";
 import { forecastFromManifests } from "./manifests.js";
@@ -20,7 +20,7 @@ export function readRegularFile(path: string, maxBytes: number = MAX_FILE_BYTES)
   const stats = statSync(path);
   if (!stats.isFile() || isPerProcess(path)) return undefined;
   if (stats.size > maxBytes) throw new InputError(`${path} is refused: it is larger than ${maxBytes >> 20} MiB`);
-  return readText(readFileSync(path), {});
+  return readText(readFileSync(path));
 }
 
 /** The documents of a regular file. */

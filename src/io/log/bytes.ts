@@ -1,6 +1,8 @@
+/** Turns the bytes of a user's file into text. */
 import { Gunzip } from "fflate";
-import type { OperatorFunction } from "rxjs";
+import { defer, type Observable, type OperatorFunction, of, pipe, tap } from "rxjs";
 import { joinBytes } from "../../core/bytes.js";
+import { collect } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
 import { type Transformer, transform } from "../../core/transform.js";
 import { messageOf } from "../../core/warning.js";
@@ -8,51 +10,80 @@ import { messageOf } from "../../core/warning.js";
 /** A piece of a log, split anywhere. */
 export type Chunk = string | Uint8Array;
 
-type Emit = (text: string) => void;
+/** Deflate can expand a thousandfold, so this bounds what one slice becomes. */
+const GZIP_SLICE = 4096;
+/** A longer string would get memory pages of its own, and one character beyond ASCII would slow more lines down. */
+const TEXT_SLICE = 32_768;
+/** Input is binary if its first characters hold more control characters than any text would. */
+const SAMPLE = 8192;
+const MAX_CONTROLS = 256;
+export const BINARY_CONTROLS: RegExp = /[\x00-\x06\x0e-\x1a\x1c-\x1f]/g;
 
-/** Decodes UTF-8, UTF-16 or either of them gzipped, told apart by their first bytes. Strings pass through. */
+/** Decodes UTF-8 or UTF-16, gzipped or not. Strings pass through. Errors with an {@link InputError} on binary data. */
 export function decodeText(): OperatorFunction<Chunk, string> {
+  return pipe(
+    byFirstBytes<Uint8Array>(([a, b], emit) => (a === 0x1f && b === 0x8b ? gunzip(emit) : { next: emit, end() {} })),
+    byFirstBytes<string>((head, emit) => decode(encodingOf(head), emit)),
+    refuseBinary,
+  );
+}
+
+/** The same for a whole file. */
+export function readText(content: Chunk): string {
+  return collect(of(content).pipe(decodeText())).join("");
+}
+
+export function decode(encoding: string, emit: (text: string) => void): Transformer<Uint8Array> {
+  const decoder = new TextDecoder(encoding);
+  return {
+    next(bytes) {
+      for (let at = 0; at < bytes.length; at += TEXT_SLICE)
+        emit(decoder.decode(bytes.subarray(at, at + TEXT_SLICE), { stream: true }));
+    },
+    end: () => emit(decoder.decode()),
+  };
+}
+
+/** UTF-16 starts with its byte order mark, or with ASCII characters, each of which has a zero byte. */
+function encodingOf([a, b, c, d]: Uint8Array): string {
+  if ((a === 0xff && b === 0xfe) || (a && c && b === 0 && d === 0)) return "utf-16le";
+  if ((a === 0xfe && b === 0xff) || (b && d && a === 0 && c === 0)) return "utf-16be";
+  return "utf-8";
+}
+
+/** Gives all bytes to the reader that `choose` picks once it can be shown the first four. */
+function byFirstBytes<Out>(
+  choose: (head: Uint8Array, emit: (value: Out) => void) => Transformer<Uint8Array>,
+): OperatorFunction<Chunk, Out | string> {
   return transform((emit) => {
-    const bytes = sniff((head) => (head[0] === 0x1f && head[1] === 0x8b ? gunzip(emit) : decode(head, emit)));
-    return { next: (chunk) => (typeof chunk === "string" ? emit(chunk) : bytes.next(chunk)), end: bytes.end };
+    let head: Uint8Array = new Uint8Array();
+    let reader: Transformer<Uint8Array> | undefined;
+    const begin = (): void => {
+      reader = choose(head, emit);
+      reader.next(head);
+    };
+    return {
+      next(chunk) {
+        if (typeof chunk === "string") return emit(chunk);
+        if (reader) return reader.next(chunk);
+        head = joinBytes(head, chunk);
+        if (head.length >= 4) begin();
+      },
+      end(broken) {
+        if (!reader) begin();
+        reader?.end(broken);
+      },
+    };
   });
 }
 
-function sniff(choose: (head: Uint8Array) => Transformer<Uint8Array>): Transformer<Uint8Array> {
-  let head: Uint8Array = new Uint8Array();
-  let chosen: Transformer<Uint8Array> | undefined;
-  const begin = (): void => {
-    chosen = choose(head);
-    chosen.next(head);
-    head = new Uint8Array();
-  };
-  return {
-    next(bytes) {
-      if (chosen) return chosen.next(bytes);
-      head = joinBytes(head, bytes);
-      if (head.length >= 4) begin();
-    },
-    end(broken) {
-      if (head.length > 0 && !chosen) begin();
-      chosen?.end(broken);
-    },
-  };
-}
-
-/** Deflate can expand a thousandfold, so this bounds what one slice becomes. */
-const GZIP_SLICE = 4096;
-
-function gunzip(emit: Emit): Transformer<Uint8Array> {
-  const text = sniff((head) => decode(head, emit));
-  const inflated: Uint8Array[] = [];
-  const stream = new Gunzip((bytes) => inflated.push(bytes));
+function gunzip(emit: (bytes: Uint8Array) => void): Transformer<Uint8Array> {
+  const stream = new Gunzip(emit);
   const push = (bytes: Uint8Array, last: boolean): void => {
     try {
       stream.push(bytes, last);
     } catch (error) {
       throw new InputError(`the gzip data is ${last ? "cut short" : "damaged"}: ${messageOf(error)}`);
-    } finally {
-      for (const part of inflated.splice(0)) text.next(part);
     }
   };
   return {
@@ -61,50 +92,18 @@ function gunzip(emit: Emit): Transformer<Uint8Array> {
     },
     end(broken) {
       if (!broken) push(new Uint8Array(), true);
-      text.end(broken);
     },
   };
 }
 
-function decode([a, b, c, d]: Uint8Array, emit: Emit): Transformer<Uint8Array> {
-  if ((a === 0xff && b === 0xfe) || (a && c && b === 0 && d === 0)) return decodeUtf16("utf-16le", emit);
-  if ((a === 0xfe && b === 0xff) || (b && d && a === 0 && c === 0)) return decodeUtf16("utf-16be", emit);
-  return decodeUtf8(emit);
-}
-
-function decodeUtf16(encoding: string, emit: Emit): Transformer<Uint8Array> {
-  const decoder = new TextDecoder(encoding);
-  return { next: (bytes) => emit(decoder.decode(bytes, { stream: true })), end: () => emit(decoder.decode()) };
-}
-
-/** A longer string would get memory pages of its own, and one character beyond ASCII would slow more lines down. */
-const UTF8_SLICE = 32_768;
-
-/**
- * Node has two decoders: one is fastest on ASCII, and the other, which `stream: true` switches to for good, on anything
- * else. Each slice goes to the one that suited the last, so a split character is held back here.
- */
-function decodeUtf8(emit: Emit): Transformer<Uint8Array> {
-  const forAscii = new TextDecoder("utf-8", { ignoreBOM: true });
-  const forMixed = new TextDecoder("utf-8", { ignoreBOM: true });
-  forMixed.decode(new Uint8Array(), { stream: true });
-  let decoder = forAscii;
-  let held: Uint8Array = new Uint8Array();
-  const push = (slice: Uint8Array): void => {
-    const bytes = joinBytes(held, slice);
-    const lead = bytes.subarray(-3).findLastIndex((byte) => byte >= 0xc0);
-    const start = Math.max(0, bytes.length - 3) + lead;
-    const split = lead >= 0 && bytes.length - start < Math.clz32(~((bytes[start] ?? 0) << 24));
-    held = Uint8Array.from(split ? bytes.subarray(start) : []);
-    const whole = bytes.subarray(0, bytes.length - held.length);
-    const text = decoder.decode(whole);
-    decoder = text.length < whole.length ? forMixed : forAscii;
-    emit(text);
-  };
-  return {
-    next(bytes) {
-      for (let at = 0; at < bytes.length; at += UTF8_SLICE) push(bytes.subarray(at, at + UTF8_SLICE));
-    },
-    end: () => emit(decoder.decode(held)),
-  };
+function refuseBinary(texts: Observable<string>): Observable<string> {
+  return defer(() => {
+    let [sampled, controls] = [0, 0];
+    const check = (text: string): void => {
+      if (sampled < SAMPLE) controls += text.slice(0, SAMPLE - sampled).match(BINARY_CONTROLS)?.length ?? 0;
+      sampled += text.length;
+      if (controls > MAX_CONTROLS) throw new InputError("the input is binary data, not text");
+    };
+    return texts.pipe(tap(check));
+  });
 }

@@ -1,14 +1,14 @@
-import { defer, map, type OperatorFunction, pipe } from "rxjs";
+import { type OperatorFunction, pipe, tap } from "rxjs";
 import { InputError, type Limits } from "../../core/limits.js";
 import { transform } from "../../core/transform.js";
-import { type Chunk, decodeText } from "./bytes.js";
+import { BINARY_CONTROLS, type Chunk, decode, decodeText } from "./bytes.js";
 import { frameJson } from "./json.js";
 import { type LineOptions, splitLines } from "./lines.js";
 import { type Entry, textOf, unwrap } from "./prefix.js";
 
 export type Cues = Pick<RegExp, "test">;
 
-/** Joins the splitting of a log to its reader, so that most lines of a CI log, being nobody's, never become entries. */
+/** Lets a log's reader say which lines it needs, so that other programs' lines, which fill a CI log, cost little. */
 export interface Skimming {
   /** Set by the reader. Gives the cues of all the lines that can change its state, or nothing while any line can. */
   cues?(): Cues | undefined;
@@ -24,14 +24,13 @@ export function toLiveEntries(
   options: LineOptions & Required<Pick<LineOptions, "onUnreadable">>,
   skimming: Skimming = {},
 ): OperatorFunction<Uint8Array, Entry> {
-  return (bytes) =>
-    defer(() => {
-      const decoder = new TextDecoder();
-      return bytes.pipe(
-        map((it) => decoder.decode(it, { stream: true })),
-        splitEntries(options, skimming),
-      );
-    });
+  return pipe(
+    transform<Uint8Array, string>((emit) => decode("utf-8", emit)),
+    tap((text) => {
+      if (text.includes("\ufffd") && text.search(BINARY_CONTROLS) >= 0) options.onUnreadable("it holds binary data");
+    }),
+    splitEntries(options, skimming),
+  );
 }
 
 function splitEntries(options: LineOptions, skimming: Skimming): OperatorFunction<string, Entry> {

@@ -1,14 +1,14 @@
-import { type OperatorFunction, of, pipe, type Subscription } from "rxjs";
-import { collect } from "../../core/channel.js";
+import { type OperatorFunction, pipe, type Subscription } from "rxjs";
 import { DEFAULT_LIMITS, InputError, type Limits } from "../../core/limits.js";
+import { LineBuffer } from "../../core/line-buffer.js";
 import { fits } from "../../core/text.js";
 import { type Transformer, transform } from "../../core/transform.js";
 import { type Chunk, decodeText } from "./bytes.js";
 
-/** Input is binary if its first characters hold more control characters than any log would. */
-const SAMPLE = 8192;
-const MAX_CONTROLS = 256;
-const CONTROLS = /[\x00-\x06\x0e-\x1a\x1c-\x1f]/g;
+export interface LineOptions extends Limits {
+  /** If given, nothing is refused. It hears of what is passed over, and reading resumes at the next line. */
+  onUnreadable?(complaint: string): void;
+}
 
 export function toLines(options: Limits): OperatorFunction<Chunk, string> {
   return pipe(
@@ -17,78 +17,42 @@ export function toLines(options: Limits): OperatorFunction<Chunk, string> {
   );
 }
 
-export interface LineOptions extends Limits {
-  /** If given, nothing is refused. It hears of what is passed over, and reading resumes at the next line. */
-  onUnreadable?(complaint: string): void;
-}
-
 /** Splits text at LF, CRLF and CR, and numbers the lines from 1. The last needs no ending. */
 export function splitLines(
   emit: (line: string, number: number) => void,
   subscription: Subscription,
-  options: LineOptions,
+  { maxLineBytes: limit = DEFAULT_LIMITS.maxLineBytes, onUnreadable }: LineOptions,
 ): Transformer<string> {
-  const { onUnreadable } = options;
-  const limit = options.maxLineBytes ?? DEFAULT_LIMITS.maxLineBytes;
-  const checkBinary = onUnreadable
-    ? (text: string) => isBinary(text) && onUnreadable("it holds binary data")
-    : binaryCheck();
-  /** Whether the rest of a line that is too long is being passed over. */
-  let skipping = false;
-  let partial = "";
-  let count = 0;
+  const buffer = new LineBuffer();
+  /** The number of the line that is being read, and of the last one that was too long. */
+  let [number, overlong] = [1, 0];
   let afterCarriageReturn = false;
 
   const tooLong = (): void => {
-    const complaint = `line ${count + 1} is longer than ${limit} bytes`;
-    [partial, skipping] = ["", true];
+    if (number === overlong) return;
+    const complaint = `line ${number} is longer than ${limit} bytes`;
     if (!onUnreadable) throw new InputError(complaint, "maxLineBytes");
+    overlong = number;
     onUnreadable(complaint);
   };
-  const finish = (tail: string): void => {
-    const line = partial + tail;
-    if (!fits(line, limit)) tooLong();
-    partial = "";
-    count++;
-    if (skipping) skipping = false;
-    else emit(line, count);
+  const next = (chunk: string): void => {
+    if (chunk === "") return;
+    const text = afterCarriageReturn && chunk.startsWith("\n") ? chunk.slice(1) : chunk;
+    afterCarriageReturn = chunk.endsWith("\r");
+    const lines = buffer.take(text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text).split("\n");
+    for (let i = 0; i < lines.length - 1 && !subscription.closed; i++, number++) {
+      const line = lines[i] ?? "";
+      if (!fits(line, limit)) tooLong();
+      if (number !== overlong) emit(line, number);
+    }
+    if (buffer.unfinished.length <= limit) return;
+    buffer.unfinished = "";
+    tooLong();
   };
-
   return {
-    next(chunk) {
-      if (chunk === "") return;
-      checkBinary(chunk);
-      const text = chunk.includes("\r") ? chunk.replace(/\r\n?/g, "\n") : chunk;
-      let from = afterCarriageReturn && chunk.startsWith("\n") ? 1 : 0;
-      afterCarriageReturn = chunk.endsWith("\r");
-      for (let to = text.indexOf("\n", from); to >= 0 && !subscription.closed; to = text.indexOf("\n", from)) {
-        finish(text.slice(from, to));
-        from = to + 1;
-      }
-      if (!skipping) partial += text.slice(from);
-      if (partial.length > limit) tooLong();
-    },
+    next,
     end(broken) {
-      if (partial !== "" && !broken) finish("");
+      if (buffer.unfinished !== "" && !broken) next("\n");
     },
   };
-}
-
-function isBinary(text: string): boolean {
-  return text.includes("\ufffd") && text.search(CONTROLS) >= 0;
-}
-
-function binaryCheck(): (text: string) => void {
-  let sampled = 0;
-  let controls = 0;
-  return (text) => {
-    if (sampled >= SAMPLE) return;
-    controls += text.slice(0, SAMPLE - sampled).match(CONTROLS)?.length ?? 0;
-    sampled += text.length;
-    if (controls > MAX_CONTROLS) throw new InputError("the input is binary data, not a log");
-  };
-}
-
-export function readText(content: Chunk, limits: Limits): string {
-  return collect(of(content).pipe(toLines(limits))).join("\n");
 }

@@ -1,5 +1,6 @@
 /** What a stand-in's relay and the wrapper say to each other over a private socket, as one JSON value a line. */
 import type { Socket } from "node:net";
+import { LineBuffer } from "../../core/line-buffer.js";
 
 export type Stream = "stdin" | "stdout" | "stderr";
 
@@ -35,10 +36,8 @@ export function send(socket: Socket, message: FromRelay | FromWrapper): void {
 }
 
 export function onMessage<Message>(socket: Socket, listener: (message: Message) => void): void {
-  let unfinished = "";
+  const buffer = new LineBuffer();
   socket.setEncoding("utf8").on("data", (text: string) => {
-    const lines = (unfinished + text).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) listener(JSON.parse(line));
+    for (const line of buffer.take(text).split("\n")) if (line) listener(JSON.parse(line));
   });
 }

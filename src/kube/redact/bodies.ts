@@ -1,4 +1,4 @@
-import { endOfString } from "../../core/text.js";
+import { endOfBraces, endOfString } from "../../core/text.js";
 import { OMITTED, search } from "./scan.js";
 
 /** Where an object body can start in an error from kubectl, cli-utils or the API server. */
@@ -53,14 +53,4 @@ function extent(text: string, { index, groups = {}, 0: opener }: RegExpExecArray
 function afterLast(text: string, from: number, closer: string): number {
   const last = text.lastIndexOf(closer);
   return last < from ? text.length : last + closer.length;
-}
-
-function endOfBraces(text: string, start: number): number {
-  let depth = 0;
-  for (let i = start; i < text.length; i++) {
-    if (text[i] === '"') i = endOfString(text, i) - 1;
-    else if (text[i] === "{") depth++;
-    else if (text[i] === "}" && --depth === 0) return i + 1;
-  }
-  return text.length;
 }

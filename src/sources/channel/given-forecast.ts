@@ -7,7 +7,7 @@ import { forecastFromDryRun } from "../../forecasts/dry-run.js";
 import { type Applier, forecastFromManifests } from "../../forecasts/manifests.js";
 import { originOf } from "../../forecasts/origin.js";
 import { isManifest } from "../../forecasts/read-manifests.js";
-import { readText } from "../../io/log/lines.js";
+import { readText } from "../../io/log/bytes.js";
 import type { Secrets } from "../../kube/redact/values.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import { PRODUCERS } from "../../tools/index.js";
@@ -30,7 +30,7 @@ export function readForecast(
     return forecastFromManifests(documents, applier);
   };
   if (typeof plan === "string" || plan instanceof Uint8Array) {
-    const text = readText(plan, limits);
+    const text = readText(plan);
     // Is it manifests or a log? Each can quote the other, but only manifests have a line that starts with `apiVersion:`.
     const events = /^(?:- )?apiVersion:/m.test(text) ? [] : collect(of(text).pipe(decodeApplierLog(limits)));
     const isLog = events.length > 0 || !text.includes("apiVersion");

@@ -2,6 +2,7 @@
 
 import { isUtf8 } from "node:buffer";
 import { concatMap, type MonoTypeOperatorFunction, map, type OperatorFunction, pipe } from "rxjs";
+import { LineBuffer } from "../../core/line-buffer.js";
 import { alter, commonStart, stripControls } from "../../core/text.js";
 import { transform } from "../../core/transform.js";
 import type { Step } from "../../engine/model/change.js";
@@ -37,8 +38,9 @@ function maskBytes(secrets: Secrets): OperatorFunction<Uint8Array, Uint8Array> {
   // The strings here have one character for each byte, so that what is not UTF-8 comes out as it went in.
   return transform((emit, subscription) => {
     const masker = new LineMasker(secrets);
-    /** The unfinished line, and what has been emitted of it. */
-    let [pending, shown] = ["", ""];
+    const buffer = new LineBuffer();
+    /** What has been emitted of the unfinished line. */
+    let shown = "";
     /** Whether an overlong line broke off inside a secret, which takes the rest of that line with it. */
     let skipping = false;
     let timer: NodeJS.Timeout | undefined;
@@ -53,8 +55,8 @@ function maskBytes(secrets: Secrets): OperatorFunction<Uint8Array, Uint8Array> {
       return rest;
     };
     const mask = (bytes: string, unfinished: boolean, holdsBack = false): string | undefined => {
-      const buffer = /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, "latin1") : undefined;
-      const text = buffer && isUtf8(buffer) ? buffer.toString() : bytes;
+      const raw = /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, "latin1") : undefined;
+      const text = raw && isUtf8(raw) ? raw.toString() : bytes;
       const plain = stripControls(text);
       if (plain === "") return bytes;
       let kept = masker.read(plain, unfinished);
@@ -79,39 +81,38 @@ function maskBytes(secrets: Secrets): OperatorFunction<Uint8Array, Uint8Array> {
     };
     const show = (): void => {
       timer = undefined;
-      const masked = mask(pending, true, true) ?? "";
+      const masked = mask(buffer.unfinished, true, true) ?? "";
       if (shown.startsWith(masked)) return;
       send(unshown(masked));
       shown = masked;
     };
     const shorten = (): void => {
-      const masked = mask(pending, true) ?? OMITTED;
+      const masked = mask(buffer.unfinished, true) ?? OMITTED;
       let same = 0;
-      while (same < CONTEXT_BYTES && masked.at(-1 - same) === pending.at(-1 - same)) same++;
+      while (same < CONTEXT_BYTES && masked.at(-1 - same) === buffer.unfinished.at(-1 - same)) same++;
       const [done, seen] = [masked.length - same, commonStart(shown, masked)];
       send(masked.slice(seen, done));
-      [pending, shown, skipping] = [masked.slice(done), masked.slice(done, seen), masked.slice(-16).includes(OMITTED)];
+      buffer.unfinished = masked.slice(done);
+      [shown, skipping] = [masked.slice(done, seen), masked.slice(-16).includes(OMITTED)];
     };
 
     return {
       next(chunk) {
         let bytes = Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length).toString("latin1");
         if (skipping) bytes = bytes.replace(/^[^\r\n]+/, "");
-        const end = Math.max(bytes.lastIndexOf("\n"), bytes.lastIndexOf("\r")) + 1;
         skipping &&= bytes === "";
-        if (end > 0) {
+        const lines = buffer.take(bytes);
+        if (lines) {
           clearTimeout(timer);
-          const lines = pending + bytes.slice(0, end);
-          [pending, timer] = ["", undefined];
+          timer = undefined;
           send(maskLines(lines));
         }
-        pending += bytes.slice(end);
-        if (pending.length > MAX_LINE_BYTES) shorten();
-        if (pending) timer ??= setTimeout(show, PAUSE_MS);
+        if (buffer.unfinished.length > MAX_LINE_BYTES) shorten();
+        if (buffer.unfinished) timer ??= setTimeout(show, PAUSE_MS);
       },
       end() {
         clearTimeout(timer);
-        if (pending) send(unshown(mask(pending, false) ?? ""));
+        if (buffer.unfinished) send(unshown(mask(buffer.unfinished, false) ?? ""));
       },
     };
   });

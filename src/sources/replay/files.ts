@@ -4,7 +4,7 @@ import { catchError, defer, type Observable, throwError } from "rxjs";
 import { fromChannel } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
 import { KUSTOMIZATION_FILES, readFolder } from "../../forecasts/folder.js";
-import { readText } from "../../io/log/lines.js";
+import { readText } from "../../io/log/bytes.js";
 import { describeSystemError } from "../../io/system.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, toStream } from "../../report/stream.js";
@@ -69,7 +69,7 @@ export function readPlan(path: string): Plan {
 }
 
 export function readTextFile(path: string): string {
-  return reading(path, () => readText(readFileSync(path), {}));
+  return reading(path, () => readText(readFileSync(path)));
 }
 
 /** What `read` returns. A failure becomes an InputError that names the path. */

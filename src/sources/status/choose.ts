@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { combineLatest, defer, identity, map, type Observable, of, switchMap } from "rxjs";
+import { combineLatest, defer, identity, lastValueFrom, map, type Observable, of, switchMap, toArray } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import { messageOf } from "../../core/warning.js";
 import { parseManifests } from "../../core/yaml.js";
@@ -7,7 +7,6 @@ import type { PlanChange } from "../../engine/model/change.js";
 import { manifestFiles } from "../../forecasts/folder.js";
 import { forecastFromManifests } from "../../forecasts/manifests.js";
 import { isManifest } from "../../forecasts/read-manifests.js";
-import { readText } from "../../io/log/lines.js";
 import { causeOf } from "../../kube/causes/cause.js";
 import { type Identifier, labelOf, refOf } from "../../kube/identity.js";
 import { OWNERS } from "../../kube/kinds/gitops/index.js";
@@ -77,8 +76,11 @@ async function fromManifests(paths: readonly string[], { site }: Origin): Promis
   const files = paths.flatMap((path) =>
     statSync(path, { throwIfNoEntry: false })?.isDirectory() ? manifestFiles(path, false).map((it) => it.path) : path,
   );
-  const inputs = await Promise.all(files.map(readInput));
-  const documents = inputs.flatMap(({ name, content }) => parseManifests(readText(content, {}), name));
+  const parsed = files.map(readInput).map(async ({ name, content }) => {
+    const pieces = await lastValueFrom(content.pipe(toArray()));
+    return parseManifests(pieces.join(""), name);
+  });
+  const documents = (await Promise.all(parsed)).flat();
   const applier = { appliesFiles: true, namespace: site.namespace };
   const objects = documents.some(isManifest) ? forecastFromManifests(documents, applier).objects() : [];
   if (objects.length === 0) throw new InputError(`there are no manifests in ${paths.join(", ")}`);

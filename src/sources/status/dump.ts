@@ -1,16 +1,14 @@
 /** Reads what `kubectl get -o yaml` or `-o json` printed. */
 
+import type { Observable } from "rxjs";
 import * as z from "zod";
 import { InputError } from "../../core/limits.js";
-import { parseManifests } from "../../core/yaml.js";
-import { readText } from "../../io/log/lines.js";
+import { yamlParser } from "../../core/yaml.js";
 import { loose, parseApiVersion } from "../../kube/api.js";
 import { type KubeEvent, readEvent } from "../../kube/events.js";
 import type { GroupKind } from "../../kube/names.js";
 import { type KubeObject, millisOf } from "../../kube/objects.js";
-
-/** A dump is held in memory whole, and parsing takes several times its size. */
-export const MAX_DUMP_BYTES = 128 << 20;
+import { toParts } from "./dump-parts.js";
 
 export interface Dump {
   objects: KubeObject[];
@@ -40,19 +38,21 @@ const definitionSchema = z.object({
   names: z.object({ kind: z.string(), plural: z.string(), shortNames: loose(z.array(z.string())) }),
 });
 
-/** Throws an {@link InputError} for anything but a dump. It never quotes the text, which may hold a Secret. */
-export function readDump(content: Uint8Array | string, name: string, read: Reader): Dump {
+/** Rejects with an {@link InputError} for anything but a dump. It never quotes the text, which may hold a Secret. */
+export async function readDump(content: Observable<string>, name: string, read: Reader): Promise<Dump> {
   const [objects, events, definitions]: [KubeObject[], KubeEvent[], Dump["definitions"]] = [[], [], []];
-  let [lists, live] = [0, false];
+  let [lists, live, time] = [0, false, 0];
+  /** The items of a list such as `PodList` do not say their own kind, so those that come ahead of it wait here. */
+  const waiting: unknown[] = [];
 
-  // The items of a list such as `PodList` do not say their own kind.
   const take = (document: unknown, list?: { apiVersion?: string; kind?: string }): void => {
     const head = headSchema.safeParse(document).data;
     const { apiVersion = list?.apiVersion, kind = list?.kind?.replace(/List$/, ""), metadata, items } = head ?? {};
     // kubectl prints a list's `kind` after its items.
     if (items && apiVersion && !head?.kind) throw new InputError(`${name} is cut short: its list has no end`);
     if (items && kind) lists++;
-    if (items) for (const item of items) take(item, head);
+    if (items) for (const item of waiting.splice(0).concat(items)) take(item, head);
+    else if (!list && !kind && metadata?.name) waiting.push(document);
     if (items || !apiVersion || !kind || !metadata?.name) return;
     live ||= !!(metadata.uid || metadata.creationTimestamp || Object.keys(head?.status ?? {}).length > 0);
     const { group } = parseApiVersion(apiVersion);
@@ -61,27 +61,17 @@ export function readDump(content: Uint8Array | string, name: string, read: Reade
     if (kind !== "Event" || !/^(?:events\.k8s\.io)?$/.test(group)) objects.push(read(document, { group, kind }));
     else events.push(...[readEvent(group ? asCoreEvent(Object(document)) : document)].filter((it) => !!it));
   };
-  const text = readText(content, { maxLineBytes: MAX_DUMP_BYTES });
-  for (const document of parseManifests(separated(text), name)) take(document);
+  const parse = yamlParser(name);
+  await content.pipe(toParts()).forEach(({ text, linesBefore }) => {
+    for (const document of parse(text, linesBefore).flat()) take(document);
+    for (const [, stamp] of text.matchAll(PAST_TIME)) time = Math.max(time, millisOf(stamp));
+  });
 
   if (objects.length > 0 && !live)
     throw new InputError(`${name} holds manifests, and not a cluster's objects: check those with -f`);
   if (!live && lists === 0)
     throw new InputError(`${name} holds no Kubernetes objects: save a dump with kubectl get all,pvc,events -o yaml`);
-  let time = 0;
-  for (const [, stamp] of text.matchAll(PAST_TIME)) time = Math.max(time, millisOf(stamp));
   return { objects, events, definitions, time };
-}
-
-/** `kubectl get -o yaml >> dump` puts no `---` between two answers, and a parser would keep only the last. */
-function separated(text: string): string {
-  const keys = new Set<string>();
-  return text.replace(/^(?:---|\w{1,64}:(?=\s))/gm, (start) => {
-    const repeated = keys.has(start);
-    if (repeated || start === "---") keys.clear();
-    if (start !== "---") keys.add(start);
-    return repeated ? `---\n${start}` : start;
-  });
 }
 
 /** `events.k8s.io` has other names for the same fields. */

@@ -1,19 +1,24 @@
 /** Where `status` looks: at a cluster, or at a dump of one. */
 
 import { createReadStream } from "node:fs";
-import { buffer } from "node:stream/consumers";
+import { catchError, defer, type Observable, tap, throwError } from "rxjs";
+import { fromChannel } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
 import { readAccess } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
+import { decodeText } from "../../io/log/bytes.js";
 import { describeSystemError } from "../../io/system.js";
 import type { Scope } from "../../kube/identity.js";
 import { readObject } from "../../kube/objects.js";
 import type { Cluster, ClusterSettings } from "../cluster/cluster.js";
 import { liveClusters } from "../cluster/live.js";
 import { type Site, sharedConnections } from "../cluster/place.js";
-import { MAX_DUMP_BYTES, readDump } from "./dump.js";
+import { readDump } from "./dump.js";
 import type { StatusOptions } from "./options.js";
 import { SavedCluster } from "./saved-cluster.js";
+
+/** A dump's objects are held in memory. Its text is what counts, since a small gzip file can hold any amount. */
+const MAX_LENGTH = 128 << 20;
 
 export interface Origin {
   site: Site;
@@ -30,8 +35,8 @@ export interface Origin {
 export async function originOf(options: StatusOptions): Promise<Origin> {
   const { from, kubeconfig, context, allNamespaces } = options;
   if (from !== undefined) {
-    const { name, content } = await readInput(from);
-    const dump = readDump(content, name, (it, kind) => readObject(it, kind, options.health?.covers(kind)));
+    const { name, content } = readInput(from);
+    const dump = await readDump(content, name, (it, kind) => readObject(it, kind, options.health?.covers(kind)));
     const namespace = (!allNamespaces && options.namespace) || "";
     return {
       site: { key: "dump", context: undefined, namespace: namespace || "default" },
@@ -57,21 +62,17 @@ export async function originOf(options: StatusOptions): Promise<Origin> {
   };
 }
 
-/** A file, or for `-` standard input. */
-export async function readInput(path: string): Promise<{ name: string; content: Uint8Array }> {
+/** The text of a file, or for `-` of standard input, as it comes. */
+export function readInput(path: string): { name: string; content: Observable<string> } {
   const name = path === "-" ? "standard input" : path;
-  async function* bounded(): AsyncIterable<Uint8Array> {
-    let size = 0;
-    for await (const chunk of path === "-" ? process.stdin : createReadStream(path)) {
-      size += chunk.length;
-      if (size > MAX_DUMP_BYTES)
-        throw new Error(`it is over ${MAX_DUMP_BYTES >> 20} MiB; save one namespace at a time`);
-      yield chunk;
-    }
-  }
-  try {
-    return { name, content: await buffer(bounded()) };
-  } catch (error) {
-    throw new InputError(`cannot read ${name}: ${describeSystemError(error)}`);
-  }
+  let length = 0;
+  const content = defer(() => fromChannel<Uint8Array>(path === "-" ? process.stdin : createReadStream(path))).pipe(
+    decodeText(),
+    tap((text) => {
+      length += text.length;
+      if (length > MAX_LENGTH) throw new Error(`it is over ${MAX_LENGTH >> 20} MiB; save one namespace at a time`);
+    }),
+    catchError((error) => throwError(() => new InputError(`cannot read ${name}: ${describeSystemError(error)}`))),
+  );
+  return { name, content };
 }

@@ -3,7 +3,7 @@ import { attempt } from "../../core/attempt.js";
 import { parseManifests } from "../../core/yaml.js";
 import { manifestFiles, readRegularFile } from "../../forecasts/folder.js";
 import { type Applier, forecastFromManifests } from "../../forecasts/manifests.js";
-import { readText } from "../../io/log/lines.js";
+import { readText } from "../../io/log/bytes.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import type { CommandLine } from "../contract/command-line.js";
 import type { Call } from "../contract/driver.js";
@@ -35,7 +35,7 @@ export async function readManifests(call: Call): Promise<Forecast | undefined> {
     return attempt(() => manifestFiles(path, !!applier.recursive).map((it) => it.path)) ?? [path];
   };
   const documentsIn = (path: string): unknown[] | undefined => {
-    const text = path === "-" ? input && readText(input, {}) : readRegularFile(path);
+    const text = path === "-" ? input && readText(input) : readRegularFile(path);
     return text === undefined ? undefined : parseManifests(text, path);
   };
   const files = line.files.flatMap(filesOf).map((path) => attempt(() => documentsIn(path)));

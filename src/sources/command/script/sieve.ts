@@ -1,6 +1,7 @@
 /** Lets a script print an archive or a huge log at a pipe's speed, by reading only the parts that can be about a deploy. */
 import type { MonoTypeOperatorFunction } from "rxjs";
 import { DEFAULT_LIMITS } from "../../../core/limits.js";
+import { LineBuffer } from "../../../core/line-buffer.js";
 import { anyOf } from "../../../core/text.js";
 import { transform } from "../../../core/transform.js";
 
@@ -28,12 +29,16 @@ const TELLING = new RegExp(
 export function sieve(): MonoTypeOperatorFunction<Uint8Array> {
   return transform((emit) => {
     let size = 0;
-    /** With one character for each byte: the unfinished line, and before it perhaps a short one that was not passed on. */
+    // The strings here have one character for each byte.
+    const buffer = new LineBuffer();
+    /** The last line if it is short and was not passed on, since the next may need it. */
     let held = "";
     /** How much of what comes next is passed on in any case. */
     let owed = 1;
 
-    const sift = (text: string, end: number): void => {
+    const sift = (lines: string): void => {
+      const text = held + lines;
+      const end = text.length;
       const endOfLine = (at: number): number => text.indexOf("\n", Math.min(at, end) - 1) + 1 || end;
       const startOfLine = (at: number): number => (at > 0 ? text.lastIndexOf("\n", at) + 1 : 0);
       let [from, until] = [0, owed > 0 ? endOfLine(owed) : 0];
@@ -42,7 +47,7 @@ export function sieve(): MonoTypeOperatorFunction<Uint8Array> {
       };
       owed -= end;
       TELLING.lastIndex = 0;
-      for (let found = TELLING.exec(text); found && found.index < end; found = TELLING.exec(text)) {
+      for (let found = TELLING.exec(text); found; found = TELLING.exec(text)) {
         const start = startOfLine(startOfLine(found.index) - BEFORE);
         if (start > until) {
           pass();
@@ -53,20 +58,20 @@ export function sieve(): MonoTypeOperatorFunction<Uint8Array> {
         until = endOfLine(TELLING.lastIndex + AFTER);
       }
       pass();
-      held = text.slice(Math.max(until, Math.min(end, text.indexOf("\n", end - BEFORE) + 1 || end)));
+      held = text.slice(Math.max(until, text.indexOf("\n", end - BEFORE) + 1 || end));
     };
 
     return {
       next(bytes) {
         size += bytes.length;
         if (size <= WHOLE_BYTES) return emit(bytes);
-        const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
-        const end = text.lastIndexOf("\n") + 1;
-        if (end > 0) sift(held + text, held.length + end);
+        const { unfinished } = buffer;
+        const lines = buffer.take(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1"));
+        if (lines) sift(lines);
         // A line that is too long to be read need not be kept whole, to be found so.
-        else if (held.length <= DEFAULT_LIMITS.maxLineBytes) held += text;
+        else if (unfinished.length > DEFAULT_LIMITS.maxLineBytes) buffer.unfinished = unfinished;
       },
-      end: () => sift(held, held.length),
+      end: () => sift(buffer.unfinished),
     };
   });
 }
