@@ -80,8 +80,8 @@ test("one function says what a call's end means, and it can reach no process, cl
 test("a seen call does not go through the reader of scripts' text", () => {
   expect(pathsWith(/\bSuspect\b/).filter((it) => !it.startsWith("sources/log/"))).toEqual([]);
   expect(pathsWith(/new LogReader\(/)).toEqual(["sources/log/decode.ts"]);
-  const readers = pathsWith(/\b(?:to(?:Live)?|read)Events\(/).filter((it) => it.startsWith("sources/command/"));
-  expect(readers.sort()).toEqual(["sources/command/reading.ts", "sources/command/script/script.ts"]);
+  const readers = pathsWith(/\b(?:to|read)Events\(/).filter((it) => it.startsWith("sources/command/"));
+  expect(readers.sort()).toEqual(["sources/command/script/script.ts"]);
 });
 
 test("run, status and the track functions watch the cluster through one operator", () => {

@@ -360,6 +360,12 @@ describe.concurrent("a call", () => {
       "Succeeded",
       "tolerated an error",
     ],
+    [
+      "is a plugin's, and fails with its output hidden",
+      `${creating("a")}; ${failing("no such release", "kubectl ship web")} >/dev/null 2>&1`,
+      "Succeeded",
+      "the script tolerated an error: kubectl ship exited with code 1",
+    ],
     ["is refused", failing(INVALID, "kubectl apply -f b.yaml"), "Failed", "--ignore service/b would let that pass"],
     [
       "is refused, and ignored",

@@ -62,7 +62,8 @@ export async function startCommand(words: readonly string[], options: CommandOpt
     stdio: [options.piped ? "pipe" : "inherit", out?.fd ?? "pipe", err?.fd ?? "pipe"],
   });
   const streams = { stdout: out?.source ?? child.stdout, stderr: err?.source ?? child.stderr } as Streams;
-  const heir = child.pid ? startHeir([out?.spare ?? streams.stdout, err?.spare ?? streams.stderr], outlet) : undefined;
+  const spares = [out?.spare ?? streams.stdout, err?.spare ?? streams.stderr];
+  const keeper = child.pid && IS_POSIX ? startPipeKeeper(spares, outlet) : undefined;
   for (const fd of pipes.flatMap((it) => [it.fd, it.spare])) closeSync(fd);
   await once(child, "spawn").catch((error) => Promise.reject(cannotRun(program, error)));
 
@@ -97,15 +98,15 @@ export async function startCommand(words: readonly string[], options: CommandOpt
   const closed = Promise.all(Object.values(streams).map((it) => new Promise((resolve) => it.on("close", resolve))));
   const exit = once(child, "exit").then(async ([code, signal]): Promise<Exit> => {
     // A shell's background jobs ignore SIGINT, and now there is no script left to end them.
-    const deaf = signalled.length > 0 ? familyOf(signalled).filter((it) => ignores(it.ignored, "SIGINT")) : [];
-    signalEach(deaf, "SIGTERM");
+    const ignoring = signalled.length > 0 ? familyOf(signalled).filter((it) => ignores(it.ignored, "SIGINT")) : [];
+    signalEach(ignoring, "SIGTERM");
     while (signalled.length > 0) {
       signalled = familyOf(signalled).map(({ pid }) => pid);
       if (signalled.length > 0) await sleep(POLL_MS);
     }
     await Promise.race([closed, sleep(LINGER_MS, undefined, { ref: false }).then(turn)]);
     for (const stream of Object.values(streams)) stream.destroy();
-    heir?.end();
+    keeper?.end();
     witness.dismiss();
     return { code, signal };
   });
@@ -127,8 +128,7 @@ type Streams = Record<OutputName, Readable>;
  * what comes once its own input ends: when this process dies, or leaves a background job behind. `cat` exits with 1 if
  * a socket has nothing to read yet.
  */
-function startHeir(sources: (number | Readable)[], { afterwards }: Outlet): Writable | null | undefined {
-  if (!IS_POSIX) return undefined;
+function startPipeKeeper(sources: (number | Readable)[], { afterwards }: Outlet): Writable | null | undefined {
   const script = `pass() { while cat 2>/dev/null; [ $? = 1 ]; do sleep 0.2; done; }
     read _; pass <&3 4<&- & pass <&4 3<&- >&2`;
   const shell = spawn("/bin/sh", ["-c", script], {

@@ -1,8 +1,9 @@
 /** Finds and signals the processes that a command has started, whatever process group they are in. */
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { constants } from "node:os";
 import { attempt } from "../core/attempt.js";
+import { isSameFile } from "./system.js";
 
 export interface Process {
   pid: number;
@@ -15,8 +16,8 @@ export interface Process {
 export interface Marks {
   /** Text in its environment. */
   environment?: string;
-  /** The device and inode of each pipe that may be its output. */
-  pipes?: readonly { dev: number; ino: number }[];
+  /** The pipes that may be its output. */
+  pipes?: readonly Stats[];
 }
 
 const HAS_PROC = existsSync("/proc/self/status");
@@ -25,14 +26,14 @@ const HAS_PROC = existsSync("/proc/self/status");
 export function familyOf(pids: Iterable<number>, marks: Marks = {}): Process[] {
   const all = listProcesses();
   const roots = new Set(pids);
-  const family = new Set([...all.filter(({ pid }) => roots.has(pid)), ...all.filter(({ pid }) => bears(pid, marks))]);
+  const family = new Set([...all.filter(({ pid }) => roots.has(pid)), ...all.filter(({ pid }) => hasMark(pid, marks))]);
   for (const { pid } of family) for (const it of all) if (it.parent === pid) family.add(it);
   return [...family];
 }
 
 /** Whether any process may have this text in its environment. Only Linux can rule that out. */
 export function isInAnyEnvironment(environment: string): boolean {
-  return !HAS_PROC || pidsInProc().some((pid) => bears(pid, { environment }));
+  return !HAS_PROC || pidsInProc().some((pid) => hasMark(pid, { environment }));
 }
 
 export function ignores(mask: string, signal: NodeJS.Signals): boolean {
@@ -44,10 +45,9 @@ export function signalEach(processes: readonly Pick<Process, "pid">[], signal: N
   for (const { pid } of processes) attempt(() => process.kill(pid, signal));
 }
 
-function bears(pid: number, { environment, pipes = [] }: Marks): boolean {
+function hasMark(pid: number, { environment, pipes = [] }: Marks): boolean {
   if (environment && attempt(() => readFileSync(`/proc/${pid}/environ`).includes(environment))) return true;
-  const outputs = pipes.length > 0 ? [1, 2].map((fd) => attempt(() => statSync(`/proc/${pid}/fd/${fd}`))) : [];
-  return outputs.some((it) => pipes.some(({ dev, ino }) => it?.dev === dev && it.ino === ino));
+  return pipes.some((pipe) => [1, 2].some((fd) => isSameFile(`/proc/${pid}/fd/${fd}`, pipe)));
 }
 
 /** Zombies are left out, since they have ended. A container often has no `ps`, and only Linux has /proc. */

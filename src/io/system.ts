@@ -1,6 +1,7 @@
-import { accessSync, constants, existsSync, statSync, writeSync } from "node:fs";
+import { accessSync, constants, type Stats, statSync, writeSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
 import { getSystemErrorMap } from "node:util";
+import { attempt } from "../core/attempt.js";
 import { messageOf } from "../core/warning.js";
 
 /** "no such file or directory", without the code and the path that Node puts around it. */
@@ -22,11 +23,10 @@ export function writeAll(fd: number, text: string | Uint8Array): void {
   }
 }
 
-/** Whether both paths lead to one file that exists. */
-export function isSameFile(a: string, b: string): boolean {
-  if (!existsSync(a) || !existsSync(b)) return false;
-  const [first, second] = [statSync(a), statSync(b)];
-  return first.dev === second.dev && first.ino === second.ino;
+/** Whether both are one file or pipe that exists. Each is given by its path, or by what `stat` says of it. */
+export function isSameFile(a: string | Stats, b: string | Stats): boolean {
+  const [first, second] = [a, b].map((it) => (typeof it === "string" ? attempt(() => statSync(it)) : it));
+  return !!first && first.dev === second?.dev && first.ino === second.ino;
 }
 
 /** The file that a shell would run for this name or path, if there is one. */
@@ -35,14 +35,9 @@ export function findProgram(
   { cwd = ".", env = process.env }: { cwd?: string; env?: NodeJS.ProcessEnv },
 ): string | undefined {
   const folders = name.includes("/") ? [""] : (env.PATH ?? "").split(delimiter);
-  return folders.map((it) => resolve(cwd, it, name)).find(isProgram);
-}
-
-function isProgram(path: string): boolean {
-  try {
+  const isProgram = (path: string): boolean => {
     accessSync(path, constants.X_OK);
     return statSync(path).isFile();
-  } catch {
-    return false;
-  }
+  };
+  return folders.map((it) => resolve(cwd, it, name)).find((path) => attempt(() => isProgram(path)));
 }

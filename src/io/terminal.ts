@@ -3,7 +3,7 @@ import { fstatSync, type Stats } from "node:fs";
 import { isatty } from "node:tty";
 import { styleText } from "node:util";
 import { firstValueFrom, Subject } from "rxjs";
-import { writeAll } from "./system.js";
+import { isSameFile, writeAll } from "./system.js";
 import { WriteQueue } from "./write-queue.js";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
@@ -99,7 +99,7 @@ export class Terminal {
     const queueFor = (stats: Stats) =>
       stats.isFile() ? undefined : new WriteQueue(onError, () => this.caughtUp.next());
     const first = queueFor(out);
-    this.#joined = out.dev === err.dev && out.ino === err.ino;
+    this.#joined = isSameFile(out, err);
     this.#queues = { 1: first, 2: this.#joined ? first : queueFor(err) };
     this.#view = keepsStdout ? 2 : 1;
     this.#lent = { modes: this.#modes() };

@@ -1,4 +1,19 @@
 import { write } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+
+/** Writes all the bytes. `process.stdout` would change the mode of a shared pipe, and hold up signals while that is full. */
+export async function writeInBackground(fd: number, bytes: Buffer): Promise<void> {
+  for (let done = 0; done < bytes.length; ) {
+    try {
+      done += (await promisify(write)(fd, bytes, done)).bytesWritten;
+    } catch (error) {
+      // Another process may have made a shared pipe non-blocking.
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+      await sleep(2);
+    }
+  }
+}
 
 /** Writes to file descriptors in order, and never blocks the process, however slow their reader is. */
 export class WriteQueue {
@@ -18,24 +33,19 @@ export class WriteQueue {
     if (last?.fd === fd) last.parts.push(bytes);
     else this.#waiting.push({ fd, parts: [bytes] });
     this.size += bytes.length;
-    if (!this.#busy) this.#next();
+    if (!this.#busy) this.#drain();
   }
 
-  #next(): void {
-    const batch = this.#waiting.shift();
-    this.#busy = batch !== undefined;
-    if (batch) this.#write(batch.fd, Buffer.concat(batch.parts));
-    else this.onDrain();
-  }
-
-  #write(fd: number, bytes: Buffer): void {
-    write(fd, bytes, (error, written) => {
-      // Another process may have made a shared pipe non-blocking.
-      if (error?.code === "EAGAIN") return void setTimeout(() => this.#write(fd, bytes), 2);
-      this.size -= error ? bytes.length : written;
-      if (error) this.onError(fd, error);
-      if (!error && written < bytes.length) this.#write(fd, bytes.subarray(written));
-      else this.#next();
-    });
+  async #drain(): Promise<void> {
+    this.#busy = true;
+    while (this.#waiting.length > 0) {
+      for (const { fd, parts } of this.#waiting.splice(0)) {
+        const bytes = Buffer.concat(parts);
+        await writeInBackground(fd, bytes).catch((error) => this.onError(fd, error));
+        this.size -= bytes.length;
+      }
+    }
+    this.#busy = false;
+    this.onDrain();
   }
 }

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { lstatSync, mkdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
-import { basename, delimiter, dirname, join, resolve } from "node:path";
+import { basename, delimiter, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fingerprint } from "../../core/text.js";
 import { type ChildOptions, IS_POSIX } from "../child.js";
@@ -48,7 +48,11 @@ export async function installStandIns(
     const real = findProgram(program.name, process);
     if (real) files.set(program.name, scriptFor(program, real, shell));
   }
-  const folder = inFirstHome(process, (home) => linkTo(writeFolder(home, files)));
+  const folder = inFirstHome(process, (home) => {
+    const link = join(home, uniqueName());
+    symlinkSync(basename(writeFolder(home, files)), link);
+    return link;
+  });
 
   const sockets = new Set<Socket>();
   const server = createServer((socket) => {
@@ -128,12 +132,6 @@ function writeFolder(home: string, files: ReadonlyMap<string, string>): string {
   }
   if (!findProgram(join(folder, RELAY), {})) throw new Error(`programs cannot be run from ${home}`);
   return folder;
-}
-
-function linkTo(folder: string): string {
-  const link = join(dirname(folder), uniqueName());
-  symlinkSync(basename(folder), link);
-  return link;
 }
 
 function uniqueName(): string {

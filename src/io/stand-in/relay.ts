@@ -3,17 +3,17 @@
  * and exit unchanged, and gives the wrapper a copy. Whatever becomes of the wrapper, the real program runs.
  */
 import { spawn } from "node:child_process";
-import { closeSync, fstatSync, statSync, write } from "node:fs";
+import { closeSync, fstatSync, write } from "node:fs";
 import { connect } from "node:net";
 import { constants } from "node:os";
 import { basename, dirname } from "node:path";
 import type { Readable } from "node:stream";
-import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import { attempt } from "../../core/attempt.js";
 import { openPipes } from "../pipe.js";
 import { familyOf, signalEach } from "../processes.js";
+import { isSameFile } from "../system.js";
 import { startWitness } from "../witness.js";
+import { writeInBackground } from "../write-queue.js";
 import { readLaunch, SIGNALS } from "./launch.js";
 import { type FromWrapper, type Interest, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
 
@@ -28,11 +28,9 @@ const { words, env, descriptors, ignored } = launch;
 process.title = basename(words[0] ?? "");
 for (const signal of ignored) process.on(signal, () => {});
 
-const [stdout, stderr, nowhere] = [fstatSync(1), fstatSync(2), statSync("/dev/null")];
-const isSame = (a: typeof stdout, b: typeof stdout): boolean => a.dev === b.dev && a.ino === b.ino;
-
+const files = { stdout: fstatSync(1), stderr: fstatSync(2) };
 const wrapper = connect(address).on("error", () => {});
-const discarded = (["stdout", "stderr"] as const).filter((it) => isSame({ stdout, stderr }[it], nowhere));
+const discarded = (["stdout", "stderr"] as const).filter((it) => isSameFile(files[it], "/dev/null"));
 // The script may have removed the folder that it is in.
 send(wrapper, { call: { words, cwd: attempt(process.cwd), env, discarded } });
 
@@ -65,7 +63,7 @@ function run(interest: Interest): void {
     descriptors.includes(i + 3) ? i + 3 : "ignore",
   );
   // After `2>&1`, the two streams keep their order only if they share one pipe.
-  const [program = "", ...args] = launch.command(output === "pipe" && isSame(stdout, stderr));
+  const [program = "", ...args] = launch.command(output === "pipe" && isSameFile(files.stdout, files.stderr));
   const pipes = output === "pipe" ? openPipes(dirname(address)) : [];
   const forward = (signal: NodeJS.Signals): void => {
     if (!ignored.includes(signal)) received = signal;
@@ -126,7 +124,7 @@ function pass(stream: Stream, source: Readable, fd: number): () => Promise<void>
     for await (const bytes of source) {
       copy(stream, bytes);
       writing = true;
-      await put(fd, bytes);
+      await writeInBackground(fd, bytes);
       writing = false;
       silence?.refresh();
     }
@@ -136,18 +134,6 @@ function pass(stream: Stream, source: Readable, fd: number): () => Promise<void>
     silence = setTimeout(() => writing || source.destroy(), LINGER_MS);
     return passing;
   };
-}
-
-/** `process.stdout` would change the mode of a pipe that the script shares, and hold up signals while that is full. */
-async function put(fd: number, bytes: Buffer): Promise<void> {
-  for (let done = 0; done < bytes.length; ) {
-    try {
-      done += (await promisify(write)(fd, bytes, done)).bytesWritten;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
-      await sleep(2);
-    }
-  }
 }
 
 /** Waits for the wrapper first, which may still need a file that the script's next line removes. */

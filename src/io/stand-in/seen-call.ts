@@ -25,10 +25,11 @@ export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void
     stderr: new Subject<Uint8Array>(),
   };
   const exit = new AsyncSubject<Exit | undefined>();
-  let running = false;
-  const heartbeat = setInterval(() => running || send(socket, "busy"), PATIENCE_MS / 4);
+  // The relay is asked for patience only after it has said that it waits. A write to one that has left would fail, and
+  // lose what it said before.
+  let isWaiting = false;
+  const heartbeat = setInterval(() => isWaiting && send(socket, "busy"), PATIENCE_MS / 4);
   const end = (how?: Exit): void => {
-    running = false;
     streams.stdin.error(new Error("its input did not end"));
     streams.stdout.complete();
     streams.stderr.complete();
@@ -37,7 +38,7 @@ export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void
   };
   const controls: Pick<SeenCall, "start" | "refuse" | "interrupt" | "release"> = {
     start(interest) {
-      running = true;
+      isWaiting = false;
       send(socket, interest);
     },
     refuse: (refusal) => send(socket, { refusal }),
@@ -53,6 +54,7 @@ export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void
       end();
     });
   onMessage<FromRelay>(socket, (message) => {
+    if (!("stream" in message)) isWaiting = true;
     if ("call" in message) onCall({ ...message.call, streams, exit: firstValueFrom(exit), ...controls });
     else if ("exit" in message) end(message.exit);
     else if (message.data === undefined) streams[message.stream].complete();

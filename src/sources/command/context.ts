@@ -1,4 +1,4 @@
-import type { Observable, OperatorFunction } from "rxjs";
+import { map, type Observable, type OperatorFunction, pipe } from "rxjs";
 import type { Warning } from "../../core/warning.js";
 import type { Step } from "../../engine/model/change.js";
 import type { CommandOptions, RunningCommand } from "../../io/command.js";
@@ -29,28 +29,31 @@ export interface WrapperContext {
   /** Where a command probably acted, if no stand-in saw it and only its output is known. */
   guess(scope: Scope | undefined): Place;
   /** Starts the user's command, unless a signal has come first. `call` is given if it is a tool's. */
-  start(
-    words: readonly string[],
-    options: Omit<CommandOptions, "outlet">,
-    call?: Invocation,
-  ): Promise<RunningCommand | undefined>;
+  start(words: readonly string[], options: Omit<CommandOptions, "outlet">, call?: Invocation): Promise<Command>;
   /** Interrupts the whole command for `--fail-fast`, as an `Actor` does. */
   interrupt(): string | undefined;
 }
 
-/** A command that has been started. */
-export interface Started {
-  /** Its steps, which end once `exit` has settled and all of its output has been read. */
-  steps(exit: Promise<EventOf<"exit">>): Observable<DeployNews>;
-  /** What its steps have left unsaid of its exit. Known once they have ended. */
-  end(exit: EventOf<"exit">): Pick<DeployEnd, "error" | "unseen" | "remarks"> & { refusal?: Error };
+export interface Command extends Pick<RunningCommand, "stdin" | "stdout" | "stderr"> {
+  exit: Promise<EventOf<"exit">>;
 }
 
-/** The steps of a running command's events, dated by the run's clock. */
+/** A command that has been started, and whose output is being read. */
+export interface Followed extends Pick<Command, "exit"> {
+  /** They end once it has exited and all of its output has been read. */
+  steps: Observable<DeployNews>;
+  /** What its steps have left unsaid of its exit. Known once they have ended. */
+  end?(code: number | null): Pick<DeployEnd, "error" | "unseen" | "remarks"> & { refusal?: Error };
+}
+
+/** The steps of a running command's events, dated by the run's clock, since kpt's own times have whole seconds. */
 export function toLiveSteps(
   { settings: { scheduler, waiting } }: WrapperContext,
   forecast: Forecast | undefined,
   link?: ReaderLink,
 ): OperatorFunction<ApplierEvent, Step> {
-  return toSteps(PRODUCERS, { quietMs: Infinity, scheduler, forecast, link, checkedLater: waiting.waits });
+  return pipe(
+    map((event) => ({ ...event, time: undefined })),
+    toSteps(PRODUCERS, { quietMs: Infinity, scheduler, forecast, link, checkedLater: waiting.waits }),
+  );
 }

@@ -7,12 +7,12 @@ import type { Forecast } from "../../mapping/forecast.js";
 import { UNMARKED } from "../../tools/index.js";
 import { renderKustomization } from "../../tools/kubectl/manifests.js";
 import { readForecast } from "../channel/given-forecast.js";
-import type { Understood } from "./call/call.js";
+import type { ToolCall } from "./call/call.js";
 import type { WrapperContext } from "./context.js";
 
 /** The forecast that the `plan` option gives, if any. Rejects with an InputError if it cannot be read. */
 export async function readGivenForecast(
-  call: Understood | undefined,
+  call: ToolCall | undefined,
   { settings, stopping, onWarning, secrets }: WrapperContext,
 ): Promise<Forecast | undefined> {
   const { plan } = settings;

@@ -45,7 +45,7 @@ export interface RunOptions
 export interface RunSettings {
   process: ChildOptions;
   /** Where the user says that the command acts. */
-  told: ClusterOptions;
+  stated: ClusterOptions;
   plan: Plan | false | undefined;
   observes: boolean;
   intercepts: boolean;
@@ -64,7 +64,7 @@ export function settingsOf(options: RunOptions): RunSettings {
   dialectsFor(format);
   return {
     process: { cwd, env },
-    told: { kubeconfig, context, namespace },
+    stated: { kubeconfig, context, namespace },
     plan,
     observes: observe,
     intercepts: observe && intercept,

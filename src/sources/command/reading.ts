@@ -19,10 +19,8 @@ import { transform } from "../../core/transform.js";
 import type { OutputName } from "../../io/command.js";
 import { type Skimming, toLiveEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
-import type { ApplierEvent, EventOf } from "../../mapping/event.js";
-import { type Heard, toEvents } from "../log/decode.js";
+import type { EventOf } from "../../mapping/event.js";
 import type { DecodeOptions } from "../log/options.js";
-import type { ScriptOptions } from "../log/script/script-reader.js";
 
 export interface Chunk {
   stream: OutputName;
@@ -37,48 +35,33 @@ export type Piece = Entry | EventOf<"malformed">;
  * standard error is taken a moment later. With `logsFirst`, all of it comes before standard output.
  */
 export function chunksOf(streams: Record<OutputName, Observable<Uint8Array>>, logsFirst = false): Observable<Chunk> {
-  const take = (stream: OutputName, bytes: Observable<Uint8Array>): Observable<Chunk> =>
-    backlog(
-      bytes.pipe(
-        endQuestions(),
-        map((bytes) => ({ stream, bytes })),
-      ),
-    );
-  const [result, log] = [
-    take("stdout", streams.stdout),
-    take("stderr", streams.stderr.pipe(observeOn(asyncScheduler))),
-  ];
+  const take = (stream: OutputName, output: Observable<Uint8Array>): Observable<Chunk> =>
+    backlog(output.pipe(endQuestions())).pipe(map((bytes) => ({ stream, bytes })));
+  const result = take("stdout", streams.stdout);
+  const log = take("stderr", streams.stderr.pipe(observeOn(asyncScheduler)));
   return logsFirst ? concat(log, result) : merge(result, log);
 }
 
-/** Splits each stream into entries. `onStream` may give a function that is told of each entry of that stream. */
+/** Splits each stream into entries. `onEntry` is told which stream each came on. */
 export function toPieces(
   options: DecodeOptions,
   skimming: Skimming = {},
-  onStream?: (stream: OutputName) => ((entry: Entry) => void) | undefined,
+  onEntry?: (stream: OutputName, entry: Entry) => void,
 ): OperatorFunction<Chunk, Piece> {
   return pipe(
     groupBy(({ stream }) => stream, { element: ({ bytes }) => bytes }),
     mergeMap(
       (bytes) =>
         new Observable<Piece>((subscriber) => {
-          const onEntry = onStream?.(bytes.key);
           const onUnreadable = (complaint: string): void =>
             subscriber.next({
               type: "malformed",
               message: `a part of the command's output could not be read: ${complaint}`,
             });
-          return bytes.pipe(toLiveEntries({ ...options, onUnreadable }, skimming), tap(onEntry)).subscribe(subscriber);
+          const entries = bytes.pipe(toLiveEntries({ ...options, onUnreadable }, skimming));
+          return entries.pipe(tap((it) => onEntry?.(bytes.key, it))).subscribe(subscriber);
         }),
     ),
-  );
-}
-
-export function toLiveEvents(options: ScriptOptions, skimming?: Skimming): OperatorFunction<Heard, ApplierEvent> {
-  return pipe(
-    toEvents({ ...options, quietMs: Infinity }, skimming),
-    // kpt's timestamps have whole seconds, so they are dropped for the run's clock.
-    map((event) => ({ ...event, time: undefined })),
   );
 }
 

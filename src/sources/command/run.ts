@@ -19,6 +19,7 @@ import {
   tap,
   throwError,
 } from "rxjs";
+import { attempt } from "../../core/attempt.js";
 import { aborted } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
 import { messageOf, type Warning } from "../../core/warning.js";
@@ -27,7 +28,6 @@ import type { Exit } from "../../io/child.js";
 import { startCommand } from "../../io/command.js";
 import { titleOf } from "../../kube/redact/index.js";
 import { Secrets } from "../../kube/redact/values.js";
-import type { EventOf } from "../../mapping/event.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { Clusters } from "../cluster/clusters.js";
@@ -35,15 +35,15 @@ import { liveClusters } from "../cluster/live.js";
 import type { DeployNews } from "../cluster/news.js";
 import { sharedConnections } from "../cluster/place.js";
 import { watchDeploy } from "../cluster/watch.js";
-import { understand } from "./call/call.js";
+import { parseCall } from "./call/call.js";
 import { guessedPlaces } from "./call/places.js";
-import type { Started, WrapperContext } from "./context.js";
+import type { Followed, WrapperContext } from "./context.js";
 import { startDirect } from "./direct.js";
 import { readGivenForecast } from "./given-forecast.js";
 import { maskSteps } from "./masking.js";
 import { type RunOptions, settingsOf } from "./options.js";
 import { startScript } from "./script/script.js";
-import { neverThrowing, outletFor, type Screen, screenOf } from "./showing.js";
+import { outletFor, type Screen, screenOf } from "./showing.js";
 import { Stopper } from "./stopping.js";
 
 /**
@@ -99,35 +99,36 @@ export function runCommand(words: readonly string[], options: RunOptions, host: 
     const settings = settingsOf(options);
     const secrets = new Secrets();
     secrets.learnCommand(words, settings.process.env ?? process.env);
-    const onWarning = neverThrowing((it: Warning) => options.onWarning?.({ ...it, message: secrets.mask(it.message) }));
+    // A listener that throws must not stop the reading of the command.
+    const onWarning = (it: Warning): void =>
+      attempt(() => options.onWarning?.({ ...it, message: secrets.mask(it.message) }));
     const stopper = new Stopper(settings.scheduler, (message) => onWarning({ message }));
     const listening = host.signals.subscribe((signal) => stopper.onSignal(signal));
 
-    let exit: Promise<Exit> | undefined;
     const context: WrapperContext = {
       ...{ settings, secrets, onWarning, stopping: stopper.signal, showsStdout: !!host.screen.stdout },
       connect: sharedConnections(),
       guess: guessedPlaces(settings),
       interrupt: () => (stopper.stop() ? "the command" : undefined),
-      async start(words, options, call) {
-        if (stopper.request) return undefined;
+      async start(words, how, call) {
         const outlet = outletFor(host.screen, secrets, settings.reading, call);
-        const command = await startCommand(words, { ...options, outlet, nohup: host.nohup });
-        stopper.watch(command);
-        ({ exit } = command);
-        return command;
+        const command = await stopper.start(() => startCommand(words, { ...how, outlet, nohup: host.nohup }));
+        command.exit.then((exit) => attempt(() => options.onExit?.(exit)));
+        // A command that catches the signal and exits with a code was interrupted all the same.
+        const signalOf = ({ signal }: Exit): NodeJS.Signals | null => signal ?? stopper.request?.signal ?? null;
+        return { ...command, exit: command.exit.then((it) => ({ type: "exit", code: it.code, signal: signalOf(it) })) };
       },
     };
     const begin = async (): Promise<Observable<ProgressReport>> => {
-      const clusters = settings.observes ? clustersFor(context) : undefined;
-      const understood = await understand(words, settings.process);
+      const { scheduler, waiting, observes } = settings;
+      const { health } = waiting.judging;
+      const clusters = observes ? new Clusters(liveClusters(context.connect), { scheduler, health }) : undefined;
+      const parsed = await parseCall(words, settings.process);
       // A plugin is a program like any other, and is seen as a script's call would be.
-      const call = understood?.purpose === "unknown" ? undefined : understood;
+      const call = parsed?.purpose === "unknown" ? undefined : parsed;
       const given = await readGivenForecast(call, context);
-      const started = await (call ? startDirect(words, call, given, context) : startScript(words, given, context));
-      exit ??= Promise.resolve({ code: null, signal: stopper.request?.signal ?? null });
-      exit.then(neverThrowing(options.onExit));
-      return reportsOf(started, exit, stopper, clusters, context);
+      const command = await (call ? startDirect(words, call, given, context) : startScript(words, given, context));
+      return reportsOf(command, stopper, clusters, context);
     };
     return defer(begin).pipe(
       mergeAll(),
@@ -139,38 +140,26 @@ export function runCommand(words: readonly string[], options: RunOptions, host: 
   });
 }
 
-function clustersFor({ connect, settings: { scheduler, waiting } }: WrapperContext): Clusters {
-  return new Clusters(liveClusters(connect), { scheduler, health: waiting.judging.health });
-}
-
 /** One report for the command's steps and the cluster's account, which gets no verdict until both have ended. */
 function reportsOf(
-  started: Started,
-  exit: Promise<Exit>,
+  command: Followed,
   stopper: Stopper,
   clusters: Clusters | undefined,
   { settings, secrets, guess, onWarning }: WrapperContext,
 ): Observable<ProgressReport> {
-  // A command that catches the signal and exits with a code was interrupted all the same.
-  const exited = exit.then(
-    ({ code, signal }): EventOf<"exit"> => ({ type: "exit", code, signal: signal ?? stopper.request?.signal ?? null }),
-  );
   let refusal: Error | undefined;
   const ending = async (): Promise<DeployNews[]> => {
-    const { code, signal } = await exited;
-    const end = started.end(await exited);
-    ({ refusal } = end);
-    const how = signal || stopper.request ? "stopped" : code ? "finished" : "succeeded";
-    const killed: DeployNews[] = signal && !stopper.request ? [{ is: "interrupted", signal }] : [];
-    return [
-      ...killed,
-      { is: "ended", how, error: signal ? undefined : end.error, unseen: end.unseen, remarks: end.remarks },
-    ];
+    const { code, signal } = await command.exit;
+    const end = command.end?.(code) ?? {};
+    refusal = end.refusal;
+    if (!signal) return [{ ...end, is: "ended", how: stopper.request ? "stopped" : code ? "finished" : "succeeded" }];
+    const ended: DeployNews = { ...end, is: "ended", how: "stopped", error: undefined };
+    return stopper.request ? [ended] : [{ is: "interrupted", signal }, ended];
   };
-  // The stopper may speak while a report is being handed out, and must not break into that.
+  // The stopper may have news while a report is being handed out, and must not break into that.
   const news = merge(
     stopper.news.pipe(observeOn(asapScheduler)),
-    concat(started.steps(exited), defer(ending).pipe(mergeAll())),
+    concat(command.steps, defer(ending).pipe(mergeAll())),
   );
 
   return news.pipe(

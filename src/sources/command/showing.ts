@@ -1,5 +1,6 @@
 /** Shows the user what the command prints. Reading it for events is a separate matter, in `reading.ts`. */
 import { type MonoTypeOperatorFunction, map, pipe } from "rxjs";
+import { attempt } from "../../core/attempt.js";
 import { transform } from "../../core/transform.js";
 import type { Outlet } from "../../io/command.js";
 import { toLiveEntries } from "../../io/log/entries.js";
@@ -20,13 +21,13 @@ export interface Screen extends Pick<Outlet, "congestion" | "afterwards"> {
   stderr(bytes: Uint8Array): void;
 }
 
-/** The screen of a program, whose standard output is its own. */
+/** The screen under `runApplier`, whose standard output is its own. A listener that throws does not stop the reading. */
 export function screenOf(onDiagnostic: ((line: string) => void) | undefined): Screen {
   if (!onDiagnostic)
     return { stderr: (bytes) => void process.stderr.write(bytes), afterwards: { stdout: 2, stderr: 2 } };
   const linesOf = (bytes: Uint8Array): string[] => `${Buffer.from(bytes)}`.replace(/\r?\n$/, "").split(/\r?\n/);
   return {
-    stderr: (bytes) => linesOf(bytes).forEach(neverThrowing(onDiagnostic)),
+    stderr: (bytes) => linesOf(bytes).forEach((line) => void attempt(() => onDiagnostic(line))),
     afterwards: { stdout: "ignore", stderr: "ignore" },
   };
 }
@@ -70,15 +71,4 @@ function withoutEvents(options: DecodeOptions, call: Invocation | undefined): Mo
     }),
     map((line) => Buffer.from(`${line}\n`)),
   );
-}
-
-/** A listener that throws must not stop the reading of the command. */
-export function neverThrowing<Value>(listener: ((value: Value) => void) | undefined): (value: Value) => void {
-  return (value) => {
-    try {
-      listener?.(value);
-    } catch {
-      // The listener that threw is the one that warnings go to, so there is nobody left to tell.
-    }
-  };
 }

@@ -1,4 +1,4 @@
-import { ReplaySubject, type SchedulerLike, Subscription } from "rxjs";
+import { EMPTY, ReplaySubject, type SchedulerLike, Subscription } from "rxjs";
 import { timeOn } from "../../core/time.js";
 import type { RunningCommand } from "../../io/command.js";
 import type { DeployNews } from "../cluster/news.js";
@@ -7,7 +7,7 @@ import type { DeployNews } from "../cluster/news.js";
 const NOTICE_MS = 2000;
 const KILL_MS = 5 * 60_000;
 /** `timeout` and `npm run` pass a signal on that we have had already. A copy within this time is no second signal. */
-const ECHO_MS = 250;
+const SAME_SIGNAL_MS = 250;
 
 /** Stops the command when the user or a limit asks for that, and gives its clean-up the time that it needs. */
 export class Stopper {
@@ -28,14 +28,18 @@ export class Stopper {
     return this.#abort.signal;
   }
 
-  /** Takes the command, as soon as it has started. */
-  watch(command: RunningCommand): void {
+  /** Starts the command. If a request to stop has come first, gives one that has ended by that signal, with no output. */
+  async start(launch: () => Promise<RunningCommand>): Promise<Omit<RunningCommand, "signal" | "forward">> {
+    const signal = this.request?.signal;
+    if (signal) return { stdin: null, stdout: EMPTY, stderr: EMPTY, exit: Promise.resolve({ code: null, signal }) };
+    const command = await launch();
     this.#command = command;
     if (this.request) command.signal(this.request.signal);
     command.exit.then(() => {
       this.#command = undefined;
       this.#timers.unsubscribe();
     });
+    return command;
   }
 
   /** Takes a signal that was sent to this process. */
@@ -43,7 +47,7 @@ export class Stopper {
     const { request } = this;
     this.news.next({ is: "interrupted", signal });
     if (this.#begin(signal)) this.#command?.forward(signal);
-    else if (request && this.scheduler.now() - request.at > ECHO_MS) this.#kill("at a second signal");
+    else if (request && this.scheduler.now() - request.at > SAME_SIGNAL_MS) this.#kill("at a second signal");
   }
 
   /** Stops the command as Ctrl-C would. Says whether this was the first request. */

@@ -3,6 +3,7 @@
 import { relative, resolve } from "node:path";
 import { concat, identity, lastValueFrom, map, type Observable, of, takeUntil, tap, toArray } from "rxjs";
 import { aborted, collect } from "../../../core/channel.js";
+import { InputError } from "../../../core/limits.js";
 import type { PlanChange, Step } from "../../../engine/model/change.js";
 import { forecastFromDryRun } from "../../../forecasts/dry-run.js";
 import { type ChildOptions, outputOf } from "../../../io/child.js";
@@ -15,40 +16,37 @@ import type { Call, Driver, Purpose } from "../../../tools/contract/driver.js";
 import { driverOf } from "../../../tools/drivers.js";
 import { PRODUCERS, readCommandLine } from "../../../tools/index.js";
 import type { DeployNews } from "../../cluster/news.js";
-import type { Place } from "../../cluster/place.js";
 import type { Actor } from "../../cluster/work.js";
 import { decodeApplierLog } from "../../log/decode.js";
 import { cleanError } from "../../log/error-text.js";
 import { toLiveSteps, type WrapperContext } from "../context.js";
 import type { Piece } from "../reading.js";
-import { type Sequel, withEnding } from "./ending.js";
-import { type Destination, destinationOf, namespaceWarning } from "./places.js";
-import { type CallError, readCall } from "./reader.js";
+import { type Tolerates, withEnding } from "./ending.js";
+import { type Destination, destinationOf, namespaceWarning, placeOf } from "./places.js";
+import { readCall } from "./reader.js";
 
 /** A call that acts, as its tool will understand it. */
-export interface Understood extends ChildOptions {
+export interface ToolCall extends ChildOptions {
   line: CommandLine;
   driver: Driver;
   purpose: Purpose;
 }
 
 /** A call that may run, and where it goes. */
-export type Admitted = Understood & Destination;
+export type AdmittedCall = ToolCall & Destination;
 
-/** A call that is ready to be followed. */
-export interface Prepared {
-  toNews(
-    heard: Observable<Piece | EventOf<"exit">>,
-    controls: Pick<Actor, "side" | "interrupt"> & { sequel?: Sequel },
-    given?: Forecast,
-  ): Observable<DeployNews & { is: "step" }>;
-}
+/** Turns a call's output and its exit into steps. `given` is the user's forecast, which beats the call's own. */
+export type ToNews = (
+  output: Observable<Piece | EventOf<"exit">>,
+  controls: Pick<Actor, "side" | "interrupt"> & { tolerates?: Tolerates },
+  given?: Forecast,
+) => Observable<DeployNews & { is: "step" }>;
 
 /** Standard input is kept only to list its objects. Past this size it is passed on unread. */
 const MAX_INPUT_BYTES = 128 << 20;
 
 /** Undefined for any other program, and for a call that only reads. */
-export async function understand(words: readonly string[], process: ChildOptions): Promise<Understood | undefined> {
+export async function parseCall(words: readonly string[], process: ChildOptions): Promise<ToolCall | undefined> {
   const typed = readCommandLine(words);
   const driver = typed && driverOf(typed);
   if (!driver) return undefined;
@@ -56,6 +54,11 @@ export async function understand(words: readonly string[], process: ChildOptions
   const line = (expanded && readCommandLine(expanded)) ?? typed;
   const purpose = driver.purposeOf(line);
   return purpose && { line, driver, purpose, cwd: process.cwd, env: process.env };
+}
+
+/** As in `kubectl wait`. */
+export function nameOf({ tool, verb }: CommandLine): string {
+  return `${tool} ${verb}`;
 }
 
 /** Adds flags at the end, where they beat any that were typed, but before a `--`. */
@@ -73,40 +76,31 @@ export function readWhole(input: Observable<Uint8Array>): Promise<Uint8Array | u
   return lastValueFrom(input.pipe(tap(bounded), toArray())).then(Buffer.concat, () => undefined);
 }
 
-/** Finds out where a call goes. Throws an {@link InputError} if that is not the context that the user named. */
-export function admit(call: Understood, { settings }: WrapperContext): Admitted {
+/** Finds out where a call goes. Gives an {@link InputError} if that is not the context that the user named. */
+export function admit(call: ToolCall, { settings }: WrapperContext): AdmittedCall | InputError {
   const { line, driver, env = process.env } = call;
-  return { ...call, ...destinationOf(driver.loginOf(line, env), call, settings) };
+  const destination = destinationOf(driver.loginOf(line, env), call, settings);
+  return destination instanceof InputError ? destination : { ...call, ...destination };
 }
 
-/** Finds out what a call was given. */
+/** Finds out what a call was given, and gives the function that then follows it. */
 export async function prepare(
-  call: Admitted,
+  call: AdmittedCall,
   { input, wantsForecast }: Pick<Call, "input" | "wantsForecast">,
   context: WrapperContext,
-): Promise<Prepared> {
+): Promise<ToNews> {
   const { line, driver, cwd, env = process.env, access } = call;
   const { settings, secrets, stopping: signal } = context;
   const began = settings.scheduler.now();
   const reached = access instanceof Error ? undefined : access;
-  const warnings: string[] = [];
-  const warnOf = (usesNamespace: boolean): void => {
-    for (const message of [call.elsewhere, usesNamespace && reached && namespaceWarning(reached, settings.told)]) {
-      if (!message) continue;
-      warnings.push(message);
-      context.onWarning({ message });
-    }
-  };
+  const warnOfPlace = (usesNamespace: boolean): ApplierEvent[] =>
+    [call.elsewhere, usesNamespace && reached && namespaceWarning(reached, settings.stated)].flatMap((message) => {
+      if (message) context.onWarning({ message });
+      return message ? { type: "warning", message } : [];
+    });
   // A call that reads its input is about to start, and must be warned of before its objects are known.
-  if (input) warnOf(true);
-  const {
-    forecast,
-    follow = identity,
-    objects,
-    mayGoAnywhere,
-    rollout,
-    templateOf,
-  } = await driver.prepare({
+  const earlyWarnings = input && warnOfPlace(true);
+  const { forecast, follow, objects, mayGoAnywhere, rollout, templateOf } = await driver.prepare({
     ...{ line, began, cwd, env, input, wantsForecast, signal, secrets },
     namespace: reached?.namespace,
     connect: access && (() => context.connect(access)),
@@ -116,43 +110,31 @@ export async function prepare(
   });
   const goesByNamespace =
     line.files.length === 0 || !objects || objects.some((it) => it.namespace === reached?.namespace);
-  if (!input) warnOf(goesByNamespace && !mayGoAnywhere);
+  const warnings = earlyWarnings ?? warnOfPlace(goesByNamespace && !mayGoAnywhere);
 
-  const announced = announce(call, objects, settings.process.cwd);
-  const opening: ApplierEvent[] = [
-    { ...announced },
-    ...warnings.map((message) => ({ type: "warning" as const, message })),
-  ];
-  for (const event of opening) cleanError(event, settings.reading.maxMessageBytes);
+  const opening = announce(call, objects, settings.process.cwd);
+  const invocation = { ...line, targets: opening.command?.targets };
+  cleanError(opening, settings.reading.maxMessageBytes);
 
-  const place: Place | undefined = access && { access, namespaceKnown: !mayGoAnywhere, clusterKnown: true, began };
-  // After `apply -f https://…` the objects' namespaces are not known, and `run --namespace` says where they are.
-  const { namespace } = settings.told;
-  if (place && reached && mayGoAnywhere && namespace)
-    Object.assign(place, { access: { ...reached, namespace }, namespaceKnown: true });
-  const own: Forecast | undefined = forecast && { ...forecast, unasked: true };
-  return {
-    toNews(heard, { sequel, ...controls }, given) {
-      const actor = { ...controls, place, templateOf };
-      const errors: CallError[] = [];
-      // kubectl prints nothing when it has nothing to do, so its exit must say whose it is.
-      const producer = PRODUCERS.traitsOf(line.tool).endMarker === "none" ? line.tool : undefined;
-      const [name, checkedLater] = [`${line.tool} ${line.verb}`, settings.waiting.waits];
-      const events = heard.pipe(
-        readCall(
-          driver.tool,
-          { ...line, targets: announced.command?.targets },
-          errors,
-          settings.reading.maxMessageBytes,
-        ),
-        follow,
-        withEnding({ purpose: call.purpose, name, producer, errors, sequel, checkedLater }),
-      );
-      return concat(opening, events).pipe(
-        toLiveSteps(context, given ?? own),
-        map((step) => ({ is: "step", step: { ...withRollout(step, rollout), side: actor.side }, actor })),
-      );
-    },
+  // After `apply -f https://…` the objects' namespaces are not known, unless `run --namespace` says where they are.
+  const namespace = mayGoAnywhere && reached ? settings.stated.namespace : undefined;
+  const place = access && { ...placeOf(access, began, namespace), namespaceKnown: !mayGoAnywhere || !!namespace };
+  // kubectl prints nothing when it has nothing to do, so its exit must say whose it is.
+  const producer = PRODUCERS.traitsOf(line.tool).endMarker === "none" ? line.tool : undefined;
+
+  return (output, { tolerates, ...controls }, given) => {
+    const actor = { ...controls, place, templateOf };
+    const errors: string[] = [];
+    const checkedLater = settings.waiting.waits;
+    const events = output.pipe(
+      readCall(driver.tool, invocation, errors, settings.reading.maxMessageBytes),
+      follow ?? identity,
+      withEnding({ purpose: call.purpose, name: nameOf(line), producer, errors, tolerates, checkedLater }),
+    );
+    return concat([opening, ...warnings], events).pipe(
+      toLiveSteps(context, given ?? (forecast && { ...forecast, unasked: true })),
+      map((step) => ({ is: "step", step: { ...withRollout(step, rollout), side: actor.side }, actor })),
+    );
   };
 }
 
@@ -169,7 +151,7 @@ function withRollout(step: Step, rollout: Rollout | undefined): Step {
 
 /** The event that says which command this is. A failed call is cleared by a later one with the same verb and targets. */
 function announce(
-  { line, scope, cwd = "." }: Admitted,
+  { line, scope, cwd = "." }: AdmittedCall,
   objects: readonly Identifier[] | undefined,
   startFolder = ".",
 ): EventOf<"command"> {
@@ -194,6 +176,7 @@ function announce(
   };
 }
 
+/** The forecast that a dry run shows, or undefined if it fails or is stopped. */
 function rehearse(words: readonly string[], process: ChildOptions, signal: AbortSignal): Promise<Forecast | undefined> {
   const forecast = outputOf(words, process).pipe(
     map(({ exit, stdout }) =>

@@ -1,20 +1,12 @@
-import { concat, concatMap, defer, from, type MonoTypeOperatorFunction, mergeAll, type ObservableInput } from "rxjs";
-import { printable } from "../../../core/text.js";
-import { exactKey, type Identifier, refOf } from "../../../kube/identity.js";
-import { cleanMessage } from "../../../kube/redact/index.js";
+import { concat, concatMap, from, type MonoTypeOperatorFunction, mergeAll, type ObservableInput } from "rxjs";
+import { exactKey, refOf } from "../../../kube/identity.js";
 import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
 import type { Purpose } from "../../../tools/contract/driver.js";
 import { UNMARKED } from "../../../tools/index.js";
-import { type Meaning, meaningOf, subjectOf } from "./meaning.js";
-import type { CallError } from "./reader.js";
+import { type Meaning, meaningOf, subjectOf, type Terms } from "./meaning.js";
 
-/** What comes after a call. For a direct command that is nothing. */
-export interface Sequel {
-  /** Settles once it is known whether the script went on, and wrote each of these objects. */
-  goesOn(unlessWritten: readonly Identifier[]): Promise<boolean>;
-  /** Notes the error of a call that is let off. `inVain` is as in a {@link Meaning}. */
-  tolerate(error: string, inVain: boolean): void;
-}
+/** Settles once it is known whether the script goes on past this error of its call, and meets the terms. */
+export type Tolerates = (error: string, terms: Terms) => Promise<boolean>;
 
 export interface EndingOptions {
   purpose: Purpose;
@@ -22,18 +14,18 @@ export interface EndingOptions {
   name: string;
   producer: Producer;
   /** Filled by the reader, by the time of the exit. */
-  errors: readonly CallError[];
-  sequel: Sequel | undefined;
+  errors: readonly string[];
+  /** Undefined for a direct command, after which nothing comes. */
+  tolerates: Tolerates | undefined;
   /** Whether our own wait follows the command. */
   checkedLater: boolean;
 }
 
-const MAX_NOTE_BYTES = 300;
 const OUT_OF_TIME = /timed out waiting|context deadline exceeded|rate limiter Wait/;
 
 /** Turns the end of a call into the events that say what {@link meaningOf} makes of it. */
 export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<ApplierEvent> {
-  const { purpose, name, producer, errors, sequel, checkedLater } = options;
+  const { purpose, name, producer, errors, tolerates, checkedLater } = options;
   /** The waits that have begun and have no result yet. */
   const waiting = new Map<string, EventOf<"wait">>();
   /** The events that stand or fall with the call's meaning. */
@@ -57,30 +49,27 @@ export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<App
       exit,
     ];
     const cleanExit: ApplierEvent = { type: "exit", code: 0, signal: null, producer: UNMARKED };
-    const error = errors[0]?.text ?? `${name} exited with code ${exit.code}`;
-    const unlessLetOff = (unlessWritten: readonly Identifier[], inVain: boolean): ObservableInput<ApplierEvent> => {
-      if (!sequel) return asWritten;
-      const rest = sequel.goesOn(unlessWritten).then((wentOn) => {
-        if (wentOn) sequel.tolerate(printable(cleanMessage(error, MAX_NOTE_BYTES)), inVain);
-        return wentOn ? [cleanExit] : asWritten;
-      });
+    const error = errors[0] ?? `${name} exited with code ${exit.code}`;
+    const unlessTolerated = (terms: Terms): ObservableInput<ApplierEvent> => {
+      if (!tolerates) return asWritten;
+      const rest = tolerates(error, terms).then((wentOn) => (wentOn ? [cleanExit] : asWritten));
       return concat(endWaits("Skipped"), from(rest).pipe(mergeAll()));
     };
 
     switch (meaning.is) {
       case "harmless":
-        return unlessLetOff(meaning.unlessWritten, meaning.inVain);
+        return unlessTolerated(meaning);
       case "ran-out":
-        // A wait that named no object may have been for the deploy itself, which only our own wait can then vouch for.
-        if (waiting.size === 0 && !results.has("Timeout")) return checkedLater ? unlessLetOff([], false) : asWritten;
+        // A wait that named no object may have been for the deploy itself, so it passes only if our own wait follows.
+        if (waiting.size === 0 && !results.has("Timeout")) return checkedLater ? unlessTolerated({}) : asWritten;
         return [...endWaits("Timeout", errors.length === 0 || OUT_OF_TIME.test(error) ? undefined : error), exit];
       case "failure-came":
         return [...held, exit];
       case "no-failure-came":
-        return sequel ? [...endWaits("Skipped"), cleanExit] : asWritten;
+        return tolerates ? [...endWaits("Skipped"), cleanExit] : asWritten;
       case "cut-short":
         // A wait changes nothing, so a script may end it or leave it running. Its objects stay unfinished.
-        if (purpose === "waits" && sequel) return [];
+        if (purpose === "waits" && tolerates) return [];
         return exit.signal
           ? asWritten
           : [{ type: "malformed", message: `the end of ${name} was not seen` }, ...asWritten];
@@ -91,8 +80,8 @@ export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<App
 
   return concatMap((event) => {
     if (event.type === "exit") {
-      const end = { purpose, code: event.signal ? null : event.code, errors: errors.map(({ text }) => text) };
-      return defer(() => eventsFor(meaningOf({ ...end, gaveUp: results.has("Failed") }), { ...event, producer }));
+      const end = { purpose, code: event.signal ? null : event.code, errors, gaveUp: results.has("Failed") };
+      return eventsFor(meaningOf(end), { ...event, producer });
     }
     if (isHeld(event)) {
       held.push(event);

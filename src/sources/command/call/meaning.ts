@@ -26,11 +26,16 @@ export type Meaning =
   /** A wait for a failure that was met, and one that was not. */
   | { is: "failure-came" }
   | { is: "no-failure-came" }
-  /**
-   * Only a note, if the script goes on and later writes each of `unlessWritten`. With `inVain`, a run that changed
-   * nothing else has not done what it was for.
-   */
-  | { is: "harmless"; unlessWritten: Identifier[]; inVain: boolean };
+  /** Only a note, if the script goes on and meets the terms. */
+  | ({ is: "harmless" } & Terms);
+
+/** What a script must go on to do, for a harmless error to be only a note. */
+export interface Terms {
+  /** It must write each of these objects. */
+  mustWrite?: readonly Identifier[];
+  /** The call was to restart or scale an object that is not there, so the script must change something else. */
+  missedItsObject?: boolean;
+}
 
 const ABSENT = /\(NotFound\)|: not found$|" not found$|no matching resources found/;
 const PRESENT = /" already exists$|already has a value \(|--overwrite is false/;
@@ -42,27 +47,24 @@ export function meaningOf({ purpose, code, errors, gaveUp }: CallEnd): Meaning {
   if (code === null) return { is: "cut-short" };
 
   const all = (form: RegExp): boolean => errors.length > 0 && errors.every((it) => form.test(it));
-  const harmless = (unlessWritten: Identifier[] = []): Meaning => ({
-    is: "harmless",
-    unlessWritten,
-    inVain: purpose === "nudges",
-  });
-  // A workload that was neither made nor changed is a deploy that did not happen. Any other object is its setting.
-  const workloads = errors.flatMap(subjectOf).filter(isWorkload);
+  const harmlessIf = (harmless: boolean, terms?: Terms): Meaning =>
+    harmless ? { is: "harmless", ...terms } : { is: "failed" };
+  // A workload that was neither made nor changed is a deploy that did not happen. Other objects only go with a deploy.
+  const mustWrite = errors.flatMap(subjectOf).filter(isWorkload);
   switch (purpose) {
     case "rehearses":
-      return harmless();
+      return { is: "harmless" };
     case "waits":
-      return gaveUp ? { is: "failed" } : all(ABSENT) ? harmless() : { is: "ran-out" };
+      return gaveUp ? { is: "failed" } : all(ABSENT) ? { is: "harmless" } : { is: "ran-out" };
     case "removes":
     case "nudges":
-      return all(ABSENT) ? harmless() : { is: "failed" };
+      return harmlessIf(all(ABSENT), { missedItsObject: purpose === "nudges" });
     case "marks":
-      return all(ABSENT) || all(PRESENT) ? harmless() : { is: "failed" };
+      return harmlessIf(all(ABSENT) || all(PRESENT));
     case "creates":
-      return all(PRESENT) ? harmless(workloads) : { is: "failed" };
+      return harmlessIf(all(PRESENT), { mustWrite });
     case "amends":
-      return all(ABSENT) ? harmless(workloads) : { is: "failed" };
+      return harmlessIf(all(ABSENT), { mustWrite });
     default:
       return { is: "failed" };
   }

@@ -10,7 +10,7 @@ import { BARE_ERROR, cleanError, DEPLOY_ERROR, ErrorText, readBareError } from "
 import type { Piece } from "../reading.js";
 
 /** An error that a call printed, and what it is if it stands. */
-export interface CallError {
+interface CallError {
   text: string;
   event: ApplierEvent;
   /** Whether only a failing tool prints this form. A plugin or a hook may print any other, and the call still succeed. */
@@ -19,24 +19,24 @@ export interface CallError {
 
 /**
  * Reads the output of one call, all of which is its tool's. A tool prints its errors as it exits, so they are given
- * just before the exit, and are also added to `errors`.
+ * just before the exit, and their texts are added to `errors`.
  */
 export function readCall(
   tool: Tool,
   call: Invocation,
-  errors: CallError[],
+  errors: string[],
   maxMessageBytes: number | undefined,
 ): OperatorFunction<Piece | EventOf<"exit">, ApplierEvent> {
   return transform((emit) => {
     let line = "";
     let open: { text: ErrorText; finish(text: string): void } | undefined;
     let dryRun = false;
+    const printed: CallError[] = [];
 
     const completed = (event: ApplierEvent): ApplierEvent => {
       tool.syntax?.complete?.(event, call);
       cleanError(event, maxMessageBytes);
-      // kpt's timestamps have whole seconds, so they are dropped for the run's clock.
-      return { ...event, time: undefined };
+      return event;
     };
     const finishError = (): void => {
       const error = open;
@@ -45,7 +45,7 @@ export function readCall(
     };
     const beginError = (build: (text: string) => ApplierEvent, certain: boolean): void => {
       finishError();
-      const finish = (text: string): void => void errors.push({ text, event: completed(build(text)), certain });
+      const finish = (text: string): void => void printed.push({ text, event: completed(build(text)), certain });
       open = { text: new ErrorText(line, false), finish };
     };
     const output: DialectOutput = {
@@ -83,8 +83,8 @@ export function readCall(
         if (piece.type === "exit") {
           for (const it of dialects) it.flush?.();
           finishError();
-          const standing = errors.splice(0).filter(({ certain }) => certain || piece.code !== 0);
-          errors.push(...standing);
+          const standing = printed.filter(({ certain }) => certain || piece.code !== 0);
+          errors.push(...standing.map(({ text }) => text));
           for (const { event } of standing) emit(event);
         }
         emit(piece);

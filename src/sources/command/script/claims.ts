@@ -1,4 +1,7 @@
+import { firstValueFrom, merge, Subject, takeUntil } from "rxjs";
+import type { OutputName } from "../../../io/command.js";
 import type { Entry } from "../../../io/log/prefix.js";
+import type { SeenCall } from "../../../io/stand-in/seen-call.js";
 
 /**
  * Lines that may come more than once: helmfile prints Helm's error again, and `helm status` starts with the same lines
@@ -14,15 +17,34 @@ const MAX_STREAMS = 20;
 export class Claims {
   readonly #counts = new Map<string, number>();
   readonly #streams: string[][] = [];
+  /** For each call that has printed something and may print more, the end of its claim. */
+  readonly #unfinished = new Set<Subject<void>>();
 
-  /** Returns a function that records each line of one of a call's output streams. */
-  open(): (line: Entry) => void {
-    const lines: string[] = [];
-    if (this.#streams.push(lines) > MAX_STREAMS) this.#streams.shift();
-    return ({ text }) => {
-      if (lines.length < MAX_LINES / MAX_STREAMS) lines.push(text);
-      this.#add(text);
+  /** Begins the claim of a call. It is closed once all of that call's lines have been added. */
+  open({ streams, discarded }: SeenCall): { add(stream: OutputName, entry: Entry): void; close(): void } {
+    const closed = new Subject<void>();
+    merge(streams.stdout, streams.stderr)
+      .pipe(takeUntil(closed))
+      .subscribe(() => this.#unfinished.add(closed));
+    const kept = { stdout: [] as string[], stderr: [] as string[] };
+    return {
+      add: (stream, { text }) => {
+        if (discarded.includes(stream)) return;
+        const lines = kept[stream];
+        if (lines.length === 0 && this.#streams.push(lines) > MAX_STREAMS) this.#streams.shift();
+        if (lines.length < MAX_LINES / MAX_STREAMS) lines.push(text);
+        this.#add(text);
+      },
+      close: () => {
+        this.#unfinished.delete(closed);
+        closed.next();
+      },
     };
+  }
+
+  /** Settles once the calls that have printed anything so far have claimed all their lines. */
+  whenComplete(): Promise<unknown> {
+    return Promise.all([...this.#unfinished].map((closed) => firstValueFrom(closed)));
   }
 
   #add(text: string): void {

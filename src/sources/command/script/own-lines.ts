@@ -1,5 +1,14 @@
 /** Tells a script's own output from that of its seen calls, which passes through it and has been counted already. */
-import { concat, defer, type MonoTypeOperatorFunction, mergeMap, Observable, type OperatorFunction } from "rxjs";
+import {
+  concat,
+  concatMap,
+  defer,
+  type MonoTypeOperatorFunction,
+  mergeMap,
+  Observable,
+  type OperatorFunction,
+  tap,
+} from "rxjs";
 import type { Skimming } from "../../../io/log/entries.js";
 import type { Heard } from "../../log/decode.js";
 import type { DecodeOptions } from "../../log/options.js";
@@ -23,8 +32,9 @@ export function ownLines(
   return (chunks) =>
     new Observable((subscriber) => {
       const unreadable: Heard[] = [];
-      subscriber.add(calls.sequel.began.subscribe(() => subscriber.next({ type: "seen-call" })));
-      const lines = (hearAll ? chunks.pipe(heldUntil(() => hearAll().then(calls.whenClaimed))) : chunks).pipe(
+      subscriber.add(calls.rest.callBegan.subscribe(() => subscriber.next({ type: "seen-call" })));
+      const held = hearAll ? chunks.pipe(heldUntil(() => hearAll().then(() => calls.claims.whenComplete()))) : chunks;
+      const lines = held.pipe(
         toPieces(options, skimming),
         mergeMap((piece): Heard[] => {
           if (!("type" in piece)) return [calls.claims.take(piece) ? { type: "seen-call" } : piece];
@@ -42,33 +52,21 @@ export function ownLines(
 
 /** Passes each chunk on, in order, once a call of `ready` that was made after its arrival has settled. */
 function heldUntil(ready: () => Promise<unknown>): MonoTypeOperatorFunction<Chunk> {
+  // How many bytes have come, and how many of them are covered by a call of `ready`, or have been passed on.
+  let [arrived, covered, passed] = [0, 0, 0];
+  let stopWaiting = (): void => {};
   return (chunks) =>
-    new Observable((subscriber) => {
-      let batch: Chunk[] | undefined;
-      let passing: Promise<unknown> = Promise.resolve();
-      let size = 0;
-      let overflow = (): void => {};
-      const pass = async (own: Chunk[]): Promise<void> => {
-        batch = undefined;
-        await new Promise<unknown>((resolve) => {
-          overflow = () => resolve(undefined);
-          ready().then(resolve);
-        });
-        for (const chunk of own) {
-          size -= chunk.bytes.length;
-          subscriber.next(chunk);
-        }
-      };
-      return chunks.subscribe({
-        next(chunk) {
-          const own = batch ?? [];
-          if (!batch) passing = passing.then(() => pass(own));
-          batch = own;
-          own.push(chunk);
-          size += chunk.bytes.length;
-          if (size > MAX_HELD_BYTES) overflow();
-        },
-        complete: () => passing.then(() => subscriber.complete()),
-      });
-    });
+    chunks.pipe(
+      tap(({ bytes }) => {
+        arrived += bytes.length;
+        if (arrived - passed > MAX_HELD_BYTES) stopWaiting();
+      }),
+      concatMap(async (chunk) => {
+        passed += chunk.bytes.length;
+        if (passed <= covered) return chunk;
+        covered = arrived;
+        await Promise.race([ready(), new Promise<void>((resolve) => (stopWaiting = resolve))]);
+        return chunk;
+      }),
+    );
 }
