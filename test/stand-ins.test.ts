@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
+import { dump } from "js-yaml";
 import { runApplier } from "kube-progress/node";
 import { lastValueFrom, VirtualTimeScheduler } from "rxjs";
 import { describe, expect, test, vi } from "vitest";
@@ -246,6 +247,36 @@ describe.concurrent("a call", () => {
     file("deploy", `set -x; out=$(kubectl apply -f a); echo "$out"`);
     const { report } = await wrap(`ACT='printf "service/%s created\\n" a b c' ${shell} deploy`);
     expect(summary(report)).toEqual(created("a", "b", "c"));
+  });
+
+  const ROLE = {
+    aggregationRule: { clusterRoleSelectors: [] },
+    apiVersion: "rbac.authorization.k8s.io/v1",
+    kind: "ClusterRole",
+    metadata: { name: "reader" },
+  };
+  const SETTINGS = {
+    apiVersion: "v1",
+    data: { kind: "Decoy", name: "decoy" },
+    kind: "ConfigMap",
+    metadata: { labels: { name: "decoy" }, name: "1", namespace: "shop", ownerReferences: [{ name: "decoy" }] },
+  };
+  const LIST = { apiVersion: "v1", items: [SETTINGS, ROLE], kind: "List", metadata: { resourceVersion: "" } };
+  const yaml = (it) => dump(it, { noArrayIndent: true, quotingType: '"' });
+
+  test.for([
+    ["a YAML list", "yaml", yaml(LIST)],
+    ["YAML documents", "yaml", `${yaml(SETTINGS)}---\n${yaml(ROLE)}`],
+    ["a JSON list", "json", JSON.stringify(LIST, null, 4)],
+    ["JSON objects", "json", [SETTINGS, ROLE].map((it) => JSON.stringify(it, null, 4)).join("\n")],
+  ])("that prints %s has applied those objects", async ([, form, text], context) => {
+    const { file, wrap } = withFakeTools(context);
+    file("printed", text);
+    const { operations } = (await wrap(`ACT='cat printed' kubectl apply -f a -o ${form}`)).report;
+    expect(operations.flatMap((it) => (it.Kind ? `${it.status} ${it.Kind} ${it.namespace}/${it.name}` : []))).toEqual([
+      "Completed ConfigMap shop/1",
+      "Completed ClusterRole /reader",
+    ]);
   });
 
   test("that only shows what was applied does not count", async (context) => {
