@@ -10,6 +10,7 @@ import { forgetPlans, forgetSuperseded } from "./retention.js";
 import { explain, giveUp, observe, sealObserved } from "./second-source.js";
 import { onSide } from "./sides.js";
 import { excuse } from "./verdict/excuse.js";
+import { awaitVerdict, takeVerdict } from "./verdict/given.js";
 import { addNote, clearOnOpen, endLog } from "./verdict/run-problems.js";
 import { addDoubt, addError, dropDoubt, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
 
@@ -90,6 +91,12 @@ function applyChange(draft: State, change: DatedChange, now: string | undefined)
       break;
     case "excuse":
       excuse(draft, change);
+      break;
+    case "await-verdict":
+      awaitVerdict(draft);
+      break;
+    case "verdict":
+      takeVerdict(draft, { ...change, message: cleanMessage(change.message, draft.settings.maxMessageBytes) });
       break;
     case "warning":
       addNote(draft, cleanMessage(change.message, draft.settings.maxMessageBytes));

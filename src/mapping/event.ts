@@ -170,6 +170,13 @@ const otherEvents = [
     /** The deploy may have died of it, so the outcome cannot be Succeeded unless another run follows. */
     doubt: z.boolean().optional(),
   }),
+  // `kube-progress run` began a command or, with an `outcome`, gave its verdict on it. `error` is the digest.
+  z.object({
+    type: z.literal("wrapper"),
+    ...common,
+    outcome: z.enum(["Succeeded", "Failed", "Incomplete"]).optional(),
+    error: z.string().optional(),
+  }),
   // The applier's own count of failure events so far.
   z.object({ type: z.literal("totals"), ...common, action, failures: z.int().nonnegative() }),
   // One of Config Sync's closing lines.

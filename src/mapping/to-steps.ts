@@ -45,6 +45,8 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
     let time: string | undefined;
     let runTime: string | undefined;
     let heard = false;
+    /** Whether the latest wrapped command, if the log has one, has been given its verdict. */
+    let isJudged: boolean | undefined;
     /** Until an applier has been heard, there is no report to put warnings in. */
     let earlyWarnings: string[] | undefined = [];
 
@@ -77,6 +79,17 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
       groups?.resume(first, command);
     };
 
+    /** What a wrapped command did is kept apart from the runs before and after it, since its verdict is for it alone. */
+    const onWrapper = ({ outcome, error = "" }: EventOf<"wrapper">): void => {
+      if (outcome || heard) {
+        groups?.announce(time);
+        beginRun({ type: "start" }, undefined);
+      }
+      releaseWarnings();
+      plan.write(outcome ? { kind: "verdict", outcome, message: error } : { kind: "await-verdict" });
+      [heard, isJudged] = [false, !!outcome];
+    };
+
     return {
       next(event) {
         if (event.type === "command") {
@@ -88,6 +101,8 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
         if (event.type === "warning") {
           if (event.doubt) plan.write({ kind: "doubt", message: event.message, until: "script-goes-on" });
           else warn(event.message);
+        } else if (event.type === "wrapper") {
+          onWrapper(event);
         } else {
           time = readTime(event.time) ?? timeOn(scheduler);
           const own = producers.mapperFor(event);
@@ -103,7 +118,7 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
       },
       end(broken) {
         awaitQuiet(false);
-        if (!heard && (!forecast || forecast.isMoot?.())) return;
+        if (!heard && (isJudged ?? (!forecast || forecast.isMoot?.()))) return;
         groups?.announce(time);
         runTime = timeOn(scheduler) ?? runTime;
         if (broken) plan.doubt(DOUBTS.unreadable);

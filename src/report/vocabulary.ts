@@ -18,6 +18,9 @@ export const MAX_LISTED = 100;
  */
 export const NOT_CHECKED = "readiness was not checked, as the run did not wait";
 
+/** The first line of a wrapped deploy's plain view. By it a saved log is known to be cut if it has no verdict. */
+export const WRAPPER_BANNER = "kube-progress: running the command";
+
 /** The `unchecked` field of a report's summaries. It is undefined, and never false, so that JSON leaves it out. */
 export function uncheckedIn({ warnings }: { readonly warnings?: readonly string[] | undefined }): true | undefined {
   return warnings?.includes(NOT_CHECKED) || undefined;

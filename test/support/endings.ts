@@ -19,7 +19,6 @@ export const TROUBLE_LINES = [
   '#8 ERROR: process "/bin/sh -c ./deploy.sh" did not complete successfully',
   "Too long with no output (exceeded 10m0s): context deadline exceeded",
   "The remote script failed with exit code 1",
-  "[3/4] outcome     Incomplete",
   "panic: runtime error: index out of range",
   "TypeError: Cannot read properties of undefined",
   "Error [ERR_MODULE_NOT_FOUND]: Cannot find package",

@@ -117,6 +117,13 @@ export interface Doubt {
   until?: "script-goes-on" | "retried" | "next-sync";
 }
 
+/** The verdict that was given on the spot, by a process that saw more than the input shows. No plan may be open. */
+export interface GivenVerdict {
+  kind: "verdict";
+  outcome: Exclude<Outcome, "Running">;
+  message: string;
+}
+
 /** A failure, by its operation's id, that turns out not to count. Its plan may have closed. */
 export interface Excuse {
   kind: "excuse";
@@ -187,6 +194,9 @@ export type PlanChange =
   | RunError
   | Doubt
   | Excuse
+  /** The plans from here on get their verdict from a `verdict`, as in the log of a wrapped deploy. Until then they are in doubt. */
+  | { kind: "await-verdict" }
+  | GivenVerdict
   | { kind: "warning"; message: string }
   | Restore
   | Close

@@ -12,11 +12,15 @@ export function excuse(draft: State, { id, reason }: Excuse): void {
   const positions = operations.flatMap((it, i) =>
     it === named || (whole && planOf(it.id) === planOf(id) && flawOf(it)) ? i : [],
   );
-  const unexplained = { cause: undefined, rollout: undefined, clearedBy: undefined };
-  for (const position of positions) amend(draft, position, { status: "Canceled", reason, ...unexplained });
-  draft.ledger = draft.ledger.without(new Set(positions));
+  cancelAll(draft, positions, reason);
   // kubectl's error that names no object is also that of the planned object which it printed no result for.
   draft.runProblems = draft.runProblems.filter(
     ({ plan, message }) => plan !== planOf(id) || !(whole || (named.message && message?.startsWith(named.message))),
   );
+}
+
+export function cancelAll(draft: State, positions: readonly number[], reason: Excuse["reason"]): void {
+  const unexplained = { cause: undefined, rollout: undefined, clearedBy: undefined };
+  for (const position of positions) amend(draft, position, { status: "Canceled", reason, ...unexplained });
+  draft.ledger = draft.ledger.without(new Set(positions));
 }

@@ -4,6 +4,7 @@ import { isInert } from "../../kube/names.js";
 import { isOnObject, isOnRelease, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { isJudged } from "../../report/standing.js";
+import { WRAPPER_BANNER } from "../../report/vocabulary.js";
 import { detailOf, formatDuration, stateOf, withNames } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
 import { Watcher } from "../watcher.js";
@@ -25,6 +26,7 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
   const unchanged = new Set<string>();
   /** The latest plan to print "deleted", after which "gone" is no news. Elsewhere it is: `kubectl wait --for=delete`. */
   let deletingIn = 0;
+  if (terminal.isLent) terminal.out(`${WRAPPER_BANNER}\n`);
   const print = (label: string, text: string): void => {
     const { total, finished } = watcher.objects;
     const counter = `${String(finished).padStart(String(total).length)}/${total}${watcher.report?.planned ? "" : "+"}`;

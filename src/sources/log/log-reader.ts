@@ -8,6 +8,7 @@ import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
 import { dialectsFor, TOOLS, UNMARKED } from "../../tools/index.js";
 import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError, readDeployError } from "./error-text.js";
 import { type Gate, gateFor } from "./gate.js";
+import { ownView } from "./own-view.js";
 import { type Echo, readEcho } from "./script/echo.js";
 import { type ErrorForm, type ScriptOptions, ScriptReader } from "./script/script-reader.js";
 import { CI_FAILURE } from "./trouble/ci-steps.js";
@@ -43,6 +44,7 @@ export class LogReader implements DialectOutput {
     }, options);
     this.#dialects = dialectsFor(format).map((dialect) => dialect(this));
     if (command) this.#dialects.unshift(...TOOLS.flatMap((it) => it.dialectWhenWrapped?.(this) ?? []));
+    else this.#dialects.unshift(ownView(this));
     this.#gate = gateFor(this.#dialects);
   }
 

@@ -155,6 +155,7 @@ export class ScriptReader {
   }
 
   attribute(event: ApplierEvent, entry: Entry): void {
+    if (event.type === "wrapper") this.#held.settle(event.outcome ? "end" : "work");
     if (event.type === "wait" && event.verb && this.#isUnderEcho(entry)) this.#readWait(event, entry);
     else this.#attribute(event, entry, this.#isUnderEcho(entry) ? this.#script.suspects : []);
   }

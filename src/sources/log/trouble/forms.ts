@@ -30,8 +30,6 @@ const FIXED_FORMS = anyOf([
   /^(?:Exception in thread "|Unhandled exception|thread '[^']{1,128}' panicked )/,
   // Python's logging, minikube, kubeadm, eksctl, a box in ASCII, and an error that a spinner's line runs into.
   /^(?:(?:- \S+ - )?CRITICAL[: ]|X Exiting due to |error execution phase |\[✖\] |\| Error: |- .{1,200} {4}Error: )/,
-  // kube-progress itself, if it wrapped the deploy.
-  /^\[ {0,8}\d{1,9}\/\d{1,9}\+?\] outcome {1,16}(?:Failed|Incomplete)$/,
   FAILED_CHECK,
   TRACEBACK,
   BOXED,

@@ -1,0 +1,36 @@
+/** A verdict that the input quotes stands, whatever else the input shows of the same plans. */
+import { planOf } from "../../report/operation.js";
+import { flawOf } from "../../report/standing.js";
+import type { GivenVerdict } from "../model/change.js";
+import type { State } from "../model/state.js";
+import { cancelAll } from "./excuse.js";
+import { addRunProblem } from "./run-problems.js";
+import { giveVerdict } from "./verdict.js";
+
+const AWAITED = "the log does not show the verdict of the wrapped command";
+
+/** The doubt also marks where the verdict's share of the problems and the plans begins. */
+export function awaitVerdict(draft: State): void {
+  const { operations, plan } = draft;
+  const last = operations.get(operations.size - 1);
+  const first = last && !plan.open ? planOf(last.id) + 1 : plan.ordinal;
+  const doubt = { flaw: "Incomplete", message: AWAITED, work: undefined, run: plan.run, plan: first } as const;
+  draft.runProblems = [...draft.runProblems, doubt];
+  draft.outcome = "Running";
+}
+
+/** A verdict that was not awaited, such as that of `status`, makes up for nothing before it. */
+export function takeVerdict(draft: State, { outcome, message }: GivenVerdict): void {
+  const { runProblems } = draft;
+  const mark = runProblems.findLastIndex((it) => it.message === AWAITED);
+  const { plan = Infinity } = runProblems[mark] ?? {};
+  if (mark >= 0)
+    draft.runProblems = runProblems.filter((it, i) => i < mark || (it.flaw === "Failed" && outcome === "Failed"));
+  const overruled = draft.operations.toArray().flatMap((it, position) => {
+    const flaw = planOf(it.id) >= plan && !it.clearedBy && flawOf(it);
+    return flaw && flaw !== outcome && outcome !== "Failed" ? position : [];
+  });
+  cancelAll(draft, overruled, "Skipped");
+  if (outcome !== "Succeeded") addRunProblem(draft, { flaw: outcome, message, work: undefined });
+  giveVerdict(draft, { kind: "close" });
+}
