@@ -16,29 +16,13 @@ const LIKELIEST: Record<Exclude<Turn, "Unheard">, Turn[]> = {
   Failed: ["Unheard", "Progressing", "Failed", "Completed"],
 };
 
-/** `Array.shift` copies a long array, which would make a wait on many namesakes quadratic. */
-class Queue {
-  #front: Member[] = [];
-  #back: Member[] = [];
-
-  get empty(): boolean {
-    return this.#front.length + this.#back.length === 0;
-  }
-
-  push(member: Member): void {
-    this.#back.push(member);
-  }
-
-  shift(): Member | undefined {
-    if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.reverse(), []];
-    return this.#front.pop();
-  }
-}
+/** Members in the order of their turns. `Array.shift` would make a wait on many namesakes quadratic. */
+type Queue = { members: Member[]; next: number };
 
 /** One wait group: the tracking operations of its objects, from its start until its result is known. */
 export class WaitGroup {
   readonly members: Member[] = [];
-  readonly #twins = new Map<Namesakes, Record<Turn, Queue>>();
+  readonly #queues = new Map<Namesakes, Partial<Record<Turn, Queue>>>();
 
   /** `byStatus`: no wait events are known to come, so status events decide. */
   constructor(
@@ -52,17 +36,7 @@ export class WaitGroup {
     if (member.awaitedIn === this) return;
     member.awaitedIn = this;
     this.members.push(member);
-    if (member.namesakes.members.length > 1) {
-      const turns = this.#twins.get(member.namesakes) ?? {
-        Unheard: new Queue(),
-        Progressing: new Queue(),
-        Completed: new Queue(),
-        Failed: new Queue(),
-        Canceled: new Queue(),
-      };
-      this.#twins.set(member.namesakes, turns);
-      turns.Unheard.push(member);
-    }
+    if (member.namesakes.members.length > 1) this.#enqueue(member, "Unheard");
     const pointless = member.result === "Skipped" || member.result === "Failed";
     if (pointless) this.set(member, WAIT_RESULTS.Skipped);
     else this.set(member, member.message ? { status: "Progressing", message: member.message } : WAIT_RESULTS.Pending);
@@ -76,11 +50,19 @@ export class WaitGroup {
 
   /** Picks one of several members that a text log spells alike. */
   pick(namesakes: Namesakes, result: WaitResult): Member | undefined {
-    const turns = this.#twins.get(namesakes);
     const { status } = WAIT_RESULTS[result];
-    const member = turns?.[LIKELIEST[status].find((turn) => !turns[turn].empty) ?? "Unheard"].shift();
-    if (member) turns?.[status].push(member);
+    const queues = LIKELIEST[status].map((turn) => this.#queues.get(namesakes)?.[turn]);
+    const queue = queues.find((it) => it && it.next < it.members.length);
+    const member = queue?.members[queue.next++];
+    if (member) this.#enqueue(member, status);
     return member;
+  }
+
+  #enqueue(member: Member, turn: Turn): void {
+    const queues = this.#queues.get(member.namesakes) ?? {};
+    this.#queues.set(member.namesakes, queues);
+    queues[turn] ??= { members: [], next: 0 };
+    queues[turn].members.push(member);
   }
 
   /** Takes back what status events decided, now that the producer turns out to have wait events. */
