@@ -33,10 +33,9 @@ async function check({ matches, count, answer, ready = true }, options) {
     const usual = () => {
       if (url.includes("watch=")) return response.flushHeaders();
       const resources = [{ name: "deployments", kind: "Deployment", namespaced: true, shortNames: ["workload"] }];
-      const groups = [{ name: "apps", preferredVersion: { groupVersion: "apps/v1" } }];
-      const versions = { preferredVersion: { version: "v1" }, versions: [] };
+      const apps = { name: "apps", preferredVersion: { groupVersion: "apps/v1" }, versions: [] };
       const list = { metadata: {}, items: objects.filter(({ kind }) => url.includes(`/${kind.toLowerCase()}s?`)) };
-      response.end(JSON.stringify({ ...list, ...versions, groups, resources: url === "/api/v1" ? [] : resources }));
+      response.end(JSON.stringify({ ...list, ...apps, groups: [apps], resources: url === "/api/v1" ? [] : resources }));
     };
     if (matches(url) && times.push(Date.now()) <= count) answer(response, usual);
     else usual();

@@ -25,7 +25,7 @@ export function commonStart(a: string, b: string): number {
 const INVISIBLE = new RegExp(`${ESCAPE.source}|${CONTROL.source}`, "g");
 
 /** Makes the change from `plain` to `changed` in `text`, which is `plain` with colour codes and other controls. */
-export function alter(text: string, plain: string, changed: string): string {
+export function keepingControls(text: string, plain: string, changed: string): string {
   if (text === plain) return changed;
   const head = commonStart(plain, changed);
   let tail = 0;
@@ -71,9 +71,9 @@ export function detach(text: string): string {
   return ` ${text}`.slice(1);
 }
 
-/** One pattern that matches where any of these does. Their flags are dropped. */
-export function anyOf(patterns: readonly RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join("|"));
+/** One pattern that matches where any of these does. Their own flags are dropped. */
+export function anyOf(patterns: readonly RegExp[], flags?: string): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join("|"), flags);
 }
 
 export function plural(count: number, noun: string): string {

@@ -72,7 +72,7 @@ export function readAccess(flags: AnyFlags, options: ChildOptions): Access {
 function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.ProcessEnv): Access {
   const named = <Kind extends "context" | "cluster" | "user">(kind: Kind, name: string | undefined) => {
     const entry = files.find(kind, name);
-    if (name && !entry) throw missing(files, `${kind} ${name}`);
+    if (name && !entry) throw files.missing(`${kind} ${name}`);
     return entry;
   };
   const context = named("context", flags.context || files.currentContext);
@@ -82,7 +82,7 @@ function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.
   };
   const pod = readPod(env);
   const base = flags.server || written.cluster?.server ? written : pod;
-  if (!base) throw missing(files, context ? `cluster for the context ${context.name}` : "current context: name one");
+  if (!base) throw files.missing(context ? `cluster for the context ${context.name}` : "current context: name one");
 
   const cluster = serverOf(base.cluster ?? {}, flags, cwd, env);
   const config = base.cluster?.extensions?.find((it) => it.name === "client.authentication.k8s.io/exec")?.extension;
@@ -91,7 +91,7 @@ function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.
     server: cluster.server.replace(/\/\/[^/]*@/, "//"),
     context: context?.name,
     namespace: flags.namespace || context?.namespace || pod?.namespace || "default",
-    key: JSON.stringify([cluster, login.user, login.headers, login.identity]),
+    key: JSON.stringify([cluster, login.fixed, login.headers, login.identity]),
     cluster,
     login,
     elsewhere({ server, name }) {
@@ -104,10 +104,6 @@ function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.
       return found === undefined ? undefined : accessIn(files, { context: found, kuberc: flags.kuberc }, cwd, env);
     },
   };
-}
-
-function missing({ found, paths }: ConfigFiles, what: string): InputError {
-  return new InputError(found ? `the kubeconfig has no ${what}` : `there is no kubeconfig at ${paths.join(" or ")}`);
 }
 
 function serverOf(entry: Entry<"cluster">, flags: AnyFlags, cwd: string, env: NodeJS.ProcessEnv): Server {

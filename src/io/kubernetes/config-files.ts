@@ -6,6 +6,7 @@ import * as z from "zod";
 import { InputError } from "../../core/limits.js";
 import { parseYaml } from "../../core/yaml.js";
 import { goSlice } from "../../kube/api.js";
+import { type Chunk, readText } from "../log/bytes.js";
 import { isPerProcess, readShared } from "./files.js";
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
@@ -63,19 +64,20 @@ type Schemas = ReturnType<typeof schemasFor>;
 export type Entry<Kind extends keyof Schemas> = Partial<z.infer<Schemas[Kind]> & { name: string; file: string }>;
 
 export interface ConfigFiles {
-  /** Where they were looked for. */
-  paths: string[];
-  /** Whether there is any. */
-  found: boolean;
   currentContext: string | undefined;
   /** The names of all contexts. */
   contexts: string[];
   /** Of entries with one name the first counts. Only those that are asked for need to be valid. */
   find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined): Entry<Kind> | undefined;
+  /** The error for something that they lack. If there is no kubeconfig at all, it says where one was looked for. */
+  missing(what: string): InputError;
 }
 
 const entries = goSlice(z.looseObject({ name: text }));
 const fileSchema = z.object({ "current-context": text, contexts: entries, clusters: entries, users: entries });
+
+/** One that is held in memory has no `file`, so a renewed token is never saved. */
+type ConfigFile = z.infer<typeof fileSchema> & { file: string | undefined };
 
 /** Reads `kubeconfig`, which must exist, or else those of the environment that do. Throws an {@link InputError}. */
 export function readConfigFiles(
@@ -90,7 +92,7 @@ export function readConfigFiles(
     : pathsIn(env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config"), cwd);
   const files = paths
     .filter((path) => kubeconfig || isPerProcess(path) || existsSync(path))
-    .map((file) => fileOf(file, readShared("kubeconfig", file).toString()));
+    .map((file) => fileOf(file, readShared("kubeconfig", file)));
   return merged(paths, files, cwd);
 }
 
@@ -104,17 +106,16 @@ function pathsMeantBy(kubeconfig: string, cwd: string): string[] {
   return !existsSync(whole) && parts.some(existsSync) ? parts : [whole];
 }
 
-/** One that is held in memory has no `file`, so a renewed token is never saved. */
-type ConfigFile = z.infer<typeof fileSchema> & { file: string | undefined };
-
-function fileOf(file: string | undefined, yaml: string): ConfigFile {
-  return { file, ...parsed(file, "it", () => fileSchema.parse(parseYaml(yaml, "it")[0] ?? {})) };
+function fileOf(file: string | undefined, content: Chunk): ConfigFile {
+  return { file, ...parsed(file, "it", () => fileSchema.parse(parseYaml(readText(content), "it")[0] ?? {})) };
 }
 
 function merged(paths: string[], files: readonly ConfigFile[], cwd: string): ConfigFiles {
   return {
-    paths,
-    found: files.length > 0,
+    missing: (what) =>
+      new InputError(
+        files.length > 0 ? `the kubeconfig has no ${what}` : `there is no kubeconfig at ${paths.join(" or ")}`,
+      ),
     currentContext: files.map((it) => it["current-context"]).find(Boolean),
     contexts: files.flatMap((it) => it.contexts.flatMap(({ name }) => name ?? [])),
     find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined) {

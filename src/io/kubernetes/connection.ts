@@ -1,12 +1,12 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { catchError, concat, concatMap, defer, Observable, retry, take, takeWhile, throwError, timer } from "rxjs";
+import type { ZodType } from "zod";
 import { fromChannel } from "../../core/channel.js";
 import { parseJson } from "../../core/text.js";
 import type { ChildOptions } from "../child.js";
 import { type Access, type ClusterOptions, readAccess } from "./access.js";
-import type { Credential } from "./credential.js";
-import { transportTo } from "./transport.js";
+import { type Credential, transportTo } from "./transport.js";
 
 /** An API server's refusal. */
 export class ApiError extends Error {
@@ -23,6 +23,15 @@ export class ApiError extends Error {
 /** Whether the server refused with one of these status codes. */
 export function hasCode(error: unknown, ...codes: number[]): boolean {
   return error instanceof ApiError && codes.includes(error.code);
+}
+
+/** Reads an answer's JSON. Its error quotes nothing, since the answer may hold a Secret. */
+export function parsedBy<Shape>(schema: ZodType<Shape>): (body: string) => Shape {
+  return (body) => {
+    const { data } = schema.safeParse(parseJson(body));
+    if (!data) throw new Error("the answer is not that of a Kubernetes API server");
+    return data;
+  };
 }
 
 export interface RequestSettings {
@@ -57,19 +66,18 @@ export async function connect(options: ClusterOptions & ChildOptions): Promise<C
 
 /** Sends nothing yet. A request that the server asks to have repeated later is repeated, up to ten times. */
 export async function connectTo({ cluster, login, namespace }: Access): Promise<Connection> {
-  const transport = await transportTo(cluster, login.user);
+  const transport = await transportTo(cluster);
   let skew = 0;
 
-  const send = (path: string, watch: boolean, { metadataOnly }: RequestSettings, { token, cert, key }: Credential) =>
+  const send = (path: string, watch: boolean, { metadataOnly }: RequestSettings, credential: Credential) =>
     defer(() => {
       const form = `application/json;as=PartialObjectMetadata${watch ? "" : "List"};g=meta.k8s.io;v=v1`;
       const headers = {
         accept: metadataOnly ? form : "application/json, */*",
         ...login.headers,
-        ...(token && { authorization: `Bearer ${token}` }),
       };
       const timeout = watch ? WATCH_SILENCE_MS : ANSWER_MS;
-      return transport(cluster.server + path, { method: "GET", headers, timeout, cert, key });
+      return transport(cluster.server + path, { method: "GET", headers, timeout }, { ...login.fixed, ...credential });
     }).pipe(
       concatMap(
         (open) =>

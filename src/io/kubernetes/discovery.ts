@@ -1,14 +1,28 @@
-import { catchError, concatMap, first, ignoreElements, map, type Observable, of, throwError } from "rxjs";
+/** Asks an API server which kinds it serves, and where. */
+import {
+  catchError,
+  concatMap,
+  distinct,
+  EMPTY,
+  filter,
+  first,
+  ignoreElements,
+  map,
+  mergeMap,
+  min,
+  type Observable,
+  of,
+  throwError,
+  toArray,
+} from "rxjs";
 import * as z from "zod";
-import { parseJson } from "../../core/text.js";
-import { type Connection, hasCode } from "./connection.js";
+import { builtInKind, type GroupKind } from "../../kube/names.js";
+import { type Connection, hasCode, parsedBy } from "./connection.js";
 
 /** How an API server serves a kind. */
-export interface ApiResource {
-  group: string;
+export interface ApiResource extends GroupKind {
   /** Such as `apps/v1`. */
   apiVersion: string;
-  kind: string;
   plural: string;
   namespaced: boolean;
   /** False if it is known to have no status for a controller to write. */
@@ -17,49 +31,63 @@ export interface ApiResource {
   pathIn(namespace: string | undefined): string;
 }
 
-const groupSchema = z.object({
-  preferredVersion: z.object({ version: z.string() }),
-  versions: z.array(z.object({ version: z.string() })),
+const PARALLEL = 8;
+
+const words = z.array(z.string()).catch([]);
+const prefixSchema = z.object({ groupVersion: z.string() }).transform((it) => `/apis/${it.groupVersion}`);
+const groupSchema = z.object({ name: z.string(), preferredVersion: prefixSchema, versions: z.array(prefixSchema) });
+const groupsSchema = z.object({ groups: z.array(groupSchema) }).transform((it) => it.groups);
+const resourceSchema = z.object({
+  name: z.string(),
+  kind: z.string(),
+  namespaced: z.boolean(),
+  shortNames: words,
+  verbs: words,
 });
-const resourcesSchema = z.object({
-  resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })),
-});
+const resourcesSchema = z.object({ resources: z.array(resourceSchema) });
+
+type Served = ApiResource & Pick<z.infer<typeof resourceSchema>, "shortNames" | "verbs">;
+
+export function servedGroups(connection: Connection): Observable<z.infer<typeof groupSchema>[]> {
+  return connection.text("/apis").pipe(map(parsedBy(groupsSchema)));
+}
+
+/** The kinds that can be listed in any version of a group. */
+export function servedKinds(connection: Connection, group: string): Observable<GroupKind[]> {
+  return resourcesOf(connection, group).pipe(
+    filter(({ verbs }) => verbs.includes("list")),
+    distinct(({ kind }) => kind),
+    map(({ kind }) => ({ group, kind })),
+    toArray(),
+  );
+}
 
 /** Finds a kind, in any letter case. Gives `undefined` if the server has no such kind, which it may have later. */
 export function discover(connection: Connection, group: string, kind: string): Observable<ApiResource | undefined> {
-  // A gateway that has lost its API server may answer 404 to everything.
-  const noSuchKind = connection.text("/api").pipe(ignoreElements());
-  const json = <Shape>(path: string, schema: z.ZodType<Shape>): Observable<Shape> =>
-    connection.text(path).pipe(
-      map((body) => {
-        const { data } = schema.safeParse(parseJson(body));
-        if (!data) throw new Error("the answer is not that of a Kubernetes API server");
-        return data;
-      }),
-      catchError((error) => (hasCode(error, 404) ? noSuchKind : throwError(() => error))),
-    );
-  const root = `/apis/${encodeURIComponent(group)}`;
-  const prefixes = group
-    ? json(root, groupSchema).pipe(
-        concatMap(
-          ({ preferredVersion, versions }) =>
-            new Set([preferredVersion, ...versions].map((it) => `${root}/${it.version}`)),
-        ),
-      )
-    : of("/api/v1");
+  return resourcesOf(connection, group).pipe(first((it) => it.kind.toLowerCase() === kind.toLowerCase(), undefined));
+}
 
-  const findIn = (prefix: string): Observable<ApiResource> =>
-    json(prefix, resourcesSchema).pipe(
-      concatMap(({ resources }) =>
-        resources
-          .filter((it) => it.kind.toLowerCase() === kind.toLowerCase() && !it.name.includes("/"))
-          .map(({ name, kind, namespaced }) => ({
-            ...resourceAt(prefix, group, kind, name, namespaced),
-            hasStatus: resources.some((it) => it.name === `${name}/status`),
-          })),
-      ),
+/** The kind that a command line means by `deploy`, `certificates` or `rollout.argoproj.io`, if the server has one. */
+export function discoverSpelt(connection: Connection, spelling: string): Observable<ApiResource | undefined> {
+  const builtIn = builtInKind(spelling);
+  if (builtIn) return discover(connection, builtIn.group, builtIn.kind);
+
+  const [, word = "", group = ""] = /^([^.]*)(?:\.(?:v\d\w*\.)?(.*))?/s.exec(spelling.toLowerCase()) ?? [];
+  const findIn = (it: { name: string; preferredVersion: string }, order: number) =>
+    resourcesAt(connection, it.name, it.preferredVersion).pipe(
+      filter(({ plural, kind, shortNames }) => [plural, kind.toLowerCase(), ...shortNames].includes(word)),
+      map((resource) => ({ ...resource, order })),
+      // An extension's server that is down must not hide the other groups.
+      catchError(() => EMPTY),
     );
-  return prefixes.pipe(concatMap(findIn), first(null, undefined));
+  return servedGroups(connection).pipe(
+    concatMap((groups) => [{ name: "", preferredVersion: "/api/v1" }, ...groups]),
+    filter(({ name }) => name.startsWith(group)),
+    mergeMap(findIn, PARALLEL),
+    // As for kubectl, the first group wins.
+    min((a, b) => a.order - b.order),
+    first(null, undefined),
+  );
 }
 
 /** `prefix` is such as `/apis/apps/v1`. */
@@ -78,4 +106,37 @@ export function resourceAt(
         ? `${prefix}/namespaces/${encodeURIComponent(namespace)}/${plural}`
         : `${prefix}/${plural}`,
   };
+}
+
+/** What each version of a group serves, starting with the preferred one. */
+function resourcesOf(connection: Connection, group: string): Observable<Served> {
+  const prefixes = group
+    ? askIfServed(connection, `/apis/${encodeURIComponent(group)}`, groupSchema).pipe(
+        concatMap((it) => new Set([it.preferredVersion, ...it.versions])),
+      )
+    : of("/api/v1");
+  return prefixes.pipe(concatMap((prefix) => resourcesAt(connection, group, prefix)));
+}
+
+function resourcesAt(connection: Connection, group: string, prefix: string): Observable<Served> {
+  return askIfServed(connection, prefix, resourcesSchema).pipe(
+    concatMap(({ resources }) =>
+      resources
+        .filter(({ name }) => !name.includes("/"))
+        .map(({ name, kind, namespaced, ...rest }) => ({
+          ...resourceAt(prefix, group, kind, name, namespaced),
+          ...rest,
+          hasStatus: resources.some((it) => it.name === `${name}/status`),
+        })),
+    ),
+  );
+}
+
+/** Gives nothing for a 404, unless that is also the answer for `/api`, as from a gateway that has lost its server. */
+function askIfServed<Shape>(connection: Connection, path: string, schema: z.ZodType<Shape>): Observable<Shape> {
+  const nothing = connection.text("/api").pipe(ignoreElements());
+  return connection.text(path).pipe(
+    map(parsedBy(schema)),
+    catchError((error) => (hasCode(error, 404) ? nothing : throwError(() => error))),
+  );
 }

@@ -5,6 +5,7 @@ import * as z from "zod";
 import { attempt } from "../../core/attempt.js";
 import { parseYaml } from "../../core/yaml.js";
 import type { ChildOptions } from "../child.js";
+import { readText } from "../log/bytes.js";
 import { findProgram } from "../system.js";
 import { readShared } from "./files.js";
 
@@ -18,7 +19,7 @@ const policySchema = z.object({
 export function readKuberc(path: string | undefined, { cwd = ".", env = process.env }: ChildOptions): unknown {
   if (env.KUBERC === "off" || env.KUBECTL_KUBERC === "false") return undefined;
   const file = resolve(cwd, path || join(env.HOME || homedir(), ".kube", "kuberc"));
-  const documents = attempt(() => parseYaml(readShared("kuberc", file).toString(), file));
+  const documents = attempt(() => parseYaml(readText(readShared("kuberc", file)), file));
   return documents?.find((it) => Object(it).kind === "Preference");
 }
 

@@ -1,4 +1,3 @@
-import type { SchedulerLike } from "rxjs";
 import {
   catchError,
   concat,
@@ -13,16 +12,17 @@ import {
   reduce,
   repeat,
   retry,
+  type SchedulerLike,
   throwError,
   timer,
 } from "rxjs";
 import * as z from "zod";
 import type { Limits } from "../../core/limits.js";
-import { parseJson } from "../../core/text.js";
+import { goSlice } from "../../kube/api.js";
 import { toLines } from "../log/lines.js";
-import { ApiError, type Connection, hasCode, type RequestSettings } from "./connection.js";
+import { ApiError, type Connection, hasCode, parsedBy, type RequestSettings } from "./connection.js";
 
-/** What is heard of a collection. `lost`: nothing is current until the next `list`. */
+/** What is learnt of a collection. After `lost`, nothing is current until the next `list`. */
 export type News<Item> =
   | { type: "list"; items: Item[] }
   | { type: "ADDED" | "MODIFIED" | "DELETED"; item: Item }
@@ -50,7 +50,7 @@ const GONE = 410;
 const TOO_MANY_REQUESTS = 429;
 
 const versioned = z.looseObject({ resourceVersion: z.string().default(""), continue: z.string().optional() });
-const pageSchema = z.object({ metadata: versioned, items: z.array(z.unknown()).nullish() });
+const pageSchema = z.object({ metadata: versioned, items: goSlice(z.unknown()) });
 const eventSchema = z.object({ type: z.string(), object: z.looseObject({ metadata: versioned.optional() }) });
 
 /** Whether asking again will not help: the user has no right to it, or there is no such kind. */
@@ -75,11 +75,8 @@ export function list<Item>(
 ): Observable<{ items: Item[]; version: string }> {
   const page = (more: Record<string, string>) =>
     connection.text(urlOf(collection, { limit: PAGE, ...more }), collection).pipe(
-      map((body) => {
-        const { data } = pageSchema.safeParse(parseJson(body));
-        if (!data) throw new Error("the answer is not a Kubernetes list");
-        return { ...data.metadata, items: (data.items ?? []).map(collection.read) };
-      }),
+      map(parsedBy(pageSchema)),
+      map(({ metadata, items }) => ({ ...metadata, items: items.map(collection.read) })),
     );
   return page({}).pipe(
     expand((it) => (it.continue ? page({ continue: it.continue }) : EMPTY)),
@@ -100,7 +97,7 @@ export function listAndWatch<Item>(connection: Connection, collection: Collectio
   const watch = (from: string): Observable<News<Item>> => {
     let resourceVersion = from;
     const read = (line: string): News<Item>[] => {
-      const { type, object } = eventSchema.parse(parseJson(line));
+      const { type, object } = parsedBy(eventSchema)(line);
       if (type === "ERROR") throw new ApiError(Number(object.code), String(object.message));
       resourceVersion = object.metadata?.resourceVersion || resourceVersion;
       return type === "ADDED" || type === "MODIFIED" || type === "DELETED"

@@ -3,16 +3,15 @@ import { defer, type Observable, of, throwError } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import type { ChildOptions } from "../child.js";
 import type { Entry } from "./config-files.js";
-import type { Credential } from "./credential.js";
 import { dataOf, readShared } from "./files.js";
 import { allowsPlugin } from "./kuberc.js";
 import { fromOidc, identityOf } from "./oidc.js";
 import { fromPlugin, type Target } from "./plugin.js";
-import type { FixedLogin } from "./transport.js";
+import type { Credential } from "./transport.js";
 
 export interface Login {
-  /** What the official client sends. */
-  user: FixedLogin;
+  /** The certificate and the password, which never change. */
+  fixed: Credential;
   /** Whom to act as. */
   headers: Record<string, string[]>;
   /** What each request needs besides. */
@@ -31,14 +30,14 @@ const SHELL_VARIABLES = ["_", "SHLVL", "PWD", "OLDPWD"];
 export function readLogin(entry: Entry<"user">, target: Target, options: LoginOptions): Login {
   const headers = impersonation(entry);
   // Like kubectl, it sends no credentials in the clear.
-  if (target.cluster.server.startsWith("http:")) return { user: {}, headers, credential: of({}) };
-  const user = {
-    certData: dataOf("client certificate", entry["client-certificate"], entry["client-certificate-data"]),
-    keyData: dataOf("client key", entry["client-key"], entry["client-key-data"]),
-    username: entry.username,
-    password: entry.password ?? "",
+  if (target.cluster.server.startsWith("http:")) return { fixed: {}, headers, credential: of({}) };
+  const pemOf = (field: "client-certificate" | "client-key"): string | undefined => {
+    const data = dataOf(field.replace("-", " "), entry[field], entry[`${field}-data`]);
+    return data && Buffer.from(data, "base64").toString();
   };
-  return { user, headers, ...sourceOf(entry, target, options) };
+  const auth = entry.username && `${entry.username}:${entry.password ?? ""}`;
+  const fixed = { cert: pemOf("client-certificate"), key: pemOf("client-key"), auth };
+  return { fixed, headers, ...sourceOf(entry, target, options) };
 }
 
 function sourceOf(entry: Entry<"user">, target: Target, options: LoginOptions): Source {

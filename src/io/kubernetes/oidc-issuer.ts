@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import { proxyFor } from "./proxy.js";
-import { type FixedLogin, transportTo } from "./transport.js";
+import { transportTo } from "./transport.js";
 
 /** The `config` of an `oidc` auth-provider. */
 export type Settings = Record<string, string | undefined>;
@@ -31,16 +31,10 @@ export async function refresh(settings: Settings, caData: string | undefined, en
   const { "idp-issuer-url": issuer, "client-id": id, "client-secret": secret = "" } = settings;
   if (!issuer || !id) throw new Error("it needs an idp-issuer-url and a client-id");
 
-  const ask = async (url: string, form?: Record<string, string>, user: FixedLogin = {}) => {
-    const transport = await transportTo(
-      { server: url, caData, skipTLSVerify: false, proxyUrl: proxyFor(url, env) },
-      user,
-    );
-    const open = await transport(url, {
-      method: form ? "POST" : "GET",
-      headers: form ? { "content-type": "application/x-www-form-urlencoded" } : {},
-      signal: AbortSignal.timeout(ANSWER_MS),
-    });
+  const ask = async (url: string, form?: Record<string, string>, auth?: string) => {
+    const transport = await transportTo({ server: url, caData, skipTLSVerify: false, proxyUrl: proxyFor(url, env) });
+    const posting = form && { method: "POST", headers: { "content-type": "application/x-www-form-urlencoded" } };
+    const open = await transport(url, { ...posting, signal: AbortSignal.timeout(ANSWER_MS) }, { auth });
     const request = open().end(form && String(new URLSearchParams(form)));
     // Once the answer has begun, a failure shows in its body.
     request.on("error", () => {});
@@ -53,10 +47,7 @@ export async function refresh(settings: Settings, caData: string | undefined, en
 
   // Issuers differ on where they take the client's secret, so kubectl tries the header and then the form.
   const grant = { grant_type: "refresh_token", refresh_token: settings["refresh-token"] ?? "" };
-  let answer = await ask(token_endpoint, grant, {
-    username: encodeURIComponent(id),
-    password: encodeURIComponent(secret),
-  });
+  let answer = await ask(token_endpoint, grant, `${encodeURIComponent(id)}:${encodeURIComponent(secret)}`);
   if (answer.status !== 200)
     answer = await ask(token_endpoint, { ...grant, client_id: id, ...(secret && { client_secret: secret }) });
   if (answer.status !== 200) throw new Error(`the issuer answered ${answer.error ?? answer.status}`);

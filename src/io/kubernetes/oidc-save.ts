@@ -5,6 +5,7 @@ import { parseDocument, stringify } from "yaml";
 import { attempt } from "../../core/attempt.js";
 import { parseJson } from "../../core/text.js";
 import { parseYaml } from "../../core/yaml.js";
+import { readText } from "../log/bytes.js";
 import type { Settings, Tokens } from "./oidc-issuer.js";
 
 const LOCK = { tries: 50, pauseMs: 100 };
@@ -37,7 +38,7 @@ export async function whileLocked(file: string, work: () => unknown): Promise<un
 /** Changes a user's tokens in a kubeconfig. It is written in place, so that its links, owner and mode stay. */
 export function saveTokens(file: string, user: string, tokens: Tokens): void {
   const read = (text: string) => parseYaml(text, "the kubeconfig")[0] as Kubeconfig;
-  const text = readFileSync(file, "utf8");
+  const text = readText(readFileSync(file));
   const wanted = read(text);
   const index = wanted.users.findIndex((it) => String(it.name) === user);
   Object.assign(wanted.users[index]?.user["auth-provider"].config ?? {}, tokens);

@@ -7,9 +7,9 @@ import { messageOf } from "../../core/warning.js";
 import type { ChildOptions } from "../child.js";
 import { describeSystemError } from "../system.js";
 import { type Entry, readConfigFiles } from "./config-files.js";
-import type { Credential } from "./credential.js";
 import { dataOf } from "./files.js";
 import { refresh, type Settings, type Tokens } from "./oidc-issuer.js";
+import type { Credential } from "./transport.js";
 
 /** A token this near its expiry could expire on its way. */
 const MARGIN_MS = 10_000;
@@ -32,7 +32,7 @@ export function identityOf(user: Entry<"user">): unknown {
 }
 
 /** Whether `later` is for the same user, as far as `earlier` shows who that is. */
-function continues(earlier: Settings, later: Settings): boolean {
+function isSameUser(earlier: Settings, later: Settings): boolean {
   const { sub } = claimsOf(earlier["id-token"]);
   const sameClient = ["idp-issuer-url", "client-id"].every((key) => earlier[key] === later[key]);
   return sameClient && (sub === undefined || sub === claimsOf(later["id-token"]).sub);
@@ -52,7 +52,7 @@ export function fromOidc(user: Entry<"user">, { cwd, env }: Required<ChildOption
   /** The settings as they are saved now, unless a script has deleted them or put another user's there. */
   const saved = (): Settings | undefined => {
     const now = existsSync(file) ? readConfigFiles(file, cwd, env).find("user", name) : undefined;
-    return now && continues(settings, settingsOf(now)) ? settingsOf(now) : undefined;
+    return now && isSameUser(settings, settingsOf(now)) ? settingsOf(now) : undefined;
   };
 
   const renew = async (): Promise<Tokens> => {

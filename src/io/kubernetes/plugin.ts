@@ -1,12 +1,10 @@
 import { basename } from "node:path";
 import { defer, map, type Observable, of, share, throwError, timeout, timer } from "rxjs";
 import * as z from "zod";
-
 import { parseJson } from "../../core/text.js";
 import { type ChildOptions, outputOf } from "../child.js";
 import type { Entry } from "./config-files.js";
-import type { Credential } from "./credential.js";
-import type { Server } from "./transport.js";
+import type { Credential, Server } from "./transport.js";
 
 /** A kubeconfig's `exec`. */
 type Plugin = NonNullable<Entry<"user">["exec"]>;

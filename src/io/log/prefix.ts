@@ -47,7 +47,7 @@ const PREFIXES = [
   /([\w-]+(?:\.[\w-]+|\[(?:\d{1,9}|"[^"]{0,256}")\]){1,32}) \((?:local|remote)-exec\):(?: |$)/.source,
   `- (?=${UNDER_SKAFFOLD})`,
 ];
-/** How most events start, and no prefix does. */
+/** Most events start with an object, such as `deployment.apps/`. No prefix does, so those lines are spared the search. */
 const OBJECT = /[a-z][a-z0-9.]*\//.source;
 const PREFIX = new RegExp(`^(?!${OBJECT})(?:${PREFIXES.join("|")})`);
 /** The job and step columns of `gh run view --log`. */

@@ -20,11 +20,11 @@ const NEXT_OUTPUT = /^(?:\+{1,16} |Error: |\w{1,32}\.go:\d)/;
 /** How long a closing line is waited for, so that one that never comes does not hide all that follows. */
 const MAX_OPEN_LINES = 200;
 
-/** What is being left out. Given a line that belongs to it, it returns what is left of itself. */
+/** Lines that are being left out. It returns the block for the line after this one, or nothing if this one is outside. */
 type Block = (line: string) => Block | undefined;
 const ENDED: Block = () => undefined;
 
-/** Leaves out what spans lines. */
+/** Leaves out secrets that span lines: the data of a printed object, a diff, an HTTP body or a private key. */
 export class Blocks {
   #diff = new FieldDiff();
   #block: Block | undefined;
@@ -39,18 +39,13 @@ export class Blocks {
    * for another program's. With `peek`, the line is forgotten.
    */
   read(line: string, { bodies = true, peek = false } = {}): string[] {
-    const part = (peek ? this.#diff.copy() : this.#diff).read(line);
+    const part = this.#diff.read(line, peek);
     if (part) return part === "first" ? [OMITTED] : [];
     const rest = this.#block?.(line) ?? (bodies && HEX_DUMP.test(line) ? (this.#block ?? ENDED) : undefined);
     const [kept, block] = rest ? [undefined, rest] : open(line, bodies);
     if (!peek) this.#block = block;
     return kept === undefined ? [] : [kept];
   }
-}
-
-export function blockFilter(): (line: string) => string[] {
-  const blocks = new Blocks();
-  return (line) => blocks.read(line);
 }
 
 function open(line: string, bodies: boolean): [kept: string, block?: Block] {
@@ -85,8 +80,8 @@ function under(key: string, scalar: boolean, wasFlat?: boolean): Block {
 }
 
 /** Helm repeats invalid JSON as it is. It may never close, so it goes on only in a string, or while it looks like JSON. */
-function restOfJson(last: string, wasInString: boolean, wasAt: number, left: number): Block {
-  let [inString, depth] = [wasInString, wasAt];
+function restOfJson(last: string, wasInString: boolean, wasDepth: number, left: number): Block {
+  let [inString, depth] = [wasInString, wasDepth];
   for (const [token] of last.matchAll(/\\.|["{}[\]]/g)) {
     if (token === '"') inString = !inString;
     else if (!inString && token.length === 1) depth += "{[".includes(token) ? 1 : -1;

@@ -1,21 +1,17 @@
-import { endOfBraces, endOfString } from "../../core/text.js";
-import { OMITTED, search } from "./scan.js";
+import { anyOf, endOfBraces, endOfString } from "../../core/text.js";
+import { cutFrom, OMITTED, search } from "./scan.js";
 
 /** Where an object body can start in an error from kubectl, cli-utils or the API server. */
-const BODY = new RegExp(
-  [
-    /(?<patch>(?:applying|creating) patch(?: with)?:(?! \[omitted\]))/,
-    /(?<quoted>"(?:map\[|&?\{|\[(?:\{|map\[)))/,
-    /(?<field>\b(?:data|stringData|binaryData)(?:\[[^\]\s]{0,253}\]|\.[\w.-]{1,253})?: Invalid value: ")/,
-    /(?<scalar>\.(?:data|stringData|binaryData)\.[\w.-]{1,253}: expected \w{1,16}, got )(?=[\w.+-])/,
-    /(?<printed>&\{|\bmap\[(?!string\])|\{\\+")/,
-    /(?<excerpt>\.\.\.\|)/,
-    /\{\s{0,64}"|(?<=\w)\{(?![\d,]{0,16}\})/,
-  ]
-    .map(({ source }) => source)
-    .join("|"),
-  "g",
-);
+const BODY_STARTS = [
+  /(?<patch>(?:applying|creating) patch(?: with)?:(?! \[omitted\]))/,
+  /(?<quoted>"(?:map\[|&?\{|\[(?:\{|map\[)))/,
+  /(?<field>\b(?:data|stringData|binaryData)(?:\[[^\]\s]{0,253}\]|\.[\w.-]{1,253})?: Invalid value: ")/,
+  /(?<scalar>\.(?:data|stringData|binaryData)\.[\w.-]{1,253}: expected \w{1,16}, got )(?=[\w.+-])/,
+  /(?<printed>&\{|\bmap\[(?!string\])|\{\\+")/,
+  /(?<excerpt>\.\.\.\|)/,
+  /\{\s{0,64}"|(?<=\w)\{(?![\d,]{0,16}\})/,
+];
+const BODY = anyOf(BODY_STARTS, "g");
 const AFTER_PATCH = /(?:\n|\\n| )(?:to|for):(?:\n|\\n| )(?:Resource: "|&\{|")/g;
 const AFTER_OBJECT = /\n(?:from server )?for: "/g;
 const MAY_HOLD_BODY = /[{[|]|patch|Invalid value|, got /;
@@ -26,14 +22,7 @@ const MAY_HOLD_BODY = /[{[|]|patch|Invalid value|, got /;
  */
 export function cutBodies(message: string): string {
   if (!MAY_HOLD_BODY.test(message)) return message;
-  let kept = "";
-  let from = 0;
-  for (let found = search(BODY, message, 0); found; found = search(BODY, message, from)) {
-    const [start, end] = extent(message, found);
-    kept += message.slice(from, start) + (found.groups?.patch ? ` ${OMITTED}` : OMITTED);
-    from = end;
-  }
-  return kept + message.slice(from);
+  return cutFrom(message, BODY, (found) => [...extent(message, found), found.groups?.patch ? ` ${OMITTED}` : OMITTED]);
 }
 
 function extent(text: string, { index, groups = {}, 0: opener }: RegExpExecArray): [start: number, end: number] {

@@ -1,6 +1,6 @@
-import { OMITTED, search } from "./scan.js";
+import { cutFrom, OMITTED, omitMatches } from "./scan.js";
 
-/** A key of one of these sorts finds something, and unlocks nothing. */
+/** A name such as `cache_key` or `sort_key` is for looking something up, and is no credential. */
 const LOOKUP =
   "cache|restore|sort|partition|primary|foreign|unique|public|pub|idempotency|routing|label|annotation|topology|object|s3|state|row|project|issue|lock|group|config";
 /** How the name of a credential ends. */
@@ -28,7 +28,7 @@ const FORMS = [
 ];
 
 const VALUE = String.raw`(?:"(?:[^"\\]|\\.){0,4096}"|'[^']{0,4096}'|["'].*|\S+)`;
-/** In a sentence, "secret: " or "token: " mostly leads to a cause, so there the name or the value has to say more. */
+/** `name: value`. In a sentence, "secret: " mostly leads to a cause, so there the name or the value must be less ordinary. */
 const PAIRS = [
   String.raw`(^[-+ \t]{0,128}[\w.-]{0,64}${NAME}: {1,64})(?!(?:true|false|null)$)\S.*`,
   String.raw`(${NAME}\\?["'](?<=(?:^|[{,])\s{0,64}\\?["'][\w.-]{1,128}\\?["']) ?: {0,8})(?![{[ ]|(?:true|false|null)\b)${VALUE}`,
@@ -38,32 +38,24 @@ const PAIRS = [
 
 /** Masks what looks like a password or a token in a line of free text. Takes linear time. */
 export function maskSecrets(line: string): string {
-  return PAIRS.reduce(omit, maskCredentials(line));
+  return omitMatches(maskCredentials(line), PAIRS);
 }
 
 /** As {@link maskSecrets}, but leaves `name: value` alone, since that is how an error gives its cause. */
 export function maskCredentials(line: string): string {
   const inContext = IN_CONTEXT.filter(([command]) => command.test(line)).map(([, opener]) => opener);
-  return FORMS.reduce(omit, [SETTING, FLAG, ASSIGNMENT, COMPARISON, ...inContext].reduce(maskWords, line));
-}
-
-function omit(text: string, pattern: RegExp): string {
-  return text.replace(pattern, `$1${OMITTED}`);
+  return omitMatches([SETTING, FLAG, ASSIGNMENT, COMPARISON, ...inContext].reduce(maskWords, line), FORMS);
 }
 
 /** Masks the rest of each shell word that `opener` finds, and closes a quote that is open there. */
 function maskWords(line: string, opener: RegExp): string {
-  let kept = "";
-  let from = 0;
-  for (let found = search(opener, line, 0); found; found = search(opener, line, from)) {
+  return cutFrom(line, opener, (found) => {
     const start = found.index + found[0].length;
     const quotes = (found.groups?.lead ?? found[0]).match(/['"]/g) ?? [];
     const quote = quotes.length % 2 === 1 ? (quotes.at(-1) ?? "") : "";
     const end = endOfWord(line, start, quote);
-    kept += line.slice(from, start) + (end > start ? OMITTED + quote : "");
-    from = end;
-  }
-  return kept + line.slice(from);
+    return [start, end, end > start ? OMITTED + quote : ""];
+  });
 }
 
 function endOfWord(line: string, start: number, open: string): number {

@@ -1,7 +1,7 @@
 import { endOfString, parseJson } from "../../core/text.js";
 import { maskSecrets, NAME } from "./credentials.js";
 import { cutQuotedInput } from "./quoted.js";
-import { OMITTED, search } from "./scan.js";
+import { cutFrom, OMITTED, search } from "./scan.js";
 
 export const SECRET_NAME: string = String.raw`(?:[\w.-]{0,64}${NAME}s?|pass|pwd|auth|authorization|(?:set-)?cookie)`;
 export const DATA_NAME = "(?:string_?|binary_?)?data";
@@ -27,7 +27,7 @@ const FIELD = new RegExp(
 const OPENER = /^(?:(?:map)?\[[\w\].*[]{0,64}\{|map\[|&?[\w.]{0,64}\{|\[)/;
 const END_OF_SCALAR = /[\s,}\]]/g;
 const END_OF_GO_VALUE = /[}\]]|,? [\w.-]{1,64}:/g;
-/** Stands for a part that is done. Text has lost its control characters, so it cannot hold one by itself. */
+/** A placeholder for a field that is already masked. The line has lost its control characters, so it cannot forge one. */
 const HELD = /"\0(\d{1,9})\0"/g;
 
 /**
@@ -35,26 +35,20 @@ const HELD = /"\0(\d{1,9})\0"/g;
  * quoted value, which can be a text of many lines.
  */
 export function maskFields(line: string, cleanString: (text: string) => string): string {
-  // The rules for free text would run on past the end of a string, so they are not shown what is done.
+  // The rules for free text would run on past the end of a string, so they see placeholders for the masked fields.
   const held: string[] = [];
   const hold = (text: string): string => `"\0${held.push(text) - 1}\0"`;
-  let kept = "";
-  let from = 0;
-  for (let found = search(FIELD, line, 0); found; found = search(FIELD, line, from)) {
-    const { index, groups = {}, 0: key } = found;
+  const rest = cutFrom(line, FIELD, ({ index, groups = {}, 0: key }) => {
     const start = index + key.length;
-    kept += line.slice(from, index);
     if (groups.string) {
       const end = endOfString(line, index);
       const text = /\w/.test(line[end] ?? "") ? undefined : parseJson(line.slice(index, end));
-      kept += typeof text === "string" ? hold(JSON.stringify(cleanString(text))) : key;
-      from = typeof text === "string" ? end : start;
-    } else {
-      kept += hold(key + (key.startsWith('"') ? `"${OMITTED}"` : OMITTED));
-      from = groups.yaml ? line.length : endOfValue(line, start, groups.go ? END_OF_GO_VALUE : END_OF_SCALAR);
+      return typeof text === "string" ? [index, end, hold(JSON.stringify(cleanString(text)))] : [index, start, key];
     }
-  }
-  return maskSecrets(cutQuotedInput(kept + line.slice(from))).replace(HELD, (_, i) => held[Number(i)] ?? "");
+    const end = groups.yaml ? line.length : endOfValue(line, start, groups.go ? END_OF_GO_VALUE : END_OF_SCALAR);
+    return [index, end, hold(key + (key.startsWith('"') ? `"${OMITTED}"` : OMITTED))];
+  });
+  return maskSecrets(cutQuotedInput(rest)).replace(HELD, (_, i) => held[Number(i)] ?? "");
 }
 
 /** A value whose end cannot be found takes the rest of the line. */

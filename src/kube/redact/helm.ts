@@ -1,4 +1,4 @@
-import { OMITTED } from "./scan.js";
+import { OMITTED, omitMatches } from "./scan.js";
 
 /** A string as Go quotes it. One that does not end takes the rest of the line. */
 const STRING = String.raw`(?:"(?:[^"\\\n]|\\.){0,65536}"|".*)`;
@@ -15,7 +15,7 @@ const QUOTES = [
   String.raw`(${SET}open )(?![\w./~-]{1,256}\.[a-z]{2,5}: ).*?(?=: (?:no such file|file name too long)|$)`,
   String.raw`(failed parsing --set-json data (?:JSON: )?(?:[\w.[\]-]{1,253}=(?!=|$))?).*`,
   "(expected at most two arguments, unexpected arguments: ).*",
-  // values.schema.json. Why a value is not of a format quotes it again.
+  // values.schema.json. The reason why a value does not fit a format quotes that value again.
   String.raw`(${AT})'.*?(?= does not match pattern '| is not valid [\w-]{1,32}(?::|$)|$)`,
   String.raw`(${AT}\[omitted\] is not valid [\w-]{1,32}: ).*`,
   String.raw`(${AT}(?:m|exclusiveM)(?:inimum|aximum|ultipleOf): got )\S{1,512}(?=, want )`,
@@ -31,8 +31,6 @@ const ARGUMENT = new RegExp(`${STRING}|\`.*|'.'`, "g");
 
 /** Cuts the values that Helm quotes in its errors, and keeps the key and the rule. */
 export function cutHelmValues(text: string): string {
-  return QUOTES.reduce((kept, pattern) => kept.replace(pattern, `$1${OMITTED}`), text).replace(
-    FAILED_CALL,
-    (_, call: string, error: string) => call + error.replace(ARGUMENT, OMITTED),
-  );
+  const cutArgument = (_: string, call: string, error: string): string => call + error.replace(ARGUMENT, OMITTED);
+  return omitMatches(text, QUOTES).replace(FAILED_CALL, cutArgument);
 }

@@ -1,7 +1,7 @@
 /** Masks reports and titles by the form of a secret. docs/secrets.md lists what it catches. */
 import { DEFAULT_LIMITS } from "../../core/limits.js";
 import { detach, fits, stripControls } from "../../core/text.js";
-import { blockFilter } from "./blocks.js";
+import { Blocks } from "./blocks.js";
 import { cutBodies } from "./bodies.js";
 import { maskCredentials, maskSecrets } from "./credentials.js";
 import { redactLog } from "./log.js";
@@ -61,7 +61,9 @@ export function cleanArgument(word: string): string {
 }
 
 function redact(text: string): string {
-  const kept = stripControls(text).split("\n").flatMap(blockFilter()).join("\n");
+  const blocks = new Blocks();
+  const lines = stripControls(text).split("\n");
+  const kept = lines.flatMap((line) => blocks.read(line)).join("\n");
   return cutBodies(cutQuotedInput(kept)).split("\n").map(maskCredentials).join("\n").trim();
 }
 

@@ -1,5 +1,5 @@
 import { stripControls } from "../../core/text.js";
-import { blockFilter } from "./blocks.js";
+import { Blocks } from "./blocks.js";
 import { maskFields } from "./fields.js";
 import { nestedFilter } from "./nested.js";
 import { cutPrivateKeys } from "./pem.js";
@@ -16,11 +16,11 @@ const WORD = /^\w{0,15}$/;
 export function redactLog(log: string, depth = 0): string {
   if (WORD.test(log)) return log;
   if (depth > MAX_DEPTH) return OMITTED;
-  const filter = blockFilter();
+  const blocks = new Blocks();
   return cutPrivateKeys(stripControls(log))
     .split("\n")
     .flatMap(nestedFilter())
-    .flatMap((line) => (RECORD.test(line) ? [line] : filter(line)))
+    .flatMap((line) => (RECORD.test(line) ? [line] : blocks.read(line)))
     .map((line) => line && maskFields(line, (text) => redactLog(text, depth + 1)))
     .join("\n");
 }

@@ -6,7 +6,7 @@ const KEY = new RegExp(
   String.raw`(?<![^\s{])["']?(?:${SECRET_NAME}|${DATA_NAME}|${ENV_NAME}|value|\S{0,32}last-applied-configuration)["']? ?:(?<opens> ?(?:[|>][-+\d]{0,2}|[{[]))?$`,
   "i",
 );
-/** Unlike a cause or a stack frame, which can also be indented under "cannot read the secret:". */
+/** What a secret looks like under its key. A cause or a stack frame can also be indented under "cannot read the secret:". */
 const PAIR_OR_WORD = /^\S{1,256}(?::(?: |$)|$)/;
 const MAX_PREFIX = 512;
 
@@ -26,7 +26,7 @@ export function nestedFilter(): (line: string) => string[] {
   };
 }
 
-/** A prefix varies in its text but not in its number of words, so indentation is a wider gap before the same word. */
+/** A log prefix varies in its text but not in its number of words, so a line is indented if it has a wider gap than the key. */
 function under(key: Word[], certain: boolean): Block {
   let indent: { word: number; gap: number } | undefined;
   return (line) => {

@@ -1,5 +1,5 @@
 import { cutHelmValues } from "./helm.js";
-import { OMITTED } from "./scan.js";
+import { omitMatches } from "./scan.js";
 
 /** Each matches a piece of the user's input, after a first group that is kept. */
 const QUOTES = [
@@ -19,5 +19,5 @@ const QUOTES = [
 
 /** Cuts the input that a parser quotes in its complaint, and keeps the complaint. */
 export function cutQuotedInput(text: string): string {
-  return QUOTES.reduce((kept, pattern) => kept.replace(pattern, `$1${OMITTED}`), cutHelmValues(text));
+  return omitMatches(cutHelmValues(text), QUOTES);
 }

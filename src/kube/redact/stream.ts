@@ -17,22 +17,20 @@ const KUBERNETES = anyOf([
 const CONTINUATION =
   /^(?:\s|[-+*] {1,64}\S{1,256}:|(?:[a-z][\w./-]{0,252}|Resource|Name|Object|from server for):(?: |$))/;
 /** No rule changes a line that has none of these, and most lines have none. */
-const CUE = new RegExp(
-  anyOf([
-    KUBERNETES,
-    new RegExp(`${NAME}[=:"'\\\\]|--[\\w-]{0,32}${NAME} `),
-    /--(?:from-literal|set|env|build-arg|patch|overrides)|-e \S{1,256}=|jsonpath=|(?:patch|login|mysql|sshpass|curl|set env) /,
-    /:\/\/?[^\s/@]{1,256}@|bearer |authorization|eyJ|gh[opsur]_|github_pat_|glpat-|PRIVATE KEY/,
-    /anchor '|cannot (?:decode|unmarshal|parse)|map key|separator: |literal source|environment (?:changes|variable):/,
-    /data:\\n|\\n[- ]{1,64}value: |arguments: |- at '|tpl function|iterate over|non-(?:comparable|table)|mismatch on|error calling/,
-  ]).source,
-  "im",
-);
+const CUES = [
+  KUBERNETES,
+  new RegExp(`${NAME}[=:"'\\\\]|--[\\w-]{0,32}${NAME} `),
+  /--(?:from-literal|set|env|build-arg|patch|overrides)|-e \S{1,256}=|jsonpath=|(?:patch|login|mysql|sshpass|curl|set env) /,
+  /:\/\/?[^\s/@]{1,256}@|bearer |authorization|eyJ|gh[opsur]_|github_pat_|glpat-|PRIVATE KEY/,
+  /anchor '|cannot (?:decode|unmarshal|parse)|map key|separator: |literal source|environment (?:changes|variable):/,
+  /data:\\n|\\n[- ]{1,64}value: |arguments: |- at '|tpl function|iterate over|non-(?:comparable|table)|mismatch on|error calling/,
+];
+const CUE = anyOf(CUES, "im");
 
 /** Masks a program's output line by line, by value and by form. It is given lines with no control characters. */
 export class LineMasker {
   readonly #blocks = new Blocks();
-  /** The last line, if it was Kubernetes'. */
+  /** The last character of the line before, if that line was from Kubernetes. */
   #before: string | undefined;
 
   constructor(private readonly secrets: Secrets) {}

@@ -14,9 +14,15 @@ import {
 } from "rxjs";
 import type { Access } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
-import { type ApiResource, discover, resourceAt } from "../../io/kubernetes/discovery.js";
+import {
+  type ApiResource,
+  discover,
+  discoverSpelt,
+  resourceAt,
+  servedGroups,
+  servedKinds,
+} from "../../io/kubernetes/discovery.js";
 import { type Collection, list, listAndWatch, type News, outwaitThrottling } from "../../io/kubernetes/list-watch.js";
-import { discoverSpelt, servedGroups, servedKinds } from "../../io/kubernetes/spelling.js";
 import { type KubeEvent, readEvent } from "../../kube/events.js";
 import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
 import { builtInKind, type GroupKind, isClusterScoped } from "../../kube/names.js";

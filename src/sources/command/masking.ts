@@ -3,7 +3,7 @@
 import { isUtf8 } from "node:buffer";
 import { concatMap, type MonoTypeOperatorFunction, map, type OperatorFunction, pipe } from "rxjs";
 import { LineBuffer } from "../../core/line-buffer.js";
-import { alter, commonStart, stripControls } from "../../core/text.js";
+import { commonStart, keepingControls, stripControls } from "../../core/text.js";
 import { transform } from "../../core/transform.js";
 import type { Step } from "../../engine/model/change.js";
 import { OMITTED } from "../../kube/redact/scan.js";
@@ -66,7 +66,7 @@ function maskBytes(secrets: Secrets): OperatorFunction<Uint8Array, Uint8Array> {
         kept = kept.slice(0, kept.length - Math.max(secrets.begunIn(end), BEGUN_FORM.exec(end)?.[0].length ?? 0));
       }
       // Without its control characters, a line that is not UTF-8 may no longer spell a value.
-      const masked = kept === plain ? (plain === text ? text : secrets.mask(text)) : alter(text, plain, kept);
+      const masked = kept === plain ? (plain === text ? text : secrets.mask(text)) : keepingControls(text, plain, kept);
       return text === bytes ? masked : Buffer.from(masked).toString("latin1");
     };
     const maskLines = (lines: string): string => {

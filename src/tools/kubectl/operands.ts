@@ -1,5 +1,5 @@
 import { defer, lastValueFrom } from "rxjs";
-import { discoverSpelt } from "../../io/kubernetes/spelling.js";
+import { discoverSpelt } from "../../io/kubernetes/discovery.js";
 import type { Identifier } from "../../kube/identity.js";
 import { builtInKind, type Operand, parseOperands } from "../../kube/names.js";
 import type { CommandLine } from "../contract/command-line.js";
