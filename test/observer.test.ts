@@ -2,7 +2,7 @@
 
 import fc from "fast-check";
 import { summarize } from "kube-progress";
-import { asyncScheduler, concat, map, of, timer } from "rxjs";
+import { asyncScheduler, concat, map, NEVER, of, timer } from "rxjs";
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { parseApiVersion } from "../src/kube/api.js";
 import { readEvent } from "../src/kube/events.js";
@@ -97,6 +97,16 @@ describe("in virtual time", () => {
     expect([run.state, run.wait.message]).toEqual(["Running Progressing", expect.stringContaining(why)]);
     await pass(2);
     expect(run.state).toBe("Succeeded Completed");
+  });
+
+  test("status ends at its time limit, although it has not chosen its objects yet", async () => {
+    const api = fakeApi();
+    api.connection.text = () => NEVER;
+    const origin = { site: SITE, namespace: "shop", connection: api.connection, open: clusterOf(api) };
+    vi.spyOn(origins, "originOf").mockResolvedValue(origin);
+    const run = await follow(checkStatus({ wait: true, timeoutMs: 2 * SECOND }), api);
+    await pass(6);
+    expect(run.report?.outcome).toBe("Failed");
   });
 
   test("a workload that did not change says what it runs", async () => {

@@ -1,4 +1,5 @@
 import {
+  asapScheduler,
   asyncScheduler,
   concatMap,
   defaultIfEmpty,
@@ -8,6 +9,7 @@ import {
   map,
   merge,
   type Observable,
+  observeOn,
   Subject,
   switchMap,
   takeUntil,
@@ -79,7 +81,8 @@ function reportsOf(origin: Origin, revision: Revision | undefined, options: Stat
       step({ kind: "open", planned: true }, ...remarks),
       { is: "chosen", objects: objects.map(awaited) },
     ]),
-    takeUntil(merge(timedOut, interrupted)),
+    // The time limit passes while the run is changing its phase, and the end must not break into that.
+    takeUntil(merge(timedOut.pipe(observeOn(asapScheduler)), interrupted)),
     defaultIfEmpty<DeployNews, DeployNews>({ is: "ended", how: "stopped" }),
   );
   return merge(interrupted, chosen).pipe(
