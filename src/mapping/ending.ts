@@ -1,6 +1,6 @@
 import { DOUBTS, type RunError } from "../engine/model/change.js";
 import { APPLY_ERROR, DELETE_ERROR, isTransient } from "../kube/errors.js";
-import type { ActionGroup, ApplierEvent, EventOf } from "./event.js";
+import { type ActionGroup, type ApplierEvent, type EventOf, exitError } from "./event.js";
 import type { Forecast } from "./forecast.js";
 import { EXCUSED } from "./results.js";
 import type { Member } from "./roster.js";
@@ -100,13 +100,13 @@ export class Ending {
     return (run.waits.group?.timeOut(timedOut) ?? 0) > 0;
   }
 
-  onExit({ code, signal, producer }: EventOf<"exit">): void {
+  onExit({ code, signal, producer, lastLines }: EventOf<"exit">): void {
     const { run } = this;
     const explained = this.#failed || (code === run.bounds.traits.waitFailureCode && run.tally.shown("Wait") > 0);
     if (signal) {
       run.plan.doubt(`the command was ended by ${signal}`);
     } else if (code && !explained) {
-      const error: EventOf<"error"> = { type: "error", error: `the command exited with code ${code}` };
+      const error: EventOf<"error"> = { type: "error", error: exitError({ code, lastLines }) };
       run.bounds.note(error);
       this.#fail(error, false);
     } else if (!run.bounds.begun) {

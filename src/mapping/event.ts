@@ -135,6 +135,8 @@ const otherEvents = [
     name: z.string().optional(),
     namespace: z.string().optional(),
     revision: z.int().optional(),
+    /** For `begin`: only an echo shows it, so Helm's own output may never come. */
+    presumed: z.boolean().optional(),
     dryRun: z.boolean().optional(),
     identifier: identifier.optional(),
     operation: z.enum(["Created", "Configured", "Successful", "Unchanged", "Deleted", "Skipped"]).optional(),
@@ -190,7 +192,14 @@ const otherEvents = [
   // An event was there but could not be read, so the run cannot be vouched for.
   z.object({ type: z.literal("malformed"), ...common, message: z.string().optional() }),
   // The applier's process ended.
-  z.object({ type: z.literal("exit"), ...common, code: z.int().nullable(), signal: z.string().nullable() }),
+  z.object({
+    type: z.literal("exit"),
+    ...common,
+    code: z.int().nullable(),
+    signal: z.string().nullable(),
+    /** The end of a script's standard error, masked. */
+    lastLines: z.array(z.string()).optional(),
+  }),
 ] as const;
 
 /** Checks an {@link ApplierEvent}. */
@@ -241,4 +250,9 @@ export function isActionEvent(event: ApplierEvent): event is ActionEvent {
 /** Whether it is news of an applier, rather than of the script around it. */
 export function isWork({ type }: ApplierEvent): boolean {
   return type !== "warning" && type !== "command" && type !== "exit";
+}
+
+/** The error of a command that failed, where nothing else says why. */
+export function exitError({ code, lastLines = [] }: Pick<EventOf<"exit">, "code" | "lastLines">): string {
+  return [`the command exited with code ${code}`, ...lastLines].join("\n");
 }

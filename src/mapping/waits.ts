@@ -76,7 +76,7 @@ export class Waits {
     }
     group.set(member, progress);
     // cli-utils v0.29 calls an apply that a dependency blocked Unchanged. Only the skipped wait gives it away.
-    if (operation === "Skipped" && member.result === "Unchanged" && member.actionKey) {
+    if (operation === "Skipped" && !verb && member.result === "Unchanged" && member.actionKey) {
       this.plan.update(member.actionKey, { status: "Canceled", type: "Apply", reason: "DependencyFailed" });
     }
     return member;

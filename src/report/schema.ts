@@ -128,7 +128,7 @@ export type Rollout = {
   readonly previous?: number | undefined;
   /** How many pods of `previous` are still ready. It is 0 only if no pod of any revision is. */
   readonly serving?: number | undefined;
-  /** An earlier deploy had already failed to replace `previous` when this one began. */
+  /** An earlier deploy had already failed to replace `previous` when this one began. For a release, `previous` has been seen to serve. */
   readonly wasStuck?: true | undefined;
   /** For a release: the `HELM_DRIVER` that was set. */
   readonly driver?: string | undefined;

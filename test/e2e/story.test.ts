@@ -90,6 +90,15 @@ describe.concurrent("a workload", () => {
     expect(causes).toMatchObject([{ title: `Deployment ${site.NS}/web: rolled back` }]);
   });
 
+  test("a smoke test that fails after a good rollout has its last words, and an undo that needs no shell", async (context) => {
+    const site = await open(context);
+    await deploy(site, version("1.0"));
+    const script = "kubectl apply -f it.yaml; kubectl rollout status deploy/web; echo returned 500 >&2; exit 7";
+    const [{ message, undoArgs }] = (await deploy(site, version("1.1"), script)).causes;
+    expect(message).toBe("the command exited with code 7\nreturned 500");
+    expect(await site.sh(`${undoArgs[0].join(" ")} >/dev/null; ${IMAGE}`)).toBe("shop/app:1.0");
+  });
+
   test("a first install has nothing to undo", async (context) => {
     const [cause] = (await deploy(await open(context), version("1.0", BAD))).causes;
     expect([cause.change, cause.undo]).toEqual(["app 1.0", undefined]);
@@ -124,10 +133,9 @@ describe.concurrent("a release", () => {
     await deploy(site, version("1.0"), script);
     const [first] = (await deploy(site, version("1.1", BAD), script)).causes;
     const [second] = (await deploy(site, version("1.1", BAD), script, "--timeout", "15s")).causes;
-    expect([first.undo, second.undo]).toEqual([
-      expect.stringMatching(/^HELM_DRIVER=configmap helm .* shop 1$/),
-      undefined,
-    ]);
+    const [third] = (await deploy(site, version("1.2", BAD), script)).causes;
+    expect(first.undo).toMatch(/^HELM_DRIVER=configmap helm .* shop 1$/);
+    expect([second.undo, third.undo]).toEqual([first.undo, first.undo]);
   });
 
   test("that Helm has rolled back has nothing left to undo", async (context) => {

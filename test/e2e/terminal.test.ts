@@ -34,13 +34,13 @@ const waiting = fixture("recorded/interrupted.jsonl");
 test("at 80x24: what is awaited comes first, with its time and its message; Ctrl-C leaves a whole frame", async () => {
   const { tmux, screen, shows } = terminal(80, waiting);
   await shows(
-    /^before\n█+░+ 1\/2\+ \S+s wait-0\n. [1-9]\S*s +Deployment batch\/slow +Available: 0\/2\n✓ ready +ConfigMap batch\/ok$/,
+    /^before\n█+░+ 1\/2\+ \S+s tail\n. [1-9]\S*s +Deployment batch\/slow +Available: 0\/2\n✓ ready +ConfigMap batch\/ok$/,
   );
   expect(screen("-e")).toContain("\x1b[32m");
   tmux("send-keys", "C-c");
   await shows(/exit 130/);
   expect(screen()).toMatch(
-    /^before\n█+▓+ 1\/2 Incomplete\n✓ ready +ConfigMap batch\/ok\n\? interrupted Deployment batch\/slow +Available: 0\/2\n\nIncomplete/,
+    /^before\n█+▓+ 1\/2 Incomplete\n✓ ready +ConfigMap batch\/ok\n\? interrupted Deployment batch\/slow +Available: 0\/2\n\nrun: tail\nIncomplete/,
   );
   expect(tmux("display", "-p", "#{cursor_flag}").trim()).toBe("1");
 });
@@ -48,7 +48,7 @@ test("at 80x24: what is awaited comes first, with its time and its message; Ctrl
 test("at 40 columns a message has its own line, and NO_COLOR is honoured", async () => {
   const { screen, shows } = terminal(40, waiting, "NO_COLOR=1");
   await shows(
-    /^before\n█+░+ 1\/2\+ \S+s wait-0\n. \S+s +Deployment batch\/slow\n {2}Available: 0\/2\n✓ ready +ConfigMap batch\/ok$/,
+    /^before\n█+░+ 1\/2\+ \S+s tail\n. \S+s +Deployment batch\/slow\n {2}Available: 0\/2\n✓ ready +ConfigMap batch\/ok$/,
   );
   expect(screen("-e")).not.toContain("\x1b[");
 });
@@ -66,7 +66,7 @@ test("diagnostics go above the view, and a resize leaves one view", async () => 
   await shows(/^before\ntoken refreshed\n█/);
   tmux("resize-window", "-x", "40");
   await shows(/batch\/slow\n {2}界/);
-  expect(screen()).toMatch(/^[^█]*█+░+ 1\/2\+ \S+ wait-0\n.*batch\/slow\n {2}界{18}…\n✓ ready +ConfigMap batch\/ok$/);
+  expect(screen()).toMatch(/^[^█]*█+░+ 1\/2\+ \S+ tail\n.*batch\/slow\n {2}界+…界+\n✓ ready +ConfigMap batch\/ok$/);
 });
 
 test("1,000 objects fit the window, and the last frame lists them all", async () => {
@@ -131,7 +131,7 @@ describe("in an interactive shell, between two calls", () => {
     /** The run ends under these lines, and leaves the terminal fit for use. */
     const ends = async (above) => {
       await shows(
-        String.raw`${above}service/web created\n█+ \d/\d Succeeded, not checked\n(?:• .*\n)+\nSucceeded.*\n(?:(?:! warning|slowest).*\n)*\$`,
+        String.raw`${above}service/web created\n█+ \d/\d Succeeded, not checked\n(?:• .*\n)+\nrun: .*\nSucceeded.*\n(?:(?:! warning|slowest).*\n)*\$`,
       );
       keys("echo code $?", "Enter");
       await shows(/\$ echo code \$\?\ncode 0\n\$$/);

@@ -10,6 +10,8 @@ import type { View, ViewOptions } from "../view.js";
 import { Watcher } from "../watcher.js";
 import { closingLines } from "./closing.js";
 
+/** A failed script's last lines have just been printed, and the digest has them again. */
+const LAST_LINES = /(?<=^the command exited with code \d+)\n.*/s;
 const NAMED_IN_HEARTBEAT = 10;
 /** A shorter wait is not worth a line. kpt's clock has whole seconds, so an instant can look like one. */
 const BRIEF_MS = 1500;
@@ -100,7 +102,8 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
           if (!(terminal.showsCommand && isPrintedByTool(after))) show(after);
         }
       }
-      for (const error of errors) if (!previous?.errors.includes(error)) print("error", printable(withNames(error)));
+      for (const error of errors)
+        if (!previous?.errors.includes(error)) print("error", printable(withNames(error.replace(LAST_LINES, ""))));
       if (outcome !== "Running" && outcome !== previous?.outcome) print("outcome", outcome);
     },
     end(exit) {

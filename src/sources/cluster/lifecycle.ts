@@ -125,7 +125,11 @@ export class Lifecycle {
     if (error) this.#tell({ kind: "give-up", message: error, culprits: [] });
     if (phase.is === "stopping") return this.#close(phase.timedOut ? work.untrackedDeletions() : []);
     const failed = how === "finished" && (!!error || work.hasFailed);
-    if (how === "stopped" || (failed && unseen.length === 0)) return this.#close();
+    if (how === "stopped" || (failed && unseen.length === 0)) {
+      const closing = this.#close();
+      if (error) this.waits.explainMetWaits();
+      return closing;
+    }
     if (!waits) {
       if (!work.hasFailed && (work.isUnchecked || unseen.length > 0))
         this.#tell({ kind: "warning", message: NOT_CHECKED });

@@ -86,6 +86,15 @@ export class Waits {
     for (const [i, it] of deletions.entries()) this.#add(i, it, "if-held");
   }
 
+  /** Finds out what went out of the workloads that the tool saw ready, so that a script that then failed can be undone. */
+  explainMetWaits(): void {
+    for (const it of this.work.operations) {
+      const isWorkload = !!entryOf({ group: it.Group, kind: it.Kind })?.historyOf;
+      if (it.type === "TrackReadiness" && it.status === "Completed" && isWorkload && !this.work.isInRelease(it))
+        this.#add(it.id, this.work.awaited(it), "explain");
+    }
+  }
+
   /** Whether the cluster has shown that the object of one of the tool's waits has failed for good. */
   hasFailedForGood(id: string): boolean {
     return this.#failedForGood.has(id);

@@ -40,6 +40,8 @@ export function readEvents(options: ScriptOptions): OperatorFunction<Chunk, Appl
 
 /** An error's text is passed on after this long, even if more lines of it might follow. */
 const ERROR_PAUSE_MS = 250;
+/** A command that has printed nothing for this long since its echo is shown as waiting. */
+const SILENT_MS = 500;
 
 /** Among a wrapped command's entries may come news of what was unreadable or read elsewhere, and at last its exit. */
 export type Heard = Entry | EventOf<"malformed"> | { type: "seen-call" } | EventOf<"exit">;
@@ -57,6 +59,7 @@ export function toEvents(options: ScriptOptions, skimming: Skimming = {}): Opera
     // may be no link, or it may have given its verdict already.
     const awaitQuiet = countdown(quietMs / 2, onSilence, subscription, scheduler);
     const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.finishError(), subscription);
+    const awaitOutput = countdown(SILENT_MS, () => reader.showWait(), subscription, scheduler);
     skimming.cues = () => (lines.isBusy() ? undefined : reader.cues);
     if (link) link.onVerdictDue = onSilence;
     return {
@@ -66,10 +69,12 @@ export function toEvents(options: ScriptOptions, skimming: Skimming = {}): Opera
         else if (entry.type === "seen-call") reader.noteSeenCall();
         else reader.event(entry);
         if (options.command) awaitPause(reader.isInError);
+        if (reader.isWaitUnshown) awaitOutput(true);
         if (reader.mayChangeVerdict) awaitQuiet(true);
       },
       end() {
         awaitQuiet(false);
+        awaitOutput(false);
         lines.end(false);
         reader.end();
       },

@@ -57,6 +57,14 @@ export class LogReader implements DialectOutput {
     return this.#script.suspects;
   }
 
+  get isWaitUnshown(): boolean {
+    return this.#script.isWaitUnshown;
+  }
+
+  showWait(): void {
+    this.#script.showWait();
+  }
+
   get isInError(): boolean {
     return this.#error !== undefined;
   }

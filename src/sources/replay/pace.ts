@@ -39,11 +39,23 @@ export function pace(
       };
       return steps.subscribe({
         next(step) {
-          queue.push(step);
+          queue.push(...inOrderOfTime(step));
           if (!busy) drain();
         },
         error: (error) => finish(() => subscriber.error(error)),
         complete: () => finish(() => subscriber.complete()),
       });
     });
+}
+
+/** A silent wait is revealed by its result. Its beginning gets a step of its own, so that it is seen to be under way. */
+function inOrderOfTime(step: Step): Step[] {
+  const { time, changes } = step;
+  const last = changes.findLastIndex((it) => Date.parse(it.time ?? "") < Date.parse(time ?? "") && it.kind !== "close");
+  if (last < 0) return [step];
+  const earlier = changes.slice(0, last + 1).map((it) => ({ ...it, time: it.time ?? time }));
+  return [
+    { ...step, time: changes[last]?.time, changes: earlier },
+    { ...step, changes: changes.slice(last + 1) },
+  ];
 }

@@ -55,6 +55,8 @@ export interface Syntax {
   read(args: Arguments): Meaning;
   /** Whether a command that acts can have printed an event, which looks like the work of the tool `writer`. */
   canPrint(command: Invocation, event: ApplierEvent, writer: string): boolean;
+  /** If the command waits in silence: the events that say what it waits for, as far as its line shows that. */
+  awaitedBy?(command: Pick<CommandLine, "verb" | "operands" | "args">): ApplierEvent[];
   /** Adds to an event, in place, what the command line says and the output does not. */
   complete?(event: ApplierEvent, command: Invocation): void;
 }

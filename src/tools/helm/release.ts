@@ -2,7 +2,7 @@ import { type Command, DOUBTS, type Key, type Progress } from "../../engine/mode
 import type { PlanWriter } from "../../engine/writer.js";
 import { isTransient } from "../../kube/errors.js";
 import type { Identifier, Scope } from "../../kube/identity.js";
-import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import { type ApplierEvent, type EventOf, exitError } from "../../mapping/event.js";
 import type { RunMapper } from "../../mapping/mapper.js";
 import { isFinished } from "../../report/operation.js";
 import { HELM_VERBS, PRUNE, ROLLED_BACK, UNCONFIRMED } from "../../report/standing.js";
@@ -38,10 +38,12 @@ export class Release implements RunMapper {
   #scope: Scope;
   #dryRun: boolean;
   /** `failing`: what follows is Helm's rollback, or its uninstall, and no part of the release's own work. */
-  #state: "running" | "failing" | "failed" | "done" = "running";
+  #state: "running" | "failing" | "failed" | "done" | "unseen" = "running";
   /** Whether its record gave all of its objects. */
   #planned = false;
   #hooks = 0;
+  /** The event with which it began, while that is only a sign that Helm has started, and Helm has said nothing. */
+  #silent: ReleaseEvent | undefined;
   /** The object that the latest line was about. */
   #latest: Item | undefined;
   /** The first operation to fail. */
@@ -60,7 +62,8 @@ export class Release implements RunMapper {
     plan.write({ kind: "open", planned: false, unannounced: true, ...this.#facts });
     this.#key = plan.add(TYPES[this.#verb], this.#scope.release ?? "release", { verb: HELM_VERBS[this.#verb] });
     // Without `--debug`, Helm's first line is its result.
-    const since = first.step === "begin" ? undefined : command?.time;
+    this.#silent = first.step === "begin" && !first.verb ? first : undefined;
+    const since = first.step === "begin" && !this.#silent ? undefined : command?.time;
     plan.backdate(since, () => plan.update(this.#key, { status: "Progressing" }));
   }
 
@@ -87,13 +90,21 @@ export class Release implements RunMapper {
     const { step, verb, name } = event;
     if (this.#state === "done" || this.#state === "failed" || command !== this.command) return true;
     const other = name !== undefined && name !== (this.#scope.release ?? name);
-    return step === "begin" && (other || (this.#state === "running" && verb !== this.#verb));
+    return step === "begin" && (other || (this.#state === "running" && !this.#silent && verb !== this.#verb));
   }
 
   map(event: ApplierEvent, time: string | undefined): void {
     if (event.type === "exit") this.#onExit(event);
     if (event.type !== "release") return;
     const { step, name, identifier, error = "" } = event;
+    if (this.#silent && event !== this.#silent) {
+      // `upgrade --install` may turn out to install.
+      this.#verb = event.verb ?? verbIn(error) ?? this.#verb;
+      this.#scope = { ...this.#scope, ...(name && { release: name }) };
+      this.#silent = undefined;
+      this.plan.write({ kind: "facts", ...this.#facts });
+      this.plan.update(this.#key, { type: TYPES[this.#verb] });
+    }
     if (step === "failed" && name && !this.#scope.release) {
       this.#scope = { ...this.#scope, release: name };
       this.plan.write({ kind: "facts", ...this.#facts });
@@ -115,15 +126,24 @@ export class Release implements RunMapper {
     }
   }
 
-  #onExit({ code, signal }: EventOf<"exit">): void {
+  #onExit({ code, signal, lastLines }: EventOf<"exit">): void {
+    if (code === 0 && !signal) this.#passOver();
     if (signal) this.plan.doubt(`the command was ended by ${signal}`);
     else if (code && this.#state === "done")
-      this.plan.write({ kind: "error", message: `the command exited with code ${code}` });
-    else if (code && this.#state !== "failed") this.#fail(`the command exited with code ${code}`);
+      this.plan.write({ kind: "error", message: exitError({ code, lastLines }) });
+    else if (code && this.#state !== "failed") this.#fail(exitError({ code }));
   }
 
-  close(time: string | undefined): void {
-    const ended = this.#state === "done" || this.#state === "failed";
+  /** The script has gone on from a command whose output the log does not have, so the verdict does not go by it. */
+  #passOver(): void {
+    if (!this.#silent?.presumed) return;
+    this.#state = "unseen";
+    this.plan.update(this.#key, { status: "Canceled", reason: "Skipped" });
+  }
+
+  close(time: string | undefined, next?: ApplierEvent): void {
+    if (next) this.#passOver();
+    const ended = this.#state !== "running" && this.#state !== "failing";
     this.#tasks.seal();
     if (!ended) this.plan.doubt(DOUBTS.cut);
     const command = this.#command;

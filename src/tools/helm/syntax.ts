@@ -33,5 +33,10 @@ export const syntax: Syntax = {
     };
   },
 
+  awaitedBy: ({ args }) =>
+    args.isOn("--wait", "--atomic", "--rollback-on-failure")
+      ? [{ type: "release", producer: "helm", step: "begin", presumed: true }]
+      : [],
+
   canPrint: ({ tool }, _, writer) => writer === tool,
 };

@@ -1,5 +1,5 @@
 import type { Identifier } from "../../kube/identity.js";
-import { shortKindOf } from "../../kube/names.js";
+import { builtInKind, parseOperands, shortKindOf } from "../../kube/names.js";
 import type { ObjectEvent } from "../../mapping/event.js";
 import { type Arguments, CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
 import type { CommandLine, Meaning, Syntax } from "../contract/command-line.js";
@@ -69,6 +69,14 @@ export const syntax: Syntax = {
     if (event.type === "delete") return verb === "delete" || verb === "replace";
     return own ? verb === own : APPLYING.test(verb);
   },
+
+  awaitedBy: ({ verb, operands }) =>
+    parseOperands(verb === "wait" ? operands : []).flatMap(([spelling, name = ""]) => {
+      const kind = builtInKind(spelling);
+      // An echo may have a variable in place of the name.
+      if (!kind || !/^[\w.:-]+$/.test(name)) return [];
+      return { type: "wait", producer: "kubectl", identifier: { ...kind, name }, operation: "Pending", verb };
+    }),
 
   complete(event, { verb, args, targets }) {
     if (event.type === "apply" && event.operation === "Failed" && CHANGING.test(verb)) event.verb = verb;

@@ -112,7 +112,8 @@ export async function prepare(
     line.files.length === 0 || !objects || objects.some((it) => it.namespace === reached?.namespace);
   const warnings = earlyWarnings ?? warnOfPlace(goesByNamespace && !mayGoAnywhere);
 
-  const opening = announce(call, objects, settings.process.cwd);
+  // A call may be silent until it ends, and its work is then dated from here.
+  const opening = { ...announce(call, objects, settings.process.cwd), time: new Date(began).toISOString() };
   const invocation = { ...line, targets: opening.command?.targets };
   cleanError(opening, settings.reading.maxMessageBytes);
 

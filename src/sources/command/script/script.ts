@@ -1,10 +1,10 @@
 import { delimiter } from "node:path";
-import { concat, concatMap, defer, filter, finalize, identity, type MonoTypeOperatorFunction, map, merge } from "rxjs";
+import { concat, concatMap, defer, filter, finalize, identity, type MonoTypeOperatorFunction, map, merge, tap } from "rxjs";
 import type { Access } from "../../../io/kubernetes/access.js";
 import { installStandIns } from "../../../io/stand-in/install.js";
 import type { Program } from "../../../io/stand-in/script.js";
 import { describeSystemError } from "../../../io/system.js";
-import { type ApplierEvent, isWork } from "../../../mapping/event.js";
+import { type ApplierEvent, exitError, isWork } from "../../../mapping/event.js";
 import type { Forecast } from "../../../mapping/forecast.js";
 import type { LogContext } from "../../../tools/contract/driver.js";
 import { DRIVERS } from "../../../tools/drivers.js";
@@ -15,6 +15,7 @@ import { toEvents } from "../../log/decode.js";
 import { type Followed, toLiveSteps, type WrapperContext } from "../context.js";
 import { takenOnTrust, withoutDone } from "../given-forecast.js";
 import { chunksOf } from "../reading.js";
+import { LastLines } from "./last-lines.js";
 import { ownLines } from "./own-lines.js";
 import { SeenCalls } from "./seen-calls.js";
 import { sieve } from "./sieve.js";
@@ -49,7 +50,9 @@ export async function startScript(
     standIns?.release();
     throw error;
   });
-  const chunks = chunksOf({ stdout: command.stdout.pipe(sieve()), stderr: command.stderr.pipe(sieve()) });
+  const tail = new LastLines();
+  const lastLines = (): string[] => tail.masked(context.secrets);
+  const chunks = chunksOf({ stdout: command.stdout.pipe(sieve()), stderr: command.stderr.pipe(tap(tail.add), sieve()) });
   const forecast = given && standIns ? withoutDone(given, calls.objects) : given;
   let printedWork = false;
   let endedAt = 0;
@@ -65,10 +68,10 @@ export async function startScript(
   // applied.
   const ending = defer(() =>
     command.exit.finally(() => (endedAt = settings.scheduler.now())).finally(standIns?.close),
-  ).pipe(concatMap((exit) => concat(calls.finish(exit.code === 0), [exit])));
+  ).pipe(concatMap((exit) => concat(calls.finish(exit.code === 0), [exit.code ? { ...exit, lastLines: lastLines() } : exit])));
   const [link, skimming] = [{}, {}];
   const events = concat(chunks.pipe(ownLines(calls, standIns?.hearAll, settings.reading, skimming)), ending).pipe(
-    toEvents({ ...settings.reading, onWarning, command: words, link, quietMs: Infinity }, skimming),
+    toEvents({ ...settings.reading, onWarning, command: words, link, quietMs: Infinity, seesCalls: !!standIns }, skimming),
   );
   const ownSteps = concat(warnings, events).pipe(
     withLogsFollowed(context),
@@ -95,7 +98,7 @@ export async function startScript(
       refusal: calls.refusal,
       unseen: isUnknown() && !calls.unseen.some((it) => it.named) ? [asUnseenWork(), ...calls.unseen] : calls.unseen,
       remarks: calls.rest.remarks(printedWork || calls.unseen.length > 0),
-      error: code && (calls.count > 0 || isUnknown()) ? `the command exited with code ${code}` : undefined,
+      error: code && (calls.count > 0 || isUnknown()) ? exitError({ code, lastLines: lastLines() }) : undefined,
     }),
   };
 }

@@ -1,5 +1,6 @@
 import { detach, printable } from "../../../core/text.js";
 import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
+import { nameKey, refOf } from "../../../kube/identity.js";
 import { cleanMessage } from "../../../kube/redact/index.js";
 import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
 import type { ReaderLink } from "../../../mapping/to-steps.js";
@@ -20,12 +21,15 @@ export interface ScriptOptions extends DecodeOptions {
   /** The command whose output this is, if it is being run. */
   command?: readonly string[];
   link?: ReaderLink;
+  /** Whether stand-ins report its calls, so that their echoes need not. */
+  seesCalls?: boolean;
 }
 
 /** How sure it is that an error is a deploy's. `quoted`: it is unmistakable, but inside another program's line. */
 export type ErrorForm = "bare" | "unmistakable" | "quoted";
 
 const NOT_OURS = "an error was not taken for the deploy's";
+const ONLY_ECHOES = "the log shows commands, and none of their results";
 const MAX_REMEMBERED = 100;
 
 /** Puts each event and error down to the commands that may have printed it, and emits it as what it means there. */
@@ -53,6 +57,10 @@ export class ScriptReader {
   #context: string | undefined;
   /** The applier that is known to have run, even if it printed no event. */
   #present: Producer;
+  /** A command that has just been echoed and waits in silence, with the events that would show its wait. */
+  #silent: { command: Suspect; events: ApplierEvent[] } | undefined;
+  /** The waits that were shown from an echo and have had no result. Undefined if there has never been one. */
+  #presumed: EventOf<"wait">[] | undefined;
 
   constructor(
     private readonly emit: (event: ApplierEvent) => void,
@@ -91,6 +99,10 @@ export class ScriptReader {
     return this.#held.size > 0 || this.#troubles.stand;
   }
 
+  get isWaitUnshown(): boolean {
+    return this.#silent !== undefined;
+  }
+
   /** Whether one more of another program's lines would change nothing. */
   get isIdle(): boolean {
     return !this.#adjacent && this.#script.isIdle && this.#troubles.isIdle;
@@ -105,7 +117,10 @@ export class ScriptReader {
     if (entry.origin === this.#origin) this.#adjacent = false;
     this.#script.noteText(entry.text);
     if (HEALTHY_AGAIN.test(entry.text)) this.#held.excuse("healthy");
-    if (this.#script.suspects.length > 0 && !this.options.command && endsStep(entry.text)) this.#script.endStep();
+    if (this.#script.suspects.length > 0 && !this.options.command && endsStep(entry.text)) {
+      this.#withdrawWaits();
+      this.#script.endStep();
+    }
     this.#troubles.noteLine(entry);
   }
 
@@ -116,7 +131,16 @@ export class ScriptReader {
 
   noteEcho(echo: Echo, entry: Entry): void {
     this.#held.noteEcho(/^(?:true|:)$/.test(echo.commands[0]?.words[0] ?? ""));
+    const before = this.#script.errorSuspects;
     this.#script.noteEcho(echo, timeOfEntry(entry));
+    const commands = this.#script.errorSuspects;
+    // The `tee` of a pipeline has an echo too, and changes nothing.
+    if (commands !== before) {
+      this.#withdrawWaits();
+      const [command] = this.#script.traced && commands.length === 1 && !this.options.seesCalls ? commands : [];
+      const events = (command?.acts && !command.dryRun && command.syntax.awaitedBy?.(command)) || [];
+      this.#silent = command && events.length > 0 ? { command, events } : undefined;
+    }
     this.#echoOrigin = entry.origin;
     this.#printed = [];
     this.#adjacent = this.#script.errorSuspects.some((it) => it?.acts);
@@ -124,6 +148,24 @@ export class ScriptReader {
     // The script goes on, even if this command prints nothing.
     if (this.#adjacent && this.#script.traced) this.#held.settle("work");
     this.#troubles.noteEcho(echo, entry);
+  }
+
+  /** Shows what the latest command waits for, since it has stayed silent. */
+  showWait(): void {
+    const [silent, anyWork] = [this.#silent, this.#anyWork];
+    this.#silent = undefined;
+    if (!silent || this.isInsideRun) return;
+    const { command, events } = silent;
+    for (const event of events) this.#emit({ ...event, time: command.echoedAt }, [command]);
+    this.#presumed = events.filter((it) => it.type === "wait");
+    this.#anyWork = anyWork;
+  }
+
+  /** The command is over. What it printed no result for, as when its output is sent away, is not known. */
+  #withdrawWaits(): void {
+    const anyWork = this.#anyWork;
+    for (const wait of this.#presumed?.splice(0) ?? []) this.#emit({ ...wait, operation: "Skipped" }, this.#suspects);
+    [this.#silent, this.#anyWork] = [undefined, anyWork];
   }
 
   noteCiFailure(entry: Entry): void {
@@ -151,10 +193,19 @@ export class ScriptReader {
   end(exit?: EventOf<"exit">): void {
     this.#held.settle(!exit || exit.signal ? "end" : exit.code === 0 ? "exit" : "bad-exit");
     this.#tellTrouble();
+    if (exit && !exit.signal) this.#withdrawWaits();
+    else this.showWait();
+    if (this.#presumed && !this.#anyWork) this.emit({ type: "warning", message: ONLY_ECHOES, doubt: true });
     if (exit) this.emit({ ...exit, producer: this.#present });
   }
 
   attribute(event: ApplierEvent, entry: Entry): void {
+    this.#silent = undefined;
+    if (event.type !== "wait" || !event.verb) this.#withdrawWaits();
+    else
+      this.#presumed &&= this.#presumed.filter(
+        (it) => nameKey(refOf(it.identifier)) !== nameKey(refOf(event.identifier)),
+      );
     if (event.type === "wrapper") this.#held.settle(event.outcome ? "end" : "work");
     if (event.type === "wait" && event.verb && this.#isUnderEcho(entry)) this.#readWait(event, entry);
     else this.#attribute(event, entry, this.#isUnderEcho(entry) ? this.#script.suspects : []);
@@ -194,6 +245,7 @@ export class ScriptReader {
 
   /** Notes the circumstances at an error's first line. Returns what rules on it, once its whole text is known. */
   beginError(first: Entry, build: (text: string) => ApplierEvent, form: ErrorForm): (text: string) => void {
+    this.#withdrawWaits();
     const script = this.#script;
     const echoed = this.#isUnderEcho(first);
     const named = echoed ? namedBy(first.text, script.errorSuspects) : undefined;
