@@ -1,5 +1,17 @@
 import { basename } from "node:path";
-import { concatMap, connect, EMPTY, filter, finalize, from, lastValueFrom, merge, pipe, takeUntil, startWith } from "rxjs";
+import {
+  concatMap,
+  connect,
+  EMPTY,
+  filter,
+  finalize,
+  from,
+  lastValueFrom,
+  merge,
+  pipe,
+  startWith,
+  takeUntil,
+} from "rxjs";
 import { attempt } from "../../core/attempt.js";
 import { aborted } from "../../core/channel.js";
 import type { ApplierEvent } from "../../mapping/event.js";
@@ -11,8 +23,8 @@ import { objectsOf } from "./manifest.js";
 import { Records, type Revision } from "./record.js";
 import { newsFromRecord } from "./record-news.js";
 import { learnRelease, learnValuesFiles } from "./secrets.js";
-import { readStages, type Stages, type Work } from "./stages.js";
 import { wayBack } from "./serving.js";
+import { readStages, type Stages, type Work } from "./stages.js";
 import { helm } from "./tool.js";
 import { type Sought, withReleasePlans } from "./with-plans.js";
 
@@ -59,8 +71,8 @@ export const helmDriver: Driver = {
     const { line, namespace = "", env, secrets } = call;
     learnValuesFiles(call);
     if (line.dryRun) return {};
-// With no record to follow, nothing else shows that Helm is at work.
-if (!call.connect) return { follow: startWith<ApplierEvent>({ type: "release", producer: "helm", step: "begin" }) };
+    // With no record to follow, nothing else shows that Helm is at work.
+    if (!call.connect) return { follow: startWith<ApplierEvent>({ type: "release", producer: "helm", step: "begin" }) };
     const opening = call.connect().then((connection) => new Records(connection, namespace, env, secrets));
     return line.verb === "uninstall" ? prepareUninstall(call, opening) : prepareDeploy(call, opening);
   },
@@ -150,7 +162,9 @@ async function prepareDeploy(call: Call, opening: Promise<Records>): Promise<Pre
     it.type === "exit" || (it.type === "release" && /^(?:done|failed)$/.test(it.step));
   const back = release ? await beforeStart(wayBack(records, release, earlier), call) : undefined;
   return {
-    rollout: back?.previous ? { ...back, ...(env.HELM_DRIVER && { driver: env.HELM_DRIVER }), undoable: true } : undefined,
+    rollout: back?.previous
+      ? { ...back, ...(env.HELM_DRIVER && { driver: env.HELM_DRIVER }), undoable: true }
+      : undefined,
     follow: pipe(
       connect((events) => merge(events, news.pipe(takeUntil(events.pipe(filter(isEnd)))))),
       concatMap((it) => ("error" in it && it.error ? learnSecrets().then(() => it) : [it])),

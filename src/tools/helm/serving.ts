@@ -32,11 +32,7 @@ export async function wayBack(records: Records, name: string, all: Revision[]): 
  * If a Deployment of the release is still served by an earlier template than its newest: the latest revision that has
  * that template. `deployed` are the revisions that Helm has called so, oldest first.
  */
-async function servingRevision(
-  records: Records,
-  name: string,
-  deployed: Revision[],
-): Promise<number | undefined> {
+async function servingRevision(records: Records, name: string, deployed: Revision[]): Promise<number | undefined> {
   const stuck = await stuckDeployments(records, name);
   let latest: Map<string, unknown> | undefined;
   for (const revision of stuck.length > 0 ? deployed.slice(-MAX_REVISIONS).reverse() : []) {

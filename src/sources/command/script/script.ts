@@ -1,5 +1,16 @@
 import { delimiter } from "node:path";
-import { concat, concatMap, defer, filter, finalize, identity, type MonoTypeOperatorFunction, map, merge, tap } from "rxjs";
+import {
+  concat,
+  concatMap,
+  defer,
+  filter,
+  finalize,
+  identity,
+  type MonoTypeOperatorFunction,
+  map,
+  merge,
+  tap,
+} from "rxjs";
 import type { Access } from "../../../io/kubernetes/access.js";
 import { installStandIns } from "../../../io/stand-in/install.js";
 import type { Program } from "../../../io/stand-in/script.js";
@@ -52,7 +63,10 @@ export async function startScript(
   });
   const tail = new LastLines();
   const lastLines = (): string[] => tail.masked(context.secrets);
-  const chunks = chunksOf({ stdout: command.stdout.pipe(sieve()), stderr: command.stderr.pipe(tap(tail.add), sieve()) });
+  const chunks = chunksOf({
+    stdout: command.stdout.pipe(sieve()),
+    stderr: command.stderr.pipe(tap(tail.add), sieve()),
+  });
   const forecast = given && standIns ? withoutDone(given, calls.objects) : given;
   let printedWork = false;
   let endedAt = 0;
@@ -68,10 +82,17 @@ export async function startScript(
   // applied.
   const ending = defer(() =>
     command.exit.finally(() => (endedAt = settings.scheduler.now())).finally(standIns?.close),
-  ).pipe(concatMap((exit) => concat(calls.finish(exit.code === 0), [exit.code ? { ...exit, lastLines: lastLines() } : exit])));
+  ).pipe(
+    concatMap((exit) =>
+      concat(calls.finish(exit.code === 0), [exit.code ? { ...exit, lastLines: lastLines() } : exit]),
+    ),
+  );
   const [link, skimming] = [{}, {}];
   const events = concat(chunks.pipe(ownLines(calls, standIns?.hearAll, settings.reading, skimming)), ending).pipe(
-    toEvents({ ...settings.reading, onWarning, command: words, link, quietMs: Infinity, seesCalls: !!standIns }, skimming),
+    toEvents(
+      { ...settings.reading, onWarning, command: words, link, quietMs: Infinity, seesCalls: !!standIns },
+      skimming,
+    ),
   );
   const ownSteps = concat(warnings, events).pipe(
     withLogsFollowed(context),
