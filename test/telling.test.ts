@@ -232,12 +232,14 @@ describe("a command that waits in silence", () => {
     expect(minutes[0]).toBe(1);
   });
 
-  test("is shown while a seen call of Helm runs with no observer", async (context) => {
+  test.for([
+    ["helm", "upgrade", "shop", "chart", "--wait"],
+    ["sh", "-xc", "helm upgrade shop chart --wait"],
+  ])("is shown while %s runs with no observer", async (command, context) => {
     const { env, file } = withFakeTools(context);
     const wait = `for _ in $(seq 600); do [ -e ${file("go")} ] && break; sleep 0.1; done`;
     const ACT = `${wait}; cat ${fixturePath("helm/helm4-upgrade.txt")}`;
-    const script = "helm upgrade shop chart --wait";
-    const started = startCli(["run", "--no-observe", "--", "sh", "-c", script], { env: { ...env, ACT } });
+    const started = startCli(["run", "--no-observe", "--", ...command], { env: { ...env, ACT } });
     await vi.waitFor(() => expect(started.err).toMatch(/deploying +release shop/), SOON);
     file("go", "");
     await started.done;
