@@ -1,10 +1,11 @@
+/** Lists operations, each with the edges to those that it depends on. */
 import { ObjectIndex, type ObjectRef, refOf } from "../kube/identity.js";
 import { CATEGORY_OF, inPlan, operationId } from "../report/operation.js";
 import type { Operation, OperationType } from "../report/schema.js";
 import type { Add, PlanFacts } from "./model/change.js";
 import { amend, append, operationAt, planEntries, positionOf, rebuild, type State } from "./model/state.js";
 
-/** An operation with only the fields that each has. */
+/** A Pending operation, with none of the optional fields. */
 export function pending(
   id: string,
   type: OperationType,
@@ -24,7 +25,7 @@ export function addOperation(draft: State, change: Add): void {
   if (change.verb) operation.verb = change.verb;
   if (draft.plan.dryRun || draft.plan.scope) Object.assign(operation, factsFor(operation, draft.plan));
   append(draft, key, operation);
-  if (type === "StageEnd") draft.sink = id;
+  if (type === "StageEnd") draft.lastStageEnd = id;
 }
 
 /** Gives the open plan its facts, which were not known when its operations were listed. */
@@ -41,13 +42,13 @@ function factsFor({ category }: Operation, { dryRun, scope }: PlanFacts): Pick<O
 function edgesOf(draft: State, { type, stage, after }: Add): string[] {
   const start = operationAt(draft, stage)?.id;
   const earlier = operationAt(draft, after)?.id;
-  if (!start) return [earlier ?? draft.sink].filter((id) => id !== undefined);
+  if (!start) return [earlier ?? draft.lastStageEnd].filter((id) => id !== undefined);
   if (type !== "StageEnd") return earlier ? [start, earlier] : [start];
   const members = draft.operations.toArray(positionOf(draft, stage)).filter(({ dependsOn }) => dependsOn[0] === start);
   return members.length > 0 ? members.map(({ id }) => id) : [start];
 }
 
-/** Puts the desired objects that the first plan does not touch before it. The plan must be known in full. */
+/** Lists the desired objects that the first plan does not touch, at the top. That plan must be known in full. */
 export function listUntouched(draft: State): void {
   const { desired } = draft;
   if (!desired) return;

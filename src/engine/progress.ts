@@ -1,10 +1,11 @@
-import { cleanMessage } from "../kube/redact/index.js";
+/** Moves operations and stages from one status to the next. */
 import { isFinished } from "../report/operation.js";
+import { Vector } from "../report/vector.js";
 import { pending } from "./graph.js";
 import type { Key, Progress } from "./model/change.js";
-import { operationAt, positionOf, replace, type State } from "./model/state.js";
+import { cleaned, operationAt, positionOf, replace, type State } from "./model/state.js";
 
-/** Moves the operation at a position on. */
+/** Moves the operation at a position on. This runs for every event, so it sets each field by itself, and spreads none. */
 export function advance(draft: State, position: number, progress: Progress, time: string | undefined): void {
   const before = draft.operations.get(position);
   if (!before || (progress.ifRunning && before.status !== "Progressing")) return;
@@ -15,8 +16,7 @@ export function advance(draft: State, position: number, progress: Progress, time
 
   const moved = status !== before.status;
   const reason = progress.status ? progress.reason : before.reason;
-  const message =
-    progress.message === undefined ? before.message : cleanMessage(progress.message, draft.settings.maxMessageBytes);
+  const message = progress.message === undefined ? before.message : cleaned(draft, progress.message);
   const blockedBy = progress.blockedBy ? rootOf(draft, progress.blockedBy) : moved ? undefined : before.blockedBy;
   const ran = status !== "Pending" && (status !== "Canceled" || reason === "Superseded");
   const startedAt = ran && (before.startedAt ?? (moved && status === "Progressing" && time));
@@ -40,6 +40,16 @@ export function advance(draft: State, position: number, progress: Progress, time
   if (position === draft.serial?.cursor && isFinished(status)) startNext(draft);
 }
 
+export function supersede(draft: State, key: Key, time: string | undefined): void {
+  const position = positionOf(draft, key);
+  const operation = draft.operations.get(position);
+  if (!operation) return;
+  if (!isFinished(operation.status)) advance(draft, position, { status: "Canceled", reason: "Superseded" }, time);
+  const { ids = Vector.from<string>([]), entered = 0 } = draft.plan.superseded ?? {};
+  draft.plan = { ...draft.plan, superseded: { ids: ids.with(ids.size, operation.id), entered } };
+}
+
+/** The id of the first operation in a chain of those that block one another. */
 function rootOf(draft: State, key: Key): string | undefined {
   const blocker = operationAt(draft, key);
   return blocker?.blockedBy ?? blocker?.id;
@@ -74,7 +84,7 @@ export function startStage(draft: State, key: Key, serial: boolean, time: string
 export function finishStage(draft: State, key: Key, time: string | undefined): void {
   const cursor = draft.serial?.cursor ?? -1;
   draft.serial = undefined;
-  // Its turn was only presumed: the stage ended without it.
+  // A serial stage shows its next operation as started, with no event to say so. If the stage ends there, it never was.
   if (draft.operations.get(cursor)?.status === "Progressing") {
     advance(draft, cursor, { status: "Pending" }, time);
   }

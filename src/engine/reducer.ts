@@ -1,13 +1,16 @@
-import { cleanMessage } from "../kube/redact/index.js";
+/**
+ * The heart of every source. `model/change.ts` lists what a source can say, and `applyChange` says where each is dealt
+ * with: `graph.ts` lists operations, `progress.ts` moves them on, and `verdict/` gives the outcome when a plan closes.
+ */
 import { sameOperation } from "../report/diff.js";
-import { isFinished, planOf } from "../report/operation.js";
+import { planOf } from "../report/operation.js";
 import { addOperation, listUntouched, setFacts } from "./graph.js";
-import type { Close, DatedChange, Key, Open, PlanChange, Step } from "./model/change.js";
-import { draftOf, positionOf, type State } from "./model/state.js";
-import { advance, finishStage, startNext, startStage } from "./progress.js";
+import type { Close, DatedChange, Open, PlanChange, Step } from "./model/change.js";
+import { cleaned, draftOf, positionOf, type State } from "./model/state.js";
+import { explain, giveUp, observe, sealObserved } from "./observer.js";
+import { advance, finishStage, startNext, startStage, supersede } from "./progress.js";
 import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
-import { explain, giveUp, observe, sealObserved } from "./second-source.js";
 import { onSide } from "./sides.js";
 import { excuse } from "./verdict/excuse.js";
 import { awaitVerdict, takeVerdict } from "./verdict/given.js";
@@ -19,13 +22,12 @@ export function reduce(state: State, { time, changes, side }: Step): State {
   const draft = draftOf(state);
   if (side) applyOnSide(draft, side, changes, time);
   else applyAll(draft, changes, time);
-  if (changes.length > (changes[0]?.kind === "add" ? 2 : 1)) keepUnchanged(draft, state);
+  const updates = changes.length - (changes[0]?.kind === "add" ? 1 : 0);
+  if (updates > 1) keepUnchanged(draft, state);
   if (draft.planned) listUntouched(draft);
-  // Waiting until they are a third of the report spreads the cost of dropping them.
-  if (draft.plan.open && draft.superseded && draft.superseded.size * 3 >= draft.operations.size)
-    forgetSuperseded(draft);
-  if (draft.runProblems !== state.runProblems || draft.notes !== state.notes || draft.outcome !== state.outcome)
-    listMessages(draft);
+  forgetSuperseded(draft);
+  const problemsChanged = draft.runProblems !== state.runProblems || draft.ledger !== state.ledger;
+  if (problemsChanged || draft.notes !== state.notes || draft.outcome !== state.outcome) listMessages(draft);
   return draft;
 }
 
@@ -45,7 +47,6 @@ function applyOnSide(draft: State, side: number, changes: PlanChange[], time: st
       applyChange(draft, change, time);
     }
   });
-  listMessages(draft);
 }
 
 /** The changes of one step can undo each other. What ends as it began keeps its identity. */
@@ -84,10 +85,10 @@ function applyChange(draft: State, change: DatedChange, now: string | undefined)
       draft.planned = change.planned;
       break;
     case "error":
-      addError(draft, { ...change, message: cleanMessage(change.message, draft.settings.maxMessageBytes) });
+      addError(draft, { ...change, message: cleaned(draft, change.message) });
       break;
     case "doubt":
-      addDoubt(draft, { ...change, message: cleanMessage(change.message, draft.settings.maxMessageBytes) });
+      addDoubt(draft, { ...change, message: cleaned(draft, change.message) });
       break;
     case "excuse":
       excuse(draft, change);
@@ -96,10 +97,10 @@ function applyChange(draft: State, change: DatedChange, now: string | undefined)
       awaitVerdict(draft);
       break;
     case "verdict":
-      takeVerdict(draft, { ...change, message: cleanMessage(change.message, draft.settings.maxMessageBytes) });
+      takeVerdict(draft, { ...change, message: cleaned(draft, change.message) });
       break;
     case "warning":
-      addNote(draft, cleanMessage(change.message, draft.settings.maxMessageBytes));
+      addNote(draft, cleaned(draft, change.message));
       break;
     case "open":
       if (draft.hold?.close) close(draft, draft.hold.close);
@@ -137,48 +138,32 @@ function applyChange(draft: State, change: DatedChange, now: string | undefined)
 }
 
 function openPlan(draft: State, { planned, dryRun, scope, tool }: Open): void {
-  const superseded = new Set<string>();
-  for (let link = draft.superseded; link; link = link.rest) superseded.add(link.id);
+  const { plan: previous, sides } = draft;
   const { size } = draft.operations;
   // A run that failed before it had any operation takes no ordinal.
-  const last = size > draft.plan.first && draft.operations.get(size - 1);
-  const { sides } = draft;
-  const ordinal = sides ? sides.ordinal + 1 : last ? planOf(last.id) + 1 : draft.plan.ordinal;
-  const run = (sides ?? draft.plan).run + 1;
-  draft.sides &&= { ...draft.sides, ordinal, run };
-  const { doubt } = draft.plan;
-  draft.plan = { ordinal, run, open: true, dryRun, scope, tool, doubt, first: size, index: { positions: [], size } };
-  draft.superseded = undefined;
+  const last = size > previous.first && draft.operations.get(size - 1);
+  const ordinal = sides ? sides.ordinal + 1 : last ? planOf(last.id) + 1 : previous.ordinal;
+  const runNumber = (sides ?? previous).runNumber + 1;
+  draft.sides &&= { ...draft.sides, ordinal, runNumber };
+  const index = { positions: [], size };
+  draft.plan = { ordinal, runNumber, open: true, dryRun, scope, tool, doubt: previous.doubt, first: size, index };
   draft.run = undefined;
   draft.planned = planned;
   reopen(draft);
-  forgetPlans(draft, superseded);
+  forgetPlans(draft, new Set(previous.superseded?.ids.toArray()));
 }
 
-/** Closes the plan, whether or not it was held. */
+/** Closes the plan, and ends the hold on it if there is one. A run that was given up on is Failed. */
 function release(draft: State, change: Close): void {
   const gaveUp = draft.hold?.gaveUp;
   sealObserved(draft, change.time);
   draft.hold = undefined;
   if (gaveUp) dropDoubt(draft);
   close(draft, change);
-  if (gaveUp && draft.outcome !== "Failed") applyChange(draft, { kind: "error", message: gaveUp }, undefined);
+  if (gaveUp && draft.outcome !== "Failed") addError(draft, { kind: "error", message: cleaned(draft, gaveUp) });
 }
 
 function close(draft: State, change: Close): void {
   listUntouched(draft);
   giveVerdict(draft, change);
-}
-
-function supersede(draft: State, key: Key, time: string | undefined): void {
-  const position = positionOf(draft, key);
-  const operation = draft.operations.get(position);
-  if (!operation) return;
-  if (!isFinished(operation.status)) advance(draft, position, { status: "Canceled", reason: "Superseded" }, time);
-  draft.superseded = {
-    id: operation.id,
-    judged: false,
-    size: (draft.superseded?.size ?? 0) + 1,
-    rest: draft.superseded,
-  };
 }

@@ -1,14 +1,13 @@
-import { cleanMessage } from "../kube/redact/index.js";
 import { inPlan, planOf, withoutPlan } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import type { Restore } from "./model/change.js";
-import { append, rebuild, replace, type State } from "./model/state.js";
+import { append, cleaned, rebuild, replace, type State } from "./model/state.js";
 import { showStored } from "./verdict/verdict.js";
 
 /** Brings the open plan to the state of a stored report. Its plans are renumbered to follow those before it. */
 export function restore(draft: State, change: Restore): void {
   const { first, ordinal } = draft.plan;
-  const clean = (message: string): string => cleanMessage(message, draft.settings.maxMessageBytes);
+  const clean = (message: string): string => cleaned(draft, message);
   const renumber = (id: string): string => (ordinal > 1 ? inPlan(planOf(id) + ordinal - 1, withoutPlan(id)) : id);
   const adopt = (stored: Operation): Operation => {
     const { id, type, dependsOn, blockedBy, clearedBy, message } = stored;
@@ -16,7 +15,7 @@ export function restore(draft: State, change: Restore): void {
     return {
       ...stored,
       id: renumber(id),
-      dependsOn: isRoot && draft.sink ? [draft.sink] : dependsOn.map(renumber),
+      dependsOn: isRoot && draft.lastStageEnd ? [draft.lastStageEnd] : dependsOn.map(renumber),
       ...(message && { message: clean(message) }),
       ...(stored.cause && { cause: { ...stored.cause, message: clean(stored.cause.message) } }),
       ...(blockedBy && { blockedBy: renumber(blockedBy) }),
@@ -33,10 +32,15 @@ export function restore(draft: State, change: Restore): void {
   showStored(draft, change.outcome);
   draft.planned = change.planned;
 
-  const { run } = draft.plan;
-  if (run === 1) draft.run = change.run;
-  const errors = change.errors.map((it) => ({ flaw: "Failed" as const, message: clean(it), work: undefined, run }));
-  draft.runProblems = [...draft.runProblems.filter((it) => it.run !== run), ...errors];
-  const notes = (change.warnings ?? []).map((it) => ({ message: clean(it), plan: ordinal, run }));
-  draft.notes = [...draft.notes.filter((it) => it.run !== run), ...notes];
+  const { runNumber } = draft.plan;
+  if (runNumber === 1) draft.run = change.run;
+  const errors = change.errors.map((it) => ({
+    flaw: "Failed" as const,
+    message: clean(it),
+    work: undefined,
+    runNumber,
+  }));
+  draft.runProblems = [...draft.runProblems.filter((it) => it.runNumber !== runNumber), ...errors];
+  const notes = (change.warnings ?? []).map((it) => ({ message: clean(it), plan: ordinal, runNumber }));
+  draft.notes = [...draft.notes.filter((it) => it.runNumber !== runNumber), ...notes];
 }

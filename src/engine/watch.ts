@@ -1,16 +1,4 @@
-import {
-  asapScheduler,
-  connect,
-  defer,
-  first,
-  identity,
-  ignoreElements,
-  merge,
-  type Observable,
-  observeOn,
-  takeUntil,
-  takeWhile,
-} from "rxjs";
+import { asapScheduler, defer, filter, identity, type Observable, observeOn, takeUntil, tap } from "rxjs";
 import { aborted } from "../core/channel.js";
 import type { ProgressReport } from "../report/schema.js";
 import type { ReportStream } from "../report/stream.js";
@@ -49,16 +37,12 @@ export function toWatchedReports(
 
 /** Completes a moment after the first verdict, since that may be the report that comes just before an error. */
 function untilVerdict(reports: Observable<ProgressReport>): Observable<ProgressReport> {
-  return reports.pipe(
-    connect((shared) => {
-      const judged = shared.pipe(
-        first(({ outcome }) => outcome !== "Running"),
-        observeOn(asapScheduler),
-      );
-      return merge(
-        shared.pipe(takeWhile(({ outcome }) => outcome === "Running", true)),
-        shared.pipe(ignoreElements(), takeUntil(judged)),
-      );
-    }),
-  );
+  return defer(() => {
+    const judged = new AbortController();
+    return reports.pipe(
+      filter(() => !judged.signal.aborted),
+      tap(({ outcome }) => outcome !== "Running" && judged.abort()),
+      takeUntil(aborted(judged.signal).pipe(observeOn(asapScheduler))),
+    );
+  });
 }

@@ -11,7 +11,7 @@ interface Place {
   verb?: string;
 }
 
-/** How a source speaks to the reducer: it gathers changes, gives operations their ids and keys, and emits steps. */
+/** What a source writes its plans with. It gathers changes, gives operations their ids and keys, and emits steps. */
 export class PlanWriter {
   #changes: DatedChange[] | undefined;
   #lastKey = 0;

@@ -1,3 +1,4 @@
+/** The language in which every source tells the reducer what has happened: steps, each a list of changes to a plan. */
 import type { ObjectRef, Scope, ScopedRef } from "../../kube/identity.js";
 import type {
   Cause,
@@ -33,7 +34,7 @@ export interface Add {
 
 /** Fields that are left out stay as they are, but a status drops the old reason. An empty message clears it. */
 export interface Progress {
-  /** Applies only if the operation is Progressing, which another source may have ended. */
+  /** Applies only if the operation is Progressing, since the observer may have ended it. */
   ifRunning?: boolean;
   status?: Status;
   type?: OperationType;
@@ -96,7 +97,7 @@ export interface RunError {
   kind: "error";
   message: string;
   work?: Work;
-  /** It is left out if an object of the plan has failed, which a second source may have decided. */
+  /** It is left out if an object of the plan has failed, which only the observer may know. */
   unlessExplained?: boolean;
   /**
    * What clears it besides a retry of its work. `reconnected`: the tool's next run, if this one did nothing.
@@ -148,14 +149,14 @@ export interface Close {
   succeeded?: readonly Command[];
   /** When it ended, if not at the step's time. */
   time?: string;
-  /** It ends the plan even if that is held. */
+  /** Ends the plan even if the observer holds it. */
   forced?: boolean;
   /** For a stored plan: the verdict that it had. If that was Failed, so is the one given now. */
   stored?: Outcome;
 }
 
-/** What a second source, such as the cluster, can say of the plan that another one writes. It has none of its keys. */
-export type SecondSourceChange =
+/** What the observer of a cluster can say of the plans that another source writes. */
+export type ObserverChange =
   /** Until `release`, a plan stays open past its `close`, unless another opens. */
   | { kind: "hold" }
   | { kind: "release" }
@@ -172,7 +173,7 @@ export type SecondSourceChange =
 /** A wait that was listed by `observe`, by its object. */
 type Observed = ScopedRef & { iteration: number };
 
-/** Such a wait, or any by its id. */
+/** A wait that has failed: one that `observe` listed, or any other by its id. */
 type Culprit = string | Observed;
 
 /** All that a source can say to the reducer. */
@@ -180,8 +181,9 @@ export type PlanChange =
   /** What follows is from another log, which cannot clear this one's errors. */
   | { kind: "next-log" }
   | Open
-  /** For a plan that was opened before its run began. */
+  /** Gives its facts to a plan that a forecast opened before its run began. */
   | ({ kind: "facts" } & PlanFacts)
+  /** Says whether all of the plan's operations have been listed. */
   | { kind: "planned"; planned: boolean }
   | Add
   /** Completes a StageStart. While a serial stage is under way, its first unfinished operation is Progressing. */
@@ -200,7 +202,7 @@ export type PlanChange =
   | { kind: "warning"; message: string }
   | Restore
   | Close
-  | SecondSourceChange;
+  | ObserverChange;
 
 /** A change with a `time` happened before the input that revealed it, as a wait begins before its result is printed. */
 export type DatedChange = PlanChange & { time?: string };

@@ -9,8 +9,8 @@ export interface Problem {
   readonly operation: Operation;
   readonly position: number;
   readonly flaw: Flaw;
-  /** Other tries at the same work that went wrong too. Whatever clears this one clears them. */
-  readonly repeats: Positions | undefined;
+  /** The positions of other tries at the same work that went wrong too. Whatever clears this one clears them. */
+  readonly repeats: Vector<number>;
 }
 
 /** What is wrong with a run as a whole: an error that names no object, or a doubt that it was seen in full. */
@@ -21,20 +21,15 @@ export interface RunProblem extends Pick<RunError, "until"> {
   /** Absent if nothing can clear it. */
   readonly work: Work | undefined;
   readonly scope?: Scope;
-  /** The run that it is of, and that run's plan. */
-  readonly run: number;
+  /** The run that it is of, and the ordinal of that run's plan. */
+  readonly runNumber: number;
   readonly plan?: number;
-}
-
-export interface Positions {
-  readonly position: number;
-  readonly rest: Positions | undefined;
 }
 
 /** The problems that stand, by object. Immutable, and a change costs the same however many there are. */
 export class Ledger {
   private constructor(
-    /** Gives each name its place in `entries` for good. Versions share it, since it only grows. */
+    /** Gives each name its place in `entries` for good. All versions of a ledger share it, since it only grows. */
     private readonly places: Map<string, number>,
     private readonly entries: Vector<readonly Problem[]>,
     readonly size: number,
@@ -46,7 +41,7 @@ export class Ledger {
     return new Ledger(new Map(), Vector.from([]), 0, 0);
   }
 
-  /** Runs `change`, which may edit the problems of any object's namesakes in place, and gives the result. */
+  /** Gives the ledger after `change`, which may edit the lists of `problemsOf` in place. Namesakes share one list. */
   edit(change: (problemsOf: (object: ObjectRef) => Problem[]) => void): Ledger {
     const edited = new Map<string, Problem[]>();
     change((object) => {
@@ -74,30 +69,19 @@ export class Ledger {
     return this.entries.toArray().flat();
   }
 
-  /** The same problems after the report's operations have moved. One that was dropped is forgotten. */
+  /**
+   * The same problems after the report's operations have moved, or `to` has dropped some. A problem whose own operation
+   * is dropped passes to the latest other try at its work, and with none it is forgotten.
+   */
   moved(to: (position: number) => number | undefined): Ledger {
     return Ledger.empty().edit((problemsOf) => {
       for (const problem of this.all()) {
-        let repeats: Positions | undefined;
-        for (let link = problem.repeats; link; link = link.rest) {
-          const position = to(link.position);
-          if (position !== undefined) repeats = { position, rest: repeats };
-        }
-        const position = to(problem.position);
-        if (position !== undefined) problemsOf(problem.operation).push({ ...problem, position, repeats });
+        const repeats = problem.repeats.toArray().flatMap((it) => to(it) ?? []);
+        const position = to(problem.position) ?? repeats.pop();
+        if (position !== undefined)
+          problemsOf(problem.operation).push({ ...problem, position, repeats: Vector.from(repeats) });
       }
     });
-  }
-
-  /** The same problems, less the tries at these positions. An earlier try at the same work takes the place of one. */
-  without(positions: ReadonlySet<number>): Ledger {
-    const standIn = new Map<number, number | undefined>();
-    for (const { position, repeats } of this.all()) {
-      let link = positions.has(position) ? repeats : undefined;
-      while (link && positions.has(link.position)) link = link.rest;
-      if (link) standIn.set(position, link.position);
-    }
-    return this.moved((position) => (positions.has(position) ? standIn.get(position) : position));
   }
 
   #at(key: string): readonly Problem[] {

@@ -1,4 +1,9 @@
+/**
+ * The reducer's state, and the few ways in which its list of operations is changed. A step works on a `draft`, which is
+ * a shallow copy: the draft's fields are assigned to, while what they hold is replaced and never changed.
+ */
 import { DEFAULT_LIMITS, InputError, type Limits } from "../../core/limits.js";
+import { cleanMessage } from "../../kube/redact/index.js";
 import { sameOperation } from "../../report/diff.js";
 import { countsOf, NO_COUNTS, planOf, recount, withFields } from "../../report/operation.js";
 import type { Counts, Operation, Outcome, Run } from "../../report/schema.js";
@@ -27,46 +32,47 @@ export interface ReportOptions extends Pick<Limits, "maxOperations" | "maxMessag
 
 /** The plan that is under way, or that ended last. */
 interface PlanState extends Readonly<PlanFacts> {
+  /** Its number among the report's plans, which its operations' ids carry. */
   readonly ordinal: number;
   readonly open: boolean;
   /** Counts every run, also one that failed before it had an operation and so took no ordinal. */
-  readonly run: number;
-  /** Whether it is one call's, which was interrupted since a wait of it was hopeless. */
+  readonly runNumber: number;
+  /** Set on the plan of a call that was interrupted because its wait was hopeless. */
   readonly gaveUp?: true;
   /** The doubt that takes effect when it closes. */
   readonly doubt?: Doubt;
-  /** The index of its first operation. */
+  /** The ids of its superseded operations, oldest first. The ledger has taken in the first `entered` of them. */
+  readonly superseded?: { readonly ids: Vector<string>; readonly entered: number };
+  /** The position of its first operation in the report. */
   readonly first: number;
-  /** Where each key's operation is, and the report's size when that was last true. See `append`. */
+  /** The position of each key's operation, and the report's size when that was last true. See `append`. */
   readonly index: { readonly positions: number[]; size: number };
 }
 
-/** What each source of plans has to itself. */
+/** What each source of plans has to itself. There are several when a script's calls overlap: see `sides.ts`. */
 interface SourceState {
   plan: PlanState;
-  /** The latest StageEnd, which the next stage depends on. */
-  sink: string | undefined;
-  /** The serial stage that is under way: its StageStart's id, and the index of its latest operation to start. */
+  /** The id of the StageEnd that the next stage depends on. */
+  lastStageEnd: string | undefined;
+  /** The serial stage that is under way: its StageStart's id, and the position of its latest operation to start. */
   serial: { readonly start: string; readonly cursor: number } | undefined;
-  /** This plan's superseded operations, newest first. */
-  superseded: IdList | undefined;
 }
 
-/** The sources beside the main one. Their operations and its own lie in the report in the order of their listing. */
+/** The sources beside the main one. The operations of all sources lie in the report in the order of their listing. */
 interface Sides {
-  /** Those that have a plan open, and during one's step the main source, under 0. */
+  /** By `side`, those that have a plan open. While one of them takes a step, the main source is here too, under 0. */
   readonly parked: ReadonlyMap<number, SourceState>;
-  /** The highest ordinal and run that any source has been given. */
+  /** The highest that any source has been given. */
   readonly ordinal: number;
-  readonly run: number;
+  readonly runNumber: number;
 }
 
 export interface State extends SourceState {
   readonly settings: Omit<ReportOptions, "desired"> & { maxOperations: number };
-  /** Undefined until a step has come from one. */
+  /** Undefined until a step has named a `side`. */
   sides: Sides | undefined;
   operations: Vector<Operation>;
-  /** The operations that the step began with. Any others are the draft's own. */
+  /** The operations that the step began with. Any other vector is the draft's own, and may be changed in place. */
   base: Vector<Operation> | undefined;
   outcome: Outcome;
   counts: Counts;
@@ -79,11 +85,11 @@ export interface State extends SourceState {
   ledger: Ledger;
   /** The same for whole runs. `errors` and the first `warnings` are drawn from these. */
   runProblems: readonly RunProblem[];
-  /** The other warnings, each with the ordinal of its plan, and its run. */
-  notes: readonly { readonly message: string; readonly plan: number; readonly run: number }[];
+  /** The other warnings, each with the ordinal of its plan and the number of its run. */
+  notes: readonly { readonly message: string; readonly plan: number; readonly runNumber: number }[];
   /** The number of operations that `keepPlans` last left. */
   kept: number;
-  /** Set while a second source holds plans open. */
+  /** Set while the observer holds plans open, to add its waits to them. */
   hold: Hold | undefined;
   /** The desired objects, until those that the first plan leaves untouched have been listed. */
   desired: ReportOptions["desired"];
@@ -92,19 +98,10 @@ export interface State extends SourceState {
 interface Hold {
   /** The open plan's `close`, once its own source has given it. */
   readonly close?: Close;
-  /** The stage that the second source's waits are listed in. */
+  /** The stage that the observer's waits are listed in. */
   readonly stage?: Key;
   /** Why the run was given up on. */
   readonly gaveUp?: string;
-}
-
-interface IdList {
-  readonly id: string;
-  /** Whether it is in the ledger already. */
-  readonly judged: boolean;
-  /** How many are not, this one and the rest. */
-  readonly size: number;
-  readonly rest: IdList | undefined;
 }
 
 export function initialState(options: ReportOptions = {}): State {
@@ -119,10 +116,9 @@ export function initialState(options: ReportOptions = {}): State {
     errors: [],
     warnings: [],
     run: undefined,
-    plan: { ordinal: 1, open: false, run: 0, first: 0, index: { positions: [], size: 0 } },
-    sink: undefined,
+    plan: { ordinal: 1, open: false, runNumber: 0, first: 0, index: { positions: [], size: 0 } },
+    lastStageEnd: undefined,
     serial: undefined,
-    superseded: undefined,
     ledger: Ledger.empty(),
     runProblems: [],
     notes: [],
@@ -146,9 +142,8 @@ export function draftOf(state: State): State {
     warnings: state.warnings,
     run: state.run,
     plan: state.plan,
-    sink: state.sink,
+    lastStageEnd: state.lastStageEnd,
     serial: state.serial,
-    superseded: state.superseded,
     ledger: state.ledger,
     runProblems: state.runProblems,
     notes: state.notes,
@@ -159,7 +154,12 @@ export function draftOf(state: State): State {
   };
 }
 
-/** The index of one of the plan's operations. The vector has nothing there if the plan has no such key. */
+/** A message as a report may hold it: masked, and within the limit. */
+export function cleaned({ settings }: State, message: string): string {
+  return cleanMessage(message, settings.maxMessageBytes);
+}
+
+/** Where one of the plan's operations is in the report, or -1 if the plan has no such key. */
 export function positionOf({ plan }: State, key: Key | undefined): number {
   return plan.index.positions[key ?? 0] ?? -1;
 }
@@ -168,12 +168,13 @@ export function operationAt(state: State, key: Key | undefined): Operation | und
   return state.operations.get(positionOf(state, key));
 }
 
-/** The plan's operations, each with its index. */
+/** The plan's operations, each with its position in the report. */
 export function planEntries({ operations, plan, sides }: State): [position: number, operation: Operation][] {
   const entries = operations.toArray(plan.first).map((it, i): [number, Operation] => [plan.first + i, it]);
   return sides ? entries.filter(([, { id }]) => planOf(id) === plan.ordinal) : entries;
 }
 
+/** Adds an operation of the open plan at the end of the report. */
 export function append(draft: State, key: Key, operation: Operation): void {
   const { size } = draft.operations;
   const limit = draft.settings.maxOperations;

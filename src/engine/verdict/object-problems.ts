@@ -1,3 +1,4 @@
+/** Keeps the ledger: which failed or interrupted operations still stand, and which successes have cleared the others. */
 import { exactKey, maybeSame, nameKey } from "../../kube/identity.js";
 import { planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
@@ -11,8 +12,12 @@ import {
   isRollback,
   ROLLED_BACK,
 } from "../../report/standing.js";
-import type { Positions, Problem } from "../model/ledger.js";
+import { Vector } from "../../report/vector.js";
+import type { Work } from "../model/change.js";
+import type { Problem } from "../model/ledger.js";
 import { amend, type State } from "../model/state.js";
+
+const NO_REPEATS = Vector.from<number>([]);
 
 /**
  * Enters the operations at these positions in the ledger: each success clears the earlier failures that it makes up
@@ -20,9 +25,9 @@ import { amend, type State } from "../model/state.js";
  * in one run of kubectl are two Services, in namespaces that the text does not show. A `stored` plan comes from
  * a recording, which has marked its own cleared failures already, so its successes can clear only those of earlier logs.
  */
-export function judge(draft: State, positions: readonly number[], stored = false): void {
+export function enterInLedger(draft: State, positions: readonly number[], stored = false): void {
   const flawed: Problem[] = [];
-  let clean = draft.ledger.size === 0;
+  let nothingToClear = draft.ledger.size === 0;
   draft.ledger = draft.ledger.edit((problemsOf) => {
     for (const position of positions) {
       const operation = withRollback(draft, position);
@@ -31,11 +36,11 @@ export function judge(draft: State, positions: readonly number[], stored = false
       if (operation.reason === "RolledBack" && !stored) {
         // Entered before the rest of the plan is judged. Otherwise the `rollout status` that follows a `rollout undo`
         // would clear the failed wait, though it is the old version that became ready.
-        problemsOf(operation).push({ operation, position, flaw: "Failed", repeats: undefined });
-        clean = false;
+        problemsOf(operation).push({ operation, position, flaw: "Failed", repeats: NO_REPEATS });
+        nothingToClear = false;
       } else if (flaw) {
         flawed.push(withRepeats(problemsOf(operation), operation, position, flaw));
-      } else if (!clean && isAchieved(operation) && !operation.dryRun) {
+      } else if (!nothingToClear && isAchieved(operation) && !operation.dryRun) {
         for (const problem of takeCleared(problemsOf(operation), operation)) {
           markCleared(draft, problem, operation.id);
           if (operation.category === "release") clearRelease(draft, problem, problemsOf, operation.id);
@@ -46,9 +51,14 @@ export function judge(draft: State, positions: readonly number[], stored = false
   });
 }
 
-export function markCleared(draft: State, { position, repeats }: Problem, clearedBy: string): void {
-  amend(draft, position, { clearedBy });
-  for (let link = repeats; link; link = link.rest) amend(draft, link.position, { clearedBy });
+function markCleared(draft: State, { position, repeats }: Problem, clearedBy: string): void {
+  for (const it of [position, ...repeats.toArray()]) amend(draft, it, { clearedBy });
+}
+
+/** Removes the first problem that passes the test, and returns it. */
+function take(problems: Problem[], test: (problem: Problem) => boolean): Problem | undefined {
+  const index = problems.findIndex(test);
+  return index < 0 ? undefined : problems.splice(index, 1)[0];
 }
 
 /**
@@ -61,18 +71,34 @@ function clearRelease(
   problemsOf: (object: Operation) => Problem[],
   clearedBy: string,
 ): void {
-  for (let link: Positions | undefined = { position: failed.position, rest: failed.repeats }; link; link = link.rest) {
-    const plan = planOf(draft.operations.get(link.position)?.id ?? "");
-    for (let position = link.position + 1; ; position++) {
+  for (const release of [failed.position, ...failed.repeats.toArray()]) {
+    const plan = planOf(draft.operations.get(release)?.id ?? "");
+    for (let position = release + 1; ; position++) {
       const operation = draft.operations.get(position);
       const own = !!operation && planOf(operation.id) === plan;
       // A plan's operations are contiguous, unless a script ran several commands at once.
       if (!operation || !(own || draft.sides)) break;
-      const problems = own && flawOf(operation) ? problemsOf(operation) : [];
-      const index = problems.findIndex((it) => it.position === position);
-      for (const problem of index < 0 ? [] : problems.splice(index, 1)) markCleared(draft, problem, clearedBy);
+      const problem = own && flawOf(operation) && take(problemsOf(operation), (it) => it.position === position);
+      if (problem) markCleared(draft, problem, clearedBy);
     }
   }
+}
+
+/**
+ * A destroy is killed while it waits for an object to go, and the object goes. The retry, whose `operations` these are,
+ * never mentions that object, so its own successful end clears the wait.
+ */
+export function clearInterrupted(draft: State, work: Work | undefined, operations: readonly Operation[]): void {
+  const end = operations.findLast(({ type, status }) => type === "DeleteRelease" && status === "Completed");
+  if (!end || !work?.deleting) return;
+  draft.ledger = draft.ledger.edit((problemsOf) => {
+    for (const object of work.objects) {
+      const isItsWait = ({ operation, flaw }: Problem): boolean =>
+        flaw === "Incomplete" && intentOf(operation) === "absence" && maybeSame(operation, object);
+      const problem = take(problemsOf(object), isItsWait);
+      if (problem) markCleared(draft, problem, end.id);
+    }
+  });
 }
 
 /**
@@ -99,10 +125,11 @@ function withRollback(draft: State, position: number): Operation | undefined {
  * in front of one that was only interrupted.
  */
 function withRepeats(problems: Problem[], operation: Operation, position: number, flaw: Flaw): Problem {
-  const index = problems.findIndex(({ operation: it }) => isSameWork(it, operation));
-  const [old] = index < 0 ? [] : problems.splice(index, 1);
-  if (old?.flaw === "Failed" && flaw !== "Failed") return { ...old, repeats: { position, rest: old.repeats } };
-  return { operation, position, flaw, repeats: old && { position: old.position, rest: old.repeats } };
+  const old = take(problems, (it) => isSameWork(it.operation, operation));
+  if (!old) return { operation, position, flaw, repeats: NO_REPEATS };
+  const { repeats } = old;
+  if (old.flaw === "Failed" && flaw !== "Failed") return { ...old, repeats: repeats.with(repeats.size, position) };
+  return { operation, position, flaw, repeats: repeats.with(repeats.size, old.position) };
 }
 
 function isSameWork(a: Operation, b: Operation): boolean {

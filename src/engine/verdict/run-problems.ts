@@ -1,3 +1,4 @@
+/** Keeps the errors and doubts that are about a whole run, and says which later run clears each. */
 import { maybeSameScope, ObjectIndex } from "../../kube/identity.js";
 import { shortKindOf } from "../../kube/names.js";
 import { sameItems } from "../../report/diff.js";
@@ -10,29 +11,30 @@ import type { State } from "../model/state.js";
 
 const OVERFLOW = "there were more of these than a report lists";
 
-export function addRunProblem(draft: State, problem: Omit<RunProblem, "run" | "scope">): void {
-  const { run, scope } = draft.plan;
+export function addRunProblem(draft: State, problem: Omit<RunProblem, "runNumber" | "scope">): void {
+  const { runNumber, scope, ordinal } = draft.plan;
   const { flaw, message, work } = problem;
-  const alike = draft.runProblems.filter((it) => it.flaw === flaw);
+  const all = draft.runProblems;
+  const alike = all.filter((it) => it.flaw === flaw);
+  const isOfThisRun = (it: RunProblem): boolean => it.runNumber === runNumber;
+  const isSameWork = (it: RunProblem): boolean => JSON.stringify([it.work, it.scope]) === JSON.stringify([work, scope]);
   // A loop that fails the same way each time leaves one problem.
-  const isKnown = (it: RunProblem): boolean =>
-    it.message === message && (it.run === run || JSON.stringify([it.work, it.scope]) === JSON.stringify([work, scope]));
-  const others = draft.runProblems.filter((it) => it.flaw !== flaw || !isKnown(it));
-  if (others.length < draft.runProblems.length) {
-    draft.runProblems = draft.runProblems.map((it) => (others.includes(it) ? it : { ...it, run }));
+  const known = alike.filter((it) => it.message === message && (isOfThisRun(it) || isSameWork(it)));
+  if (known.length > 0) {
+    draft.runProblems = all.map((it) => (known.includes(it) ? { ...it, runNumber } : it));
   } else if (alike.length < MAX_LISTED) {
-    draft.runProblems = [...others, { ...problem, run, scope, plan: draft.plan.ordinal }];
-  } else if (alike.length === MAX_LISTED && !alike.some((it) => it.run === run)) {
-    // Past the limit a problem's details are dropped, so no retry could be matched to it. This placeholder is never
-    // cleared.
-    draft.runProblems = [...others, { flaw, message: OVERFLOW, work: undefined, run }];
+    draft.runProblems = [...all, { ...problem, runNumber, scope, plan: ordinal }];
+  } else if (alike.length === MAX_LISTED && !alike.some(isOfThisRun)) {
+    // Past the limit a problem's details are dropped, so no retry could be matched to it. This one is never cleared.
+    draft.runProblems = [...all, { flaw, message: OVERFLOW, work: undefined, runNumber }];
   }
 }
 
+/** Adds a warning that has no effect on the outcome. */
 export function addNote(draft: State, message: string): void {
   const { notes, plan } = draft;
   if (notes.length < MAX_LISTED && !notes.some((it) => it.message === message))
-    draft.notes = [...notes, { message, plan: plan.ordinal, run: plan.run }];
+    draft.notes = [...notes, { message, plan: plan.ordinal, runNumber: plan.runNumber }];
 }
 
 /**
@@ -56,17 +58,17 @@ export function clearOnOpen(draft: State): void {
 
 /** Clears the problems of earlier runs whose work the closing plan has done in full, and returns them. */
 export function clearOnClose(draft: State, operations: readonly Operation[], close: Close): RunProblem[] {
-  const { run, tool, scope, dryRun, doubt } = draft.plan;
+  const { runNumber, tool, scope, dryRun, doubt } = draft.plan;
   if (draft.runProblems.length === 0 || dryRun || doubt) return [];
   const { succeeded = [] } = close;
-  const acts = operations.filter((it) => it.category !== "track" && isJudged(it) && isAchieved(it) && !it.dryRun);
-  const done = new ObjectIndex(acts);
+  const achieved = operations.filter((it) => it.category !== "track" && isJudged(it) && isAchieved(it) && !it.dryRun);
+  const done = new ObjectIndex(achieved);
   const created = new Set(
-    acts.filter(({ type }) => type === "Create").map((it) => `${shortKindOf(it.Kind)}/${it.name}`),
+    achieved.filter(({ type }) => type === "Create").map((it) => `${shortKindOf(it.Kind)}/${it.name}`),
   );
 
   return clear(draft, (problem) => {
-    if (!problem.work || problem.run === run) return false;
+    if (!problem.work || problem.runNumber === runNumber) return false;
     const { command, objects, deleting, applying } = problem.work;
     if (command && succeeded.some((it) => isRetry(command, it))) return true;
     // `kubectl set image deploy/web … || kubectl create deployment web …` fails first because there is no such object.
@@ -81,7 +83,7 @@ export function clearOnClose(draft: State, operations: readonly Operation[], clo
     if (objects.length > 0) return objects[deleting ? "some" : "every"]((it) => done.find(it, isRedone));
     const sameTool = !problem.work.tool || !tool || problem.work.tool === tool;
     const isAlike = applying ? isRedone : (it: Operation): boolean => (intentOf(it) === "delete") === deleting;
-    return problem.until === "reconnected" && sameTool && acts.some(isAlike);
+    return problem.until === "reconnected" && sameTool && achieved.some(isAlike);
   });
 }
 

@@ -1,15 +1,13 @@
 /** The one place where an outcome is decided. docs/report.md gives the rules, with examples. */
 
 import { plural } from "../../core/text.js";
-import { maybeSame } from "../../kube/identity.js";
 import { cutOff, isOnObject, planOf } from "../../report/operation.js";
 import type { Operation, Outcome } from "../../report/schema.js";
 import { type Flaw, flawOf, intentOf, isAchieved, outcomeOf } from "../../report/standing.js";
 import { MAX_LISTED } from "../../report/vocabulary.js";
 import type { Close, Doubt, RunError, Work } from "../model/change.js";
-import type { RunProblem } from "../model/ledger.js";
 import { planEntries, replace, type State } from "../model/state.js";
-import { judge, markCleared } from "./object-problems.js";
+import { clearInterrupted, enterInLedger } from "./object-problems.js";
 import { addRunProblem, clearOnClose, clearOnOpen } from "./run-problems.js";
 
 const NO_WORK: Work = { objects: [], deleting: false };
@@ -32,6 +30,7 @@ export function addError(draft: State, { message, work, until, unlessExplained }
   if (!draft.plan.open && !draft.hold) draft.outcome = verdictOf(draft);
 }
 
+/** A doubt that a retry can settle waits for the plan's close, when the work to be retried is known. */
 export function addDoubt(draft: State, doubt: Doubt): void {
   const { message, until } = doubt;
   if (until === "retried" || until === "next-sync") {
@@ -42,7 +41,7 @@ export function addDoubt(draft: State, doubt: Doubt): void {
   if (draft.outcome === "Succeeded") draft.outcome = verdictOf(draft);
 }
 
-/** For a run that was given up on. That it was then stopped short is no reason to doubt it. */
+/** A run that we gave up on was cut short by us, which is no reason to doubt what it showed. */
 export function dropDoubt(draft: State): void {
   draft.plan = { ...draft.plan, doubt: undefined };
 }
@@ -61,7 +60,6 @@ export function giveVerdict(draft: State, close: Close): void {
   }
   draft.plan = { ...draft.plan, open: false, doubt: undefined };
   draft.outcome = verdictOf(draft);
-  listMessages(draft);
 }
 
 /** Ends what is unfinished in the plan, settles which problems stand after it, and returns its operations. */
@@ -73,32 +71,26 @@ function closePlan(draft: State, close: Close): Operation[] {
     return after;
   });
 
-  const superseded = judgeSuperseded(draft);
-  const positions = entries
-    .filter(([, { id }]) => superseded.size === 0 || !superseded.has(id))
-    .map(([position]) => position);
-  judge(draft, positions, close.stored !== undefined);
-  for (const problem of clearOnClose(draft, operations, close)) clearInterrupted(draft, problem, operations);
+  const superseded = enterSuperseded(draft);
+  const positions = entries.filter(([, { id }]) => !superseded.size || !superseded.has(id)).map(([it]) => it);
+  enterInLedger(draft, positions, close.stored !== undefined);
+  for (const { work } of clearOnClose(draft, operations, close)) clearInterrupted(draft, work, operations);
 
   // A recording can be Failed with no failed operation, as under `--strict`. Its replay must be Failed too.
   if (close.stored === "Failed" && verdictOf(draft) !== "Failed")
     addRunProblem(draft, { flaw: "Failed", message: undefined, work: undefined });
-  draft.sink = operations.findLast(({ type }) => type === "StageEnd")?.id ?? draft.sink;
+  draft.lastStageEnd = operations.findLast(({ type }) => type === "StageEnd")?.id ?? draft.lastStageEnd;
   draft.serial = undefined;
   return operations;
 }
 
-/** Enters the open plan's superseded operations in the ledger, each once and in order, and returns their ids. */
-export function judgeSuperseded(draft: State): Set<string> {
-  const ids = new Set<string>();
-  const fresh = new Set<string>();
-  for (let link = draft.superseded; link; link = link.rest) {
-    ids.add(link.id);
-    if (!link.judged) fresh.add(link.id);
-  }
-  if (fresh.size === 0) return ids;
-  for (const [position, { id }] of planEntries(draft)) if (fresh.has(id)) judge(draft, [position]);
-  return ids;
+/** Enters the open plan's superseded operations in the ledger, each once and in order, and returns all their ids. */
+export function enterSuperseded(draft: State): Set<string> {
+  if (!draft.plan.superseded) return new Set();
+  const { ids, entered } = draft.plan.superseded;
+  const fresh = new Set(ids.toArray(entered));
+  for (const [position, { id }] of planEntries(draft)) if (fresh.has(id)) enterInLedger(draft, [position]);
+  return new Set(ids.toArray());
 }
 
 /** What the last run among these operations did or tried. A recording has several. */
@@ -110,25 +102,6 @@ function workOf(operations: readonly Operation[], tool: string | undefined, { co
   const applied = acts.filter((it) => intentOf(it) === "apply" && !it.verb);
   const deleting = acts.length > 0 && acts.every((it) => intentOf(it) === "delete");
   return { tool, command, objects: deleting ? acts : applied, deleting };
-}
-
-/**
- * A destroy is killed while it waits for an object to go, and the object goes. The retry never mentions it, so the
- * retry's own successful end clears that wait.
- */
-function clearInterrupted(draft: State, { work }: RunProblem, operations: readonly Operation[]): void {
-  const end = operations.findLast(({ type, status }) => type === "DeleteRelease" && status === "Completed");
-  if (!end || !work?.deleting) return;
-  draft.ledger = draft.ledger.edit((problemsOf) => {
-    for (const object of work.objects) {
-      const problems = problemsOf(object);
-      const index = problems.findIndex(
-        ({ operation, flaw }) =>
-          flaw === "Incomplete" && intentOf(operation) === "absence" && maybeSame(operation, object),
-      );
-      for (const problem of index < 0 ? [] : problems.splice(index, 1)) markCleared(draft, problem, end.id);
-    }
-  });
 }
 
 function verdictOf({ ledger, runProblems }: State): Outcome {

@@ -1,18 +1,22 @@
+/**
+ * What the observer of a cluster adds to the plans that an applier's events have made: causes for their waits, and waits
+ * of its own. It does not have those plans' keys, so it names operations by their objects or ids.
+ */
 import { maybeSame, ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { isOnObject, NO_OBJECT, operationId, planOf, stageId } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import { flawOf } from "../report/standing.js";
 import { addOperation } from "./graph.js";
-import type { Add, Key, SecondSourceChange } from "./model/change.js";
+import type { Add, Key, ObserverChange } from "./model/change.js";
 import { amend, planEntries, positionOf, type State } from "./model/state.js";
 import { advance, finishStage, startStage } from "./progress.js";
 
-type Change<Kind> = Extract<SecondSourceChange, { kind: Kind }>;
+type Change<Kind> = Extract<ObserverChange, { kind: Kind }>;
 type Listed = ScopedRef & { position: number };
 
 const STAGE = "cluster-0";
 
-/** The report's waits, and how far it has been read. Only a cache: a plan gets a new `index` if the report is reordered. */
+/** The report's waits, and how many operations have been read for them. A plan's `index` is new whenever these are stale. */
 const caches = new WeakMap<object, { byObject: ObjectIndex<Listed>; byId: Map<string, number>; read: number }>();
 
 function waitsIn(draft: State): { byObject: ObjectIndex<Listed>; byId: ReadonlyMap<string, number> } {
@@ -30,11 +34,11 @@ function waitsIn(draft: State): { byObject: ObjectIndex<Listed>; byId: ReadonlyM
 
 /** The position of the open plan's latest wait for an object. */
 function findWait(draft: State, object: Change<"observe">["object"], absence?: boolean): number | undefined {
-  const find = (isItsTurn: (wait: Operation) => boolean): number | undefined =>
+  const find = (isWanted: (wait: Operation) => boolean): number | undefined =>
     waitsIn(draft).byObject.find(object, ({ position }) => {
       const it = draft.operations.get(position);
       const sameWait = absence === undefined || (it?.type === "TrackAbsence") === absence;
-      return !!it && sameWait && isItsTurn(it) && maybeSame(it, object);
+      return !!it && sameWait && isWanted(it) && maybeSame(it, object);
     })?.position;
   // A wait has a later iteration if its namesake in another cluster was listed first.
   const { iteration, scope } = object;
@@ -42,6 +46,7 @@ function findWait(draft: State, object: Change<"observe">["object"], absence?: b
   return find((it) => it.iteration === iteration) ?? find((it) => it.iteration > iteration && isInItsCluster(it));
 }
 
+/** A wait whose plan has closed keeps its status, since the verdict has counted that. */
 export function explain(draft: State, { id, progress }: Change<"explain">, time: string | undefined): void {
   const plans = [draft, ...(draft.sides?.parked.values() ?? [])].map(({ plan }) => plan);
   const { cause, rollout, running, gone } = progress;
@@ -56,6 +61,7 @@ export function observe(draft: State, change: Change<"observe">, time: string | 
   if (owner && owner !== draft.operations.get(position)?.owner) amend(draft, position, { owner });
 }
 
+/** Lists a wait in the observer's own stage, and returns its position. */
 function addWait(draft: State, { object, absence }: Change<"observe">, time: string | undefined): number {
   if (!draft.hold?.stage) {
     const stage = add(draft, { id: stageId(STAGE, "start"), type: "StageStart" });
@@ -80,7 +86,7 @@ function add(draft: State, operation: Pick<Add, "id" | "type"> & Partial<Add>): 
   return key;
 }
 
-/** Ends the stage that the second source's waits were listed in. */
+/** Ends the stage that the observer's waits were listed in. */
 export function sealObserved(draft: State, time: string | undefined): void {
   const stage = draft.hold?.stage;
   if (!stage) return;
@@ -88,7 +94,7 @@ export function sealObserved(draft: State, time: string | undefined): void {
   finishStage(draft, add(draft, { id: stageId(STAGE, "end"), type: "StageEnd", stage }), time);
 }
 
-/** The deepest failure is the cause. The owners above it were only held up, and must not count as further ones. */
+/** When a part fails, such as a Kustomization's Deployment, its owners were only held up, and count as no failures. */
 function blameParts(draft: State): void {
   const { byId } = waitsIn(draft);
   const ownerOf = (it: Operation | undefined): number | undefined => byId.get(it?.owner ?? "");
@@ -108,7 +114,7 @@ function blameParts(draft: State): void {
 }
 
 export function giveUp(draft: State, { message, culprits }: Change<"give-up">, time: string | undefined): void {
-  // Only a call's own step has no hold. Then that call alone is given up on, and the script may try again.
+  // The main source's plans are held, and a side's are not. There, one call is given up on, and the script may try again.
   const ofOneCall = !draft.hold;
   if (ofOneCall) draft.plan = { ...draft.plan, gaveUp: true };
   else draft.hold = { ...draft.hold, gaveUp: draft.hold?.gaveUp ?? message };
