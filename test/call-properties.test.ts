@@ -160,7 +160,9 @@ test("the order in which a call's output and its script's arrive changes nothing
   // The second is the line of a command that went round the stand-ins.
   const anyOwnOutput = fc.constantFrom("deploying\n", "service/unseen created\n");
   const gistOf = (report) => {
-    const { outcome, errors, warnings } = report;
+    const { outcome, errors } = report;
+    // The observer finds that there is no cluster only if a real timer fires while a wait is open.
+    const warnings = report.warnings.filter((it) => !it.startsWith("cannot ask the cluster"));
     return { outcome, errors, warnings, operations: summary(report).sort() };
   };
   const property = fc.asyncProperty(anyCalls, anyOwnOutput, anyMoves, async (calls, ownOutput, moves) => {

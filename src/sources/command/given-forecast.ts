@@ -20,6 +20,7 @@ export async function readGivenForecast(
   if (!plan && plan !== "") return undefined;
   const applier = call?.driver.applierOf?.(call.line);
   const origin = Array.isArray(plan) ? originOf(plan[0]) : undefined;
+  // A kustomization that is given as the plan must be rendered, as the command will do.
   const rendered =
     origin?.kustomization ||
     (origin && applier?.kustomization && origin.folder === resolve(cwd, applier.kustomization));
@@ -53,10 +54,10 @@ export function withoutDone(forecast: Forecast, done: ObjectIndex<ScopedRef>): F
 
 /** If a command exits with 0 and none of its output was read, that stands for having applied the whole forecast. */
 export function takenOnTrust(forecast: Forecast, onUsed: () => void): MonoTypeOperatorFunction<ApplierEvent> {
-  let heard = false;
+  let printedWork = false;
   return concatMap((event): ApplierEvent[] => {
-    heard ||= isWork(event);
-    if (event.type !== "exit" || heard || event.code !== 0 || event.signal || forecast.isMoot?.()) return [event];
+    printedWork ||= isWork(event);
+    if (event.type !== "exit" || printedWork || event.code !== 0 || event.signal || forecast.isMoot?.()) return [event];
     onUsed();
     const message =
       "the command's output is not in a format that is read, so only the readiness of the plan's objects was checked";

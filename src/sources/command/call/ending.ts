@@ -63,8 +63,6 @@ export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<App
         // A wait that named no object may have been for the deploy itself, so it passes only if our own wait follows.
         if (waiting.size === 0 && !results.has("Timeout")) return checkedLater ? unlessTolerated({}) : asWritten;
         return [...endWaits("Timeout", errors.length === 0 || OUT_OF_TIME.test(error) ? undefined : error), exit];
-      case "failure-came":
-        return [...held, exit];
       case "no-failure-came":
         return tolerates ? [...endWaits("Skipped"), cleanExit] : asWritten;
       case "cut-short":

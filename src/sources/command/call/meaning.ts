@@ -23,8 +23,7 @@ export type Meaning =
   | { is: "cut-short" }
   /** A wait or a poll that came to nothing. The object's own verdict decides, once the script has ended well. */
   | { is: "ran-out" }
-  /** A wait for a failure that was met, and one that was not. */
-  | { is: "failure-came" }
+  /** A wait for a failure that was not met, which is good news. */
   | { is: "no-failure-came" }
   /** Only a note, if the script goes on and meets the terms. */
   | ({ is: "harmless" } & Terms);
@@ -42,7 +41,7 @@ const PRESENT = /" already exists$|already has a value \(|--overwrite is false/;
 const SUBJECT = /([\w.-]{1,320}) "([^"]{1,512})" (?:already exists|not found)$/;
 
 export function meaningOf({ purpose, code, errors, gaveUp }: CallEnd): Meaning {
-  if (purpose === "awaits-failure") return { is: code === 0 ? "failure-came" : "no-failure-came" };
+  if (purpose === "awaits-failure") return { is: code === 0 ? "failed" : "no-failure-came" };
   if (code === 0 && errors.length === 0) return { is: "done" };
   if (code === null) return { is: "cut-short" };
 

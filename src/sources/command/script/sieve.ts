@@ -7,12 +7,12 @@ import { transform } from "../../../core/transform.js";
 
 /** A stream is read whole up to this size, which few deploys' output reaches. */
 const WHOLE_BYTES = 256 << 10;
-/** How much is read before and after a telling word, since JSON, tables and errors go on over several lines. */
+/** How much is read before and after a keyword, since JSON, tables and errors go on over several lines. */
 const BEFORE = 16;
 const AFTER = 1024;
 
 /** Each line that is an event, an echo of a tool or the start of its error has one of these. A test holds the fixtures to that. */
-const TELLING = new RegExp(
+const KEYWORDS = new RegExp(
   anyOf([
     /kubectl|kpt |helm|KUBECONFIG|Switched to|\.apps\/|\.batch\/|[Ee]rror(?::| from| when| validating| parsing)/,
     / (?:created|configured|unchanged|serverside|replaced|patched|(?:auto)?scaled|exposed|(?:un)?labeled|annotate|updated|edited)/,
@@ -34,28 +34,28 @@ export function sieve(): MonoTypeOperatorFunction<Uint8Array> {
     /** The last line if it is short and was not passed on, since the next may need it. */
     let held = "";
     /** How much of what comes next is passed on in any case. */
-    let owed = 1;
+    let ahead = 1;
 
     const sift = (lines: string): void => {
       const text = held + lines;
       const end = text.length;
       const endOfLine = (at: number): number => text.indexOf("\n", Math.min(at, end) - 1) + 1 || end;
       const startOfLine = (at: number): number => (at > 0 ? text.lastIndexOf("\n", at) + 1 : 0);
-      let [from, until] = [0, owed > 0 ? endOfLine(owed) : 0];
+      let [from, until] = [0, ahead > 0 ? endOfLine(ahead) : 0];
       const pass = (): void => {
         if (until > from) emit(Buffer.from(text.slice(from, until), "latin1"));
       };
-      owed -= end;
-      TELLING.lastIndex = 0;
-      for (let found = TELLING.exec(text); found; found = TELLING.exec(text)) {
+      ahead -= end;
+      KEYWORDS.lastIndex = 0;
+      for (let found = KEYWORDS.exec(text); found; found = KEYWORDS.exec(text)) {
         const start = startOfLine(startOfLine(found.index) - BEFORE);
         if (start > until) {
           pass();
           from = start;
         }
-        TELLING.lastIndex = endOfLine(found.index + 1);
-        owed = TELLING.lastIndex + AFTER - end;
-        until = endOfLine(TELLING.lastIndex + AFTER);
+        KEYWORDS.lastIndex = endOfLine(found.index + 1);
+        ahead = KEYWORDS.lastIndex + AFTER - end;
+        until = endOfLine(KEYWORDS.lastIndex + AFTER);
       }
       pass();
       held = text.slice(Math.max(until, text.indexOf("\n", end - BEFORE) + 1 || end));
