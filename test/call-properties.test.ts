@@ -162,7 +162,7 @@ test("the order in which a call's output and its script's arrive changes nothing
   const gistOf = (report) => {
     const { outcome, errors } = report;
     // The observer finds that there is no cluster only if a real timer fires while a wait is open.
-    const warnings = report.warnings.filter((it) => !it.startsWith("cannot ask the cluster"));
+    const warnings = report.warnings?.filter((it) => !it.startsWith("cannot ask the cluster"));
     return { outcome, errors, warnings, operations: summary(report).sort() };
   };
   const property = fc.asyncProperty(anyCalls, anyOwnOutput, anyMoves, async (calls, ownOutput, moves) => {

@@ -14,7 +14,13 @@ export function awaitVerdict(draft: State): void {
   const { operations, plan } = draft;
   const last = operations.get(operations.size - 1);
   const first = last && !plan.open ? planOf(last.id) + 1 : plan.ordinal;
-  const doubt = { flaw: "Incomplete", message: AWAITED, work: undefined, runNumber: plan.runNumber, plan: first } as const;
+  const doubt = {
+    flaw: "Incomplete",
+    message: AWAITED,
+    work: undefined,
+    runNumber: plan.runNumber,
+    plan: first,
+  } as const;
   draft.runProblems = [...draft.runProblems, doubt];
   draft.outcome = "Running";
 }

@@ -1,7 +1,7 @@
 import { auditTime, merge, NEVER, type Observable, type SchedulerLike, Subject } from "rxjs";
 import { groupBy } from "../../core/groups.js";
 import { timeOn } from "../../core/time.js";
-import type { PlanChange, Progress, SecondSourceChange, Step } from "../../engine/model/change.js";
+import type { ObserverChange, PlanChange, Progress, Step } from "../../engine/model/change.js";
 import { labelOf, namespaceOf } from "../../kube/identity.js";
 import { entryOf } from "../../kube/kinds/index.js";
 import type { Operation } from "../../report/schema.js";
@@ -209,7 +209,7 @@ export class Waits {
   }
 
   /** What the report has not been told of a wait yet. */
-  #newsOf(followed: Followed): SecondSourceChange[] {
+  #newsOf(followed: Followed): ObserverChange[] {
     const { wait, role, progress: account } = followed;
     const { operation, absence } = wait.awaited;
     if (!account || role === "inform" || (role === "if-held" && !account.cause)) return [];
