@@ -65,7 +65,7 @@ test("diagnostics go above the view, and a resize leaves one view", async () => 
   append("token refreshed\n");
   await shows(/^before\ntoken refreshed\n█/);
   tmux("resize-window", "-x", "40");
-  await shows(/batch\/slow\n {2}界/);
+  await shows(/batch\/slow\n {2}界{9}…/);
   expect(screen()).toMatch(/^[^█]*█+░+ 1\/2\+ \S+ tail\n.*batch\/slow\n {2}界+…界+\n✓ ready +ConfigMap batch\/ok$/);
 });
 

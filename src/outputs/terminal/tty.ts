@@ -35,7 +35,8 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
     const height = drawn.reduce((sum, line) => sum + Math.max(1, Math.ceil(widthOf(line) / columns)), 0);
     // A question on /dev/tty may be on the cursor's line unseen, so a frame of the same height leaves that line alone.
     if (terminal.isLent && height > 0 && height === lines.length && notes.length === 0) {
-      terminal.out(`\x1b7\r\x1b[${height}A${lines.map((line) => `\x1b[K${line}\n`).join("")}\x1b8`);
+      // Wrapping is off meanwhile, since a window that has just narrowed would push the frame past the cursor.
+      terminal.out(`\x1b7\x1b[?7l\r\x1b[${height}A${lines.map((line) => `\x1b[K${line}\n`).join("")}\x1b[?7h\x1b8`);
       drawn = lines;
       return;
     }
