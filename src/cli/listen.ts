@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createAdaptorServer } from "@hono/node-server";
 import { InputError } from "../core/limits.js";
 import { describeSystemError } from "../io/system.js";
-import type { RunArchive } from "../report/run.js";
+import type { RunArchive } from "../report/run-summary.js";
 import { isLoopback } from "../transport/server/access.js";
 import { type ReportServer, serverFor } from "../transport/server/server.js";
 import type { ServerFlags } from "./options.js";
@@ -44,14 +44,16 @@ export async function listen(port: number, flags: ServerFlags, archive?: RunArch
   };
 }
 
-/** Returns a check of whether a page that was fetched in the last few seconds has yet to ask for its run's events. */
+/** Returns a check of whether a page is about to ask for its run's events: it was just fetched, or it polls for them. */
 function trackLoadingPages(server: Server): () => boolean {
   let deadlines: number[] = [];
-  server.on("request", ({ url = "" }) => {
+  server.on("request", ({ url = "" }, response) => {
     const [path = ""] = url.split("?");
     deadlines = deadlines.filter((it) => it > performance.now());
     if (path === "/") deadlines.push(performance.now() + DRAIN_MS);
-    else if (path.endsWith("/events")) deadlines.shift();
+    if (!path.endsWith("/events")) return;
+    deadlines.shift();
+    response.on("close", () => response.writableEnded || deadlines.push(performance.now() + DRAIN_MS));
   });
   return () => (deadlines.at(-1) ?? 0) > performance.now();
 }

@@ -13,7 +13,7 @@ import {
 } from "./options.js";
 import { formatWarning } from "./session.js";
 import { signals } from "./signals.js";
-import { count, port } from "./values.js";
+import { count, duration, port } from "./values.js";
 
 export function addServe(program: Command, terminal: Terminal): void {
   const command = program
@@ -26,6 +26,7 @@ export function addServe(program: Command, terminal: Terminal): void {
       "how many reports to hold in memory; older ones are fetched when opened (default: 100)",
       count,
     )
+    .option("--grace <time>", "how long a publisher that is cut off has to come back (default: 15s)", duration)
     .addHelpText(
       "after",
       `
@@ -35,7 +36,7 @@ Examples:
     );
 
   withBrokerFlags(withServerFlags(command)).action(
-    async (flags: ServerFlags & BrokerFlags & { broker: string; port: number }) => {
+    async (flags: ServerFlags & BrokerFlags & { broker: string; port: number; grace?: number }) => {
       const [{ listen }, { BrokerArchive }] = await Promise.all([
         import("./listen.js"),
         import("../transport/mqtt/follow-broker.js"),
@@ -44,6 +45,7 @@ Examples:
       const options = {
         ...brokerOptions(flags),
         maxRuns: flags.maxRuns,
+        graceMs: flags.grace,
         onWarning: (it: Warning) => terminal.err(formatWarning(it)),
       };
       const archive = new BrokerArchive(flags.broker, options);

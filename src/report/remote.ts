@@ -22,6 +22,9 @@ export function nothingYetOf(run: Run | undefined): ProgressReport {
   return run ? { ...NOTHING_YET, run } : NOTHING_YET;
 }
 
+/** The first warning of a report that was abandoned. */
+export const ABANDONED = "the reports stopped before the run had a verdict";
+
 /** The last word on a run whose reports stopped coming before it had a verdict. */
 export function abandon(report: ProgressReport): ProgressReport {
   if (report.outcome !== "Running") return report;
@@ -29,7 +32,7 @@ export function abandon(report: ProgressReport): ProgressReport {
   // Not counted afresh: a report that was cut to fit a broker lists fewer operations than its counts say.
   const { total, pending, progressing, completed, failed, canceled } = report.counts;
   const counts = { ...NO_COUNTS, total, completed, failed: failed + progressing, canceled: canceled + pending };
-  const warnings = ["the reports stopped before the run had a verdict", ...(report.warnings ?? [])].slice(
+  const warnings = [ABANDONED, ...(report.warnings ?? [])].slice(
     0,
     MAX_LISTED,
   );

@@ -1,7 +1,6 @@
 import { InputError } from "../core/limits.js";
 import { abridged } from "../core/text.js";
-import type { ProgressReport, Run } from "./schema.js";
-import { uncheckedIn } from "./vocabulary.js";
+import type { Run } from "./schema.js";
 
 /** What names a run. A server or a broker takes from a live source's `run` whatever is not given here. */
 export interface RunInfo {
@@ -21,19 +20,6 @@ export interface Annotated {
   notes?: () => readonly string[] | undefined;
 }
 
-/** An entry of `GET /api/runs`. */
-export interface RunSummary extends Required<RunInfo>, Pick<ProgressReport, "outcome" | "counts" | "planned"> {
-  /** Whether its latest report is the final one. */
-  ended: boolean;
-  /** Given if the run did not wait, so that Succeeded means applied and not live. */
-  unchecked?: true;
-}
-
-export function runSummaryOf(info: Required<RunInfo>, report: ProgressReport, ended: boolean): RunSummary {
-  const { outcome, counts, planned } = report;
-  return { ...info, ended, outcome, counts, planned, unchecked: uncheckedIn(report) };
-}
-
 /** Whether what a server shows is the present state of things. The answer to `GET /api/status`. */
 export interface ServerStatus {
   current: boolean;
@@ -43,14 +29,6 @@ export interface ServerStatus {
   partial?: true;
   /** Given if the server was started for one run, so that nothing is missed when it stops after that run's end. */
   single?: true;
-}
-
-/** More runs than a server holds the reports of. */
-export interface RunArchive {
-  summaries(): RunSummary[];
-  status(): ServerStatus;
-  /** Has the run added to the server, if it can be found. Never rejects. */
-  recall(id: string): Promise<void>;
 }
 
 /** An id goes into URLs and MQTT topics as it is, so it can hold nothing that means anything there. */

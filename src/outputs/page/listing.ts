@@ -1,6 +1,8 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { exhaustMap, timer } from "rxjs";
-import type { RunSummary, ServerStatus } from "../../report/run.js";
+import type { ServerStatus } from "../../report/run.js";
+import { isFinal, type RunSummary } from "../../report/run-summary.js";
+import { OUTCOMES } from "../../report/vocabulary.js";
 import { headerForm } from "../../transport/bearer.js";
 import { selectRuns } from "../../transport/server/list.js";
 import { shareToken } from "./token-store.js";
@@ -10,6 +12,7 @@ export const API = `${location.pathname.replace(/\/?$/, "/")}api`;
 export const POLL_MS = 2000;
 
 const SERVER_AWAY = "The server cannot be reached. This is the last that was heard. Reconnecting…";
+const MAX_REMEMBERED = 2000;
 
 export interface Listing {
   runs?: RunSummary[];
@@ -23,63 +26,73 @@ export interface Listing {
   single?: boolean;
   /** Why this is not current, if it is not. */
   notice?: string;
+  /** Whether the server gave no list, so that only the runs that this page has heard of were searched. */
+  fromMemory?: boolean;
   /** Given if the server wants another token than this. */
   refused?: { token: string | undefined };
 }
 
 interface Query {
-  q: string;
-  outcome: string;
-  limit: number;
+  /** The parameters of `GET /api/runs`. */
+  search: Record<"q" | "outcome" | "latest" | "limit", string>;
   id: string;
 }
 
-/** The list of runs. While the server is away or has lost its runs, the last list is searched in its place. */
-export function useRuns(query: Query, token: string | undefined): Listing {
-  const { q, outcome, limit, id } = query;
-  const [listing, setListing] = useState<Listing>({});
-  const last = useRef<Listing>({});
+/** The runs that this page has heard of, by id. They outlast the server: `run --serve` stops with its deploy. */
+const remembered = new Map<string, RunSummary>();
+
+/** Returns what is now known of the run. A final verdict stays, though a broker that crashed has only earlier states. */
+function remember(run: RunSummary): RunSummary {
+  const known = remembered.get(run.id);
+  const lead = Date.parse(run.startedAt) - Date.parse(known?.startedAt ?? "");
+  const isEarlier = lead === 0 ? !isFinal(run) : lead < 0 && !known?.dryRun;
+  const latest = known && isFinal(known) && isEarlier ? known : run;
+  remembered.delete(run.id);
+  remembered.set(run.id, latest);
+  for (const id of remembered.keys()) if (remembered.size > MAX_REMEMBERED) remembered.delete(id);
+  return latest;
+}
+
+/** The list of runs, and a function that hears how a run's reports ended, which the server may never get to list. */
+export function useRuns(query: Query, token: string | undefined): [Listing, (ended: RunSummary) => void] {
+  const [answer, setAnswer] = useState<Listing>({});
   useEffect(() => {
     const polling = timer(0, POLL_MS)
       .pipe(exhaustMap(() => load(query, token)))
       .subscribe((news) => {
         if (news.runs && token) shareToken(token);
-        if (news.runs) last.current = news;
-        setListing(news.runs || news.refused ? news : { ...narrowed(last.current, query), ...news });
+        for (const run of [...(news.runs ?? []), news.linked]) if (run) remember(run);
+        setAnswer(({ single }) => ({ single, ...news }));
       });
     return () => polling.unsubscribe();
-  }, [q, outcome, limit, id, token]);
-  return listing;
+  }, [JSON.stringify(query), token]);
+  const onEnd = (run: RunSummary): void => {
+    remember(run);
+    setAnswer((it) => ({ ...it }));
+  };
+  return [answer.fromMemory ? fromMemory(answer, query) : withVerdicts(answer, query), onEnd];
 }
 
-function narrowed({ runs, linked, single }: Listing, { q, outcome, limit, id }: Query): Listing {
+function withVerdicts(answer: Listing, { search: { outcome }, id }: Query): Listing {
+  const known = remembered.get(id);
   return {
-    runs: runs && selectRuns(runs, { q }, limit).selected.filter((it) => !outcome || it.outcome === outcome),
-    id,
-    linked: [...(runs ?? []), linked].find((it) => it?.id === id),
-    single,
+    ...answer,
+    runs: answer.runs?.map((it) => remembered.get(it.id) ?? it).filter((it) => !outcome || it.outcome === outcome),
+    linked: known && (isFinal(known) || answer.id !== id || answer.linked) ? known : undefined,
   };
 }
 
-/**
- * Brings a listing up to date with a run whose end the page has seen. `run --serve` stops before the next list can be
- * fetched, and the next deploy may then take its port, so the verdict is kept here.
- */
-export function withEnded(listing: Listing, ended: RunSummary | undefined): Listing {
-  const { runs, linked, id, single, notice } = listing;
-  if (!ended || !(single || notice)) return listing;
-  const update = (run: RunSummary): RunSummary =>
-    run.id === ended.id && run.startedAt === ended.startedAt ? ended : run;
-  const updated = runs?.map(update);
-  return {
-    ...listing,
-    runs: updated,
-    linked: linked ? update(linked) : id === ended.id ? ended : undefined,
-    notice: single && updated?.every((it) => it.ended) ? undefined : notice,
-  };
+function fromMemory(answer: Listing, { search, id }: Query): Listing {
+  const all = [...remembered.values()];
+  if (all.length === 0) return answer;
+  // The address may hold anything, and only the server says what is wrong with it.
+  const outcome = OUTCOMES.find((it) => it === search.outcome);
+  const { selected: runs, total } = selectRuns(all, { ...search, outcome }, all.length);
+  const listing = { runs, total, id, linked: remembered.get(id), single: answer.single };
+  return answer.single && all.every(({ ended }) => ended) ? listing : { ...answer, ...listing };
 }
 
-async function load({ q, outcome, limit, id }: Query, token: string | undefined): Promise<Listing> {
+async function load({ search, id }: Query, token: string | undefined): Promise<Listing> {
   const headers: HeadersInit = token ? { authorization: `Bearer ${headerForm(token)}` } : {};
   const get = async (path: string, query: Record<string, string> = {}): Promise<Response> => {
     const url = `${API}/${path}?${new URLSearchParams(query)}`;
@@ -90,18 +103,18 @@ async function load({ q, outcome, limit, id }: Query, token: string | undefined)
   try {
     const status = async (): Promise<ServerStatus> => (await get("status")).json();
     const before = await status();
-    const list = await get("runs", { q, outcome, limit: String(limit) });
+    const list = await get("runs", search);
     const runs: RunSummary[] = await list.json();
     const linked = runs.find((it) => it.id === id) ?? (id ? (await (await get("runs", { id })).json())[0] : undefined);
     // Looking for a run can show that the broker hangs.
     const { current, reason, partial, single } = before.current && id && !linked ? await status() : before;
     const notice = current ? undefined : `This is not current: ${reason}.`;
-    if (notice && runs.length === 0 && !linked) return { notice };
+    if (notice && runs.length === 0 && !linked) return { notice, fromMemory: true };
     return { runs, total: Number(list.headers.get("x-total-count")), id, linked, partial, single, notice };
   } catch (error) {
-    if (!(error instanceof Response) || error.status >= 500) return { notice: SERVER_AWAY };
+    if (!(error instanceof Response) || error.status >= 500) return { notice: SERVER_AWAY, fromMemory: true };
     if (error.status === 401) return { refused: { token } };
     const { error: reason = error.status } = await error.json().catch(() => ({}));
-    return { notice: `The server refuses: ${reason}.` };
+    return { notice: `The server refuses: ${reason}.`, fromMemory: true };
   }
 }

@@ -1,10 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
-import { asyncScheduler, defer, map, merge, retry, share, takeLast, takeUntil, throttleTime } from "rxjs";
+import { asyncScheduler, defer, delay, map, merge, type Observable, repeat, retry, share, switchMap, takeLast, takeUntil, takeWhile, throttleTime } from "rxjs";
 import type { RunClock } from "../../report/clock.js";
-import type { RunSummary } from "../../report/run.js";
+import type { RunSummary } from "../../report/run-summary.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type FollowOptions, followRun } from "../../transport/client/follow-run.js";
 import { API, POLL_MS } from "./listing.js";
+import { hasStreamTurn } from "./stream-turn.js";
 
 const DRAW_MS = 200;
 
@@ -22,31 +23,18 @@ export function useReport(run: RunSummary, token: string | undefined): Followed 
   const [connected, setConnected] = useState(true);
   const [round, setRound] = useState(0);
   useEffect(() => {
-    let clock: RunClock | undefined;
-    let notes: string[] | undefined;
-    const options: FollowOptions = {
-      token,
-      retries: Number.POSITIVE_INFINITY,
-      onConnection: setConnected,
-      onClock(time, speed) {
-        clock = { time, speed, readAt: performance.now() };
-      },
-      onNotes(given) {
-        notes = given;
-      },
-    };
-    const reports = defer(() => followRun(`${API}/runs/${run.id}`, options)).pipe(retry({ delay: POLL_MS }), share());
-    // The final report is not throttled, since the server may be about to stop.
-    const final = reports.pipe(
-      takeLast(1),
-      map((report) => ({ report, notes, ended: true })),
+    const stream = defer(() => follow(run.id, { token, onConnection: setConnected })).pipe(
+      retry({ delay: POLL_MS }),
+      share(),
     );
-    const live = reports.pipe(
-      throttleTime(DRAW_MS, asyncScheduler, { leading: true, trailing: true }),
-      map((report) => ({ report, clock })),
-      takeUntil(final),
-    );
-    const following = merge(live, final).subscribe(setFollowed);
+    // A tab with no turn stays only long enough to hear whether its report is the final one.
+    const polled = stream.pipe(takeUntil(stream.pipe(delay(DRAW_MS))), repeat({ delay: POLL_MS }));
+    const following = hasStreamTurn
+      .pipe(
+        switchMap((hasTurn) => (hasTurn ? stream : polled)),
+        takeWhile(({ ended }) => !ended, true),
+      )
+      .subscribe(setFollowed);
     return () => following.unsubscribe();
   }, [run.id, token, round]);
 
@@ -57,4 +45,29 @@ export function useReport(run: RunSummary, token: string | undefined): Followed 
     if (ended && !agrees) setRound(round + 1);
   }, [run]);
   return { ...followed, connected };
+}
+
+function follow(id: string, options: FollowOptions): Observable<Followed> {
+  let clock: RunClock | undefined;
+  let notes: string[] | undefined;
+  const reports = followRun(`${API}/runs/${id}`, {
+    ...options,
+    retries: Number.POSITIVE_INFINITY,
+    onClock(time, speed) {
+      clock = { time, speed, readAt: performance.now() };
+    },
+    onNotes(given) {
+      notes = given;
+    },
+  });
+  // The final report is not throttled, since the server may be about to stop.
+  const final = reports.pipe(
+    takeLast(1),
+    map((report) => ({ report, notes, ended: true })),
+  );
+  const live = reports.pipe(
+    throttleTime(DRAW_MS, asyncScheduler, { leading: true, trailing: true }),
+    map((report) => ({ report, clock })),
+  );
+  return merge(final, live);
 }

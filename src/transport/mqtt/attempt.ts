@@ -1,10 +1,11 @@
 import { AsyncSubject, type Observable, ReplaySubject } from "rxjs";
 import { abandon, adopt } from "../../report/remote.js";
-import { type Annotated, type RunInfo, type RunSummary, runSummaryOf } from "../../report/run.js";
+import type { Annotated, RunInfo } from "../../report/run.js";
+import { factsOf, type RunFacts, type RunSummary, runSummaryOf } from "../../report/run-summary.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { NOT_CHECKED, uncheckedIn } from "../../report/vocabulary.js";
-import { Liveness } from "./liveness.js";
-import type { Envelope } from "./protocol.js";
+import { type Contact, Liveness } from "./liveness.js";
+import { type Envelope, kindOf } from "./protocol.js";
 
 /** A run that someone publishes. */
 export interface PublishedRun extends Required<RunInfo>, Annotated {
@@ -25,25 +26,32 @@ export class Attempt {
   sender = "";
   /** Whether the publisher has sent its final report. */
   final = false;
-  /** Whether the publisher is taken for dead. */
-  givenUp = false;
-  readonly liveness = new Liveness();
+  kind: ReturnType<typeof kindOf> = "undecided";
+  /** While this one is undecided: the attempt that it has replaced, which comes back if this one is a dry run. */
+  replaced: Attempt | undefined;
+  readonly liveness: Liveness;
+  /** When its report was sent, by `Date.now()`. */
+  reportedAt = Number.NEGATIVE_INFINITY;
   /** When the broker deletes it, by `Date.now()`. */
   expiresAt = Number.POSITIVE_INFINITY;
   /** Whether the report's operations and messages are at hand. */
   whole = true;
   #report: ProgressReport;
+  #contact: Contact = "heard";
+  /** Set if the report lacks operations. */
+  #facts: RunFacts | undefined;
   #notes: readonly string[] | undefined;
   #following: { reports: ReplaySubject<ProgressReport>; removed: AsyncSubject<void> } | undefined;
 
-  constructor(id: string, { title, startedAt, report }: Envelope) {
+  constructor(id: string, { title, startedAt, report }: Envelope, graceMs: number | undefined) {
+    this.liveness = new Liveness(graceMs);
     this.info = { id, title, startedAt };
     this.startTime = Date.parse(startedAt);
     this.#report = adopt(undefined, report);
   }
 
   get ended(): boolean {
-    return this.final || this.givenUp;
+    return this.final || this.#contact === "given up";
   }
 
   get isFollowed(): boolean {
@@ -51,26 +59,29 @@ export class Attempt {
   }
 
   summary(): RunSummary {
-    return runSummaryOf(this.info, this.#shown(), this.ended);
+    const summary = runSummaryOf(this.info, this.#shown(), this.ended, this.#facts ?? factsOf(this.#report));
+    return this.final || this.#contact === "heard" ? summary : { ...summary, unheard: true };
   }
 
   /** Retained messages come again with each new subscription, and change nothing. */
-  update({ report, ended, notes }: Envelope): void {
+  update(envelope: Envelope): void {
+    const { report, ended, notes, facts } = envelope;
     const adopted = adopt(this.#report, report);
     const changed = adopted !== this.#report;
     // A stream that has ended cannot take more, so the run is followed anew.
     if (this.ended && (changed || ended !== this.final)) this.unfollow();
     [this.#report, this.#notes, this.final, this.whole] = [adopted, notes, ended, true];
+    [this.#facts, this.kind] = [facts, kindOf(envelope)];
     this.#tell(changed);
   }
 
   /** Gives the publisher up if it has been silent for too long, or takes it back. */
   review(now: number): void {
-    const silent = !this.final && this.liveness.isSilent(now);
-    if (silent === this.givenUp) return;
-    if (!silent && !this.final) this.unfollow();
-    this.givenUp = silent;
-    this.#tell(false);
+    if (this.final) return;
+    const [hadEnded, contact] = [this.ended, this.liveness.contactAt(now)];
+    if (hadEnded && contact !== "given up") this.unfollow();
+    this.#contact = contact;
+    if (this.ended && !hadEnded) this.#tell(false);
   }
 
   follow(): PublishedRun {
@@ -92,6 +103,8 @@ export class Attempt {
   /** Keeps only what a list needs. */
   shelve(): void {
     this.unfollow();
+    this.replaced?.shelve();
+    this.#facts ??= factsOf(this.#report);
     const { outcome, counts, planned, run } = this.#report;
     const warnings = uncheckedIn(this.#report) && [NOT_CHECKED];
     [this.#report, this.whole] = [{ outcome, counts, planned, errors: [], warnings, run, operations: [] }, false];

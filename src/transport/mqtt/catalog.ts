@@ -3,15 +3,16 @@ import { parseJson } from "../../core/text.js";
 import type { WarningOptions } from "../../core/warning.js";
 import { type Message, textOf } from "../../io/broker.js";
 import { migrateEnvelope, migrateProperties } from "../../report/legacy.js";
-import { expendable, RUN_ID, type RunSummary } from "../../report/run.js";
+import { expendable, RUN_ID } from "../../report/run.js";
+import type { RunSummary } from "../../report/run-summary.js";
 import { Attempt, type PublishedRun } from "./attempt.js";
-import { GRACE_MS } from "./liveness.js";
+import { BLUR_MS } from "./liveness.js";
 import { ALIVE, ageMsOf, type Envelope, envelopeSchema, LOST, type RunMessage } from "./protocol.js";
 
 /** The most runs whose summaries are kept, at about a kilobyte each. */
 const MAX_KNOWN = 50_000;
 
-/** The newest attempt of each run on a broker. The latest few are held whole, and the rest as summaries. */
+/** The newest attempt of each run on a broker, real ones first. The latest few are held whole, and the rest as summaries. */
 export class Catalog {
   overflowing = false;
   readonly #known = new Map<string, Attempt>();
@@ -23,7 +24,7 @@ export class Catalog {
 
   constructor(
     private readonly root: string,
-    private readonly options: WarningOptions & { maxRuns: number },
+    private readonly options: WarningOptions & { maxRuns: number; graceMs?: number | undefined },
   ) {}
 
   summaries(): RunSummary[] {
@@ -37,7 +38,8 @@ export class Catalog {
     const [known, text] = [this.#known.get(id), textOf(message.payload)];
     if (!RUN_ID.test(id) || (leaf !== "report" && !known)) return;
     if (leaf === "publisher") {
-      if (known) this.#hearFrom(known, text, message);
+      const sender = [known, known?.replaced].find((it) => it?.sender === message.startedAt);
+      if (sender) this.#hearFrom(sender, text, message);
     } else if (text !== "") {
       const { data, error } = envelopeSchema.safeParse(parseJson(text));
       if (data) this.#take(id, migrateEnvelope(data), leaf !== "report", message);
@@ -64,9 +66,10 @@ export class Catalog {
     }
   }
 
-  /** After an outage, gives the publishers that were alive before it time to reconnect. */
-  excuseSilence(): void {
-    for (const it of this.#known.values()) if (!it.ended && !this.#unsettled.has(it)) it.liveness.excuse(Date.now());
+  /** Tells the attempts that were under way before an outage of the broker that it is over. */
+  resume(outageStart: number): void {
+    for (const it of this.#known.values())
+      if (!it.ended && !this.#unsettled.has(it)) it.liveness.outage(outageStart, Date.now());
   }
 
   /** Holds a run that was asked for, even if the broker did not send it again. */
@@ -78,38 +81,37 @@ export class Catalog {
   }
 
   #take(id: string, envelope: Envelope, isCopy: boolean, message: RunMessage): void {
-    const known = this.#known.get(id);
-    const lead = known ? Date.parse(envelope.startedAt) - known.startTime : 1;
+    const listed = this.#known.get(id);
+    const rivals = [listed, listed?.replaced].filter((it) => it !== undefined);
+    const known = rivals.find((it) => it.startTime === Date.parse(envelope.startedAt));
+    const attempt = known ?? new Attempt(id, envelope, this.options.graceMs);
+    const sentAt = sendingTimeOf(message, attempt);
     // The copy under `attempts` may be shortened. It is of use only if it has a verdict or a report that we lack.
     const redundant = isCopy && known && (known.final ? known.whole || !this.wanted.has(id) : !envelope.ended);
-    // A broker that crashed can come back with a report from before the final one.
-    const outdated = message.retained && known?.final && !envelope.ended;
-    if (lead < 0 || (lead === 0 && (redundant || outdated))) return;
+    // A broker that crashed can come back with a report from before the one that is known.
+    const outdated = message.retained && !envelope.ended && (attempt.final || sentAt + BLUR_MS < attempt.reportedAt);
+    if (redundant || outdated) return;
 
-    const attempt = known && lead === 0 ? known : this.#begin(new Attempt(id, envelope));
     attempt.sender = message.startedAt;
+    attempt.reportedAt = sentAt;
     attempt.expiresAt = Date.now() + 1000 * (message.secondsLeft ?? Number.POSITIVE_INFINITY);
     attempt.update(envelope);
-    this.#noteLife(attempt, message);
-    this.#hold(attempt);
+    attempt.liveness.heard(sentAt, message.retained);
+
+    const [best = attempt, ...rest] = [...new Set([attempt, ...rivals])].sort(byPrecedence);
+    for (const it of rest) it.replaced = undefined;
+    best.replaced = best.kind === "undecided" ? rest.find((it) => it.kind === "real") : undefined;
+    if (best !== listed) this.#begin(best);
+    if (best.whole) this.#hold(best);
   }
 
   #hearFrom(attempt: Attempt, text: string, message: RunMessage): void {
-    if (message.startedAt !== attempt.sender) return;
-    if (text === ALIVE) this.#noteLife(attempt, message);
-    if (text !== LOST) return;
-    // A will of unknown age is believed at once.
     const age = ageMsOf(message);
-    attempt.liveness.lost(Date.now() - (age ?? GRACE_MS), message.retained && age !== undefined);
+    if (text === ALIVE) attempt.liveness.heard(sendingTimeOf(message, attempt), message.retained);
+    if (text === LOST) attempt.liveness.lost(age === undefined ? undefined : Date.now() - age, message.retained);
   }
 
-  #noteLife({ liveness, startTime }: Attempt, message: RunMessage): void {
-    // A message is no older than its run.
-    const age = Math.min(ageMsOf(message) ?? Number.POSITIVE_INFINITY, Math.max(0, Date.now() - startTime));
-    liveness.heard(Date.now() - age, message.retained);
-  }
-
-  #begin(attempt: Attempt): Attempt {
+  #begin(attempt: Attempt): void {
     const earlier = this.#known.get(attempt.info.id);
     if (earlier) this.#remove(earlier);
     if (this.#known.size >= MAX_KNOWN) {
@@ -119,7 +121,6 @@ export class Catalog {
     }
     this.#known.set(attempt.info.id, attempt);
     this.#unsettled.add(attempt);
-    return attempt;
   }
 
   #hold(attempt: Attempt): void {
@@ -138,4 +139,13 @@ export class Catalog {
     this.#held.delete(attempt);
     this.#unsettled.delete(attempt);
   }
+}
+
+function byPrecedence(a: Attempt, b: Attempt): number {
+  return Number(a.kind === "dry") - Number(b.kind === "dry") || b.startTime - a.startTime;
+}
+
+/** By `Date.now()`. A message is no older than its run. */
+function sendingTimeOf(message: RunMessage, { startTime }: Attempt): number {
+  return Date.now() - Math.min(ageMsOf(message) ?? Number.POSITIVE_INFINITY, Math.max(0, Date.now() - startTime));
 }

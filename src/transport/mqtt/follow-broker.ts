@@ -21,7 +21,8 @@ import {
 import { inboxOf, withBroker } from "../../io/broker.js";
 import { subscribeInFull } from "../../io/retained.js";
 import { FORMER_TOPICS } from "../../report/legacy.js";
-import { DEFAULT_MAX_RUNS, RUN_ID, type RunArchive, type RunSummary, type ServerStatus } from "../../report/run.js";
+import { DEFAULT_MAX_RUNS, RUN_ID, type ServerStatus } from "../../report/run.js";
+import type { RunArchive, RunSummary } from "../../report/run-summary.js";
 import type { PublishedRun } from "./attempt.js";
 import { Catalog } from "./catalog.js";
 import { rootTopic, type TopicOptions } from "./protocol.js";
@@ -30,6 +31,8 @@ import { rootTopic, type TopicOptions } from "./protocol.js";
 export interface FollowBrokerOptions extends TopicOptions {
   /** Past this many runs, the oldest is forgotten, ended ones first. Default: 100. */
   maxRuns?: number;
+  /** How long a publisher whose connection broke has to come back, before it is given up. Default: 15,000. */
+  graceMs?: number;
 }
 
 const SWEEP_MS = 500;
@@ -54,6 +57,8 @@ export class BrokerArchive implements RunArchive {
   readonly #recalls = new Map<string, Promise<void>>();
   /** Set while the catalog is current. */
   #client: MqttClient | undefined;
+  /** When the catalog was last current, by `Date.now()`. */
+  #currentUntil = 0;
   #reason = "the broker has not been reached yet";
   /** Whether the broker may have dropped some retained messages. */
   #doubtful = false;
@@ -111,6 +116,7 @@ export class BrokerArchive implements RunArchive {
       map(() => void this.#settle(true)),
     );
     const markStale = (): void => {
+      if (this.#client) this.#currentUntil = Date.now();
       this.#client = undefined;
     };
     return merge(reading, sweeping).pipe(finalize(markStale));
@@ -130,7 +136,7 @@ export class BrokerArchive implements RunArchive {
       );
     const ready = defer(async () => {
       this.#client = client;
-      this.#catalog.excuseSilence();
+      this.#catalog.resume(this.#currentUntil);
       this.#settle(true);
     });
     // Reports go first, since the rest refers to them. A reader may have the right to read nothing else.

@@ -1,11 +1,14 @@
 import { HEARTBEAT_MS } from "./protocol.js";
 
 /** A last will is also sent when a publisher's connection merely drops. This is its time to come back. */
-export const GRACE_MS = 3000;
+export const DEFAULT_GRACE_MS = 15_000;
+const OVERDUE_MS = HEARTBEAT_MS + 10_000;
 /** No will is sent if the broker was down when the publisher died. */
 const SILENCE_MS = 3 * HEARTBEAT_MS;
 /** A broker gives a retained message's age in whole seconds, so two times this close may be in either order. */
-const BLUR_MS = 2000;
+export const BLUR_MS = 2000;
+
+export type Contact = "heard" | "unheard" | "given up";
 
 /**
  * Whether a publisher lives, by its last sign of life and its will. Times are by `Date.now()`.
@@ -19,25 +22,35 @@ export class Liveness {
   #lostAt = Number.POSITIVE_INFINITY;
   /** The latest time at which any will may have been sent. */
   #lostBy = Number.NEGATIVE_INFINITY;
-  #excusedUntil = 0;
+  /** The latest time at which the reader was out of touch with the broker, and so may have missed a death. */
+  #outageEnd = Number.NEGATIVE_INFINITY;
+  /** What was sent after this time, was sent since that outage began. */
+  #outageStart = Number.NEGATIVE_INFINITY;
+
+  constructor(private readonly graceMs = DEFAULT_GRACE_MS) {}
 
   heard(time: number, retained: boolean): void {
     if (retained && time <= Math.max(this.#heardAt + BLUR_MS, this.#lostBy)) return;
     [this.#heardAt, this.#lostAt] = [time, Number.POSITIVE_INFINITY];
   }
 
-  lost(time: number, retained: boolean): void {
+  /** A will of unknown age has had its grace. */
+  lost(time: number | undefined, retained: boolean): void {
+    if (time === undefined) return this.lost(Date.now() - this.graceMs, false);
     if (retained && time + BLUR_MS < this.#heardAt) return;
     this.#lostAt = Math.min(this.#lostAt, time);
     this.#lostBy = Math.max(this.#lostBy, retained ? time + BLUR_MS : time);
   }
 
-  /** After a broker's outage, publishers need a moment to reconnect too. */
-  excuse(now: number): void {
-    this.#excusedUntil = now + GRACE_MS;
+  /** After an outage of the broker, a publisher must be heard anew, and has its grace to reconnect. */
+  outage(start: number, end: number): void {
+    [this.#outageStart, this.#outageEnd] = [start, end];
   }
 
-  isSilent(now: number): boolean {
-    return now >= Math.max(this.#excusedUntil, Math.min(this.#heardAt + SILENCE_MS, this.#lostAt + GRACE_MS));
+  contactAt(now: number): Contact {
+    const deadline = Math.min(this.#heardAt + SILENCE_MS, this.#lostAt + this.graceMs);
+    if (now >= Math.max(deadline, this.#outageEnd + this.graceMs)) return "given up";
+    const outlived = this.#heardAt >= Math.min(this.#outageStart + BLUR_MS, this.#outageEnd);
+    return outlived && !Number.isFinite(this.#lostAt) && now < this.#heardAt + OVERDUE_MS ? "heard" : "unheard";
   }
 }

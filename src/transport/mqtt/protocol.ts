@@ -1,12 +1,15 @@
 import * as z from "zod";
 import { InputError } from "../../core/limits.js";
 import type { BrokerOptions, Message } from "../../io/broker.js";
+import { isDryRun } from "../../report/run-summary.js";
 import { progressReportSchema } from "../../report/schema.js";
 
 export interface TopicOptions extends BrokerOptions {
   /** The topic under which runs are published. Default: `kube-progress`. */
   topic?: string;
 }
+
+const texts = z.array(z.string()).optional();
 
 /**
  * The retained payload of `TOPIC/ID/report`, which all attempts under an id share. An attempt is known by its
@@ -21,10 +24,18 @@ export const envelopeSchema = z.object({
   /** The report's operations carry `clearedBy`. */
   marksCleared: z.boolean().optional(),
   report: progressReportSchema,
+  /** With a shortened report: what a list says of the whole one. */
+  facts: z.object({ dryRun: z.literal(true).optional(), contexts: texts, images: texts, stuckOn: texts }).optional(),
   /** With the final report: the closing notes that its terminal printed. */
   notes: z.array(z.string()).readonly().optional(),
 });
 export type Envelope = z.infer<typeof envelopeSchema>;
+
+/** A dry run never replaces a real attempt, and one that has done nothing so far may yet turn out to be either. */
+export function kindOf({ facts, report, ended }: Envelope): "real" | "dry" | "undecided" {
+  if (facts ? facts.dryRun : isDryRun(report)) return "dry";
+  return ended || report.counts.total > 0 ? "real" : "undecided";
+}
 
 /** The retained payloads of `TOPIC/ID/attempts/TIME/publisher`: a heartbeat, and the will. */
 export const ALIVE = "alive";

@@ -38,7 +38,7 @@ const WEEK_SECONDS = 7 * 24 * 3600;
 /**
  * Publishes the reports that pass as a run on an MQTT broker. They are passed on at once, whatever the broker does;
  * only the end of the stream waits, until the final report is acknowledged. Trouble with the broker is a warning.
- * Of the attempts under one id, the one that began last stands.
+ * Of the attempts under one id, the one that began last stands, but a dry run never replaces a real one.
  */
 export function publishTo(url: string, options: PublishOptions = {}): MonoTypeOperatorFunction<ProgressReport> {
   const { intervalMs = 500, finalTimeoutMs = 15_000, expirySeconds = WEEK_SECONDS, onWarning } = options;

@@ -5,6 +5,7 @@ import {
   filter,
   first,
   ignoreElements,
+  map,
   merge,
   type Observable,
   repeat,
@@ -16,8 +17,9 @@ import {
   timer,
 } from "rxjs";
 import { fits, parseJson } from "../../core/text.js";
-import { inboxOf, isTooLarge, type Message, roundTrip, textOf } from "../../io/broker.js";
-import { ALIVE, type Envelope, HEARTBEAT_MS, LOST, type Sender } from "./protocol.js";
+import { inboxOf, isTooLarge, roundTrip, textOf } from "../../io/broker.js";
+import { factsOf } from "../../report/run-summary.js";
+import { ALIVE, type Envelope, envelopeSchema, HEARTBEAT_MS, kindOf, LOST, type Sender } from "./protocol.js";
 import { shorten } from "./shorten.js";
 
 export interface UplinkOptions {
@@ -89,23 +91,26 @@ export class Uplink {
       roundTrip(client),
     );
     const superseded = inboxOf(client).pipe(
-      filter((it) => Date.parse(startOf(it)) > Date.parse(startedAt)),
-      tap((it) => warn(`a later attempt, begun at ${startOf(it)}, has this id, so this one is not published`)),
+      map(({ payload }) => envelopeSchema.safeParse(parseJson(textOf(payload))).data),
+      filter((it) => it !== undefined),
+      filter((it) => Date.parse(it.startedAt) > Date.parse(startedAt) && kindOf(it) === "real"),
+      tap((it) => warn(`a later attempt, begun at ${it.startedAt}, has this id, so this one is not published`)),
     );
     const beating = heartbeats.pipe(
       switchMap(() => publishOwn("/publisher", ALIVE)),
       ignoreElements(),
     );
 
-    let copied = false;
+    let copied: ReturnType<typeof kindOf> | undefined;
     const sent = oneAtATime(this.envelopes, intervalMs, async (envelope) => {
       const payload = this.#payloadOf(envelope);
       await this.#heedingLimit(client, payload, () => publish("report", payload));
-      if (envelope.ended || !copied) {
+      const kind = kindOf(envelope);
+      if (envelope.ended || kind !== copied) {
         const copy = this.#fitted(envelope, Math.min(COPY_BYTES, this.#limit), "because the whole one was overwritten");
         await publishOwn("", copy);
       }
-      copied = true;
+      copied = kind;
       return payload.length / BYTES_A_MS;
     });
     return concat(
@@ -132,8 +137,11 @@ export class Uplink {
     const whole = JSON.stringify(envelope);
     if (fits(whole, room)) return whole;
     onShortened?.();
-    const wrapping = new TextEncoder().encode(JSON.stringify({ ...envelope, report: 0 })).length;
-    return JSON.stringify({ ...envelope, report: shorten(envelope.report, room - wrapping, why) });
+    // Where room is short, the report's own failures matter more than a list's account of them.
+    const all = factsOf(envelope.report);
+    const facts = fits(JSON.stringify(all), room / 4) ? all : { dryRun: all.dryRun };
+    const wrapping = new TextEncoder().encode(JSON.stringify({ ...envelope, facts, report: 0 })).length;
+    return JSON.stringify({ ...envelope, facts, report: shorten(envelope.report, room - wrapping, why) });
   }
 
   /** Not every broker announces its limit. Some refuse the packet, and some only hang up. */
@@ -148,11 +156,6 @@ export class Uplink {
     client.off("error", onError);
     this.#unanswered = 0;
   }
-}
-
-function startOf({ payload }: Message): string {
-  const { startedAt } = (parseJson(textOf(payload)) ?? {}) as Partial<Envelope>;
-  return Number.isNaN(Date.parse(`${startedAt}`)) ? "" : new Date(`${startedAt}`).toISOString();
 }
 
 /**

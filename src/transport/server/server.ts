@@ -8,12 +8,10 @@ import {
   completeInfo,
   DEFAULT_MAX_RUNS,
   expendable,
-  type RunArchive,
   type RunInfo,
-  type RunSummary,
-  runSummaryOf,
   type ServerStatus,
 } from "../../report/run.js";
+import { type RunArchive, type RunSummary, runSummaryOf } from "../../report/run-summary.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
 import { checkHost, checkToken } from "./access.js";
