@@ -1,14 +1,15 @@
 import { pathToFileURL } from "node:url";
 import { Hono } from "hono";
 import { fromApplier, replayLog } from "kube-progress";
+import { toHtml } from "kube-progress/node";
 import { createReportServer } from "kube-progress/server";
 import { concat, NEVER, of, Subject } from "rxjs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { cli, SOON, scratch, startCli } from "../support/cli.js";
 import { announced, apply, applyAndWait, error, group, run, second, status, timed, wait } from "../support/events.js";
 import { listen, proxy, servedAt } from "../support/http.js";
-import { finalOf, fixture, fixturePath, replayed } from "../support/reports.js";
-import { SCREENS, visit } from "./support/browser.js";
+import { collect, finalOf, fixture, fixturePath, replayed } from "../support/reports.js";
+import { browser, SCREENS, visit } from "./support/browser.js";
 
 /** Opens the page, mounted under a path. */
 async function open(reports, { token, fragment = "", title, speed, ...settings } = {}) {
@@ -209,6 +210,7 @@ describe.each(SCREENS)("on a %s", (_, viewport) => {
       ["deployment.apps/web", "Deployment shop/web"],
       ["timed out", "Deployment shop/db"],
       ["services/web", "Service shop/web"],
+      ["svc/web", "Service shop/web"],
       ["wait-0", "Deployment shop/db"],
       ["deploy/web", "Deployment shop/web"],
     ]) {
@@ -347,6 +349,11 @@ describe("the end of a run", () => {
     await text("nav .state, [role=status], [role=alert]").toBe("Succeeded\nSucceeded");
     await text("[role=note]").toBe(notes);
     expect(await page.title()).toMatch(/^Succeeded/);
+    await page.getByLabel("Follow the newest").check();
+    await page.getByLabel("Find a run").fill("nothing");
+    await text("nav header .meta, [role=status], [role=note]").toBe(`No run matches.\nSucceeded\n${notes}`);
+    await page.getByLabel("Find a run").fill("");
+    await page.getByLabel("Follow the newest").uncheck();
 
     const next = deploy(new URL(at).port, "--id", "b");
     await text("nav .id").toMatch(/^b/);
@@ -409,4 +416,100 @@ test("a failed deploy says what went out, and has commands to copy", async () =>
   expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(
     "kubectl --context prod -n shop rollout undo deployment/web --to-revision 1",
   );
+  await page.getByRole("option", { name: /Deployment shop\/web/ }).click();
+  await page.locator(".details .command", { hasText: "Look" }).getByRole("button").click();
+  await text(".command button").toBe("Copy\nCopy\nCopied");
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(/^kubectl --context prod -n shop logs web-/);
+});
+
+test("search finds versions, short kinds, and failures that name no object", async () => {
+  const kinds = { StatefulSet: "apps", DaemonSet: "apps", PersistentVolumeClaim: "" };
+  const applies = Object.entries(kinds).map(([kind, group]) => apply({ group, kind, name: "db", namespace: "shop" }));
+  const { page, text, content, server } = await open(fromApplier([...run(group("Apply", ...applies)), error("the smoke test failed")]));
+  const search = (words) => page.getByRole("searchbox").fill(words);
+  for (const [i, words] of ["sts/db", "ds/db", "pvc/db"].entries()) {
+    await search(words);
+    await content(".lane:not(.stage) .name").toBe(`${Object.keys(kinds)[i]} shop/db`);
+  }
+  await search("smoke test");
+  await text(".timeline .errors").toBe("the smoke test failed");
+  server.add(replayLog(fixture("recordings/crash-loop.jsonl")), { title: "crash" });
+  await text("h1").toBe("crash");
+  await search("1.0 → 1.1");
+  await content(".lane:not(.stage) .name").toBe("Deployment shop/web");
+});
+
+test("a stuck run shows its log's last line and what still serves, and its times stay when contact is lost", async () => {
+  const logs = [...Array.from({ length: 40 }, (_, i) => `loading module ${i}`), "panic: DATABASE_URL is unset"];
+  const stuck = collect(replayLog(fixture("recordings/crash-loop.jsonl"))).findLast((it) =>
+    it.operations.some(({ cause, status }) => cause && status === "Progressing"),
+  );
+  const now = new Date().toISOString();
+  const operations = stuck.operations.map((it) => ({
+    ...it,
+    ...(it.cause && { cause: { ...it.cause, logs } }),
+    startedAt: it.startedAt && now,
+    finishedAt: it.finishedAt && now,
+  }));
+  const { page, text, link } = await open(concat(of({ ...stuck, run: undefined, operations }), NEVER));
+  await text("[aria-label='Waiting for']").toMatch(/is unset[\s\S]*3 pods of revision 1 are still serving/);
+  expect(await page.locator(".overview").evaluate((it) => it.scrollHeight - it.clientHeight)).toBe(0);
+  const seconds = /^[1-9][\d.]*s\n[1-9][\d.]*s$/;
+  await text(".elapsed, .cause .state").toMatch(seconds);
+  link.cut();
+  await text("[role=status]").toBe("Unknown");
+  await text(".elapsed, .cause .state").toMatch(seconds);
+});
+
+test("eight tabs follow one run --serve to its verdict, although a browser has six connections", async () => {
+  const lines = fixture("recorded/install.jsonl").split(/(?<=\n)/);
+  const running = startCli(["run", "--no-observe", "--serve", "0", "--", "cat"]);
+  running.child.stdin.write(lines.slice(0, 40).join(""));
+  const [at, context, tabs] = [await servedAt(running), await browser.newContext(), []];
+  onTestFinished(() => context.close());
+  while (tabs.length < 8) {
+    tabs.push(await visit(at, "/", { context }));
+    await tabs.at(-1).text(".figures").toContain("objects");
+  }
+  for (const { text } of tabs) await text("[role=status], [role=alert]").toBe("Running");
+  running.child.stdin.end(lines.slice(40).join(""));
+  for (const { text } of tabs) await text("[role=status], [role=alert]").toBe("Succeeded");
+});
+
+test("a run's labels, commit and link are shown as text, and only a web address is a link", async () => {
+  const markup = "<img src=x><b>bold</b>";
+  const title = `deploy ${"--set a=b ".repeat(18)}end`;
+  const reportOf = (url) => ({
+    ...replayed(fixture("recorded/install.jsonl")),
+    run: { id: "a", title, labels: { note: markup }, commit: "9f3c2ab".padEnd(40, "0"), url, startedAt: second(0) },
+  });
+  const { page, text, content } = await open(of(reportOf("https://ci.example.com/jobs/7")), { title });
+  await content(".tag, h1, .origin code").toBe(`note=${markup}\n${title}\nnote=${markup}\ncommit 9f3c2ab`);
+  expect(await page.locator(".origin a").getAttribute("href")).toBe("https://ci.example.com/jobs/7");
+  await text("nav strong").toMatch(/^deploy .{20,40}….{20,40}end$/);
+
+  const file = scratch()("report.html", toHtml(reportOf("javascript:alert(1)"), title));
+  const saved = await visit(pathToFileURL(file).href);
+  await saved.text(".origin").toContain("javascript:alert(1)");
+  expect([await page.locator("img, b").count(), await saved.page.locator("img, b, a").count()]).toEqual([0, 0]);
+});
+
+test("each object is listed under its owner", async () => {
+  const report = finalOf(applyAndWait("web", "apps", "db", "chart"));
+  const waitOf = (name) => report.operations.findLast((it) => it.name === name).id;
+  const owners = { web: "chart", chart: "apps", db: "apps" };
+  const operations = report.operations.map((it) => (owners[it.name] ? { ...it, owner: waitOf(owners[it.name]) } : it));
+  const { page, content } = await open(of({ ...report, operations }));
+  await content(".lane:not(.stage) .name").toMatch(/apps\n.*db\n.*chart\n.*web$/);
+  const lefts = await page.locator(".lane:not(.stage) .name > :first-child").evaluateAll((all) => all.map((it) => it.offsetLeft));
+  expect(lefts.map((left) => [...new Set(lefts)].sort((a, b) => a - b).indexOf(left))).toEqual([0, 1, 1, 2]);
+});
+
+test("a release has a row in each attempt, and is what an upgrade waits for", async () => {
+  const log = fixture("helm/helm4-rolled-back.txt") + fixture("helm/helm4-upgrade.txt");
+  await (await open(replayLog(log))).text(".lane:not(.stage) .state").toMatch(/rolled back[\s\S]*deployed$/);
+  const echo = new Subject();
+  const { text } = await open(replayLog(echo));
+  echo.next("+ helm upgrade --install shop ./chart --wait\n");
+  await text("[aria-label='Waiting for']").toContain("release shop");
 });

@@ -1,12 +1,25 @@
 /** The page of `serve`, left open while things fail around it. */
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { publishTo } from "kube-progress/mqtt";
+import { lastValueFrom, of, Subject } from "rxjs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { cli, SOON } from "../support/cli.js";
+import { cli, ROOT, SOON } from "../support/cli.js";
 import { getJson, proxy } from "../support/http.js";
 import { startBroker } from "./support/broker.js";
 import { browser, SCREENS, visit } from "./support/browser.js";
 import { freePort } from "./support/processes.js";
-import { endedRuns, FINAL, publish, retain, shows, startHalfway, startServe, writeOnly } from "./support/team.js";
+import { endedRuns, FINAL, publish, RUNNING, retain, shows, startHalfway, startServe, writeOnly } from "./support/team.js";
+
+const persistent = () => "allow_anonymous true\npersistence true";
+const keepingEachChange = () => `allow_anonymous true\n${/```ini\n([^`]+)/.exec(readFileSync(`${ROOT}/docs/streaming.md`, "utf8"))[1]}`;
+const statesOf = async (at) => (await getJson(`${at}/api/runs`)).map(({ title, outcome }) => `${title} ${outcome}`);
+const isCurrent = (at, current = true) => expect.poll(async () => (await getJson(`${at}/api/status`)).current, SOON).toBe(current);
+
+/** Has the broker write its store for the first time. */
+async function save(broker) {
+  broker.stop.signal("SIGUSR1");
+  await expect.poll(() => existsSync(broker.file("mosquitto.db")), SOON).toBe(true);
+}
 
 test("while the broker is down nothing is Running, and the page says why", async () => {
   const broker = await startBroker();
@@ -23,6 +36,85 @@ test("while the broker is down nothing is Running, and the page says why", async
   await text("[role=status], nav .state").toBe("Succeeded\nSucceeded");
 });
 
+test("a short cut is Unknown, never Incomplete, until the publisher is heard again", async () => {
+  const broker = await startBroker();
+  const [{ at }, link] = [await startServe(broker.url, "--grace", "1m"), await proxy(broker.port)];
+  await startHalfway(`mqtt://127.0.0.1:${link.port}`, at);
+  const { text } = await visit(at);
+  await text("nav .state, [role=status]").toBe("Running\nRunning");
+  link.cut();
+  await text("nav .state, [role=status]").toBe("Unknown\nUnknown");
+  await text("[role=alert]").toContain("publisher is out of touch");
+  expect(await getJson(`${at}/api/runs`)).toMatchObject([{ outcome: "Running", ended: false, unheard: true }]);
+  link.mend();
+  await text("nav .state, [role=status], [role=alert]").toBe("Running\nRunning");
+});
+
+test("a run that died while the broker was down is Unknown when that is back", async () => {
+  const broker = await startBroker(persistent);
+  const { at } = await startServe(broker.url);
+  const running = await startHalfway(broker.url, at);
+  await save(broker);
+  await broker.stop();
+  running.child.kill("SIGKILL");
+  await isCurrent(at, false);
+  await broker.start();
+  await isCurrent(at);
+  await (await visit(at)).text("nav .state, [role=status], [role=alert]").toMatch(/^Unknown\n.*out of touch.*\nUnknown$/);
+});
+
+test.each([
+  ["default settings: the open page keeps it", persistent, "Running"],
+  ["the documented settings: the broker keeps it", keepingEachChange, "Failed"],
+])("a verdict outlasts a crash of the broker and a restart of serve, with %s", async (_, settings, retained) => {
+  const [broker, port] = [await startBroker(settings), `${await freePort()}`];
+  const server = await startServe(broker.url, "--port", port);
+  const reports = new Subject();
+  const published = lastValueFrom(reports.pipe(publishTo(broker.url, { id: "a" })));
+  reports.next(RUNNING.report);
+  await shows(server.at, "a", { counts: RUNNING.report.counts });
+  if (settings === persistent) await save(broker);
+  reports.next({ ...FINAL.report, outcome: "Failed", errors: ["the smoke test failed"] });
+  reports.complete();
+  await published;
+  const { page, text } = await visit(server.at);
+  await text(".panels").toContain("the smoke test failed");
+  await Promise.all([broker.stop(), server.stop()]);
+  await broker.start();
+  await startServe(broker.url, "--port", port);
+  await shows(server.at, "a", { outcome: retained });
+  for (const _ of [1, 2]) await page.waitForResponse(/api\/runs\?/);
+  await text("nav .state, [role=status], [role=alert]").toBe("Failed\nFailed");
+  await text(".panels").toContain("the smoke test failed");
+});
+
+test("a dry run under a real run's id does not hide its failure, from a new serve either", async () => {
+  const { url } = await startBroker();
+  const early = await startServe(url);
+  await publish(url, "apply-failed", "a");
+  const { text } = await visit(early.at, "/#run=a");
+  const dry = ["--no-observe", "--publish", url, "--title", "rehearsal", "--", "echo", "service/web created (dry run)"];
+  for (const id of ["a", "b"]) await cli(["run", "--id", id, ...dry]);
+  await text("nav strong, nav .tag, h1, [role=status]").toBe("rehearsal\ndry run\napply-failed.jsonl\napply-failed.jsonl\nFailed");
+  for (const { at } of [early, await startServe(url)]) await shows(at, "a", { outcome: "Failed" });
+});
+
+test("the list shows labels, and its switch keeps the latest of each, also of runs that are not held", async () => {
+  const { url } = await startBroker();
+  const runs = { a: ["shop", "Failed"], b: ["mail", "Failed"], c: ["shop", "Succeeded"] };
+  for (const [id, [app, outcome]] of Object.entries(runs)) {
+    const run = { id, title: "deploy", labels: { app }, startedAt: new Date().toISOString() };
+    const errors = outcome === "Failed" ? [`${app} is over its quota`] : [];
+    await lastValueFrom(of({ ...FINAL.report, outcome, errors, run }).pipe(publishTo(url, { run })));
+  }
+  const { page, text } = await visit((await startServe(url, "--max-runs", "1")).at);
+  await page.getByLabel("Latest of each").check();
+  await text("nav .tag, nav .stuck").toBe("app=shop\napp=mail\nmail is over its quota");
+  await page.getByLabel("Outcome").selectOption("Failed");
+  await page.reload();
+  await text("nav .id").toBe("b");
+});
+
 test("a run that was given up for dead, and comes back with its verdict, shows that", async () => {
   const broker = await startBroker();
   const [{ at }, link] = [await startServe(broker.url), await proxy(broker.port)];
@@ -35,10 +127,6 @@ test("a run that was given up for dead, and comes back with its verdict, shows t
   link.mend();
   await text("nav .state, [role=status]").toBe("Succeeded\nSucceeded");
 });
-
-const persistent = () => "allow_anonymous true\npersistence true";
-const statesOf = async (at) => (await getJson(`${at}/api/runs`)).map(({ title, outcome }) => `${title} ${outcome}`);
-const isCurrent = (at) => expect.poll(async () => (await getJson(`${at}/api/status`)).current, SOON).toBe(true);
 
 test.each(["the publisher's link", "the broker and serve"])(
   "an open run is followed to its verdict after an outage of %s that no list showed",
@@ -71,8 +159,7 @@ test("a dead run stays dead when a broker crashes, and comes back with an older 
   const broker = await startBroker(persistent);
   const { at } = await startServe(broker.url);
   const running = await startHalfway(broker.url, at);
-  broker.stop.signal("SIGUSR1");
-  await expect.poll(() => existsSync(broker.file("mosquitto.db")), SOON).toBe(true);
+  await save(broker);
   running.child.kill("SIGKILL");
   const { text } = await visit(at);
   await text("nav .state, [role=status]").toBe("Incomplete\nIncomplete");
@@ -135,12 +222,15 @@ describe("a search of the runs", () => {
     await text("[role=alert]").toMatch(/the broker at .* is out of reach/);
     await search("nothing");
     await text("nav strong, nav header .meta").toBe("This list is not current.\nNo run matches.");
-    await search("deploy");
-    await text("nav strong").toMatch(/^(?:deploy \w+\n?){4}$/);
+    await search("mongo");
+    await text("nav strong").toBe("deploy mongodb");
     await server.stop();
     await text("[role=alert]").toContain("The server cannot be reached");
+    const fromMemory = "This list is not current.\nOnly the runs that this page has heard of were searched.";
     await search("cache");
-    await text("nav strong, nav header .meta, h1").toBe("This list is not current.\ndeploy cache\ndeploy web");
+    await text("nav strong, nav header .meta, h1").toBe(`${fromMemory}\ndeploy cache\ndeploy web`);
+    await search("nothing");
+    await text("nav strong, nav header .meta").toBe(fromMemory);
   });
 
   test("blames a broker that hangs, and not the server", async () => {
@@ -164,10 +254,13 @@ test("a token is typed once for all tabs, and is gone with the browser's session
     return context;
   };
   const context = await openBrowser();
+  const mistaken = await visit(at, "/#token=mistaken", { context });
+  await mistaken.text("[role=alert]").toBe("That token is wrong.");
   const first = await visit(at, "/#run=a", { context });
   await first.page.locator("input[name=token]:focus").waitFor();
   await first.page.keyboard.type("s3cret\n");
   await first.text(".figures").toContain("objects ready");
+  await mistaken.text("[role=status], [role=alert]").toBe("Succeeded");
   await first.page.close();
   await (await visit(at, "/#token=wrong", { context })).text("[role=alert]").toBe("That token is wrong.");
   const second = await visit(at, "/#run=a", { context });

@@ -1,8 +1,8 @@
 import { useEffect, useState } from "preact/hooks";
 
 /** What the address's fragment holds, so that a link or a reload shows the same. */
-const KEYS = ["run", "q", "outcome", "find", "only"] as const;
-/** `q` and `outcome` narrow the list of runs, and `find` and `only` the timeline. Empty if not given. */
+const KEYS = ["run", "q", "outcome", "latest", "find", "only"] as const;
+/** `q`, `outcome` and `latest` narrow the list of runs, and `find` and `only` the timeline. Empty if not given. */
 export type Address = Record<(typeof KEYS)[number], string>;
 
 function readAddress(): Address {

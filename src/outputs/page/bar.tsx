@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { isOnObject } from "../../report/operation.js";
-import type { RunSummary } from "../../report/run.js";
+import type { RunSummary } from "../../report/run-summary.js";
 import { isAchieved } from "../../report/standing.js";
 import type { ObjectSummary, Summary } from "../../report/summary.js";
 

@@ -1,10 +1,11 @@
 import type { JSX } from "preact";
 import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
+import type { Summary } from "../../report/summary.js";
 import type { Timed } from "../../report/times.js";
 import { detailOf, formatDuration, nameOf, stateOf, taskOf, withNames } from "../../report/words.js";
-import { type StageRow, toneOf } from "./lanes.js";
-import { Evidence, Message } from "./message.js";
+import { type OwnedRow, type StageRow, toneOf } from "./lanes.js";
+import { Command, Evidence, Message } from "./message.js";
 import type { Scale } from "./scale.js";
 
 /** The letters at a name's end that are never cut. Generated names mostly differ there. */
@@ -64,7 +65,8 @@ export function StageLane({ row, times, scale }: { row: StageRow; times?: Timed[
   );
 }
 
-export function ObjectLane({ row: { operations, current }, scale }: { row: ObjectRow; scale?: Scale }): JSX.Element {
+export function ObjectLane({ row, scale }: { row: OwnedRow; scale?: Scale }): JSX.Element {
+  const { operations, current, depth = 0 } = row;
   const name = nameOf(current, true);
   const spans = operations.map((it) => ({
     from: it.startedAt ?? it.finishedAt,
@@ -73,7 +75,7 @@ export function ObjectLane({ row: { operations, current }, scale }: { row: Objec
   }));
   return (
     <>
-      <span class="name" title={name}>
+      <span class={depth > 0 ? "name owned" : "name"} style={{ "--depth": depth }} title={name}>
         <span>{name.slice(0, -TAIL)}</span>
         <span class="tail">{name.slice(-TAIL)}</span>
       </span>
@@ -84,7 +86,8 @@ export function ObjectLane({ row: { operations, current }, scale }: { row: Objec
   );
 }
 
-export function Details({ row: { operations, current } }: { row: ObjectRow }): JSX.Element {
+export function Details({ row: { operations, current }, summary }: { row: ObjectRow; summary: Summary }): JSX.Element {
+  const { look } = [...summary.causes, ...summary.stuck].find((it) => it.look && operations.some(({ id }) => id === it.operation?.id)) ?? {};
   const took = ({ startedAt, finishedAt }: Operation): string =>
     startedAt && finishedAt ? `, after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : "";
   return (
@@ -100,6 +103,7 @@ export function Details({ row: { operations, current } }: { row: ObjectRow }): J
           <Evidence cause={it.cause} />
         </div>
       ))}
+      {look && <Command label="Look" text={look} />}
     </div>
   );
 }

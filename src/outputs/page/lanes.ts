@@ -1,3 +1,4 @@
+import { underOwners } from "../../report/owners.js";
 import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
 import type { StageLabeller } from "./stages.js";
@@ -9,21 +10,26 @@ export interface StageRow {
   to: string | undefined;
 }
 
+/** An object, and how many owners it is listed under. */
+export type OwnedRow = ObjectRow & { depth?: number };
+
 /** A line of the timeline. */
-export type Lane = StageRow | ObjectRow;
+export type Lane = StageRow | OwnedRow;
 
 export function toneOf({ status, reason, clearedBy }: Operation): string {
   const mild = clearedBy || /^(?:Refused|Interrupted|Paused|Unfinished|Held|Unchecked)$/.test(reason ?? "");
   return mild ? "warning" : status.toLowerCase();
 }
 
-/** The given rows, each under its stage. */
+/** The given rows, each under its owner, or else its stage. */
 export function lanesOf(operations: readonly Operation[], shown: readonly ObjectRow[], labelOf: StageLabeller): Lane[] {
-  const byStage = new Map<string, { rows: ObjectRow[]; starts: Set<string> }>();
-  for (const row of shown) {
-    const starts = row.operations.map(({ dependsOn }) => dependsOn[0] ?? "");
-    const group = byStage.get(starts[0] ?? "") ?? { rows: [], starts: new Set() };
-    byStage.set(starts[0] ?? "", group);
+  const byStage = new Map<string, { rows: OwnedRow[]; starts: Set<string> }>();
+  let stage = "";
+  for (const row of underOwners([...shown], (it) => it.operations)) {
+    const starts = row.depth ? [] : row.operations.map(({ dependsOn }) => dependsOn[0] ?? "");
+    stage = starts[0] ?? stage;
+    const group = byStage.get(stage) ?? { rows: [], starts: new Set() };
+    byStage.set(stage, group);
     group.rows.push(row);
     for (const start of starts) group.starts.add(start);
   }

@@ -1,8 +1,7 @@
 import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { RunSummary } from "../../report/run.js";
 import { isFollowing, navigate, useAddress } from "./address.js";
-import { useRuns, withEnded } from "./listing.js";
+import { useRuns } from "./listing.js";
 import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
 import { TokenForm } from "./token-form.js";
@@ -12,13 +11,14 @@ import { verdictOf } from "./verdict.js";
 const PAGE = 100;
 
 function App() {
-  const { run: named, q, outcome } = useAddress();
+  const { run: named, q, outcome, latest } = useAddress();
   const [token, following] = [currentToken(), isFollowing()];
   const [limit, setLimit] = useState(PAGE);
-  const [ended, setEnded] = useState<RunSummary>();
-  const listing = withEnded(useRuns({ q, outcome, limit, id: following ? "" : named }, token), ended);
+  const search = { q, outcome, latest: String(!!latest), limit: String(limit) };
+  const [listing, onEnd] = useRuns({ search, id: named }, token);
   const { runs, linked, notice } = listing;
-  const run = following ? runs?.[0] : [...(runs ?? []), linked].find((it) => it?.id === named);
+  // A search that matches nothing leaves the open run open.
+  const run = (following ? runs?.[0] : runs?.find((it) => it.id === named)) ?? linked;
   const title = run ? `${verdictOf(run, !!notice).brief} · ${run.title}` : "kube-progress";
 
   useEffect(() => {
@@ -29,7 +29,7 @@ function App() {
   }, [following, runs, named, run?.id]);
 
   if (listing.refused) return <TokenForm refused={listing.refused.token !== undefined} />;
-  const noRuns = q || outcome ? "No run matches." : "No runs yet.";
+  const noRuns = q || outcome || latest ? "No run matches." : "No runs yet.";
   const absence = following ? noRuns : listing.id === named ? "This run is not on the server." : "Loading…";
   return (
     <>
@@ -45,7 +45,7 @@ function App() {
             token={token}
             notice={notice}
             settled={!!listing.single && run.ended}
-            onEnd={setEnded}
+            onEnd={onEnd}
           />
         ) : notice ? (
           <p class="offline" role="alert">

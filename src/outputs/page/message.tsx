@@ -33,9 +33,14 @@ export function Message({ text }: { text: string | undefined }): JSX.Element | n
   );
 }
 
+/** The clipboard holds one text, so only the button that was pressed last says "Copied". */
+let resetLastCopy = (): void => {};
+
 function Copy({ text, shownIn }: { text: string; shownIn: RefObject<HTMLElement | null> }): JSX.Element {
   const [copied, setCopied] = useState<string>();
   const copy = async (): Promise<void> => {
+    resetLastCopy();
+    resetLastCopy = () => setCopied(undefined);
     try {
       await navigator.clipboard.writeText(text);
       setCopied(text);

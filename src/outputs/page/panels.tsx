@@ -1,7 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { changesOf, listedWarningsOf } from "../../report/headline.js";
-import { isAwaited } from "../../report/operation.js";
+import { awaitedIn } from "../../report/operation.js";
+import type { RootCause } from "../../report/root-cause.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
 import { LEAST_SHOWN_MS, type Timed } from "../../report/times.js";
@@ -47,14 +48,29 @@ function Panel<Item>({ title, items, children, none, wide }: PanelProps<Item>) {
   );
 }
 
-function Item({ operation, aside }: { operation: Operation; aside: string }) {
+function Item({ operation, aside, summary }: { operation: Operation; aside: string; summary: Summary }) {
+  const stuck = summary.stuck.find((it) => it.operation?.id === operation.id);
   return (
-    <li class={`item ${toneOf(operation)}`}>
+    <li class={`item ${toneOf(operation)}${stuck ? " cause" : ""}`}>
       <strong>{nameOf(operation, true)}</strong>
       <span class="state">{aside}</span>
       <Message text={detailOf(operation)} />
-      <Evidence cause={operation.cause} />
+      {stuck && <Account cause={stuck} />}
     </li>
+  );
+}
+
+/** What follows a cause's message: the evidence, what went out, and what to do. */
+function Account({ cause: { operation, since, change, look, undo, blocked } }: { cause: RootCause }) {
+  return (
+    <>
+      <Evidence cause={operation?.cause} />
+      {since && <p class="place">since {new Date(since).toLocaleString()}</p>}
+      {change && <p class="change">{change}</p>}
+      {look && <Command label="Look" text={look} />}
+      {undo && <Command label="Undo" text={undo} />}
+      {blocked.length > 0 && <Blocked names={blocked} />}
+    </>
   );
 }
 
@@ -73,15 +89,11 @@ export function Findings({ summary }: { summary: Summary }): JSX.Element {
   return (
     <>
       <Panel title="Root causes" items={causes} wide>
-        {({ title, message, operation, blocked, change, look, undo }) => (
-          <li key={operation?.id ?? message} class="item failed">
-            {operation && <strong>{title}</strong>}
-            <Message text={message} />
-            <Evidence cause={operation?.cause} />
-            {change && <p class="change">{change}</p>}
-            {look && <Command label="Look" text={look} />}
-            {undo && <Command label="Undo" text={undo} />}
-            {blocked.length > 0 && <Blocked names={blocked} />}
+        {(cause) => (
+          <li key={cause.operation?.id ?? cause.message} class="item failed cause">
+            {cause.operation && <strong>{cause.title}</strong>}
+            <Message text={cause.message} />
+            <Account cause={cause} />
           </li>
         )}
       </Panel>
@@ -94,7 +106,7 @@ export function Findings({ summary }: { summary: Summary }): JSX.Element {
         )}
       </Panel>
       <Panel title="Unfinished" items={unfinished}>
-        {({ operation }) => <Item key={operation.id} operation={operation} aside={stoppedAs(operation)} />}
+        {({ operation }) => <Item key={operation.id} operation={operation} aside={stoppedAs(operation)} summary={summary} />}
       </Panel>
       <Panel title="Warnings" items={listedWarningsOf(summary)}>
         {(warning) => (
@@ -115,12 +127,15 @@ export function Findings({ summary }: { summary: Summary }): JSX.Element {
   );
 }
 
-export function Awaited({ report, now }: { report: ProgressReport; now: number | undefined }): JSX.Element {
-  const waited = (it: Operation): string =>
-    now && it.startedAt ? formatDuration(now - Date.parse(it.startedAt)) : stateOf(it);
+export function Awaited({ report, summary, now = 0 }: { report: ProgressReport; summary: Summary; now?: number }): JSX.Element {
+  const waited = (it: Operation): string => {
+    const ms = now - Date.parse(it.startedAt ?? "");
+    return ms >= LEAST_SHOWN_MS ? formatDuration(ms) : stateOf(it);
+  };
+  const stuckFirst = awaitedIn(report.operations).sort((a, b) => Number(!a.cause) - Number(!b.cause));
   return (
-    <Panel title="Waiting for" items={report.operations.filter(isAwaited)} none="No object at the moment.">
-      {(it) => <Item key={it.id} operation={it} aside={waited(it)} />}
+    <Panel title="Waiting for" items={stuckFirst} none="No object at the moment." wide={summary.stuck.length > 0}>
+      {(it) => <Item key={it.id} operation={it} aside={waited(it)} summary={summary} />}
     </Panel>
   );
 }

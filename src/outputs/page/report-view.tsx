@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useRef } from "preact/hooks";
 import { plural } from "../../core/text.js";
 import { headlineOf, placeOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
@@ -36,7 +36,10 @@ export function ReportView({ title, report, notes, timeAfter, stale = false, chi
   const labelOf = useMemo(() => stageLabeller(report.operations), [report]);
   const { outcome, unfinished } = summary;
   const running = outcome === "Running";
-  const timing = timingOf(report, summary, labelOf, running && !stale ? timeAfter : undefined);
+  const lastHeard = useRef(0);
+  const clock = stale ? () => lastHeard.current : timeAfter;
+  const timing = timingOf(report, summary, labelOf, running ? clock : undefined);
+  lastHeard.current = timing?.now ?? 0;
   const elapsed = timing ? timing.now - timing.start : 0;
 
   return (
@@ -46,6 +49,7 @@ export function ReportView({ title, report, notes, timeAfter, stale = false, chi
         <Verdict
           title={title}
           run={summary}
+          origin={report.run}
           stale={stale}
           figures={`${stale && running ? "when last heard: " : ""}${[headlineOf(summary), placeOf(summary)].filter(Boolean).join(",")}`}
           elapsed={elapsed > 0 ? formatDuration(elapsed) : undefined}
@@ -68,7 +72,7 @@ export function ReportView({ title, report, notes, timeAfter, stale = false, chi
         </Verdict>
         <div class={summary.unchecked ? "panels unchecked" : "panels"}>
           <Findings summary={summary} />
-          {running && <Awaited report={report} now={timing?.now} />}
+          {running && <Awaited report={report} summary={summary} now={timing?.now} />}
           {timing && <Slowest timing={timing} />}
         </div>
       </div>

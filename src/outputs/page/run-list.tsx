@@ -1,13 +1,17 @@
 import type { JSX } from "preact";
 import { useEffect, useRef } from "preact/hooks";
-import type { RunSummary } from "../../report/run.js";
+import { abridged } from "../../core/text.js";
+import type { RunSummary } from "../../report/run-summary.js";
 import { OUTCOMES } from "../../report/vocabulary.js";
+import { someOf } from "../../report/words.js";
 import { hrefOf, navigate, useAddress } from "./address.js";
 import { Bar, operationShares } from "./bar.js";
 import type { Listing } from "./listing.js";
+import { Tags } from "./tags.js";
 import { verdictOf } from "./verdict.js";
 
 const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+const TITLE_LENGTH = 64;
 
 interface Props extends Listing {
   shown: string | undefined;
@@ -16,13 +20,13 @@ interface Props extends Listing {
 }
 
 export function RunList({ runs = [], linked, total = 0, shown, following, onMore, ...state }: Props): JSX.Element {
-  const { q, outcome } = useAddress();
+  const { q, outcome, latest } = useAddress();
   const list = useRef<HTMLUListElement>(null);
   useEffect(() => {
     const entry = shown && list.current?.querySelector("[aria-current]");
     if (entry) entry.scrollIntoView({ block: "nearest", inline: "nearest" });
   }, [shown]);
-  const searching = !!(q || outcome);
+  const searching = !!(q || outcome || latest);
   // The open run is listed even if it is too old for the first page, but not among the results of a search.
   const isUnlisted = linked && linked.id === shown && !runs.some(({ id }) => id === shown);
   const entries = isUnlisted && !searching ? [...runs, linked] : runs;
@@ -51,6 +55,9 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
         <label>
           <input type="checkbox" checked={following} onChange={() => navigate({}, !following)} /> Follow the newest
         </label>
+        <label title="Only the newest real run for each set of labels, or title, and contexts">
+          <input type="checkbox" checked={!!latest} onChange={() => navigate({ latest: latest ? "" : "true" })} /> Latest of each
+        </label>
         {total > runs.length && (
           <p class="meta">
             The {q ? "first" : "newest"} {runs.length} of {total.toLocaleString()}
@@ -61,7 +68,11 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
         )}
         {state.partial && <p class="meta">Some of the broker's runs may be missing from this list.</p>}
         {state.notice && <p class="meta warning">This list is not current.</p>}
-        {searching && runs.length === 0 && (shown || state.notice) && <p class="meta">No run matches.</p>}
+        {searching && state.fromMemory ? (
+          <p class="meta">Only the runs that this page has heard of were searched.</p>
+        ) : (
+          searching && runs.length === 0 && (shown || state.notice) && <p class="meta">No run matches.</p>
+        )}
       </header>
       <ul ref={list}>
         {entries.map((run) => (
@@ -73,7 +84,7 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
 }
 
 function Entry({ run, current, stale }: { run: RunSummary; current: boolean; stale: boolean }): JSX.Element {
-  const { id, title, startedAt } = run;
+  const { id, title, startedAt, dryRun, labels, contexts = [], images = [], stuckOn = [] } = run;
   const place = { run: id, find: "", only: "" };
   const open = (event: MouseEvent): void => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -84,14 +95,25 @@ function Entry({ run, current, stale }: { run: RunSummary; current: boolean; sta
   return (
     <li>
       <a href={hrefOf(place)} onClick={open} aria-current={current ? "page" : undefined}>
-        <strong>{title}</strong>
+        <strong title={title}>{abridged(title, TITLE_LENGTH)}</strong>
         {id !== title && <span class="meta id">{id}</span>}
+        <Tags labels={labels}>
+          {dryRun && <span class="tag warning">dry run</span>}
+          {contexts.length > 0 && <span class="tag context" title={contexts.join("\n")}>on {someOf(contexts)}</span>}
+        </Tags>
+        <Lines kind="images" lines={images} shown={images.map((it) => it.replace(/.*\//, "")).join(", ")} />
         <span class="meta">
           <span class={`state ${tone}`}>{brief}</span>
           <time dateTime={startedAt}>{Date.parse(startedAt) ? TIME.format(new Date(startedAt)) : startedAt}</time>
         </span>
         <Bar shares={operationShares(run)} />
+        <Lines kind="stuck" lines={stuckOn} shown={stuckOn.join("; ")} />
       </a>
     </li>
   );
+}
+
+/** As much as there is room for. The pointer shows all `lines`. */
+function Lines({ kind, lines, shown }: { kind: string; lines: string[]; shown: string }): JSX.Element | null {
+  return shown ? <span class={`meta ${kind}`} title={lines.join("\n")}>{shown}</span> : null;
 }

@@ -1,9 +1,8 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { timeNow } from "../../report/clock.js";
-import { NOTHING_YET } from "../../report/remote.js";
-import type { RunSummary } from "../../report/run.js";
-import { uncheckedIn } from "../../report/vocabulary.js";
+import { ABANDONED, NOTHING_YET } from "../../report/remote.js";
+import { isFinal, type RunSummary, runSummaryOf } from "../../report/run-summary.js";
 import { ReportView } from "./report-view.js";
 import { useReport } from "./use-report.js";
 import { Verdict } from "./verdict.js";
@@ -12,6 +11,7 @@ import { Verdict } from "./verdict.js";
 const LIVE_WITHIN_MS = 60_000;
 
 const DISCONNECTED = "The connection for this run's reports was lost. Reconnecting…";
+const UNHEARD = "The run's publisher is out of touch. This is the last that was heard. Waiting for it to come back…";
 
 interface Props {
   run: RunSummary;
@@ -20,8 +20,7 @@ interface Props {
   notice: string | undefined;
   /** Whether nothing more can come, so that the server is not missed. */
   settled: boolean;
-  /** Hears how the run ended, and undefined while it has not. */
-  onEnd(run: RunSummary | undefined): void;
+  onEnd(run: RunSummary): void;
 }
 
 /** Follows a run on the server. */
@@ -30,22 +29,22 @@ export function RunView({ run, token, notice, settled, onEnd }: Props): JSX.Elem
   const { report = starting ? NOTHING_YET : undefined, clock, notes, ended, connected } = useReport(run, token);
   const final = ended ? report : undefined;
   useEffect(() => {
-    onEnd(
-      final && { ...run, ended: true, outcome: final.outcome, counts: final.counts, unchecked: uncheckedIn(final) },
-    );
+    const unheard = final?.warnings?.[0] === ABANDONED || undefined;
+    if (final) onEnd({ ...run, ...runSummaryOf(run, final, true), unheard });
   }, [final]);
-  const problem = notice ?? (connected || settled ? undefined : DISCONNECTED);
+  const problem = notice ?? (connected || settled ? undefined : DISCONNECTED) ?? (run.unheard && !run.ended ? UNHEARD : undefined);
   const wall = useNow(report?.outcome === "Running" && !problem);
   const alert = problem && (
     <p class="offline" role="alert">
       {problem}
     </p>
   );
-  if (!report)
+  // A broker that has crashed may have only an earlier report than the one that gave the verdict.
+  if (!report || (isFinal(run) && report.outcome !== run.outcome))
     return (
       <>
         {alert}
-        <Verdict title={run.title} run={run} stale={!!problem} figures="loading the report…" />
+        <Verdict title={run.title} run={run} stale={!!problem} figures={report ? "waiting for its final report…" : "loading the report…"} />
       </>
     );
   // Reports that came through a broker have no clock.

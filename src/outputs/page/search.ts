@@ -1,7 +1,10 @@
-import { labelOf, nameKey } from "../../kube/identity.js";
+import { labelOf } from "../../kube/identity.js";
 import { stageNameOf } from "../../report/operation.js";
+import { describeRollout } from "../../report/rollout.js";
+import type { RootCause } from "../../report/root-cause.js";
 import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
+import { isSpelling, wordsOf } from "../../report/search.js";
 import type { Summary } from "../../report/summary.js";
 import { nameOf, stateOf, taskOf, withNames } from "../../report/words.js";
 import type { Address } from "./address.js";
@@ -32,27 +35,22 @@ export function matcherOf(
   };
 }
 
-/** Without the marks that come with a line pasted from the terminal: `✗ Deployment shop/web: readiness timed out`. */
-function wordsOf(search: string): string[] {
-  const words = search
-    .toLowerCase()
-    .replace(/^\s*(?:[✗?] |│ (?:log: )?)/, "")
-    .split(/\s+/);
-  return words.map((word) => word.replace(/[:,;]$/, "")).filter(Boolean);
+/** The failures that name no object, and so have no row, if a search asks for them. */
+export function errorsFound({ find, only }: Pick<Address, "find" | "only">, { causes }: Summary): RootCause[] {
+  const words = wordsOf(find);
+  if (only ? only !== "Failed" : words.length === 0) return [];
+  return causes.filter(
+    ({ operation, message }) => !operation && words.every((word) => `failed error ${message}`.toLowerCase().includes(word)),
+  );
 }
 
 function accountOf(operation: Operation): (string | undefined)[] {
-  const { message = "", cause } = operation;
-  const said = [taskOf(operation), message, withNames(message)];
+  const { Group, Version, message = "", cause, rollout = {} } = operation;
+  const { images = [], running = {}, source } = rollout;
+  const versions = [`${Group}/${Version}`, describeRollout(rollout, true), source, ...Object.values(running), ...images.flatMap(({ from, to }) => [from, to])];
+  const said = [taskOf(operation), message, withNames(message), ...versions];
   if (!cause) return said;
   // `Pod shop/web-1`, which kubectl spells `pod/web-1`.
   const spelled = cause.object?.replace(/ (?:\S+\/)?/, "/");
   return [...said, cause.reason, cause.message, cause.object, spelled, cause.container, ...(cause.logs ?? [])];
-}
-
-/** As kubectl and kpt spell an object: `deployment.apps/web`, `deployments/web`, `deploy/web`. */
-function isSpelling(word: string, { Kind, Group, name }: Operation): boolean {
-  const [, kind, group = "", start = ""] = /^([^./]+)(?:\.([^/]*))?\/(.*)$/.exec(word) ?? [];
-  if (!kind || !Group.startsWith(group) || !name.toLowerCase().startsWith(start)) return false;
-  return Kind.toLowerCase().startsWith(kind) || nameKey({ Kind: kind, name }) === nameKey({ Kind, name });
 }

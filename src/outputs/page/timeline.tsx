@@ -8,8 +8,9 @@ import type { Timed } from "../../report/times.js";
 import { navigate, useAddress } from "./address.js";
 import { Axis, Details, ObjectLane, StageLane } from "./lane-views.js";
 import { type Lane, lanesOf } from "./lanes.js";
+import { Message } from "./message.js";
 import { busyTimes, type Scale, scaleOf } from "./scale.js";
-import { matcherOf } from "./search.js";
+import { errorsFound, matcherOf } from "./search.js";
 import type { StageLabeller } from "./stages.js";
 import type { Timing } from "./timing.js";
 
@@ -28,6 +29,7 @@ export function Timeline({ report, summary, labelOf, timing }: Props): JSX.Eleme
   const rows = useMemo(() => objectRows(report.operations), [report]);
   const found = useMemo(() => rows.filter(matcherOf({ find, only }, summary, labelOf)), [rows, find, only]);
   const lanes = useMemo(() => lanesOf(report.operations, found, labelOf), [found]);
+  const errors = errorsFound({ find, only }, summary);
   const busy = useMemo(() => busyTimes(report.operations), [report]);
   const scale = timing && timing.now > timing.start ? scaleOf(busy, timing.start, timing.now) : undefined;
   return (
@@ -54,10 +56,19 @@ export function Timeline({ report, summary, labelOf, timing }: Props): JSX.Eleme
           ))}
         </select>
       </div>
+      {errors.length > 0 && (
+        <ul class="errors" aria-label="Errors that name no object">
+          {errors.map(({ message }) => (
+            <li key={message} class="item failed">
+              <Message text={message} />
+            </li>
+          ))}
+        </ul>
+      )}
       {timing && scale && <Axis scale={scale} start={timing.start} />}
       {lanes.length > 0 ? (
         // Another filter is another list, which starts at its top.
-        <Lanes key={`${only}/${find}`} lanes={lanes} times={timing?.stages} scale={scale} />
+        <Lanes key={`${only}/${find}`} lanes={lanes} summary={summary} times={timing?.stages} scale={scale} />
       ) : (
         <p class="empty">No objects{rows.length > 0 && " match"}.</p>
       )}
@@ -66,7 +77,7 @@ export function Timeline({ report, summary, labelOf, timing }: Props): JSX.Eleme
 }
 
 /** Only the lanes in view exist, so that a large run costs no more to draw than a small one. */
-function Lanes({ lanes, times, scale }: { lanes: Lane[]; times?: Timed[]; scale?: Scale }) {
+function Lanes({ lanes, summary, times, scale }: { lanes: Lane[]; summary: Summary; times?: Timed[]; scale?: Scale }) {
   const list = useRef<HTMLDivElement>(null);
   const [view, setView] = useState({ top: 0, laneHeight: 32 });
   const [selectedId, select] = useState<string>();
@@ -147,7 +158,7 @@ function Lanes({ lanes, times, scale }: { lanes: Lane[]; times?: Timed[]; scale?
           ))}
         </div>
       </div>
-      {detailed && "current" in detailed && <Details row={detailed} />}
+      {detailed && "current" in detailed && <Details row={detailed} summary={summary} />}
     </>
   );
 }

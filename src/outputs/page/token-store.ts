@@ -3,7 +3,10 @@ import { hrefOf } from "./address.js";
 /** The name of the shared token's two halves. Cookies do not tell ports apart, so it holds the page's whole address. */
 const SHARED = `kube-progress-${location.origin}${location.pathname.replace(/\/$/, "")}`.replace(/\W/g, "-");
 
-/** This tab's token, or else the one that another tab shared. One in the fragment is taken out of the address bar. */
+/** A token that was given to this tab and is not yet accepted, and the one that tabs shared at the time. */
+let offer: { token: string; shared: string | undefined } | undefined;
+
+/** The token given to this tab, unless another tab has signed in since. One in the fragment leaves the address bar. */
 export function currentToken(): string | undefined {
   // Not by URLSearchParams, which would read a "+" as a space.
   const given = /[#&]token=([^&]*)/.exec(location.hash)?.[1];
@@ -11,12 +14,14 @@ export function currentToken(): string | undefined {
     setToken(given.replace(/(?:%[\da-f]{2})+/gi, decoded));
     history.replaceState(history.state, "", hrefOf({}));
   }
-  return (sessionStorage.getItem("token") ?? sharedToken())?.replace(/\p{Cc}/gu, "") || undefined;
+  const shared = sharedToken();
+  const token = offer && offer.shared === shared ? offer.token : (shared ?? sessionStorage.getItem("token"));
+  return token?.replace(/\p{Cc}/gu, "") || undefined;
 }
 
 /** For this tab alone, until the server has accepted it. */
 export function setToken(token: string): void {
-  sessionStorage.setItem("token", token);
+  offer = { token, shared: sharedToken() };
 }
 
 /**
@@ -24,6 +29,8 @@ export function setToken(token: string): void {
  * is sent to every port of the host. So the cookie holds random bytes, and local storage the token XORed with them.
  */
 export function shareToken(token: string): void {
+  // For a browser that refuses cookies.
+  sessionStorage.setItem("token", token);
   if (sharedToken() === token) return;
   const bytes = new TextEncoder().encode(token);
   const pad = crypto.getRandomValues(new Uint8Array(bytes.length));

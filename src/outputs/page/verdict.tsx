@@ -1,13 +1,15 @@
 import type { ComponentChildren, JSX } from "preact";
 import { briefVerdictOf, toneOf } from "../../report/headline.js";
+import type { Run } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
 import { NOT_CHECKED } from "../../report/vocabulary.js";
+import { Origin } from "./tags.js";
 
-type Judged = Pick<Summary, "outcome" | "unchecked">;
+type Judged = Pick<Summary, "outcome" | "unchecked"> & { unheard?: true | undefined };
 
 /** A verdict stays true when news stops coming, and "Running" does not. */
 export function verdictOf(run: Judged, stale: boolean): { word: string; brief: string; tone: string } {
-  return stale && run.outcome === "Running"
+  return (stale || run.unheard) && run.outcome === "Running"
     ? { word: "Unknown", brief: "Unknown", tone: "Unknown" }
     : { word: run.outcome, brief: briefVerdictOf(run), tone: toneOf(run) };
 }
@@ -15,17 +17,19 @@ export function verdictOf(run: Judged, stale: boolean): { word: string; brief: s
 interface Props {
   title: string;
   run: Judged;
+  origin?: Run | undefined;
   stale: boolean;
   figures: string;
   elapsed?: string;
   children?: ComponentChildren;
 }
 
-export function Verdict({ title, run, stale, figures, elapsed, children }: Props): JSX.Element {
+export function Verdict({ title, run, origin, stale, figures, elapsed, children }: Props): JSX.Element {
   const { word, tone } = verdictOf(run, stale);
   return (
     <header class={`card verdict ${tone}`}>
       <h1>{title}</h1>
+      {origin && <Origin run={origin} />}
       <div class="headline">
         <p class="outcome" role="status">
           {word}

@@ -5,9 +5,9 @@ import { getJson, servedAt } from "../../support/http.js";
 import { fixture, fixturePath } from "../../support/reports.js";
 import { exec } from "./processes.js";
 
-/** A copy of `serve`. */
+/** A copy of `serve`, which soon gives up a publisher that is cut off. */
 export async function startServe(url, ...flags) {
-  const running = startCli(["serve", "--broker", url, "--port", "0", ...flags]);
+  const running = startCli(["serve", "--broker", url, "--port", "0", "--grace", "3s", ...flags]);
   const stop = async () => {
     running.child.kill();
     await running.done;
