@@ -1,7 +1,6 @@
 import { pathToFileURL } from "node:url";
 import { Hono } from "hono";
-import { fromApplier, replayLog } from "kube-progress";
-import { toHtml } from "kube-progress/node";
+import { fromApplier, replayLog, toHtml } from "kube-progress";
 import { createReportServer } from "kube-progress/server";
 import { concat, NEVER, of, Subject } from "rxjs";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -508,8 +507,8 @@ test("each object is listed under its owner", async () => {
 test("a release has a row in each attempt, and is what an upgrade waits for", async () => {
   const log = fixture("helm/helm4-rolled-back.txt") + fixture("helm/helm4-upgrade.txt");
   await (await open(replayLog(log))).text(".lane:not(.stage) .state").toMatch(/rolled back[\s\S]*deployed$/);
-  const echo = new Subject();
-  const { text } = await open(replayLog(echo));
-  echo.next("+ helm upgrade --install shop ./chart --wait\n");
+  const running = startCli(["run", "--no-observe", "--serve", "0", "--", "cat"]);
+  running.child.stdin.write("+ helm upgrade --install shop ./chart --wait\n");
+  const { text } = await visit(await servedAt(running));
   await text("[aria-label='Waiting for']").toContain("release shop");
 });
