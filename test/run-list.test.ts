@@ -16,14 +16,20 @@ function listOf(...runs) {
   const server = createReportServer();
   runs.forEach(([id, report, labels = {}, title = "deploy"], i) => {
     const run = { id, title, labels, commit: `${i}f3c2ab0`, startedAt: new Date(1e12 + i).toISOString() };
-    server.add(concat(of({ ...report, run }), report.outcome === "Running" ? NEVER : []), { id, title, startedAt: run.startedAt });
+    server.add(concat(of({ ...report, run }), report.outcome === "Running" ? NEVER : []), {
+      id,
+      title,
+      startedAt: run.startedAt,
+    });
   });
   const get = async (query = "") => (await server.fetch(new Request(`http://localhost/api/runs?${query}`))).json();
   return { get, ids: async (query) => (await get(query)).map(({ id }) => id) };
 }
 
 test("an entry says what the run is about, and what it is stuck on before it has failed", async () => {
-  const stuck = crashes.findLast((it) => it.outcome === "Running" && it.operations.some((op) => op.cause && op.status === "Progressing"));
+  const stuck = crashes.findLast(
+    (it) => it.outcome === "Running" && it.operations.some((op) => op.cause && op.status === "Progressing"),
+  );
   expect(await listOf(["a", stuck, { env: "prod" }]).get()).toMatchObject([
     {
       outcome: "Running",
@@ -69,5 +75,8 @@ test("?latest keeps the newest real run for each set of labels, or title, and co
   );
   expect(await ids("latest")).toEqual(["mail", "db", "west", "east"]);
   expect(await ids("latest&outcome=Failed")).toEqual(["west"]);
-  expect([await ids("latest=false"), await get("latest=maybe")]).toEqual([await ids(), { error: expect.stringContaining("latest") }]);
+  expect([await ids("latest=false"), await get("latest=maybe")]).toEqual([
+    await ids(),
+    { error: expect.stringContaining("latest") },
+  ]);
 });

@@ -32,10 +32,7 @@ export function abandon(report: ProgressReport): ProgressReport {
   // Not counted afresh: a report that was cut to fit a broker lists fewer operations than its counts say.
   const { total, pending, progressing, completed, failed, canceled } = report.counts;
   const counts = { ...NO_COUNTS, total, completed, failed: failed + progressing, canceled: canceled + pending };
-  const warnings = [ABANDONED, ...(report.warnings ?? [])].slice(
-    0,
-    MAX_LISTED,
-  );
+  const warnings = [ABANDONED, ...(report.warnings ?? [])].slice(0, MAX_LISTED);
   return snapshot(Vector.from(operations), { ...report, outcome: outcomeIfCut(report), counts, warnings });
 }
 

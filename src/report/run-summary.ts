@@ -62,7 +62,12 @@ export function factsOf(report: ProgressReport): RunFacts {
   const troubles = [...causes, ...stuck].map(({ title, message, object }) =>
     [object && title, message.split("\n", 1)[0]].filter(Boolean).join(": "),
   );
-  return { dryRun: isDryRun(report), contexts: first(100, contexts), images: first(100, images), stuckOn: first(5, troubles) };
+  return {
+    dryRun: isDryRun(report),
+    contexts: first(100, contexts),
+    images: first(100, images),
+    stuckOn: first(5, troubles),
+  };
 }
 
 export function isDryRun({ operations }: ProgressReport): true | undefined {

@@ -11,7 +11,10 @@ export function wordsOf(search: string): string[] {
 }
 
 /** Whether a word begins to spell the object as kubectl and kpt do: `deployment.apps/web`, `services/web`, `svc/web`. */
-export function isSpelling(word: string, { Kind, Group, name }: { Kind: string; Group?: string; name: string }): boolean {
+export function isSpelling(
+  word: string,
+  { Kind, Group, name }: { Kind: string; Group?: string; name: string },
+): boolean {
   const [, kind, group = "", start = ""] = /^([^./]+)(?:\.([^/]*))?\/(.*)$/.exec(word) ?? [];
   if (!kind || Group?.startsWith(group) === false || !name.toLowerCase().startsWith(start)) return false;
   return Kind.toLowerCase().startsWith(kind) || nameKey({ Kind: shortKindOf(kind), name }) === nameKey({ Kind, name });

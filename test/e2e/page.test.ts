@@ -418,13 +418,17 @@ test("a failed deploy says what went out, and has commands to copy", async () =>
   await page.getByRole("option", { name: /Deployment shop\/web/ }).click();
   await page.locator(".details .command", { hasText: "Look" }).getByRole("button").click();
   await text(".command button").toBe("Copy\nCopy\nCopied");
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(/^kubectl --context prod -n shop logs web-/);
+  expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(
+    /^kubectl --context prod -n shop logs web-/,
+  );
 });
 
 test("search finds versions, short kinds, and failures that name no object", async () => {
   const kinds = { StatefulSet: "apps", DaemonSet: "apps", PersistentVolumeClaim: "" };
   const applies = Object.entries(kinds).map(([kind, group]) => apply({ group, kind, name: "db", namespace: "shop" }));
-  const { page, text, content, server } = await open(fromApplier([...run(group("Apply", ...applies)), error("the smoke test failed")]));
+  const { page, text, content, server } = await open(
+    fromApplier([...run(group("Apply", ...applies)), error("the smoke test failed")]),
+  );
   const search = (words) => page.getByRole("searchbox").fill(words);
   for (const [i, words] of ["sts/db", "ds/db", "pvc/db"].entries()) {
     await search(words);
@@ -500,7 +504,9 @@ test("each object is listed under its owner", async () => {
   const operations = report.operations.map((it) => (owners[it.name] ? { ...it, owner: waitOf(owners[it.name]) } : it));
   const { page, content } = await open(of({ ...report, operations }));
   await content(".lane:not(.stage) .name").toMatch(/apps\n.*db\n.*chart\n.*web$/);
-  const lefts = await page.locator(".lane:not(.stage) .name > :first-child").evaluateAll((all) => all.map((it) => it.offsetLeft));
+  const lefts = await page
+    .locator(".lane:not(.stage) .name > :first-child")
+    .evaluateAll((all) => all.map((it) => it.offsetLeft));
   expect(lefts.map((left) => [...new Set(lefts)].sort((a, b) => a - b).indexOf(left))).toEqual([0, 1, 1, 2]);
 });
 

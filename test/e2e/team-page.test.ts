@@ -8,12 +8,24 @@ import { getJson, proxy } from "../support/http.js";
 import { startBroker } from "./support/broker.js";
 import { browser, SCREENS, visit } from "./support/browser.js";
 import { freePort } from "./support/processes.js";
-import { endedRuns, FINAL, publish, RUNNING, retain, shows, startHalfway, startServe, writeOnly } from "./support/team.js";
+import {
+  endedRuns,
+  FINAL,
+  publish,
+  RUNNING,
+  retain,
+  shows,
+  startHalfway,
+  startServe,
+  writeOnly,
+} from "./support/team.js";
 
 const persistent = () => "allow_anonymous true\npersistence true";
-const keepingEachChange = () => `allow_anonymous true\n${/```ini\n([^`]+)/.exec(readFileSync(`${ROOT}/docs/streaming.md`, "utf8"))[1]}`;
+const keepingEachChange = () =>
+  `allow_anonymous true\n${/```ini\n([^`]+)/.exec(readFileSync(`${ROOT}/docs/streaming.md`, "utf8"))[1]}`;
 const statesOf = async (at) => (await getJson(`${at}/api/runs`)).map(({ title, outcome }) => `${title} ${outcome}`);
-const isCurrent = (at, current = true) => expect.poll(async () => (await getJson(`${at}/api/status`)).current, SOON).toBe(current);
+const isCurrent = (at, current = true) =>
+  expect.poll(async () => (await getJson(`${at}/api/status`)).current, SOON).toBe(current);
 
 /** Has the broker write its store for the first time. */
 async function save(broker) {
@@ -60,7 +72,9 @@ test("a run that died while the broker was down is Unknown when that is back", a
   await isCurrent(at, false);
   await broker.start();
   await isCurrent(at);
-  await (await visit(at)).text("nav .state, [role=status], [role=alert]").toMatch(/^Unknown\n.*out of touch.*\nUnknown$/);
+  await (await visit(at))
+    .text("nav .state, [role=status], [role=alert]")
+    .toMatch(/^Unknown\n.*out of touch.*\nUnknown$/);
 });
 
 test.each([
@@ -95,7 +109,9 @@ test("a dry run under a real run's id does not hide its failure, from a new serv
   const { text } = await visit(early.at, "/#run=a");
   const dry = ["--no-observe", "--publish", url, "--title", "rehearsal", "--", "echo", "service/web created (dry run)"];
   for (const id of ["a", "b"]) await cli(["run", "--id", id, ...dry]);
-  await text("nav strong, nav .tag, h1, [role=status]").toBe("rehearsal\ndry run\napply-failed.jsonl\napply-failed.jsonl\nFailed");
+  await text("nav strong, nav .tag, h1, [role=status]").toBe(
+    "rehearsal\ndry run\napply-failed.jsonl\napply-failed.jsonl\nFailed",
+  );
   for (const { at } of [early, await startServe(url)]) await shows(at, "a", { outcome: "Failed" });
 });
 

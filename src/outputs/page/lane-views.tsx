@@ -68,6 +68,7 @@ export function StageLane({ row, times, scale }: { row: StageRow; times?: Timed[
 export function ObjectLane({ row, scale }: { row: OwnedRow; scale?: Scale }): JSX.Element {
   const { operations, current, depth = 0 } = row;
   const name = nameOf(current, true);
+  const isRetried = current.clearedBy && current.reason !== "RolledBack";
   const spans = operations.map((it) => ({
     from: it.startedAt ?? it.finishedAt,
     to: it.finishedAt,
@@ -79,7 +80,7 @@ export function ObjectLane({ row, scale }: { row: OwnedRow; scale?: Scale }): JS
         <span>{name.slice(0, -TAIL)}</span>
         <span class="tail">{name.slice(-TAIL)}</span>
       </span>
-      <span class={`state ${toneOf(current)}`}>{current.clearedBy ? "retried" : stateOf(current)}</span>
+      <span class={`state ${toneOf(current)}`}>{isRetried ? "retried" : stateOf(current)}</span>
       <span class="note">{detailOf(current)}</span>
       <Track scale={scale} spans={spans} />
     </>
@@ -87,7 +88,10 @@ export function ObjectLane({ row, scale }: { row: OwnedRow; scale?: Scale }): JS
 }
 
 export function Details({ row: { operations, current }, summary }: { row: ObjectRow; summary: Summary }): JSX.Element {
-  const { look } = [...summary.causes, ...summary.stuck].find((it) => it.look && operations.some(({ id }) => id === it.operation?.id)) ?? {};
+  const { look } =
+    [...summary.causes, ...summary.stuck].find(
+      (it) => it.look && operations.some(({ id }) => id === it.operation?.id),
+    ) ?? {};
   const took = ({ startedAt, finishedAt }: Operation): string =>
     startedAt && finishedAt ? `, after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : "";
   return (

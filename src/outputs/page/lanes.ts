@@ -1,3 +1,4 @@
+import { isOnRelease } from "../../report/operation.js";
 import { underOwners } from "../../report/owners.js";
 import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
@@ -39,7 +40,9 @@ export function lanesOf(operations: readonly Operation[], shown: readonly Object
   );
   return [...byStage].flatMap(([first, { rows, starts }]) => {
     const stages = [...starts].filter((id) => passed.has(id) && id.endsWith("/start"));
+    const release = stages.length === 0 && rows.find(({ current }) => isOnRelease(current))?.current;
+    const labels = release ? [["helm", labelOf(release.id)].filter(Boolean).join(" of ")] : stages.map(labelOf);
     const to = passed.get(stages.at(-1)?.replace(/start$/, "end") ?? "");
-    return [{ stages: stages.map(labelOf), from: passed.get(first), to }, ...rows];
+    return [{ stages: labels, from: passed.get(first), to }, ...rows];
   });
 }

@@ -106,7 +106,9 @@ export function Findings({ summary }: { summary: Summary }): JSX.Element {
         )}
       </Panel>
       <Panel title="Unfinished" items={unfinished}>
-        {({ operation }) => <Item key={operation.id} operation={operation} aside={stoppedAs(operation)} summary={summary} />}
+        {({ operation }) => (
+          <Item key={operation.id} operation={operation} aside={stoppedAs(operation)} summary={summary} />
+        )}
       </Panel>
       <Panel title="Warnings" items={listedWarningsOf(summary)}>
         {(warning) => (
@@ -127,7 +129,15 @@ export function Findings({ summary }: { summary: Summary }): JSX.Element {
   );
 }
 
-export function Awaited({ report, summary, now = 0 }: { report: ProgressReport; summary: Summary; now?: number }): JSX.Element {
+export function Awaited({
+  report,
+  summary,
+  now = 0,
+}: {
+  report: ProgressReport;
+  summary: Summary;
+  now?: number;
+}): JSX.Element {
   const waited = (it: Operation): string => {
     const ms = now - Date.parse(it.startedAt ?? "");
     return ms >= LEAST_SHOWN_MS ? formatDuration(ms) : stateOf(it);

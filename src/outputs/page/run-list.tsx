@@ -56,7 +56,8 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
           <input type="checkbox" checked={following} onChange={() => navigate({}, !following)} /> Follow the newest
         </label>
         <label title="Only the newest real run for each set of labels, or title, and contexts">
-          <input type="checkbox" checked={!!latest} onChange={() => navigate({ latest: latest ? "" : "true" })} /> Latest of each
+          <input type="checkbox" checked={!!latest} onChange={() => navigate({ latest: latest ? "" : "true" })} />{" "}
+          Latest of each
         </label>
         {total > runs.length && (
           <p class="meta">
@@ -99,7 +100,11 @@ function Entry({ run, current, stale }: { run: RunSummary; current: boolean; sta
         {id !== title && <span class="meta id">{id}</span>}
         <Tags labels={labels}>
           {dryRun && <span class="tag warning">dry run</span>}
-          {contexts.length > 0 && <span class="tag context" title={contexts.join("\n")}>on {someOf(contexts)}</span>}
+          {contexts.length > 0 && (
+            <span class="tag context" title={contexts.join("\n")}>
+              on {someOf(contexts)}
+            </span>
+          )}
         </Tags>
         <Lines kind="images" lines={images} shown={images.map((it) => it.replace(/.*\//, "")).join(", ")} />
         <span class="meta">
@@ -115,5 +120,9 @@ function Entry({ run, current, stale }: { run: RunSummary; current: boolean; sta
 
 /** As much as there is room for. The pointer shows all `lines`. */
 function Lines({ kind, lines, shown }: { kind: string; lines: string[]; shown: string }): JSX.Element | null {
-  return shown ? <span class={`meta ${kind}`} title={lines.join("\n")}>{shown}</span> : null;
+  return shown ? (
+    <span class={`meta ${kind}`} title={lines.join("\n")}>
+      {shown}
+    </span>
+  ) : null;
 }

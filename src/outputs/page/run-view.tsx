@@ -32,7 +32,8 @@ export function RunView({ run, token, notice, settled, onEnd }: Props): JSX.Elem
     const unheard = final?.warnings?.[0] === ABANDONED || undefined;
     if (final) onEnd({ ...run, ...runSummaryOf(run, final, true), unheard });
   }, [final]);
-  const problem = notice ?? (connected || settled ? undefined : DISCONNECTED) ?? (run.unheard && !run.ended ? UNHEARD : undefined);
+  const problem =
+    notice ?? (connected || settled ? undefined : DISCONNECTED) ?? (run.unheard && !run.ended ? UNHEARD : undefined);
   const wall = useNow(report?.outcome === "Running" && !problem);
   const alert = problem && (
     <p class="offline" role="alert">
@@ -44,7 +45,12 @@ export function RunView({ run, token, notice, settled, onEnd }: Props): JSX.Elem
     return (
       <>
         {alert}
-        <Verdict title={run.title} run={run} stale={!!problem} figures={report ? "waiting for its final report…" : "loading the report…"} />
+        <Verdict
+          title={run.title}
+          run={run}
+          stale={!!problem}
+          figures={report ? "waiting for its final report…" : "loading the report…"}
+        />
       </>
     );
   // Reports that came through a broker have no clock.

@@ -40,14 +40,21 @@ export function errorsFound({ find, only }: Pick<Address, "find" | "only">, { ca
   const words = wordsOf(find);
   if (only ? only !== "Failed" : words.length === 0) return [];
   return causes.filter(
-    ({ operation, message }) => !operation && words.every((word) => `failed error ${message}`.toLowerCase().includes(word)),
+    ({ operation, message }) =>
+      !operation && words.every((word) => `failed error ${message}`.toLowerCase().includes(word)),
   );
 }
 
 function accountOf(operation: Operation): (string | undefined)[] {
   const { Group, Version, message = "", cause, rollout = {} } = operation;
   const { images = [], running = {}, source } = rollout;
-  const versions = [`${Group}/${Version}`, describeRollout(rollout, true), source, ...Object.values(running), ...images.flatMap(({ from, to }) => [from, to])];
+  const versions = [
+    `${Group}/${Version}`,
+    describeRollout(rollout, true),
+    source,
+    ...Object.values(running),
+    ...images.flatMap(({ from, to }) => [from, to]),
+  ];
   const said = [taskOf(operation), message, withNames(message), ...versions];
   if (!cause) return said;
   // `Pod shop/web-1`, which kubectl spells `pod/web-1`.

@@ -17,10 +17,10 @@ export function Tags({ labels = {}, children }: { labels?: Run["labels"]; childr
 export function Origin({ run: { labels, commit, url } }: { run: Run }): JSX.Element {
   return (
     <p class="origin">
-      <Tags labels={labels} />
+      {Object.keys(labels).length > 0 && <Tags labels={labels} />}
       {commit && <code title={commit}>commit {commit.replace(/^([\da-f]{7})[\da-f]+$/, "$1")}</code>}
       {url && /^https?:\/\//i.test(url) ? (
-        <a href={url} rel="noreferrer">
+        <a class="link" href={url} rel="noreferrer">
           {url}
         </a>
       ) : (

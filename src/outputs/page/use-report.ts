@@ -1,5 +1,20 @@
 import { useEffect, useState } from "preact/hooks";
-import { asyncScheduler, defer, delay, map, merge, type Observable, repeat, retry, share, switchMap, takeLast, takeUntil, takeWhile, throttleTime } from "rxjs";
+import {
+  asyncScheduler,
+  defer,
+  delay,
+  map,
+  merge,
+  type Observable,
+  repeat,
+  retry,
+  share,
+  switchMap,
+  takeLast,
+  takeUntil,
+  takeWhile,
+  throttleTime,
+} from "rxjs";
 import type { RunClock } from "../../report/clock.js";
 import type { RunSummary } from "../../report/run-summary.js";
 import type { ProgressReport } from "../../report/schema.js";

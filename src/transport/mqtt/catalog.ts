@@ -106,9 +106,12 @@ export class Catalog {
   }
 
   #hearFrom(attempt: Attempt, text: string, message: RunMessage): void {
+    const { liveness } = attempt;
+    if (text === ALIVE) liveness.heard(sendingTimeOf(message, attempt), message.retained);
+    if (text !== LOST) return;
+    // A will of unknown age is believed at once.
     const age = ageMsOf(message);
-    if (text === ALIVE) attempt.liveness.heard(sendingTimeOf(message, attempt), message.retained);
-    if (text === LOST) attempt.liveness.lost(age === undefined ? undefined : Date.now() - age, message.retained);
+    liveness.lost(Date.now() - (age ?? liveness.graceMs), message.retained && age !== undefined);
   }
 
   #begin(attempt: Attempt): void {

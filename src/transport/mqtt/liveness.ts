@@ -27,16 +27,14 @@ export class Liveness {
   /** What was sent after this time, was sent since that outage began. */
   #outageStart = Number.NEGATIVE_INFINITY;
 
-  constructor(private readonly graceMs = DEFAULT_GRACE_MS) {}
+  constructor(readonly graceMs = DEFAULT_GRACE_MS) {}
 
   heard(time: number, retained: boolean): void {
     if (retained && time <= Math.max(this.#heardAt + BLUR_MS, this.#lostBy)) return;
     [this.#heardAt, this.#lostAt] = [time, Number.POSITIVE_INFINITY];
   }
 
-  /** A will of unknown age has had its grace. */
-  lost(time: number | undefined, retained: boolean): void {
-    if (time === undefined) return this.lost(Date.now() - this.graceMs, false);
+  lost(time: number, retained: boolean): void {
     if (retained && time + BLUR_MS < this.#heardAt) return;
     this.#lostAt = Math.min(this.#lostAt, time);
     this.#lostBy = Math.max(this.#lostBy, retained ? time + BLUR_MS : time);
