@@ -415,7 +415,7 @@ test("a failed deploy says what went out, and has commands to copy", async () =>
   expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(
     "kubectl --context prod -n shop rollout undo deployment/web --to-revision 1",
   );
-  await page.getByRole("option", { name: /Deployment shop\/web/ }).click();
+  await page.getByTitle("Deployment shop/web", { exact: true }).click();
   await page.locator(".details .command", { hasText: "Look" }).getByRole("button").click();
   await text(".command button").toBe("Copy\nCopy\nCopied");
   expect(await page.evaluate(() => navigator.clipboard.readText())).toMatch(
