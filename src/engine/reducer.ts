@@ -13,9 +13,9 @@ import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
 import { onSide } from "./sides.js";
 import { excuse } from "./verdict/excuse.js";
-import { awaitVerdict, takeVerdict } from "./verdict/given.js";
+import { takeVerdict } from "./verdict/given.js";
 import { addNote, clearOnOpen, endLog } from "./verdict/run-problems.js";
-import { addDoubt, addError, dropDoubt, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
+import { addDoubt, addError, awaitVerdict, dropDoubt, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
 
 /** The state after one step. Pure: it leaves `state` as it was, and reads no clock. */
 export function reduce(state: State, { time, changes, side }: Step): State {

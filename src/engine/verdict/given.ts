@@ -5,25 +5,7 @@ import type { GivenVerdict } from "../model/change.js";
 import type { State } from "../model/state.js";
 import { cancelAll } from "./excuse.js";
 import { addRunProblem } from "./run-problems.js";
-import { giveVerdict } from "./verdict.js";
-
-const AWAITED = "the log does not show the verdict of the wrapped command";
-
-/** The doubt also marks where the verdict's share of the problems and the plans begins. */
-export function awaitVerdict(draft: State): void {
-  const { operations, plan } = draft;
-  const last = operations.get(operations.size - 1);
-  const first = last && !plan.open ? planOf(last.id) + 1 : plan.ordinal;
-  const doubt = {
-    flaw: "Incomplete",
-    message: AWAITED,
-    work: undefined,
-    runNumber: plan.runNumber,
-    plan: first,
-  } as const;
-  draft.runProblems = [...draft.runProblems, doubt];
-  draft.outcome = "Running";
-}
+import { AWAITED, giveVerdict } from "./verdict.js";
 
 /** A verdict that was not awaited, such as that of `status`, makes up for nothing before it. */
 export function takeVerdict(draft: State, { outcome, message }: GivenVerdict): void {
