@@ -79,7 +79,7 @@ test("one function says what a call's end means, and it can reach no process, cl
 
 test("a seen call does not go through the reader of scripts' text", () => {
   expect(pathsWith(/\bSuspect\b/).filter((it) => !it.startsWith("sources/log/"))).toEqual([]);
-  expect(pathsWith(/new LogReader\(/)).toEqual(["sources/log/decode.ts"]);
+  expect(pathsWith(/new ScriptReader\(/)).toEqual(["sources/log/decode.ts"]);
   const readers = pathsWith(/\b(?:to|read)Events\(/).filter((it) => it.startsWith("sources/command/"));
   expect(readers.sort()).toEqual(["sources/command/script/script.ts"]);
 });

@@ -87,7 +87,7 @@ test("an object that is printed as YAML loses its data", async () => {
 
 test("arguments reach the command as they are, with no shell", async () => {
   const { err } = await cli(["run", "--", ...node("console.error(process.argv[1])"), "$(id); *"]);
-  expect(err.split("\n")[0]).toBe("$(id); *");
+  expect(err.split("\n")).toContain("$(id); *");
 });
 
 test("a missing program gets a clear message, and leaves no recording", async () => {
@@ -96,7 +96,7 @@ test("a missing program gets a clear message, and leaves no recording", async ()
   expect(result).toMatchObject({
     code: 2,
     out: "",
-    err: expect.stringMatching(/^kube-progress: cannot run no-such-program: no such program.*\n$/),
+    err: expect.stringMatching(/\nkube-progress: cannot run no-such-program: no such program.*\n$/),
   });
   expect(existsSync(path)).toBe(false);
 });

@@ -152,7 +152,7 @@ describe("standard error", () => {
     ["Use it? ", "yes", "Use it? ", "Use it? yes\n"],
   ])("shows the unfinished line %j, less a secret", async (first, rest, early, whole) => {
     const running = startCli([...RUN, 'printf %s "$0" >&2; read -r rest; echo "$rest" >&2', first], { env });
-    await vi.waitFor(() => expect(running.err).toBe(early), SOON);
+    await vi.waitFor(() => expect(running.err).toBe(`kube-progress: running the command\n${early}`), SOON);
     running.child.stdin.end(`${rest}\n`);
     expect((await running.done).err).toContain(whole);
   });

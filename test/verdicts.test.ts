@@ -118,6 +118,11 @@ describe("`condition met`", () => {
     ["Failed", "for a failure, among other waits", [step(wait("condition=Ready", "pod/db"), FAILED), MET]],
     ["Failed", "for a failure, in a loop", [`+ ${COMPLETE}`, `+ ${FAILED}`, `+ ${COMPLETE}`, `+ ${FAILED}`, MET]],
     ["Failed", "for neither of two racing waits", [`+ ${COMPLETE}`, `+ ${FAILED}`, LATE, LATE]],
+    [
+      "Failed",
+      "for an outage that does not end",
+      [step(wait("condition=Ready=False"), wait("condition=Ready")), MET, LATE],
+    ],
     ["Incomplete", "for an outage", [`+ ${wait("condition=Ready=False", "pod/db")}`, "pod/db condition met"]],
     ["Incomplete", "for one of two racing waits", RACE],
     ["Incomplete", "the same, in a listed script", [step(`${COMPLETE} &`, `${FAILED} && exit 1 &`), MET, LATE]],

@@ -9,10 +9,9 @@ import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import type { DialectOutput } from "../../tools/contract/dialect.js";
 import { DIALECTS, PRODUCERS } from "../../tools/index.js";
-import { LogReader } from "./log-reader.js";
 import type { DecodeOptions } from "./options.js";
 import { unwrapPowerShell } from "./powershell.js";
-import type { ScriptOptions } from "./script/script-reader.js";
+import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
 
 /**
  * Turns the text or bytes of a log, split anywhere, into applier events. Other programs' lines are passed over. A
@@ -49,33 +48,34 @@ export type Heard = Entry | EventOf<"malformed"> | { type: "seen-call" } | Event
 export function toEvents(options: ScriptOptions, skimming: Skimming = {}): OperatorFunction<Heard, ApplierEvent> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler, link } = options;
   return transform((emit, subscription) => {
-    const reader = new LogReader(emit, options);
-    const lines = unwrapPowerShell((entry) => reader.read(entry));
+    const reader = new ScriptReader(emit, options);
+    const { lines, waits } = reader;
+    const powerShell = unwrapPowerShell((entry) => lines.read(entry));
     const onSilence = (): void => {
-      lines.end(false);
+      powerShell.end(false);
       reader.onSilence();
     };
     // A held error must be ruled on when the input falls silent. The mapping asks for that through `link`, but there
     // may be no link, or it may have given its verdict already.
     const awaitQuiet = countdown(quietMs / 2, onSilence, subscription, scheduler);
-    const awaitPause = countdown(ERROR_PAUSE_MS, () => reader.finishError(), subscription);
-    const awaitOutput = countdown(SILENT_MS, () => reader.showWait(), subscription, scheduler);
-    skimming.cues = () => (lines.isBusy() ? undefined : reader.cues);
+    const awaitPause = countdown(ERROR_PAUSE_MS, () => lines.finishError(), subscription);
+    const awaitOutput = countdown(SILENT_MS, () => reader.isInsideRun || waits.show(), subscription, scheduler);
+    skimming.cues = () => (powerShell.isBusy() ? undefined : reader.cues);
     if (link) link.onVerdictDue = onSilence;
     return {
       next(entry) {
-        if (!("type" in entry)) options.command ? reader.read(entry) : lines.next(entry);
+        if (!("type" in entry)) options.command ? lines.read(entry) : powerShell.next(entry);
         else if (entry.type === "exit") reader.end(entry);
         else if (entry.type === "seen-call") reader.noteSeenCall();
-        else reader.event(entry);
-        if (options.command) awaitPause(reader.isInError);
-        if (reader.isWaitUnshown) awaitOutput(true);
+        else lines.event(entry);
+        if (options.command) awaitPause(lines.isInError);
+        if (waits.isUnshown) awaitOutput(true);
         if (reader.mayChangeVerdict) awaitQuiet(true);
       },
       end() {
         awaitQuiet(false);
         awaitOutput(false);
-        lines.end(false);
+        powerShell.end(false);
         reader.end();
       },
     };

@@ -1,21 +1,10 @@
 import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
 import { PRODUCERS } from "../../../tools/index.js";
 import { isSame, type Suspect, sharedScope } from "./script.js";
-import { isKnown } from "./shell.js";
 
 /** Whether a command can have printed an event. */
 export function canPrint(command: Suspect, event: ApplierEvent): boolean {
   return command.acts && command.syntax.canPrint(command, event, PRODUCERS.traitsOf(event.producer).tool);
-}
-
-/** Of the waits that can have printed a result, those that may be for this object and may still be running. */
-export function waitsFor(name: string, waits: readonly Suspect[], traced: boolean): readonly Suspect[] {
-  const last = waits.at(-1);
-  // A trace that shows a wait twice is of a loop, whose waits take turns.
-  if (traced && last && waits.some((it) => it !== last && isSame(it, last))) return [last];
-  const naming = waits.filter(({ operands }) => operands.some((it) => it.replace(/.*\//, "") === name));
-  const unknown = waits.filter(({ operands }) => !operands.some((it) => isKnown(it) && it.includes("/")));
-  return naming.length > 0 ? naming : unknown.length > 0 ? unknown : waits;
 }
 
 /** Of several commands, those whose file or object an error names. Undefined if that does not narrow them. */

@@ -15,8 +15,8 @@ const MAX_DOUBTFUL = 20;
 /** Holds the errors whose meaning depends on what the script does next, and lets them go in order. */
 export class HeldErrors {
   #held: HeldError[] = [];
-  /** The number of them that an echo has followed already. */
-  #echoed = 0;
+  /** Those since the latest echo. Only they can be what a `|| true` is for. */
+  readonly #recent = new Set<HeldError>();
 
   get size(): number {
     return this.#held.length;
@@ -26,6 +26,7 @@ export class HeldErrors {
     const full = this.#held.length >= (error.ours ? MAX_HELD : MAX_DOUBTFUL);
     if (error.excuses.length > 0 && !full) {
       this.#held.push(error);
+      this.#recent.add(error);
     } else if (error.otherwise === "warning" || (full && !error.ours && error.excuses.includes("exit"))) {
       error.warn();
     } else {
@@ -35,26 +36,22 @@ export class HeldErrors {
   }
 
   noteEcho(isTrue: boolean): void {
-    const fresh = this.#held.splice(this.#echoed);
-    for (const error of fresh) {
-      if (isTrue && error.excuses.includes("true")) error.warn();
-      else this.#held.push(error);
-    }
-    this.#echoed = this.#held.length;
+    if (isTrue && this.#recent.size > 0) this.excuse("true");
+    this.#recent.clear();
   }
 
-  excuse(excuse: Excuse): void {
-    for (const error of this.#held.filter((it) => it.excuses.includes(excuse))) error.warn();
-    this.#held = this.#held.filter((it) => !it.excuses.includes(excuse));
-    this.#echoed = this.#held.length;
+  /** Makes warnings of the errors that this excuses, and goes on holding the rest. */
+  excuse(excuse: "true" | "healthy"): void {
+    const isExcused = (it: HeldError): boolean =>
+      it.excuses.includes(excuse) && (excuse !== "true" || this.#recent.has(it));
+    for (const error of this.#held.filter(isExcused)) error.warn();
+    this.#held = this.#held.filter((it) => !isExcused(it));
   }
 
   /** Lets go of the error on this line, unless it is an applier's for certain, and returns it. */
   withdraw(line: number): HeldError | undefined {
     const index = this.#held.findLastIndex((it) => it.line === line && !it.ours && it.excuses.includes("exit"));
-    if (index < 0) return undefined;
-    if (index < this.#echoed) this.#echoed--;
-    return this.#held.splice(index, 1)[0];
+    return index < 0 ? undefined : this.#held.splice(index, 1)[0];
   }
 
   /**
@@ -64,7 +61,7 @@ export class HeldErrors {
   settle(news: Exclude<Excuse, "true"> | "end" | "silence" | "bad-exit"): void {
     if (this.#held.length === 0) return;
     const held = this.#held.splice(0);
-    this.#echoed = 0;
+    this.#recent.clear();
     for (const error of held) {
       const excused = error.excuses.some((it) => it === news);
       const blamed = error.otherwise === "failure" || (news === "bad-exit" && error === held.at(-1));

@@ -45,12 +45,7 @@ export const TROUBLE: RegExp = anyOf([
   // Windows PowerShell puts a program's name before its first error.
   /^[\w.-]+ : (?:[Ee]rror|ERROR|FATA|fatal)\b/,
 ]);
-export const FORM_CUES: readonly RegExp[] = [
-  FIXED_FORMS,
-  /^Uncaught /,
-  /E(?:rror|xception)|\.rb:|: (?:line |\S+: )/,
-  / : /,
-];
+export const CUES: readonly RegExp[] = [FIXED_FORMS, /^Uncaught /, /E(?:rror|xception)|\.rb:|: (?:line |\S+: )/, / : /];
 /** A field or a count that is only called "error". */
 const NO_ERROR = /^\w{1,16}: {1,64}(?:0|null|nil|<nil>|<?none>?|false|""|\[\]|\{\})$|^(?:error|fatal):$/i;
 /** A level in brackets is taken off a line as any other prefix is, and so is found at the end of its origin. */
@@ -73,6 +68,11 @@ export function troubleIn({ text, json, origin }: Entry): string | undefined {
   return typeof msg === "string" ? `${head} ${msg}` : text.replace(KLOG, "");
 }
 
+/** Whether a prefix such as `[WARN]` says that its line is no error. */
+export function isWarning({ origin = "" }: Entry): boolean {
+  return /(?:^|\t)(?:warn(?:ing)?|debug)$/i.test(origin);
+}
+
 export function isNoError(text: string): boolean {
   return NO_ERROR.test(text);
 }
@@ -82,8 +82,6 @@ export function withoutLevel(origin = ""): string {
   return origin.replace(/(?:^|\t)(?:debug|info|warn(?:ing)?|error|fatal|fail|failed|ok|pass|success)$/i, "");
 }
 
-/** Skaffold shows the pods' logs from here on. */
-export const TAILING = /^Press Ctrl\+C to exit$/;
 /** make and Ansible say so when they go on past an error. */
 export const IGNORED = /^g?make(?:\[\d{1,3}\])?: .{1,512} \(ignored\)$|^\.\.\.ignoring$/;
 /** `attempt 2/5`, but not the last: `attempt 5/5`. */

@@ -49,13 +49,15 @@ function isAsserted(text: string, words: RegExp): boolean {
 export const OUTPUT_HEADING =
   /^(?:(?:[Cc]ommand|kubectl|[Ss]tandard) )?(?:[Ss]td(?:out|err)|STD(?:OUT|ERR)|[Oo]utput|OUTPUT):(?: |$)/;
 /** The failure's last words lead into a quotation, or are the first line of one. */
-const LEADS_ON = /:$|\b(?:output|below|follows)\W?$|\S\/\S{1,512} (?:created|configured|unchanged|serverside-applied)$/;
+const LEADS_ON =
+  /(?<!recent call last\)):$|\b(?:output|below|follows)\W?$|\S\/\S{1,512} (?:created|configured|unchanged|serverside-applied)$/;
 const OF_DEPLOY = /^[^,;]{0,512}\b(?:kubectl|appl(?:y|ying)|deploy(?:ing|ment)?)\b[^,;]{0,512}$/i;
 
 /**
  * Whether the applier's lines that come straight after a failure are quoted by it, and are no new try. `isExplained`:
  * the applier has just printed an error, so a sentence that only says that the deploy failed is about that error.
+ * Scripts often go on after a plain `Error:`, so that must lead into its quotation.
  */
 export function introducesQuotation(text: string, isExplained: boolean): boolean {
-  return LEADS_ON.test(text.slice(-1024)) || (!isExplained && OF_DEPLOY.test(text));
+  return LEADS_ON.test(text.slice(-1024)) || (!isExplained && !text.startsWith("Error") && OF_DEPLOY.test(text));
 }

@@ -1,7 +1,7 @@
 import { detach, printable, stripEscapes } from "../../../core/text.js";
 import type { Entry } from "../../../io/log/prefix.js";
 import { cleanMessage, maskSecrets } from "../../../kube/redact/index.js";
-import { BOXED, FAILED_CHECK, TRACEBACK } from "./forms.js";
+import { announcesRetry, BOXED, FAILED_CHECK, TRACEBACK } from "./forms.js";
 
 export const MAX_QUOTE_BYTES = 1000;
 const MAX_LINES = 12;
@@ -14,10 +14,11 @@ const BETWEEN_ARGUMENTS = /', '/g;
 /** Another program's error, with the lines that explain it. */
 export class Trouble {
   readonly line: number;
-  /** Whether its program said that it would try again. */
-  retried = false;
+  /** Whether any later line that tells of a pass makes up for it, as when its program said that it would try again. */
+  mayPass: boolean;
+  readonly isCheck: boolean;
   /** Whether a command that only reads may have printed it. Then it counts only beside an error that is sure to. */
-  mayBeRead = false;
+  mayBeOfRead = false;
   /** Whether it counts only if nothing but errors follows it. */
   onlyIfLast = false;
   /** What to do if it turns out not to matter. */
@@ -37,7 +38,9 @@ export class Trouble {
     this.#lines = [detach(text.slice(0, MAX_LINE))];
     this.#column = columnOf(entry);
     this.#origin = entry.origin;
-    this.#open = FAILED_CHECK.test(text) || TRACEBACK.test(text) || BOXED.test(text);
+    this.mayPass = announcesRetry(text);
+    this.isCheck = FAILED_CHECK.test(text);
+    this.#open = this.isCheck || TRACEBACK.test(text) || BOXED.test(text);
   }
 
   get headline(): string {
