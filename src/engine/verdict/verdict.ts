@@ -10,7 +10,6 @@ import { planEntries, replace, type State } from "../model/state.js";
 import { clearInterrupted, enterInLedger } from "./object-problems.js";
 import { addRunProblem, clearOnClose, clearOnOpen } from "./run-problems.js";
 
-export const AWAITED = "the log does not show the verdict of the wrapped command";
 const NO_WORK: Work = { objects: [], deleting: false };
 export const AWAITED = "the log does not show the verdict of the wrapped command";
 
@@ -58,22 +57,6 @@ export function addDoubt(draft: State, doubt: Doubt): void {
 /** A run that we gave up on was cut short by us, which is no reason to doubt what it showed. */
 export function dropDoubt(draft: State): void {
   draft.plan = { ...draft.plan, doubt: undefined };
-}
-
-/** Doubts all that follows until the input quotes a verdict. The doubt marks where that verdict's plans begin. */
-export function awaitVerdict(draft: State): void {
-  const { operations, plan } = draft;
-  const last = operations.get(operations.size - 1);
-  const first = last && !plan.open ? planOf(last.id) + 1 : plan.ordinal;
-  const doubt = {
-    flaw: "Incomplete",
-    message: AWAITED,
-    work: undefined,
-    runNumber: plan.runNumber,
-    plan: first,
-  } as const;
-  draft.runProblems = [...draft.runProblems, doubt];
-  draft.outcome = "Running";
 }
 
 /** Closes the plan, if it is open, and sets the outcome by all that then stands. */
