@@ -512,7 +512,8 @@ test("each object is listed under its owner", async () => {
 
 test("a release has a row in each attempt, and is what an upgrade waits for", async () => {
   const log = fixture("helm/helm4-rolled-back.txt") + fixture("helm/helm4-upgrade.txt");
-  await (await open(replayLog(log))).text(".lane:not(.stage) .state").toMatch(/rolled back[\s\S]*deployed$/);
+  const retried = await open(replayLog(log));
+  await retried.text(".stage, .lane .state").toMatch(/^helm\nrolled back\n[\s\S]*helm of attempt 2\ndeployed$/);
   const running = startCli(["run", "--no-observe", "--serve", "0", "--", "cat"]);
   running.child.stdin.write("+ helm upgrade --install shop ./chart --wait\n");
   const { text } = await visit(await servedAt(running));

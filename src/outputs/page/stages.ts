@@ -34,10 +34,11 @@ function attemptsOf(operations: readonly Operation[]): Map<number, Attempt> {
 
   const tries = new Map<number, number>();
   const lastPlanOf = new Map<string, number>();
+  const planClearedBy = new Map(operations.map(({ clearedBy, id }) => [clearedBy, planOf(id)]));
   for (const operation of operations.filter(isJudged)) {
     const plan = planOf(operation.id);
     const work = workOf(operation);
-    const earlier = lastPlanOf.get(work) ?? plan;
+    const earlier = lastPlanOf.get(work) ?? planClearedBy.get(operation.id) ?? plan;
     lastPlanOf.set(work, plan);
     if (earlier >= plan || !troubled.has(earlier) || attempts.has(plan)) continue;
     const first = attempts.get(earlier)?.first ?? earlier;
