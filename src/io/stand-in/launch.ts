@@ -1,7 +1,8 @@
 /** How the relay starts the real program in the state that the script would have given it. */
 import { isUtf8 } from "node:buffer";
-import { closeSync, readFileSync } from "node:fs";
+import { closeSync, fstatSync, readFileSync } from "node:fs";
 import { constants } from "node:os";
+import { attempt } from "../../core/attempt.js";
 import { ignores } from "../processes.js";
 import { EXEC_WITH_ALL_VARIABLES } from "./script.js";
 
@@ -42,7 +43,11 @@ export function readLaunch(path: string, shell: readonly string[]): Launch {
   return {
     words: words.map(decoded),
     env: Object.fromEntries(variables.map((it) => decoded(it).split(/=(.*)/s, 2))),
-    descriptors: open.split(" ").map(Number),
+    // The shell may have listed its own script, which `exec` has closed, if another run replaced that file meanwhile.
+    descriptors: open
+      .split(" ")
+      .map(Number)
+      .filter((fd) => attempt(() => fstatSync(fd))),
     ignored,
     command(merged) {
       const [opening, exec] = shell.length > 1 ? ["set +p", "exec"] : [EXEC_WITH_ALL_VARIABLES, "_kp_exec"];
