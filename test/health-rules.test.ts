@@ -158,6 +158,7 @@ describe("rules as text", () => {
     [kiln({ current: `[${"1,".repeat(999)}1] == [1]` }), /Kiln.*maxAstNodes/],
     ["[{apiVersion: v1, kind: Secret, current: 'true'}]", /may not read a Secret/],
     [`[${rule}, ${rule.replace("true", "false")}]`, /rule 2, for Kiln: an earlier rule/],
+    [`[${rule.replace("Kiln", "kilns.example.com")}]`, /"kind" must be one word/],
     ["[3]", /rule 1: it must be an object/],
     ["a: b\n c: d", /not valid YAML or JSON at line 2, column 3/],
     ["{kind: Kustomization, metadata: {name: a}, spec: {}}", /no health rules/],

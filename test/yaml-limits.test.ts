@@ -44,6 +44,12 @@ test.each([
   expect([code, err]).toEqual([2, expect.stringContaining(LARGE)]);
 });
 
+test("a kubeconfig may be in UTF-16, as PowerShell redirects it", async () => {
+  const path = scratch()("config", Buffer.from("\ufeffcurrent-context: zoë\r\n", "utf16le"));
+  const { code, err } = await cli(["status", "--kubeconfig", path]);
+  expect([code, err]).toEqual([2, expect.stringContaining("the kubeconfig has no context zoë")]);
+});
+
 test("thousands of objects may share an anchor", async () => {
   const labels = `labels: &labels {${range(20).map((i) => `k${i}: v`)}}\n`;
   const items = range(2000).map((i) => `- {<<: *map, metadata: {name: m${i}, uid: u${i}, labels: {<<: *labels}}}\n`);

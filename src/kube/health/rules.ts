@@ -124,5 +124,6 @@ function validate(rule: unknown, refuse: (problem: string) => never): HealthRule
   if (!apiVersion || !current) refuse(`"${apiVersion ? "current" : "apiVersion"}" is missing`);
   if (!/^(?:[^/]+\/[^/]+|v1)$/.test(apiVersion))
     refuse('"apiVersion" must be a group and a version, as in example.com/v1');
+  if (!/^[A-Za-z\d-]*$/.test(textAt(rule, "kind"))) refuse('"kind" must be one word, as in Deployment');
   return { ...rule, apiVersion, current };
 }

@@ -48,7 +48,7 @@ function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {
   const stats = path === "-" ? undefined : reading(path, () => statSync(path));
   if (stats?.isDirectory()) throw new InputError(`cannot read ${path}: it is a folder`);
   const chunks = defer(() =>
-    fromChannel<Uint8Array>(stats ? createReadStream(path, { highWaterMark: 1 << 18 }) : process.stdin),
+    fromChannel<Uint8Array>(stats ? createReadStream(path, { highWaterMark: 1 << 20 }) : process.stdin),
   );
   return {
     chunks: chunks.pipe(catchError((error) => throwError(() => unreadable(name, error)))),
