@@ -141,6 +141,7 @@ export class Session {
       finished.complete();
     };
     if (exit) this.#outliveOutput();
+    this.view.begin?.();
     try {
       await lastValueFrom(shown, { defaultValue: undefined });
       if (listener && serveUntil) await firstValueFrom(aborted(serveUntil));

@@ -10,6 +10,8 @@ export interface Wrapped extends Exit {
 
 /** One of the `--output` modes. */
 export interface View {
+  /** Called once nothing can keep the run from starting. */
+  begin?(): void;
   next(report: ProgressReport): void;
   /** Writes a line to standard error without spoiling the view. */
   note?(line: string): void;

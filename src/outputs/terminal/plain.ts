@@ -28,7 +28,6 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
   const unchanged = new Set<string>();
   /** The latest plan to print "deleted", after which "gone" is no news. Elsewhere it is: `kubectl wait --for=delete`. */
   let deletingIn = 0;
-  if (terminal.isLent) terminal.out(`${WRAPPER_BANNER}\n`);
   const print = (label: string, text: string): void => {
     const { total, finished } = watcher.objects;
     const counter = `${String(finished).padStart(String(total).length)}/${total}${watcher.report?.planned ? "" : "+"}`;
@@ -84,6 +83,9 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
   };
 
   return {
+    begin() {
+      if (terminal.isLent) terminal.out(`${WRAPPER_BANNER}\n`);
+    },
     next(report) {
       const [previous, known] = [watcher.report, watcher.objects.total];
       const changed = watcher.next(report);
