@@ -62,6 +62,9 @@ describe("a plain sentence", () => {
     "The rollout was aborted",
     "Install was not successful",
     "==> DEPLOY FAILED",
+    "Deploy failed: no pods are ready",
+    "Error waiting for web to be ready",
+    "Could not verify the deploy. See the log if you need more.",
     "Tests: 1 failed, 11 passed",
   ])("as the last line is a doubt, and before more is none: %s", (line) => {
     expect(final(APPLIED, NOISE, line, "").warnings).toEqual([`the log ends in an error: ${line}`]);
@@ -84,6 +87,8 @@ describe("a plain sentence", () => {
     'level=error msg="sync failed to start"',
     "✓ rejects a payment that failed",
     "test_login_failed PASSED",
+    "You may be unable to reach the site for a few minutes.",
+    "HEAD is now at 1a2b3c4 Retry when the upload failed",
     "The password cannot be changed later.",
   ])("is no failure: %s", (line) => expect(final(APPLIED, line).outcome).toBe("Succeeded"));
 
@@ -102,6 +107,8 @@ describe("a plain sentence", () => {
     ["Succeeded", "before an echo", ["The apply failed:", "+ kubectl apply -f web.yaml", APPLIED]],
     ["Succeeded", "that announces a retry", ["Apply failed, retrying:", APPLIED]],
     ["Succeeded", "about an error that is then mended", [INVALID, "Apply failed.", "service/api created"]],
+    ["Succeeded", "about a tool's image", ["Unable to find image 'example/kubectl:1' locally", APPLIED]],
+    ["Succeeded", "that announces a fallback", ["Failed to get the deployment, creating it:", APPLIED]],
     ["Succeeded", "about something else", ["Could not read the cache", APPLIED]],
     ["Succeeded", "in a job that passed", ["The apply failed with:", APPLIED, "Job succeeded"]],
   ]);

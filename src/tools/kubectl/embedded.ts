@@ -6,13 +6,14 @@ import { ERROR_FORMS } from "./errors.js";
 /** In a logger's string, the quotes are escaped. */
 const WORKLOAD = /(?:deployment|daemon set) \\?"[^"]{1,253}"/.source;
 const FAILED_WAIT = anyOf([
-  new RegExp(`error: ${WORKLOAD} exceeded its progress deadline`),
+  new RegExp(`${WORKLOAD} exceeded its progress deadline`),
   /timed out waiting for the condition on [a-z][\w.-]{0,320}\/[\w.:-]{0,511}\w/,
   /error: timed out waiting for the condition(?=$|"|\\n)/,
 ]);
 /** These go on to the end of the line, or of the string that they are in. */
 const ERROR = anyOf([
   /(?:Error from server(?: \(\w{1,64}\))?: )?(?:error when (?:creating|deleting|patching|replacing) |error validating |unable to recognize |resource mapping not found for name: )\\?"/,
+  /Error from server(?: \(\w{1,64}\))?: error when applying patch:/,
   /The \w{1,128} \\?"[^"]{1,512}" is invalid: /,
   // After a word, as in `sync error: `, the label is another program's.
   new RegExp(`(?<=[^a-z] )error: (?:${ERROR_FORMS})`),
