@@ -3,7 +3,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { Socket } from "node:net";
 import { checkStatus } from "kube-progress/node";
+import { lastValueFrom } from "rxjs";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { connect } from "../src/io/kubernetes/connection.js";
 import { scratch } from "./support/cli.js";
 import { web } from "./support/fake-api.js";
 
@@ -110,3 +112,24 @@ test.each([
   const { final } = await check({ matches, count: 1, answer }, { objects, wait: true });
   expect([final.outcome, final.warnings, final.counts.total]).toEqual(["Succeeded", undefined, 1]);
 });
+
+test.for([0, 3_600_000])(
+  "an answer that is read late does not put a clock behind that is %d ms ahead",
+  async (ahead) => {
+    vi.useFakeTimers({ toFake: ["Date"], now: Date.parse("2025-01-01T00:00:00Z") });
+    const server = createServer((_, response) => {
+      response.setHeader("date", new Date(Date.now() + ahead).toUTCString()).end();
+      vi.setSystemTime(Date.now() + 5000);
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void server.close());
+    const config = {
+      "current-context": "shop",
+      contexts: [{ name: "shop", context: { cluster: "shop" } }],
+      clusters: [{ name: "shop", cluster: { server: `http://127.0.0.1:${server.address().port}` } }],
+    };
+    const connection = await connect({ kubeconfig: { exportConfig: () => JSON.stringify(config) } });
+    await lastValueFrom(connection.text("/api"));
+    expect(connection.skew()).toBe(ahead && ahead - 5000);
+  },
+);

@@ -136,7 +136,10 @@ export class Terminal {
   }
 
   #modes(): string {
-    return isatty(this.#view) ? `${spawnSync("stty", ["-g"], { stdio: [this.#view, "pipe", "ignore"] }).stdout}` : "";
+    if (!isatty(this.#view)) return "";
+    const { stdout, signal } = spawnSync("stty", ["-g"], { stdio: [this.#view, "pipe", "ignore"] });
+    // Ctrl-C ends `stty` too, and its silence is no change of modes.
+    return signal && this.#lent ? this.#lent.modes : `${stdout}`;
   }
 
   #isFull(fd: Descriptor): boolean {

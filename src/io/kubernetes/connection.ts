@@ -82,8 +82,11 @@ export async function connectTo({ cluster, login, namespace }: Access): Promise<
       concatMap(
         (open) =>
           new Observable<IncomingMessage>((subscriber) => {
+            const asked = Date.now();
             const request = open().on("response", (response) => {
-              const difference = Date.parse(response.headers.date ?? "") - Date.now();
+              // The answer was dated at some time since the request. A busy machine may read it seconds later.
+              const dated = Date.parse(response.headers.date ?? "");
+              const difference = dated - Math.min(Math.max(dated, asked), Date.now());
               skew = Math.abs(difference) > CLOCK_SLACK_MS ? difference : 0;
               response.on("error", () => subscriber.error(new Error("the connection was lost")));
               if (response.statusCode === 200) subscriber.next(response);

@@ -11,6 +11,8 @@ export interface Greeting {
   env: NodeJS.ProcessEnv;
   /** The output streams that go to /dev/null. */
   discarded: Stream[];
+  /** When it was sent, by the system's clock. */
+  sentAt: number;
 }
 
 export type FromRelay =

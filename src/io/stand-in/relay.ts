@@ -32,7 +32,7 @@ const files = { stdout: fstatSync(1), stderr: fstatSync(2) };
 const wrapper = connect(address).on("error", () => {});
 const discarded = (["stdout", "stderr"] as const).filter((it) => isSameFile(files[it], "/dev/null"));
 // The script may have removed the folder that it is in.
-send(wrapper, { call: { words, cwd: attempt(process.cwd), env, discarded } });
+send(wrapper, { call: { words, cwd: attempt(process.cwd), env, discarded, sentAt: Date.now() } });
 
 /** What is done once the wrapper has gone, or has been silent for too long. At first, the program is started. */
 let withoutWrapper = (): void => run(wrapper.destroyed ? "none" : "output");

@@ -9,6 +9,8 @@ export interface SeenCall extends Greeting {
   streams: Record<Stream, Observable<Uint8Array>>;
   /** Undefined if the stand-in was killed, or was let go first. */
   exit: Promise<Exit | undefined>;
+  /** How long ago the call was made. If the wrapper was slow to answer, the program has started without it. */
+  ageMs(): number;
   start(interest: Interest): void;
   /** In place of `start`: has the stand-in print this message and exit with 2. */
   refuse(message: string): void;
@@ -55,8 +57,10 @@ export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void
     });
   onMessage<FromRelay>(socket, (message) => {
     if (!("stream" in message)) isWaiting = true;
-    if ("call" in message) onCall({ ...message.call, streams, exit: firstValueFrom(exit), ...controls });
-    else if ("exit" in message) end(message.exit);
+    if ("call" in message) {
+      const ageMs = (): number => Date.now() - message.call.sentAt;
+      onCall({ ...message.call, streams, exit: firstValueFrom(exit), ageMs, ...controls });
+    } else if ("exit" in message) end(message.exit);
     else if (message.data === undefined) streams[message.stream].complete();
     else streams[message.stream].next(Buffer.from(message.data, "base64"));
   });

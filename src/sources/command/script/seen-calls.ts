@@ -89,7 +89,7 @@ export class SeenCalls {
   /** Notes when and where a plugin ran, so that the cluster can be asked what it wrote, and whether it failed. */
   async #followPlugin({ access, scope, line }: AdmittedCall, seen: SeenCall): Promise<void> {
     const { scheduler, stated } = this.context.settings;
-    const began = scheduler.now();
+    const began = scheduler.now() - seen.ageMs();
     seen.start("none");
     const code = (await seen.exit)?.code;
     const namespace = line.scope.namespace || stated.namespace;
