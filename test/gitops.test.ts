@@ -44,6 +44,13 @@ describe("a good commit", () => {
     expect(run.revisions[0]).toContain(commitsIn(recording(name)).at(-1));
   });
 
+  test("asks once which kinds an API group has, however many of them it needs", async () => {
+    const { requests } = await follow("helm-good");
+    const groups = requests.filter((it) => /^\/apis\/[^/]+$/.test(it));
+    expect(groups).toContain("/apis/source.toolkit.fluxcd.io");
+    expect(groups).toEqual([...new Set(groups)]);
+  });
+
   test("is followed through nested owners", async () => {
     const { rows, warnings, endedAt, objects } = await follow("helm-good");
     expect([rows, warnings]).toEqual([["Kustomization ready", "  HelmRelease ready", "    Deployment ready"], []]);

@@ -1,9 +1,9 @@
 /** `status` on dumps. The live form is in `e2e/status.test.ts`. */
 import { gzipSync } from "node:zlib";
 import { dump } from "js-yaml";
-import { InputError } from "kube-progress";
+import { InputError, summarize } from "kube-progress";
 import { checkStatus } from "kube-progress/node";
-import { lastValueFrom } from "rxjs";
+import { asyncScheduler, lastValueFrom } from "rxjs";
 import { describe, expect, test } from "vitest";
 import { cli, scratch } from "./support/cli.js";
 import { DUMPS, dumpOf } from "./support/dumps.js";
@@ -28,6 +28,13 @@ test.each(Object.entries(DUMPS))("%s", async (name, { outcome, object, mentions,
   );
   expect([report.outcome, causes === "[]"]).toEqual([outcome, outcome === "Succeeded"]);
   expect([mentions.filter((it) => !causes.includes(it)), never.filter((it) => causes.includes(it))]).toEqual([[], []]);
+});
+
+test("the time that a dump takes to read is not told as the length of a run", async () => {
+  let time = Date.UTC(2026, 0, 1);
+  const scheduler = { now: () => (time += 100), schedule: (...args) => asyncScheduler.schedule(...args) };
+  const report = await statusOf(listOf(shop({ ready: true })), { scheduler });
+  expect(summarize(report)).toMatchObject({ outcome: "Succeeded", durationMs: 0 });
 });
 
 describe("a dump", () => {
@@ -304,6 +311,14 @@ describe("what else is wrong now", () => {
     expect(await statusOf(all)).toMatchObject({ outcome: "Failed", errors: ["release shop/shop: revision 10 failed"] });
     for (const options of [{ ignore: ["release/shop"] }, { objects: ["deployment/web"] }])
       expect((await statusOf(all, options)).outcome).toBe("Succeeded");
+
+    const [deployment, ...rest] = healthy;
+    const asRelease = (release) => {
+      const annotations = { ...deployment.metadata.annotations, "meta.helm.sh/release-name": release };
+      const annotated = { ...deployment, metadata: { ...deployment.metadata, annotations } };
+      return statusOf(listOf([annotated, ...rest, ...shop]), { release });
+    };
+    expect([(await asRelease("shop")).outcome, (await asRelease("mail")).outcome]).toEqual(["Failed", "Succeeded"]);
   });
 
   test("a custom resource of an unknown kind counts only if it shows a failure", async () => {

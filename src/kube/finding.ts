@@ -25,22 +25,22 @@ export interface Finding {
   benign?: boolean;
 }
 
-/** A finding of one container, or of a pod that the caller has at hand. */
+/** A finding, if there is one, to which the caller has yet to add the pod that it is about. */
 export type Found = Omit<Finding, "source"> | undefined;
 
-/** How a finding stands that waiting cannot mend, if `lasting`. `recent`: it has happened since the deploy began. */
-export function prospect(lasting: boolean, recent: boolean): Pick<Finding, "hopeless" | "old"> {
+/** Trouble that waiting cannot mend (`lasting`) is hopeless if it arose since the deploy began (`recent`), and otherwise old. */
+export function outlook(lasting: boolean, recent: boolean): Pick<Finding, "hopeless" | "old"> {
   return { hopeless: lasting && recent, old: lasting && !recent };
 }
 
-/** What an object's own condition says is wrong. `lasting`: waiting cannot mend it. Before `since`, it is old. */
+/** A finding from one of an object's own conditions. `lasting` is as for {@link outlook}, and recent means from `since` on. */
 export function causeAt(
   source: KubeObject,
   { reason, message, time = Infinity }: { reason: string; message: string; time?: number },
   lasting = false,
   since = 0,
 ): Finding {
-  return { reason, message, source, since: time < Infinity ? time : 0, ...prospect(lasting, time >= since) };
+  return { reason, message, source, since: time < Infinity ? time : 0, ...outlook(lasting, time >= since) };
 }
 
 /** The first of the times that are known, or 0. */

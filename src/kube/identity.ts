@@ -1,6 +1,6 @@
 import { addToGroup } from "../core/groups.js";
 import type { SameType } from "../core/same-type.js";
-import { CORE_KINDS, isClusterScoped } from "./names.js";
+import { CORE_KINDS, type GroupKind, isClusterScoped } from "./names.js";
 
 /** An object as an applier names it. */
 export type Identifier = {
@@ -47,6 +47,10 @@ export type ScopedRef = ObjectRef & { readonly scope?: Scope };
 
 export function refOf({ group, version = "", kind, name, namespace = "" }: Identifier): ObjectRef {
   return { Group: group, Version: version, Kind: kind, name, namespace };
+}
+
+export function kindOf({ Group, Kind }: Pick<ObjectRef, "Group" | "Kind">): GroupKind {
+  return { group: Group, kind: Kind };
 }
 
 /**
@@ -106,11 +110,11 @@ function lacksGroup({ Group, Kind }: ObjectRef): boolean {
   return Group === "" && !CORE_KINDS.has(Kind.toLowerCase());
 }
 
-/** Objects, found again under any spelling. A `shelf` keeps apart those that must never be taken for each other. */
+/** Objects, found again under any spelling. Those in different partitions are never taken for each other. */
 export class ObjectIndex<Item extends ScopedRef> {
-  /** By shelf and the stem of their kind, and then by name, so that a lookup builds no string. */
+  /** By partition and the stem of their kind, and then by name, so that a lookup builds no string. */
   readonly #byKind = new Map<string, Map<string, Item[]>>();
-  /** The same maps for the first shelf, under each spelling of a kind that has been met. */
+  /** The same maps for the first partition, under each spelling of a kind that has been met. */
   readonly #bySpelling = new Map<string, Map<string, Item[]>>();
   /** Only for a name that many share. */
   readonly #byNamespace = new Map<string, Item[]>();
@@ -119,33 +123,33 @@ export class ObjectIndex<Item extends ScopedRef> {
     for (const item of items) this.add(item);
   }
 
-  add(item: Item, shelf = 0): void {
-    const alike = addToGroup(this.#ofKind(item.Kind, shelf), item.name, item);
+  add(item: Item, partition = 0): void {
+    const alike = addToGroup(this.#ofKind(item.Kind, partition), item.name, item);
     if (alike.length <= FEW) return;
     for (const it of alike.length === FEW + 1 ? alike : [item])
-      addToGroup(this.#byNamespace, `${namespaceOf(it)}:${shelf}/${nameKey(it)}`, it);
+      addToGroup(this.#byNamespace, `${namespaceOf(it)}:${partition}/${nameKey(it)}`, it);
   }
 
   /** The latest that may be this object. */
-  find(object: ScopedRef, accept: (item: Item) => boolean = () => true, shelf = 0): Item | undefined {
-    const alike = this.#ofKind(object.Kind, shelf).get(object.name);
+  find(object: ScopedRef, accept: (item: Item) => boolean = () => true, partition = 0): Item | undefined {
+    const alike = this.#ofKind(object.Kind, partition).get(object.name);
     if (!alike) return undefined;
     const fits = (it: Item): boolean => maybeSame(it, object) && accept(it);
     const within = (namespace: string): Item | undefined =>
-      (alike.length > FEW ? this.#byNamespace.get(`${namespace}:${shelf}/${nameKey(object)}`) : alike)?.findLast(
+      (alike.length > FEW ? this.#byNamespace.get(`${namespace}:${partition}/${nameKey(object)}`) : alike)?.findLast(
         (it) => namespaceOf(it) === namespace && fits(it),
       );
     const namespace = namespaceOf(object);
     return namespace ? (within(namespace) ?? within("")) : alike.findLast(fits);
   }
 
-  #ofKind(kind: string, shelf: number): Map<string, Item[]> {
-    const known = shelf === 0 && this.#bySpelling.get(kind);
+  #ofKind(kind: string, partition: number): Map<string, Item[]> {
+    const known = partition === 0 && this.#bySpelling.get(kind);
     if (known) return known;
-    const key = `${shelf}/${stemOf(kind)}`;
+    const key = `${partition}/${stemOf(kind)}`;
     const byName = this.#byKind.get(key) ?? new Map<string, Item[]>();
     this.#byKind.set(key, byName);
-    if (shelf === 0) this.#bySpelling.set(kind, byName);
+    if (partition === 0) this.#bySpelling.set(kind, byName);
     return byName;
   }
 }

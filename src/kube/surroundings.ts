@@ -1,14 +1,15 @@
 import { groupBy } from "../core/groups.js";
 import type { KubeEvent } from "./events.js";
+import type { Identifier } from "./identity.js";
 import type { GroupKind } from "./names.js";
 import type { KubeObject } from "./objects.js";
-import { eventShelf, objectShelf, type Shelf } from "./shelf.js";
+import { eventStore, objectStore, type Store } from "./store.js";
 
 /** The objects that have been seen, and the time. Health and causes are functions of this alone. */
 export interface Surroundings {
   /** Those of a kind in a namespace, and perhaps in others too; with `""`, in all. Undefined if they cannot be seen. */
-  objects(kind: GroupKind, namespace: string): Shelf<KubeObject> | undefined;
-  events(namespace: string): Shelf<KubeEvent> | undefined;
+  objects(kind: GroupKind, namespace: string): Store<KubeObject> | undefined;
+  events(namespace: string): Store<KubeEvent> | undefined;
   /** Whether a moment has come, by the server's clock. Asking about one that has not says when to judge again. */
   hasPassed(time: number): boolean;
   /** When the deploy began, by the server's clock and to the second, as its objects' times are. */
@@ -27,11 +28,11 @@ export function surroundingsOf(
   { now = Number.NaN, since = 0 } = {},
 ): Surroundings {
   const byKind = groupBy(objects, ({ group, kind }) => [`${kind}.${group}`]);
-  const shelves = new Map([...byKind].map(([key, alike]) => [key, objectShelf(alike)]));
-  const [nothing, told] = [objectShelf(), eventShelf(events)];
+  const stores = new Map([...byKind].map(([key, alike]) => [key, objectStore(alike)]));
+  const [nothing, eventsSeen] = [objectStore(), eventStore(events)];
   return {
-    objects: ({ group, kind }) => shelves.get(`${kind}.${group}`) ?? nothing,
-    events: () => told,
+    objects: ({ group, kind }) => stores.get(`${kind}.${group}`) ?? nothing,
+    events: () => eventsSeen,
     hasPassed: (time) => now >= time,
     since,
   };
@@ -43,6 +44,14 @@ export const NOTHING_SEEN: Surroundings = {
   hasPassed: () => false,
   since: 0,
 };
+
+/** Undefined if the object does not exist, or cannot be seen. */
+export function lookUp(
+  { group, kind, name, namespace = "" }: Identifier,
+  around: Surroundings,
+): KubeObject | undefined {
+  return around.objects({ group, kind }, namespace)?.get(namespace, name);
+}
 
 export function ownedBy({ metadata }: KubeObject, kind: GroupKind, around: Surroundings): readonly KubeObject[] {
   return around.objects(kind, metadata.namespace ?? "")?.under(metadata.uid) ?? [];

@@ -2,18 +2,17 @@
 import {
   catchError,
   concatMap,
-  distinct,
   EMPTY,
   filter,
   first,
   ignoreElements,
   map,
+  mergeAll,
   mergeMap,
   min,
   type Observable,
   of,
   throwError,
-  toArray,
 } from "rxjs";
 import * as z from "zod";
 import { builtInKind, type GroupKind } from "../../kube/names.js";
@@ -46,25 +45,23 @@ const resourceSchema = z.object({
 });
 const resourcesSchema = z.object({ resources: z.array(resourceSchema) });
 
-type Served = ApiResource & Pick<z.infer<typeof resourceSchema>, "shortNames" | "verbs">;
+export type Served = ApiResource & Pick<z.infer<typeof resourceSchema>, "shortNames" | "verbs">;
 
 export function servedGroups(connection: Connection): Observable<z.infer<typeof groupSchema>[]> {
   return connection.text("/apis").pipe(map(parsedBy(groupsSchema)));
 }
 
-/** The kinds that can be listed in any version of a group. */
-export function servedKinds(connection: Connection, group: string): Observable<GroupKind[]> {
-  return resourcesOf(connection, group).pipe(
-    filter(({ verbs }) => verbs.includes("list")),
-    distinct(({ kind }) => kind),
-    map(({ kind }) => ({ group, kind })),
-    toArray(),
-  );
-}
-
 /** Finds a kind, in any letter case. Gives `undefined` if the server has no such kind, which it may have later. */
 export function discover(connection: Connection, group: string, kind: string): Observable<ApiResource | undefined> {
-  return resourcesOf(connection, group).pipe(first((it) => it.kind.toLowerCase() === kind.toLowerCase(), undefined));
+  return firstOfKind(servedIn(connection, group), kind);
+}
+
+/** The same, in what {@link servedIn} gives. */
+export function firstOfKind(versions: Observable<readonly Served[]>, kind: string): Observable<Served | undefined> {
+  return versions.pipe(
+    mergeAll(),
+    first((it) => it.kind.toLowerCase() === kind.toLowerCase(), undefined),
+  );
 }
 
 /** The kind that a command line means by `deploy`, `certificates` or `rollout.argoproj.io`, if the server has one. */
@@ -75,6 +72,7 @@ export function discoverSpelt(connection: Connection, spelling: string): Observa
   const [, word = "", group = ""] = /^([^.]*)(?:\.(?:v\d\w*\.)?(.*))?/s.exec(spelling.toLowerCase()) ?? [];
   const findIn = (it: { name: string; preferredVersion: string }, order: number) =>
     resourcesAt(connection, it.name, it.preferredVersion).pipe(
+      mergeAll(),
       filter(({ plural, kind, shortNames }) => [plural, kind.toLowerCase(), ...shortNames].includes(word)),
       map((resource) => ({ ...resource, order })),
       // An extension's server that is down must not hide the other groups.
@@ -109,7 +107,7 @@ export function resourceAt(
 }
 
 /** What each version of a group serves, starting with the preferred one. */
-function resourcesOf(connection: Connection, group: string): Observable<Served> {
+export function servedIn(connection: Connection, group: string): Observable<Served[]> {
   const prefixes = group
     ? askIfServed(connection, `/apis/${encodeURIComponent(group)}`, groupSchema).pipe(
         concatMap((it) => new Set([it.preferredVersion, ...it.versions])),
@@ -118,9 +116,9 @@ function resourcesOf(connection: Connection, group: string): Observable<Served> 
   return prefixes.pipe(concatMap((prefix) => resourcesAt(connection, group, prefix)));
 }
 
-function resourcesAt(connection: Connection, group: string, prefix: string): Observable<Served> {
+function resourcesAt(connection: Connection, group: string, prefix: string): Observable<Served[]> {
   return askIfServed(connection, prefix, resourcesSchema).pipe(
-    concatMap(({ resources }) =>
+    map(({ resources }) =>
       resources
         .filter(({ name }) => !name.includes("/"))
         .map(({ name, kind, namespaced, ...rest }) => ({

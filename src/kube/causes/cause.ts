@@ -3,7 +3,7 @@
 import { plural } from "../../core/text.js";
 import { conditionOf } from "../api.js";
 import type { KubeEvent } from "../events.js";
-import { earliest, type Finding, mostTelling, prospect } from "../finding.js";
+import { earliest, type Finding, mostTelling, outlook } from "../finding.js";
 import { byConvention } from "../kinds/conventions/index.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
 import { CLAIM, conditionWith, type HealthRules, podsOwnedBy } from "../kinds/kind.js";
@@ -58,18 +58,16 @@ function podsCause(owner: KubeObject, pods: readonly KubeObject[], around: Surro
   if (entryOf(owner)?.runsToEnd) {
     const finding = sharedCause(pods, around);
     // Only the Job knows whether it will try again.
-    return finding?.crashed ? { ...finding, ...prospect(false, false) } : finding;
+    return finding?.crashed ? { ...finding, ...outlook(false, false) } : finding;
   }
   const live = pods.filter((it) => !hasEnded(it) && !leaving.includes(it));
   const outdated = live.filter((it) => isOutdated(it, owner));
   const endedAt = ({ status }: KubeObject): number =>
     millisOf(conditionOf(status.conditions, "Ready")?.lastTransitionTime);
   const evicted = pods.filter((it) => hasEnded(it) && !(endedAt(it) && around.hasPassed(endedAt(it) + EVICTION_MS)));
+  const updated = live.filter((it) => !isOutdated(it, owner));
   return (
-    sharedCause(
-      live.filter((it) => !outdated.includes(it)),
-      around,
-    ) ??
+    sharedCause(updated, around) ??
     outdatedCause(owner, outdated, around) ??
     leaving.flatMap((it) => lingeringCause(it, around) ?? [])[0] ??
     evicted.flatMap((it) => podCause(it, around) ?? [])[0]
@@ -100,7 +98,7 @@ function outdatedCause({ spec }: KubeObject, pods: readonly KubeObject[], around
   if (!finding) return undefined;
   const held = spec.podManagementPolicy !== "Parallel" || spec.updateStrategy?.type === "OnDelete";
   const advice = `pod ${finding.source.metadata.name} has the old template${held ? ", and is replaced only if it is deleted" : ""}`;
-  return { ...finding, message: `${finding.message}; ${advice}`, ...prospect(false, false) };
+  return { ...finding, message: `${finding.message}; ${advice}`, ...outlook(false, false) };
 }
 
 /** With a quota, a policy or a webhook in the way, there is no pod to ask. */
@@ -134,7 +132,7 @@ function endingOf(object: KubeObject, { since }: Surroundings): Finding | undefi
   const { type, reason = type, message = "", lastTransitionTime } = ending;
   // What went wrong before the deploy began may be just what it is mending.
   const isRecent = !lastTransitionTime || millisOf(lastTransitionTime) >= since;
-  return { reason, message, source: object, since: millisOf(lastTransitionTime), ...prospect(true, isRecent) };
+  return { reason, message, source: object, since: millisOf(lastTransitionTime), ...outlook(true, isRecent) };
 }
 
 function pauseCause(object: KubeObject, around: Surroundings): Finding | undefined {
@@ -154,7 +152,7 @@ function statusCause(object: KubeObject, around: Surroundings, rules?: HealthRul
   const { reason, message, trouble } = told;
   // A phase has no time of its own.
   const since = trouble?.since ?? (reportedAt(object) || Infinity);
-  return { reason, message, source: object, since: trouble?.since, ...prospect(hasFailed, since >= around.since) };
+  return { reason, message, source: object, since: trouble?.since, ...outlook(hasFailed, since >= around.since) };
 }
 
 function eventCause(object: KubeObject, around: Surroundings): Finding | undefined {

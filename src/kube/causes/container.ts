@@ -1,6 +1,6 @@
 import { plural } from "../../core/text.js";
 import type { KubeEvent } from "../events.js";
-import { type Found, prospect } from "../finding.js";
+import { type Found, outlook } from "../finding.js";
 import type { Container, ContainerStatus } from "../object-schema.js";
 import { createdAt, type KubeObject, millisOf } from "../objects.js";
 import { cleanLog } from "../redact/index.js";
@@ -47,7 +47,7 @@ function waitingCause(
     const ofImage = reason === "InvalidImageName" || reason === "ErrImageNeverPull";
     const subject = ofImage && !message.includes(image) ? `image ${image}` : `container ${name}`;
     // A pod that its node blocks, as for want of an AppArmor profile, has the message itself.
-    return { reason, message: `${subject}: ${message || pod.status.message || reason}`, ...prospect(ofImage, fresh) };
+    return { reason, message: `${subject}: ${message || pod.status.message || reason}`, ...outlook(ofImage, fresh) };
   }
   // The two reasons alternate, and before Kubernetes 1.32 a back-off's message leaves out the registry's answer.
   const tries = events().filter((it) => it.message.startsWith("Failed to pull image"));
@@ -64,7 +64,7 @@ function waitingCause(
   return {
     reason: again || reason === "ImagePullBackOff" ? "ImagePullBackOff" : reason,
     message: `cannot pull ${image}${answer && `: ${answer}`}`,
-    ...prospect(NO_BUILD.test(answer) || notFound >= 2, fresh || (last?.time ?? 0) >= since),
+    ...outlook(NO_BUILD.test(answer) || notFound >= 2, fresh || (last?.time ?? 0) >= since),
   };
 }
 
@@ -89,7 +89,7 @@ function crashCause(pod: KubeObject, status: ContainerStatus, events: () => Kube
   const common = {
     ...{ crashed: true, restarts: restartCount, crashes: restartCount + (state.running ? 0 : 1) },
     // A container that is ready again may have got over its earlier crashes, and only waiting can show that.
-    ...prospect(recent || (restartCount >= HOPELESS_RESTARTS && !status.ready), recent),
+    ...outlook(recent || (restartCount >= HOPELESS_RESTARTS && !status.ready), recent),
   };
   if (!ended) return { ...common, reason: "CrashLoopBackOff", message: `${container} ${restarted}` };
   if (ended.reason === "OOMKilled") {

@@ -1,13 +1,13 @@
 import { earliest, type Finding, mostTelling } from "../finding.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
-import { CLAIM, type HealthRules, POD } from "../kinds/kind.js";
+import { CLAIM, type HealthRules, POD, ROLLING_WORKLOADS } from "../kinds/kind.js";
+import { JOB, REPLICA_SET } from "../kinds/workloads.js";
 import { isBuiltIn } from "../names.js";
 import { changedAt, createdAt, hasEnded, type KubeObject } from "../objects.js";
 import { ownedBy, type Surroundings } from "../surroundings.js";
 import { causeOf } from "./cause.js";
 
-const WORKLOADS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"].map((kind) => ({ group: "apps", kind }));
-const OWNED = [...WORKLOADS, { group: "batch", kind: "Job" }, POD, CLAIM];
+const OWNED = [...ROLLING_WORKLOADS, REPLICA_SET, JOB, POD, CLAIM];
 
 /** Why an object is not ready. An operator often says only that it waits, while a workload that it made says for what. */
 export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
@@ -20,10 +20,10 @@ export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: He
       .filter((it) => standingOf(it, around).state !== "Ready")
       .flatMap((it) => causeOf(it, around) ?? []),
   );
-  if (!owned) return own ?? workInHand(object, around, rules);
+  if (!owned) return own ?? workUnderWay(object, around, rules);
   // An operator may try a Job again, or be about to act on a new spec.
-  const counts = !checks && !whyStale(object, around) && !hasEnded(owned.source);
-  const [hopeless, old] = [own?.hopeless || (counts && owned.hopeless), own?.old || (counts && owned.old)];
+  const canBeFinal = !checks && !whyStale(object, around) && !hasEnded(owned.source);
+  const [hopeless, old] = [own?.hopeless || (canBeFinal && owned.hopeless), own?.old || (canBeFinal && owned.old)];
   if (!own) return { ...owned, hopeless, old };
   const message = `${own.message}; ${owned.reason}: ${owned.message}`;
   return {
@@ -45,7 +45,7 @@ function madeBy(object: KubeObject, around: Surroundings): KubeObject[] {
   return kinds.flatMap((kind) => ownedBy(object, kind, around)).filter((it) => !isHistory(it));
 }
 
-function workInHand(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
+function workUnderWay(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
   const { reason, message } = standingOf(object, around, rules);
   return reason === "Progressing" ? undefined : { reason, message, source: object, benign: true };
 }

@@ -3,7 +3,7 @@ import { changedAt, type KubeObject, reportedAt } from "../objects.js";
 import { hasTexts, missingImages, type TemplateContent } from "../template.js";
 
 /** What a command says that it did to an object. */
-export interface Claim {
+export interface ClaimedWrite {
   /** When the command began, in milliseconds. */
   since: number;
   /**
@@ -19,7 +19,7 @@ export interface Claim {
 const SLACK_MS = 2000;
 
 /** Why a live object is not what the command says that it wrote, if it is not. */
-export function whyUnwritten(object: KubeObject, { since, wrote, given }: Claim): string | undefined {
+export function whyUnwritten(object: KubeObject, { since, wrote, given }: ClaimedWrite): string | undefined {
   const live = object.template?.content;
   const [image] = given && live ? missingImages(given, live) : [];
   if (image) return `it does not have the image ${image}`;

@@ -8,6 +8,8 @@ const SLACK_MS = 1000;
 /** How long a controller may take to show which revision a changed template is. */
 const REVISION_MS = 5000;
 
+const overtaken = (what: string): Judgement => ({ state: "Overtaken", message: `someone else ${what}` });
+
 /** What someone else has done to an object since the deploy wrote it, if that matters. A restart or other scaling does not. */
 export function interferenceWith(object: KubeObject, target: Target, around: Surroundings): Judgement | undefined {
   if (target.returned?.metadata.uid) return changeFrom(target.returned, object, target, around);
@@ -39,7 +41,7 @@ function changeSinceFound(object: KubeObject, target: Target, around: Surroundin
   const past = entryOf(object)?.templateOwnerOf?.(object, around)?.past;
   return (
     changeSince(object.past?.versions[0], object, target, around) ??
-    // The versions of a borrowed template are in its owner's past, and that owner is meant to be scaled to nothing.
+    // A Rollout with a `workloadRef` has the template of a Deployment, which is meant to be scaled to nothing.
     changeSince(past?.versions[0], { ...object, past }, { ...target, scaled: true }, around)
   );
 }
@@ -58,7 +60,7 @@ function changeFrom(
     if (ahead === 0) return undefined;
     // An operator may fill in its resource's spec, and an autoscaler may scale it.
     if (whole && !template && !includes(object.whole?.spec, { ...Object(whole.spec), replicas: undefined }))
-      return { state: "Overtaken", message: "someone else changed its spec" };
+      return overtaken("changed its spec");
   }
   const ours = { uid: metadata.uid, template, replicas: spec.replicas, changedAt: changedAt(returned) };
   return changeSince({ ...ours, manager: undefined, seenAt: 0 }, object, target, around);
@@ -79,10 +81,6 @@ function changeSince(
   const present = versions.at(-1);
   if (!ours || !present || ours === present) return undefined;
 
-  const overtaken = (what: string): Judgement => ({
-    state: "Overtaken",
-    message: `someone else ${what}`,
-  });
   if (present.uid !== ours.uid) return overtaken("deleted it and made it anew");
   if (present.template?.whole !== ours.template?.whole) {
     const revision = whyStale(object, around) ? undefined : entryOf(object)?.revisionOf?.(object, around);

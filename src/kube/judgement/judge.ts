@@ -2,7 +2,7 @@
 
 import { causeOf, deletionCause } from "../causes/cause.js";
 import { fullCauseOf } from "../causes/owned.js";
-import { entryOf, standingOf, whyStale } from "../kinds/index.js";
+import { entryOf, revisionsOf, standingOf } from "../kinds/index.js";
 import { changedAt, createdAt, describeObject, type KubeObject, readObject } from "../objects.js";
 import { eventsByName, type Surroundings } from "../surroundings.js";
 import { whyUnwritten } from "./evidence.js";
@@ -11,24 +11,27 @@ import { judgeOwner } from "./owner.js";
 import { whyUnsettled } from "./settling.js";
 import type { Criteria, Judgement, Target } from "./terms.js";
 
+/** A failure that is older than the deploy gets this long to mend, since the deploy may be its cure. */
+const MEND_MS = 60_000;
+/** An operator may take this long to look at a new resource, and only then refuse it. */
+const FIRST_STATUS_MS = 30_000;
+
 export const IGNORED: Judgement = { state: "Ignored", message: "" };
 export const MISSING: Judgement = { state: "Missing", message: "Not found" };
 
 export function judge(target: Target, around: Surroundings, criteria: Criteria): Judgement {
-  const shelf = around.objects(target, target.namespace);
-  const object = shelf?.get(target.namespace, target.name);
+  const store = around.objects(target, target.namespace);
+  const object = store?.get(target.namespace, target.name);
+  const gone = store?.getGone(target.namespace, target.name);
   if (object?.metadata.annotations?.["kube-progress/wait"] === "false") return IGNORED;
-  if (target.absence) return judgeAbsence(target, object, shelf?.getGone(target.namespace, target.name), around);
+  if (target.absence) return judgeAbsence(target, object, gone, around);
 
   if (!object || object.metadata.deletionTimestamp) {
-    const last = object ?? shelf?.getGone(target.namespace, target.name);
+    const last = object ?? gone;
     const end = entryOf(target)?.runsToEnd ? endOf(target, last, around) : undefined;
     if (end) return end;
     if (target.writtenAt !== undefined || (last && !object))
-      return {
-        state: "Overtaken",
-        message: last ? "it was deleted" : "it is not in this cluster, or was deleted",
-      };
+      return { state: "Overtaken", message: last ? "it was deleted" : "it is not in this cluster, or was deleted" };
     if (!object) return MISSING;
     return { state: "Progressing", message: "Terminating", finding: deletionCause(object) ?? causeOf(object, around) };
   }
@@ -46,7 +49,11 @@ export function judge(target: Target, around: Surroundings, criteria: Criteria):
 }
 
 /** While an owner is still writing its objects, what went wrong before it began belongs to an earlier revision. */
-export function sinceWrite(judgement: Judgement, live: KubeObject | undefined, began: number | undefined): Judgement {
+export function withoutEarlierTrouble(
+  judgement: Judgement,
+  live: KubeObject | undefined,
+  began: number | undefined,
+): Judgement {
   const { state, finding } = judgement;
   if (began === undefined || state === "Ready" || state === "Ignored" || state === "Unknown") return judgement;
   const isNew = finding ? createdAt(finding.source) >= began : state === "Held" && !!live && changedAt(live) >= began;
@@ -54,11 +61,11 @@ export function sinceWrite(judgement: Judgement, live: KubeObject | undefined, b
 }
 
 /** An old failure counts as hopeless once its time to mend is up. A Job that has failed stays so. */
-function withTimeToMend(judgement: Judgement, target: Target, around: Surroundings, { mendMs }: Criteria): Judgement {
+function withTimeToMend(judgement: Judgement, target: Target, around: Surroundings, criteria: Criteria): Judgement {
   const { finding } = judgement;
   if (!finding?.old) return judgement;
   const mayMend =
-    mendMs && !entryOf(target)?.runsToEnd && !around.hasPassed((target.writtenAt ?? around.since) + mendMs);
+    criteria.letsMend && !entryOf(target)?.runsToEnd && !around.hasPassed((target.writtenAt ?? around.since) + MEND_MS);
   return mayMend ? { ...judgement, state: "Progressing" } : { ...judgement, finding: { ...finding, hopeless: true } };
 }
 
@@ -84,10 +91,7 @@ function judgeAbsence(
 
 /** Whether it is back at a template from before the deploy, having had a new one meanwhile. */
 function isReverted(object: KubeObject, around: Surroundings): boolean {
-  const history = whyStale(object, around) ? [] : (entryOf(object)?.historyOf?.(object, around) ?? []);
-  const [isNew, ...wereNew] = history
-    .toSorted((a, b) => b.number - a.number)
-    .map((it) => createdAt(it.record) >= around.since);
+  const [isNew, ...wereNew] = revisionsOf(object, around).map((it) => createdAt(it.record) >= around.since);
   return !isNew && wereNew.includes(true);
 }
 
@@ -98,9 +102,8 @@ function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria,
     return { state, message, finding: fullCauseOf(object, around, criteria.health) };
   const unsettled = whyUnsettled(object, around, criteria);
   if (unsettled) return { state: "Progressing", message: unsettled, finding: causeOf(object, around) };
-  const firstStatusMs = criteria.isLastLook ? 0 : criteria.firstStatusMs;
   const isNew = hasStatus && reason === "NoStatus" && createdAt(object) >= around.since;
-  if (state === "Unknown" && isNew && firstStatusMs && !around.hasPassed(createdAt(object) + firstStatusMs))
+  if (state === "Unknown" && isNew && !criteria.isLastLook && !around.hasPassed(createdAt(object) + FIRST_STATUS_MS))
     return { state: "Progressing", message: "Its controller has not written a status yet" };
   if (state === "Unknown" && (hasStatus || reason !== "NoStatus")) return { state, message };
   return { state: "Ready", message: "", warnings: caveat ? [`${describeObject(object)} ${caveat}`] : [] };

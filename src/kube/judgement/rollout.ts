@@ -1,6 +1,6 @@
 import { podCause } from "../causes/pod.js";
-import { entryOf, whyStale } from "../kinds/index.js";
-import type { Revision } from "../kinds/kind.js";
+import { entryOf, revisionsOf } from "../kinds/index.js";
+import type { TemplateRevision } from "../kinds/kind.js";
 import { changedAt, createdAt, type KubeObject } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 
@@ -24,11 +24,10 @@ export function rolloutOf(
   isReady: boolean,
   replaced?: number,
 ): Facts | undefined {
-  const entry = entryOf(object);
-  const history = whyStale(object, around) ? [] : (entry?.historyOf?.(object, around) ?? []);
-  const [present, ...older] = history.toSorted((a, b) => b.number - a.number);
+  const history = revisionsOf(object, around);
+  const [present, ...older] = history;
   if (!present?.number) return undefined;
-  const isNew = (it: Revision): boolean => createdAt(it.record) >= around.since;
+  const isNew = (it: TemplateRevision): boolean => createdAt(it.record) >= around.since;
   // After a failed deploy, the revision before this one is not the one that works.
   const [serving] = older.filter((it) => it.readyPods > 0).sort((a, b) => b.readyPods - a.readyPods);
   const known = serving ?? older.find((it) => it.number === replaced);
@@ -38,7 +37,7 @@ export function rolloutOf(
   const hasChanged = isNew(present) || known || (original && changedAt(original.record) >= around.since);
   if (!hasChanged) return undefined;
 
-  const isStuckFromBefore = (it: Revision): boolean =>
+  const isStuckFromBefore = (it: TemplateRevision): boolean =>
     !isNew(it) && (it !== present || changedAt(it.record) < around.since);
   const before = imagesOf(original?.record);
   const images = [...imagesOf(present.record)].flatMap(([container, to]) => {
@@ -46,7 +45,7 @@ export function rolloutOf(
     return from === to ? [] : { container, ...(from && { from }), to };
   });
   // With no probe, a pod is called ready for a moment between two crashes.
-  const pods = entry?.podsOf?.(object, around) ?? [];
+  const pods = entryOf(object)?.podsOf?.(object, around) ?? [];
   const crashes = pods.length > 0 && pods.every((it) => podCause(it, around)?.crashed);
   const isDown = object.spec.replicas !== 0 && (present.readyPods === 0 || (crashes && !isReady));
   return {

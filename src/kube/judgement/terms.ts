@@ -6,7 +6,7 @@ import type { Sought } from "../kinds/gitops/revision.js";
 import type { HealthRules } from "../kinds/kind.js";
 import type { GroupKind } from "../names.js";
 import type { KubeObject } from "../objects.js";
-import type { Claim } from "./evidence.js";
+import type { ClaimedWrite } from "./evidence.js";
 
 /** When a deploy wrote an object, in milliseconds. */
 export interface WriteTimes {
@@ -30,7 +30,7 @@ export interface Target extends GroupKind, WriteTimes {
   /** A wait for it failed, and the deploy then wrote it again. */
   rewritten?: boolean;
   /** What the command says that it did, which the object must show. */
-  claim?: Claim;
+  claim?: ClaimedWrite;
   /** The object as the API server returned it to the deploy. Any later change is someone else's. */
   returned?: KubeObject;
   /** Nothing is being deployed, so any change since it was first seen is someone else's. */
@@ -67,13 +67,11 @@ export interface Judgement {
 }
 
 export interface Criteria {
-  /** How long a workload must have been ready. Default: by its probes. With `restarts`, only after so many must it. */
+  /** How long a workload must have been ready. Default: by its probes. With `restarts`, only a container that has restarted so often must have stayed up. */
   settle?: number | { restarts: number };
   health?: HealthRules;
-  /** How long a failure that is older than the deploy is given to mend. Default: no time. */
-  mendMs?: number;
-  /** How long a new custom resource is given to get its first status. Default: no time. */
-  firstStatusMs?: number;
+  /** Whether a failure that is older than the deploy is given time to mend. */
+  letsMend?: boolean;
   /** Time is up, so what was only being given time is taken as it is. */
   isLastLook?: boolean;
 }

@@ -3,7 +3,7 @@
 import { conditionOf } from "../api.js";
 import { ROLLOUT } from "../names.js";
 import { changedAt, type KubeObject, millisOf } from "../objects.js";
-import { ownedBy, type Surroundings } from "../surroundings.js";
+import { lookUp, ownedBy, type Surroundings } from "../surroundings.js";
 import { dig, type Fields, listAt, textAt } from "./conventions/fields.js";
 import { reported, statusOf } from "./conventions/index.js";
 import type { Kind, Standing } from "./kind.js";
@@ -24,7 +24,7 @@ const podsOf = (object: KubeObject, around: Surroundings) => podsOwnedBy(current
 
 function workloadOf({ whole, metadata: { namespace = "" } }: KubeObject, around: Surroundings): KubeObject | undefined {
   const [kind, name] = [textAt(whole, "spec", "workloadRef", "kind"), textAt(whole, "spec", "workloadRef", "name")];
-  return kind === "Deployment" ? around.objects({ group: "apps", kind }, namespace)?.get(namespace, name) : undefined;
+  return kind === "Deployment" ? lookUp({ group: "apps", kind, namespace, name }, around) : undefined;
 }
 
 /** With a `workloadRef`, the template is a Deployment's, which has a generation of its own. */

@@ -5,7 +5,7 @@ import type { Surroundings } from "../surroundings.js";
 import { byConvention } from "./conventions/index.js";
 import { OWNERS } from "./gitops/index.js";
 import { INFRASTRUCTURE } from "./infrastructure.js";
-import type { HealthRules, Kind, Standing } from "./kind.js";
+import type { HealthRules, Kind, Standing, TemplateRevision } from "./kind.js";
 import { failed, queued, READY, unseenGeneration, waiting } from "./kind.js";
 import { OPERATORS, unlistedHealth } from "./operators.js";
 import { WORKLOADS } from "./workloads.js";
@@ -36,6 +36,12 @@ export function isWorkload(kind: GroupKind): boolean {
 export function whyStale(object: KubeObject, around: Surroundings): string | undefined {
   const stale = entryOf(object)?.stale;
   return stale ? stale(object, around) : unseenGeneration(object);
+}
+
+/** The templates that an object has had, newest first. It has none while its status is stale. */
+export function revisionsOf(object: KubeObject, around: Surroundings): TemplateRevision[] {
+  const history = whyStale(object, around) ? [] : (entryOf(object)?.historyOf?.(object, around) ?? []);
+  return history.toSorted((a, b) => b.number - a.number);
 }
 
 /** How an object stands: by the user's rule for its kind, or else by ours, or else by the conventions. */

@@ -52,7 +52,7 @@ export interface Kind extends GroupKind {
   /** The record of its present template. A rollback makes an old record the present one. */
   revisionOf?(object: KubeObject, around: Surroundings): KubeObject | undefined;
   /** The templates that it has had, in any order. */
-  historyOf?(object: KubeObject, around: Surroundings): Revision[];
+  historyOf?(object: KubeObject, around: Surroundings): TemplateRevision[];
   /** The object that holds its template, if not itself. */
   templateOwnerOf?(object: KubeObject, around: Surroundings): KubeObject | undefined;
   /** The Jobs that test its present template. Their causes explain its own, but it decides how many may fail. */
@@ -68,7 +68,7 @@ export interface Kind extends GroupKind {
 }
 
 /** One of a workload's templates. */
-export interface Revision {
+export interface TemplateRevision {
   number: number;
   /** The ReplicaSet or ControllerRevision that holds it. */
   record: KubeObject;
@@ -76,6 +76,11 @@ export interface Revision {
 }
 
 export const POD: GroupKind = { group: "", kind: "Pod" };
+/** The workloads that replace their pods when their template changes. */
+export const ROLLING_WORKLOADS: readonly GroupKind[] = ["Deployment", "StatefulSet", "DaemonSet"].map((kind) => ({
+  group: "apps",
+  kind,
+}));
 export const CLAIM: GroupKind = { group: "", kind: "PersistentVolumeClaim" };
 export const NODE: GroupKind = { group: "", kind: "Node" };
 

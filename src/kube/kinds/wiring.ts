@@ -1,27 +1,34 @@
 /** Objects that point at others. A wrong name there fails nothing, and yet no request arrives, or nothing scales. */
 
 import { explain, parseApiVersion } from "../api.js";
+import type { KubeObject } from "../objects.js";
 import type { Labels } from "../selector.js";
 import { conditionWith, type Kind, POD } from "./kind.js";
 import { WORKLOADS } from "./workloads.js";
 
 export const SERVICE = { group: "", kind: "Service" };
 
-export const selectsNothing: Kind["miswiring"] = ({ metadata: { namespace = "" }, spec }, around) => {
+/** The test that a Service puts to a pod's labels, and its text. Undefined if the Service leads to no pods of its choosing. */
+export function selectorOf({ spec }: KubeObject): { selects(labels?: Labels): boolean; text: string } | undefined {
   const wanted = Object.entries(spec.selector ?? {});
   if (wanted.length === 0 || spec.type === "ExternalName") return undefined;
-  const matches = (labels: Labels = {}): boolean => wanted.every(([key, value]) => labels[key] === value);
+  return {
+    selects: (labels = {}) => wanted.every(([key, value]) => labels[key] === value),
+    text: wanted.map((it) => it.join("=")).join(","),
+  };
+}
+
+export const selectsNothing: Kind["miswiring"] = (service, around) => {
+  const { namespace = "" } = service.metadata;
+  const selector = selectorOf(service);
+  if (!selector) return undefined;
+  const isSelected = (it: KubeObject): boolean =>
+    it.metadata.namespace === namespace &&
+    selector.selects((it.kind === POD.kind ? it : it.spec.template)?.metadata?.labels);
   // A kind that cannot be seen may hold the match.
-  const mayMatch = [POD, ...WORKLOADS.filter((it) => it.served && it.owns)].some(
-    (kind) =>
-      around
-        .objects(kind, namespace)
-        ?.all.some(
-          (it) =>
-            it.metadata.namespace === namespace && matches((kind === POD ? it : it.spec.template)?.metadata?.labels),
-        ) ?? true,
-  );
-  return mayMatch ? undefined : `selects no pod: none has the labels ${wanted.map((it) => it.join("=")).join(",")}`;
+  const kinds = [POD, ...WORKLOADS.filter((it) => it.served && it.owns)];
+  const mayMatch = kinds.some((kind) => around.objects(kind, namespace)?.all.some(isSelected) ?? true);
+  return mayMatch ? undefined : `selects no pod: none has the labels ${selector.text}`;
 };
 
 export const ingress: Kind = {

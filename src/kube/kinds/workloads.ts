@@ -5,7 +5,7 @@ import { conditionOf, explain } from "../api.js";
 import type { Annotations } from "../object-schema.js";
 import { containerStatusesOf, type KubeObject } from "../objects.js";
 import { ownedBy, type Surroundings } from "../surroundings.js";
-import type { Health, Kind, Revision, Standing } from "./kind.js";
+import type { Health, Kind, Standing, TemplateRevision } from "./kind.js";
 import {
   always,
   conditionWith,
@@ -43,7 +43,7 @@ function withOldPods(updated: number, want: number, why: string): Standing | und
 const revisionOf = ({ metadata }: KubeObject) => metadata.annotations?.["deployment.kubernetes.io/revision"];
 
 /** A StatefulSet labels its pods with their revision's name, and a DaemonSet with the hash that ends it. */
-function controllerRevisions(owner: KubeObject, around: Surroundings): Revision[] {
+function controllerRevisions(owner: KubeObject, around: Surroundings): TemplateRevision[] {
   const hashes = podsOwnedBy(owner, around)
     .filter((it) => !it.metadata.deletionTimestamp && conditionWith(it, "Ready", "True"))
     .flatMap(({ metadata }) => metadata.labels?.["controller-revision-hash"] ?? []);
@@ -135,7 +135,7 @@ const statefulSet: Kind = {
     return (
       unready ??
       shortOf(want, { Current: status.currentReplicas }) ??
-      (current ? undefined : waiting("Revision not yet current"))
+      (current ? undefined : waiting("TemplateRevision not yet current"))
     );
   },
 };

@@ -49,10 +49,14 @@ export function accountOf(
 ): Progress {
   const { state, finding, delivery } = judgement;
   const progress = progressOf(judgement, look.cluster.settings.once);
-  const isOurs = !!delivery || (state !== "RolledBack" && state !== "Overtaken" && state !== "Unwritten");
+  const isOurVersion = !!delivery || (state !== "RolledBack" && state !== "Overtaken" && state !== "Unwritten");
   // A rollback, or Helm's own clean-up, takes away the pods that said why the tool's wait failed.
-  if (!isOurs || state === "Missing")
-    return { ...progress, cause: final ? null : earlier.cause, rollout: isOurs ? undefined : earlier.rollout && {} };
+  if (!isOurVersion || state === "Missing")
+    return {
+      ...progress,
+      cause: final ? null : earlier.cause,
+      rollout: isOurVersion ? undefined : earlier.rollout && {},
+    };
 
   const lines = logs && finding ? logOf(finding, look, earlier.cause?.logs) : [];
   return {
@@ -67,8 +71,8 @@ export function accountOf(
 
 /** Whether the object, or the pod that holds its cause, has been deleted. One that is yet to be made is not gone. */
 export function isGone(target: Target, { finding }: Judgement, look: Look): boolean {
-  const [shelf, { namespace, name }] = [look.objects(target, target.namespace), target];
-  if (!shelf?.get(namespace, name)) return !target.absence && !!(finding || shelf?.getGone(namespace, name));
+  const [store, { namespace, name }] = [look.objects(target, target.namespace), target];
+  if (!store?.get(namespace, name)) return !target.absence && !!(finding || store?.getGone(namespace, name));
   const pod = finding?.source.kind === POD.kind ? finding.source.metadata : undefined;
   return !!pod && !look.objects(POD, pod.namespace ?? "")?.get(pod.namespace ?? "", pod.name);
 }

@@ -4,7 +4,7 @@ import type { KubeEvent } from "../../kube/events.js";
 import type { HealthRules } from "../../kube/kinds/kind.js";
 import type { GroupKind } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
-import type { Shelf } from "../../kube/shelf.js";
+import type { Store } from "../../kube/store.js";
 import type { Kinship } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";
 
@@ -40,8 +40,8 @@ export interface Cluster {
   resource(kind: GroupKind): Answer<ApiResource | null>;
   /** The same, for a kind as people type it: `deploy`, `certificates`. */
   spelt(spelling: string): Answer<ApiResource | null>;
-  objects(resource: ApiResource, namespace: string): Answer<Shelf<KubeObject>>;
-  events(namespace: string): Answer<Shelf<KubeEvent>>;
+  objects(resource: ApiResource, namespace: string): Answer<Store<KubeObject>>;
+  events(namespace: string): Answer<Store<KubeEvent>>;
   /** The end of a container's log: of the run that ended last, if it has restarted. */
   log(pod: KubeObject, container: string): Answer<string>;
   /** Has each kind listed anew when it is next asked for, so that nothing seen from now on is older than this moment. */

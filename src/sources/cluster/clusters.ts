@@ -19,18 +19,18 @@ export class Clusters {
     this.settings = { ...settings, began: settings.scheduler.now(), onChange: () => this.changed.next() };
   }
 
-  lookAt(site: Site | Error): Look {
+  lookAt(site: Site | Error, isFinal?: boolean): Look {
     const key = site instanceof Error ? site.message : site.key;
     const cluster = this.#known.get(key) ?? this.open(site, this.settings);
     this.#known.set(key, cluster);
-    return new Look(cluster);
+    return new Look(cluster, isFinal);
   }
 
   /** What `read` makes of the clusters now. There is no value while it awaits an answer, at most until `wakeAt`. */
   consult<Value>(read: (lookAt: LookAt) => Value, isFinal = false): { value?: Value; wakeAt: number } {
     const looks = new Map<Site | Error, Look>();
     const value = read(({ access }) => {
-      const look = looks.get(access) ?? new Look(this.lookAt(access).cluster, isFinal);
+      const look = looks.get(access) ?? this.lookAt(access, isFinal);
       looks.set(access, look);
       return look;
     });
@@ -44,7 +44,7 @@ export class Clusters {
     const { scheduler } = this.settings;
     let look = this.lookAt(site);
     return defer(() => {
-      look = new Look(look.cluster, true);
+      look = this.lookAt(site, true);
       return of(read(look));
     }).pipe(
       repeat({ delay: () => race(this.changed, timer(look.wakeAt - look.now, scheduler)).pipe(observeOn(scheduler)) }),

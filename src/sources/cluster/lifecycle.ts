@@ -9,7 +9,7 @@ import type { DeployEnd, DeployNews, WatchSettings } from "./news.js";
 import { findTargets, type UnseenWork } from "./targets.js";
 import { tolerate } from "./tolerance.js";
 import type { WaitedFor } from "./wait.js";
-import { type Findings, Waits } from "./waits.js";
+import { type Review, Waits } from "./waits.js";
 import { type Actor, Work } from "./work.js";
 
 /** In their order. Each ends at `until` at the latest, by the scheduler's clock. */
@@ -82,25 +82,25 @@ export class Lifecycle {
 
   /** Judges all that is followed. `wakeAt` is when to do so again, if nothing changes before. */
   afterLook(phase: Phase): { next: Phase; wakeAt: number } {
-    const findings = this.waits.judge(phase.is === "overtime");
-    this.#tell(...findings.changes);
+    const review = this.waits.review(phase.is === "overtime");
+    this.#tell(...review.changes);
     const late = this.settings.scheduler.now() >= phase.until;
-    const { value: next = phase, wakeAt = Infinity } = this.#next(phase, findings, late);
-    return { next, wakeAt: Math.min(findings.wakeAt, wakeAt, late && next === phase ? Infinity : next.until) };
+    const { value: next = phase, wakeAt = Infinity } = this.#next(phase, review, late);
+    return { next, wakeAt: Math.min(review.wakeAt, wakeAt, late && next === phase ? Infinity : next.until) };
   }
 
-  #next(phase: Phase, findings: Findings, late: boolean): { value?: Phase; wakeAt?: number } {
+  #next(phase: Phase, review: Review, late: boolean): { value?: Phase; wakeAt?: number } {
     switch (phase.is) {
       case "deploying":
-        return { value: late ? this.#timeOutDeploy() : this.#interruptHopeless(phase, findings) };
+        return { value: late ? this.#timeOutDeploy() : this.#interruptHopeless(phase, review) };
       case "finding":
         return this.#afterFinding(phase);
       case "waiting":
       case "overtime":
-        if (findings.over && (phase.is === "overtime" || phase.fresh)) return this.#afterWaits(phase.deployed);
-        return { value: this.#whileWaiting(phase, findings, late) };
+        if (review.over && (phase.is === "overtime" || phase.fresh)) return this.#afterWaits(phase.deployed);
+        return { value: this.#whileWaiting(phase, review, late) };
       case "closing":
-        return { value: findings.answered || late ? OVER : phase };
+        return { value: review.answered || late ? OVER : phase };
       default:
         return {};
     }
@@ -112,7 +112,7 @@ export class Lifecycle {
     return { is: "stopping", timedOut: true, until: Infinity };
   }
 
-  #interruptHopeless(phase: Phase, { hopeless }: Findings): Phase {
+  #interruptHopeless(phase: Phase, { hopeless }: Review): Phase {
     if (this.settings.interrupts) for (const step of this.waits.interrupt(hopeless)) this.#take(step);
     return phase;
   }
@@ -153,7 +153,7 @@ export class Lifecycle {
 
   #whileWaiting(
     phase: Phase & { is: "waiting" | "overtime" },
-    { answered, over, hopeless }: Findings,
+    { answered, over, hopeless }: Review,
     late: boolean,
   ): Phase {
     if (this.settings.failsFast && hopeless.length > 0) {
@@ -188,8 +188,8 @@ export class Lifecycle {
     return { is: "waiting", fresh: true, deployed, until };
   }
 
-  #close(ifHeld: readonly WaitedFor[] = []): Phase {
-    this.waits.conclude(ifHeld);
+  #close(suspects: readonly WaitedFor[] = []): Phase {
+    this.waits.conclude(suspects);
     return { is: "closing", until: this.#after(CLOSING_MS) };
   }
 

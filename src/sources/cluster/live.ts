@@ -6,21 +6,28 @@ import {
   map,
   type Observable,
   of,
+  ReplaySubject,
   repeat,
+  scan,
+  share,
+  startWith,
   takeWhile,
+  tap,
   throwError,
   timeout,
   timer,
+  toArray,
 } from "rxjs";
 import type { Access } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import {
   type ApiResource,
-  discover,
   discoverSpelt,
+  firstOfKind,
   resourceAt,
+  type Served,
   servedGroups,
-  servedKinds,
+  servedIn,
 } from "../../io/kubernetes/discovery.js";
 import { type Collection, list, listAndWatch, type News, outwaitThrottling } from "../../io/kubernetes/list-watch.js";
 import { type KubeEvent, readEvent } from "../../kube/events.js";
@@ -28,7 +35,7 @@ import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
 import { builtInKind, type GroupKind, isClusterScoped } from "../../kube/names.js";
 import { containerStatusesOf, type KubeObject, readObject } from "../../kube/objects.js";
 import { withPast } from "../../kube/past.js";
-import { eventShelf, objectShelf, type Shelf } from "../../kube/shelf.js";
+import { eventStore, objectStore, type Store } from "../../kube/store.js";
 import { type Answer, Answers, known, type Reply } from "./answers.js";
 import { type Cluster, type ClusterSettings, secondOf } from "./cluster.js";
 import { type Site, sharedConnections } from "./place.js";
@@ -50,9 +57,13 @@ export function liveClusters(
 class LiveCluster implements Cluster {
   readonly showsWiring = true;
   readonly isDump = false;
-  /** Objects and Events, which {@link refresh} makes stale, and all else. */
+  /** The answers with objects and Events, which {@link refresh} asks for anew. */
   readonly #seen: Answers;
+  /** All other answers, which stand. */
   readonly #known: Answers;
+  /** By API group: the request for its kinds, and the kinds that it has been seen to serve. */
+  readonly #discoveries = new Map<string, Observable<Served[]>>();
+  readonly #served = new Map<string, Served[]>();
   #connection: Connection | undefined;
 
   constructor(
@@ -68,23 +79,21 @@ class LiveCluster implements Cluster {
   }
 
   groups(): Answer<readonly string[]> {
-    return this.#known.to("groups", () =>
-      this.#with(servedGroups).pipe(map((groups) => ({ value: groups.map(({ name }) => name) }))),
-    );
+    return this.#askOnce("groups", this.#with(servedGroups), (groups) => groups.map(({ name }) => name));
   }
 
   kindsIn(group: string): Answer<readonly GroupKind[]> {
-    return this.#known.to(`kinds in ${group}`, () =>
-      this.#with((it) => servedKinds(it, group)).pipe(map((value) => ({ value }))),
-    );
+    return this.#askOnce(`kinds in ${group}`, this.#discovery(group).pipe(toArray()), (versions) => {
+      const kinds = versions.flat().flatMap(({ kind, verbs }) => (verbs.includes("list") ? kind : []));
+      return [...new Set(kinds)].map((kind) => ({ group, kind }));
+    });
   }
 
   spelt(spelling: string): Answer<ApiResource | null> {
     const builtIn = builtInKind(spelling);
     if (builtIn) return this.resource(builtIn);
-    return this.#known.to(`spelt ${spelling}`, () =>
-      this.#with((it) => discoverSpelt(it, spelling)).pipe(map((it) => ({ value: it ?? null }))),
-    );
+    const request = this.#with((it) => discoverSpelt(it, spelling));
+    return this.#askOnce(`spelt ${spelling}`, request, (it) => it ?? null);
   }
 
   resource({ group, kind }: GroupKind): Answer<ApiResource | null> {
@@ -96,7 +105,8 @@ class LiveCluster implements Cluster {
       return known(resourceAt(prefix, group, entry.kind, plural, !isClusterScoped(group, kind)));
     }
     return this.#known.to(`${kind.toLowerCase()}.${group}`, () =>
-      this.#with((it) => discover(it, group, kind)).pipe(
+      // An earlier answer can show that the kind is served, but not that it is missing, as it may have been added since.
+      firstOfKind(this.#discovery(group).pipe(startWith(this.#served.get(group) ?? [])), kind).pipe(
         outwaitThrottling(scheduler),
         map((it): Reply<ApiResource | null> => ({ value: it ?? null })),
         catchError((error) => (once || !this.#connection ? throwError(() => error) : of({ lost: error }))),
@@ -106,24 +116,24 @@ class LiveCluster implements Cluster {
     );
   }
 
-  objects(resource: ApiResource, namespace: string): Answer<Shelf<KubeObject>> {
+  objects(resource: ApiResource, namespace: string): Answer<Store<KubeObject>> {
     const { scheduler, began, everywhere, health } = this.settings;
     const whole = health?.covers(resource);
     // A Secret's data is never asked for.
     const metadataOnly =
       !whole && isAlwaysReady(resource) && !entryOf(resource)?.served && resource.kind !== "Namespace";
-    const remember = (object: KubeObject, shelf: Shelf<KubeObject>): KubeObject => {
+    const remember = (object: KubeObject, store: Store<KubeObject>): KubeObject => {
       const { namespace = "", name } = object.metadata;
-      const earlier = shelf.get(namespace, name) ?? shelf.getGone(namespace, name);
+      const earlier = store.get(namespace, name) ?? store.getGone(namespace, name);
       return withPast(object, earlier, this.timeOf(scheduler.now()), secondOf(this, began));
     };
     const path = resource.pathIn(everywhere ? "" : namespace);
-    return this.#follow({ path, metadataOnly, read: (it) => readObject(it, resource, whole) }, objectShelf, remember);
+    return this.#follow({ path, metadataOnly, read: (it) => readObject(it, resource, whole) }, objectStore, remember);
   }
 
-  events(namespace: string): Answer<Shelf<KubeEvent>> {
+  events(namespace: string): Answer<Store<KubeEvent>> {
     const path = resourceAt("/api/v1", "", "Event", "events", true).pathIn(this.settings.everywhere ? "" : namespace);
-    return this.#follow({ path, read: readEvent }, eventShelf, identity);
+    return this.#follow({ path, read: readEvent }, eventStore, identity);
   }
 
   log(pod: KubeObject, container: string): Answer<string> {
@@ -132,18 +142,36 @@ class LiveCluster implements Cluster {
     const previous = !!state?.running && restartCount > 0;
     const query = new URLSearchParams({ container, ...LOG_QUERY, previous: `${previous}` });
     const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(name)}/log?${query}`;
-    return this.#known.to(`${uid} ${container} ${restartCount - Number(previous)} ${!state?.running || previous}`, () =>
-      this.#with((it) => it.text(path)).pipe(map((value) => ({ value }))),
-    );
+    const run = `${restartCount - Number(previous)} ${!state?.running || previous ? "ended" : "running"}`;
+    const request = this.#with((it) => it.text(path));
+    return this.#askOnce(`${uid} ${container} ${run}`, request, identity);
   }
 
   refresh(): void {
+    this.#served.clear();
     this.#seen.forget();
   }
 
   close(): void {
     this.#seen.forget();
     this.#known.forget();
+  }
+
+  #askOnce<Body, Value>(question: string, request: Observable<Body>, read: (body: Body) => Value): Answer<Value> {
+    return this.#known.to(question, () => request.pipe(map((body) => ({ value: read(body) }))));
+  }
+
+  /** What a group serves, which grows as its versions answer. All who ask while the request is under way share it. */
+  #discovery(group: string): Observable<Served[]> {
+    const discovery =
+      this.#discoveries.get(group) ??
+      this.#with((it) => servedIn(it, group)).pipe(
+        scan((earlier, version): Served[] => [...earlier, ...version], [] as Served[]),
+        tap((served) => this.#served.set(group, served)),
+        share({ connector: () => new ReplaySubject(1) }),
+      );
+    this.#discoveries.set(group, discovery);
+    return discovery;
   }
 
   #with<Value>(use: (connection: Connection) => Observable<Value>): Observable<Value> {
@@ -157,9 +185,9 @@ class LiveCluster implements Cluster {
 
   #follow<Item extends KubeObject | KubeEvent>(
     collection: Collection<Item | undefined>,
-    newShelf: () => Shelf<Item>,
-    remember: (item: Item, shelf: Shelf<Item>) => Item,
-  ): Answer<Shelf<Item>> {
+    newStore: () => Store<Item>,
+    remember: (item: Item, store: Store<Item>) => Item,
+  ): Answer<Store<Item>> {
     const { scheduler, once } = this.settings;
     const read = (connection: Connection): Observable<News<Item | undefined>> =>
       once
@@ -173,14 +201,14 @@ class LiveCluster implements Cluster {
             map(({ items }) => ({ type: "list", items })),
           )
         : listAndWatch(connection, { ...collection, scheduler });
-    return this.#seen.to<Shelf<Item>>(collection.path, (shelf = newShelf()) =>
+    return this.#seen.to<Store<Item>>(collection.path, (store = newStore()) =>
       this.#with(read).pipe(
-        concatMap((news): Reply<Shelf<Item>>[] => {
+        concatMap((news): Reply<Store<Item>>[] => {
           if (news.type === "lost") return [{ lost: news.error }];
-          if (news.type === "list") shelf.replace(news.items.flatMap((it) => (it ? remember(it, shelf) : [])));
+          if (news.type === "list") store.replace(news.items.flatMap((it) => (it ? remember(it, store) : [])));
           else if (!news.item) return [];
-          else shelf[news.type === "DELETED" ? "remove" : "put"](remember(news.item, shelf));
-          return [{ value: shelf }];
+          else store[news.type === "DELETED" ? "remove" : "put"](remember(news.item, store));
+          return [{ value: store }];
         }),
       ),
     );

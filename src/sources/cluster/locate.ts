@@ -7,7 +7,7 @@ import type { Look } from "./look.js";
 import { describePlace, type Place, type Site } from "./place.js";
 
 /** `guess` is a warning that says where it was looked for. */
-export interface Found {
+export interface Location {
   namespace: string;
   guess?: string;
 }
@@ -22,7 +22,7 @@ export function locate(
   resource: ApiResource,
   look: Look,
   final: boolean,
-): Found | { unknown: string } {
+): Location | { unknown: string } {
   const { name, type, Version } = operation;
   const usual = place.access.namespace;
   // An operation with a `Version` was read from a manifest. If that named no namespace, the object went to the usual
@@ -48,10 +48,10 @@ export function locate(
   if (typeof namespace !== "string") return unplaced;
 
   const where = describePlace(place, namespace);
-  const shelf = look.objects(resource, namespace);
+  const store = look.objects(resource, namespace);
   // The list was refused or failed. The wait asks for it too, and reports why.
-  if (!shelf) return { namespace };
-  const written = wasWritten(shelf.get(namespace, name));
+  if (!store) return { namespace };
+  const written = wasWritten(store.get(namespace, name));
   if (!written && (type === "Create" || type === "Update"))
     return {
       unknown: `${label} was written, but not in ${where}, where it was looked for: give ${known === undefined ? "--namespace or " : ""}--context`,

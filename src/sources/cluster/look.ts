@@ -4,12 +4,12 @@ import { hasCode } from "../../io/kubernetes/connection.js";
 import type { KubeEvent } from "../../kube/events.js";
 import { type GroupKind, pluralOf } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
-import type { Shelf } from "../../kube/shelf.js";
+import type { Store } from "../../kube/store.js";
 import type { Kinship, Surroundings } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";
 import { type Cluster, secondOf } from "./cluster.js";
 
-/** How long a look waits for what only explains, such as Events, and for what no later look can make up for. */
+/** How long an optional answer, such as Events, is waited for. A final look waits longer, since none follows it. */
 const PATIENCE_MS = { usual: 5000, final: 60_000 };
 
 /** One look at a cluster. It answers from what has been seen, asks for what has not, and notes what it had to do without. */
@@ -25,7 +25,7 @@ export class Look implements Surroundings {
 
   constructor(
     readonly cluster: Cluster,
-    /** Whether what is made of it will stand, as the choice of objects does, and any judgement with no watch to follow. */
+    /** Whether no later look can correct it, as when objects are chosen, or judged with no watch. */
     private readonly isFinal = cluster.settings.once,
   ) {
     this.now = cluster.settings.scheduler.now();
@@ -41,7 +41,7 @@ export class Look implements Surroundings {
     return this.#isPast(since + ms);
   }
 
-  objects(kind: GroupKind, namespace: string): Shelf<KubeObject> | undefined {
+  objects(kind: GroupKind, namespace: string): Store<KubeObject> | undefined {
     const resource = this.optional(this.cluster.resource(kind), pluralOf(kind.kind));
     return resource ? this.optional(this.cluster.objects(resource, namespace), pluralOf(kind.kind)) : undefined;
   }
@@ -53,7 +53,7 @@ export class Look implements Surroundings {
     return [...(health?.kinds ?? []), ...(served ?? []).filter((it) => health?.covers(it))];
   }
 
-  events(namespace: string): Shelf<KubeEvent> | undefined {
+  events(namespace: string): Store<KubeEvent> | undefined {
     return this.optional(this.cluster.events(namespace), "Events");
   }
 

@@ -3,15 +3,14 @@
 import { groupBy } from "../../core/groups.js";
 import { causeOf } from "../../kube/causes/cause.js";
 import { toCause } from "../../kube/finding.js";
-import { namespaceOf, ObjectIndex, refOf, type ScopedRef } from "../../kube/identity.js";
+import { ObjectIndex, refOf, type ScopedRef } from "../../kube/identity.js";
 import { entryOf, KINDS, miswiringOf, standingOf } from "../../kube/kinds/index.js";
 import { POD } from "../../kube/kinds/kind.js";
-import { SERVICE } from "../../kube/kinds/wiring.js";
+import { SERVICE, selectorOf } from "../../kube/kinds/wiring.js";
 import { describeObject, hasEnded, type KubeObject, specWriteOf } from "../../kube/objects.js";
-import type { Labels } from "../../kube/selector.js";
 import type { LookAt } from "./clusters.js";
 import type { Look } from "./look.js";
-import { usualNamespace } from "./place.js";
+import { namespaceAt } from "./place.js";
 import { staleSettings } from "./stale-settings.js";
 import type { WaitedFor } from "./wait.js";
 
@@ -27,7 +26,7 @@ export function neighbourWarnings(
   ended: number,
   lookAt: LookAt,
 ): string[] {
-  const namespaceFor = ({ operation, place }: WaitedFor): string => namespaceOf(operation) || usualNamespace(place);
+  const namespaceFor = ({ operation, place }: WaitedFor): string => namespaceAt(operation, place);
   const byNamespace = groupBy(deployed, (it) =>
     it.absence || it.place.access instanceof Error || !namespaceFor(it)
       ? []
@@ -40,27 +39,24 @@ export function neighbourWarnings(
     const scope = first.operation.scope && { server: first.operation.scope.server };
     const isIn = (index: ObjectIndex<ScopedRef>, { group, kind, metadata: { name } }: KubeObject): boolean =>
       !!index.find({ ...refOf({ group, kind, name, namespace }), scope });
-    const written = new ObjectIndex<ScopedRef>(own.map(({ operation }) => operation));
+    const operations = own.map(({ operation }) => operation);
+    const written = new ObjectIndex<ScopedRef>(operations);
     return look.quietly(() => {
       const workloads = WORKLOADS.flatMap((kind) => look.objects(kind, namespace)?.all ?? []);
-      const strangers = workloads.filter((it) => !isIn(known, it) && it.metadata.ownerReferences.length === 0);
+      const unaccounted = workloads.filter((it) => !isIn(known, it) && it.metadata.ownerReferences.length === 0);
       const changed = workloads.filter((it) => isIn(written, it));
-      const hasService = own.some(({ operation }) => operation.Kind === SERVICE.kind);
+      const hasService = operations.some(({ Kind }) => Kind === SERVICE.kind);
       const services = changed.length > 0 || hasService ? (look.objects(SERVICE, namespace)?.all ?? []) : [];
       return [
-        ...strangers.flatMap((it) => troubleOf(it, look.cluster.timeOf(ended), look)),
-        ...services.flatMap((it) => deserted(it, isIn(written, it), changed, workloads, look)),
-        ...staleSettings(
-          own.map(({ operation }) => operation),
-          namespace,
-          look,
-        ),
+        ...unaccounted.flatMap((it) => stuckWarning(it, look.cluster.timeOf(ended), look)),
+        ...services.flatMap((it) => podlessWarning(it, isIn(written, it), changed, workloads, look)),
+        ...staleSettings(operations, namespace, look),
       ];
     });
   });
 }
 
-function troubleOf(workload: KubeObject, ended: number, look: Look): string[] {
+function stuckWarning(workload: KubeObject, ended: number, look: Look): string[] {
   const { time, manager } = specWriteOf(workload);
   const isSuspect = time >= look.since && time <= ended && standingOf(workload, look).state !== "Ready";
   const finding = isSuspect ? causeOf(workload, look) : undefined;
@@ -73,34 +69,33 @@ function troubleOf(workload: KubeObject, ended: number, look: Look): string[] {
 }
 
 /** A Service that the run changed, or whose workload it changed, and that is left with no pod which is meant to run. */
-function deserted(
+function podlessWarning(
   service: KubeObject,
   isOwn: boolean,
   changed: readonly KubeObject[],
   workloads: readonly KubeObject[],
   look: Look,
 ): string[] {
-  const wanted = Object.entries(service.spec.selector ?? {});
-  const selects = (labels: Labels = {}): boolean => wanted.every(([key, value]) => labels[key] === value);
-  const selectsTemplate = ({ spec }: KubeObject): boolean => selects(spec.template?.metadata?.labels);
-  const servedIt = (it: KubeObject): boolean =>
-    selectsTemplate(it) ||
-    !!entryOf(it)
-      ?.historyOf?.(it, look)
-      .some(({ record }) => selectsTemplate(record));
-  if (wanted.length === 0 || service.spec.type === "ExternalName" || !(isOwn || changed.some(servedIt))) return [];
+  const selector = selectorOf(service);
+  if (!selector) return [];
+  const selectsTemplate = ({ spec }: KubeObject): boolean => selector.selects(spec.template?.metadata?.labels);
+  const withRecords = (workload: KubeObject): KubeObject[] => [
+    workload,
+    ...(entryOf(workload)?.historyOf?.(workload, look) ?? []).map(({ record }) => record),
+  ];
+  if (!isOwn && !changed.some((it) => selectsTemplate(it) || withRecords(it).some(selectsTemplate))) return [];
   if (workloads.some((it) => it.spec.replicas !== 0 && selectsTemplate(it))) return [];
   // The pods of a ReplicaSet that has been scaled to nothing linger for a moment.
-  const leaving = workloads.flatMap((it) => entryOf(it)?.historyOf?.(it, look) ?? []).map(({ record }) => record);
-  const ofWorkload = new Set([...workloads, ...leaving].map(({ metadata }) => metadata.uid));
+  const ofWorkload = new Set(workloads.flatMap(withRecords).map(({ metadata }) => metadata.uid));
   const isWanted = (pod: KubeObject): boolean =>
     !hasEnded(pod) &&
     !pod.metadata.deletionTimestamp &&
     !pod.metadata.ownerReferences.some(({ uid }) => ofWorkload.has(uid));
   const pods = look.objects(POD, service.metadata.namespace ?? "")?.all;
-  if (!pods || pods.some((it) => selects(it.metadata.labels) && isWanted(it))) return [];
+  if (!pods || pods.some((it) => selector.selects(it.metadata.labels) && isWanted(it))) return [];
   // The Service's own wait has said so, if nothing at all has these labels.
   if (isOwn && miswiringOf(service, look).length > 0) return [];
-  const labels = wanted.map((it) => it.join("=")).join(",");
-  return [`${describeObject(service)} selects no pod: no workload with the labels ${labels} is meant to have one`];
+  return [
+    `${describeObject(service)} selects no pod: no workload with the labels ${selector.text} is meant to have one`,
+  ];
 }

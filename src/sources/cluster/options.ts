@@ -32,10 +32,6 @@ export interface Judging extends Criteria {
 }
 
 const DEFAULT_LIMIT_MS = 10 * 60_000;
-/** A failure that is older than the deploy gets this long to mend, since the deploy may be its cure. */
-const MEND_MS = 60_000;
-/** An operator may take this long to look at a new resource, and only then refuse it. */
-const FIRST_STATUS_MS = 30_000;
 
 /** Throws an {@link InputError} if an option is wrong. */
 export function waitingOf(
@@ -44,14 +40,7 @@ export function waitingOf(
 ): Waiting {
   const { settleMs, logs = false, health, ignore, timeoutMs, failFast } = options;
   return {
-    judging: {
-      settle: settleMs,
-      mendMs: MEND_MS,
-      firstStatusMs: FIRST_STATUS_MS,
-      logs,
-      health,
-      ignores: parseIgnored(ignore),
-    },
+    judging: { settle: settleMs, letsMend: true, logs, health, ignores: parseIgnored(ignore) },
     waits,
     failsFast: failFast !== false,
     interrupts: failFast === true,

@@ -1,7 +1,7 @@
 import type { ChildOptions } from "../../io/child.js";
 import { type Access, type LoginFlags, readAccess } from "../../io/kubernetes/access.js";
 import { type Connection, connectTo } from "../../io/kubernetes/connection.js";
-import type { Scope } from "../../kube/identity.js";
+import { namespaceOf, type Scope, type ScopedRef } from "../../kube/identity.js";
 
 /** What tells one cluster and user from another, and what may be shown of them. A dump has no more than this. */
 export type Site = Pick<Access, "key" | "context" | "namespace"> & Partial<Pick<Access, "server" | "elsewhere">>;
@@ -12,7 +12,7 @@ export interface Place<Way extends Site = Access> {
   access: Way | Error;
   /** Whether its objects that name no namespace are sure to be in that of `access`. If not, they are searched for. */
   namespaceKnown: boolean;
-  /** Whether anything but habit says that it went to this cluster. */
+  /** False if nothing names its cluster, so that the current context is only assumed. */
   clusterKnown: boolean;
   /** How a report names it, if its operations do not. */
   scope?: Scope;
@@ -20,9 +20,9 @@ export interface Place<Way extends Site = Access> {
   began: number;
 }
 
-/** Where its objects that name no namespace are, or `""` if that is not known. */
-export function usualNamespace({ access, namespaceKnown }: Place<Site>): string {
-  return namespaceKnown && !(access instanceof Error) ? access.namespace : "";
+/** The namespace of an object that was deployed to this place, or `""` if that is not known. */
+export function namespaceAt(object: ScopedRef, { access, namespaceKnown }: Place<Site>): string {
+  return namespaceOf(object) || (namespaceKnown && !(access instanceof Error) ? access.namespace : "");
 }
 
 /** `context prod, namespace shop`. */

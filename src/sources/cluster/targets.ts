@@ -1,18 +1,19 @@
 /** Asks the cluster what a deploy that has ended must be waited for. Its output alone does not always say. */
 import type { PlanChange } from "../../engine/model/change.js";
 import { hasCode } from "../../io/kubernetes/connection.js";
-import { namespaceOf, ObjectIndex, refOf, type Scope } from "../../kube/identity.js";
+import { kindOf, namespaceOf, ObjectIndex, type Scope } from "../../kube/identity.js";
 import { isWrittenSince } from "../../kube/judgement/evidence.js";
 import { dig, textAt } from "../../kube/kinds/conventions/fields.js";
 import { entryOf, isAlwaysReady, KINDS } from "../../kube/kinds/index.js";
-import { type GroupKind, pluralOf } from "../../kube/names.js";
-import { createdAt, hasEnded, type KubeObject, specWriteOf } from "../../kube/objects.js";
+import { ROLLING_WORKLOADS } from "../../kube/kinds/kind.js";
+import { pluralOf, ROLLOUT } from "../../kube/names.js";
+import { createdAt, hasEnded, identify, type KubeObject, specWriteOf } from "../../kube/objects.js";
 import { HOOK } from "../../report/standing.js";
 import { secondOf } from "./cluster.js";
 import type { LookAt } from "./clusters.js";
 import type { Look } from "./look.js";
-import { describePlace, type Place, type Site, usualNamespace } from "./place.js";
-import type { WaitedFor } from "./wait.js";
+import { describePlace, namespaceAt, type Place, type Site } from "./place.js";
+import { type WaitedFor, waitedFor } from "./wait.js";
 
 /** A program whose work is not seen, such as Terraform or a plugin. It ran from its place's `began` until `ended`. */
 export interface UnseenWork {
@@ -28,9 +29,6 @@ export interface Targets {
   remarks: PlanChange[];
 }
 
-const ROLLOUT: GroupKind = { group: "argoproj.io", kind: "Rollout" };
-/** The workloads that replace a pod, and give it their name and a suffix. */
-const MAKERS = ["Deployment", "StatefulSet", "DaemonSet"].map((kind) => ({ group: "apps", kind }));
 /** A write may be dated a moment after its program has ended. */
 const LATE_WRITE_MS = 1000;
 
@@ -45,7 +43,7 @@ export function findTargets(
   // A plugin that ran after an apply may have changed its image.
   const rewritten = new ObjectIndex(found.map(({ operation }) => operation));
   const named = told.map((it) => (rewritten.find(it.operation) ? { ...it, claim: undefined } : it));
-  const all = [...named, ...found].flatMap((it) => lookAt(it.place).quietly(() => standingFor(it, lookAt(it.place))));
+  const all = [...named, ...found].flatMap((it) => lookAt(it.place).quietly(() => judgedThrough(it, lookAt(it.place))));
   const [own, known] = [new Set(named), new ObjectIndex(named.map(({ operation }) => operation))];
   const objects = all.filter((it) => {
     if (own.has(it)) return true;
@@ -66,16 +64,15 @@ export function findTargets(
 }
 
 /** The objects by which one that was deployed, or deleted, is to be judged. */
-function standingFor(awaited: WaitedFor, look: Look): WaitedFor[] {
-  const { operation, place, absence } = awaited;
+function judgedThrough(awaited: WaitedFor, look: Look): WaitedFor[] {
+  const { operation, place, absence, writtenAt } = awaited;
   const { Group: group, Kind: kind, name, verb, scope } = operation;
-  const namespace = namespaceOf(operation) || usualNamespace(place);
-  const inItsPlace = (object: KubeObject): WaitedFor => awaitedOf(object, place, scope, awaited.writtenAt);
+  const namespace = namespaceAt(operation, place);
+  const inItsPlace = (object: KubeObject): WaitedFor => ({ ...foundAt(place, scope, object), writtenAt });
   if (verb === HOOK) {
     // Helm waits for a hook that runs to an end, and may have deleted any other.
     if (isAlwaysReady({ group, kind }) || entryOf({ group, kind })?.runsToEnd) return [];
-    const shelf = look.objects({ group, kind }, namespace);
-    const hook = shelf?.get(namespace, name) ?? shelf?.get("", name);
+    const hook = objectOf(awaited, namespace, look);
     return hook && !hook.metadata.deletionTimestamp ? [awaited] : [];
   }
   if (!namespace) return [awaited];
@@ -102,7 +99,7 @@ function replacersOf(pod: string, namespace: string, { began }: Place<Site>, loo
     const wanted = it.spec.replicas ?? it.status.desiredNumberScheduled ?? 0;
     return pods.length < wanted || pods.some((it) => createdAt(it) >= secondOf(look.cluster, began));
   };
-  return MAKERS.flatMap((kind) => look.objects(kind, namespace)?.all.filter(isItsMaker) ?? []);
+  return ROLLING_WORKLOADS.flatMap((kind) => look.objects(kind, namespace)?.all.filter(isItsMaker) ?? []);
 }
 
 /** What has a health of its own, and had its spec written while the program ran. It takes one list for each kind. */
@@ -112,17 +109,17 @@ function writtenBy({ place, scope, ended }: UnseenWork, look: Look): { objects: 
   const groups = look.optional(look.cluster.groups(), "API groups") ?? [];
   const workloads = KINDS.filter((it) => it.served && it.isListed && it.podsOf);
   const custom = [...KINDS.filter((it) => it.isListed && !it.served), ...look.ruledKinds()];
-  const shelves = workloads.map((kind) => look.objects(kind, namespace));
+  const stores = workloads.map((kind) => look.objects(kind, namespace));
   for (const kind of custom.filter(({ group }) => groups.includes(group))) {
     const resource = look.optional(look.cluster.resource(kind), pluralOf(kind.kind));
     const answer = resource?.namespaced && look.cluster.objects(resource, namespace);
     // A user may have no right to an operator's kinds, and then cannot have written them either.
-    if (answer && !hasCode(answer.error, 403)) shelves.push(look.optional(answer, pluralOf(kind.kind)));
+    if (answer && !hasCode(answer.error, 403)) stores.push(look.optional(answer, pluralOf(kind.kind)));
   }
   const [unlisted] = look.troubles.splice(0);
 
   const [from, until] = [secondOf(look.cluster, place.began), look.cluster.timeOf(ended) + LATE_WRITE_MS];
-  const written = [...new Set(shelves.flatMap((it) => it?.all ?? []))].filter((it) => {
+  const written = [...new Set(stores.flatMap((it) => it?.all ?? []))].filter((it) => {
     const { time } = specWriteOf(it);
     return time >= from && time <= until && !it.metadata.deletionTimestamp;
   });
@@ -130,17 +127,18 @@ function writtenBy({ place, scope, ended }: UnseenWork, look: Look): { objects: 
   const uids = new Set(written.map(({ metadata }) => metadata.uid));
   const isMade = ({ kind, metadata }: KubeObject): boolean =>
     metadata.ownerReferences.some((it) => uids.has(it.uid) || it.kind === "CronJob" || /^(?:Pod|Replica)/.test(kind));
-  return { objects: written.filter((it) => !isMade(it)).map((it) => awaitedOf(it, place, scope, ended)), unlisted };
+  const objects = written.filter((it) => !isMade(it)).map((it) => ({ ...foundAt(place, scope, it), writtenAt: ended }));
+  return { objects, unlisted };
 }
 
 /** Only a pod template can be compared with its manifest. So a plan that has other objects must show some write. */
 function unprovenPlan(objects: readonly WaitedFor[], lookAt: LookAt): PlanChange[] {
   const trusted = objects.filter((it) => it.onTrust);
-  const isWritten = ({ operation, place }: WaitedFor): boolean => {
+  const isWritten = (awaited: WaitedFor): boolean => {
+    const { operation, place } = awaited;
     const look = lookAt(place);
     const namespace = namespaceOf(operation) || (place.access instanceof Error ? "" : place.access.namespace);
-    const shelf = look.quietly(() => look.objects({ group: operation.Group, kind: operation.Kind }, namespace));
-    const object = shelf?.get(namespace, operation.name) ?? shelf?.get("", operation.name);
+    const object = look.quietly(() => objectOf(awaited, namespace, look));
     // One that cannot be seen gets a verdict of its own.
     return !object || isWrittenSince(object, look.cluster.timeOf(place.began));
   };
@@ -148,18 +146,12 @@ function unprovenPlan(objects: readonly WaitedFor[], lookAt: LookAt): PlanChange
   return [{ kind: "doubt", message: "no object of the plan has been written since the command began" }];
 }
 
-function awaitedOf(
-  object: KubeObject,
-  place: Place<Site>,
-  scope: Scope | undefined,
-  writtenAt: number | undefined,
-): WaitedFor {
-  const { group, kind, metadata } = object;
-  const ref = refOf({ group, kind, name: metadata.name, namespace: metadata.namespace });
-  return {
-    operation: { ...ref, scope, id: "", type: "TrackReadiness", iteration: 0 },
-    absence: false,
-    place: { ...place, clusterKnown: true },
-    writtenAt,
-  };
+/** A custom kind may turn out to have no namespace. */
+function objectOf({ operation }: WaitedFor, namespace: string, look: Look): KubeObject | undefined {
+  const store = look.objects(kindOf(operation), namespace);
+  return store?.get(namespace, operation.name) ?? store?.get("", operation.name);
+}
+
+function foundAt(place: Place<Site>, scope: Scope | undefined, object: KubeObject): WaitedFor {
+  return waitedFor(identify(object), scope, { ...place, clusterKnown: true });
 }

@@ -27,7 +27,7 @@ function slowWaits(operations: readonly Operation[], { mayBeSlow, waits }: Circu
     it.category === "resource" && !it.dryRun ? { ...it, position } : [],
   );
   const changed = new ObjectIndex(changes);
-  const strangers = new Set<string>();
+  const notDeployed = new Set<string>();
   const excuses = operations.flatMap((wait, position): PlanChange[] => {
     const { id, category, status, reason, clearedBy } = wait;
     const ranOut = category === "track" && status === "Failed" && (reason === "Timeout" || reason === "Interrupted");
@@ -42,11 +42,11 @@ function slowWaits(operations: readonly Operation[], { mayBeSlow, waits }: Circu
     const mayBeDeployed =
       before || (!waits && changes.length > 0 && wait.Kind === "Pod" && intentOf(wait) !== "absence");
     if (clearedBy || mayBeDeployed) return clearedBy || waits ? [{ kind: "excuse", id, reason: "Superseded" }] : [];
-    strangers.add(labelOf(wait));
+    notDeployed.add(labelOf(wait));
     return [{ kind: "excuse", id, reason: "Skipped" }];
   });
-  const message = `the script went on after waiting in vain for ${someOf([...strangers])}, which it did not deploy`;
-  return strangers.size > 0 ? [...excuses, { kind: "warning", message }] : excuses;
+  const message = `the script went on after waiting in vain for ${someOf([...notDeployed])}, which it did not deploy`;
+  return notDeployed.size > 0 ? [...excuses, { kind: "warning", message }] : excuses;
 }
 
 /** A refused change stays a failure, unless the user has said to ignore its object. */

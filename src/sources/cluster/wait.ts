@@ -1,33 +1,42 @@
 import type { Progress } from "../../engine/model/change.js";
 import type { ApiResource } from "../../io/kubernetes/discovery.js";
 import type { Finding } from "../../kube/finding.js";
-import { labelOf, namespaceOf, type ScopedRef } from "../../kube/identity.js";
-import { IGNORED, judge, MISSING, sinceWrite } from "../../kube/judgement/judge.js";
+import { type Identifier, kindOf, labelOf, refOf, type Scope, type ScopedRef } from "../../kube/identity.js";
+import { IGNORED, judge, MISSING, withoutEarlierTrouble } from "../../kube/judgement/judge.js";
 import type { Judgement, Target, WriteTimes } from "../../kube/judgement/terms.js";
 import { entryOf, isAlwaysReady, miswiringOf } from "../../kube/kinds/index.js";
 import { type GroupKind, pluralOf } from "../../kube/names.js";
+import { lookUp } from "../../kube/surroundings.js";
 import type { Operation } from "../../report/schema.js";
 import { accountOf, isGone, progressOf } from "./account.js";
 import type { Answer } from "./answers.js";
-import { type Found, locate } from "./locate.js";
+import { type Location, locate } from "./locate.js";
 import type { Look } from "./look.js";
 import type { Judging } from "./options.js";
-import { describePlace, type Place, type Site, usualNamespace } from "./place.js";
+import { describePlace, namespaceAt, type Place, type Site } from "./place.js";
 
 /** An object that the report waits for, or will. Its times are by the scheduler's clock. */
-export interface WaitedFor extends WriteTimes, Pick<Target, "claim" | "asFound" | "returned" | "sought"> {
+export interface WaitedFor
+  extends WriteTimes,
+    Pick<Target, "absence" | "rewritten" | "claim" | "asFound" | "returned" | "sought"> {
   /** The operation that named it: its wait, or its apply or deletion. */
   operation: ScopedRef & Pick<Operation, "id" | "type" | "iteration" | "verb">;
-  absence: boolean;
   place: Place<Site>;
-  /** A wait for it failed, and the deploy then wrote it again. */
-  rewritten?: boolean;
   /** Only a plan says that it was written. */
   onTrust?: boolean;
   /** An owner's inventory names it, and no command did. */
   isPart?: boolean;
   /** It may still be an earlier revision's. Only what has gone wrong since this time of the server's counts. */
   countsFrom?: number;
+}
+
+/** An object that the cluster or an owner has named, and no operation of the deploy. */
+export function waitedFor(object: Identifier, scope: Scope | undefined, place: Place<Site>): WaitedFor {
+  return {
+    operation: { ...refOf(object), scope, id: "", type: "TrackReadiness", iteration: 0 },
+    absence: false,
+    place,
+  };
 }
 
 export interface WaitSettings extends Judging {
@@ -39,9 +48,7 @@ export interface WaitSettings extends Judging {
 const OUTAGE_MS = 20_000;
 /** How long a wait is left out of the report for the cluster's first answer. */
 const SILENCE_MS = 3000;
-/**
- * How long a cause must stay hopeless. A watch can lag behind the apply, and show the pods that it has just replaced.
- */
+/** How long a cause must stay hopeless. A watch can lag behind the apply, and show the pods that it has just replaced. */
 const CONFIRM_MS = 1000;
 
 /** Follows one object in its cluster, until it is ready or gone. */
@@ -56,7 +63,7 @@ export class Wait {
   warnings: string[] = [];
   /** For an owner: how far its controller has come. */
   delivery: Judgement["delivery"];
-  /** Its cause, with what only the judging of it knows. */
+  /** Its cause, with the details that a report leaves out, such as whether it is hopeless. */
   finding: Finding | undefined;
   #hopeless = false;
   #hopelessSince: number | undefined;
@@ -66,7 +73,7 @@ export class Wait {
    * Where it was found. It is not searched for again, since someone may deploy one of the same name elsewhere
    * meanwhile.
    */
-  #location: Found | undefined;
+  #location: Location | undefined;
 
   constructor(readonly awaited: WaitedFor) {}
 
@@ -93,7 +100,7 @@ export class Wait {
   /** Takes what the cluster shows now. */
   update(look: Look, settings: WaitSettings): void {
     const { operation, absence, writtenAt, onTrust } = this.awaited;
-    const kind = { group: operation.Group, kind: operation.Kind };
+    const kind = kindOf(operation);
     this.unchecked = false;
     const needsNoLook =
       !absence && !onTrust && writtenAt !== undefined && isAlwaysReady(kind) && !settings.health?.covers(kind);
@@ -110,13 +117,14 @@ export class Wait {
     const { access } = place;
     const { once } = look.cluster.settings;
     if (access instanceof Error) {
-      look.troubles.push(`cannot ask the cluster: ${access.message}`);
-      this.#leaveUnchecked(`cannot ask the cluster: ${access.message}`);
+      const why = `cannot ask the cluster: ${access.message}`;
+      look.troubles.push(why);
+      this.#leaveUnchecked(why);
       return;
     }
-    const resource = this.#need(look.cluster.resource(kind), kind, look);
+    const resource = this.#required(look.cluster.resource(kind), kind, look);
     if (resource === null && !kind.group) this.#leaveUnchecked("the output does not give its kind's API group");
-    else if (resource === null && this.awaited.isPart) this.#missPart(look);
+    else if (resource === null && this.awaited.isPart) this.#takeUnseenPart(look);
     else if (resource === null) this.#take(progressOf(absence ? { state: "Ready", message: "" } : MISSING, once));
     if (!resource) return;
 
@@ -130,40 +138,23 @@ export class Wait {
     const owned = absence ? [] : (entryOf(resource)?.owns ?? []);
     // Without its pods it can still be judged, but not before they have been asked for.
     for (const it of owned) look.objects(it, namespace);
-    if (!this.#need(look.cluster.objects(resource, namespace), resource, look)) return;
+    if (!this.#required(look.cluster.objects(resource, namespace), resource, look)) return;
     if (settings.final) this.#location = location;
     this.#judge(resource, location, look, settings);
   }
 
-  #judge(resource: ApiResource, { namespace, guess }: Found, look: Look, settings: WaitSettings): void {
-    const { operation, absence, place, writtenAt, writtenFrom, noticedAt, rewritten, claim, asFound } = this.awaited;
-    const { name, Group, Version, verb, scope } = operation;
-    const target = {
-      ...resource,
-      name,
-      namespace,
-      absence,
-      rewritten,
-      asFound,
-      returned: this.awaited.returned,
-      sought: this.awaited.sought,
-      scaled: verb === "scale",
-      claim: claim && { ...claim, since: look.cluster.timeOf(claim.since) },
-    };
-    const onServer = (time: number | undefined): number | undefined => time && look.cluster.timeOf(time);
-    const written: WriteTimes = {
-      writtenAt: onServer(writtenAt),
-      writtenFrom: onServer(writtenFrom),
-      noticedAt: onServer(noticedAt),
-    };
-    const live = absence ? undefined : look.objects(resource, namespace)?.get(namespace, name);
-    const judgement = sinceWrite(judge({ ...target, ...written }, look, settings), live, this.awaited.countsFrom);
+  #judge(resource: ApiResource, { namespace, guess }: Location, look: Look, settings: WaitSettings): void {
+    const { operation, absence, place, countsFrom } = this.awaited;
+    const { name, Group, Version, scope } = operation;
+    const target = targetOf(this.awaited, resource, namespace, look);
+    const live = absence ? undefined : lookUp(target, look);
+    const judgement = withoutEarlierTrouble(judge(target, look, settings), live, countsFrom);
     const { state, message, finding, warnings = [] } = judgement;
     const progress = accountOf(judgement, live, look, settings, this.progress);
     progress.gone = isGone(target, judgement, look);
     if (look.pending) return;
     if (this.awaited.isPart && !live && state === "Overtaken" && !this.progress?.object) {
-      this.#missPart(look);
+      this.#takeUnseenPart(look);
       return;
     }
     // It was live, so this deploy worked. A reader must still hear that it no longer is.
@@ -176,15 +167,12 @@ export class Wait {
     progress.object = { Group, Version, Kind: resource.kind, name, namespace };
     // A command that is suggested must go where this wait looked.
     if (!scope?.server && place.scope && (progress.rollout || finding)) progress.scope = { ...place.scope, ...scope };
-    if (state === "Overtaken") progress.message = `${message} before it was ready`;
-    if (state === "Unwritten")
-      progress.message = `${message}, so the command's write is not in ${describePlace(place, namespace)}`;
-    this.#take(
-      progress,
-      ...warnings,
-      state === "Overtaken" || state === "Unwritten" ? `${labelOf(progress.object)}: ${progress.message}` : undefined,
-      guess,
-    );
+    const mishap =
+      state === "Overtaken"
+        ? `${message} before it was ready`
+        : state === "Unwritten" && `${message}, so the command's write is not in ${describePlace(place, namespace)}`;
+    if (mishap) progress.message = mishap;
+    this.#take(progress, ...warnings, mishap && `${labelOf(progress.object)}: ${mishap}`, guess);
 
     this.#hopelessSince = finding?.hopeless ? (this.#hopelessSince ?? look.now) : undefined;
     [this.finding, this.delivery] = [finding, judgement.delivery];
@@ -194,11 +182,10 @@ export class Wait {
   }
 
   /** For a part that has never been seen. A Job may delete itself as it ends, long before anyone looks. */
-  #missPart({ cluster }: Look): void {
+  #takeUnseenPart({ cluster }: Look): void {
     const { operation } = this.awaited;
     if (cluster.isDump) this.#leaveUnchecked("it is not in the dump");
-    else if (!entryOf({ group: operation.Group, kind: operation.Kind })?.runsToEnd)
-      this.#take(progressOf(MISSING, cluster.settings.once));
+    else if (!entryOf(kindOf(operation))?.runsToEnd) this.#take(progressOf(MISSING, cluster.settings.once));
     else
       this.#take(
         { status: "Completed", reason: "Skipped" },
@@ -208,14 +195,14 @@ export class Wait {
 
   #checkWiring(kind: GroupKind, look: Look): void {
     const { operation, place } = this.awaited;
-    const namespace = this.progress?.object?.namespace || namespaceOf(operation) || usualNamespace(place);
+    const namespace = this.progress?.object?.namespace || namespaceAt(operation, place);
     if (!namespace || !entryOf(kind)?.miswiring || !look.cluster.showsWiring || look.pending) return;
-    const object = look.quietly(() => look.objects(kind, namespace)?.get(namespace, operation.name));
+    const object = look.quietly(() => lookUp({ ...kind, namespace, name: operation.name }, look));
     if (object) this.warnings.push(...look.quietly(() => miswiringOf(object, look)));
   }
 
   /** The value of an answer without which nothing can be judged. If there is none, the wait says why. */
-  #need<Value>(answer: Answer<Value>, { kind }: GroupKind, look: Look): Value | undefined {
+  #required<Value>(answer: Answer<Value>, { kind }: GroupKind, look: Look): Value | undefined {
     if (answer.state === "current") return answer.value;
     if (answer.state === "asked") {
       look.pending = true;
@@ -235,9 +222,26 @@ export class Wait {
     this.unchecked = true;
   }
 
-  #take(progress: Progress, ...warnings: (string | undefined)[]): void {
+  #take(progress: Progress, ...warnings: (string | false | undefined)[]): void {
     this.progress = progress;
-    this.warnings = warnings.filter((it) => it !== undefined);
+    this.warnings = warnings.filter((it) => typeof it === "string");
     [this.finding, this.delivery, this.#hopeless] = [undefined, undefined, false];
   }
+}
+
+/** What `judge` is asked about an object that has been located. Its times are put on the server's clock. */
+function targetOf(awaited: WaitedFor, resource: ApiResource, namespace: string, { cluster }: Look): Target {
+  const { operation, claim, writtenAt, writtenFrom, noticedAt } = awaited;
+  const onServer = (time: number | undefined): number | undefined => time && cluster.timeOf(time);
+  return {
+    ...awaited,
+    ...resource,
+    name: operation.name,
+    namespace,
+    scaled: operation.verb === "scale",
+    claim: claim && { ...claim, since: cluster.timeOf(claim.since) },
+    writtenAt: onServer(writtenAt),
+    writtenFrom: onServer(writtenFrom),
+    noticedAt: onServer(noticedAt),
+  };
 }

@@ -2,21 +2,21 @@ import { auditTime, merge, NEVER, type Observable, type SchedulerLike, Subject }
 import { groupBy } from "../../core/groups.js";
 import { timeOn } from "../../core/time.js";
 import type { ObserverChange, PlanChange, Progress, Step } from "../../engine/model/change.js";
-import { labelOf, namespaceOf } from "../../kube/identity.js";
+import { kindOf, labelOf } from "../../kube/identity.js";
 import { entryOf } from "../../kube/kinds/index.js";
 import type { Operation } from "../../report/schema.js";
 import { someOf } from "../../report/words.js";
 import type { Clusters } from "./clusters.js";
-import { Followed, type Role } from "./followed.js";
 import type { Look } from "./look.js";
 import type { Waiting } from "./options.js";
-import { Parts } from "./parts.js";
-import { usualNamespace } from "./place.js";
+import { namespaceAt } from "./place.js";
 import { Wait, type WaitedFor } from "./wait.js";
+import { type Role, WaitNode } from "./wait-node.js";
+import { WaitTree } from "./wait-tree.js";
 import { isChange, type Work } from "./work.js";
 
 /** What one look at all the waits has found. */
-export interface Findings {
+export interface Review {
   /** What the report has not been told yet. */
   changes: PlanChange[];
   /** The next moment at which the same objects may be judged otherwise. */
@@ -38,10 +38,10 @@ export class Waits {
   readonly changed: Observable<unknown>;
   readonly #added = new Subject<void>();
   /** The tool's waits by their ids, and ours by their positions. */
-  readonly #followed = new Map<string | number, Followed>();
-  #parts = new Parts();
+  readonly #roots = new Map<string | number, WaitNode>();
+  #tree = new WaitTree();
   /** All that the last look followed, parts included. */
-  #latest: readonly Followed[] = [];
+  #latest: readonly WaitNode[] = [];
   readonly #failedForGood = new Set<string>();
   /** Whether the deploy has ended, and with it the tool's waits. */
   #ended = false;
@@ -68,9 +68,9 @@ export class Waits {
         status === "Failed" &&
         reason !== "Interrupted" &&
         (!cause || Kind === "Job" || (Kind === "Pod" && this.work.isOfRelease(id)));
-      const provisional = status === "Completed" && this.#followed.has(id) && this.#givesStatus(id);
-      if (status !== "Progressing" && !unexplained && !provisional) this.#followed.delete(id);
-      else if (!this.#followed.has(id)) this.#add(id, this.work.awaited(operation), "explain");
+      const provisional = status === "Completed" && this.#roots.has(id) && this.#givesStatus(id);
+      if (status !== "Progressing" && !unexplained && !provisional) this.#roots.delete(id);
+      else if (!this.#roots.has(id)) this.#add(id, this.work.awaited(operation), "explain");
     }
   }
 
@@ -80,17 +80,17 @@ export class Waits {
     for (const [i, it] of objects.entries()) this.#add(i, it, "decide");
   }
 
-  /** Drops all that no longer matters once the outcome is settled. */
-  conclude(deletions: readonly WaitedFor[]): void {
+  /** Once the outcome is settled, follows only the failed waits, and `suspects` in case they are stuck. */
+  conclude(suspects: readonly WaitedFor[]): void {
     this.#keepOnlyFailed();
-    for (const [i, it] of deletions.entries()) this.#add(i, it, "if-held");
+    for (const [i, it] of suspects.entries()) this.#add(i, it, "list-if-stuck");
   }
 
   /** Finds out what went out of the workloads that the tool saw ready, so that a script that then failed can be undone. */
   explainMetWaits(): void {
     for (const it of this.work.operations) {
-      const isWorkload = !!entryOf({ group: it.Group, kind: it.Kind })?.historyOf;
-      if (it.type === "TrackReadiness" && it.status === "Completed" && isWorkload && !this.work.isInRelease(it))
+      const isWorkload = !!entryOf(kindOf(it))?.historyOf;
+      if (it.type === "TrackReadiness" && it.status === "Completed" && isWorkload && !this.work.isInRunningRelease(it))
         this.#add(it.id, this.work.awaited(it), "explain");
     }
   }
@@ -100,40 +100,51 @@ export class Waits {
     return this.#failedForGood.has(id);
   }
 
-  /** `last`: time is up, so what was only being given time is taken as it is. */
-  judge(last: boolean): Findings {
-    const ended = this.#ended;
+  /** Looks at every wait again. `isLastLook`: time is up, so what was only being given time is taken as it is. */
+  review(isLastLook: boolean): Review {
+    const { clusters, judging, scheduler } = this.settings;
     const looks: Look[] = [];
-    const update = (wait: Wait, final: boolean): void => void looks.push(...this.#update(wait, final, last));
-    const { all, dropped } = this.#parts.follow([...this.#followed.values()], update, this.settings.scheduler.now());
+    const update = (wait: Wait, final: boolean): void => {
+      const look = clusters?.lookAt(wait.awaited.place.access);
+      if (!look) return;
+      wait.update(look, { ...judging, final, ...(isLastLook && { isLastLook }) });
+      looks.push(look);
+    };
+    const { all, dropped } = this.#tree.rebuild([...this.#roots.values()], update, scheduler.now());
     this.#latest = all;
     for (const { wait, role } of all)
       if (role === "explain" && wait.progress?.reason === "Error") this.#failedForGood.add(wait.awaited.operation.id);
-    // Waits are listed in the order of their objects, so none is until all have had an answer.
-    const listing = all.every(({ role, progress }) => role !== "decide" || progress);
     for (const it of dropped)
       if (it.progress?.status !== "Completed") it.progress = { status: "Canceled", reason: "Superseded", cause: null };
-    const news = [...dropped, ...all.filter((it) => listing || it.role !== "decide")].flatMap((it) => this.#newsOf(it));
-    const answered = all.every(({ wait }) => !wait.pending);
-    const isOpen = ({ role, wait }: Followed): boolean =>
-      ended ? role === "decide" : this.work.get(wait.awaited.operation.id)?.status === "Progressing";
-    const open = all.filter((it) => it.told && isOpen(it));
-    // An owner that has parts is no more on its way than they are.
-    const leaves = open.flatMap((it) => it.informants).flatMap(({ wait, parts }) => (parts.length > 0 ? [] : wait));
 
-    // While the deploy runs, what it has applied and does not wait for may be what a crashing pod needs.
-    const asksOthers = !ended && this.settings.interrupts && leaves.some((it) => it.crashes > 0);
+    // Our waits are listed in the order of their objects, so none is until all have had an answer.
+    const ours = all.filter(({ role }) => role === "decide");
+    const listed = ours.every(({ progress }) => progress) ? all : all.filter(({ role }) => role !== "decide");
+    const changes = [...dropped, ...listed].flatMap((it) => this.#changesOf(it));
+    const answered = all.every(({ wait }) => !wait.pending);
+    const hopeless = this.#hopelessAmong(all, update);
+    return {
+      changes: [...changes, ...this.#newWarnings(looks.flatMap((it) => it.troubles))],
+      wakeAt: looks.reduce((at, it) => Math.min(at, it.wakeAt), Infinity),
+      answered,
+      over: answered && ours.every((it) => it.isOver),
+      hopeless,
+    };
+  }
+
+  /** Crashes do not count while another object is on its way, since that may be what the crashing pod needs. */
+  #hopelessAmong(all: readonly WaitNode[], update: (wait: Wait, final: boolean) => void): WaitedFor[] {
+    const isOpen = ({ role, wait }: WaitNode): boolean =>
+      this.#ended ? role === "decide" : this.work.get(wait.awaited.operation.id)?.status === "Progressing";
+    const open = all.filter((it) => it.reported && isOpen(it));
+    // An owner that has parts is no more on its way than they are.
+    const leaves = open.flatMap((it) => it.withInformants).flatMap(({ wait, parts }) => (parts.length > 0 ? [] : wait));
+    // While the deploy runs, what it has applied and does not wait for may be on its way too.
+    const asksOthers = !this.#ended && this.settings.interrupts && leaves.some((it) => it.crashes > 0);
     const others = asksOthers ? this.work.targets().map((it) => new Wait(this.work.awaited(it))) : [];
     for (const it of others) update(it, false);
     if ([...leaves, ...others].some((it) => it.isOnItsWay)) for (const it of leaves) it.excuseCrashes();
-
-    return {
-      changes: [...news, ...this.#warnings(looks.flatMap((it) => it.troubles))],
-      wakeAt: looks.reduce((at, it) => Math.min(at, it.wakeAt), Infinity),
-      answered,
-      over: answered && all.every((it) => it.role !== "decide" || it.isOver),
-      hopeless: open.filter((it) => it.informants.some(({ wait }) => wait.isHopeless)).map(({ wait }) => wait.awaited),
-    };
+    return open.filter((it) => it.withInformants.some(({ wait }) => wait.isHopeless)).map(({ wait }) => wait.awaited);
   }
 
   /** Interrupts the calls that these waits are of, where that may be done, and gives the steps that fail the waits. */
@@ -165,31 +176,24 @@ export class Waits {
       kinds.length > 0 &&
         `readiness was not checked for ${someOf(kinds, 10)}, whose status is not understood: give a rule with --health`,
     ];
-    return this.#warnings(messages.filter((it) => typeof it === "string"));
+    return this.#newWarnings(messages.filter((it) => typeof it === "string"));
   }
 
   #add(key: string | number, awaited: WaitedFor, role: Role): void {
-    if (this.settings.clusters) this.#followed.set(key, new Followed(new Wait(awaited), role));
+    if (this.settings.clusters) this.#roots.set(key, new WaitNode(new Wait(awaited), role));
     this.#added.next();
   }
 
   #keepOnlyFailed(): void {
     this.#ended = true;
-    this.#parts = new Parts();
-    for (const key of this.#followed.keys())
-      if (typeof key === "number" || this.work.get(key)?.status !== "Failed") this.#followed.delete(key);
-  }
-
-  #update(wait: Wait, final: boolean, last: boolean): Look[] {
-    const look = this.settings.clusters?.lookAt(wait.awaited.place.access);
-    if (look) wait.update(look, { ...this.settings.judging, final, ...(last && { isLastLook: true }) });
-    return look ? [look] : [];
+    this.#tree = new WaitTree();
+    for (const key of this.#roots.keys())
+      if (typeof key === "number" || this.work.get(key)?.status !== "Failed") this.#roots.delete(key);
   }
 
   /** Starts watching an object that will be waited for, to see what becomes of it meanwhile. */
   #startWatching({ operation, place }: WaitedFor): void {
-    const kind = { group: operation.Group, kind: operation.Kind };
-    const namespace = namespaceOf(operation) || usualNamespace(place);
+    const [kind, namespace] = [kindOf(operation), namespaceAt(operation, place)];
     if (namespace && entryOf(kind)?.podsOf) this.settings.clusters?.lookAt(place.access).objects(kind, namespace);
   }
 
@@ -199,39 +203,43 @@ export class Waits {
    */
   #givesStatus(id: string): boolean {
     const operation = this.work.get(id);
-    return !!operation && this.work.isInRelease(operation) && operation.status !== "Failed" && operation.Kind !== "Job";
+    return (
+      !!operation &&
+      this.work.isInRunningRelease(operation) &&
+      operation.status !== "Failed" &&
+      operation.Kind !== "Job"
+    );
   }
 
-  #warnings(messages: readonly string[]): PlanChange[] {
+  #newWarnings(messages: readonly string[]): PlanChange[] {
     const fresh = [...new Set(messages)].filter((it) => !this.#warned.has(it));
     for (const message of fresh) this.#warned.add(message);
     return fresh.map((message) => ({ kind: "warning", message }));
   }
 
   /** What the report has not been told of a wait yet. */
-  #newsOf(followed: Followed): ObserverChange[] {
-    const { wait, role, progress: account } = followed;
-    const { operation, absence } = wait.awaited;
-    if (!account || role === "inform" || (role === "if-held" && !account.cause)) return [];
-    const { object, cause = null, status, rollout, running, gone, scope } = account;
-    const owner = followed.owner?.wait.awaited.operation;
-    const progress: Progress =
-      role === "decide"
-        ? account
-        : role === "if-held"
-          ? { status: "Failed", reason: absence ? "Timeout" : "Error", object, cause, rollout, running, gone }
-          : {
-              ...{ object, cause, rollout, running, gone, scope },
-              ...(this.#givesStatus(operation.id) && { status: status === "Completed" ? status : "Progressing" }),
-            };
-    const text = JSON.stringify([progress, owner?.name]);
-    if (text === followed.told || (followed.told === "" && !(cause || rollout || running || gone || progress.status)))
-      return [];
-    followed.told = text;
-    return [
-      role === "explain"
-        ? { kind: "explain", id: operation.id, progress }
-        : { kind: "observe", object: operation, absence, progress, owner },
-    ];
+  #changesOf(node: WaitNode): ObserverChange[] {
+    const { operation, absence } = node.wait.awaited;
+    const owner = node.owner?.wait.awaited.operation;
+    const progress = this.#toReport(node);
+    if (!progress) return [];
+    const { cause, rollout, running, gone, status } = progress;
+    const json = JSON.stringify([progress, owner?.name]);
+    if (json === node.reported || !(node.reported || cause || rollout || running || gone || status)) return [];
+    node.reported = json;
+    if (node.role === "explain") return [{ kind: "explain", id: operation.id, progress }];
+    return [{ kind: "observe", object: operation, absence, progress, owner }];
+  }
+
+  /** As much of a wait's progress as its role lets it report. */
+  #toReport({ wait: { awaited }, role, progress }: WaitNode): Progress | undefined {
+    if (!progress || role === "inform") return undefined;
+    if (role === "decide") return progress;
+    const { object, cause = null, status, rollout, running, gone, scope } = progress;
+    const facts = { object, cause, rollout, running, gone };
+    if (role === "list-if-stuck")
+      return cause ? { ...facts, status: "Failed", reason: awaited.absence ? "Timeout" : "Error" } : undefined;
+    if (!this.#givesStatus(awaited.operation.id)) return { ...facts, scope };
+    return { ...facts, scope, status: status === "Completed" ? status : "Progressing" };
   }
 }

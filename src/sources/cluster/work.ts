@@ -1,5 +1,5 @@
-import { namespaceOf, ObjectIndex, type Scope, type ScopedRef } from "../../kube/identity.js";
-import type { Claim } from "../../kube/judgement/evidence.js";
+import { kindOf, ObjectIndex, type Scope, type ScopedRef } from "../../kube/identity.js";
+import type { ClaimedWrite } from "../../kube/judgement/evidence.js";
 import { isAlwaysReady } from "../../kube/kinds/index.js";
 import { isClusterScoped } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
@@ -8,7 +8,7 @@ import { diffReports } from "../../report/diff.js";
 import { isOnObject, planOf } from "../../report/operation.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { flawOf, intentOf, isAchieved } from "../../report/standing.js";
-import { type Place, type Site, usualNamespace } from "./place.js";
+import { namespaceAt, type Place, type Site } from "./place.js";
 import type { WaitedFor } from "./wait.js";
 
 /** Who took a step: the command itself, or one call of a script. */
@@ -60,7 +60,7 @@ export class Work {
     const [applied, ready] = ["apply", "readiness"].map((intent) => all.filter((it) => intentOf(it) === intent));
     if (!ready?.length) return !!applied?.length;
     const shown = new ObjectIndex(ready);
-    const needsWait = (it: Operation): boolean => isChange(it) && !isAlwaysReady({ group: it.Group, kind: it.Kind });
+    const needsWait = (it: Operation): boolean => isChange(it) && !isAlwaysReady(kindOf(it));
     return !!applied?.some((it) => needsWait(it) && !shown.find(it));
   }
 
@@ -94,10 +94,11 @@ export class Work {
   }
 
   /** Whether it is part of a release that is under way. Helm says nothing of an object until all are ready. */
-  isInRelease({ id }: Operation): boolean {
+  isInRunningRelease({ id }: Operation): boolean {
     return this.#releases.get(planOf(id))?.status === "Progressing";
   }
 
+  /** The wait for an operation's object. `written`: the deploy has ended, so the cluster must show its write. */
   awaited(operation: Operation, written = false): WaitedFor {
     const { id, scope, startedAt, finishedAt } = operation;
     // Helm does not say when it applies each object, so any change until its end may be its own.
@@ -125,7 +126,7 @@ export class Work {
   /** What must be ready or gone at the end: each object by the last that was done to it, unless its wait has failed since. */
   targets(): Operation[] {
     const decided = new ObjectIndex<ScopedRef>();
-    const doomed: Operation[] = [];
+    const deletedNamespaces: Operation[] = [];
     const targets: Operation[] = [];
     const all = [...this.#operations.values()];
     const acted = new ObjectIndex(all.filter(isChange));
@@ -141,17 +142,18 @@ export class Work {
         !verb &&
         isAchieved(operation) &&
         !acted.find(operation) &&
-        !this.#releases.has(planOf(operation.id));
+        !this.isOfRelease(operation.id);
       if (!failed && !confirmed && !isChange(operation)) continue;
       // A text log spells objects of one name in different namespaces alike. There, only their `iteration` tells them
       // apart.
-      const usual = isClusterScoped(operation.Group, Kind) ? "" : usualNamespace(this.awaited(operation).place);
-      const object = { ...operation, namespace: namespaceOf(operation) || usual };
-      const twin = Version || object.namespace ? 0 : iteration;
-      if (decided.find(object, undefined, twin)) continue;
-      decided.add(object, twin);
-      if (type === "Delete" && Kind === "Namespace") doomed.push(operation);
-      const wentWithNamespace = doomed.some(
+      const isNamespaced = !isClusterScoped(operation.Group, Kind);
+      const namespace = isNamespaced ? namespaceAt(operation, this.awaited(operation).place) : operation.namespace;
+      const object = { ...operation, namespace };
+      const partition = Version || object.namespace ? 0 : iteration;
+      if (decided.find(object, undefined, partition)) continue;
+      decided.add(object, partition);
+      if (type === "Delete" && Kind === "Namespace") deletedNamespaces.push(operation);
+      const wentWithNamespace = deletedNamespaces.some(
         (it) => it.name === object.namespace && it.scope?.server === object.scope?.server,
       );
       if (!failed && !wentWithNamespace) targets.push(operation);
@@ -177,7 +179,7 @@ export function isChange(operation: Operation): boolean {
 }
 
 /** kubectl calls a patch, an edit or a `set` that changed nothing unchanged. Of an apply or a scaling it cannot tell. */
-function wroteOf({ type, verb = "" }: Operation): Claim["wrote"] {
+function wroteOf({ type, verb = "" }: Operation): ClaimedWrite["wrote"] {
   if (type === "NoOp") return "no";
   const isCertain = type === "Create" || (type === "Update" && /^(?:patch|edit|set |rollout restart)/.test(verb));
   return isCertain ? "surely" : "perhaps";

@@ -18,7 +18,7 @@ import { aborted } from "../../core/channel.js";
 import { timeOn } from "../../core/time.js";
 import { liveStream } from "../../engine/live-run.js";
 import type { PlanChange } from "../../engine/model/change.js";
-import { type Identifier, refOf } from "../../kube/identity.js";
+import type { Identifier } from "../../kube/identity.js";
 import { parseSelector } from "../../kube/selector.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
@@ -26,12 +26,12 @@ import { Answers } from "../cluster/answers.js";
 import { Clusters } from "../cluster/clusters.js";
 import type { DeployNews } from "../cluster/news.js";
 import { type Waiting, waitingOf } from "../cluster/options.js";
-import type { WaitedFor } from "../cluster/wait.js";
+import { type WaitedFor, waitedFor } from "../cluster/wait.js";
 import { watchDeploy } from "../cluster/watch.js";
 import { choose } from "./choose.js";
 import { checkOptions, type StatusOptions } from "./options.js";
 import { type Origin, originOf } from "./origin.js";
-import { type Revision, revisionOf } from "./revision.js";
+import { revisionOf, type SoughtRevision } from "./revision.js";
 
 /**
  * Judges what is in a cluster now, or in a dump of one, as `runApplier` judges a deploy. It only reads. Each object is
@@ -50,12 +50,22 @@ export function checkStatus(options: StatusOptions = {}): ReportStream {
         finalize(() => ended.abort()),
       );
     }),
-    options,
+    options.from === undefined ? options : withoutDuration(options),
     ["status", ...(options.objects ?? [])].join(" "),
   );
 }
 
-function reportsOf(origin: Origin, revision: Revision | undefined, options: StatusOptions): Observable<ProgressReport> {
+/** A dump shows one moment, and the time that it takes to read is no deploy's. So its run ends when it starts. */
+function withoutDuration(options: StatusOptions): Parameters<typeof liveStream>[1] {
+  const start = options.startedAt ? Date.parse(options.startedAt) : (options.scheduler ?? asyncScheduler).now();
+  return { ...options, scheduler: { now: () => start } };
+}
+
+function reportsOf(
+  origin: Origin,
+  revision: SoughtRevision | undefined,
+  options: StatusOptions,
+): Observable<ProgressReport> {
   const { wait = false, scheduler = asyncScheduler, health, maxOperations, maxMessageBytes } = options;
   const ofGit = new Answers(scheduler, () => clusters.changed.next());
   const clusters: Clusters = new Clusters(origin.open, {
@@ -66,11 +76,9 @@ function reportsOf(origin: Origin, revision: Revision | undefined, options: Stat
   });
   const place = { access: origin.site, namespaceKnown: true, clusterKnown: true, began: scheduler.now() };
   const awaited = (object: Identifier): WaitedFor => ({
-    operation: { ...refOf(object), scope: origin.scope, id: "", type: "TrackReadiness", iteration: 0 },
-    absence: false,
+    ...waitedFor(object, origin.scope, place),
     asFound: wait,
     sought: revision?.sought,
-    place,
   });
   const step = (...changes: PlanChange[]): DeployNews => ({ is: "step", step: { time: timeOn(scheduler), changes } });
 
@@ -100,6 +108,6 @@ function waitingFor({ connection }: Origin, options: StatusOptions): Waiting {
   // One look cannot see whether readiness lasts. A dump's clock may be that of a restart long ago.
   const settle = options.wait ? options.settleMs : { restarts: connection ? 1 : 3 };
   // Only a revision that is going out can mend a failure that is already there.
-  const mendMs = options.wait && options.revision ? waiting.judging.mendMs : 0;
-  return { ...waiting, judging: { ...waiting.judging, settle, mendMs, isLastLook: !options.wait } };
+  const letsMend = !!options.wait && !!options.revision;
+  return { ...waiting, judging: { ...waiting.judging, settle, letsMend, isLastLook: !options.wait } };
 }

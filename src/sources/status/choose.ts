@@ -15,6 +15,7 @@ import { POD } from "../../kube/kinds/kind.js";
 import { parseOperands } from "../../kube/names.js";
 import { identify, type KubeObject } from "../../kube/objects.js";
 import { parseSelector } from "../../kube/selector.js";
+import { lookUp } from "../../kube/surroundings.js";
 import { type Contents, contentsOf } from "../../tools/helm/contents.js";
 import { Records } from "../../tools/helm/record.js";
 import type { Clusters } from "../cluster/clusters.js";
@@ -22,7 +23,7 @@ import type { Look } from "../cluster/look.js";
 import type { StatusOptions } from "./options.js";
 import { type Origin, readInput } from "./origin.js";
 import { failedReleases } from "./releases.js";
-import type { Revision } from "./revision.js";
+import type { SoughtRevision } from "./revision.js";
 import { survey } from "./survey.js";
 
 /** What is to be judged, and what the report must say of how it was chosen. */
@@ -41,20 +42,20 @@ export function choose(
   options: StatusOptions,
   origin: Origin,
   clusters: Clusters,
-  revision: Revision | undefined,
+  revision: SoughtRevision | undefined,
 ): Observable<Choice> {
   const { manifests = [], release } = options;
   const { connection, namespace } = origin;
   const asking = <Value>(read: (look: Look) => Value) => clusters.ask(origin.site, read);
   if (manifests.length > 0)
     return defer(() => fromManifests(manifests, origin)).pipe(map(revision ? withOwner : identity));
-  if (revision && !options.objects?.length) return asking((look) => fromOrigin(revision, options, origin, look));
+  if (revision && !options.objects?.length) return asking((look) => fromRepository(revision, options, origin, look));
   if (revision) return asking((look) => fromCluster(options, origin, look)).pipe(map(withOwner));
   if (!release || !connection) {
-    const takesAll = !release && !options.selector && wordsOf(options).length === 0;
+    const takesWholeReleases = !options.selector && wordsOf(options).length === 0;
     return combineLatest([
       asking((look) => fromCluster(options, origin, look)),
-      takesAll ? failedReleases(options, origin, clusters) : of([]),
+      takesWholeReleases ? failedReleases(options, origin, clusters) : of([]),
     ]).pipe(map(([{ objects, remarks }, failed]) => ({ objects, remarks: [...remarks, ...failed] })));
   }
 
@@ -94,22 +95,24 @@ function withOwner(choice: Choice): Choice {
 }
 
 /** The owners that deploy from the repository which the clone came from. */
-function fromOrigin({ origin }: Revision, { selector = "" }: StatusOptions, place: Origin, look: Look): Choice {
-  if (origin instanceof Error) throw origin;
+function fromRepository({ repository }: SoughtRevision, options: StatusOptions, origin: Origin, look: Look): Choice {
+  if (repository instanceof Error) throw repository;
   const groups = look.optional(look.cluster.groups(), "API groups");
   const kinds = OWNERS.filter(({ group }) => groups?.includes(group));
-  const selects = parseSelector(selector);
+  const selects = parseSelector(options.selector ?? "");
   const isMeant = (it: KubeObject): boolean =>
-    (!place.namespace || it.metadata.namespace === place.namespace) &&
+    (!origin.namespace || it.metadata.namespace === origin.namespace) &&
     selects(it.metadata.labels) &&
     !!entryOf(it)
-      ?.owner?.feedsOf(it, look)
-      .some(({ track }) => track.startsWith(`${origin}#`));
-  const objects = kinds.flatMap((kind) => look.objects(kind, place.namespace)?.all.filter(isMeant) ?? []).map(identify);
+      ?.owner?.upstreamsOf(it, look)
+      .some(({ branch }) => branch.startsWith(`${repository}#`));
+  const objects = kinds
+    .flatMap((kind) => look.objects(kind, origin.namespace)?.all.filter(isMeant) ?? [])
+    .map(identify);
   const nothing =
     groups && kinds.length === 0
-      ? `neither Flux nor Argo CD is installed for ${place.where}`
-      : `no Kustomization, HelmRelease or Application in ${place.where} deploys from ${origin}`;
+      ? `neither Flux nor Argo CD is installed for ${origin.where}`
+      : `no Kustomization, HelmRelease or Application in ${origin.where} deploys from ${repository}`;
   // What could not be listed may deploy from there too.
   const doubts = look.troubles.length > 0 || objects.length > 0 ? look.troubles : [nothing];
   return { objects, remarks: doubts.map(doubt) };
@@ -118,8 +121,8 @@ function fromOrigin({ origin }: Revision, { selector = "" }: StatusOptions, plac
 function fromRelease({ objects, trouble }: Contents, look: Look): Choice {
   // Helm has made it, so it has been deleted, as a Job with a TTL is when it ends.
   const ended = objects.filter(({ namespace = "", name, ...kind }) => {
-    const shelf = entryOf(kind)?.runsToEnd && look.objects(kind, namespace);
-    return shelf && !shelf.get(namespace, name);
+    const store = entryOf(kind)?.runsToEnd && look.objects(kind, namespace);
+    return store && !store.get(namespace, name);
   });
   const remarks = ended.map((it) => warning(`${labelOf(refOf(it))} has been deleted, so how it ended is not known`));
   if (trouble) remarks.push({ kind: trouble.failed ? "error" : "doubt", message: trouble.message });
@@ -132,29 +135,14 @@ function wordsOf({ objects = [] }: StatusOptions): readonly string[] {
   return objects.join() === "all" ? [] : objects;
 }
 
-function fromCluster(
-  options: StatusOptions,
-  { namespace, where, connection }: Origin,
-  look: Look,
-  ...remarks: PlanChange[]
-): Choice {
+function fromCluster(options: StatusOptions, origin: Origin, look: Look, ...remarks: PlanChange[]): Choice {
   const { selector = "", release } = options;
+  const { namespace, where, connection } = origin;
   const words = wordsOf(options);
   const selects = parseSelector(selector);
-  const {
-    objects,
-    warnings,
-    doubt: unseen,
-    why,
-  } = survey(
-    {
-      operands: parseOperands(words),
-      namespace,
-      matches: ({ metadata }) =>
-        selects(metadata.labels) && (!release || metadata.annotations?.["meta.helm.sh/release-name"] === release),
-    },
-    look,
-  );
+  const matches = ({ metadata }: KubeObject): boolean =>
+    selects(metadata.labels) && (!release || metadata.annotations?.["meta.helm.sh/release-name"] === release);
+  const { objects, warnings, unseen, why } = survey({ operands: parseOperands(words), namespace, matches }, look);
   // When the cluster is out of reach, every kind has the same trouble.
   if (unseen && objects.length === 0) return { objects, remarks: [doubt(`${unseen} in ${where}: ${why}`)] };
   const what = [
@@ -173,9 +161,9 @@ function fromCluster(
 
 /** Whether a workload is not ready, and there is not one pod to say why. */
 function lacksPods(objects: readonly Identifier[], look: Look): boolean {
-  return objects.some(({ namespace = "", name, ...kind }) => {
-    const object = entryOf(kind)?.podsOf && look.objects(kind, namespace)?.get(namespace, name);
-    if (!object || look.objects(POD, namespace)?.all.length) return false;
+  return objects.some((it) => {
+    const object = entryOf(it)?.podsOf && lookUp(it, look);
+    if (!object || look.objects(POD, it.namespace ?? "")?.all.length) return false;
     return standingOf(object, look).state !== "Ready" && !causeOf(object, look);
   });
 }

@@ -41,16 +41,8 @@ export interface StatusOptions
 }
 
 /** Throws an {@link InputError} if the options contradict each other. */
-export function checkOptions({
-  objects,
-  manifests,
-  release,
-  revision,
-  selector,
-  from,
-  wait,
-  allNamespaces,
-}: StatusOptions): void {
+export function checkOptions(options: StatusOptions): void {
+  const { objects, manifests, release, revision, selector, from, wait, allNamespaces } = options;
   const refuse = (message: string): never => {
     throw new InputError(message);
   };

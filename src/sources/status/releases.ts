@@ -9,7 +9,7 @@ import type { Clusters } from "../cluster/clusters.js";
 import type { StatusOptions } from "./options.js";
 import type { Origin } from "./origin.js";
 
-/** An error for each. Only the labels of Helm's records are listed, and nothing is said if that is not allowed. */
+/** An error for each, or only for `options.release`. Only the labels of Helm's records are listed, and nothing is said if that is not allowed. */
 export function failedReleases(options: StatusOptions, origin: Origin, clusters: Clusters): Observable<PlanChange[]> {
   const ignores = parseIgnored(options.ignore);
   return revisionsIn(origin, options, clusters).pipe(
@@ -18,6 +18,7 @@ export function failedReleases(options: StatusOptions, origin: Origin, clusters:
       const newest = new Map(oldestFirst.map((it) => [`${it.namespace}/${it.labels.name}`, it.labels]));
       return [...newest]
         .filter(([, { name, status }]) => status === "failed" && !ignores({ Kind: "release", name }))
+        .filter(([, { name }]) => !options.release || name === options.release)
         .map(([release, { version }]) => ({
           kind: "error",
           message: `release ${release}: revision ${version} failed`,

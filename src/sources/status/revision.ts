@@ -6,10 +6,10 @@ import { Clone } from "../../io/git.js";
 import { DIGEST, repositoryOf, type Sought, VERSION } from "../../kube/kinds/gitops/revision.js";
 import type { Kinship } from "../../kube/surroundings.js";
 
-export interface Revision {
+export interface SoughtRevision {
   sought: Sought;
   /** The clone's `origin`, as `repositoryOf` spells it, or why there is none. */
-  origin: string | InputError;
+  repository: string | InputError;
   /** How another commit stands to it. */
   kinshipOf(commit: string): Promise<Kinship>;
 }
@@ -17,7 +17,7 @@ export interface Revision {
 const NO_CLONE = "this folder is no git clone";
 
 /** Throws an {@link InputError} if it names no commit, and is neither a version nor a digest. */
-export async function revisionOf(given: string, options: ChildOptions, signal: AbortSignal): Promise<Revision> {
+export async function revisionOf(given: string, options: ChildOptions, signal: AbortSignal): Promise<SoughtRevision> {
   const clone = await Clone.open(options, signal);
   // A job that has no clone, or only a shallow one, can still know a commit by its id.
   const commit = (await clone?.commitOf(given)) ?? (/^[0-9a-f]{7,64}$/i.test(given) ? given.toLowerCase() : undefined);
@@ -26,10 +26,10 @@ export async function revisionOf(given: string, options: ChildOptions, signal: A
       `the revision "${given}" is not known, as ${clone ? "this clone has no such commit" : NO_CLONE}: give a commit's id, a chart's version or a digest`,
     );
   const url = await clone?.origin();
-  const lack = `${clone ? "this clone has no origin" : NO_CLONE}, so name what deploys the revision, such as kustomization/apps`;
+  const whyNone = `${clone ? "this clone has no origin" : NO_CLONE}, so name what deploys the revision, such as kustomization/apps`;
   return {
     sought: { given, commit },
-    origin: url ? repositoryOf(url) : new InputError(lack),
+    repository: url ? repositoryOf(url) : new InputError(whyNone),
     kinshipOf: async (other) => (commit && clone ? clone.kinshipOf(other, commit) : { unknown: NO_CLONE }),
   };
 }

@@ -4,7 +4,7 @@ import { type ApiResource, resourceAt } from "../../io/kubernetes/discovery.js";
 import type { KubeEvent } from "../../kube/events.js";
 import { builtInKind, type GroupKind, isBuiltIn, isClusterScoped, pluralOf } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { eventShelf, objectShelf, type Shelf } from "../../kube/shelf.js";
+import { eventStore, objectStore, type Store } from "../../kube/store.js";
 import { type Answer, known } from "../cluster/answers.js";
 import type { Cluster, ClusterSettings } from "../cluster/cluster.js";
 import type { Dump } from "./dump.js";
@@ -14,20 +14,20 @@ const keyOf = ({ group, kind }: GroupKind): string => `${kind.toLowerCase()}.${g
 /** A dump, asked as a cluster is. Its clock stands still. */
 export class SavedCluster implements Cluster {
   readonly isDump = true;
-  readonly #shelves: Map<string, Shelf<KubeObject>>;
-  readonly #events: Shelf<KubeEvent>;
+  readonly #stores: Map<string, Store<KubeObject>>;
+  readonly #events: Store<KubeEvent>;
 
   constructor(
     private readonly dump: Dump,
     readonly settings: ClusterSettings,
   ) {
     const byKind = groupBy(dump.objects, (it) => [keyOf(it)]);
-    this.#shelves = new Map([...byKind].map(([key, objects]) => [key, objectShelf(objects)]));
-    this.#events = eventShelf(dump.events);
+    this.#stores = new Map([...byKind].map(([key, objects]) => [key, objectStore(objects)]));
+    this.#events = eventStore(dump.events);
   }
 
   get showsWiring(): boolean {
-    return ["service.", "pod."].every((it) => this.#shelves.has(it));
+    return ["service.", "pod."].every((it) => this.#stores.has(it));
   }
 
   timeOf(time: number): number {
@@ -43,7 +43,7 @@ export class SavedCluster implements Cluster {
   }
 
   resource(kind: GroupKind): Answer<ApiResource | null> {
-    const sample = this.#shelves.get(keyOf(kind))?.all[0];
+    const sample = this.#stores.get(keyOf(kind))?.all[0];
     if (!sample && !isBuiltIn(kind.group, kind.kind)) return known(null);
     const namespaced = sample ? !!sample.metadata.namespace : !isClusterScoped(kind.group, kind.kind);
     return known(resourceAt("", kind.group, (sample ?? kind).kind, "", namespaced));
@@ -59,11 +59,11 @@ export class SavedCluster implements Cluster {
     return kind ? this.resource(kind) : known(null);
   }
 
-  objects(resource: ApiResource): Answer<Shelf<KubeObject>> {
-    return known(this.#shelves.get(keyOf(resource)) ?? objectShelf());
+  objects(resource: ApiResource): Answer<Store<KubeObject>> {
+    return known(this.#stores.get(keyOf(resource)) ?? objectStore());
   }
 
-  events(): Answer<Shelf<KubeEvent>> {
+  events(): Answer<Store<KubeEvent>> {
     return known(this.#events);
   }
 
@@ -77,6 +77,6 @@ export class SavedCluster implements Cluster {
 
   /** One object of each kind. */
   #samples(): KubeObject[] {
-    return [...this.#shelves.values()].flatMap(({ all }) => all[0] ?? []);
+    return [...this.#stores.values()].flatMap(({ all }) => all[0] ?? []);
   }
 }

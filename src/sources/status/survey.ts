@@ -23,18 +23,18 @@ export interface Survey {
   objects: Identifier[];
   /** Of Services, Ingresses and autoscalers, which are not judged. */
   warnings: string[];
-  /** Why these may not be all that matters. */
-  doubt?: string;
+  /** Says which kinds could not be seen, if objects that matter may be missing for that. */
+  unseen?: string;
   /** What went wrong with the first kind that could not be seen. */
   why?: string;
 }
 
 /** Call it again while the look is pending. Throws an {@link InputError} for a kind that the cluster does not have. */
 export function survey(query: Query, look: Look): Survey {
-  const unseen: GroupKind[] = [];
+  const missed: GroupKind[] = [];
   let why: string | undefined;
   const miss = (kind: GroupKind): void => {
-    unseen.push(kind);
+    missed.push(kind);
     why ??= look.troubles.at(-1);
   };
   const list = (kind: GroupKind): readonly KubeObject[] => {
@@ -69,24 +69,17 @@ export function survey(query: Query, look: Look): Survey {
   };
   const all = (): KubeObject[] => {
     const kinds = listedKinds(query, look);
-    return outermost(
-      [
-        ...kinds.flatMap(list),
-        ...otherKinds(kinds, look)
-          .flatMap(list)
-          .filter((it) => showsFailure(it, look)),
-      ],
-      matches,
-      look,
-    );
+    const listed = kinds.flatMap(list);
+    const others = otherKinds(kinds, look).flatMap(list);
+    return outermost([...listed, ...others.filter((it) => showsFailure(it, look))], matches, look);
   };
 
   const objects = operands.length > 0 ? operands.flatMap(named).flatMap(withNewestJob) : all().map(identify);
-  const doubted = operands.length > 0 ? unseen.length > 0 : isBlind(unseen);
-  const doubt = doubted ? `${someOf(unseen.map(({ kind }) => pluralOf(kind)))} could not be seen` : undefined;
+  const doubted = operands.length > 0 ? missed.length > 0 : mayHideTrouble(missed);
+  const unseen = doubted ? `${someOf(missed.map(({ kind }) => pluralOf(kind)))} could not be seen` : undefined;
   const wired = KINDS.filter((it) => it.miswiring && operands.length === 0 && look.cluster.showsWiring).flatMap(list);
   const warnings = look.quietly(() => wired.filter(matches).flatMap((it) => miswiringOf(it, look)));
-  return { objects, warnings, doubt, why };
+  return { objects, warnings, unseen, why };
 }
 
 function adviceOn(spelling: string, { cluster }: Look): string {
@@ -166,7 +159,7 @@ function isLeftover(object: KubeObject): boolean {
 }
 
 /** Most trouble shows both in a workload and in its pods, so one of the two is enough. A Deployment may have no pods at all. */
-function isBlind(unseen: readonly GroupKind[]): boolean {
+function mayHideTrouble(unseen: readonly GroupKind[]): boolean {
   const lacks = (kind: string): boolean => unseen.some((it) => it.kind === kind);
   return lacks("Deployment") || (lacks(POD.kind) && ["StatefulSet", "DaemonSet", "Job"].some(lacks));
 }

@@ -17,9 +17,9 @@ export interface LooseCondition {
   time: number | undefined;
 }
 
-/** These speak for the whole object, and count even beside `Ready: True`, which may be about the last spec that worked. */
+/** These are about the whole object, and count even beside `Ready: True`, which may be about the last spec that worked. */
 const VITAL = /^(?:ready|available|healthy|(?:ack resource )?synced|reconciled|reconcile success)$/;
-/** `True` means work in hand. The first are changes to the whole object, and the others may be to a part. */
+/** `True` means that work is under way. The first are changes to the whole object, and the others may be to a part. */
 const CHANGING = /^(?:progressing|upgrading|updating|issuing)$/;
 const AT_WORK =
   /\b(?:progress|(?:progress|reconcil|pend|wait|creat|updat|upgrad|install|deploy|provision|initiali[sz]|issu|start|restart|scal|resiz|roll|migrat|restor|recover|unpack|delet|terminat)ing)\b(?! \w+ed\b)/;
@@ -66,8 +66,7 @@ export function summaryOf(conditions: readonly LooseCondition[]): LooseCondition
   );
 }
 
-/** Whether it says that the whole object is well. */
-export function vouches({ type, status }: LooseCondition): boolean {
+export function saysAllIsWell({ type, status }: LooseCondition): boolean {
   return status === "true" && VITAL.test(wordsOf(type));
 }
 

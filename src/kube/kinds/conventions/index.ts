@@ -2,19 +2,19 @@
 
 import type { KubeObject } from "../../objects.js";
 import { type Standing, waiting } from "../kind.js";
-import type { LooseCondition } from "./conditions.js";
 import {
   conditionsOf,
   countsBeside,
   countsBesidePhase,
   isReadyType,
+  type LooseCondition,
+  saysAllIsWell,
   signOf,
   summaryOf,
-  vouches,
 } from "./conditions.js";
 import { countSigns } from "./counts.js";
-import { type Fields, isFields, partsOf } from "./fields.js";
-import { errorSigns, lesserSigns, mainSigns, sicknessSigns } from "./phases.js";
+import { type Fields, isFields, partsOf, textAt } from "./fields.js";
+import { badHealthSigns, errorSigns, lesserSigns, mainSigns } from "./phases.js";
 import { type Sign, weigh } from "./sign.js";
 
 const NO_STATUS: Standing = { state: "Unknown", reason: "NoStatus", message: "It has no status" };
@@ -40,6 +40,11 @@ export function statusOf({ whole, status: { conditions } }: KubeObject): Fields 
   return isFields(whole.status) ? whole.status : {};
 }
 
+/** The text at a path in a custom resource's status, or `""`. */
+export function statusAt({ whole }: KubeObject, ...path: readonly string[]): string {
+  return textAt(whole, "status", ...path);
+}
+
 /** `expected`: types of condition that this kind is known to get. It waits until it has them, at any depth. */
 export function byConvention(object: KubeObject, expected: readonly string[] = []): Standing {
   const status = statusOf(object);
@@ -58,7 +63,7 @@ export function reported(object: KubeObject): Standing {
   return standing.state === "Unknown" ? NO_STATUS_YET : standing;
 }
 
-/** The more plainly a status speaks for the whole object, the fewer of its details count. */
+/** A summary condition outranks most other conditions, and a good phase most details. With neither, every detail counts. */
 function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
   const isCurrent = ({ generation = Infinity }: LooseCondition): boolean => generation >= (metadata.generation ?? 0);
   const signsOf = (conditions: LooseCondition[]): Sign[] => conditions.flatMap((it) => signOf(it) ?? []);
@@ -67,9 +72,9 @@ function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
   // What is switched off says that it is not ready, and never will be.
   const off = main.find(({ reason }) => SWITCHED_OFF.test(reason));
   if (off) return [off];
-  const always = [...main, ...parts.flatMap(sicknessSigns)];
+  const always = [...main, ...parts.flatMap(badHealthSigns)];
 
-  // Of equally telling conditions the first is told.
+  // `Ready` goes first, since the first of equally informative conditions gives the message.
   const own = conditionsOf(status).toSorted((a, b) => Number(isReadyType(b)) - Number(isReadyType(a)));
   const summary = summaryOf(own);
   // Crossplane's providers give a generation to `Synced` alone.
@@ -95,7 +100,7 @@ function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
   }
 
   const signs = [...signsOf(current), ...always, ...counts];
-  if (current.some(vouches)) return signs;
+  if (current.some(saysAllIsWell)) return signs;
   if (main.length > 0) return [...signs, ...errorSigns(status)];
   if (signs.length > 0) return [...signs, ...lesserSigns(status)];
   return [...[status, ...parts].flatMap(lesserSigns), ...parts.flatMap((part) => countSigns(part))];

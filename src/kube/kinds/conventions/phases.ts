@@ -4,7 +4,7 @@ import { entriesLike, type Fields, textAt } from "./fields.js";
 import type { Sign } from "./sign.js";
 import { toneOf, withoutNames, wordsOf } from "./words.js";
 
-/** Keys that speak for the whole object, and those that may be about a part of it, as `backupStatus` is. */
+/** Keys that are about the whole object, and those that may be about a part of it, as `backupStatus` is. */
 const MAIN = /^(?:(?:current|overall|printable|health|cluster) )?(?:phase|state|status|health)$|^compliant$/;
 const LESSER = /^(?!desired|target|previous|last).*\b(?:phase|state|status|health|stage|result)$/;
 const FLAG = /^(?:is )?(?:ready|healthy|available|synced|valid|pass|passed|success|succeeded|successful)(?: to use)?$/;
@@ -30,7 +30,7 @@ export function lesserSigns(part: Fields): Sign[] {
 }
 
 /** The bad health of what an operator runs, which its own phase may not reflect. */
-export function sicknessSigns(part: Fields): Sign[] {
+export function badHealthSigns(part: Fields): Sign[] {
   return phaseSigns(part, /^health$/).filter(({ level }) => level === "trouble");
 }
 

@@ -6,10 +6,18 @@ import { type KubeObject, millisOf } from "../../objects.js";
 import type { Surroundings } from "../../surroundings.js";
 import { conditionsOf, type LooseCondition } from "../conventions/conditions.js";
 import { dig, isFields, listAt, textAt } from "../conventions/fields.js";
-import { NO_STATUS_YET, statusOf } from "../conventions/index.js";
+import { NO_STATUS_YET, statusAt, statusOf } from "../conventions/index.js";
 import { READY, type Standing, troubled, waiting } from "../kind.js";
-import { type Delivery, type Destination, type Hitch, INVALID, MAY_PASS, type Owner, unfetched } from "./delivery.js";
-import { brief, type Feed, match, type Sought, trackOf } from "./revision.js";
+import {
+  type Blocker,
+  type Delivery,
+  type Destination,
+  fetchBlocker,
+  INVALID,
+  MAY_PASS,
+  type Owner,
+} from "./delivery.js";
+import { branchOf, brief, match, type Outgoing, type Sought, type Upstream } from "./revision.js";
 
 /** The sync that is under way, or else the last one. */
 interface Sync {
@@ -24,14 +32,17 @@ interface Sync {
 /** Argo CD asks git for news every two minutes, and up to a minute later. */
 const POLL_MS = 180_000;
 
-export const application: Owner = { feedsOf: (object) => feedsAt(comparedOf(object), object), deliveryOf };
+export const application: Owner = {
+  upstreamsOf: (object) => upstreamsAt(comparedRevisionsOf(object), object),
+  deliveryOf,
+};
 
 /** An Application has no `observedGeneration`, and writes to its status raise its generation. */
-export function uncompared(object: KubeObject): string | undefined {
+export function whyNotCompared(object: KubeObject): string | undefined {
   if (dig(object.whole, "metadata", "annotations", "argocd.argoproj.io/refresh")) return "It is being refreshed";
   const compared = dig(statusOf(object), "sync", "comparedTo");
   const [wanted, seen] = [object.whole?.spec, compared].map((it) => textAt(it, "destination", "namespace"));
-  const differs = compared && (wanted !== seen || !hasSpecsSources(compared, object));
+  const differs = compared && (wanted !== seen || !namesPresentSources(compared, object));
   return differs ? "Its present spec has not been compared with the cluster" : undefined;
 }
 
@@ -46,7 +57,7 @@ export function applicationHealth(object: KubeObject): Standing {
   if (last.state === "failed" && isOfCompared(last, object)) return troubled(last.message, "SyncFailed");
   const message = textAt(status, "health", "message") || `It is ${health} and ${sync || "not compared"}`;
   if (health === "Degraded") return troubled(message, health);
-  if (awaitsHand(object)) return { ...READY, reason: sync, caveat: "is out of sync, and is synced only by hand" };
+  if (needsManualSync(object)) return { ...READY, reason: sync, caveat: "is out of sync, and is synced only by hand" };
   if (sync !== "Synced" && !awaitsPruning(object)) return waiting(message, sync || undefined);
   if (health === "Suspended") return { ...READY, reason: health, caveat: "has something suspended" };
   if (health !== "Healthy") return waiting(message, health);
@@ -54,63 +65,62 @@ export function applicationHealth(object: KubeObject): Standing {
 }
 
 function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | undefined): Delivery {
-  const stale = uncompared(object);
-  if (stale) return { hitch: { step: "fetch", message: stale } };
-  const [compared, last, error] = [comparedOf(object), syncOf(object), errorOf(object)];
-  const counted = (revisions: readonly string[]): Delivery["revision"] => {
-    const found = sought && match(feedsAt(revisions, object), sought, around);
-    if (found) return found.is === "reached" ? found : undefined;
+  const stale = whyNotCompared(object);
+  if (stale) return { blocker: { step: "fetch", message: stale } };
+  const [compared, last, error] = [comparedRevisionsOf(object), syncOf(object), errorOf(object)];
+  /** These revisions as one, unless another one is sought. */
+  const ifWanted = (revisions: readonly string[]): Outgoing | undefined => {
+    if (sought) return match(upstreamsAt(revisions, object), sought, around).reached;
     return revisions.length > 0 ? { name: revisions.join(", ") } : undefined;
   };
+  const [syncStatus, isLastOfCompared] = [statusAt(object, "sync", "status"), isOfCompared(last, object)];
   const inventory = { objects: resourcesOf(object), destination: destinationOf(object) };
   const written = { ...inventory, are: "written" } as const;
-  const synced = sought || isOfCompared(last, object) ? counted(last.revisions) : undefined;
+  const synced = sought || isLastOfCompared ? ifWanted(last.revisions) : undefined;
 
   // A later commit that cannot be built has changed nothing, so its failure is not the sought one's.
-  if (
-    error &&
-    sought &&
-    synced &&
-    last.state === "succeeded" &&
-    textAt(object.whole, "status", "sync", "status") === "Unknown"
-  )
+  if (error && sought && synced && last.state === "succeeded" && syncStatus === "Unknown")
     return { revision: synced, parts: written, caveat: `cannot compare a later commit: ${error.message}` };
-  if (error) return { hitch: unbuilt(object, error, sought, around) };
-  const revision = synced ?? counted(compared);
+  if (error) return { blocker: buildBlocker(object, error, sought, around) };
+  const revision = synced ?? ifWanted(compared);
   if (sought && !revision)
     return {
-      hitch: unfetched("Argo CD", compared.join(", "), sought, match(feedsAt(compared, object), sought, around)),
+      blocker: fetchBlocker(
+        "Argo CD",
+        compared.join(", "),
+        sought,
+        match(upstreamsAt(compared, object), sought, around),
+      ),
     };
 
-  const isOurs = !!synced || isOfCompared(last, object);
-  if (last.state === "running" && !isOurs)
-    return { revision, hitch: { step: "apply", message: `it is still syncing ${brief(last.revisions.join(", "))}` } };
-  // A failure that a later commit has left behind is over.
-  if (last.state === "running" || (last.state === "failed" && isOfCompared(last, object))) {
+  if (last.state === "running" && !synced && !isLastOfCompared)
+    return { revision, blocker: { step: "apply", message: `it is still syncing ${brief(last.revisions.join(", "))}` } };
+  // A failed sync counts only while no later commit has been compared.
+  if (last.state === "running" || (last.state === "failed" && isLastOfCompared)) {
     const parts = { ...inventory, are: "being-written", since: last.startedAt || around.since } as const;
-    return { revision, parts, hitch: unsynced(object, last, sought ? 0 : around.since) };
+    return { revision, parts, blocker: syncBlocker(object, last, sought ? 0 : around.since) };
   }
-  const isSynced = textAt(object.whole, "status", "sync", "status") === "Synced" || awaitsPruning(object);
-  if (isSynced) return { revision: counted(compared) ?? revision, parts: written };
+  if (syncStatus === "Synced" || awaitsPruning(object))
+    return { revision: ifWanted(compared) ?? revision, parts: written };
   if (synced && last.state === "succeeded") return { revision, parts: written };
-  if (!awaitsHand(object))
-    return { revision, hitch: { step: "apply", message: compared.length > 0 ? "its sync has not begun" : "" } };
+  if (!needsManualSync(object))
+    return { revision, blocker: { step: "apply", message: compared.length > 0 ? "its sync has not begun" : "" } };
   return sought
-    ? { hitch: { step: "apply", message: "it is out of sync, and is synced only by hand", end: "Held" } }
+    ? { blocker: { step: "apply", message: "it is out of sync, and is synced only by hand", end: "Held" } }
     : { parts: { ...written, objects: resourcesOf(object, "Synced") } };
 }
 
 /** The error seldom says which commit it is about. It is the sought one's once Argo CD must have asked git again. */
-function unbuilt(
+function buildBlocker(
   object: KubeObject,
   error: LooseCondition,
   sought: Sought | undefined,
   { since }: Surroundings,
-): Hitch {
-  const isOurs =
+): Blocker {
+  const isAboutSought =
     (!!sought?.commit && error.message.includes(sought.commit)) ||
-    millisOf(textAt(object.whole, "status", "reconciledAt")) > since + POLL_MS;
-  const isLasting = isOurs && error.message.includes("generate manifest") && !MAY_PASS.test(error.message);
+    millisOf(statusAt(object, "reconciledAt")) > since + POLL_MS;
+  const isLasting = isAboutSought && error.message.includes("generate manifest") && !MAY_PASS.test(error.message);
   return {
     step: "build",
     message: error.message,
@@ -119,24 +129,23 @@ function unbuilt(
 }
 
 /** While it retries, a sync stays Running and has the last try's error as its message. */
-function unsynced(object: KubeObject, { state, message: said, results }: Sync, since: number): Hitch {
+function syncBlocker(object: KubeObject, { state, message: said, results }: Sync, since: number): Blocker {
   const failures = results.filter((it) => /^(?:Failed|Error)$/.test(textAt(it, "hookPhase")));
   const hooks = [...failures, ...results.filter((it) => textAt(it, "hookPhase") === "Running")];
   const hook = hooks.filter((it) => textAt(it, "hookType")).map(identifierOf)[0];
   const details = failures.map((it) => `${textAt(it, "kind")} ${textAt(it, "name")}: ${textAt(it, "message")}`);
   const message = [said, ...details.filter((_, i) => !said.includes(textAt(failures[i], "message")))].join(" ");
-  const time = millisOf(textAt(object.whole, "status", "operationState", "finishedAt")) || undefined;
+  const time = millisOf(statusAt(object, "operationState", "finishedAt")) || undefined;
   const isOver = state === "failed";
   const finding =
     isOver || /Retrying attempt/.test(said)
       ? causeAt(object, { reason: "SyncFailed", message, time }, isOver || INVALID.test(message), since)
       : undefined;
-  const local = destinationOf(object) ? undefined : hook;
   return {
     step: "apply",
     message: message || "it is being synced",
     finding,
-    hook: local,
+    hook: destinationOf(object) ? undefined : hook,
     ...(isOver && { end: "Failed" }),
   };
 }
@@ -161,8 +170,8 @@ function syncOf(object: KubeObject): Sync {
 /** Whether a sync is of the revision and the spec that were compared last. */
 function isOfCompared({ revisions, state }: Sync, object: KubeObject): boolean {
   const result = state === "running" ? undefined : dig(object.whole, "status", "operationState", "syncResult");
-  const isOfRevision = revisions.length === 0 || revisions.join() === comparedOf(object).join();
-  return isOfRevision && hasSpecsSources(result, object);
+  const isOfRevision = revisions.length === 0 || revisions.join() === comparedRevisionsOf(object).join();
+  return isOfRevision && namesPresentSources(result, object);
 }
 
 /** `SyncError` only repeats a failed sync, and outlives it. */
@@ -170,10 +179,10 @@ function errorOf(object: KubeObject): LooseCondition | undefined {
   return conditionsOf(statusOf(object)).find(({ type }) => type.endsWith("Error") && type !== "SyncError");
 }
 
-function awaitsHand(object: KubeObject): boolean {
+function needsManualSync(object: KubeObject): boolean {
   const automated = dig(object.whole, "spec", "syncPolicy", "automated");
   const isManual = !!object.whole?.spec && (!automated || dig(automated, "enabled") === false);
-  return isManual && textAt(object.whole, "status", "sync", "status") === "OutOfSync";
+  return isManual && statusAt(object, "sync", "status") === "OutOfSync";
 }
 
 /** Unless it may prune, an Application stays out of sync for good once an object has left git. */
@@ -184,7 +193,7 @@ function awaitsPruning(object: KubeObject): boolean {
 }
 
 /** When a comparison fails, `sync.revision` is only the branch's name. */
-function comparedOf(object: KubeObject): string[] {
+function comparedRevisionsOf(object: KubeObject): string[] {
   const sync = dig(object.whole, "status", "sync");
   return textAt(sync, "status") === "Unknown" ? [] : revisionsIn(sync);
 }
@@ -204,17 +213,17 @@ function sourcesIn(part: unknown): readonly unknown[] {
 }
 
 /** `revisions` are in the order of its sources. A hydrated commit also goes by the one that it was made from. */
-function feedsAt(revisions: readonly string[], object: KubeObject): Feed[] {
+function upstreamsAt(revisions: readonly string[], object: KubeObject): Upstream[] {
   const hydration = dig(object.whole, "status", "sourceHydrator", "lastSuccessfulOperation");
   return sourcesIn(object.whole?.spec).map((source, i) => {
     const name = revisions[i] ?? "";
     const names = name === textAt(hydration, "hydratedSHA") ? [textAt(hydration, "drySHA"), name] : [name];
-    return { track: trackOf(textAt(source, "repoURL"), textAt(source, "targetRevision")), names };
+    return { branch: branchOf(textAt(source, "repoURL"), textAt(source, "targetRevision")), names };
   });
 }
 
 /** Whether a part of the status names the sources that the spec has now, or names none. Go leaves out what is empty. */
-function hasSpecsSources(part: unknown, object: KubeObject): boolean {
+function namesPresentSources(part: unknown, object: KubeObject): boolean {
   const spell = (value: unknown): string => {
     if (!isFields(value) && !Array.isArray(value)) return value ? JSON.stringify(value) : "";
     const fields = Object.entries(value).map(([key, it]) => [key, spell(it)]);

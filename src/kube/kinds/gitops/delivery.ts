@@ -4,21 +4,21 @@ import type { Finding } from "../../finding.js";
 import type { Identifier } from "../../identity.js";
 import type { KubeObject } from "../../objects.js";
 import type { Surroundings } from "../../surroundings.js";
-import { brief, type Feed, type Match, type Sought } from "./revision.js";
+import { brief, type Match, type Outgoing, type Sought, type Upstream } from "./revision.js";
 
 /** How far a controller has come with a revision. */
 export interface Delivery {
   /** What keeps the revision from being applied and called healthy. */
-  hitch?: Hitch;
-  /** The revision that is going out, as the controller names it. Undefined until its source has one that counts. */
-  revision?: { name: string; track?: string; isLater?: boolean };
+  blocker?: Blocker;
+  /** Undefined until its source has a revision that counts: the sought one, or with none sought the latest. */
+  revision?: Outgoing;
   /** The objects that it stands for now. */
   parts?: Parts;
   /** What a reader should know although it is ready, in words that follow its name. */
   caveat?: string;
 }
 
-export interface Hitch {
+export interface Blocker {
   step: "fetch" | "dependency" | "build" | "apply" | "health";
   message: string;
   /** Given if the controller will not get past it by itself. */
@@ -30,13 +30,19 @@ export interface Hitch {
   doubt?: string;
 }
 
-export type Parts = { objects: readonly Identifier[]; destination?: Destination } & (
-  | { are: "written" }
-  /** Some may still be those of an earlier revision, whose failures are older than `since`. */
-  | { are: "being-written"; since: number }
-  /** They are other owners, which must come first. */
-  | { are: "awaited" }
-);
+export interface Inventory {
+  objects: readonly Identifier[];
+  destination?: Destination;
+}
+
+export type Parts = Inventory &
+  (
+    | { are: "written" }
+    /** Some may still be those of an earlier revision, whose failures are older than `since`. */
+    | { are: "being-written"; since: number }
+    /** They are other owners, which must come first. */
+    | { are: "awaited" }
+  );
 
 /** Another cluster, as far as an owner says which. */
 export interface Destination {
@@ -47,7 +53,7 @@ export interface Destination {
 /** What a kind that stands for other objects must say. */
 export interface Owner {
   /** Its sources, with the revisions that they have now. */
-  feedsOf(object: KubeObject, around: Surroundings): Feed[];
+  upstreamsOf(object: KubeObject, around: Surroundings): Upstream[];
   /** With nothing `sought`, the revision that counts is the one that its sources have now. */
   deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | undefined): Delivery;
 }
@@ -59,8 +65,8 @@ export const INVALID: RegExp =
 export const MAY_PASS: RegExp =
   /substitut|decrypt|dial tcp|time(?:d )?out|deadline|connection|no such host|git fetch|unavailable|unauthori[sz]ed|authenticat/i;
 
-/** The hitch of a controller whose source does not have the revision yet. */
-export function unfetched(who: string, has: string, sought: Sought, found: Match): Hitch {
+/** The blocker of a controller whose source does not have the revision yet. */
+export function fetchBlocker(who: string, has: string, sought: Sought, { doubt }: Match): Blocker {
   const message = `${who} has ${brief(has) || "nothing"}, and not ${brief(sought.commit ?? sought.given)}`;
-  return { step: "fetch", message, doubt: found.is === "short" ? found.doubt : undefined };
+  return { step: "fetch", message, doubt };
 }

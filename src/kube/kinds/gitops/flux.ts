@@ -1,18 +1,18 @@
 /** What Flux's Kustomizations and HelmReleases have in common: sources, conditions, inventories and dependencies. */
 
 import { causeAt, type Finding } from "../../finding.js";
-import { type Identifier, parseObjMetadata } from "../../identity.js";
+import { parseObjMetadata } from "../../identity.js";
 import { describeObject, type KubeObject, millisOf } from "../../objects.js";
 import type { Surroundings } from "../../surroundings.js";
 import { conditionsOf, type LooseCondition } from "../conventions/conditions.js";
 import { dig, listAt, textAt } from "../conventions/fields.js";
 import { statusOf } from "../conventions/index.js";
 import { unseenGeneration } from "../kind.js";
-import type { Delivery, Destination, Hitch } from "./delivery.js";
-import { type Feed, trackOf } from "./revision.js";
+import type { Blocker, Delivery, Inventory } from "./delivery.js";
+import { branchOf, type Upstream } from "./revision.js";
 
 /** A source as an object refers to it. The source itself is undefined if it cannot be seen. */
-export interface Source extends Feed {
+export interface Source extends Upstream {
   label: string;
   object: KubeObject | undefined;
   /** The revision of its artifact, and when that was stored. */
@@ -24,16 +24,16 @@ export interface Source extends Feed {
 export function sourceAt(reference: unknown, { metadata }: KubeObject, around: Surroundings): Source {
   const [kind, name] = [textAt(reference, "kind"), textAt(reference, "name")];
   const namespace = textAt(reference, "namespace") || metadata.namespace || "";
-  const kinds = kind && name ? around.objects({ group: "source.toolkit.fluxcd.io", kind }, namespace) : undefined;
-  const object = kinds?.get(namespace, name);
+  const sources = kind && name ? around.objects({ group: "source.toolkit.fluxcd.io", kind }, namespace) : undefined;
+  const object = sources?.get(namespace, name);
   const [spec, artifact] = [object?.whole?.spec, dig(object?.whole, "status", "artifact")];
   const [label, url, revision] = [`${kind} ${namespace}/${name}`, textAt(spec, "url"), textAt(artifact, "revision")];
   const ref = ["commit", "digest", "name", "semver", "tag", "branch"].map((it) => textAt(spec, "ref", it));
   return {
     ...{ label, object, revision, storedAt: millisOf(textAt(artifact, "lastUpdateTime")) },
-    track: url ? trackOf(url, ref.find(Boolean) ?? "") : label,
+    branch: url ? branchOf(url, ref.find(Boolean) ?? "") : label,
     // A repository of charts has no commits.
-    unseen: name && !kinds && kind !== "HelmRepository" ? label : undefined,
+    unseen: name && !sources && kind !== "HelmRepository" ? label : undefined,
     names: [revision, textAt(artifact, "metadata", "org.opencontainers.image.revision")],
   };
 }
@@ -51,30 +51,27 @@ export function faultOf({ object }: Source): Finding | undefined {
 }
 
 /** Why a source's artifact may be about to change, if it may. A repository of OCI charts never gets a status. */
-export function unsettled(source: Source, step: Hitch["step"]): Hitch | undefined {
+export function sourceBlocker(source: Source, step: Blocker["step"]): Blocker | undefined {
   const { object, label } = source;
   if (!object || object.spec.suspend || object.spec.type === "oci") return undefined;
   const ready = currentCondition(object, "Ready");
-  // Flux writes the condition a moment before the artifact that it speaks of.
+  // Flux writes the condition a moment before the artifact that the condition names.
   const [, stored = source.revision] = /(?:revision|version|digest) '([^']+)'/.exec(ready?.message ?? "") ?? [];
   if (ready?.status === "true" && !unseenGeneration(object) && stored === source.revision) return undefined;
   return { step, message: `${label} is not ready`, finding: faultOf(source) };
 }
 
-export function suspension(object: KubeObject | undefined, step: Hitch["step"]): Hitch | undefined {
+export function suspension(object: KubeObject | undefined, step: Blocker["step"]): Blocker | undefined {
   return object?.spec.suspend ? { step, message: `${describeObject(object)} is suspended`, end: "Held" } : undefined;
 }
 
-export function inventoryOf(object: KubeObject): Identifier[] {
-  return listAt(object.whole, "status", "inventory", "entries").flatMap((entry) => {
+/** With a `kubeConfig` the objects go to another cluster. Only a Secret says which, and that is never read. */
+export function inventoryOf(object: KubeObject): Inventory {
+  const objects = listAt(object.whole, "status", "inventory", "entries").flatMap((entry) => {
     const id = parseObjMetadata(textAt(entry, "id"));
     return id ? { ...id, version: textAt(entry, "v") } : [];
   });
-}
-
-/** Which cluster that is stands in a Secret, which is never read. */
-export function destinationOf(object: KubeObject): Destination | undefined {
-  return dig(object.whole, "spec", "kubeConfig") ? {} : undefined;
+  return { objects, destination: dig(object.whole, "spec", "kubeConfig") ? {} : undefined };
 }
 
 /** How it stands while it waits for its `dependsOn`. That is a step of a good deploy, and no cause. */
@@ -86,5 +83,5 @@ export function dependencyWait(object: KubeObject): Delivery | undefined {
     ...{ group, kind, name: textAt(it, "name") },
     namespace: textAt(it, "namespace") || metadata.namespace,
   }));
-  return { hitch: { step: "dependency", message: ready.message }, parts: { are: "awaited", objects } };
+  return { blocker: { step: "dependency", message: ready.message }, parts: { are: "awaited", objects } };
 }

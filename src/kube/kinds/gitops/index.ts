@@ -1,6 +1,6 @@
 import { byConvention } from "../conventions/index.js";
 import { always, type Kind } from "../kind.js";
-import { application, applicationHealth, uncompared } from "./application.js";
+import { application, applicationHealth, whyNotCompared } from "./application.js";
 import { helmRelease } from "./helm-release.js";
 import { KUSTOMIZATION, kustomization } from "./kustomization.js";
 
@@ -12,6 +12,6 @@ export const OWNERS: readonly Kind[] = [
   { group: "helm.toolkit.fluxcd.io", kind: "HelmRelease", ...FLUX, owner: helmRelease },
   {
     ...{ group: "argoproj.io", kind: "Application" },
-    ...{ health: applicationHealth, stale: uncompared, isListed: always, owner: application },
+    ...{ health: applicationHealth, stale: whyNotCompared, isListed: always, owner: application },
   },
 ];

@@ -3,93 +3,92 @@ import type { KubeObject } from "../../objects.js";
 import type { Surroundings } from "../../surroundings.js";
 import type { LooseCondition } from "../conventions/conditions.js";
 import { dig, listAt, textAt } from "../conventions/fields.js";
+import { statusAt } from "../conventions/index.js";
 import { unseenGeneration } from "../kind.js";
-import { type Delivery, INVALID, MAY_PASS, type Owner, unfetched } from "./delivery.js";
-import {
-  currentCondition,
-  dependencyWait,
-  destinationOf,
-  faultOf,
-  inventoryOf,
-  type Source,
-  sourceAt,
-  suspension,
-  unsettled,
-} from "./flux.js";
-import { brief, type Feed, match, type Sought } from "./revision.js";
+import { type Delivery, fetchBlocker, INVALID, MAY_PASS, type Owner } from "./delivery.js";
+import * as flux from "./flux.js";
+import { brief, match, type Outgoing, type Sought, type Upstream } from "./revision.js";
 
 export const KUSTOMIZATION = { group: "kustomize.toolkit.fluxcd.io", kind: "Kustomization" };
 
-export const kustomization: Owner = { feedsOf: (object, around) => [sourceOf(object, around)], deliveryOf };
+export const kustomization: Owner = { upstreamsOf: (object, around) => [sourceOf(object, around)], deliveryOf };
 
 /** Its source, with the revision whose objects it has written last in place of the one that was fetched last. */
-export function writtenFeedOf(object: KubeObject, around: Surroundings): Feed {
-  return feedAt(writtenRevisionOf(object), object, sourceOf(object, around));
+export function writtenUpstreamOf(object: KubeObject, around: Surroundings): Upstream {
+  return upstreamAt(writtenRevisionOf(object), object, sourceOf(object, around));
 }
 
 function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | undefined): Delivery {
   const source = sourceOf(object, around);
-  const ready = currentCondition(object, "Ready");
+  const ready = flux.currentCondition(object, "Ready");
   const [attempted, applied] = [statusAt(object, "lastAttemptedRevision"), statusAt(object, "lastAppliedRevision")];
   const fetched = source.revision || attempted;
-  const counted = (name: string): Delivery["revision"] => {
+  /** The revision of this name, if it is the one to wait for: the sought one, or with none sought the latest. */
+  const ifWanted = (name: string): Outgoing | undefined => {
     if (!sought) return name && name === fetched ? { name } : undefined;
-    const found = match([feedAt(name, object, source)], sought, around);
-    return found.is === "reached" ? { ...found, name } : undefined;
+    const { reached } = match([upstreamAt(name, object, source)], sought, around);
+    return reached && { ...reached, name };
   };
-  const inventory = { objects: inventoryOf(object), destination: destinationOf(object) };
+  const inventory = flux.inventoryOf(object);
   const written = { ...inventory, are: "written" } as const;
 
   const lastWritten = writtenRevisionOf(object);
-  const live = counted(lastWritten);
+  const live = ifWanted(lastWritten);
   if (object.spec.suspend)
     return live || !sought
       ? { revision: live ?? (applied ? { name: applied } : undefined), parts: written }
-      : { hitch: suspension(object, "apply") };
-  const sourceHitch = sought ? undefined : unsettled(source, "fetch");
-  if (sourceHitch) return { hitch: sourceHitch };
+      : { blocker: flux.suspension(object, "apply") };
+  const ofSource = sought ? undefined : flux.sourceBlocker(source, "fetch");
+  if (ofSource) return { blocker: ofSource };
 
   // A later commit that cannot be built or applied has changed nothing, so its failure is not the sought one's.
   const isRefused = ready?.status === "false" && ready.reason !== "HealthCheckFailed";
   if (live && isRefused && lastWritten === applied && fetched !== applied)
     return { revision: live, parts: written, caveat: `has not applied the later ${brief(fetched)}: ${ready.message}` };
-  if (live && !isRefused && (lastWritten === attempted || !counted(attempted))) {
+  if (live && !isRefused && (lastWritten === attempted || !ifWanted(attempted))) {
     if (lastWritten === applied && ready?.status === "true") return { revision: live, parts: written };
     const finding = ready?.status === "false" ? causeAt(object, ready) : undefined;
-    return { revision: live, parts: written, hitch: { step: "health", message: ready?.message ?? "", finding } };
+    return { revision: live, parts: written, blocker: { step: "health", message: ready?.message ?? "", finding } };
   }
 
-  const revision = counted(attempted) ?? counted(fetched);
+  // The wanted revision has not been written yet, so the rest finds the step at which it stands.
+  const revision = ifWanted(attempted) ?? ifWanted(fetched);
   if (sought && !revision) {
-    const hitch = unfetched(source.label, fetched, sought, match([feedAt(fetched, object, source)], sought, around));
+    const blocker = fetchBlocker(
+      source.label,
+      fetched,
+      sought,
+      match([upstreamAt(fetched, object, source)], sought, around),
+    );
     const finding =
-      faultOf(source) ?? (ready?.reason === "ArtifactFailed" && !fetched ? causeAt(object, ready) : undefined);
-    return { hitch: suspension(source.object, "fetch") ?? { ...hitch, finding } };
+      flux.faultOf(source) ?? (ready?.reason === "ArtifactFailed" && !fetched ? causeAt(object, ready) : undefined);
+    return { blocker: flux.suspension(source.object, "fetch") ?? { ...blocker, finding } };
   }
-  const dependency = dependencyWait(object);
+  const dependency = flux.dependencyWait(object);
   if (dependency) return { revision, ...dependency };
 
   // A missing path is found before the revision is recorded as attempted.
-  const isOurs = ready?.reason === "ArtifactFailed" ? (ready.time ?? 0) >= source.storedAt : !!counted(attempted);
-  if (ready?.status === "false" && (isOurs || !attempted)) {
+  const isAboutWanted =
+    ready?.reason === "ArtifactFailed" ? (ready.time ?? 0) >= source.storedAt : !!ifWanted(attempted);
+  if (ready?.status === "false" && (isAboutWanted || !attempted)) {
     const finding = causeAt(object, ready, needsNewCommit(ready), sought ? 0 : around.since);
     const step = ready.reason === "ReconciliationFailed" ? "apply" : "build";
-    return { revision, hitch: { step, message: ready.message, finding } };
+    return { revision, blocker: { step, message: ready.message, finding } };
   }
-  if (!ready) return { revision, hitch: { step: "build", message: "" } };
-  if (!isOurs)
-    return { revision, hitch: { step: "build", message: `it is still at ${brief(attempted) || "no revision"}` } };
+  if (!ready) return { revision, blocker: { step: "build", message: "" } };
+  if (!isAboutWanted)
+    return { revision, blocker: { step: "build", message: `it is still at ${brief(attempted) || "no revision"}` } };
   const parts = { ...inventory, are: "being-written", since: ready.time ?? around.since } as const;
-  return { revision, parts, hitch: { step: "apply", message: ready.message } };
+  return { revision, parts, blocker: { step: "apply", message: ready.message } };
 }
 
 /** `lastAppliedRevision` is set only once the health checks have passed, and the objects are written before those. */
 function writtenRevisionOf(object: KubeObject): string {
   const attempted = statusAt(object, "lastAttemptedRevision");
-  const [healthy, [latest]] = [currentCondition(object, "Healthy"), listAt(object.whole, "status", "history")];
+  const [healthy, [latest]] = [flux.currentCondition(object, "Healthy"), listAt(object.whole, "status", "history")];
   const isChecking = healthy?.status === "unknown" && healthy.message.includes(attempted);
   const hasFailedCheck =
-    currentCondition(object, "Ready")?.reason === "HealthCheckFailed" ||
+    flux.currentCondition(object, "Ready")?.reason === "HealthCheckFailed" ||
     (healthy?.status === "false" && textAt(latest, "metadata", "revision") === attempted);
   if (isChecking || hasFailedCheck) return attempted;
   return unseenGeneration(object) && !object.spec.suspend ? "" : statusAt(object, "lastAppliedRevision");
@@ -100,16 +99,12 @@ function needsNewCommit({ reason, message }: LooseCondition): boolean {
   return reason === "BuildFailed" ? !MAY_PASS.test(message) : INVALID.test(message);
 }
 
-function sourceOf(object: KubeObject, around: Surroundings): Source {
-  return sourceAt(dig(object.whole, "spec", "sourceRef"), object, around);
+function sourceOf(object: KubeObject, around: Surroundings): flux.Source {
+  return flux.sourceAt(dig(object.whole, "spec", "sourceRef"), object, around);
 }
 
 /** An OCI artifact's digest also goes by the commit that it was made from, where that is still known. */
-function feedAt(name: string, object: KubeObject, source: Source): Feed {
+function upstreamAt(name: string, object: KubeObject, source: flux.Source): Upstream {
   const origin = name === statusAt(object, "lastAppliedRevision") ? statusAt(object, "lastAppliedOriginRevision") : "";
   return { ...source, names: name === source.revision ? source.names : [name, origin] };
-}
-
-function statusAt(object: KubeObject, field: string): string {
-  return textAt(object.whole, "status", field);
 }

@@ -8,26 +8,35 @@ export interface Sought {
   given: string;
   /** The commit that it names, if it does. That is abbreviated only if there is no clone to ask. */
   commit?: string;
-  /** Only sources with this {@link Feed.track} must have it. Default: any of an object's sources may. */
-  track?: string;
+  /** Only sources with this {@link Upstream.branch} must have it. Default: any of an object's sources may. */
+  branch?: string;
 }
 
 /** One source of an object's manifests, and how far it has come. */
-export interface Feed {
-  /** Its repository and branch, as {@link trackOf} spells them. Sources that have one track get the same commits. */
-  track: string;
-  /** All that its revision goes by: a chart has a version and a commit, and an OCI artifact a digest and a commit. */
+export interface Upstream {
+  /** Its repository and ref, as {@link branchOf} spells them. Sources on one branch get the same commits. */
+  branch: string;
+  /** Every name of its revision: a chart has a version and a commit, and an OCI artifact a digest and a commit. */
   names: readonly string[];
-  /** The name of a source that cannot be seen, so that it may be on any track. */
+  /** The name of a source that cannot be seen, so that it may be on any branch. */
   unseen?: string;
 }
 
-/** How some feeds stand to the revision that is sought. */
-export type Match =
-  /** `isLater`: `name` is a commit that contains the one sought. */
-  | { is: "reached"; name: string; track: string; isLater: boolean }
-  /** `doubt` says why it cannot be told whether one of them contains it. */
-  | { is: "short"; doubt?: string };
+/** The revision that is going out, as its controller names it. */
+export interface Outgoing {
+  name: string;
+  /** The {@link Upstream.branch} that has the sought revision. */
+  branch?: string;
+  /** It is a later commit that contains the one sought. */
+  isLater?: boolean;
+}
+
+/** Whether some upstreams have the sought revision. They have not if nothing is `reached`. */
+export interface Match {
+  reached?: Outgoing;
+  /** Why it cannot be told whether one of them contains that revision. */
+  doubt?: string;
+}
 
 export const VERSION: RegExp = /^v?\d+\.\d+/;
 export const DIGEST: RegExp = /(?:^|@)sha256:[0-9a-f]{7,64}$/;
@@ -42,38 +51,38 @@ export function repositoryOf(url: string): string {
 }
 
 /** `HEAD`, `main` and `master` are taken for one branch, since one of them is nearly always the default. */
-export function trackOf(url: string, ref: string): string {
+export function branchOf(url: string, ref: string): string {
   return `${repositoryOf(url)}#${ref.replace(/^refs\/heads\//, "").replace(/^(?:HEAD|main|master)$/, "")}`;
 }
 
-/** What is sought of an object with these feeds. Nothing is, if it is sought only in another repository or branch. */
-export function soughtOf(feeds: readonly Feed[], sought: Sought | undefined): Sought | undefined {
-  return !sought?.track || feeds.some((it) => mayBeOn(sought.track, it)) ? sought : undefined;
+/** What is sought of an object with these upstreams. Nothing is, if it is sought only in another repository or branch. */
+export function soughtOf(upstreams: readonly Upstream[], sought: Sought | undefined): Sought | undefined {
+  return !sought?.branch || upstreams.some((it) => mayBeOn(sought.branch, it)) ? sought : undefined;
 }
 
-/** One feed must have reached the revision, and so must all others on its track. */
-export function match(feeds: readonly Feed[], sought: Sought, around: Surroundings): Match {
-  const each = feeds
-    .filter((it) => mayBeOn(sought.track, it))
-    .map((feed) => ({ feed, found: matchFeed(feed, sought, around) }));
-  const first = each.find(({ found }) => found.is === "reached");
-  const short = each.filter(({ feed, found }) => found.is === "short" && mayBeOn(first?.feed.track, feed));
-  return (short.find(({ found }) => "doubt" in found) ?? short[0] ?? first)?.found ?? { is: "short" };
+/** One upstream must have reached the revision, and so must all others on its branch. */
+export function match(upstreams: readonly Upstream[], sought: Sought, around: Surroundings): Match {
+  const each = upstreams
+    .filter((it) => mayBeOn(sought.branch, it))
+    .map((upstream) => ({ upstream, found: matchOne(upstream, sought, around) }));
+  const first = each.find(({ found }) => found.reached);
+  const behind = each.filter(({ upstream, found }) => !found.reached && mayBeOn(first?.upstream.branch, upstream));
+  return (behind.find(({ found }) => found.doubt) ?? behind[0] ?? first)?.found ?? {};
 }
 
-function mayBeOn(track: string | undefined, feed: Feed): boolean {
-  return !track || feed.track === track || !!feed.unseen;
+function mayBeOn(branch: string | undefined, upstream: Upstream): boolean {
+  return !branch || upstream.branch === branch || !!upstream.unseen;
 }
 
-function matchFeed({ track, names, unseen }: Feed, sought: Sought, around: Surroundings): Match {
+function matchOne({ branch, names, unseen }: Upstream, sought: Sought, around: Surroundings): Match {
   const same = names.find((it) => isSame(it, sought));
-  if (same) return { is: "reached", name: same, track, isLater: false };
+  if (same) return { reached: { name: same, branch } };
   const name = names.find(commitIn);
   const kinship = name && sought.commit ? around.kinshipOf?.(commitIn(name) ?? "") : undefined;
-  if (name && kinship === "later") return { is: "reached", name, track, isLater: true };
-  if (unseen) return { is: "short", doubt: `${unseen} cannot be seen` };
-  if (!name || typeof kinship !== "object") return { is: "short" };
-  return { is: "short", doubt: `whether ${brief(name)} contains it cannot be told, as ${kinship.unknown}` };
+  if (name && kinship === "later") return { reached: { name, branch, isLater: true } };
+  if (unseen) return { doubt: `${unseen} cannot be seen` };
+  if (!name || typeof kinship !== "object") return {};
+  return { doubt: `whether ${brief(name)} contains it cannot be told, as ${kinship.unknown}` };
 }
 
 function isSame(name: string, { given, commit }: Sought): boolean {

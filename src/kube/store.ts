@@ -8,8 +8,8 @@ interface Named {
 
 const keyOf = ({ metadata }: Named): string => `${metadata.namespace ?? ""}/${metadata.name}`;
 
-/** The objects of one kind that have been seen. It gives them in the order of their names, whatever that of their coming. */
-export class Shelf<Item extends Named> {
+/** The objects of one kind that have been seen. It lists them by name, in whatever order they arrived. */
+export class Store<Item extends Named> {
   readonly #items = new Map<string, Item>();
   readonly #gone = new Map<string, Item>();
   #sorted: Item[] | undefined;
@@ -65,12 +65,12 @@ export class Shelf<Item extends Named> {
   }
 }
 
-export function objectShelf(objects?: Iterable<KubeObject>): Shelf<KubeObject> {
-  return new Shelf(({ metadata }) => metadata.ownerReferences.map(({ uid }) => uid), objects);
+export function objectStore(objects?: Iterable<KubeObject>): Store<KubeObject> {
+  return new Store(({ metadata }) => metadata.ownerReferences.map(({ uid }) => uid), objects);
 }
 
-export function eventShelf(events?: Iterable<KubeEvent>): Shelf<KubeEvent> {
-  return new Shelf(
+export function eventStore(events?: Iterable<KubeEvent>): Store<KubeEvent> {
+  return new Store(
     ({ metadata, involvedObject: { uid = "", kind, name } }) => [uid, `${kind} ${metadata.namespace ?? ""}/${name}`],
     events,
   );

@@ -1,0 +1,129 @@
+/** Follows what owners stand for, to any depth. */
+import { messageOf } from "../../core/warning.js";
+import { kindOf } from "../../kube/identity.js";
+import type { Destination } from "../../kube/kinds/gitops/delivery.js";
+import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
+import { isClusterScoped } from "../../kube/names.js";
+import { namespaceAt, type Place, type Site } from "./place.js";
+import { Wait, type WaitedFor, waitedFor } from "./wait.js";
+import { type Role, WaitNode } from "./wait-node.js";
+
+/** Hangs under each owner among a run's waits the objects that it deploys. The tree is built anew at each look. */
+export class WaitTree {
+  /** The parts that the last look found, by key. They keep their state for as long as they stay parts. */
+  #parts = new Map<string, WaitNode>();
+  /** By another cluster's address or name: the way there, or why there is none. */
+  readonly #places = new Map<string, Place<Site> | string>();
+
+  /**
+   * Has `update` look at each of `roots` and at all that they now stand for. `all` has each owner before its parts.
+   * `dropped` were listed, and are parts no longer.
+   */
+  rebuild(
+    roots: readonly WaitNode[],
+    update: (wait: Wait, isFinal: boolean) => void,
+    now: number,
+  ): { all: WaitNode[]; dropped: WaitNode[] } {
+    const owners = roots.filter(
+      ({ wait: { awaited } }) => !awaited.absence && entryOf(kindOf(awaited.operation))?.owner,
+    );
+    // An object that the deploy named, and that an owner also lists, gets one wait and not two.
+    const decided =
+      owners.length > 0 ? roots.filter(({ role, wait }) => role === "decide" && !wait.awaited.absence) : [];
+    const named = new Map(decided.map((it) => [keyOf(it.wait.awaited), it]));
+    const earlier = this.#parts;
+    this.#parts = new Map();
+
+    const nodeFor = (awaited: WaitedFor, role: Role, revision: string | undefined): WaitNode => {
+      const key = role === "decide" ? keyOf(awaited) : `${keyOf(awaited)} since ${awaited.countsFrom}`;
+      const known = named.get(key) ?? this.#parts.get(key);
+      if (known) return known;
+      const part = earlier.get(key) ?? new WaitNode(new Wait(awaited), role);
+      // A new revision starts a new wait, so that its write is not taken for someone else's interference.
+      if (part.revision !== revision) Object.assign(part, { wait: new Wait(awaited), revision });
+      this.#parts.set(key, part);
+      return part;
+    };
+    const visited = new Set<WaitNode>();
+    const visit = (node: WaitNode, isFinal: boolean, above: readonly WaitNode[]): void => {
+      if (visited.has(node)) return;
+      visited.add(node);
+      update(node.wait, isFinal);
+      const { role, objects, obstacle } = this.#partsOf(node, now);
+      const parts = new Set(objects.map((it) => nodeFor(it, role, node.wait.delivery?.revision?.name)));
+      // Flux's own Kustomization is in its own inventory, and the tree must have no circle.
+      node.parts = [...parts].filter((it) => !above.includes(it) && !isAtOrAbove(it, node));
+      for (const part of node.parts) {
+        if (role === "decide") part.owner ??= node;
+        visit(part, isFinal, [...above, node]);
+      }
+      node.sumUp(obstacle);
+    };
+    for (const it of [...roots, ...earlier.values()]) it.owner = undefined;
+    for (const root of [...owners, ...roots]) visit(root, root.role !== "explain", []);
+
+    const informants = [...this.#parts.values()].filter(({ role }) => role === "inform");
+    return {
+      all: [...roots.filter(({ owner }) => !owner).flatMap(withListedParts), ...informants],
+      dropped: [...earlier.values()].filter((it) => it.reported && !visited.has(it)),
+    };
+  }
+
+  /** Parts are listed and judged once their owner has written them. Until then they only inform it. */
+  #partsOf({ wait, role }: WaitNode, now: number): { role: Role; objects: WaitedFor[]; obstacle?: string } {
+    const { parts, revision, sought } = wait.delivery ?? {};
+    const { operation, countsFrom } = wait.awaited;
+    const isListed = role === "decide" && parts?.are === "written";
+    // Flux goes on once a dependency calls itself ready, whatever its pods do.
+    if (!parts || (!isListed && wait.progress?.status === "Completed")) return { role, objects: [] };
+    const place = parts.destination ? this.#placeOf(parts.destination, wait.awaited.place) : wait.awaited.place;
+    if (typeof place === "string") return { role, objects: [], obstacle: isListed ? place : undefined };
+
+    const scope = parts.destination ? { ...operation.scope, ...place.scope } : operation.scope;
+    const common: Partial<WaitedFor> = {
+      isPart: isListed,
+      writtenAt: isListed ? now : undefined,
+      countsFrom: parts.are === "being-written" ? Math.max(parts.since, countsFrom ?? 0) : countsFrom,
+      sought: sought && { ...sought, branch: revision?.branch ?? sought.branch },
+    };
+    const objects = parts.objects
+      .filter((it) => isListed || !isAlwaysReady(it))
+      .map((it) => ({ ...waitedFor(it, scope, place), ...common }));
+    return { role: isListed ? "decide" : "inform", objects };
+  }
+
+  /** Where an owner sends its objects, or why they cannot be followed there. */
+  #placeOf(destination: Destination, from: Place<Site>): Place<Site> | string {
+    const cluster = destination.server || destination.name;
+    if (!cluster) return "its objects go to another cluster, by spec.kubeConfig, and are not seen from here";
+    const place = this.#places.get(cluster) ?? reach(destination, from, `its objects go to the cluster ${cluster}`);
+    this.#places.set(cluster, place);
+    return place;
+  }
+}
+
+function reach(destination: Destination, { access, began }: Place<Site>, lead: string): Place<Site> | string {
+  try {
+    const there = access instanceof Error ? undefined : access.elsewhere?.(destination);
+    if (!there) return `${lead}, for which the kubeconfig has no context`;
+    const scope = { context: there.context, server: there.server };
+    return { access: there, namespaceKnown: true, clusterKnown: true, scope, began };
+  } catch (error) {
+    return `${lead}: ${messageOf(error)}`;
+  }
+}
+
+function withListedParts(node: WaitNode): WaitNode[] {
+  return [node, ...node.parts.filter(({ owner }) => owner === node).flatMap(withListedParts)];
+}
+
+function isAtOrAbove(owner: WaitNode, part: WaitNode | undefined): boolean {
+  return !!part && (part === owner || isAtOrAbove(owner, part.owner));
+}
+
+function keyOf({ operation, place }: WaitedFor): string {
+  const { Group, Kind, name } = operation;
+  const namespace = isClusterScoped(Group, Kind) ? operation.namespace : namespaceAt(operation, place);
+  const server = place.access instanceof Error ? "" : place.access.server;
+  return [server, Group, Kind.toLowerCase(), namespace, name].join(" ");
+}
