@@ -3,7 +3,7 @@ import { healthOf } from "kube-progress";
 import { checkStatus } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { undoCommand } from "../src/report/next-steps.js";
+import { shellLineOf, undoCommands } from "../src/report/next-steps.js";
 import { scratch } from "./support/cli.js";
 import { dumpAt, objectsAt, playedStatus, recording } from "./support/played.js";
 import { waitOn } from "./support/pods.js";
@@ -109,7 +109,7 @@ describe("a failed analysis", () => {
       message: expect.stringMatching(/Metric "smoke" assessed Failed.*BackoffLimitExceeded.*exit/),
       object: expect.stringMatching(/^Pod .*\.smoke\.1-/),
     });
-    expect(undoCommand(wait)).toBe(
+    expect(shellLineOf(undoCommands(wait))).toBe(
       "kubectl-argo-rollouts --context prod -n rollout-analysis-fails undo web --to-revision 1",
     );
   });

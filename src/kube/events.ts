@@ -39,7 +39,7 @@ export interface KubeEvent
   since: number;
 }
 
-/** The few Normal Events that explain something. Most are a healthy pod's diary. */
+/** The few Normal Events that explain something. Most only record the steps of a healthy pod. */
 const TELLING =
   /^(?:NotTriggerScaleUp|TriggeredScaleUp|FailedBinding|ExternalProvisioning|WaitForFirstConsumer|Completed|NodeNotReady)$/;
 

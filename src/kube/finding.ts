@@ -48,7 +48,7 @@ export function earliest(times: readonly (number | undefined)[]): number {
   return times.reduce<number>((first, it) => (it && (!first || it < first) ? it : first), 0);
 }
 
-/** A probe often fails only because something else has crashed. Of crashes, the one that is furthest on is told. */
+/** A probe often fails only because something else has crashed. Of several crashes, the one with most restarts is told. */
 export function mostTelling(findings: readonly Finding[]): Finding | undefined {
   const rank = ({ hopeless, old, benign, reason }: Finding): number =>
     hopeless ? 4 : old ? 3 : benign ? 0 : reason === "Unhealthy" ? 1 : 2;

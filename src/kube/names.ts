@@ -29,6 +29,9 @@ export interface GroupKind {
   kind: string;
 }
 
+/** Equal for a kind in any letter case, which text logs lose. */
+export const kindKey = ({ group, kind }: GroupKind): string => `${kind.toLowerCase()}.${group}`;
+
 /** Argo Rollouts' kind, the one custom resource whose pod template is followed. */
 export const ROLLOUT: GroupKind = { group: "argoproj.io", kind: "Rollout" };
 

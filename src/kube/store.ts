@@ -1,5 +1,6 @@
 import { groupBy } from "../core/groups.js";
 import type { KubeEvent } from "./events.js";
+import { kindKey } from "./names.js";
 import type { KubeObject } from "./objects.js";
 
 interface Named {
@@ -67,6 +68,12 @@ export class Store<Item extends Named> {
 
 export function objectStore(objects?: Iterable<KubeObject>): Store<KubeObject> {
   return new Store(({ metadata }) => metadata.ownerReferences.map(({ uid }) => uid), objects);
+}
+
+/** A store for each kind, by its {@link kindKey}. */
+export function storesByKind(objects: readonly KubeObject[]): Map<string, Store<KubeObject>> {
+  const byKind = groupBy(objects, (it) => [kindKey(it)]);
+  return new Map([...byKind].map(([key, alike]) => [key, objectStore(alike)]));
 }
 
 export function eventStore(events?: Iterable<KubeEvent>): Store<KubeEvent> {

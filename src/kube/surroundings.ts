@@ -1,9 +1,8 @@
-import { groupBy } from "../core/groups.js";
 import type { KubeEvent } from "./events.js";
 import type { Identifier } from "./identity.js";
-import type { GroupKind } from "./names.js";
+import { type GroupKind, kindKey } from "./names.js";
 import type { KubeObject } from "./objects.js";
-import { eventStore, objectStore, type Store } from "./store.js";
+import { eventStore, objectStore, type Store, storesByKind } from "./store.js";
 
 /** The objects that have been seen, and the time. Health and causes are functions of this alone. */
 export interface Surroundings {
@@ -27,11 +26,9 @@ export function surroundingsOf(
   events: readonly KubeEvent[],
   { now = Number.NaN, since = 0 } = {},
 ): Surroundings {
-  const byKind = groupBy(objects, ({ group, kind }) => [`${kind}.${group}`]);
-  const stores = new Map([...byKind].map(([key, alike]) => [key, objectStore(alike)]));
-  const [nothing, eventsSeen] = [objectStore(), eventStore(events)];
+  const [stores, nothing, eventsSeen] = [storesByKind(objects), objectStore(), eventStore(events)];
   return {
-    objects: ({ group, kind }) => stores.get(`${kind}.${group}`) ?? nothing,
+    objects: (kind) => stores.get(kindKey(kind)) ?? nothing,
     events: () => eventsSeen,
     hasPassed: (time) => now >= time,
     since,

@@ -51,7 +51,7 @@ export function deletionCause(object: KubeObject): Finding | undefined {
   return { reason: "Finalizer", message, source: object, since: millisOf(metadata.deletionTimestamp) };
 }
 
-/** The pods that count are those that run. Of a Job, those that failed do too. */
+/** The cause in a workload's running pods. A Job's failed pods count too. */
 function podsCause(owner: KubeObject, pods: readonly KubeObject[], around: Surroundings): Finding | undefined {
   const leaving = pods.filter(({ metadata }) => metadata.deletionTimestamp);
   if (pods[0] === owner) return leaving.length > 0 ? lingeringCause(owner, around) : podCause(owner, around);

@@ -8,7 +8,7 @@ import { eventsByName, eventsOf, type Surroundings } from "../surroundings.js";
 /** A provisioner that works has mostly answered by then. */
 const PROVISIONING_MS = 60_000;
 
-/** Why a pod has no node: the scheduler's word, and that of its claims and of an autoscaler. */
+/** Why a pod has no node: what the scheduler says, and the Events of its claims and of an autoscaler. */
 export function schedulingCause(pod: KubeObject, around: Surroundings): Found {
   const scheduling = conditionOf(pod.status.conditions, "PodScheduled");
   if (scheduling?.status === "True" || pod.spec.nodeName) return undefined;
@@ -23,9 +23,9 @@ export function schedulingCause(pod: KubeObject, around: Surroundings): Found {
     return message ? { reason: "Unschedulable", message } : undefined;
   }
 
-  const [failure, refusal, hope] = [last("FailedScaleUp"), last("NotTriggerScaleUp"), last("TriggeredScaleUp")];
+  const [failure, refusal, scaleUp] = [last("FailedScaleUp"), last("NotTriggerScaleUp"), last("TriggeredScaleUp")];
   // After a failure an autoscaler says only that it is backing off.
-  const scaling = [failure, refusal].find((it) => it && it.time >= (hope?.time ?? 0));
+  const scaling = [failure, refusal].find((it) => it && it.time >= (scaleUp?.time ?? 0));
   const other = events.findLast(
     (it) => it.reason === "FailedScheduling" && it.component && !/scheduler/.test(it.component),
   );

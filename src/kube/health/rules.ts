@@ -6,7 +6,7 @@ import { parseYaml } from "../../core/yaml.js";
 import { parseApiVersion } from "../api.js";
 import { dig, isFields, textAt } from "../kinds/conventions/fields.js";
 import { failed, type Health, type HealthRules, READY, waiting } from "../kinds/kind.js";
-import type { GroupKind } from "../names.js";
+import { type GroupKind, kindKey } from "../names.js";
 import { isSecret } from "../objects.js";
 import { loadCompiler, type Test, variablesOf } from "./cel.js";
 
@@ -42,9 +42,6 @@ interface Check {
   outcome: Health;
 }
 
-/** Text logs lose a kind's letter case. */
-const keyOf = ({ group, kind }: GroupKind): string => `${kind.toLowerCase()}.${group}`;
-
 /**
  * Prepares rules of your own for `healthOf`. CEL is loaded only by this call.
  *
@@ -73,12 +70,12 @@ export async function compileHealthRules(source: string | readonly HealthRule[])
     });
     // Several Kustomizations may well repeat one rule.
     const spelling = JSON.stringify(rule, Object.keys(OUTCOMES));
-    if ((byKind.get(keyOf(type))?.spelling ?? spelling) !== spelling) refuse("an earlier rule is for the same kind");
-    byKind.set(keyOf(type), { type, checks, spelling });
+    if ((byKind.get(kindKey(type))?.spelling ?? spelling) !== spelling) refuse("an earlier rule is for the same kind");
+    byKind.set(kindKey(type), { type, checks, spelling });
   }
 
   const checksFor = (type: GroupKind): Check[] | undefined =>
-    isSecret(type) ? undefined : (byKind.get(keyOf(type)) ?? byKind.get(keyOf({ ...type, kind: "" })))?.checks;
+    isSecret(type) ? undefined : (byKind.get(kindKey(type)) ?? byKind.get(kindKey({ ...type, kind: "" })))?.checks;
   const types = [...byKind.values()].map(({ type }) => type);
   return {
     kinds: types.filter(({ kind }) => kind),

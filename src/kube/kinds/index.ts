@@ -1,5 +1,5 @@
 import { explain } from "../api.js";
-import { type GroupKind, isBuiltIn } from "../names.js";
+import { type GroupKind, isBuiltIn, kindKey } from "../names.js";
 import { changedAt, describeObject, type KubeObject, reportedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { byConvention } from "./conventions/index.js";
@@ -12,13 +12,11 @@ import { WORKLOADS } from "./workloads.js";
 
 export const KINDS: readonly Kind[] = [...WORKLOADS, ...INFRASTRUCTURE, ...OWNERS, ...OPERATORS];
 
-/** Text logs lose a kind's letter case, and `extensions` is the old name of `apps`. */
-const keyOf = ({ group, kind }: GroupKind): string =>
-  `${kind.toLowerCase()}.${group === "extensions" ? "apps" : group}`;
-const BY_KEY = new Map(KINDS.map((it) => [keyOf(it), it]));
+const BY_KEY = new Map(KINDS.map((it) => [kindKey(it), it]));
 
-export function entryOf(kind: GroupKind): Kind | undefined {
-  return BY_KEY.get(keyOf(kind));
+export function entryOf({ group, kind }: GroupKind): Kind | undefined {
+  // `extensions` is the old name of `apps`.
+  return BY_KEY.get(kindKey({ group: group === "extensions" ? "apps" : group, kind }));
 }
 
 /** Whether objects of this kind are ready as soon as they exist, as a ConfigMap or a Role is. */

@@ -41,7 +41,7 @@ export interface Kind extends GroupKind {
   served?: string;
   /** Why its status is not about its present spec, if it is not. Default: {@link unseenGeneration}. */
   stale?(object: KubeObject, around: Surroundings): string | undefined;
-  /** What its status says. While that is stale, only trouble is told, and as Progressing. Giving nothing means ready. */
+  /** What its status says. Giving nothing means ready. While the status is stale the object is Progressing, whatever this says. */
   health?(object: KubeObject, around: Surroundings): Standing | undefined;
   /** The kinds that it makes, directly or not. They are watched with it. */
   owns?: readonly GroupKind[];

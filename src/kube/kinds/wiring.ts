@@ -8,7 +8,7 @@ import { WORKLOADS } from "./workloads.js";
 
 export const SERVICE = { group: "", kind: "Service" };
 
-/** The test that a Service puts to a pod's labels, and its text. Undefined if the Service leads to no pods of its choosing. */
+/** A Service's selector, as a test and as text. Undefined if it has none that is in use. */
 export function selectorOf({ spec }: KubeObject): { selects(labels?: Labels): boolean; text: string } | undefined {
   const wanted = Object.entries(spec.selector ?? {});
   if (wanted.length === 0 || spec.type === "ExternalName") return undefined;

@@ -27,7 +27,7 @@ const STATUSES: Record<Judgement["state"], Progress> = {
   Unwritten: { status: "Failed", reason: "Interrupted" },
 };
 
-/** The status, message and cause. `once`: there is no later look, so what has a cause has failed. */
+/** The status, message and cause. With `once` there is no later look, so an object that is not ready has failed. */
 export function progressOf({ state, message, finding: found }: Judgement, once = false): Progress {
   const finding = once && found?.benign ? undefined : found;
   const ended: Progress = { status: "Failed", reason: finding || state === "Missing" ? "Error" : "Unfinished" };
@@ -39,7 +39,7 @@ export function progressOf({ state, message, finding: found }: Judgement, once =
   };
 }
 
-/** Also the container's log, and what is going out. `earlier` is the account that was given last. */
+/** {@link progressOf}, with the container's log and what is going out. `earlier` is what this gave last time. */
 export function accountOf(
   judgement: Judgement,
   object: KubeObject | undefined,

@@ -17,11 +17,11 @@ export type Phase = { until: number } & (
   | { is: "deploying" }
   /** The deploy has been told to stop, and is cleaning up. */
   | { is: "stopping"; timedOut: boolean }
-  /** The cluster is asked what is to be waited for. After a failure, that is only looked at for its causes. */
+  /** The cluster is asked what is to be waited for. If the deploy has failed, those objects are only looked at for causes. */
   | { is: "finding"; told: readonly WaitedFor[]; unseen: readonly UnseenWork[]; failed: boolean; ended: number }
-  /** `fresh`: all was listed anew after the last wait ended. A verdict needs that, as a watch can die in silence. */
+  /** `fresh`: all was listed anew after the last wait ended. A verdict needs that, since a watch can die in silence. */
   | { is: "waiting"; fresh: boolean; deployed: Deployed }
-  /** Time is up, and for the same reason one more list has the last word. */
+  /** Time is up. All is listed once more before anything is failed, since a watch may have died in silence. */
   | { is: "overtime"; deployed: Deployed }
   /** The outcome is settled, and the waits that have failed get a moment to learn their causes. */
   | { is: "closing" }

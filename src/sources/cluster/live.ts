@@ -3,6 +3,7 @@ import {
   concatMap,
   defer,
   identity,
+  last,
   map,
   type Observable,
   of,
@@ -16,7 +17,6 @@ import {
   throwError,
   timeout,
   timer,
-  toArray,
 } from "rxjs";
 import type { Access } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
@@ -32,7 +32,7 @@ import {
 import { type Collection, list, listAndWatch, type News, outwaitThrottling } from "../../io/kubernetes/list-watch.js";
 import { type KubeEvent, readEvent } from "../../kube/events.js";
 import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
-import { builtInKind, type GroupKind, isClusterScoped } from "../../kube/names.js";
+import { builtInKind, type GroupKind, isClusterScoped, kindKey } from "../../kube/names.js";
 import { containerStatusesOf, type KubeObject, readObject } from "../../kube/objects.js";
 import { withPast } from "../../kube/past.js";
 import { eventStore, objectStore, type Store } from "../../kube/store.js";
@@ -83,8 +83,8 @@ class LiveCluster implements Cluster {
   }
 
   kindsIn(group: string): Answer<readonly GroupKind[]> {
-    return this.#askOnce(`kinds in ${group}`, this.#discovery(group).pipe(toArray()), (versions) => {
-      const kinds = versions.flat().flatMap(({ kind, verbs }) => (verbs.includes("list") ? kind : []));
+    return this.#askOnce(`kinds in ${group}`, this.#discovery(group).pipe(last(null, [])), (served) => {
+      const kinds = served.flatMap(({ kind, verbs }) => (verbs.includes("list") ? kind : []));
       return [...new Set(kinds)].map((kind) => ({ group, kind }));
     });
   }
@@ -104,7 +104,7 @@ class LiveCluster implements Cluster {
       const prefix = group ? `/apis/${group}/${version}` : `/api/${version}`;
       return known(resourceAt(prefix, group, entry.kind, plural, !isClusterScoped(group, kind)));
     }
-    return this.#known.to(`${kind.toLowerCase()}.${group}`, () =>
+    return this.#known.to(kindKey({ group, kind }), () =>
       // An earlier answer can show that the kind is served, but not that it is missing, as it may have been added since.
       firstOfKind(this.#discovery(group).pipe(startWith(this.#served.get(group) ?? [])), kind).pipe(
         outwaitThrottling(scheduler),

@@ -102,7 +102,7 @@ function replacersOf(pod: string, namespace: string, { began }: Place<Site>, loo
   return ROLLING_WORKLOADS.flatMap((kind) => look.objects(kind, namespace)?.all.filter(isItsMaker) ?? []);
 }
 
-/** What has a health of its own, and had its spec written while the program ran. It takes one list for each kind. */
+/** The objects that have a health of their own, and whose spec was written while the program ran. It takes one list for each kind. */
 function writtenBy({ place, scope, ended }: UnseenWork, look: Look): { objects: WaitedFor[]; unlisted?: string } {
   if (place.access instanceof Error) return { objects: [], unlisted: place.access.message };
   const { namespace } = place.access;

@@ -22,11 +22,11 @@ export interface WaitedFor
   /** The operation that named it: its wait, or its apply or deletion. */
   operation: ScopedRef & Pick<Operation, "id" | "type" | "iteration" | "verb">;
   place: Place<Site>;
-  /** Only a plan says that it was written. */
+  /** Only a plan says that it was written, and no output of the command. */
   onTrust?: boolean;
   /** An owner's inventory names it, and no command did. */
   isPart?: boolean;
-  /** It may still be an earlier revision's. Only what has gone wrong since this time of the server's counts. */
+  /** Its owner may not have written it yet, so only what has gone wrong since this time counts, by the server's clock. */
   countsFrom?: number;
 }
 

@@ -4,7 +4,7 @@ import { catchError, map, type Observable, of, timeout } from "rxjs";
 import type { PlanChange } from "../../engine/model/change.js";
 import { list } from "../../io/kubernetes/list-watch.js";
 import { parseIgnored } from "../../kube/judgement/ignoring.js";
-import { PATIENCE_MS, Records, type Revision, revisionSchema } from "../../tools/helm/record.js";
+import { isRecord, PATIENCE_MS, Records, type Revision, revisionSchema } from "../../tools/helm/record.js";
 import type { Clusters } from "../cluster/clusters.js";
 import type { StatusOptions } from "./options.js";
 import type { Origin } from "./origin.js";
@@ -37,7 +37,7 @@ function revisionsIn(origin: Origin, { env }: StatusOptions, clusters: Clusters)
     );
   return clusters.ask(site, (look) =>
     (look.objects({ group: "", kind: "Secret" }, namespace)?.all ?? [])
-      .filter(({ metadata }) => metadata.labels?.owner === "helm" && (!namespace || metadata.namespace === namespace))
+      .filter(({ metadata }) => isRecord(metadata.labels) && (!namespace || metadata.namespace === namespace))
       .flatMap(({ metadata }) => revisionSchema.safeParse(metadata).data ?? []),
   );
 }

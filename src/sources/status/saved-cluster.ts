@@ -1,15 +1,12 @@
-import { groupBy } from "../../core/groups.js";
 import { InputError } from "../../core/limits.js";
 import { type ApiResource, resourceAt } from "../../io/kubernetes/discovery.js";
 import type { KubeEvent } from "../../kube/events.js";
-import { builtInKind, type GroupKind, isBuiltIn, isClusterScoped, pluralOf } from "../../kube/names.js";
+import { builtInKind, type GroupKind, isBuiltIn, isClusterScoped, kindKey, pluralOf } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { eventStore, objectStore, type Store } from "../../kube/store.js";
+import { eventStore, objectStore, type Store, storesByKind } from "../../kube/store.js";
 import { type Answer, known } from "../cluster/answers.js";
 import type { Cluster, ClusterSettings } from "../cluster/cluster.js";
 import type { Dump } from "./dump.js";
-
-const keyOf = ({ group, kind }: GroupKind): string => `${kind.toLowerCase()}.${group}`;
 
 /** A dump, asked as a cluster is. Its clock stands still. */
 export class SavedCluster implements Cluster {
@@ -21,8 +18,7 @@ export class SavedCluster implements Cluster {
     private readonly dump: Dump,
     readonly settings: ClusterSettings,
   ) {
-    const byKind = groupBy(dump.objects, (it) => [keyOf(it)]);
-    this.#stores = new Map([...byKind].map(([key, objects]) => [key, objectStore(objects)]));
+    this.#stores = storesByKind(dump.objects);
     this.#events = eventStore(dump.events);
   }
 
@@ -43,7 +39,7 @@ export class SavedCluster implements Cluster {
   }
 
   resource(kind: GroupKind): Answer<ApiResource | null> {
-    const sample = this.#stores.get(keyOf(kind))?.all[0];
+    const sample = this.#stores.get(kindKey(kind))?.all[0];
     if (!sample && !isBuiltIn(kind.group, kind.kind)) return known(null);
     const namespaced = sample ? !!sample.metadata.namespace : !isClusterScoped(kind.group, kind.kind);
     return known(resourceAt("", kind.group, (sample ?? kind).kind, "", namespaced));
@@ -60,7 +56,7 @@ export class SavedCluster implements Cluster {
   }
 
   objects(resource: ApiResource): Answer<Store<KubeObject>> {
-    return known(this.#stores.get(keyOf(resource)) ?? objectStore());
+    return known(this.#stores.get(kindKey(resource)) ?? objectStore());
   }
 
   events(): Answer<Store<KubeEvent>> {

@@ -20,6 +20,8 @@ export const revisionSchema = z.object({
   creationTimestamp: z.string(),
   labels: z.object({ name: z.string(), version: z.coerce.number(), status: z.string() }),
 });
+/** Whether a Secret is one of the records. */
+export const isRecord = (labels?: Readonly<Record<string, string>>): boolean => labels?.owner === "helm";
 const storedSchema = z.object({ data: z.object({ release: z.string() }) });
 const hookSchema = z.object({
   name: z.string(),
