@@ -50,7 +50,7 @@ export class Actions {
     if (event.type === "apply" && event.verb?.startsWith("replace") && this.#recreate(event.identifier)) return;
     const stage = this.run.enter(action, event.groupName);
     const progress = resultOf(event, this.run.roster);
-    if (event.operation === "Successful") this.run.waits.explicit = true;
+    if (event.operation === "Successful") this.run.waits.hasWaitEvents = true;
     if (!progress) return;
     const namesakes = this.run.roster.namesakes(event.identifier);
     const member = namesakes.forAction(event.identifier, action !== "Apply");

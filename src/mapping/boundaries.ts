@@ -158,7 +158,7 @@ export class Boundaries implements RunSoFar {
   }
 
   #noteProducer(producer: Producer): void {
-    if (!producer || producer === this.producer || this.traits.mimics) return;
+    if (!producer || producer === this.producer || this.traits.keepsSharedLines) return;
     this.producer = producer;
     this.traits = this.traitsOf(producer);
   }
@@ -179,7 +179,7 @@ export class Boundaries implements RunSoFar {
       case "wait": {
         const { commands } = this.traitsOf(event.producer);
         if (!commands || event.type !== "wait") this.#untotalled.add(ACTION_OF[event.type]);
-        this.afterError = commands?.isParting(event) ?? false;
+        this.afterError = commands?.isPrintedAtExit(event) ?? false;
         if (event.type === "wait") break;
         this.#lastAction = ACTION_OF[event.type];
         if (event.type === "delete") this.destroy = true;

@@ -51,7 +51,7 @@ export class Ending {
     const { run } = this;
     if (!this.closed) run.open();
     if (!provisional) run.commands.noteFailure();
-    if (!this.#isCarried(error, timedOut)) {
+    if (!this.#repeatsReport(error, timedOut)) {
       this.#errored = true;
       const { bounds } = run;
       // kpt prints its totals only if it had no fatal error, so an error after them is from the script's next command.
@@ -81,7 +81,7 @@ export class Ending {
    * Whether the error only repeats what the report shows, as `2 resources failed` does. If it is a wait's timeout, this
    * fails the operations that were waiting.
    */
-  #isCarried(error: string, timedOut: EventOf<"error">["timedOut"]): boolean {
+  #repeatsReport(error: string, timedOut: EventOf<"error">["timedOut"]): boolean {
     const { run } = this;
     const timeout = timedOut !== undefined || WAIT_TIMEOUT.test(error);
     // In JSON mode kpt repeats a fatal error on stderr, and rewords a timeout.
@@ -156,9 +156,10 @@ export class Ending {
     const { bounds } = this.run;
     // kpt prints `inventory update` at both ends of a run. If a run is killed and retried, the retry's first one looks
     // like the dead run's last. A real end is followed by totals, and this one by an apply.
-    const borrowed = next?.type === "action-group" && next.action === "Apply" && !next.groupName && !bounds.hasTotals();
+    const wasRestarted =
+      next?.type === "action-group" && next.action === "Apply" && !next.groupName && !bounds.hasTotals();
     // An error explains a missing end marker.
-    if (borrowed || !(bounds.ended || (bounds.afterError && this.#failed))) return DOUBTS.cut;
+    if (wasRestarted || !(bounds.ended || (bounds.afterError && this.#failed))) return DOUBTS.cut;
     return bounds.traits.marksGroups && !bounds.startSeen ? DOUBTS.headless : undefined;
   }
 }

@@ -7,11 +7,11 @@ import type { RunMapper } from "./mapper.js";
 import { Run } from "./run.js";
 
 /** What one run hands on to the next. */
-export interface Carried {
+export interface Handover {
   /** The forecast, until a real run has taken it. */
   expected: Forecast | undefined;
   /** Whether lines end in a dry-run suffix. That holds until a `start` says otherwise, however many runs they make. */
-  suffixed: boolean;
+  hasDryRunSuffix: boolean;
 }
 
 /** The mapping of events that are shaped as cli-utils' are: objects acted on and awaited, in groups. */
@@ -19,12 +19,12 @@ export class GroupMapper implements RunMapper {
   readonly #run: Run;
   readonly #ending: Ending;
   /** Whether the forecast has been considered for this run. */
-  #offered = false;
+  #forecastTried = false;
 
   constructor(
     plan: PlanWriter,
     readonly bounds: Boundaries,
-    private readonly carried: Carried,
+    private readonly handover: Handover,
     checkedLater: boolean | undefined,
   ) {
     this.#run = new Run(plan, bounds);
@@ -33,14 +33,14 @@ export class GroupMapper implements RunMapper {
 
   /** Whether it has a plan to close. */
   get isUsed(): boolean {
-    return this.bounds.begun || this.#offered;
+    return this.bounds.begun || this.#forecastTried;
   }
 
   /** For a run that follows another: takes over what still holds at its first event. */
   resume(first: ApplierEvent, command: EventOf<"command"> | undefined): void {
     this.#run.nextCommand = command;
     this.#run.dryRun =
-      this.carried.suffixed && first.type !== "start" && !this.bounds.traitsOf(first.producer).marksGroups;
+      this.handover.hasDryRunSuffix && first.type !== "start" && !this.bounds.traitsOf(first.producer).marksGroups;
   }
 
   expect(command: EventOf<"command">): void {
@@ -54,9 +54,9 @@ export class GroupMapper implements RunMapper {
 
   /** Gives the forecast a step of its own, so that the first report has it all Pending. */
   announce(time: string | undefined, event?: ApplierEvent): void {
-    const { expected } = this.carried;
-    if (!expected || this.#offered || expected.isMoot?.()) return;
-    this.#offered = true;
+    const { expected } = this.handover;
+    if (!expected || this.#forecastTried || expected.isMoot?.()) return;
+    this.#forecastTried = true;
     const run = this.#run;
     const { traits, destroy, producer } = this.bounds;
     const dryRun = run.dryRun || run.commands.dryRun;
@@ -72,25 +72,25 @@ export class GroupMapper implements RunMapper {
       this.#ending.expect(expected, groups);
     }
     run.plan.flush(time);
-    if (!dryRun || expected.unasked) this.carried.expected = undefined;
+    if (!dryRun || expected.unasked) this.handover.expected = undefined;
   }
 
   map(event: ApplierEvent, time: string | undefined): void {
     const run = this.#run;
     const ending = this.#ending;
-    const { carried, bounds } = this;
+    const { handover, bounds } = this;
     run.previousTime = ending.time;
     ending.time = time;
     if (run.nextCommand && event.type !== "start") this.#beginCommand(run.nextCommand);
     bounds.note(event);
-    carried.suffixed &&= event.type !== "action-group";
+    handover.hasDryRunSuffix &&= event.type !== "action-group";
     if (event.type !== "start" && event.type !== "validation" && event.type !== "malformed") this.announce(time, event);
     switch (event.type) {
       case "start":
         run.dryRun ||= event.dryRun ?? false;
         // kubectl ends every line in `(dry run)`, so that carries over to its next run. kpt's `Dry-run strategy:` is
         // for one run only.
-        carried.suffixed = run.dryRun && bounds.traitsOf(event.producer).endMarker === "none";
+        handover.hasDryRunSuffix = run.dryRun && bounds.traitsOf(event.producer).endMarker === "none";
         run.stages.destroy ||= event.destroy ?? false;
         break;
       case "validation":

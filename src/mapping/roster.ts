@@ -47,12 +47,12 @@ export class Namesakes {
   /** The entry that was added to the roster after this one: the likeliest to be asked for next. */
   successor: Namesakes | undefined = undefined;
 
-  /** `homonym`: those of the same name and another kind. */
+  /** `ofOtherKind`: those of the same name and another kind. */
   constructor(
     readonly group: string,
     readonly kind: string,
     readonly name: string,
-    readonly homonym: Namesakes | undefined,
+    readonly ofOtherKind: Namesakes | undefined,
   ) {}
 
   are({ group, kind, name }: Identifier): boolean {
@@ -148,7 +148,7 @@ export class Roster {
   #lookUp(identifier: Identifier): Namesakes {
     const { group, kind, name } = identifier;
     const first = this.#byName.get(name);
-    for (let it = first; it; it = it.homonym) if (it.are(identifier)) return it;
+    for (let it = first; it; it = it.ofOtherKind) if (it.are(identifier)) return it;
     const added = new Namesakes(group, kind, name, first);
     this.#byName.set(name, added);
     if (this.#newest) this.#newest.successor = added;

@@ -25,7 +25,7 @@ export class Run {
   /** The objects that have had a status since the latest apply, prune or delete. */
   readonly #polled = new Set<Member>();
   /** Whether the engine has been given the run's facts, which are known only from its first event. */
-  #described = false;
+  #factsGiven = false;
   /** A command that has been echoed, and whose first event has not come yet. */
   nextCommand: EventOf<"command"> | undefined;
 
@@ -39,7 +39,7 @@ export class Run {
 
   /** Opens the plan, unless it is open, with the groups that it is expected to have. */
   open(layout?: { groups: readonly ActionGroup[]; complete: boolean; authoritative?: boolean }): void {
-    if (!this.#described) {
+    if (!this.#factsGiven) {
       const { traits, begun, producer } = this.bounds;
       // kubectl's commands can share a run, so each of its operations gets the scope of its own.
       const shared = traits.endMarker === "none";
@@ -49,7 +49,7 @@ export class Run {
       this.plan.write(
         this.#opened ? { kind: "facts", ...facts } : { kind: "open", planned, unannounced: !layout, ...facts },
       );
-      this.#described = begun;
+      this.#factsGiven = begun;
     }
     this.#opened = true;
     this.actions.listInvalid();
@@ -58,7 +58,7 @@ export class Run {
   }
 
   map(event: ApplierEvent): void {
-    if (event.producer && this.bounds.traitsOf(event.producer).marksGroups) this.waits.explicit = true;
+    if (event.producer && this.bounds.traitsOf(event.producer).marksGroups) this.waits.hasWaitEvents = true;
     this.open(event.type === "init" ? { groups: event.actionGroups, complete: true, authoritative: true } : undefined);
     switch (event.type) {
       case "action-group":
@@ -145,7 +145,7 @@ export class Run {
     else if (failed) this.tally.noteFailure("Wait");
     const over = groupName ? this.stages.hasRun(groupName) : this.stages.current?.action === "Wait";
     if (over && !this.stages.isCurrent("Wait", groupName)) return;
-    this.waits.explicit = true;
+    this.waits.hasWaitEvents = true;
     // `kubectl wait` is silent until it ends, so the stage before it was over long ago, and it began at its echo.
     const { scope, number, startedAt } = this.commands;
     const since = traits.commands && startedAt;
@@ -157,7 +157,7 @@ export class Run {
 
   #onStatus(event: EventOf<"status">): void {
     const { current } = this.stages;
-    if (this.bounds.traits.silentWaits && !this.waits.explicit && current?.action !== "Wait") {
+    if (this.bounds.traits.silentWaits && !this.waits.hasWaitEvents && current?.action !== "Wait") {
       const { members } = this.roster.namesakes(event.identifier);
       const member = members.at(-1);
       if (member && member.actedIn === current) {

@@ -127,11 +127,11 @@ export class Stages {
   }
 
   #add(type: OperationType, member: Member, stage: Stage | undefined, after: Key | undefined): Key {
-    this.#noteSurprise();
+    this.#noteUnplanned();
     return this.plan.add(type, member.ref, { iteration: member.iteration, stage: stage?.start, after });
   }
 
-  #noteSurprise(): void {
+  #noteUnplanned(): void {
     if (this.#announced) this.plan.write({ kind: "planned", planned: false });
   }
 
@@ -168,7 +168,7 @@ export class Stages {
     };
     this.#all.push(stage);
     this.#byName.set(name, stage);
-    this.#noteSurprise();
+    this.#noteUnplanned();
     if (action === "Inventory") {
       const type = !closing
         ? "CreateRelease"

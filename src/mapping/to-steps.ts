@@ -7,7 +7,7 @@ import { MAX_LISTED } from "../report/vocabulary.js";
 import { Boundaries } from "./boundaries.js";
 import type { ApplierEvent, EventOf } from "./event.js";
 import type { Forecast } from "./forecast.js";
-import { type Carried, GroupMapper } from "./group-mapper.js";
+import { GroupMapper, type Handover } from "./group-mapper.js";
 import type { OwnMapper, RunMapper } from "./mapper.js";
 import type { Producers } from "./traits.js";
 
@@ -32,10 +32,10 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
   const { quietMs = DEFAULT_QUIET_MS, scheduler, forecast, link = {} } = options;
   return transform((emit, subscription) => {
     const plan = new PlanWriter(emit);
-    const carried: Carried = { expected: forecast, suffixed: false };
+    const handover: Handover = { expected: forecast, hasDryRunSuffix: false };
     const newGroups = (): GroupMapper => {
       link.bounds = new Boundaries(producers.traitsOf);
-      return new GroupMapper(plan, link.bounds, carried, options.checkedLater);
+      return new GroupMapper(plan, link.bounds, handover, options.checkedLater);
     };
     /** The mapper of the run under way. It is `groups` too, unless it is a tool's own. */
     let groups: GroupMapper | undefined = newGroups();

@@ -21,7 +21,7 @@ export interface Traits {
    * Old kpt prints `service/a created`, just as kubectl does. With this set, such a line does not hand a run that is
    * known to be its own to kubectl.
    */
-  readonly mimics?: true;
+  readonly keepsSharedLines?: true;
   /** The code that it exits with if any wait failed, even one that then recovered. */
   readonly waitFailureCode?: number;
 }
@@ -32,7 +32,7 @@ export interface Traits {
  */
 export interface CommandRules {
   /** Whether a command prints this only as it exits. */
-  isParting(event: ObjectEvent): boolean;
+  isPrintedAtExit(event: ObjectEvent): boolean;
   /** Whether the event cannot come next in the run, whichever object it is about. */
   cannotFollow(event: ObjectEvent, soFar: RunSoFar): boolean;
   /** Whether a wait for an object that the run has met must be another run's. */

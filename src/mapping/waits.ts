@@ -13,7 +13,7 @@ export class Waits {
   /** The latest wait group, until a later stage starts. */
   group: WaitGroup | undefined;
   /** Whether the producer is known to send wait events. */
-  explicit = false;
+  hasWaitEvents = false;
   readonly #groups: WaitGroup[] = [];
 
   constructor(
@@ -35,7 +35,7 @@ export class Waits {
 
   /** Opens the wait of a stage that has just started. A command that waits does so only for the objects that it then names. */
   open(stage: Stage, { commands, silentWaits }: Traits): void {
-    const group = new WaitGroup(stage, !this.explicit, this.stages, this.plan);
+    const group = new WaitGroup(stage, !this.hasWaitEvents, this.stages, this.plan);
     this.group = group;
     this.#groups.push(group);
     if (commands) return;

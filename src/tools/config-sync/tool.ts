@@ -5,6 +5,12 @@ export const configSync = {
   name: "config-sync",
   dialects: { "config-sync": reconcilerLog },
   producers: {
-    "config-sync": { tool: "config-sync", marksGroups: true, endMarker: "results", repeatsItself: true, mimics: true },
+    "config-sync": {
+      tool: "config-sync",
+      marksGroups: true,
+      endMarker: "results",
+      repeatsItself: true,
+      keepsSharedLines: true,
+    },
   },
 } satisfies Tool;

@@ -14,7 +14,7 @@ export const kpt = {
       marksGroups: false,
       endMarker: "totals",
       silentWaits: true,
-      mimics: true,
+      keepsSharedLines: true,
       waitFailureCode: 3,
     },
   },

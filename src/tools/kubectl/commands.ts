@@ -7,7 +7,7 @@ const isFailure = ({ operation }: ObjectEvent): boolean => operation === "Failed
 
 /** kubectl marks no runs, so what one pass of a script cannot do shows where the next begins. */
 export const commands: CommandRules = {
-  isParting: isFailure,
+  isPrintedAtExit: isFailure,
 
   cannotFollow(event, soFar) {
     if (soFar.afterError) return !isFailure(event) || soFar.newCommand;
