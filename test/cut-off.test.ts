@@ -1,4 +1,4 @@
-import { replayLog } from "kube-progress";
+import { replayLog, summarize } from "kube-progress";
 import { expect, test } from "vitest";
 import { abandon, breakOff, NOTHING_YET } from "../src/report/remote.js";
 import { collect } from "./support/reports.js";
@@ -18,6 +18,7 @@ test.each([
   const running = reports.findLast((it) => it.outcome === "Running");
   expect(reports.at(-1).outcome).toBe(outcome);
   expect(abandon(running).outcome).toBe(outcome);
+  expect(summarize(abandon(running)).causes).toHaveLength(outcome === "Failed" ? 1 : 0);
   expect(breakOff(running, new Error("lost")).outcome).toBe(outcome);
 });
 

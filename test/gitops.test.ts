@@ -131,6 +131,13 @@ describe("a bad commit", () => {
     ]);
   });
 
+  test("a blocked owner keeps the time that it was waited for", async () => {
+    const [owner, part] = (await follow("flux-crash-no-wait")).objects.map(({ operation }) => operation);
+    expect(owner.reason).toBe("DependencyFailed");
+    expect(Date.parse(owner.startedAt)).toBeLessThan(Date.parse(part.startedAt));
+    expect(Date.parse(owner.finishedAt)).toBeGreaterThanOrEqual(Date.parse(part.startedAt));
+  });
+
   test("the pods' cause outlasts Flux's rollback", async () => {
     const { rows, causes, endedAt } = await follow("helm-rolled-back", { failFast: false });
     expect([rows, causes]).toEqual([

@@ -98,7 +98,7 @@ export class Session {
     const { closed } = terminal;
     const { record, overwrite, serve, publish } = flags;
     const hasPage = serve !== undefined || publish !== undefined || flags.report?.some((it) => /\.html$/i.test(it));
-    if (hasPage) this.#watcher = new Watcher(Date.now);
+    if (hasPage) this.#watcher = new Watcher();
     const info = { ...this.info, notes: () => this.#notes };
     const publishing =
       publish === undefined

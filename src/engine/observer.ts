@@ -90,12 +90,12 @@ function add(draft: State, operation: Pick<Add, "id" | "type"> & Partial<Add>): 
 export function sealObserved(draft: State, time: string | undefined): void {
   const stage = draft.hold?.stage;
   if (!stage) return;
-  blameParts(draft);
+  blameParts(draft, time);
   finishStage(draft, add(draft, { id: stageId(STAGE, "end"), type: "StageEnd", stage }), time);
 }
 
 /** When a part fails, such as a Kustomization's Deployment, its owners were only held up, and count as no failures. */
-function blameParts(draft: State): void {
+function blameParts(draft: State, time: string | undefined): void {
   const { byId } = waitsIn(draft);
   const ownerOf = (it: Operation | undefined): number | undefined => byId.get(it?.owner ?? "");
   const failed = planEntries(draft).flatMap(([, it]) => (it.owner && flawOf(it) === "Failed" ? it : []));
@@ -106,11 +106,13 @@ function blameParts(draft: State): void {
   };
   const owners = new Set(failed.flatMap(above).map((it) => draft.operations.get(it)?.id));
   for (const part of failed.filter(({ id }) => !owners.has(id)).reverse())
-    for (const position of above(part))
+    for (const position of above(part)) {
+      const { startedAt, finishedAt = startedAt && time } = draft.operations.get(position) ?? {};
       amend(draft, position, {
         ...{ status: "Canceled", reason: "DependencyFailed", blockedBy: part.id },
-        ...{ message: undefined, cause: undefined, startedAt: undefined, finishedAt: undefined },
+        ...{ message: undefined, cause: undefined, finishedAt },
       });
+    }
 }
 
 export function giveUp(draft: State, { message, culprits }: Change<"give-up">, time: string | undefined): void {

@@ -2,7 +2,7 @@ import { appendFileSync, statSync } from "node:fs";
 import { abridged, printable } from "../core/text.js";
 import type { Warning } from "../core/warning.js";
 import { describeSystemError } from "../io/system.js";
-import { accountOf, linesOf } from "../report/root-cause.js";
+import { accountOf, captionOf } from "../report/root-cause.js";
 import type { ProgressReport } from "../report/schema.js";
 import { summaryOf } from "../report/shared-summary.js";
 import { toMarkdown } from "./files/markdown.js";
@@ -17,7 +17,7 @@ const MAX_TITLE = 500;
 export function annotationsOf(report: ProgressReport): string[] {
   const { causes } = summaryOf(report);
   const own = causes.length > MAX_ANNOTATIONS ? causes.slice(0, MAX_ANNOTATIONS - 1) : causes;
-  const rest = causes.slice(own.length).map((it) => (it.operation ? it.title : `${it.title}: ${linesOf(it)[0] ?? ""}`));
+  const rest = causes.slice(own.length).map(captionOf);
   return [
     ...own.map((cause) => annotation(cause.title, accountOf(cause))),
     ...(rest.length > 0 ? [annotation(`and ${rest.length} more root causes`, rest)] : []),

@@ -22,17 +22,14 @@ export class Watcher {
   #start: { time: string; ms: number } | undefined;
 
   /** `speed`: how much faster than the wall clock the log's own clock runs. */
-  constructor(
-    private readonly now: () => number,
-    private readonly speed = 1,
-  ) {}
+  constructor(private readonly speed = 1) {}
 
   /** Takes the next report, and returns what changed. */
   next(report: ProgressReport): Difference["changed"] {
     const { changed, removed } = differenceOf(this.report, report);
     this.report = report;
     const time = timeOf(report);
-    if (time && time !== this.#clock?.time) this.#clock = { time, ms: Date.parse(time), seenAt: this.now() };
+    if (time && time !== this.#clock?.time) this.#clock = { time, ms: Date.parse(time), seenAt: Date.now() };
     for (const operation of removed) {
       const { id } = operation;
       this.#count(operation, -1, -openness(operation));
@@ -72,7 +69,7 @@ export class Watcher {
 
   /** How long an operation has been under way, by the log's clock if it has one. */
   waitedMs({ id, startedAt }: Operation): number {
-    const now = this.now();
+    const now = Date.now();
     const logNow = this.#clock ? this.#clock.ms + (now - this.#clock.seenAt) * this.speed : now;
     if (!startedAt) return now - (this.#seenAt.get(id) ?? now);
     if (startedAt !== this.#start?.time) this.#start = { time: startedAt, ms: Date.parse(startedAt) };
@@ -82,11 +79,9 @@ export class Watcher {
   #note(before: Operation | undefined, operation: Operation): void {
     const { id, status, scope } = operation;
     if (scope?.context) this.#contexts.add(scope.context);
-    const was = before !== undefined && isUndated(before);
-    if (isUndated(operation) !== was) {
-      if (was) this.#seenAt.delete(id);
-      else this.#seenAt.set(id, this.now());
-    }
+    const [was, is] = [before !== undefined && isUndated(before), isUndated(operation)];
+    if (is && !was) this.#seenAt.set(id, Date.now());
+    if (was && !is) this.#seenAt.delete(id);
     if (status === before?.status) return;
     if (before?.status === "Failed" && status !== "Canceled") this.recovered.set(id, operation);
     else if (status === "Failed" || status === "Canceled") this.recovered.delete(id);
@@ -104,6 +99,7 @@ export class Watcher {
   }
 }
 
+/** What the operation adds to its object's count of unfinished ones. */
 function openness({ status }: Operation): number {
   return isFinished(status) ? 0 : 1;
 }

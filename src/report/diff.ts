@@ -5,6 +5,8 @@ export interface Difference {
   /** Operations that are new or different, in the newer report's order, each with what it was. */
   changed: { before: Operation | undefined; after: Operation }[];
   removed: Operation[];
+  /** Whether any operation has left its position. */
+  hasMoved: boolean;
 }
 
 /**
@@ -17,7 +19,8 @@ export function diffReports(older: ProgressReport | undefined, newer: ProgressRe
 }
 
 export function differenceOf(older: ProgressReport | undefined, newer: ProgressReport): Difference {
-  if (!older) return { changed: newer.operations.map((after) => ({ before: undefined, after })), removed: [] };
+  if (!older)
+    return { changed: newer.operations.map((after) => ({ before: undefined, after })), removed: [], hasMoved: false };
   const pairs: Difference["changed"] = [];
   // Operations move only when earlier ones are dropped or untouched ones put first. Then ids pair them.
   let moved: Map<string, Operation> | undefined;
@@ -35,6 +38,7 @@ export function differenceOf(older: ProgressReport | undefined, newer: ProgressR
   return {
     changed: pairs.filter(({ before, after }) => !before || !sameOperation(before, after)),
     removed: moved ? [...moved.values()] : [],
+    hasMoved: moved !== undefined,
   };
 }
 

@@ -9,29 +9,20 @@ import { LEAST_SHOWN_MS } from "./times.js";
 import { NOT_CHECKED } from "./vocabulary.js";
 import { formatDuration, someOf } from "./words.js";
 
+const asItIs = (text: string): string => text;
+
 /** How a run stands, in a few words that count objects: `9 of 10 objects ready, 1 timed out`. `quote` marks outside text. */
-export function headlineOf(summary: Summary, quote = (text: string) => text): string {
+export function headlineOf(summary: Summary, quote = asItIs): string {
   const { outcome, dryRun, objects: all, causes, shortened } = summary;
   if (shortened) return `shortened report: ${shortened.completed} of ${plural(shortened.total, "step")} done`;
   const objects = all.filter(({ operation }) => isOnObject(operation));
   const errors = causes.filter(({ operation }) => !operation).length;
-  const releases = all.filter(
-    (it) => !isOnObject(it.operation) && (objects.length === 0 || it.state === "rolled back"),
-  );
-  const parts = [
-    ...(errors > 0 ? [plural(errors, "error")] : []),
-    ...(releases.length > 0
-      ? [
-          someOf(
-            releases.map(({ name, state }) => `${quote(name)} ${state}`),
-            5,
-          ),
-        ]
-      : []),
-    ...tally(objects, summary),
-  ];
+  const releases = all
+    .filter(({ operation, state }) => !isOnObject(operation) && (objects.length === 0 || state === "rolled back"))
+    .map(({ name, state }) => `${quote(name)} ${state}`);
+  const parts = [errors > 0 && plural(errors, "error"), someOf(releases, 5), ...tally(objects, summary)];
   const nothing = { Running: "starting", Succeeded: "nothing to do", Failed: "", Incomplete: "no object was seen" };
-  const text = parts.join(", ") || nothing[outcome];
+  const text = parts.filter(Boolean).join(", ") || nothing[outcome];
   return dryRun ? `dry run, so nothing was changed: ${text}` : text;
 }
 
@@ -61,22 +52,25 @@ function tally(objects: readonly ObjectSummary[], { dryRun, outcome }: Summary):
   return main.length > 0 ? [`${reached} of ${plural(main.length, "object")} ${goal}`, ...rest] : [];
 }
 
-/** ` after 14s`, or nothing if it took no time that shows. */
-export function lengthOf({ durationMs = 0 }: Summary): string {
-  return durationMs >= LEAST_SHOWN_MS ? ` after ${formatDuration(durationMs)}` : "";
+/** What follows the outcome on the line of a verdict: ` after 14s on context prod: 3 of 3 objects ready`. */
+export function afterOutcome(summary: Summary, quote = asItIs): string {
+  const { durationMs = 0, unchecked } = summary;
+  const length = durationMs >= LEAST_SHOWN_MS ? ` after ${formatDuration(durationMs)}` : "";
+  return `${length}${placeOf(summary, quote)}: ${headlineOf(summary, quote)}${unchecked ? `; ${NOT_CHECKED}` : ""}`;
+}
+
+/** The slowest objects with their times, if they took ten seconds or more. */
+export function notablySlow({ slowest }: Summary, quote = asItIs): string {
+  const notable = slowest.filter(({ durationMs }) => durationMs >= 10_000);
+  return notable.map(({ name, durationMs }) => `${quote(name)} ${formatDuration(durationMs)}`).join(", ");
 }
 
 /** ` for main@9f3c2ab on context prod`, as far as either is known. */
-export function placeOf({ contexts = [], revisions = [] }: Summary, quote = (text: string) => text): string {
+export function placeOf({ contexts = [], revisions = [] }: Summary, quote = asItIs): string {
   const what = revisions.length > 0 ? ` for ${someOf(revisions.map(brief).map(quote))}` : "";
   return (
     what + (contexts.length > 0 ? ` on context${contexts.length > 1 ? "s" : ""} ${someOf(contexts.map(quote))}` : "")
   );
-}
-
-/** What ends the line of a verdict if readiness was not checked, and otherwise nothing. */
-export function caveatOf({ unchecked }: Summary): string {
-  return unchecked ? `; ${NOT_CHECKED}` : "";
 }
 
 /** The warnings to list in a view, which has that of an unchecked run beside its verdict instead. */

@@ -91,6 +91,11 @@ export function isAwaited(operation: Operation): boolean {
   );
 }
 
+/** The kubeconfig contexts in which the operations acted, as far as they are known. */
+export function contextsOf(operations: readonly Operation[]): string[] {
+  return [...new Set(operations.map(({ scope }) => scope?.context))].filter((it) => it !== undefined);
+}
+
 export function isFinished(status: Status): boolean {
   return status !== "Pending" && status !== "Progressing";
 }
@@ -131,11 +136,6 @@ export function withFields(operation: Operation, fields: Partial<Operation>): Op
   return Object.fromEntries(
     OPERATION_KEYS.filter((key) => changed[key] !== undefined).map((key) => [key, changed[key]]),
   ) as Operation;
-}
-
-/** A stage's name, for people, from the id of its start or end. */
-export function stageLabel(id: string): string {
-  return `${stageNameOf(id)}${planOf(id) > 1 ? ` of plan ${planOf(id)}` : ""}`;
 }
 
 /** Whether its cluster and namespace are known, so that its iteration cannot be what tells its object from another. */

@@ -24,7 +24,7 @@ export function toStageReports(report: ProgressReport): StageReports {
     plans.set(planOf(operation.id), plan);
     if (!isOnObject(operation)) continue;
     const awaited = operation.dependsOn.flatMap((id) => incomplete.get(id) ?? []).map(objectOf);
-    plan.push({ ...objectOf(operation), ...stateOf(operation), WaitingFor: awaited.length > 0 ? awaited : null });
+    plan.push({ ...objectOf(operation), ...progressOf(operation), WaitingFor: awaited.length > 0 ? awaited : null });
     if (operation.status !== "Completed") incomplete.set(operation.id, operation);
   }
   return { StageReports: [...plans.values()].map((Operations) => ({ Operations })) };
@@ -34,7 +34,7 @@ function objectOf({ Group, Version, Kind, name, namespace }: Operation): StageOb
   return { Group, Version, Kind, Name: name, Namespace: namespace };
 }
 
-function stateOf(operation: Operation): Pick<StageOperation, "Type" | "Status"> {
+function progressOf(operation: Operation): Pick<StageOperation, "Type" | "Status"> {
   const { type, status, reason } = operation;
   if (type !== "NoOp")
     return { Type: type as StageOperation["Type"], Status: status === "Canceled" ? "Pending" : status };

@@ -31,19 +31,27 @@ export interface RootCause extends NextSteps {
   since?: string;
 }
 
-/** A root cause's message, the container's log if that was asked for, what went out, and what to do. */
-export function linesOf({ message, logs = [], since, change, look, undo }: RootCause): string[] {
-  const log = logs.map((line) => `log: ${line}`);
-  const age = since && `since ${new Date(since).toISOString().slice(0, 16).replace("T", " ")} UTC`;
-  const story = [age, change, look && `look: ${look}`, undo && `undo: ${undo}`].filter((it) => it !== undefined);
-  return [...(message ? message.split("\n") : []), ...log, ...story];
+/** The title, or since that of an error says nothing, the error's first line too. */
+export function captionOf({ title, message, operation }: RootCause): string {
+  return operation ? title : `${title}: ${message.split("\n", 1)[0]}`;
+}
+
+/** A root cause's message, the container's log if that was asked for, and since when it has been so. */
+export function evidenceOf({ message, logs = [], since }: Pick<RootCause, "message" | "logs" | "since">): string[] {
+  const age = since ? [`since ${new Date(since).toISOString().slice(0, 16).replace("T", " ")} UTC`] : [];
+  return [...(message ? message.split("\n") : []), ...logs.map((line) => `log: ${line}`), ...age];
+}
+
+/** The commands to paste, each after its label. */
+export function commandsOf({ look, undo }: NextSteps): string[] {
+  return [look && `look: ${look}`, undo && `undo: ${undo}`].filter((it) => it !== undefined);
 }
 
 /**
  * Makes one entry of the objects that the cluster holds up for the same reason, as when a node or a registry is down.
  * Crashes stay apart, since one exit code is not one cause, and so do objects with a story of their own.
  */
-export function together(causes: readonly RootCause[]): RootCause[] {
+export function mergeAlike(causes: readonly RootCause[]): RootCause[] {
   const groups = groupBy(causes, (it): unknown[] => {
     const cause = it.operation?.cause;
     const isOwn = !cause || cause.restarts !== undefined || it.logs || it.change || it.undo || it.blocked.length > 0;
@@ -53,12 +61,9 @@ export function together(causes: readonly RootCause[]): RootCause[] {
     const [first, ...rest] = group as [RootCause, ...RootCause[]];
     if (rest.length === 0) return first;
     const title = first.title.replace(first.object ?? "", `${group.length} objects`);
-    const names = someOf(
-      group.map(({ object = "" }) => object),
-      20,
-    );
+    const names = group.map(({ object = "" }) => object);
     const [since] = group.flatMap((it) => it.since ?? []).sort();
-    return { ...first, title, message: `${withoutPodCount(first.message)}\nof ${names}`, since };
+    return { ...first, title, message: `${withoutPodCount(first.message)}\nof ${someOf(names, 20)}`, since };
   });
 }
 
@@ -68,10 +73,9 @@ function withoutPodCount(message: string): string {
 
 /** All that is known of a root cause, for a place that may not show its title: what failed, why, and what it blocked. */
 export function accountOf(cause: RootCause): string[] {
-  const { title, operation, blocked } = cause;
-  return [
-    ...(operation ? [title] : []),
-    ...linesOf(cause),
-    ...(blocked.length > 0 ? [`blocked ${someOf(blocked, 20)}`] : []),
-  ];
+  const { title, operation, change, blocked } = cause;
+  const victims = blocked.length > 0 ? `blocked ${someOf(blocked, 20)}` : undefined;
+  return [operation && title, ...evidenceOf(cause), change, ...commandsOf(cause), victims].filter(
+    (it) => it !== undefined,
+  );
 }

@@ -1,8 +1,9 @@
 import { abridged } from "../core/text.js";
+import { contextsOf } from "./operation.js";
 import type { RunInfo, ServerStatus } from "./run.js";
 import type { ProgressReport } from "./schema.js";
 import { summaryOf } from "./shared-summary.js";
-import { isJudged } from "./standing.js";
+import { isDryRun, isJudged } from "./standing.js";
 import { uncheckedIn } from "./vocabulary.js";
 
 /** What a list says of a run's operations. It outlasts them, where a report is shortened or no longer held. */
@@ -56,22 +57,17 @@ export function factsOf(report: ProgressReport): RunFacts {
     ...images.map(({ to }) => to),
     ...Object.values(running),
   ]);
-  const contexts = operations.flatMap(({ scope }) => scope?.context ?? []);
   // Most runs have succeeded, and a server reads thousands when it starts.
   const { causes = [], stuck = [] } = report.outcome === "Succeeded" ? {} : summaryOf(report);
   const troubles = [...causes, ...stuck].map(({ title, message, object }) =>
     [object && title, message.split("\n", 1)[0]].filter(Boolean).join(": "),
   );
   return {
-    dryRun: isDryRun(report),
-    contexts: first(100, contexts),
+    dryRun: isDryRun(report) || undefined,
+    contexts: first(100, contextsOf(operations)),
     images: first(100, images),
     stuckOn: first(5, troubles),
   };
-}
-
-export function isDryRun({ operations }: ProgressReport): true | undefined {
-  return (operations.some(isJudged) && operations.every((it) => it.dryRun || !isJudged(it))) || undefined;
 }
 
 function first(count: number, texts: string[]): string[] | undefined {

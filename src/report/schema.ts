@@ -152,28 +152,14 @@ export type Counts = {
 /** `Running` until the verdict is given. `Incomplete`: no failure stands, but success is not known. */
 export type Outcome = "Running" | "Succeeded" | "Failed" | "Incomplete";
 
-/** How far an operation has come. `Canceled`: it never ran, or newer work replaced it. */
+/** How far an operation has come. `Canceled`: it never ran, or newer work or a failed part of it ended it. */
 export type Status = "Pending" | "Progressing" | "Completed" | "Failed" | "Canceled";
 
 /** An end of a stage, a change to an object, a wait for one, or a change to a release or to kpt's inventory. */
 export type Category = "meta" | "resource" | "track" | "release";
 
 /** What an operation does. */
-export type OperationType =
-  | "StageStart"
-  | "StageEnd"
-  | "Create"
-  | "Update"
-  | "Apply"
-  | "Recreate"
-  | "Delete"
-  | "NoOp"
-  | "TrackReadiness"
-  | "TrackPresence"
-  | "TrackAbsence"
-  | "CreateRelease"
-  | "UpdateRelease"
-  | "DeleteRelease";
+export type OperationType = (typeof TYPES)[Category][number];
 
 /** The reasons that this version gives for an operation's status. */
 export type Reason =

@@ -1,5 +1,5 @@
 import { isOnObject, isOnRelease } from "./operation.js";
-import type { Operation, Outcome } from "./schema.js";
+import type { Operation, Outcome, ProgressReport } from "./schema.js";
 
 /** What keeps an outcome from being Succeeded. */
 export type Flaw = "Failed" | "Incomplete";
@@ -34,6 +34,11 @@ export const UNCONFIRMED = "Unconfirmed";
 /** Whether the verdict goes by it: work on an object, or on a named release. An inventory's update is neither. */
 export function isJudged(operation: Operation): boolean {
   return isOnObject(operation) || isOnRelease(operation);
+}
+
+/** Whether all of the run was only rehearsed. */
+export function isDryRun({ operations }: ProgressReport): boolean {
+  return operations.some(isJudged) && operations.every((it) => it.dryRun || !isJudged(it));
 }
 
 /** Whether a Failed operation with this reason only fell short of its end, so that it may yet turn out well. */

@@ -34,13 +34,13 @@ export class Story {
   changeOf(current: Operation, history: readonly Operation[]): string | undefined {
     if (isCompletedJob(current, history)) return "completed";
     const rollout = history.findLast((it) => tellsChange(it) && isOnObject(it))?.rollout;
-    if (!rollout || (!isAchieved(current) && this.#isOver(current, history))) return undefined;
+    if (!rollout || (!isAchieved(current) && this.#isRolledBack(current, history))) return undefined;
     return describeRollout(rollout, isAchieved(current)) || undefined;
   }
 
   /** For an object that has failed or is stuck. */
   nextSteps(subject: Operation, history: readonly Operation[]): NextSteps {
-    const look = !this.#isOver(subject, history) && !wasDeletedAfter(subject, history) && lookCommand(subject);
+    const look = !this.#isRolledBack(subject, history) && !wasDeletedAfter(subject, history) && lookCommand(subject);
     return { ...(look && { look: shellLineOf([look]) }), ...withUndo(this.#undoOf(subject, history)) };
   }
 
@@ -62,7 +62,7 @@ export class Story {
   #undoOf(subject: Operation, history: readonly Operation[]): Words[] {
     // A commit stays in git, and is tried again, although a controller has rolled it back.
     const revert = this.#revertOf(subject);
-    if (revert || this.#isOver(subject, history) || this.#isStuckBefore(subject)) return revert ?? [];
+    if (revert || this.#isRolledBack(subject, history) || this.#isStuckBefore(subject)) return revert ?? [];
     // If a script upgrades a release twice, the first upgrade knows what was live before them both.
     return [...this.#triesOf(subject), subject].map(undoCommands).find(Boolean) ?? [];
   }
@@ -75,8 +75,8 @@ export class Story {
   }
 
   /**
-   * Helm calls a revision deployed even if its pods never came up, and going back to such a one would mend nothing. A
-   * release that `wasStuck` too has looked past it.
+   * Helm calls a revision deployed even if its pods never came up, and going back to that revision would mend nothing.
+   * If the release has `wasStuck` too, its `previous` is already an older revision that did serve.
    */
   #isStuckBefore(operation: Operation): boolean {
     const [first] = this.#triesOf(operation);
@@ -94,7 +94,7 @@ export class Story {
   }
 
   /** Whether its latest deploy has been rolled back, so that its pods and the facts of its rollout are gone. */
-  #isOver(operation: Operation, history: readonly Operation[]): boolean {
+  #isRolledBack(operation: Operation, history: readonly Operation[]): boolean {
     const all = [...history, ...this.#releaseOf(operation)];
     const lastPlan = (test: (it: Operation) => boolean): number =>
       all.reduce((last, it) => (test(it) ? Math.max(last, planOf(it.id)) : last), 0);

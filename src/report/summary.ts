@@ -1,10 +1,10 @@
 import { groupBy } from "../core/groups.js";
 import { ObjectIndex, type ScopedRef } from "../kube/identity.js";
-import { isAwaited, isOnObject, isPlaced, planOf, withFields } from "./operation.js";
+import { contextsOf, isAwaited, isOnObject, isPlaced, planOf, withFields } from "./operation.js";
 import { underOwners } from "./owners.js";
 import type { RootCause } from "./root-cause.js";
 import type { Counts, Operation, Outcome, ProgressReport, Run } from "./schema.js";
-import { type Flaw, flawOf, intentOf, isAchieved, isJudged, PRUNE } from "./standing.js";
+import { type Flaw, flawOf, intentOf, isAchieved, isDryRun, isJudged, PRUNE } from "./standing.js";
 import { Story } from "./story.js";
 import { type Times, timesOf } from "./times.js";
 import { uncheckedIn } from "./vocabulary.js";
@@ -59,7 +59,10 @@ export interface Summary extends Times {
   shortened?: Counts;
 }
 
-/** The flaws that each outcome leaves room for. A summary never contradicts its report's outcome. */
+/**
+ * The flaws that each outcome leaves room for. A failure that was made up for can lack `clearedBy`: in a stream that was
+ * cut during the retry, and in a saved report of the first release. The summary must not contradict their outcomes.
+ */
 const CAN_STAND: Record<Outcome, (Flaw | undefined)[]> = {
   Running: ["Failed", "Incomplete"],
   Failed: ["Failed", "Incomplete"],
@@ -74,14 +77,14 @@ const CLOCK_SLACK_MS = 2000;
 export function summarize(report: ProgressReport): Summary {
   const { outcome, errors } = report;
   const operations = report.operations.filter(isJudged);
-  const standing = (it: Operation): Flaw | undefined =>
+  const standingFlawOf = (it: Operation): Flaw | undefined =>
     !it.clearedBy && CAN_STAND[outcome].includes(flawOf(it)) ? flawOf(it) : undefined;
   const histories = byObject(operations);
-  const asItStands = afterRetries(operations);
+  const afterRetry = retryResolverOf(operations);
   const story = new Story(operations);
-  const contexts = [...new Set(operations.map(({ scope }) => scope?.context))].filter((it) => it !== undefined);
+  const contexts = contextsOf(operations);
   const objects = histories.map((history): ObjectSummary => {
-    const object = describe(history, standing, asItStands);
+    const object = summarizeObject(history, standingFlawOf, afterRetry);
     const change = story.changeOf(object.operation, history);
     const context = contexts.length > 1 && object.operation.scope?.context;
     return change || context ? { ...object, ...(context && { context }), ...(change && { change }) } : object;
@@ -110,7 +113,7 @@ export function summarize(report: ProgressReport): Summary {
     };
   };
 
-  const isCause = (it: Operation): boolean => standing(it) === "Failed" && !isRepetition(it);
+  const isCause = (it: Operation): boolean => standingFlawOf(it) === "Failed" && !isRepetition(it);
   const [causes, stuck]: [RootCause[], RootCause[]] = [[], []];
   objects.forEach((object, i) => {
     const [history = [], { operation }] = [histories[i], object];
@@ -119,30 +122,33 @@ export function summarize(report: ProgressReport): Summary {
       ...story.nextSteps(tries.at(-1) as Operation, history),
     });
     if (history.some(isCause)) causes.push(...byWork(history.filter(isCause)).map(explained));
-    if (operation.cause && (isAwaited(operation) || standing(operation) === "Incomplete"))
+    if (operation.cause && (isAwaited(operation) || standingFlawOf(operation) === "Incomplete"))
       stuck.push(explained([operation]));
   });
   // kubectl's error that names no object is also that of the planned object which it printed no result for.
-  const told = new Set(causes.map(({ operation }) => operation?.message));
-  const untold = errors.filter((it) => !told.has(it));
-  const undo = untold.length > 0 && story.undoAll(histories);
-  for (const message of untold) causes.push({ title: "error", message: withNames(message), blocked: [], ...undo });
-  // Old appliers do not say what blocked an object.
-  const orphans = [...(blockedBy.get(undefined) ?? [])];
+  const quotedByCauses = new Set(causes.map(({ operation }) => operation?.message));
+  const otherErrors = errors.filter((it) => !quotedByCauses.has(it));
+  const undo = otherErrors.length > 0 && story.undoAll(histories);
+  for (const message of otherErrors) causes.push({ title: "error", message: withNames(message), blocked: [], ...undo });
+  // Old appliers do not say what blocked an object. If there is only one cause, it was that.
+  const blockedByUnknown = [...(blockedBy.get(undefined) ?? [])];
   const only = causes.length === 1 ? causes[0] : undefined;
-  if (only) only.blocked = only.blocked.concat(orphans);
-  const unexplained = orphans.length > 0 && !only ? [`blocked by another object: ${someOf(orphans)}`] : [];
-  const held = objects.filter(({ operation: it }) => it.reason === "Refused" || (!flawOf(it) && blockedBy.has(it.id)));
-  const refusals = held.map((it) => causeOf([it.operation], it));
+  if (only) only.blocked = only.blocked.concat(blockedByUnknown);
+  const unexplained =
+    blockedByUnknown.length > 0 && !only ? [`blocked by another object: ${someOf(blockedByUnknown)}`] : [];
+  const heldBack = objects.filter(
+    ({ operation: it }) => it.reason === "Refused" || (!flawOf(it) && blockedBy.has(it.id)),
+  );
+  const refusals = heldBack.map((it) => causeOf([it.operation], it));
   // With no failure, only `strict` can have made the outcome Failed.
-  const strict = outcome === "Failed" && causes.length === 0;
-  if (strict)
+  const failsByStrict = outcome === "Failed" && causes.length === 0;
+  if (failsByStrict)
     causes.push(...(refusals.length > 0 ? refusals : [{ title: "error", message: "the run failed", blocked: [] }]));
 
   return {
     outcome,
     ...(report.run && { run: report.run }),
-    dryRun: operations.length > 0 && operations.every(({ dryRun }) => dryRun),
+    dryRun: isDryRun(report),
     ...(uncheckedIn(report) && { unchecked: true }),
     ...(contexts.length > 0 && { contexts }),
     ...(revisions.length > 0 && { revisions }),
@@ -151,10 +157,10 @@ export function summarize(report: ProgressReport): Summary {
     stuck,
     unfinished: objects.filter(
       ({ operation: it }) =>
-        (standing(it) === "Incomplete" && (isOnObject(it) || outcome !== "Failed")) ||
+        (standingFlawOf(it) === "Incomplete" && (isOnObject(it) || outcome !== "Failed")) ||
         (it.status === "Canceled" && it.reason === "Paused"),
     ),
-    warnings: [...(report.warnings ?? []), ...(strict ? [] : refusals.map(inOneLine)), ...unexplained],
+    warnings: [...(report.warnings ?? []), ...(failsByStrict ? [] : refusals.map(inOneLine)), ...unexplained],
     ...(report.counts.total > operations.filter(isOnObject).length && { shortened: report.counts }),
     ...timesOf(report, histories),
   };
@@ -193,7 +199,7 @@ function byWork(failures: readonly Operation[]): Operation[][] {
 }
 
 /** Gives what became of an object whose last operation belongs to a try that a later one made up for. */
-function afterRetries(operations: readonly Operation[]): (last: Operation) => Operation {
+function retryResolverOf(operations: readonly Operation[]): (last: Operation) => Operation {
   const cleared = operations.filter(({ clearedBy }) => clearedBy);
   if (cleared.length === 0) return (last) => last;
   const byId = new Map(operations.map((it) => [it.id, it]));
@@ -215,24 +221,24 @@ function afterRetries(operations: readonly Operation[]): (last: Operation) => Op
   };
 }
 
-function describe(
+function summarizeObject(
   history: readonly Operation[],
-  standing: (operation: Operation) => Flaw | undefined,
-  asItStands: (last: Operation) => Operation,
+  standingFlawOf: (operation: Operation) => Flaw | undefined,
+  afterRetry: (last: Operation) => Operation,
 ): ObjectSummary {
   const real = history.some(({ dryRun }) => !dryRun) ? history.filter(({ dryRun }) => !dryRun) : history;
   // An object that was applied is not shown as pending or skipped just because its wait is.
-  const telling = (it: Operation): boolean =>
+  const isInformative = (it: Operation): boolean =>
     it.reason === "Paused" ||
     it.reason === "DependencyFailed" ||
     (it.status !== "Pending" && (it.status !== "Canceled" || (it.category !== "track" && it.reason !== "Superseded")));
   const operation =
     real.findLast((it) => it.status === "Progressing") ??
-    history.findLast((it) => standing(it) === "Failed" && it.reason !== "RolledBack") ??
-    history.findLast((it) => standing(it) === "Failed") ??
-    history.find(standing) ??
-    asItStands(real.findLast(telling) ?? (real[0] as Operation));
-  const retried = history.some((it, i) => flawOf(it) === "Failed" && !standing(it) && !isPoll(history, i));
+    history.findLast((it) => standingFlawOf(it) === "Failed" && it.reason !== "RolledBack") ??
+    history.findLast((it) => standingFlawOf(it) === "Failed") ??
+    history.find(standingFlawOf) ??
+    afterRetry(real.findLast(isInformative) ?? (real[0] as Operation));
+  const retried = history.some((it, i) => flawOf(it) === "Failed" && !standingFlawOf(it) && !isPoll(history, i));
   const attempts = !isOnObject(operation) && history.length > 1 && [...history];
   return { name: subjectOf(operation), state: stateOf(operation), operation, retried, ...(attempts && { attempts }) };
 }

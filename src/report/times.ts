@@ -1,4 +1,4 @@
-import { isOnObject, planOf, stageLabel } from "./operation.js";
+import { isOnObject, planOf, stageNameOf } from "./operation.js";
 import type { Operation, ProgressReport } from "./schema.js";
 import { subjectOf } from "./words.js";
 
@@ -19,15 +19,8 @@ export interface Times {
   stages: Timed[];
 }
 
-/** How many of the slowest are named. */
-export const SLOWEST = 3;
 /** Views leave out what took less than this, as it would be shown as 0s. */
 export const LEAST_SHOWN_MS = 50;
-
-/** The slowest objects that a digest names: those that took ten seconds or more. */
-export function notablySlow({ slowest }: Times): Timed[] {
-  return slowest.filter(({ durationMs }) => durationMs >= 10_000);
-}
 
 /** `histories`: the operations of each object. */
 export function timesOf({ operations, run }: ProgressReport, histories: readonly (readonly Operation[])[]): Times {
@@ -36,15 +29,11 @@ export function timesOf({ operations, run }: ProgressReport, histories: readonly
   const parse = (time: string | undefined): number =>
     known.get(time) ?? (known.set(time, Date.parse(time ?? "")).get(time) as number);
 
-  const stages: Timed[] = [];
-  let stageStart = Number.NaN;
   let [first, last] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
-  for (const { type, id, startedAt, finishedAt } of operations) {
+  for (const { startedAt, finishedAt } of operations) {
     const [start, end] = [parse(startedAt ?? finishedAt), parse(finishedAt ?? startedAt)];
     if (start < first) first = start;
     if (end > last) last = end;
-    if (type === "StageStart") stageStart = end;
-    if (type === "StageEnd" && end >= stageStart) stages.push({ name: stageLabel(id), durationMs: end - stageStart });
   }
 
   const durationOf = ({ status, startedAt, finishedAt }: Operation): number =>
@@ -54,17 +43,38 @@ export function timesOf({ operations, run }: ProgressReport, histories: readonly
     operations.filter((it) => it.category === "track" && durationOf(it) > 0).map(({ id }) => planOf(id)),
   );
   const isOwnTime = (it: Operation): boolean => isOnObject(it) || !waited.has(planOf(it.id));
-  const slowest = histories
-    .map((history) => ({ history, durationMs: history.reduce((sum, it) => sum + durationOf(it), 0) }))
-    .filter(({ history, durationMs }) => durationMs >= LEAST_SHOWN_MS && history.every(isOwnTime))
-    .sort((a, b) => b.durationMs - a.durationMs)
-    .slice(0, SLOWEST)
-    .map(({ history, durationMs }) => ({ name: subjectOf(history.at(-1) as Operation), durationMs }));
+  const times = histories
+    .filter((history) => history.every(isOwnTime))
+    .map((history) => ({ history, durationMs: history.reduce((sum, it) => sum + durationOf(it), 0) }));
+  const slowest = slowestOf(times).map(({ history, durationMs }) => ({
+    name: subjectOf(history.at(-1) as Operation),
+    durationMs,
+  }));
   const from = run ? parse(run.startedAt) : first;
   const to = run ? parse(run.finishedAt) || Math.max(from, last) : last;
-  return {
-    ...(to >= from && { startedAt: new Date(from).toISOString(), durationMs: to - from }),
-    slowest,
-    stages,
-  };
+  const stages = stageTimesOf(
+    operations,
+    (id) => `${stageNameOf(id)}${planOf(id) > 1 ? ` of plan ${planOf(id)}` : ""}`,
+  );
+  return { ...(to >= from && { startedAt: new Date(from).toISOString(), durationMs: to - from }), slowest, stages };
+}
+
+/** The longest first, without those that took no time that shows. */
+export function slowestOf<Item extends { durationMs: number }>(items: readonly Item[], most = 3): Item[] {
+  return items
+    .filter(({ durationMs }) => durationMs >= LEAST_SHOWN_MS)
+    .sort((a, b) => b.durationMs - a.durationMs)
+    .slice(0, most);
+}
+
+/** Each stage that has ended, in order. Given `now`, the last stage to begin is counted up to then if it is still open. */
+export function stageTimesOf(operations: readonly Operation[], labelOf: (id: string) => string, now?: number): Timed[] {
+  const passed = operations.filter(({ category, finishedAt }) => category === "meta" && finishedAt);
+  const passedAt = new Map(passed.map(({ id, finishedAt = "" }) => [id, Date.parse(finishedAt)]));
+  return [...passedAt]
+    .filter(([id]) => id.endsWith("/start"))
+    .flatMap(([id, from], i, begun) => {
+      const to = passedAt.get(id.replace(/start$/, "end")) ?? (i === begun.length - 1 ? now : undefined);
+      return to !== undefined && to >= from ? [{ name: labelOf(id), durationMs: to - from }] : [];
+    });
 }

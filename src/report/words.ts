@@ -118,6 +118,11 @@ export function withNames(message: string): string {
   });
 }
 
+/** The start of a text, with a mark if there was more. */
+export function clipped(text: string, most: number): string {
+  return text.length > most ? `${text.slice(0, most).replace(/[\ud800-\udbff]$/, "")}…` : text;
+}
+
 /** The first few names, and how many more there are. */
 export function someOf(names: readonly string[], shown = 3): string {
   return names.slice(0, shown).join(", ") + (names.length > shown ? ` and ${names.length - shown} more` : "");

@@ -1,11 +1,11 @@
 import { appendFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { CLI, SOON, scratch } from "../support/cli.js";
+import { CLI, cli, SOON, scratch } from "../support/cli.js";
 import { apply, group, started, status, wait } from "../support/events.js";
 import { withFakeTools } from "../support/fake-tools.js";
 import { asKptJson } from "../support/generated.js";
-import { fixture } from "../support/reports.js";
+import { fixture, fixturePath } from "../support/reports.js";
 import { exec, need } from "./support/processes.js";
 
 /** Runs a command in a tmux server of the test's own. */
@@ -51,6 +51,22 @@ test("at 40 columns a message has its own line, and NO_COLOR is honoured", async
     /^before\n█+░+ 1\/2\+ \S+s tail\n. \S+s +Deployment batch\/slow\n {2}Available: 0\/2\n✓ ready +ConfigMap batch\/ok$/,
   );
   expect(screen("-e")).not.toContain("\x1b[");
+});
+
+test("at 40 columns the digest breaks between words, and leaves its commands whole", async () => {
+  const log = fixturePath("recordings/crash-loop.jsonl");
+  const script = 'env -u CI "$0" "$1" replay -o tty "$2"; echo "exit $?"; sleep 60';
+  const { screen, shows } = window(40, ["sh", "-c", script, process.execPath, CLI, log]);
+  await shows(/exit 1/);
+  const digestIn = (text) => text.slice(text.search(/^Failed/m)).split("\n");
+  // With -J, tmux joins the lines that it had to break itself.
+  const narrow = digestIn(screen("-J", "-S", "-")).slice(0, -1);
+  const whole = digestIn((await cli(["replay", "-o", "tty", log])).out.trimEnd());
+  const wordsOf = (lines) => lines.join(" ").match(/[^\s│]+/g);
+  const commands = whole.filter((line) => /^ {2}│ (?:look|undo): /.test(line));
+  expect([commands.length > 0, narrow.length > whole.length]).toEqual([true, true]);
+  expect(narrow.filter((line) => line.length > 40)).toEqual(commands);
+  expect(wordsOf(narrow)).toEqual(wordsOf(whole));
 });
 
 test("diagnostics go above the view, and a resize leaves one view", async () => {

@@ -1,8 +1,7 @@
 import { groupBy } from "../../core/groups.js";
 import { maybeSame } from "../../kube/identity.js";
 import { headlineOf, listedWarningsOf } from "../../report/headline.js";
-import type { RootCause } from "../../report/root-cause.js";
-import { accountOf } from "../../report/root-cause.js";
+import { accountOf, captionOf, type RootCause } from "../../report/root-cause.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
@@ -13,13 +12,15 @@ import { detailOf } from "../../report/words.js";
 /** What XML 1.0 cannot hold, even as a character reference. */
 const ILLEGAL = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
 
+/** GitLab shows only the text, so that repeats the message. */
+type Result = [tag: "failure" | "error" | "skipped", message: string, text: string];
+
 interface Case {
   name: string;
   classname: string;
   /** What went out. */
   output?: string;
-  /** GitLab shows only the text, so that repeats the message. */
-  results: [tag: "failure" | "error" | "skipped", message: string, text: string][];
+  results: Result[];
 }
 
 /**
@@ -31,11 +32,7 @@ export function toJUnit(report: ProgressReport, title = report.run?.title ?? "ku
   const summary = summaryOf(report);
   const { outcome, run, contexts, objects, causes, unchecked, startedAt, durationMs = 0 } = summary;
   const warnings = listedWarningsOf(summary);
-  const failure = (cause: RootCause): Case["results"][number] => [
-    "failure",
-    cause.operation ? cause.title : `${cause.title}: ${cause.message.split("\n")[0]}`,
-    accountOf(cause).join("\n"),
-  ];
+  const failure = (cause: RootCause): Result => ["failure", captionOf(cause), accountOf(cause).join("\n")];
   const unfinished = new Set(summary.unfinished);
   const namesakes = groupBy(objects, ({ name }) => [name]);
   const byObject = groupBy(causes, (it) => [objectOf(it, namesakes.get(it.object ?? "") ?? [])]);
@@ -43,17 +40,12 @@ export function toJUnit(report: ProgressReport, title = report.run?.title ?? "ku
   const cases = objects.map((object): Case => {
     const { state, operation, change: output } = object;
     const name = nameAmong(namesakes.get(object.name) ?? [], object);
-    const failures = byObject.get(object)?.map(failure) ?? [];
-    const other: Case["results"] = isAchieved(operation)
+    const why = [state, detailOf(operation)].filter(Boolean).join(": ");
+    const shortfall: Result[] = isAchieved(operation)
       ? []
-      : [
-          [
-            unfinished.has(object) ? "error" : "skipped",
-            state,
-            [state, detailOf(operation)].filter(Boolean).join(": "),
-          ],
-        ];
-    return { name, classname: operation.Kind || "release", output, results: failures.length > 0 ? failures : other };
+      : [[unfinished.has(object) ? "error" : "skipped", state, why]];
+    const results = byObject.get(object)?.map(failure) ?? shortfall;
+    return { name, classname: operation.Kind || "release", output, results };
   });
   for (const [i, cause] of (byObject.get(undefined) ?? []).entries())
     cases.push({ name: `error ${i + 1}`, classname: "run", results: [failure(cause)] });

@@ -1,25 +1,21 @@
 import { printable } from "../../core/text.js";
-import { caveatOf, changesOf, headlineOf, lengthOf, listedWarningsOf, placeOf, toneOf } from "../../report/headline.js";
+import { afterOutcome, changesOf, listedWarningsOf, notablySlow, toneOf } from "../../report/headline.js";
 import { retriesOf } from "../../report/notes.js";
 import { underOwners } from "../../report/owners.js";
-import type { RootCause } from "../../report/root-cause.js";
-import { linesOf, together } from "../../report/root-cause.js";
+import { evidenceOf, mergeAlike, type RootCause } from "../../report/root-cause.js";
 import type { Outcome, ProgressReport, Run } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
 import { fullNameOf, type ObjectSummary } from "../../report/summary.js";
-import { notablySlow } from "../../report/times.js";
-import { detailOf, formatDuration, someOf, stateOf } from "../../report/words.js";
+import { clipped, detailOf, someOf, stateOf } from "../../report/words.js";
 
 const MARKS: Record<Outcome, string> = { Running: "⏳", Succeeded: "✅", Failed: "❌", Incomplete: "⚠️" };
 
 // With these the text stays under GitHub's 1 MiB for a step summary, even at four bytes a character.
-const MAX_CAUSES = 20;
+const MAX_LISTED = 20;
 const MAX_MESSAGE = 4000;
 const MAX_LINE = 300;
-const MAX_WARNINGS = 20;
 const MAX_OBJECTS = 200;
-const MAX_LABELS = 20;
 
 /**
  * A report for people, as GitHub-flavoured Markdown: the verdict, which run it was, root causes, warnings and objects.
@@ -28,36 +24,27 @@ const MAX_LABELS = 20;
 export function toMarkdown(report: ProgressReport, title = report.run?.title): string {
   const summary = summaryOf(report);
   const { outcome, causes, unfinished, objects } = summary;
-  const headline = `${placeOf(summary, code)}: ${headlineOf(summary, code)}`;
-  const [slowest, rows] = [notablySlow(summary), objectRows(objects)];
+  const [slowest, rows] = [notablySlow(summary, code), objectLines(objects)];
+  const changes = changesOf(summary).map(({ name, change }) => `- ${code(name)}: ${code(change)}`);
+  const stopped = unfinished.map((it) => `- ${code(fullNameOf(it))}: ${it.state}`);
+  const warnings = listedWarningsOf(summary).map((it) => `- ${codeOfAtMost(it, 1000)}`);
 
   const blocks = [
-    `### ${MARKS[toneOf(summary)]} ${outcome}${lengthOf(summary)}${headline}${caveatOf(summary)}`,
+    `### ${MARKS[toneOf(summary)]} ${outcome}${afterOutcome(summary, code)}`,
     ...(title ? [describeRun(title, summary.run)] : []),
-    ...section("Root causes", listed(together(causes), MAX_CAUSES, describeCause), "\n\n"),
-    ...section(
-      "What went out",
-      listed(changesOf(summary), MAX_CAUSES, ({ name, change }) => `- ${code(name)}: ${code(change)}`),
-    ),
-    ...section(
-      "Unfinished",
-      listed(unfinished, MAX_WARNINGS, (it) => `- ${code(fullNameOf(it))}: ${it.state}`),
-    ),
-    ...section(
-      "Warnings",
-      listed(listedWarningsOf(summary), MAX_WARNINGS, (warning) => `- ${codeOfAtMost(warning, 1000)}`),
-    ),
+    ...section("Root causes", mergeAlike(causes).map(describeCause), "\n\n"),
+    ...section("What went out", changes),
+    ...section("Unfinished", stopped),
+    ...section("Warnings", warnings),
     ...retriesOf(objects, code).map((note) => `${note}.`),
-    ...(slowest.length > 0
-      ? [`Slowest: ${slowest.map((it) => `${code(it.name)} ${formatDuration(it.durationMs)}`).join(", ")}.`]
-      : []),
+    ...(slowest ? [`Slowest: ${slowest}.`] : []),
     ...(rows.length > 0 ? ["<details><summary>All objects</summary>", rows.join("\n"), "</details>"] : []),
   ];
   return `${blocks.join("\n\n")}\n`;
 }
 
 function describeRun(title: string, { labels = {}, commit, url = "" }: Partial<Run> = {}): string {
-  const pairs = Object.entries(labels).slice(0, MAX_LABELS);
+  const pairs = Object.entries(labels).slice(0, MAX_LISTED);
   return [
     `Run ${code(title)}`,
     ...pairs.map(([key, value]) => code(`${key}=${value}`)),
@@ -67,29 +54,21 @@ function describeRun(title: string, { labels = {}, commit, url = "" }: Partial<R
 }
 
 /** Those in trouble come first, each under its owner. A release has a row for each attempt. */
-function objectRows(objects: readonly ObjectSummary[]): string[] {
+function objectLines(objects: readonly ObjectSummary[]): string[] {
   const all = objects
     .toSorted((a, b) => Number(isAchieved(a.operation)) - Number(isAchieved(b.operation)))
     .flatMap((it) => (it.attempts ?? [it.operation]).map((operation) => ({ name: fullNameOf(it), operation })));
   const shown = underOwners(all.slice(0, MAX_OBJECTS), ({ operation }) => [operation]);
-  return listed(
-    [...shown, ...all.slice(MAX_OBJECTS)] as typeof shown,
-    MAX_OBJECTS,
-    ({ name, operation, depth = 0 }) => {
-      const detail = detailOf(operation);
-      return `${"  ".repeat(depth)}- ${code(name)}: ${stateOf(operation)}${detail && `, ${code(detail)}`}`;
-    },
-  );
+  const lines = shown.map(({ name, operation, depth = 0 }) => {
+    const detail = detailOf(operation);
+    return `${"  ".repeat(depth)}- ${code(name)}: ${stateOf(operation)}${detail && `, ${code(detail)}`}`;
+  });
+  return [...lines, ...moreThan(MAX_OBJECTS, all)];
 }
 
 function describeCause(cause: RootCause): string {
   const { look, undo, change } = cause;
-  const text = cut(
-    linesOf({ ...cause, look: undefined, undo: undefined, change: undefined })
-      .map(printable)
-      .join("\n"),
-    MAX_MESSAGE,
-  );
+  const text = clipped(evidenceOf(cause).map(printable).join("\n"), MAX_MESSAGE);
   // A command that was cut would do something else, so a long one is left out.
   const command = (label: string, it = ""): string =>
     it && it.length <= MAX_LINE * 3 ? `${label}:\n\n${block("sh", printable(it))}` : "";
@@ -112,11 +91,12 @@ function block(language: string, text: string): string {
 }
 
 function section(title: string, items: readonly string[], separator = "\n"): string[] {
-  return items.length > 0 ? [`#### ${title}`, items.join(separator)] : [];
+  const listed = [...items.slice(0, MAX_LISTED), ...moreThan(MAX_LISTED, items)];
+  return items.length > 0 ? [`#### ${title}`, listed.join(separator)] : [];
 }
 
-function listed<Item>(items: readonly Item[], most: number, describe: (item: Item) => string): string[] {
-  return [...items.slice(0, most).map(describe), ...(items.length > most ? [`- and ${items.length - most} more`] : [])];
+function moreThan(most: number, { length }: readonly unknown[]): string[] {
+  return length > most ? [`- and ${length - most} more`] : [];
 }
 
 function code(outside: string): string {
@@ -124,7 +104,7 @@ function code(outside: string): string {
 }
 
 function codeOfAtMost(outside: string, most: number): string {
-  const text = cut(printable(outside), most).trim() || "…";
+  const text = clipped(printable(outside), most).trim() || "…";
   const ticks = backticksFor(text, 1);
   const space = text.includes("`") ? " " : "";
   return ticks + space + text + space + ticks;
@@ -133,8 +113,4 @@ function codeOfAtMost(outside: string, most: number): string {
 /** More than the text has in a row. */
 function backticksFor(text: string, least: number): string {
   return "`".repeat(Math.max(least, ...(text.match(/`+/g) ?? []).map(({ length }) => length + 1)));
-}
-
-function cut(text: string, most: number): string {
-  return text.length > most ? `${text.slice(0, most).replace(/[\ud800-\udbff]$/, "")}…` : text;
 }

@@ -14,7 +14,7 @@ import { toMarkdown } from "./markdown.js";
 /** The closing notes that the terminal printed, which the page shows too. */
 type Notes = readonly string[];
 
-interface Form {
+interface FileOptions {
   /** For a report that has no `run`, as that of a replayed log. */
   title: string;
   schema: SchemaName;
@@ -22,11 +22,7 @@ interface Form {
   inputs: readonly string[];
 }
 
-interface FileOptions extends Form {
-  onWarning(warning: Warning): void;
-}
-
-const FORMATS: Record<string, (report: ProgressReport, options: Form, notes?: Notes) => string> = {
+const FORMATS: Record<string, (report: ProgressReport, options: FileOptions, notes?: Notes) => string> = {
   ".md": (report, { title }) => toMarkdown(report, title),
   ".json": (report, { schema }) => `${toJson(SCHEMAS[schema](report))}\n`,
   ".xml": (report, { title }) => toJUnit(report, title),
@@ -39,7 +35,7 @@ const FORMATS: Record<string, (report: ProgressReport, options: Form, notes?: No
  */
 export function prepareReportFiles(
   paths: readonly string[],
-  options: FileOptions,
+  options: FileOptions & { onWarning(warning: Warning): void },
 ): (report: ProgressReport, notes?: Notes) => void {
   replaceEarlierReports(paths, abandon(NOTHING_YET), options);
   for (const path of paths) {
@@ -58,7 +54,7 @@ export function prepareReportFiles(
 }
 
 /** Overwrites those of the files that exist, so that an earlier run's verdict is gone however this run ends. */
-export function replaceEarlierReports(paths: readonly string[], report: ProgressReport, options: Form): void {
+export function replaceEarlierReports(paths: readonly string[], report: ProgressReport, options: FileOptions): void {
   for (const path of paths) {
     try {
       if (statSync(path).isFile() && !isInput(path, options)) write(path, report, options);
@@ -68,7 +64,7 @@ export function replaceEarlierReports(paths: readonly string[], report: Progress
   }
 }
 
-function write(path: string, report: ProgressReport, options: Form, notes?: Notes): void {
+function write(path: string, report: ProgressReport, options: FileOptions, notes?: Notes): void {
   const text = formatOf(path)?.(report, { ...options, title: report.run?.title ?? options.title }, notes);
   if (text !== undefined) writeFileSync(path, text);
 }
@@ -77,11 +73,11 @@ function formatOf(path: string): (typeof FORMATS)[string] | undefined {
   return FORMATS[extname(path).toLowerCase()];
 }
 
-function isInput(path: string, { inputs }: Form): boolean {
+function isInput(path: string, { inputs }: FileOptions): boolean {
   return inputs.some((input) => isSameFile(path, input));
 }
 
-function problemWith(path: string, options: Form): string | undefined {
+function problemWith(path: string, options: FileOptions): string | undefined {
   if (isInput(path, options)) return "--report names a file that is being replayed or read";
   if (!formatOf(path)) return `its name must end in ${Object.keys(FORMATS).join(", ")}`;
   try {

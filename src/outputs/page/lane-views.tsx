@@ -1,32 +1,26 @@
 import type { JSX } from "preact";
-import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
 import type { Timed } from "../../report/times.js";
 import { detailOf, formatDuration, nameOf, stateOf, taskOf, withNames } from "../../report/words.js";
-import { type OwnedRow, type StageRow, toneOf } from "./lanes.js";
+import { colourClassOf, type OwnedRow, type StageRow } from "./lanes.js";
 import { Command, Evidence, Message } from "./message.js";
+import type { ObjectRow } from "./rows.js";
 import type { Scale } from "./scale.js";
 
 /** The letters at a name's end that are never cut. Generated names mostly differ there. */
 const TAIL = 18;
 
-function Span({ from, to, scale, tone }: { from: number; to: number; scale: Scale; tone: string }) {
-  if (Number.isNaN(from)) return null;
-  const left = scale.percent(from);
-  return <i class={tone} style={{ left: `min(${left}%, 100% - 4px)`, width: `${scale.percent(to) - left}%` }} />;
-}
-
 function Track({ scale, spans }: { scale?: Scale; spans: { from?: string; to?: string; tone: string }[] }) {
   if (!scale) return null;
+  const bar = (from: number, to: number, tone: string): JSX.Element => {
+    const left = scale.percent(from);
+    return <i class={tone} style={{ left: `min(${left}%, 100% - 4px)`, width: `${scale.percent(to) - left}%` }} />;
+  };
   return (
     <span class="track">
-      {scale.gaps.map(([from, to]) => (
-        <Span key={from} from={from} to={to} scale={scale} tone="gap" />
-      ))}
-      {spans.map(({ from = "", to, tone }, i) => (
-        <Span key={i} from={Date.parse(from)} to={to ? Date.parse(to) : scale.now} scale={scale} tone={tone} />
-      ))}
+      {scale.gaps.map(([from, to]) => bar(from, to, "gap"))}
+      {spans.map(({ from, to, tone }) => from && bar(Date.parse(from), to ? Date.parse(to) : scale.now, tone))}
     </span>
   );
 }
@@ -72,7 +66,7 @@ export function ObjectLane({ row, scale }: { row: OwnedRow; scale?: Scale }): JS
   const spans = operations.map((it) => ({
     from: it.startedAt ?? it.finishedAt,
     to: it.finishedAt,
-    tone: `${toneOf(it)} ${it.category}-span`,
+    tone: `${colourClassOf(it)} ${it.category}-span`,
   }));
   return (
     <>
@@ -80,7 +74,7 @@ export function ObjectLane({ row, scale }: { row: OwnedRow; scale?: Scale }): JS
         <span>{name.slice(0, -TAIL)}</span>
         <span class="tail">{name.slice(-TAIL)}</span>
       </span>
-      <span class={`state ${toneOf(current)}`}>{isRetried ? "retried" : stateOf(current)}</span>
+      <span class={`state ${colourClassOf(current)}`}>{isRetried ? "retried" : stateOf(current)}</span>
       <span class="note">{detailOf(current)}</span>
       <Track scale={scale} spans={spans} />
     </>
@@ -99,7 +93,7 @@ export function Details({ row: { operations, current }, summary }: { row: Object
       <strong>{nameOf(current)}</strong>
       {operations.map((it) => (
         <div key={it.id}>
-          <p class={`state ${toneOf(it)}`}>
+          <p class={`state ${colourClassOf(it)}`}>
             {`${taskOf(it)}: ${stateOf(it)}${took(it)}${it.clearedBy ? "; a later attempt made up for it" : ""}`}
           </p>
           <Message text={withNames(it.message ?? "")} />

@@ -1,7 +1,7 @@
 import { isOnRelease } from "../../report/operation.js";
 import { underOwners } from "../../report/owners.js";
-import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
+import type { ObjectRow } from "./rows.js";
 import type { StageLabeller } from "./stages.js";
 
 /** A stage, with the wait that belongs to it. */
@@ -17,7 +17,7 @@ export type OwnedRow = ObjectRow & { depth?: number };
 /** A line of the timeline. */
 export type Lane = StageRow | OwnedRow;
 
-export function toneOf({ status, reason, clearedBy }: Operation): string {
+export function colourClassOf({ status, reason, clearedBy }: Operation): string {
   const mild = clearedBy || /^(?:Refused|Interrupted|Paused|Unfinished|Held|Unchecked)$/.test(reason ?? "");
   return mild ? "warning" : status.toLowerCase();
 }

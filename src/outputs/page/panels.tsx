@@ -5,9 +5,9 @@ import { awaitedIn } from "../../report/operation.js";
 import type { RootCause } from "../../report/root-cause.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
-import { LEAST_SHOWN_MS, type Timed } from "../../report/times.js";
+import { LEAST_SHOWN_MS, slowestOf, type Timed } from "../../report/times.js";
 import { detailOf, formatDuration, nameOf, stateOf, stoppedAs } from "../../report/words.js";
-import { toneOf } from "./lanes.js";
+import { colourClassOf } from "./lanes.js";
 import { Command, Evidence, Message } from "./message.js";
 import type { Timing } from "./timing.js";
 
@@ -51,7 +51,7 @@ function Panel<Item>({ title, items, children, none, wide }: PanelProps<Item>) {
 function Item({ operation, aside, summary }: { operation: Operation; aside: string; summary: Summary }) {
   const stuck = summary.stuck.find((it) => it.operation?.id === operation.id);
   return (
-    <li class={`item ${toneOf(operation)}${stuck ? " cause" : ""}`}>
+    <li class={`item ${colourClassOf(operation)}${stuck ? " cause" : ""}`}>
       <strong>{nameOf(operation, true)}</strong>
       <span class="state">{aside}</span>
       <Message text={detailOf(operation)} />
@@ -121,7 +121,7 @@ export function Findings({ summary }: { summary: Summary }): JSX.Element {
         {({ name, state, operation }) => (
           <li key={operation.id} class="item warning">
             <strong>{name}</strong>
-            <span class={`state ${toneOf(operation)}`}>{state}</span>
+            <span class={`state ${colourClassOf(operation)}`}>{state}</span>
           </li>
         )}
       </Panel>
@@ -129,15 +129,9 @@ export function Findings({ summary }: { summary: Summary }): JSX.Element {
   );
 }
 
-export function Awaited({
-  report,
-  summary,
-  now = 0,
-}: {
-  report: ProgressReport;
-  summary: Summary;
-  now?: number;
-}): JSX.Element {
+type AwaitedProps = { report: ProgressReport; summary: Summary; now?: number };
+
+export function Awaited({ report, summary, now = 0 }: AwaitedProps): JSX.Element {
   const waited = (it: Operation): string => {
     const ms = now - Date.parse(it.startedAt ?? "");
     return ms >= LEAST_SHOWN_MS ? formatDuration(ms) : stateOf(it);
@@ -159,12 +153,9 @@ export function Slowest({ timing: { slowest, stages, start, now } }: { timing: T
       <i style={{ width: `${Math.min(100, (100 * durationMs) / (now - start))}%` }} />
     </li>
   );
-  const longest = stages.filter((it) => it.durationMs >= LEAST_SHOWN_MS).sort((a, b) => b.durationMs - a.durationMs);
+  const longest = slowestOf(stages, stages.length).map((it) => ({ ...it, name: `Stage ${it.name}` }));
   return (
-    <Panel
-      title="Where the time went"
-      items={[...slowest, ...longest.map((it) => ({ ...it, name: `Stage ${it.name}` }))]}
-    >
+    <Panel title="Where the time went" items={[...slowest, ...longest]}>
       {line}
     </Panel>
   );

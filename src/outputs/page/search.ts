@@ -2,12 +2,12 @@ import { labelOf } from "../../kube/identity.js";
 import { stageNameOf } from "../../report/operation.js";
 import { describeRollout } from "../../report/rollout.js";
 import type { RootCause } from "../../report/root-cause.js";
-import type { ObjectRow } from "../../report/rows.js";
 import type { Operation } from "../../report/schema.js";
 import { isSpelling, wordsOf } from "../../report/search.js";
 import type { Summary } from "../../report/summary.js";
 import { nameOf, stateOf, taskOf, withNames } from "../../report/words.js";
 import type { Address } from "./address.js";
+import type { ObjectRow } from "./rows.js";
 import type { StageLabeller } from "./stages.js";
 
 /** A row matches if it has every word, in anything that the page says of it. */
@@ -27,7 +27,7 @@ export function matcherOf(
       current.status,
       retried.has(labelOf(current)) ? "retried" : "",
       ...operations.map(({ dependsOn: [id = ""] }) => (stageNameOf(id) ? stageOf(id) : "")),
-      ...operations.flatMap(accountOf),
+      ...operations.flatMap(searchableTextsOf),
     ]
       .join(" ")
       .toLowerCase();
@@ -45,7 +45,7 @@ export function errorsFound({ find, only }: Pick<Address, "find" | "only">, { ca
   );
 }
 
-function accountOf(operation: Operation): (string | undefined)[] {
+function searchableTextsOf(operation: Operation): (string | undefined)[] {
   const { Group, Version, message = "", cause, rollout = {} } = operation;
   const { images = [], running = {}, source } = rollout;
   const versions = [

@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { plural } from "../../core/text.js";
-import { objectRows } from "../../report/rows.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
 import type { Timed } from "../../report/times.js";
@@ -9,6 +8,7 @@ import { navigate, useAddress } from "./address.js";
 import { Axis, Details, ObjectLane, StageLane } from "./lane-views.js";
 import { type Lane, lanesOf } from "./lanes.js";
 import { Message } from "./message.js";
+import { objectRows } from "./rows.js";
 import { busyTimes, type Scale, scaleOf } from "./scale.js";
 import { errorsFound, matcherOf } from "./search.js";
 import type { StageLabeller } from "./stages.js";

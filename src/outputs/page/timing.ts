@@ -1,7 +1,7 @@
 import { isOnObject } from "../../report/operation.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
-import { LEAST_SHOWN_MS, SLOWEST, type Timed } from "../../report/times.js";
+import { LEAST_SHOWN_MS, slowestOf, stageTimesOf, type Timed } from "../../report/times.js";
 import type { StageLabeller } from "./stages.js";
 
 /** A summary's times, with what is still under way counted up to now. */
@@ -32,21 +32,6 @@ export function timingOf(
     if (it.status !== "Progressing" || !it.startedAt || !isOnObject(it)) continue;
     longest.set(name, (longest.get(name) ?? last - Date.parse(it.startedAt)) + now - last);
   }
-  const slowest = [...longest]
-    .map(([name, durationMs]) => ({ name, durationMs }))
-    .filter(({ durationMs }) => durationMs >= LEAST_SHOWN_MS)
-    .sort((a, b) => b.durationMs - a.durationMs)
-    .slice(0, SLOWEST);
-
-  const passedAt = new Map(
-    operations.filter(({ category }) => category === "meta").map((it) => [it.id, Date.parse(it.finishedAt ?? "")]),
-  );
-  const stages = [...passedAt]
-    .filter(([id, from]) => from && id.endsWith("/start"))
-    .flatMap(([id, from], i, begun) => {
-      // Only the last to begin can still be open. An earlier one with no end was cut short.
-      const to = passedAt.get(id.replace(/start$/, "end")) || (i === begun.length - 1 ? now : Number.NaN);
-      return to >= from ? [{ name: labelOf(id), durationMs: to - from }] : [];
-    });
-  return { start, now, slowest, stages };
+  const slowest = slowestOf([...longest].map(([name, durationMs]) => ({ name, durationMs })));
+  return { start, now, slowest, stages: stageTimesOf(operations, labelOf, now) };
 }

@@ -34,7 +34,7 @@ export function recordTo(
           header = line;
           return;
         }
-        if (!begun && existed) empty(fd);
+        if (!begun && existed && fstatSync(fd).isFile()) ftruncateSync(fd);
         writeAll(fd, begun ? line : header + line);
         begun = true;
       };
@@ -62,8 +62,4 @@ function open(path: string, flags: string): number {
       `cannot record to ${path}: ${exists ? "it exists, and is replaced only with --overwrite" : describeSystemError(error)}`,
     );
   }
-}
-
-function empty(fd: number): void {
-  if (fstatSync(fd).isFile()) ftruncateSync(fd);
 }

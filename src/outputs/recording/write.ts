@@ -1,9 +1,9 @@
 import { asyncScheduler, type OperatorFunction, type TimestampProvider } from "rxjs";
 import { toJson } from "../../core/text.js";
 import { transform } from "../../core/transform.js";
-import { sameData, sameOperation } from "../../report/diff.js";
+import { differenceOf, sameData } from "../../report/diff.js";
 import { FORMAT, type Frame, VERSION } from "../../report/recording.js";
-import type { Operation, ProgressReport } from "../../report/schema.js";
+import type { ProgressReport } from "../../report/schema.js";
 import { timeOf, vectorOf } from "../../report/snapshot.js";
 
 /** Keeps the lines of a large plan well under a reader's limit. */
@@ -27,11 +27,11 @@ export function toRecording(clock: TimestampProvider = asyncScheduler): Operator
         const { outcome, planned, errors, warnings } = report;
         const run = sameData(previous?.run, report.run) ? undefined : report.run;
         const dryRun = isRehearsing(report) || undefined;
-        const changed = previous && changesInPlace(previous, report);
-        const operations = changed ?? report.operations;
+        const { changed, hasMoved } = differenceOf(previous, report);
+        const operations = hasMoved ? report.operations : changed.map(({ after }) => after);
         for (let from = 0; from === 0 || from < operations.length; from += OPERATIONS_A_LINE) {
           const to = from + OPERATIONS_A_LINE;
-          const reset = (previous && !changed && from === 0) || undefined;
+          const reset = (hasMoved && from === 0) || undefined;
           const more = to < operations.length || undefined;
           write({
             time,
@@ -61,15 +61,4 @@ function isRehearsing(report: ProgressReport): boolean {
   let position = operations.size - 1;
   while (operations.get(position)?.category === "meta") position--;
   return operations.get(position)?.dryRun === true;
-}
-
-/** What changed or was appended, or nothing if operations have moved. */
-function changesInPlace(older: ProgressReport, newer: ProgressReport): Operation[] | undefined {
-  const changed: Operation[] = [];
-  let moved = false;
-  vectorOf(older).compare(vectorOf(newer), (_, before, after) => {
-    moved ||= before !== undefined && before.id !== after?.id;
-    if (after && !(before && sameOperation(before, after))) changed.push(after);
-  });
-  return moved ? undefined : changed;
 }

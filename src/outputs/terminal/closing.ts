@@ -1,14 +1,12 @@
 import { printable } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
-import { caveatOf, changesOf, headlineOf, lengthOf, listedWarningsOf, placeOf, toneOf } from "../../report/headline.js";
+import { afterOutcome, changesOf, listedWarningsOf, notablySlow, toneOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
-import type { RootCause } from "../../report/root-cause.js";
-import { linesOf, together } from "../../report/root-cause.js";
+import { captionOf, commandsOf, evidenceOf, mergeAlike, type RootCause } from "../../report/root-cause.js";
 import type { Outcome } from "../../report/schema.js";
 import { summaryOf } from "../../report/shared-summary.js";
 import { fullNameOf, type ObjectSummary } from "../../report/summary.js";
-import { notablySlow } from "../../report/times.js";
-import { detailOf, formatDuration, someOf, stoppedAs } from "../../report/words.js";
+import { detailOf, someOf, stoppedAs } from "../../report/words.js";
 import type { Wrapped } from "../view.js";
 import type { Watcher } from "../watcher.js";
 
@@ -22,43 +20,54 @@ export const OUTCOME_COLOURS: Record<Outcome, Colour> = {
 /** Longer lists end in a count. `--output json` has them whole. */
 const LISTED = 20;
 
+/** Breaks a line that is too wide into several. All but the first start with `indent`. */
+export type Wrap = (line: string, indent: string) => string[];
+
 /** The digest that ends a run: its title and verdict, then root causes, warnings, and where the time went. */
-export function closingLines({ report, recovered }: Watcher, exit: Wrapped | undefined, paint: Paint): string[] {
+export function closingLines(
+  { report, recovered }: Watcher,
+  exit: Wrapped | undefined,
+  paint: Paint,
+  wrap: Wrap = (line) => [line],
+): string[] {
   if (!report) return [];
   const summary = summaryOf(report);
   const { outcome, run, causes, stuck, unchecked, unfinished } = summary;
+  const margin = `  ${paint("dim", "│")} `;
 
-  const quoted = (lines: readonly string[]): string[] =>
-    lines.map((line) => `  ${paint("dim", "│")} ${printable(line)}`);
-  const cause = (it: RootCause): string[] => {
-    const { title, operation, blocked } = it;
-    const lines = linesOf(it);
-    const head = operation ? title : `${title}: ${lines.shift() ?? ""}`;
-    const victims = blocked.length > 0 ? [`  ${paint("dim", "└ blocked")} ${printable(someOf(blocked))}`] : [];
-    return [`${paint("red", "✗")} ${printable(head)}`, ...quoted(lines), ...victims];
-  };
+  const entry = (mark: string, text: string): string[] => wrap(`${mark} ${printable(text)}`, "  ");
+  const details = (evidence: string[], { change, ...steps }: Partial<RootCause>): string[] => [
+    ...[...evidence, ...(change ? [change] : [])].flatMap((line) => wrap(margin + printable(line), margin)),
+    // A command is left on one line, so that it can be pasted.
+    ...commandsOf(steps).map((line) => margin + printable(line)),
+  ];
+  const failed = (cause: RootCause): string[] => [
+    ...entry(paint("red", "✗"), captionOf(cause)),
+    // An error's first line is in its caption.
+    ...details(evidenceOf(cause).slice(cause.operation ? 0 : 1), cause),
+    ...(cause.blocked.length > 0 ? entry(`  ${paint("dim", "└ blocked")}`, someOf(cause.blocked)) : []),
+  ];
   const stopped = (object: ObjectSummary): string[] => {
     const { operation, change } = object;
-    const why = { title: "", blocked: [], change, ...stuck.find((it) => it.operation === operation) };
+    const why = { change, ...stuck.find((it) => it.operation === operation), message: detailOf(operation) };
     return [
-      `${paint("yellow", "?")} ${printable(fullNameOf(object))}: ${stoppedAs(operation)}`,
-      ...quoted(linesOf({ ...why, message: detailOf(operation) })),
+      ...entry(paint("yellow", "?"), `${fullNameOf(object)}: ${stoppedAs(operation)}`),
+      ...details(evidenceOf(why), why),
     ];
   };
-  const slowest = notablySlow(summary).map(({ name, durationMs }) => `${name} ${formatDuration(durationMs)}`);
+  const notes = notesOf(report, summary, { recovered: [...recovered.values()], exit });
+  const slowest = notablySlow(summary);
   const done = unchecked ? "•" : paint("green", "✓");
 
   return [
-    ...(run ? [`${paint("dim", "run:")} ${printable(run.title)}`] : []),
-    `${paint(["bold", OUTCOME_COLOURS[toneOf(summary)]], outcome)}${lengthOf(summary)}${printable(`${placeOf(summary)}: ${headlineOf(summary)}${caveatOf(summary)}`)}`,
-    ...listed(changesOf(summary), ({ name, change }) => [`${done} ${printable(`${name}: ${change}`)}`]),
-    ...listed(together(causes), cause),
+    ...(run ? entry(paint("dim", "run:"), run.title) : []),
+    ...wrap(paint(["bold", OUTCOME_COLOURS[toneOf(summary)]], outcome) + printable(afterOutcome(summary)), "  "),
+    ...listed(changesOf(summary), ({ name, change }) => entry(done, `${name}: ${change}`)),
+    ...listed(mergeAlike(causes), failed),
     ...listed(unfinished, stopped),
-    ...listed(listedWarningsOf(summary), (warning) => [`${paint("yellow", "! warning:")} ${printable(warning)}`]),
-    ...notesOf(report, summary, { recovered: [...recovered.values()], exit }).map(
-      (note) => `${paint("dim", "note:")} ${printable(note)}`,
-    ),
-    ...(slowest.length > 0 ? [`${paint("dim", "slowest:")} ${printable(slowest.join(", "))}`] : []),
+    ...listed(listedWarningsOf(summary), (warning) => entry(paint("yellow", "! warning:"), warning)),
+    ...notes.flatMap((note) => entry(paint("dim", "note:"), note)),
+    ...(slowest ? entry(paint("dim", "slowest:"), slowest) : []),
   ];
 }
 

@@ -18,7 +18,7 @@ const BRIEF_MS = 1500;
 
 /** For CI logs: append-only, a line for each change that matters, and a heartbeat that names what is still awaited. */
 export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
-  const watcher = new Watcher(Date.now, speed);
+  const watcher = new Watcher(speed);
   /** The waits that have begun and have had no line yet, oldest first. */
   const unshown = new Map<string, Operation>();
   /** The waits that have had a line, and the plan of the latest line. */

@@ -1,10 +1,11 @@
 import widthOf from "string-width";
+import { withoutCommand } from "../../core/text.js";
 import { isOnObject, isOnRelease } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { nameOf } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
 import { Watcher } from "../watcher.js";
-import { closingLines } from "./closing.js";
+import { closingLines, type Wrap } from "./closing.js";
 import { type Canvas, lastFrame, liveFrame } from "./frame.js";
 
 const FRAME_MS = 100;
@@ -18,9 +19,9 @@ const SHOW_CURSOR = "\x1b[?25h";
  * unseen, so while it runs there is a frame only as long as some work of the report's is under way.
  */
 export function ttyView({ terminal, speed }: ViewOptions): View {
-  const watcher = new Watcher(Date.now, speed);
+  const watcher = new Watcher(speed);
   const began = Date.now();
-  const wraps = terminal.isLent;
+  const hasCommand = terminal.isLent;
   /** The objects that finished last, oldest first. */
   const recent = new Map<string, Operation>();
   /** The ids of the Helm releases that are under way. */
@@ -60,7 +61,7 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
     const now = canvas();
     const lines = liveFrame(watcher, [...recent.values()].reverse(), now);
     // The cursor stays visible for a wrapped command, which may be stopped with Ctrl-Z or ask a question.
-    if (notes.length > 0 || lines.join("\n") !== drawn.join("\n")) draw(lines, now, wraps ? "" : HIDE_CURSOR);
+    if (notes.length > 0 || lines.join("\n") !== drawn.join("\n")) draw(lines, now, hasCommand ? "" : HIDE_CURSOR);
   }, FRAME_MS).unref();
   const intrusions = terminal.intruding.subscribe(erase);
   process.on("SIGCONT", abandon);
@@ -90,11 +91,26 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
       process.off("SIGCONT", abandon);
       const { report } = watcher;
       const now = canvas();
-      draw(
-        report ? [...lastFrame(report, watcher, now), "", ...closingLines(watcher, exit, terminal.paint)] : [],
-        now,
-        SHOW_CURSOR,
-      );
+      // A file or a pipe has no width, and its lines stay whole for those who search them.
+      const digest = closingLines(watcher, exit, terminal.paint, terminal.isTTY ? wrapAt(now.columns) : undefined);
+      draw(report ? [...lastFrame(report, watcher, now), "", ...digest] : [], now, SHOW_CURSOR);
     },
+  };
+}
+
+/** Breaks lines between words. A word that is wider than the window, such as a URL, is left whole. */
+function wrapAt(columns: number): Wrap {
+  return (text, indent) => {
+    const lines: string[] = [];
+    let line = "";
+    for (const word of text.split(/(?<=\S)(?= +\S)/)) {
+      if (widthOf(line + word) <= columns || widthOf(line) <= widthOf(indent)) {
+        line += word;
+      } else {
+        lines.push(line);
+        line = indent + word.trimStart();
+      }
+    }
+    return [...lines, line].map(withoutCommand);
   };
 }

@@ -1,5 +1,5 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { catchError, concat, defer, distinctUntilChanged, Observable, retry, tap, throwError, timer } from "rxjs";
+import { Observable } from "rxjs";
 import { messageOf } from "../../core/warning.js";
 import { applyPatch } from "../../report/patches.js";
 import { abandon, adopt } from "../../report/remote.js";
@@ -43,32 +43,31 @@ export function followRun(url: string | URL, options: FollowOptions = {}): Repor
   const eventsUrl = String(url).replace(/(?:\/events)?\/?(?:(\?)|(?=#)|$)/, (_, query = "") =>
     onClock ? `/events?clock${query && "&"}` : `/events${query}`,
   );
-  const reports = defer(() => {
+  // RxJS's `retry` and the operators around it would be a tenth of a browser's bundle.
+  const reports = new Observable<ProgressReport>((subscriber) => {
     let report: ProgressReport | undefined;
-    let misses = 0;
-    const isFinal = (error: unknown): boolean =>
-      error instanceof NoSuchRun && report ? ++misses > TRIES_FOR_A_MISSING_RUN : error instanceof Refusal;
-    return connect(eventsUrl, () => report, options).pipe(
-      tap({
-        next(latest) {
-          [report, misses] = [latest, 0];
-        },
-        error: () => onConnection?.(false),
-      }),
-      retry({
-        count: retries,
-        resetOnSuccess: true,
-        delay: (error, attempt) =>
-          isFinal(error) ? throwError(() => error) : timer(Math.min(5000, 125 * 2 ** attempt)),
-      }),
-      catchError((cause) =>
-        concat(
-          report ? [abandon(report)] : [],
-          throwError(() => new Error(`cannot follow the run: ${messageOf(cause)}`, { cause })),
-        ),
-      ),
-      distinctUntilChanged(),
-    );
+    let [failures, misses] = [0, 0];
+    let pause: ReturnType<typeof setTimeout> | undefined;
+    const next = (latest: ProgressReport): void => {
+      const isNew = latest !== report;
+      [report, failures, misses] = [latest, 0, 0];
+      if (isNew) subscriber.next(latest);
+    };
+    const error = (cause: unknown): void => {
+      const isRefused =
+        cause instanceof NoSuchRun && report ? ++misses > TRIES_FOR_A_MISSING_RUN : cause instanceof Refusal;
+      const willRetry = !isRefused && ++failures <= retries;
+      if (willRetry) pause = setTimeout(open, Math.min(5000, 125 * 2 ** failures));
+      onConnection?.(false);
+      if (willRetry) return;
+      if (report) next(abandon(report));
+      subscriber.error(new Error(`cannot follow the run: ${messageOf(cause)}`, { cause }));
+    };
+    const complete = (): void => subscriber.complete();
+    const open = (): void =>
+      subscriber.add(connect(eventsUrl, () => report, options).subscribe({ next, error, complete }));
+    open();
+    return () => clearTimeout(pause);
   });
   return shareReports(reports);
 }

@@ -35,7 +35,7 @@ export class Attempt {
   /** When the broker deletes it, by `Date.now()`. */
   expiresAt = Number.POSITIVE_INFINITY;
   /** Whether the report's operations and messages are at hand. */
-  whole = true;
+  isWhole = true;
   #report: ProgressReport;
   #contact: Contact = "heard";
   /** Set if the report lacks operations. */
@@ -70,9 +70,9 @@ export class Attempt {
     const changed = adopted !== this.#report;
     // A stream that has ended cannot take more, so the run is followed anew.
     if (this.ended && (changed || ended !== this.final)) this.unfollow();
-    [this.#report, this.#notes, this.final, this.whole] = [adopted, notes, ended, true];
+    [this.#report, this.#notes, this.final, this.isWhole] = [adopted, notes, ended, true];
     [this.#facts, this.kind] = [facts, kindOf(envelope)];
-    this.#tell(changed);
+    this.#emit(changed);
   }
 
   /** Gives the publisher up if it has been silent for too long, or takes it back. */
@@ -81,13 +81,13 @@ export class Attempt {
     const [hadEnded, contact] = [this.ended, this.liveness.contactAt(now)];
     if (hadEnded && contact !== "given up") this.unfollow();
     this.#contact = contact;
-    if (this.ended && !hadEnded) this.#tell(false);
+    if (this.ended && !hadEnded) this.#emit(false);
   }
 
   follow(): PublishedRun {
     const [reports, removed] = [new ReplaySubject<ProgressReport>(1), new AsyncSubject<void>()];
     this.#following = { reports, removed };
-    this.#tell(true);
+    this.#emit(true);
     return { ...this.info, reports: reports.asObservable(), removed: removed.asObservable(), notes: () => this.#notes };
   }
 
@@ -101,27 +101,27 @@ export class Attempt {
   }
 
   /** Keeps only what a list needs. */
-  shelve(): void {
+  dropOperations(): void {
     this.unfollow();
-    this.replaced?.shelve();
+    this.replaced?.dropOperations();
     this.#facts ??= factsOf(this.#report);
     const { outcome, counts, planned, run } = this.#report;
     const warnings = uncheckedIn(this.#report) && [NOT_CHECKED];
-    [this.#report, this.whole] = [{ outcome, counts, planned, errors: [], warnings, run, operations: [] }, false];
+    [this.#report, this.isWhole] = [{ outcome, counts, planned, errors: [], warnings, run, operations: [] }, false];
   }
 
-  /** For a shelved attempt whose report cannot be had again. */
-  settleForSummary(): void {
+  /** For an attempt whose operations were dropped, and cannot be had from the broker again. */
+  useSummaryAsReport(): void {
     const notice = "the broker no longer holds this report, so only its verdict and counts are known";
     const warnings = [notice, ...(this.#report.warnings ?? [])];
-    [this.#report, this.whole] = [{ ...this.#report, warnings }, true];
+    [this.#report, this.isWhole] = [{ ...this.#report, warnings }, true];
   }
 
   #shown(): ProgressReport {
     return this.ended ? abandon(this.#report) : this.#report;
   }
 
-  #tell(changed: boolean): void {
+  #emit(changed: boolean): void {
     const reports = this.#following?.reports;
     if (changed || (this.ended && this.#report.outcome === "Running")) reports?.next(this.#shown());
     if (this.ended) reports?.complete();

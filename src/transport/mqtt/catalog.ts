@@ -6,7 +6,7 @@ import { migrateEnvelope, migrateProperties } from "../../report/legacy.js";
 import { expendable, RUN_ID } from "../../report/run.js";
 import type { RunSummary } from "../../report/run-summary.js";
 import { Attempt, type PublishedRun } from "./attempt.js";
-import { BLUR_MS } from "./liveness.js";
+import { AGE_ERROR_MS } from "./liveness.js";
 import { ALIVE, ageMsOf, type Envelope, envelopeSchema, LOST, type RunMessage } from "./protocol.js";
 
 /** The most runs whose summaries are kept, at about a kilobyte each. */
@@ -75,8 +75,8 @@ export class Catalog {
   /** Holds a run that was asked for, even if the broker did not send it again. */
   makeDoWithSummary(id: string): void {
     const attempt = this.#known.get(id);
-    if (!attempt || attempt.whole) return;
-    attempt.settleForSummary();
+    if (!attempt || attempt.isWhole) return;
+    attempt.useSummaryAsReport();
     this.#hold(attempt);
   }
 
@@ -87,9 +87,10 @@ export class Catalog {
     const attempt = known ?? new Attempt(id, envelope, this.options.graceMs);
     const sentAt = sendingTimeOf(message, attempt);
     // The copy under `attempts` may be shortened. It is of use only if it has a verdict or a report that we lack.
-    const redundant = isCopy && known && (known.final ? known.whole || !this.wanted.has(id) : !envelope.ended);
+    const redundant = isCopy && known && (known.final ? known.isWhole || !this.wanted.has(id) : !envelope.ended);
     // A broker that crashed can come back with a report from before the one that is known.
-    const outdated = message.retained && !envelope.ended && (attempt.final || sentAt + BLUR_MS < attempt.reportedAt);
+    const outdated =
+      message.retained && !envelope.ended && (attempt.final || sentAt + AGE_ERROR_MS < attempt.reportedAt);
     if (redundant || outdated) return;
 
     attempt.sender = message.startedAt;
@@ -102,7 +103,7 @@ export class Catalog {
     for (const it of rest) it.replaced = undefined;
     best.replaced = best.kind === "undecided" ? rest.find((it) => it.kind === "real") : undefined;
     if (best !== listed) this.#begin(best);
-    if (best.whole) this.#hold(best);
+    if (best.isWhole) this.#hold(best);
   }
 
   #hearFrom(attempt: Attempt, text: string, message: RunMessage): void {
@@ -132,7 +133,7 @@ export class Catalog {
       const spare = expendable([...this.#held].filter(({ info }) => !this.wanted.has(info.id)));
       if (!spare) return;
       this.#held.delete(spare);
-      spare.shelve();
+      spare.dropOperations();
     }
   }
 

@@ -37,7 +37,7 @@ export interface FollowBrokerOptions extends TopicOptions {
 
 const SWEEP_MS = 500;
 /** A broker that hangs keeps its connection open, so a reader waits only this long for a run to be fetched. */
-const PATIENCE_MS = 2000;
+const OVERDUE_MS = 2000;
 
 /**
  * Emits each run that is published to a broker, those already there first. Reconnects for good, and never completes.
@@ -61,7 +61,7 @@ export class BrokerArchive implements RunArchive {
   #currentUntil = 0;
   #reason = "the broker has not been reached yet";
   /** Whether the broker may have dropped some retained messages. */
-  #doubtful = false;
+  #mayLackRuns = false;
   /** Whether a fetch is overdue. */
   #stalled = false;
 
@@ -86,7 +86,7 @@ export class BrokerArchive implements RunArchive {
   status(): ServerStatus {
     const reason = this.#client ? this.#stalled && "the broker does not answer" : this.#reason;
     const state = reason ? { current: false, reason } : { current: true };
-    return this.#catalog.overflowing || this.#doubtful ? { ...state, partial: true } : state;
+    return this.#catalog.overflowing || this.#mayLackRuns ? { ...state, partial: true } : state;
   }
 
   async recall(id: string): Promise<void> {
@@ -98,7 +98,7 @@ export class BrokerArchive implements RunArchive {
       this.#stalled = true;
       return EMPTY;
     };
-    await lastValueFrom(from(recall).pipe(timeout({ first: PATIENCE_MS, with: overdue })), { defaultValue: undefined });
+    await lastValueFrom(from(recall).pipe(timeout({ first: OVERDUE_MS, with: overdue })), { defaultValue: undefined });
   }
 
   /** Keeps the catalog up to date. It emits at each sweep, which tells `withBroker` that an outage is over. */
@@ -125,9 +125,9 @@ export class BrokerArchive implements RunArchive {
   /** Emits when all that the broker retains has been read. */
   #load(client: MqttClient): Observable<unknown> {
     this.#reason = "the broker's runs are still being read";
-    [this.#doubtful, this.#stalled] = [false, false];
+    [this.#mayLackRuns, this.#stalled] = [false, false];
     const onDoubt = (): void => {
-      this.#doubtful = true;
+      this.#mayLackRuns = true;
     };
     const read = (topic: string) =>
       subscribeInFull(client, topic, this.url, this.options, onDoubt).pipe(

@@ -6,7 +6,7 @@ const OVERDUE_MS = HEARTBEAT_MS + 10_000;
 /** No will is sent if the broker was down when the publisher died. */
 const SILENCE_MS = 3 * HEARTBEAT_MS;
 /** A broker gives a retained message's age in whole seconds, so two times this close may be in either order. */
-export const BLUR_MS = 2000;
+export const AGE_ERROR_MS = 2000;
 
 export type Contact = "heard" | "unheard" | "given up";
 
@@ -30,14 +30,14 @@ export class Liveness {
   constructor(readonly graceMs = DEFAULT_GRACE_MS) {}
 
   heard(time: number, retained: boolean): void {
-    if (retained && time <= Math.max(this.#heardAt + BLUR_MS, this.#lostBy)) return;
+    if (retained && time <= Math.max(this.#heardAt + AGE_ERROR_MS, this.#lostBy)) return;
     [this.#heardAt, this.#lostAt] = [time, Number.POSITIVE_INFINITY];
   }
 
   lost(time: number, retained: boolean): void {
-    if (retained && time + BLUR_MS < this.#heardAt) return;
+    if (retained && time + AGE_ERROR_MS < this.#heardAt) return;
     this.#lostAt = Math.min(this.#lostAt, time);
-    this.#lostBy = Math.max(this.#lostBy, retained ? time + BLUR_MS : time);
+    this.#lostBy = Math.max(this.#lostBy, retained ? time + AGE_ERROR_MS : time);
   }
 
   /** After an outage of the broker, a publisher must be heard anew, and has its grace to reconnect. */
@@ -48,7 +48,8 @@ export class Liveness {
   contactAt(now: number): Contact {
     const deadline = Math.min(this.#heardAt + SILENCE_MS, this.#lostAt + this.graceMs);
     if (now >= Math.max(deadline, this.#outageEnd + this.graceMs)) return "given up";
-    const outlived = this.#heardAt >= Math.min(this.#outageStart + BLUR_MS, this.#outageEnd);
-    return outlived && !Number.isFinite(this.#lostAt) && now < this.#heardAt + OVERDUE_MS ? "heard" : "unheard";
+    const isLost = Number.isFinite(this.#lostAt) || now >= this.#heardAt + OVERDUE_MS;
+    const isHeardSinceOutage = this.#heardAt >= Math.min(this.#outageStart + AGE_ERROR_MS, this.#outageEnd);
+    return isHeardSinceOutage && !isLost ? "heard" : "unheard";
   }
 }

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { InputError } from "../../core/limits.js";
 import type { BrokerOptions, Message } from "../../io/broker.js";
-import { isDryRun } from "../../report/run-summary.js";
 import { progressReportSchema } from "../../report/schema.js";
+import { isDryRun } from "../../report/standing.js";
 
 export interface TopicOptions extends BrokerOptions {
   /** The topic under which runs are published. Default: `kube-progress`. */

@@ -5,18 +5,19 @@ import type { Operation, ProgressReport } from "../../report/schema.js";
 import { flawOf } from "../../report/standing.js";
 import { summarize } from "../../report/summary.js";
 import { NOT_CHECKED } from "../../report/vocabulary.js";
+import { clipped } from "../../report/words.js";
 
 /**
  * The report in at most so many bytes of JSON, or as near to that as it can get. The verdict and the counts stay as
  * they are. Failures are kept first, then what is awaited or was held up. The first warning says `why`.
  */
 export function shorten(report: ProgressReport, maxBytes: number, why: string): ProgressReport {
-  const standing = report.operations.filter((it) => !it.clearedBy);
-  const telling = [
+  const uncleared = report.operations.filter((it) => !it.clearedBy);
+  const byImportance = [
     ...new Set([
-      ...standing.filter((it) => flawOf(it, true) === "Failed"),
-      ...standing.filter((it) => isAwaited(it) && it.cause),
-      ...standing.filter((it) => isAwaited(it) || flawOf(it) || it.blockedBy),
+      ...uncleared.filter((it) => flawOf(it, true) === "Failed"),
+      ...uncleared.filter((it) => isAwaited(it) && it.cause),
+      ...uncleared.filter((it) => isAwaited(it) || flawOf(it) || it.blockedBy),
     ]),
   ];
   const summary = summarize(report);
@@ -25,23 +26,23 @@ export function shorten(report: ProgressReport, maxBytes: number, why: string): 
   const others = (report.warnings ?? []).filter((it) => it !== NOT_CHECKED);
 
   const cut = (count: number, length: number): ProgressReport => {
-    const clip = (text: string): string => (text.length > length ? `${text.slice(0, length)}…` : text);
+    const clip = (text: string): string => clipped(text, length);
     const brief = ({ message, cause, ...rest }: Operation): Operation => ({
       ...rest,
       dependsOn: [],
       message: message && clip(message),
       cause: cause && { ...cause, message: clip(cause.message), logs: cause.logs?.slice(-count).map(clip) },
     });
-    const kept = new Set(telling.slice(0, count));
+    const kept = new Set(byImportance.slice(0, count));
     return {
       ...report,
-      operations: standing.filter((it) => kept.has(it)).map(brief),
+      operations: uncleared.filter((it) => kept.has(it)).map(brief),
       errors: report.errors.slice(0, Math.max(1, count)).map(clip),
       warnings: [notice, ...caveat, ...others.slice(0, count >> 1).map(clip)],
     };
   };
 
-  for (let count = Math.max(telling.length, 100); count > 0; count = Math.floor(count * 0.7)) {
+  for (let count = Math.max(byImportance.length, 100); count > 0; count = Math.floor(count * 0.7)) {
     for (const length of [Number.POSITIVE_INFINITY, 300]) {
       const shortened = cut(count, length);
       if (fits(JSON.stringify(shortened), maxBytes)) return shortened;

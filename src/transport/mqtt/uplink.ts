@@ -46,7 +46,7 @@ const heartbeats: Observable<unknown> = timer(2500, HEARTBEAT_MS).pipe(startWith
 export class Uplink {
   /** The largest packet that the broker is known to take. */
   #limit = Number.POSITIVE_INFINITY;
-  readonly #told = new Set<string>();
+  readonly #warned = new Set<string>();
   /** How many reports in a row the broker has not acknowledged. */
   #unanswered = 0;
 
@@ -104,7 +104,7 @@ export class Uplink {
     let copied: ReturnType<typeof kindOf> | undefined;
     const sent = oneAtATime(this.envelopes, intervalMs, async (envelope) => {
       const payload = this.#payloadOf(envelope);
-      await this.#heedingLimit(client, payload, () => publish("report", payload));
+      await this.#learningLimit(client, payload, () => publish("report", payload));
       const kind = kindOf(envelope);
       if (envelope.ended || kind !== copied) {
         const copy = this.#fitted(envelope, Math.min(COPY_BYTES, this.#limit), "because the whole one was overwritten");
@@ -128,8 +128,8 @@ export class Uplink {
   }
 
   #warnOnce(message: string, kind = message): void {
-    if (!this.#told.has(kind)) this.options.warn(message);
-    this.#told.add(kind);
+    if (!this.#warned.has(kind)) this.options.warn(message);
+    this.#warned.add(kind);
   }
 
   #fitted(envelope: Envelope, packetBytes: number, why: string, onShortened?: () => void): string {
@@ -145,7 +145,7 @@ export class Uplink {
   }
 
   /** Not every broker announces its limit. Some refuse the packet, and some only hang up. */
-  async #heedingLimit(client: MqttClient, payload: string, send: () => Promise<unknown>): Promise<void> {
+  async #learningLimit(client: MqttClient, payload: string, send: () => Promise<unknown>): Promise<void> {
     const halve = (): void => {
       this.#limit = Math.min(this.#limit, payload.length >> 1);
     };

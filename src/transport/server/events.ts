@@ -39,9 +39,9 @@ export function eventStream(
     const { frame, ended, dropped, clock } = feed;
     if (dropped && !ended) {
       close();
-    } else if (wanted && frame && frame.report !== sent) {
-      const event = frame.eventFrom(sent);
-      sent = frame.report;
+    } else if (wanted && frame && frame !== sent) {
+      const event = feed.eventFrom(sent);
+      sent = frame;
       send(clocked && clock && !ended ? afterClock(clock, event) : event);
     } else if (wanted && ended) {
       send(encodeEvent("end", { outcome: feed.latest.outcome, notes: feed.notes }));

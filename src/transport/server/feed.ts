@@ -15,27 +15,11 @@ export function encodeEvent(event: string, data: unknown): Uint8Array {
   return new TextEncoder().encode(`event: ${event}\ndata: ${toJson(data)}\n\n`);
 }
 
-/** A report that subscribers are brought up to. Each way of getting there is encoded once, for all who need it. */
-class Frame {
-  readonly #encoded = new WeakMap<object, Uint8Array>();
-
-  constructor(readonly report: ProgressReport) {}
-
-  /** The event for a subscriber that has the given report, or none. */
-  eventFrom(older: ProgressReport | undefined): Uint8Array {
-    const key = older ?? this;
-    const event =
-      this.#encoded.get(key) ??
-      (older ? encodeEvent("patch", patchBetween(older, this.report)) : encodeEvent("report", this.report));
-    this.#encoded.set(key, event);
-    return event;
-  }
-}
-
 /** One run on a server: its latest report, given out as frames at a bounded rate. */
 export class Feed {
   latest: ProgressReport;
-  frame: Frame | undefined;
+  /** The report that subscribers are being brought up to. */
+  frame: ProgressReport | undefined;
   /** Set by the latest input that had a new time. */
   clock: RunClock | undefined;
   /** Whether the frame is the final one. */
@@ -46,6 +30,8 @@ export class Feed {
   /** What to call when there is something new, for each subscriber. */
   readonly listeners = new Set<() => void>();
   readonly subscription: Subscription;
+  /** The events that lead to the frame, by the report that they start from. Each is encoded once, for all who need it. */
+  #encoded = new WeakMap<object, Uint8Array>();
   #cooldown: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
@@ -71,10 +57,20 @@ export class Feed {
     this.subscription = reports.subscribe({ next, error: end, complete: end });
   }
 
+  /** The event that brings a subscriber up to the frame from the given report, or from none. */
+  eventFrom(older: ProgressReport | undefined): Uint8Array {
+    const { frame = NOTHING_YET } = this;
+    const event =
+      this.#encoded.get(older ?? this) ??
+      (older ? encodeEvent("patch", patchBetween(older, frame)) : encodeEvent("report", frame));
+    this.#encoded.set(older ?? this, event);
+    return event;
+  }
+
   /** Stops serving the run. It stays subscribed, since a wrapped command is stopped when its last subscriber leaves. */
   drop(): void {
     this.dropped = true;
-    [this.latest, this.frame] = this.ended ? [this.latest, this.frame] : [NOTHING_YET, undefined];
+    if (!this.ended) [this.latest, this.frame, this.#encoded] = [NOTHING_YET, undefined, new WeakMap()];
     clearTimeout(this.#cooldown);
     for (const listener of this.listeners) listener();
   }
@@ -82,8 +78,8 @@ export class Feed {
   #publish(): void {
     clearTimeout(this.#cooldown);
     this.#cooldown = undefined;
-    const changed = this.frame?.report !== this.latest;
-    if (changed) this.frame = new Frame(this.latest);
+    const changed = this.frame !== this.latest;
+    if (changed) [this.frame, this.#encoded] = [this.latest, new WeakMap()];
     if (changed || this.ended) for (const listener of this.listeners) listener();
     const pause = Math.max(MIN_FRAME_MS, this.listeners.size * FRAME_MS_A_SUBSCRIBER);
     if (changed && !this.ended) this.#cooldown = setTimeout(() => this.#publish(), pause);

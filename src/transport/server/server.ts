@@ -11,7 +11,7 @@ import {
   type RunInfo,
   type ServerStatus,
 } from "../../report/run.js";
-import { type RunArchive, type RunSummary, runSummaryOf } from "../../report/run-summary.js";
+import { type RunArchive, runSummaryOf } from "../../report/run-summary.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
 import { checkHost, checkToken } from "./access.js";
@@ -116,7 +116,7 @@ export function serverFor(options: ReportServerOptions, { archive, single }: Rol
   app.get("/api/runs", async (context) => {
     const id = context.req.query("id");
     if (id && !feeds.has(id)) await archive?.recall(id);
-    const runs = archive?.summaries() ?? [...feeds.values()].map(summaryOf);
+    const runs = archive?.summaries() ?? [...feeds.values()].map((it) => runSummaryOf(it.info, it.latest, it.ended));
     const { selected, total } = selectRuns(runs, context.req.query(), maxRuns);
     return context.json(selected, 200, { "x-total-count": String(total) });
   });
@@ -164,8 +164,4 @@ export function serverFor(options: ReportServerOptions, { archive, single }: Rol
       };
     },
   };
-}
-
-function summaryOf({ info, ended, latest }: Feed): RunSummary {
-  return runSummaryOf(info, latest, ended);
 }

@@ -1,6 +1,6 @@
-import { planOf } from "./operation.js";
-import type { Operation } from "./schema.js";
-import { isJudged } from "./standing.js";
+import { planOf } from "../../report/operation.js";
+import type { Operation } from "../../report/schema.js";
+import { isJudged } from "../../report/standing.js";
 
 /** One object's part in a plan: its apply or delete, and its wait. A Helm release has a row in each plan too. */
 export interface ObjectRow {
