@@ -158,7 +158,8 @@ describe("GitHub Actions", () => {
   test("gets a script's own commands as it would bare, on either stream", async () => {
     const lines = "::error::a\n \t::group::b\n::1 localhost\n::add-mask::c\n";
     const { out, err } = await cli(["run", "--", "sh", "-c", 'printf "$0"; printf "$0" >&2', lines]);
-    expect([out, err.slice(0, lines.length)]).toEqual([lines, lines]);
+    expect(out).toBe(lines);
+    expect(err).toContain(`kube-progress: running the command\n${lines}`);
   });
 
   test("can be turned off", async () => {
