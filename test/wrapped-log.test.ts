@@ -1,8 +1,8 @@
 /** The log of a wrapped deploy, made by the CLI itself, so that the reader stays tied to what the views write. */
 import { describe, expect, test } from "vitest";
-import { start } from "./support/cli.js";
+import { cli, start } from "./support/cli.js";
 import { withFakeTools } from "./support/fake-tools.js";
-import { fixture, piped, replayed } from "./support/reports.js";
+import { fixture, fixturePath, piped, replayed } from "./support/reports.js";
 
 const CODES = { Succeeded: 0, Failed: 1, Incomplete: 3 };
 const APPLY = "ACT='echo deployment.apps/web configured' kubectl apply -f web.yaml";
@@ -45,6 +45,12 @@ describe.concurrent("the log of a wrapped deploy replays to its verdict", () => 
       ).not.toContain("Succeeded");
     }
   });
+});
+
+test("the view of a wait that failed outweighs the tool's good lines, and gives its cause", async () => {
+  const { out } = await cli(["replay", fixturePath("recordings/crash-loop.jsonl"), "-o", "plain"]);
+  const report = replayed(`kube-progress: running the command\ndeployment.apps/web configured\n${out}`);
+  expect(report).toMatchObject({ outcome: "Failed", errors: [expect.stringContaining("CrashLoopBackOff")] });
 });
 
 describe("a composed log", () => {
