@@ -13,7 +13,8 @@ export function forecastFromDryRun(events: readonly ApplierEvent[], traitsOf: Tr
   // A tool that marks its groups, as kpt does, keeps an inventory, and its run ends with writing that.
   const inventory = traits.every(({ marksGroups }) => marksGroups);
   // A tool whose run is a series of commands, as kubectl's is, does not wait, and more commands may follow.
-  const byCommands = traits.some(({ commands }) => commands) && !traits.some(({ keepsSharedLines }) => keepsSharedLines);
+  const byCommands =
+    traits.some(({ commands }) => commands) && !traits.some(({ keepsSharedLines }) => keepsSharedLines);
   const groups = events.filter((event) => event.type === "action-group");
   const last = groups.at(-1);
   const ended = !inventory || (last?.action === "Inventory" && last.status === "Finished" && groups.length > 2);
