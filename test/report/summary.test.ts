@@ -22,7 +22,7 @@ const reportOf = (outcome, operations, more = {}) => ({
   ...{ outcome, counts: COUNTS, planned: true, errors: [], ...more },
   operations: operations.map((it, i) => ({ ...WAIT, id: `op${i}`, ...it })),
 });
-const headlineOf = (report) => toMarkdown(report).split("\n")[0];
+const headlineOf = (report) => [report].map(toMarkdown)[0].split("\n")[0];
 const lines = (...all: string[]): string => all.map((it) => `${it}\n`).join("");
 
 describe("which run it was", () => {

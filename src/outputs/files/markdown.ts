@@ -21,7 +21,12 @@ const MAX_OBJECTS = 200;
  * A report for people, as GitHub-flavoured Markdown: the verdict, which run it was, root causes, warnings and objects.
  * Long lists end in a count, so it stays under 1 MiB. Outside text is always code, so it cannot link, mention or inject.
  */
-export function toMarkdown(report: ProgressReport, title = report.run?.title): string {
+export function toMarkdown(report: ProgressReport): string {
+  return titledMarkdown(report, report.run?.title);
+}
+
+/** The same under any title, since a replayed log's reports name no run. */
+export function titledMarkdown(report: ProgressReport, title: string | undefined): string {
   const summary = summaryOf(report);
   const { outcome, causes, unfinished, objects } = summary;
   const [slowest, rows] = [notablySlow(summary, code), objectLines(objects)];

@@ -9,7 +9,7 @@ import { abandon, NOTHING_YET } from "../../report/remote.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { toHtml } from "./html.js";
 import { toJUnit } from "./junit.js";
-import { toMarkdown } from "./markdown.js";
+import { titledMarkdown } from "./markdown.js";
 
 /** The closing notes that the terminal printed, which the page shows too. */
 type Notes = readonly string[];
@@ -23,7 +23,7 @@ interface FileOptions {
 }
 
 const FORMATS: Record<string, (report: ProgressReport, options: FileOptions, notes?: Notes) => string> = {
-  ".md": (report, { title }) => toMarkdown(report, title),
+  ".md": (report, { title }) => titledMarkdown(report, title),
   ".json": (report, { schema }) => `${toJson(SCHEMAS[schema](report))}\n`,
   ".xml": (report, { title }) => toJUnit(report, title),
   ".html": (report, { title }, notes) => toHtml(report, title, notes),
