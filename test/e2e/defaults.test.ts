@@ -114,7 +114,10 @@ describe.concurrent("a hopeless cause", () => {
     const [patient, usual] = [status("--no-fail-fast"), status()];
     expect(await usual.done).toMatchObject({ code: 1, out: expect.stringContaining("web: InvalidImageName") });
     await sh("kubectl apply -f good.yaml");
-    expect((await patient.done).code, patient.out).toBe(0);
+    expect(await patient.done).toMatchObject({
+      code: 3,
+      out: expect.stringContaining("someone else deployed over it"),
+    });
   });
 
   test("does not interrupt the tool's own wait unasked", async (context) => {

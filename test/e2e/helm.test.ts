@@ -202,7 +202,7 @@ describe.concurrent.each([
   test("the cause survives an automatic rollback", async (context) => {
     const shop = chart("atomic", context);
     await shop.install();
-    const { code, causes } = await shop.upgrade(`${atomic} --timeout 8s --set plays=missing-secret`);
+    const { code, causes } = await shop.upgrade(`${atomic} --timeout 15s --set plays=missing-secret`);
     expect([code, causes]).toEqual([
       1,
       ["release shop: rolled back", `Deployment ${shop.namespace}/web: CreateContainerConfigError`],

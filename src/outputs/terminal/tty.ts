@@ -55,13 +55,19 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
   };
   const isIdle = (): boolean => terminal.isLent && !watcher.report?.counts.progressing && releases.size === 0;
 
-  const timer = setInterval(() => {
-    if (terminal.isBehind() || isIdle()) return;
-    if (terminal.isInUse()) return abandon();
+  const redraw = (): void => {
+    if (isIdle()) return;
     const now = canvas();
     const lines = liveFrame(watcher, [...recent.values()].reverse(), now);
     // The cursor stays visible for a wrapped command, which may be stopped with Ctrl-Z or ask a question.
     if (notes.length > 0 || lines.join("\n") !== drawn.join("\n")) draw(lines, now, hasCommand ? "" : HIDE_CURSOR);
+  };
+  let due: NodeJS.Immediate | undefined;
+  const timer = setInterval(() => {
+    if (terminal.isBehind() || isIdle()) return;
+    if (terminal.isInUse()) return abandon();
+    // After Ctrl-Z and `fg`, timers run before SIGCONT is heard, and the frame would be drawn over the shell's lines.
+    due = setImmediate(redraw);
   }, FRAME_MS).unref();
   const intrusions = terminal.intruding.subscribe(erase);
   process.on("SIGCONT", abandon);
@@ -87,6 +93,7 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
     },
     end(exit) {
       clearInterval(timer);
+      clearImmediate(due);
       intrusions.unsubscribe();
       process.off("SIGCONT", abandon);
       const { report } = watcher;
