@@ -118,7 +118,12 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
       },
       end(broken) {
         awaitQuiet(false);
-        if (!heard && (isJudged ?? (!forecast || forecast.isMoot?.()))) return;
+        if (!heard && (isJudged ?? (!forecast || forecast.isMoot?.()))) {
+          // The cluster still makes a report for a command that printed no event, and a warning may say why it failed.
+          if (options.checkedLater) releaseWarnings();
+          plan.flush(time);
+          return;
+        }
         groups?.announce(time);
         runTime = timeOn(scheduler) ?? runTime;
         if (broken) plan.doubt(DOUBTS.unreadable);

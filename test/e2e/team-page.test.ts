@@ -288,11 +288,11 @@ test("a token is typed once for all tabs, and is gone with the browser's session
   await (await visit(at, "/#run=a", { context: restarted })).text("form").toMatch(/needs a token\s+Open$/);
 });
 
-test("a published run's page has the notes that its terminal printed", async () => {
+test("a published run's page says that readiness was not checked", async () => {
   const { url } = await startBroker();
   await cli(["run", "--no-wait", "--publish", url, "--", "echo", "deployment.apps/web created"]);
   const { text } = await visit((await startServe(url)).at);
-  await text("[role=note]").toContain("readiness was not checked");
+  await text("[role=note]").toMatch(/^readiness was not checked/i);
 });
 
 test("a broker that refuses is not an empty one", async () => {
