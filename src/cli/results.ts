@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import type { Warning } from "../core/warning.js";
+import { breakOff } from "../engine/verdict/cut-off.js";
 import type { Terminal } from "../io/terminal.js";
-import { breakOff, NOTHING_YET } from "../report/remote.js";
+import { NOTHING_YET } from "../report/remote.js";
 import type { ProgressReport } from "../report/schema.js";
 import type { ReportFlags } from "./options.js";
 

@@ -1,8 +1,9 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { Observable } from "rxjs";
 import { messageOf } from "../../core/warning.js";
+import { abandon } from "../../engine/verdict/cut-off.js";
 import { applyPatch } from "../../report/patches.js";
-import { abandon, adopt } from "../../report/remote.js";
+import { adopt } from "../../report/remote.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { headerForm } from "../bearer.js";

@@ -1,5 +1,6 @@
 import { AsyncSubject, type Observable, ReplaySubject } from "rxjs";
-import { abandon, adopt } from "../../report/remote.js";
+import { abandon } from "../../engine/verdict/cut-off.js";
+import { adopt } from "../../report/remote.js";
 import type { Annotated, RunInfo } from "../../report/run.js";
 import { factsOf, type RunFacts, type RunSummary, runSummaryOf } from "../../report/run-summary.js";
 import type { ProgressReport } from "../../report/schema.js";

@@ -15,8 +15,9 @@ import {
   tap,
   throwError,
 } from "rxjs";
+import { abandon, breakOff } from "../../engine/verdict/cut-off.js";
 import { parseBrokerUrl, withBroker } from "../../io/broker.js";
-import { abandon, breakOff, nothingYetOf } from "../../report/remote.js";
+import { nothingYetOf } from "../../report/remote.js";
 import { type Annotated, completeInfo, type RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";

@@ -1,8 +1,9 @@
 import type { Observable, Subscription } from "rxjs";
 import { toJson } from "../../core/text.js";
+import { abandon, breakOff } from "../../engine/verdict/cut-off.js";
 import type { RunClock } from "../../report/clock.js";
 import { patchBetween } from "../../report/patches.js";
-import { abandon, breakOff, NOTHING_YET, nothingYetOf } from "../../report/remote.js";
+import { NOTHING_YET, nothingYetOf } from "../../report/remote.js";
 import type { Annotated, RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { timeOf } from "../../report/snapshot.js";

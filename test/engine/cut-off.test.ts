@@ -1,6 +1,7 @@
 import { replayLog, summarize } from "kube-progress";
 import { expect, test } from "vitest";
-import { abandon, breakOff, NOTHING_YET } from "../../src/report/remote.js";
+import { abandon, breakOff } from "../../src/engine/verdict/cut-off.js";
+import { NOTHING_YET } from "../../src/report/remote.js";
 import { collect } from "../support/reports.js";
 
 const START = "inventory update started\ninventory update finished\napply phase started\n";
