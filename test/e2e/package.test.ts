@@ -82,6 +82,20 @@ describe.each([
     expect(await done).toMatchObject({ code: 1, err: expect.stringContaining("InvalidImageName") });
   });
 
+  test("trackObjects names a cause", async () => {
+    const app = workload("Deployment", `tracked-${name.split(" ")[1].toLowerCase()}`, "invalid-image");
+    const created = await cluster.call("POST", "/apis/apps/v1/namespaces/default/deployments", app);
+    const script = `import { summarize } from "kube-progress";
+      import { trackObjects } from "kube-progress/node";
+      for await (const report of trackObjects([${JSON.stringify(created)}]))
+        if (report.outcome !== "Running") console.log(report.outcome, summarize(report).causes[0].title);`;
+    const { done } = start(process.execPath, ["--input-type=module", "-e", script], { cwd, env: cluster.env });
+    expect(await done).toMatchObject({
+      code: 0,
+      out: `Failed Deployment default/${app.metadata.name}: InvalidImageName\n`,
+    });
+  });
+
   test("kubectl progress status names a cause", async () => {
     const app = workload("Deployment", `asked-${name.split(" ")[1].toLowerCase()}`, "invalid-image");
     cluster.kubectl(["apply", "-f", "-"], JSON.stringify(app));
