@@ -33,9 +33,9 @@ export function progressOf({ state, message, finding: found }: Judgement, once =
   const ended: Progress = { status: "Failed", reason: finding || state === "Missing" ? "Error" : "Unfinished" };
   const open = STATUSES[state].status === "Progressing";
   return {
-    ...(once && open ? ended : STATUSES[state]),
     message: found && !finding ? toCause(found).message : message,
     cause: finding ? toCause(finding) : null,
+    ...(once && open ? ended : STATUSES[state]),
   };
 }
 
@@ -60,8 +60,8 @@ export function accountOf(
 
   const lines = logs && finding ? logOf(finding, look, earlier.cause?.logs) : [];
   return {
-    ...progress,
     running: object && look.quietly(() => runningOf(object, look)),
+    ...progress,
     cause: progress.cause && lines.length > 0 ? { ...progress.cause, logs: lines } : progress.cause,
     rollout: delivery
       ? rolloutOfOwner(delivery)

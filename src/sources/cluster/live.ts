@@ -31,6 +31,7 @@ import {
 } from "../../io/kubernetes/discovery.js";
 import { type Collection, list, listAndWatch, type News, outwaitThrottling } from "../../io/kubernetes/list-watch.js";
 import { type KubeEvent, readEvent } from "../../kube/events.js";
+import { OWNERS } from "../../kube/kinds/gitops/index.js";
 import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
 import { builtInKind, type GroupKind, isClusterScoped, kindKey } from "../../kube/names.js";
 import { containerStatusesOf, type KubeObject, readObject } from "../../kube/objects.js";
@@ -92,6 +93,10 @@ class LiveCluster implements Cluster {
   spelt(spelling: string): Answer<ApiResource | null> {
     const builtIn = builtInKind(spelling);
     if (builtIn) return this.resource(builtIn);
+    // To search by a spelling takes a request for each API group, so an owner's own group is asked first.
+    const owner = OWNERS.find(({ kind }) => kind.toLowerCase() === spelling.toLowerCase().replace(/s$/, ""));
+    const usual = owner && this.resource(owner);
+    if (usual && (usual.state === "asked" || usual.value)) return usual;
     const request = this.#with((it) => discoverSpelt(it, spelling));
     return this.#askOnce(`spelt ${spelling}`, request, (it) => it ?? null);
   }

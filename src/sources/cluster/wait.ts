@@ -233,12 +233,14 @@ export class Wait {
 function targetOf(awaited: WaitedFor, resource: ApiResource, namespace: string, { cluster }: Look): Target {
   const { operation, claim, writtenAt, writtenFrom, noticedAt } = awaited;
   const onServer = (time: number | undefined): number | undefined => time && cluster.timeOf(time);
+  // This runs for each object at each change. On Node 20, a literal that begins with a spread and adds keys leaves
+  // garbage in the old generation, so here and in `account.ts` a key comes first.
   return {
+    scaled: operation.verb === "scale",
     ...awaited,
     ...resource,
     name: operation.name,
     namespace,
-    scaled: operation.verb === "scale",
     claim: claim && { ...claim, since: cluster.timeOf(claim.since) },
     writtenAt: onServer(writtenAt),
     writtenFrom: onServer(writtenFrom),

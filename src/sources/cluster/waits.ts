@@ -107,7 +107,7 @@ export class Waits {
     const update = (wait: Wait, final: boolean): void => {
       const look = clusters?.lookAt(wait.awaited.place.access);
       if (!look) return;
-      wait.update(look, { ...judging, final, ...(isLastLook && { isLastLook }) });
+      wait.update(look, { final, ...judging, ...(isLastLook && { isLastLook }) });
       looks.push(look);
     };
     const { all, dropped } = this.#tree.rebuild([...this.#roots.values()], update, scheduler.now());
