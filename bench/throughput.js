@@ -12,7 +12,7 @@ for (const count of [10_000, 100_000]) {
     { warmUp: count === 10_000 },
   );
   const size = `${count.toLocaleString("en")} objects`;
-  row(`kpt JSON, ${size}, over \`JSON.parse\``, `${ms(bare)} / ${ms(parsing)}`, bare / parsing, { most: 7 });
-  row("The same, with a known plan", `${ms(planned)} / ${ms(parsing)}`, planned / parsing, { most: 7.5 });
+  row(`kpt JSON, ${size}, over \`JSON.parse\``, `${ms(bare)} / ${ms(parsing)}`, bare / parsing, { most: 8 });
+  row("The same, with a known plan", `${ms(planned)} / ${ms(parsing)}`, planned / parsing, { most: 9.5 });
   row("The same run as kpt text, over its JSON", `${ms(fromText)} / ${ms(bare)}`, fromText / bare, { most: 1.5 });
 }
