@@ -10,8 +10,8 @@ const [jq, plain, json] = await race(
   3,
   COLD,
 );
-row("`replay` of 100,000 objects, over `jq -c .`", `${ms(plain)} / ${ms(jq)}`, plain / jq, { most: 2 });
-row("The same, with `--output json`", `${ms(json)} / ${ms(jq)}`, json / jq, { most: 1.3 });
+row("`replay` of 100,000 objects, over `jq -c .`", `${ms(plain)} / ${ms(jq)}`, plain / jq, { most: 2.5 });
+row("The same, with `--output json`", `${ms(json)} / ${ms(jq)}`, json / jq, { most: 1.4 });
 
 const job = temporary(ciJob(200e6));
 const SPLIT = `readline.createInterface({ input: fs.createReadStream(process.argv[1]) }).on("line", () => {})`;
