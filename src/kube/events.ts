@@ -1,43 +1,41 @@
 /** Kubernetes' Events, in one form whichever component wrote them. */
 
 import * as z from "zod";
-import { loose, looseTime } from "./api.js";
+import { looseTime } from "./api.js";
+import { metadataSchema, number, record, text } from "./object-schema.js";
 import { millisOf } from "./objects.js";
 
-const text = loose(z.string());
-const number = loose(z.number());
-
-const eventSchema = z.object({
-  metadata: z.object({
-    name: z.string().catch(""),
-    namespace: text,
-    uid: z.string().catch(""),
-    creationTimestamp: looseTime,
-  }),
+const writtenSchema = z.object({
+  metadata: metadataSchema.pick({ name: true, namespace: true, uid: true, creationTimestamp: true }),
+  type: text,
   involvedObject: z.object({ kind: text, name: text, uid: text, fieldPath: text }).catch({}),
   reason: z.string().catch(""),
   message: z.string().catch(""),
   // The kubelet's Events have the first four of these, and the scheduler's the others.
-  source: loose(z.object({ component: text })),
+  source: record({ component: text }),
   count: number,
   firstTimestamp: looseTime,
   lastTimestamp: looseTime,
   reportingComponent: text,
   eventTime: looseTime,
-  series: loose(z.object({ count: number, lastObservedTime: looseTime })),
+  series: record({ count: number, lastObservedTime: looseTime }),
 });
 
-export interface KubeEvent
-  extends Pick<z.infer<typeof eventSchema>, "metadata" | "involvedObject" | "reason" | "message"> {
-  warning: boolean;
+const eventSchema = writtenSchema.transform(({ metadata, involvedObject, reason, series, ...it }) => ({
+  metadata,
+  involvedObject,
+  reason,
+  warning: it.type === "Warning",
+  message: it.message.replace(/^\(combined from similar events\): /, ""),
   /** Who wrote it. */
-  component: string;
-  count: number;
+  component: it.source?.component || it.reportingComponent || "",
+  count: series?.count ?? it.count ?? 1,
   /** When it last happened, in milliseconds. */
-  time: number;
+  time: millisOf(series?.lastObservedTime ?? it.lastTimestamp ?? it.eventTime ?? metadata.creationTimestamp),
   /** When it first did. */
-  since: number;
-}
+  since: millisOf(it.firstTimestamp ?? it.eventTime ?? metadata.creationTimestamp),
+}));
+export type KubeEvent = z.infer<typeof eventSchema>;
 
 /** The few Normal Events that explain something. Most only record the steps of a healthy pod. */
 const TELLING =
@@ -45,16 +43,6 @@ const TELLING =
 
 /** Undefined for one that explains nothing. */
 export function readEvent(object: unknown): KubeEvent | undefined {
-  const warning = Object(object).type === "Warning";
-  const it = warning || TELLING.test(Object(object).reason) ? eventSchema.safeParse(object).data : undefined;
-  if (!it) return undefined;
-  const { metadata, involvedObject, reason, series } = it;
-  return {
-    ...{ metadata, involvedObject, reason, warning },
-    message: it.message.replace(/^\(combined from similar events\): /, ""),
-    component: it.source?.component || it.reportingComponent || "",
-    count: series?.count ?? it.count ?? 1,
-    time: millisOf(series?.lastObservedTime ?? it.lastTimestamp ?? it.eventTime ?? metadata.creationTimestamp),
-    since: millisOf(it.firstTimestamp ?? it.eventTime ?? metadata.creationTimestamp),
-  };
+  const { type, reason } = Object(object);
+  return type === "Warning" || TELLING.test(reason) ? eventSchema.safeParse(object).data : undefined;
 }

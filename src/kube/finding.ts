@@ -1,6 +1,5 @@
 import { describeObject, type KubeObject } from "./objects.js";
-import { maskSecrets } from "./redact/credentials.js";
-import { cleanMessage } from "./redact/index.js";
+import { cleanMessage, maskSecrets } from "./redact/index.js";
 
 /** Why an object is stuck. */
 export interface Finding {
@@ -33,13 +32,11 @@ export function outlook(lasting: boolean, recent: boolean): Pick<Finding, "hopel
   return { hopeless: lasting && recent, old: lasting && !recent };
 }
 
+type Complaint = Pick<Finding, "reason" | "message"> & { time?: number };
+
 /** A finding from one of an object's own conditions. `lasting` is as for {@link outlook}, and recent means from `since` on. */
-export function causeAt(
-  source: KubeObject,
-  { reason, message, time = Infinity }: { reason: string; message: string; time?: number },
-  lasting = false,
-  since = 0,
-): Finding {
+export function causeAt(source: KubeObject, condition: Complaint, lasting = false, since = 0): Finding {
+  const { reason, message, time = Infinity } = condition;
   return { reason, message, source, since: time < Infinity ? time : 0, ...outlook(lasting, time >= since) };
 }
 
@@ -55,17 +52,11 @@ export function mostTelling(findings: readonly Finding[]): Finding | undefined {
   return findings.toSorted((a, b) => rank(b) - rank(a) || (b.restarts ?? 0) - (a.restarts ?? 0))[0];
 }
 
+type Cause = Pick<Finding, "reason" | "message" | "container" | "restarts"> & { object: string; since?: string };
 const MAX_MESSAGE = { head: 2500, tail: 1500 };
 
 /** A finding as a report holds it. A driver's real answer often ends a long message, so that is cut in the middle. */
-export function toCause({ reason, message, source, container, restarts, since }: Finding): {
-  reason: string;
-  message: string;
-  object: string;
-  container?: string;
-  restarts?: number;
-  since?: string;
-} {
+export function toCause({ reason, message, source, container, restarts, since }: Finding): Cause {
   const line = maskSecrets(cleanMessage(message, 1 << 20).replace(/\s*\n\s*/g, " "));
   const { head, tail } = MAX_MESSAGE;
   return {

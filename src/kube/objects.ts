@@ -1,8 +1,9 @@
 /** A live object, and what is commonly asked of one. */
 
+import type { Condition } from "./api.js";
 import { type Identifier, labelOf, refOf } from "./identity.js";
 import { type GroupKind, isBuiltIn, ROLLOUT } from "./names.js";
-import { type ContainerEnd, type ContainerStatus, type KeptFields, readKeptFields } from "./object-schema.js";
+import { type ContainerEnd, type ContainerStatus, type KeptFields, objectSchema } from "./object-schema.js";
 import { contentOf, fingerprintsOf, normalised, type TemplateContent } from "./template.js";
 
 /** A live object of any kind. */
@@ -40,13 +41,9 @@ export interface Past {
  * `keepWhole` so is anything else but a Secret.
  */
 export function readObject(object: unknown, { group, kind }: GroupKind, keepWhole = false): KubeObject {
-  const { metadata, status, volumeBindingMode, revision, data } = Object(object);
-  const { spec } = Object(kind === "ControllerRevision" ? data : object);
-  const read: KubeObject = {
-    ...readKeptFields({ metadata, spec, status, volumeBindingMode, revision }),
-    group,
-    kind,
-  };
+  const written = Object(object);
+  const { spec } = Object(kind === "ControllerRevision" ? written.data : written);
+  const read: KubeObject = { ...objectSchema.parse({ ...written, spec }), group, kind };
   const isRollout = group === ROLLOUT.group && kind === ROLLOUT.kind;
   if (isRollout ? read.spec.template?.spec?.containers : read.spec.template?.spec && isBuiltIn(group, kind))
     read.template = {
@@ -54,7 +51,7 @@ export function readObject(object: unknown, { group, kind }: GroupKind, keepWhol
       // No manifest gives the records of a workload's earlier templates, and there are ten for each.
       ...(read.metadata.ownerReferences.length === 0 && { content: contentOf(spec.template) }),
     };
-  if (keepWhole ? !isSecret(read) : !isBuiltIn(group, kind)) read.whole = withoutCopies(Object(object));
+  if (keepWhole ? !isSecret(read) : !isBuiltIn(group, kind)) read.whole = withoutCopies(written);
   return read;
 }
 
@@ -72,6 +69,11 @@ function withoutCopies(object: Record<string, unknown>): Record<string, unknown>
 /** 0 for a time that is not given. */
 export function millisOf(time: string | undefined): number {
   return Date.parse(time ?? "") || 0;
+}
+
+/** When a condition got its present status. 0 if that is not known. */
+export function turnedAt(condition: Condition | undefined): number {
+  return millisOf(condition?.lastTransitionTime);
 }
 
 export function createdAt({ metadata }: KubeObject): number {

@@ -1,4 +1,4 @@
-import { changedAt, containerStatusesOf, createdAt, type KubeObject, specWriteOf } from "./objects.js";
+import { changedAt, containerStatusesOf, createdAt, type KubeObject, specWriteOf, type Version } from "./objects.js";
 
 /** An autoscaler adds versions without end. */
 const MAX_VERSIONS = 200;
@@ -8,6 +8,12 @@ function stateOf(object: KubeObject): string {
   const { conditions = [], phase, readyReplicas, numberReady } = object.status;
   const runs = containerStatusesOf(object).map(({ restartCount, state }) => [restartCount, state.running?.startedAt]);
   return JSON.stringify([conditions.map((it) => it.status), phase, readyReplicas, numberReady, runs, object.template]);
+}
+
+export function versionOf(object: KubeObject, seenAt: number): Version {
+  const { metadata, template, spec } = object;
+  const { manager } = specWriteOf(object);
+  return { uid: metadata.uid, template, replicas: spec.replicas, changedAt: changedAt(object), seenAt, manager };
 }
 
 /**
@@ -21,14 +27,6 @@ export function withPast(object: KubeObject, earlier: KubeObject | undefined, no
   const last = versions.at(-1);
   const changed =
     last?.uid !== metadata.uid || last.template?.whole !== template?.whole || last.replicas !== spec.replicas;
-  const version = {
-    uid: metadata.uid,
-    template,
-    replicas: spec.replicas,
-    changedAt: changedAt(object),
-    seenAt: now,
-    manager: specWriteOf(object).manager,
-  };
 
   const statuses = containerStatusesOf(object);
   const ends = statuses.flatMap(({ name, state, lastState }) => {
@@ -39,7 +37,7 @@ export function withPast(object: KubeObject, earlier: KubeObject | undefined, no
   return {
     ...object,
     past: {
-      versions: changed ? [...versions.slice(-MAX_VERSIONS), version] : versions,
+      versions: changed ? [...versions.slice(-MAX_VERSIONS), versionOf(object, now)] : versions,
       unchangedSince: same?.past && stateOf(same) === stateOf(object) ? same.past.unchangedSince : now,
       restartsBefore:
         same?.past?.restartsBefore ?? Object.fromEntries(restarted.map((it) => [it.name, it.restartCount])),

@@ -43,11 +43,8 @@ export const NOTHING_SEEN: Surroundings = {
 };
 
 /** Undefined if the object does not exist, or cannot be seen. */
-export function lookUp(
-  { group, kind, name, namespace = "" }: Identifier,
-  around: Surroundings,
-): KubeObject | undefined {
-  return around.objects({ group, kind }, namespace)?.get(namespace, name);
+export function lookUp(object: Identifier, around: Surroundings): KubeObject | undefined {
+  return around.objects(object, object.namespace ?? "")?.get(object.namespace ?? "", object.name);
 }
 
 export function ownedBy({ metadata }: KubeObject, kind: GroupKind, around: Surroundings): readonly KubeObject[] {

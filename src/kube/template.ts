@@ -43,7 +43,7 @@ export function fingerprintsOf(template: unknown): { whole: number; pod: number 
 }
 
 /** A client's typed classes put the server's fields in an order of their own, and may drop a null. */
-function canonical(value: unknown): string {
+export function canonical(value: unknown): string {
   if (typeof value !== "object" || !value) return `${JSON.stringify(value)}`;
   const fields = Object.entries(value).flatMap(([key, it]) => (it == null ? [] : `${key}:${canonical(it)}`));
   return `{${fields.sort()}}`;

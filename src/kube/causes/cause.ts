@@ -3,18 +3,19 @@
 import { plural } from "../../core/text.js";
 import { conditionOf } from "../api.js";
 import type { KubeEvent } from "../events.js";
-import { earliest, type Finding, mostTelling, outlook } from "../finding.js";
+import { causeAt, earliest, type Finding, mostTelling, outlook } from "../finding.js";
 import { byConvention } from "../kinds/conventions/index.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
-import { CLAIM, conditionWith, type HealthRules, podsOwnedBy } from "../kinds/kind.js";
+import { CLAIM, conditionWith, type HealthRules, POD, podsOwnedBy, ROLLING_WORKLOADS } from "../kinds/kind.js";
+import { JOB, REPLICA_SET } from "../kinds/workloads.js";
 import { isBuiltIn } from "../names.js";
-import { changedAt, createdAt, hasEnded, type KubeObject, millisOf, reportedAt } from "../objects.js";
-import { eventsOf, type Surroundings } from "../surroundings.js";
-import { lingeringCause, podCause } from "./pod.js";
-import { claimEvent } from "./scheduling.js";
+import { changedAt, createdAt, hasEnded, type KubeObject, millisOf, reportedAt, turnedAt } from "../objects.js";
+import { eventsOf, ownedBy, type Surroundings } from "../surroundings.js";
+import { claimEvent, lingeringCause, podCause } from "./pod.js";
 
 /** An evicted pod is kept for good, and says nothing of the present after this long. */
 const EVICTION_MS = 5 * 60_000;
+const OWNED = [...ROLLING_WORKLOADS, REPLICA_SET, JOB, POD, CLAIM];
 
 /** Why an object is not ready, if the cluster says. */
 export function causeOf(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
@@ -30,15 +31,42 @@ export function causeOf(object: KubeObject, around: Surroundings, rules?: Health
   const ownCause = rules?.covers(object) ? statusCause : pauseCause;
   if (!ending) return ofPods ?? deletionCause(object) ?? ownCause(object, around, rules);
   // `ProgressDeadlineExceeded` says only that time ran out, so the pods' cause is added.
-  const message = [ending.message, ofPods && `${ofPods.reason}: ${ofPods.message}`].filter(Boolean).join("; ");
-  return {
-    ...ofPods,
-    ...ending,
-    source: ofPods?.source ?? object,
-    message,
-    since: earliest([ofPods?.since, ending.since]),
-    benign: false,
-  };
+  return ofPods ? explainedBy(ending, ofPods) : ending;
+}
+
+/** The same, and more for an operator, which often says only that it waits, while a workload that it made says for what. */
+export function fullCauseOf(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
+  const own = causeOf(object, around, rules);
+  if (isBuiltIn(object.group, object.kind)) return own;
+
+  const checks = entryOf(object)?.checksOf?.(object, around);
+  const unready = (checks ?? madeBy(object, around)).filter((it) => standingOf(it, around).state !== "Ready");
+  const owned = mostTelling(unready.flatMap((it) => causeOf(it, around) ?? []));
+  if (!owned) return own ?? workUnderWay(object, around, rules);
+  // An operator may try a Job again, or be about to act on a new spec.
+  const canBeFinal = !checks && !whyStale(object, around) && !hasEnded(owned.source);
+  const [hopeless, old] = [own?.hopeless || (canBeFinal && owned.hopeless), own?.old || (canBeFinal && owned.old)];
+  return { ...(own ? explainedBy(own, owned) : owned), hopeless, old };
+}
+
+/** An object's own finding, which gives the reason and the outlook, with that of something that it made. */
+function explainedBy({ reason, hopeless, old, ...own }: Finding, inner: Finding): Finding {
+  const message = [own.message, `${inner.reason}: ${inner.message}`].filter(Boolean).join("; ");
+  const [since, benign] = [earliest([own.since, inner.since]), own.benign && inner.benign];
+  return { ...inner, reason, message, hopeless, old, since, benign };
+}
+
+function madeBy(object: KubeObject, around: Surroundings): KubeObject[] {
+  const isHistory = (it: KubeObject): boolean =>
+    (it.kind === "Job" || hasEnded(it)) && createdAt(it) < changedAt(object);
+  // What an object with no namespace owns could be in any.
+  const kinds = object.metadata.namespace ? OWNED : [];
+  return kinds.flatMap((kind) => ownedBy(object, kind, around)).filter((it) => !isHistory(it));
+}
+
+function workUnderWay(object: KubeObject, around: Surroundings, rules?: HealthRules): Finding | undefined {
+  const { reason, message } = standingOf(object, around, rules);
+  return reason === "Progressing" ? undefined : { reason, message, source: object, benign: true };
 }
 
 /** What holds up an object that has been deleted. */
@@ -61,11 +89,9 @@ function podsCause(owner: KubeObject, pods: readonly KubeObject[], around: Surro
     return finding?.crashed ? { ...finding, ...outlook(false, false) } : finding;
   }
   const live = pods.filter((it) => !hasEnded(it) && !leaving.includes(it));
-  const outdated = live.filter((it) => isOutdated(it, owner));
-  const endedAt = ({ status }: KubeObject): number =>
-    millisOf(conditionOf(status.conditions, "Ready")?.lastTransitionTime);
+  const [outdated, updated] = [live.filter((it) => isOutdated(it, owner)), live.filter((it) => !isOutdated(it, owner))];
+  const endedAt = ({ status }: KubeObject): number => turnedAt(conditionOf(status.conditions, "Ready"));
   const evicted = pods.filter((it) => hasEnded(it) && !(endedAt(it) && around.hasPassed(endedAt(it) + EVICTION_MS)));
-  const updated = live.filter((it) => !isOutdated(it, owner));
   return (
     sharedCause(updated, around) ??
     outdatedCause(owner, outdated, around) ??
@@ -103,22 +129,15 @@ function outdatedCause({ spec }: KubeObject, pods: readonly KubeObject[], around
 
 /** With a quota, a policy or a webhook in the way, there is no pod to ask. */
 function creationCause(maker: KubeObject, around: Surroundings): Finding | undefined {
+  const reason = "FailedCreate";
   const failure = conditionWith(maker, "ReplicaFailure", "True");
-  if (failure)
-    return {
-      reason: "FailedCreate",
-      message: failure.message ?? "",
-      source: maker,
-      since: millisOf(failure.lastTransitionTime),
-    };
+  if (failure) return { reason, message: failure.message ?? "", source: maker, since: turnedAt(failure) };
   // A ReplicaSet has the condition above for as long as the trouble lasts. StatefulSets, DaemonSets and Jobs have only
   // Events.
   if (/^(?:Deployment|Replica)/.test(maker.kind) || maker.kind === "Pod") return undefined;
   const newestPod = podsOwnedBy(maker, around).reduce((latest, it) => Math.max(latest, createdAt(it)), 0);
-  const event = warningsSinceChange(maker, around).findLast(
-    (it) => it.reason === "FailedCreate" && it.time >= newestPod,
-  );
-  return event && { reason: "FailedCreate", message: event.message, source: maker, since: event.since };
+  const event = warningsSinceChange(maker, around).findLast((it) => it.reason === reason && it.time >= newestPod);
+  return event && { reason, message: event.message, source: maker, since: event.since };
 }
 
 /** Why a built-in workload's controller has given up, if it has. */
@@ -129,10 +148,9 @@ function endingOf(object: KubeObject, { since }: Surroundings): Finding | undefi
       : type === "Progressing" && !object.spec.paused && /^(?:ProgressDeadlineExceeded|RolloutCancelled)$/.test(reason),
   );
   if (!ending) return undefined;
-  const { type, reason = type, message = "", lastTransitionTime } = ending;
+  const { type, reason = type, message = "" } = ending;
   // What went wrong before the deploy began may be just what it is mending.
-  const isRecent = !lastTransitionTime || millisOf(lastTransitionTime) >= since;
-  return { reason, message, source: object, since: millisOf(lastTransitionTime), ...outlook(true, isRecent) };
+  return causeAt(object, { reason, message, time: turnedAt(ending) || undefined }, true, since);
 }
 
 function pauseCause(object: KubeObject, around: Surroundings): Finding | undefined {

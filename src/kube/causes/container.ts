@@ -1,6 +1,6 @@
 import { plural } from "../../core/text.js";
 import type { KubeEvent } from "../events.js";
-import { type Found, outlook } from "../finding.js";
+import { type Finding, type Found, outlook } from "../finding.js";
 import type { Container, ContainerStatus } from "../object-schema.js";
 import { createdAt, type KubeObject, millisOf } from "../objects.js";
 import { cleanLog } from "../redact/index.js";
@@ -14,35 +14,33 @@ const PULLING = /^(?:ErrImagePull|ImagePullBackOff)$/;
 const NOT_FOUND = /not found|NotFound|manifest unknown|name unknown/;
 /** In the words of Docker, containerd and CRI-O. */
 const NO_BUILD = /no matching manifest|no match for platform|no image found in (?:manifest list|image index)/;
+/** What the kubelet and the runtime put before a registry's answer. */
+const BEFORE_ANSWER =
+  /^.*(?:"\S+": |ErrImagePull: )(?=failed to do request|\S+: not found|pull access denied|failed to authorize|unexpected status)/;
+const PULL_PREFIX = /^(?:Failed to pull|Back-off pulling) image "\S+"(?:: |$)(?:ErrImagePull: )?/;
 
 /** Why a container is not ready, or has not been for long. */
-export function containerCause(pod: KubeObject, status: ContainerStatus, around: Surroundings): Found {
-  // A function, since asking for Events starts a watch that a healthy pod does not need.
-  const events = (): KubeEvent[] =>
-    eventsOf(pod, around).filter(
-      ({ warning, involvedObject }) => warning && involvedObject.fieldPath?.endsWith(`{${status.name}}`),
-    );
-  return (
-    waitingCause(pod, status, events, around) ?? crashCause(pod, status, events, around) ?? probeCause(status, events)
-  );
+export function containerCause(pod: KubeObject, status: ContainerStatus, around: Surroundings): Finding | undefined {
+  const found = waitingCause(pod, status, around) ?? crashCause(pod, status, around) ?? probeCause(pod, status, around);
+  return found && { ...found, source: pod, container: status.name };
+}
+
+/** Call it only once something is wrong, since asking for Events starts a watch that a healthy pod does not need. */
+function warningsOf(pod: KubeObject, container: string, around: Surroundings): KubeEvent[] {
+  return eventsOf(pod, around).filter((it) => it.warning && it.involvedObject.fieldPath?.endsWith(`{${container}}`));
 }
 
 function specOf({ spec }: KubeObject, name: string): Container | undefined {
   return [...(spec.initContainers ?? []), ...(spec.containers ?? [])].find((it) => it.name === name);
 }
 
-function waitingCause(
-  pod: KubeObject,
-  { name, state }: ContainerStatus,
-  events: () => KubeEvent[],
-  { since }: Surroundings,
-): Found {
+function waitingCause(pod: KubeObject, { name, state }: ContainerStatus, around: Surroundings): Found {
   const { reason = "", message = "" } = state.waiting ?? {};
   if (STARTING.test(reason)) return undefined;
   // The status may name the image by any name that the runtime has for it, so the spec's is used.
   const image = specOf(pod, name)?.image ?? "";
   // What was stuck before the deploy began may be about to be replaced, and its image may have been pushed since.
-  const fresh = createdAt(pod) >= since;
+  const fresh = createdAt(pod) >= around.since;
   if (!PULLING.test(reason)) {
     const ofImage = reason === "InvalidImageName" || reason === "ErrImageNeverPull";
     const subject = ofImage && !message.includes(image) ? `image ${image}` : `container ${name}`;
@@ -50,26 +48,23 @@ function waitingCause(
     return { reason, message: `${subject}: ${message || pod.status.message || reason}`, ...outlook(ofImage, fresh) };
   }
   // The two reasons alternate, and before Kubernetes 1.32 a back-off's message leaves out the registry's answer.
-  const tries = events().filter((it) => it.message.startsWith("Failed to pull image"));
+  const tries = warningsOf(pod, name, around).filter((it) => it.message.startsWith("Failed to pull image"));
   const last = tries.at(-1);
   const answer = (last?.message ?? message)
-    .replace(
-      /^.*(?:"\S+": |ErrImagePull: )(?=failed to do request|\S+: not found|pull access denied|failed to authorize|unexpected status)/,
-      "",
-    )
-    .replace(/^(?:Failed to pull|Back-off pulling) image "\S+"(?:: |$)(?:ErrImagePull: )?/, "")
+    .replace(BEFORE_ANSWER, "")
+    .replace(PULL_PREFIX, "")
     .replace(`${image}: `, "");
   const notFound = tries.reduce((sum, it) => sum + (NOT_FOUND.test(it.message) ? it.count : 0), 0);
   const again = tries.length > 1 || (tries[0]?.count ?? 0) > 1;
   return {
     reason: again || reason === "ImagePullBackOff" ? "ImagePullBackOff" : reason,
     message: `cannot pull ${image}${answer && `: ${answer}`}`,
-    ...outlook(NO_BUILD.test(answer) || notFound >= 2, fresh || (last?.time ?? 0) >= since),
+    ...outlook(NO_BUILD.test(answer) || notFound >= 2, fresh || (last?.time ?? 0) >= around.since),
   };
 }
 
 /** For most of a crash loop the state is running or terminated, and not CrashLoopBackOff. */
-function crashCause(pod: KubeObject, status: ContainerStatus, events: () => KubeEvent[], around: Surroundings): Found {
+function crashCause(pod: KubeObject, status: ContainerStatus, around: Surroundings): Found {
   const { name, state, lastState, restartCount } = status;
   // A busy kubelet may have lost the container that ended.
   const ended = state.terminated ?? lastState.terminated ?? pod.past?.lastEnds[name];
@@ -100,7 +95,7 @@ function crashCause(pod: KubeObject, status: ContainerStatus, events: () => Kube
   // Any other termination message is the program's own and can hold its log, so it is masked as one.
   const unstarted = /^(?:StartError|ContainerCannotRun)$/.test(ended.reason ?? "") ? ended.message : undefined;
   const signalled = [0, 2, 137, 143].includes(ended.exitCode);
-  const stopped = events().findLast(
+  const stopped = warningsOf(pod, name, around).findLast(
     (it) => it.reason === "FailedPostStartHook" || (signalled && /^(?:Liveness|Startup) probe /.test(it.message)),
   );
   const why = unstarted ?? stopped?.message ?? cleanLog(ended.message ?? "", 1)[0]?.trim();
@@ -111,7 +106,8 @@ function crashCause(pod: KubeObject, status: ContainerStatus, events: () => Kube
   };
 }
 
-function probeCause({ name, ready, state }: ContainerStatus, events: () => KubeEvent[]): Found {
-  const failure = state.running && !ready ? events().findLast(({ reason }) => reason === "Unhealthy") : undefined;
+function probeCause(pod: KubeObject, { name, ready, state }: ContainerStatus, around: Surroundings): Found {
+  if (ready || !state.running) return undefined;
+  const failure = warningsOf(pod, name, around).findLast(({ reason }) => reason === "Unhealthy");
   return failure && { reason: "Unhealthy", message: `container ${name}: ${failure.message}` };
 }

@@ -1,10 +1,10 @@
 import { conditionOf, explain } from "../api.js";
+import type { KubeEvent } from "../events.js";
 import { earliest, type Finding, type Found, mostTelling } from "../finding.js";
-import { conditionWith, NODE } from "../kinds/kind.js";
-import { containerStatusesOf, type KubeObject, millisOf } from "../objects.js";
-import { eventsOf, type Surroundings } from "../surroundings.js";
+import { CLAIM, conditionWith, NODE } from "../kinds/kind.js";
+import { claimsOf, containerStatusesOf, createdAt, type KubeObject, millisOf, turnedAt } from "../objects.js";
+import { eventsByName, eventsOf, lookUp, type Surroundings } from "../surroundings.js";
 import { containerCause } from "./container.js";
-import { schedulingCause } from "./scheduling.js";
 
 /** Warnings that keep a pod's containers from being made. Others, such as MissingClusterDNS, are beside the point. */
 const SETTING_UP =
@@ -16,6 +16,8 @@ const MOUNT_TIMEOUT =
 const OVERDUE_MS = 60_000;
 /** An init container that ends within this time is not worth a word. */
 const BRIEF_INIT_MS = 10_000;
+/** A provisioner that works has mostly answered by then. */
+const PROVISIONING_MS = 60_000;
 
 /** Why a pod is not ready, if the cluster says. A container's own state comes before any Event. */
 export function podCause(pod: KubeObject, around: Surroundings): Finding | undefined {
@@ -24,7 +26,7 @@ export function podCause(pod: KubeObject, around: Surroundings): Finding | undef
   const unready = conditionWith(pod, "Ready", "False") ?? conditionWith(pod, "PodScheduled", "False");
   // With no probe, a pod turns ready between two crashes. The Event that counts its back-offs goes further back.
   const backOff = found.crashed ? eventsOf(pod, around).findLast(({ reason }) => reason === "BackOff") : undefined;
-  return { ...found, since: earliest([millisOf(unready?.lastTransitionTime), backOff?.since]) };
+  return { ...found, since: earliest([turnedAt(unready), backOff?.since]) };
 }
 
 function troubleOf(pod: KubeObject, around: Surroundings): Finding | undefined {
@@ -32,12 +34,7 @@ function troubleOf(pod: KubeObject, around: Surroundings): Finding | undefined {
   if (phase === "Succeeded") return undefined;
   // Evicted, past its deadline, or refused by its node.
   if (phase === "Failed" && reason) return { reason, message, source: pod };
-  const ofContainers = mostTelling(
-    containerStatusesOf(pod).flatMap((status) => {
-      const found = containerCause(pod, status, around);
-      return found ? { ...found, source: pod, container: status.name } : [];
-    }),
-  );
+  const ofContainers = mostTelling(containerStatusesOf(pod).flatMap((it) => containerCause(pod, it, around) ?? []));
   if (conditionWith(pod, "Ready", "True")) return ofContainers;
   const found =
     lostNode(pod, around) ??
@@ -53,15 +50,12 @@ function troubleOf(pod: KubeObject, around: Surroundings): Finding | undefined {
 /** Why a pod that was deleted is still there, well after its time to end. */
 export function lingeringCause(pod: KubeObject, around: Surroundings): Finding | undefined {
   const { name, deletionTimestamp, finalizers } = pod.metadata;
-  if (!around.hasPassed(millisOf(deletionTimestamp) + OVERDUE_MS)) return undefined;
+  const since = millisOf(deletionTimestamp);
+  if (!around.hasPassed(since + OVERDUE_MS)) return undefined;
   const held = finalizers.length > 0 ? `: it waits for ${finalizers.join(", ")}` : "";
-  const { reason = held ? "Finalizer" : "Terminating", message } = lostNode(pod, around) ?? {};
-  return {
-    reason,
-    message: `pod ${name} was deleted, and has not gone${message ? `: ${message}` : held}`,
-    source: pod,
-    since: millisOf(deletionTimestamp),
-  };
+  const lost = lostNode(pod, around);
+  const message = `pod ${name} was deleted, and has not gone${lost ? `: ${lost.message}` : held}`;
+  return { reason: lost?.reason ?? (held ? "Finalizer" : "Terminating"), message, source: pod, since };
 }
 
 /**
@@ -73,19 +67,62 @@ function lostNode(pod: KubeObject, around: Surroundings): Found {
   const ready = conditionWith(pod, "Ready", "False");
   if (!nodeName || !ready || (ready.reason && ready.reason !== "NodeNotReady")) return undefined;
   const found = { reason: "NodeNotReady", message: `its node ${nodeName} is NotReady` };
-  const markedAt = millisOf(ready.lastTransitionTime) - OVERDUE_MS;
+  const markedAt = turnedAt(ready) - OVERDUE_MS;
   if (eventsOf(pod, around).some(({ reason, time }) => reason === "NodeNotReady" && time >= markedAt)) return found;
-  const node = conditionOf(around.objects(NODE, "")?.get("", nodeName)?.status.conditions, "Ready");
+  const node = conditionOf(lookUp({ ...NODE, name: nodeName }, around)?.status.conditions, "Ready");
   return node && node.status !== "True" ? found : undefined;
+}
+
+/** Why a pod has no node: what the scheduler says, and the Events of its claims and of an autoscaler. */
+function schedulingCause(pod: KubeObject, around: Surroundings): Found {
+  const scheduling = conditionOf(pod.status.conditions, "PodScheduled");
+  if (scheduling?.status === "True" || pod.spec.nodeName) return undefined;
+  // If a claim is bound only once its pod has a node, the scheduler is silent for ten minutes, while the claim has
+  // Events.
+  const claims = claimsOf(pod).flatMap((name) => claimCause(pod, name, scheduling?.message, around) ?? []);
+  const events = eventsOf(pod, around);
+  const last = (reason: string): KubeEvent | undefined => events.findLast((it) => it.reason === reason);
+  if (!scheduling && claims.length === 0) {
+    // Fargate's scheduler writes only Events.
+    const message = last("FailedScheduling")?.message;
+    return message ? { reason: "Unschedulable", message } : undefined;
+  }
+
+  const [failure, refusal, scaleUp] = [last("FailedScaleUp"), last("NotTriggerScaleUp"), last("TriggeredScaleUp")];
+  // After a failure an autoscaler says only that it is backing off.
+  const scaling = [failure, refusal].find((it) => it && it.time >= (scaleUp?.time ?? 0));
+  const other = events.findLast((it) => it.reason === "FailedScheduling" && !/^$|scheduler/.test(it.component));
+  const unmade = claims.length === 0 && /ephemeral/.test(scheduling?.message ?? "") ? last("FailedBinding") : undefined;
+  const messages = [scheduling, ...claims, unmade, scaling, other].map((it) => it?.message);
+  return {
+    reason: scheduling?.reason ?? claims[0]?.reason ?? "Unschedulable",
+    message: messages.filter(Boolean).join("; "),
+  };
+}
+
+function claimCause(pod: KubeObject, name: string, complaint: string | undefined, around: Surroundings): Found {
+  const { namespace = "" } = pod.metadata;
+  const claim = lookUp({ ...CLAIM, namespace, name }, around);
+  if (claim ? claim.status.phase === "Bound" : !/claim|volume/i.test(complaint ?? "")) return undefined;
+  const events = claim ? eventsOf(claim, around) : eventsByName(CLAIM.kind, namespace, name, around);
+  const event = claimEvent(events, createdAt(pod), around);
+  return event && { reason: event.reason, message: `claim ${name}: ${event.message}` };
+}
+
+/** Of a claim's Events, the one that explains most. The latest is usually a note that it is still waiting. */
+export function claimEvent(events: KubeEvent[], wantedSince: number, around: Surroundings): KubeEvent | undefined {
+  const waiting = events.findLast(({ reason }) => reason === "ExternalProvisioning");
+  return (
+    events.findLast(({ warning }) => warning) ??
+    events.findLast(({ reason }) => reason === "FailedBinding") ??
+    (waiting && around.hasPassed(wantedSince + PROVISIONING_MS) ? waiting : undefined)
+  );
 }
 
 function setUpCause(pod: KubeObject, around: Surroundings): Found {
   // Once it has its volumes and its network, trouble with them is over.
-  if (
-    containerStatusesOf(pod).some(({ state }) => !state.waiting) ||
-    conditionWith(pod, "PodReadyToStartContainers", "True")
-  )
-    return undefined;
+  const hasStarted = containerStatusesOf(pod).some(({ state }) => !state.waiting);
+  if (hasStarted || conditionWith(pod, "PodReadyToStartContainers", "True")) return undefined;
   const events = eventsOf(pod, around).filter(({ reason }) => SETTING_UP.test(reason));
   const event = events.findLast(({ message }) => !MOUNT_TIMEOUT.test(message)) ?? events.at(-1);
   return event && { reason: event.reason, message: event.message };
@@ -106,9 +143,8 @@ function gateCause(pod: KubeObject): Found {
   if (conditionWith(pod, "Ready", "False")?.reason !== "ReadinessGatesNotReady") return undefined;
   const closed = (pod.spec.readinessGates ?? []).flatMap(({ conditionType: type }) => {
     const gate = conditionOf(pod.status.conditions, type);
-    return gate?.status === "True"
-      ? []
-      : `readiness gate ${type}: ${gate ? explain(gate) : "its controller has not set it"}`;
+    const why = gate ? explain(gate) : "its controller has not set it";
+    return gate?.status === "True" ? [] : `readiness gate ${type}: ${why}`;
   });
   return { reason: "ReadinessGatesNotReady", message: closed.join("; ") };
 }

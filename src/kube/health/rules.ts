@@ -8,7 +8,7 @@ import { dig, isFields, textAt } from "../kinds/conventions/fields.js";
 import { failed, type Health, type HealthRules, READY, waiting } from "../kinds/kind.js";
 import { type GroupKind, kindKey } from "../names.js";
 import { isSecret } from "../objects.js";
-import { loadCompiler, type Test, variablesOf } from "./cel.js";
+import { loadCompiler, type Test, type Variables, variablesOf } from "./cel.js";
 
 /**
  * When objects of a kind are healthy, as CEL expressions over their top-level fields, such as `status.phase == "Up"`.
@@ -36,11 +36,7 @@ const OUTCOMES = {
 };
 const FIELDS = ["apiVersion", "kind", ...Object.keys(OUTCOMES)];
 
-interface Check {
-  field: string;
-  test: Test;
-  outcome: Health;
-}
+type Check = { field: string; test: Test; outcome: Health };
 
 /**
  * Prepares rules of your own for `healthOf`. CEL is loaded only by this call.
@@ -86,7 +82,7 @@ export async function compileHealthRules(source: string | readonly HealthRule[])
 }
 
 function run(checks: readonly Check[], object: object): Health {
-  let variables: ReturnType<typeof variablesOf> | undefined;
+  let variables: Variables | undefined;
   for (const { field, test, outcome } of checks) {
     try {
       variables ??= variablesOf(object);

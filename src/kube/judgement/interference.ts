@@ -1,5 +1,6 @@
 import { entryOf, whyStale } from "../kinds/index.js";
-import { changedAt, createdAt, type KubeObject, type Version } from "../objects.js";
+import { createdAt, type KubeObject, type Version } from "../objects.js";
+import { versionOf } from "../past.js";
 import type { Surroundings } from "../surroundings.js";
 import type { Judgement, Target } from "./terms.js";
 
@@ -8,10 +9,13 @@ const SLACK_MS = 1000;
 /** How long a controller may take to show which revision a changed template is. */
 const REVISION_MS = 5000;
 
+/** What someone else has done, if that matters. A restart, or scaling to other than nothing, does not. */
+type Change = Judgement | undefined;
+
 const overtaken = (what: string): Judgement => ({ state: "Overtaken", message: `someone else ${what}` });
 
-/** What someone else has done to an object since the deploy wrote it, if that matters. A restart or other scaling does not. */
-export function interferenceWith(object: KubeObject, target: Target, around: Surroundings): Judgement | undefined {
+/** What someone else has done to an object since the deploy wrote it. */
+export function interferenceWith(object: KubeObject, target: Target, around: Surroundings): Change {
   if (target.returned?.metadata.uid) return changeFrom(target.returned, object, target, around);
   const { writtenAt, writtenFrom = Infinity, noticedAt = Infinity } = target;
   const versions = object.past?.versions ?? [];
@@ -32,12 +36,11 @@ export function interferenceWith(object: KubeObject, target: Target, around: Sur
   const first = versions.find(isFirstWrite);
   const early = changeSince(first, object, target, around);
   const isByAnother = early?.state === "Overtaken" && first?.manager !== versions.at(-1)?.manager;
-  return early?.state === "RolledBack" || isByAnother
-    ? early
-    : changeSince(versions.findLast(isOurs), object, target, around);
+  if (early?.state === "RolledBack" || isByAnother) return early;
+  return changeSince(versions.findLast(isOurs), object, target, around);
 }
 
-function changeSinceFound(object: KubeObject, target: Target, around: Surroundings): Judgement | undefined {
+function changeSinceFound(object: KubeObject, target: Target, around: Surroundings): Change {
   const past = entryOf(object)?.templateOwnerOf?.(object, around)?.past;
   return (
     changeSince(object.past?.versions[0], object, target, around) ??
@@ -47,13 +50,8 @@ function changeSinceFound(object: KubeObject, target: Target, around: Surroundin
 }
 
 /** The server's answer to the deploy's write says which version is the deploy's, so no times need comparing. */
-function changeFrom(
-  returned: KubeObject,
-  object: KubeObject,
-  target: Target,
-  around: Surroundings,
-): Judgement | undefined {
-  const { metadata, template, spec, whole } = returned;
+function changeFrom(returned: KubeObject, object: KubeObject, target: Target, around: Surroundings): Change {
+  const { metadata, template, whole } = returned;
   const ahead = (object.metadata.generation ?? 0) - (metadata.generation ?? 0);
   if (object.metadata.uid === metadata.uid) {
     if (ahead < 0) return { state: "Progressing", message: "The cluster does not show the write yet" };
@@ -62,8 +60,7 @@ function changeFrom(
     if (whole && !template && !includes(object.whole?.spec, { ...Object(whole.spec), replicas: undefined }))
       return overtaken("changed its spec");
   }
-  const ours = { uid: metadata.uid, template, replicas: spec.replicas, changedAt: changedAt(returned) };
-  return changeSince({ ...ours, manager: undefined, seenAt: 0 }, object, target, around);
+  return changeSince(versionOf(returned, 0), object, target, around);
 }
 
 function includes(live: unknown, given: unknown): boolean {
@@ -71,12 +68,7 @@ function includes(live: unknown, given: unknown): boolean {
   return Object.entries(given).every(([key, it]) => includes(Object(live)[key], it));
 }
 
-function changeSince(
-  ours: Version | undefined,
-  object: KubeObject,
-  { scaled }: Target,
-  around: Surroundings,
-): Judgement | undefined {
+function changeSince(ours: Version | undefined, object: KubeObject, { scaled }: Target, around: Surroundings): Change {
   const versions = object.past?.versions ?? [];
   const present = versions.at(-1);
   if (!ours || !present || ours === present) return undefined;
@@ -86,9 +78,8 @@ function changeSince(
     const revision = whyStale(object, around) ? undefined : entryOf(object)?.revisionOf?.(object, around);
     if (!revision && !around.hasPassed(present.seenAt + REVISION_MS))
       return { state: "Progressing", message: "Someone else has changed it" };
-    const wasEarlier = versions
-      .slice(0, Math.max(0, versions.indexOf(ours)))
-      .some((it) => it.template?.whole === present.template?.whole);
+    const earlier = versions.slice(0, Math.max(0, versions.indexOf(ours)));
+    const wasEarlier = earlier.some((it) => it.template?.whole === present.template?.whole);
     // A record that has come back into use is older than the deploy's write, or than the record that the write made.
     const records = entryOf(object)?.historyOf?.(object, around) ?? [];
     const latest = Math.max(ours.changedAt, ...records.map(({ record }) => createdAt(record)));

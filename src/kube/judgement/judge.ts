@@ -1,13 +1,14 @@
 /** Whether a deploy of one object is live: a pure function of the target, the objects seen, and the time. */
 
-import { causeOf, deletionCause } from "../causes/cause.js";
-import { fullCauseOf } from "../causes/owned.js";
+import { causeOf, deletionCause, fullCauseOf } from "../causes/cause.js";
+import type { Finding } from "../finding.js";
+import type { Blocker } from "../kinds/gitops/delivery.js";
+import { brief, soughtOf } from "../kinds/gitops/revision.js";
 import { entryOf, revisionsOf, standingOf } from "../kinds/index.js";
 import { changedAt, createdAt, describeObject, type KubeObject, readObject } from "../objects.js";
-import { eventsByName, type Surroundings } from "../surroundings.js";
+import { eventsByName, lookUp, type Surroundings } from "../surroundings.js";
 import { whyUnwritten } from "./evidence.js";
 import { interferenceWith } from "./interference.js";
-import { judgeOwner } from "./owner.js";
 import { whyUnsettled } from "./settling.js";
 import type { Criteria, Judgement, Target } from "./terms.js";
 
@@ -15,6 +16,8 @@ import type { Criteria, Judgement, Target } from "./terms.js";
 const MEND_MS = 60_000;
 /** An operator may take this long to look at a new resource, and only then refuse it. */
 const FIRST_STATUS_MS = 30_000;
+const ENDINGS =
+  /^(?:Completed|BackoffLimitExceeded|DeadlineExceeded|PodFailurePolicy|MaxFailedIndexesExceeded|FailedIndexes)$/;
 
 export const IGNORED: Judgement = { state: "Ignored", message: "" };
 export const MISSING: Judgement = { state: "Missing", message: "Not found" };
@@ -24,11 +27,11 @@ export function judge(target: Target, around: Surroundings, criteria: Criteria):
   const object = store?.get(target.namespace, target.name);
   const gone = store?.getGone(target.namespace, target.name);
   if (object?.metadata.annotations?.["kube-progress/wait"] === "false") return IGNORED;
-  if (target.absence) return judgeAbsence(target, object, gone, around);
+  if (target.absence) return judgeAbsence(target, around, object, gone);
 
   if (!object || object.metadata.deletionTimestamp) {
     const last = object ?? gone;
-    const end = entryOf(target)?.runsToEnd ? endOf(target, last, around) : undefined;
+    const end = entryOf(target)?.runsToEnd ? endOf(target, around, last) : undefined;
     if (end) return end;
     if (target.writtenAt !== undefined || (last && !object))
       return { state: "Overtaken", message: last ? "it was deleted" : "it is not in this cluster, or was deleted" };
@@ -41,19 +44,13 @@ export function judge(target: Target, around: Surroundings, criteria: Criteria):
   if (interference) return interference;
   const unwritten = target.claim && whyUnwritten(object, target.claim);
   if (unwritten) return { state: "Unwritten", message: unwritten };
-  const { owner } = entryOf(object) ?? {};
-  const judgement = owner
-    ? judgeOwner(object, owner, target.sought, around, criteria)
-    : judgeLive(object, around, criteria, target.hasStatus);
+  const judgement =
+    judgeOwner(object, target, around, criteria) ?? judgeLive(object, around, criteria, target.hasStatus);
   return withTimeToMend(judgement, target, around, criteria);
 }
 
 /** While an owner is still writing its objects, what went wrong before it began belongs to an earlier revision. */
-export function withoutEarlierTrouble(
-  judgement: Judgement,
-  live: KubeObject | undefined,
-  began: number | undefined,
-): Judgement {
+export function withoutEarlierTrouble(judgement: Judgement, live?: KubeObject, began?: number): Judgement {
   const { state, finding } = judgement;
   if (began === undefined || state === "Ready" || state === "Ignored" || state === "Unknown") return judgement;
   const isNew = finding ? createdAt(finding.source) >= began : state === "Held" && !!live && changedAt(live) >= began;
@@ -69,12 +66,7 @@ function withTimeToMend(judgement: Judgement, target: Target, around: Surroundin
   return mayMend ? { ...judgement, state: "Progressing" } : { ...judgement, finding: { ...finding, hopeless: true } };
 }
 
-function judgeAbsence(
-  { writtenAt }: Target,
-  object: KubeObject | undefined,
-  gone: KubeObject | undefined,
-  around: Surroundings,
-): Judgement {
+function judgeAbsence({ writtenAt }: Target, around: Surroundings, object?: KubeObject, gone?: KubeObject): Judgement {
   const isNew = (it: KubeObject): boolean => createdAt(it) >= around.since;
   // A StatefulSet gives a deleted pod's name to its replacement.
   const isReplacement = object && writtenAt !== undefined && isNew(object) && !object.metadata.deletionTimestamp;
@@ -110,11 +102,7 @@ function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria,
 }
 
 /** A Job may delete itself as it ends. Its last sighting says how that went, or else its Events. */
-function endOf(
-  { kind, namespace, name }: Target,
-  last: KubeObject | undefined,
-  around: Surroundings,
-): Judgement | undefined {
+function endOf({ kind, namespace, name }: Target, around: Surroundings, last?: KubeObject): Judgement | undefined {
   const seen = last && judgeLive(last, around, {});
   if (seen && seen.state !== "Progressing") return seen;
   const event = eventsByName(kind, namespace, name, around).findLast(
@@ -127,5 +115,44 @@ function endOf(
   return { state: "Failed", message: event.message, finding };
 }
 
-const ENDINGS =
-  /^(?:Completed|BackoffLimitExceeded|DeadlineExceeded|PodFailurePolicy|MaxFailedIndexesExceeded|FailedIndexes)$/;
+/** Judges an owner, and nothing else, by its controller's share of a deploy. The objects that it stands for are judged apart. */
+function judgeOwner(object: KubeObject, target: Target, around: Surroundings, criteria: Criteria): Judgement | null {
+  const owner = entryOf(object)?.owner;
+  if (!owner) return null;
+  const sought = target.sought && soughtOf(owner.upstreamsOf(object, around), target.sought);
+  const delivery = owner.deliveryOf(object, around, sought);
+  const { revision, caveat } = delivery;
+  const own = standingOf(object, around, criteria.health);
+  let { blocker } = delivery;
+  // If the delivery has a caveat, a status that is not ready is about a later revision, and does not count.
+  if (own.state !== "Ready" && own.state !== "Unknown" && !caveat)
+    blocker ??= {
+      step: "health",
+      message: own.message,
+      finding: own.trouble && causeOf(object, around, criteria.health),
+    };
+
+  const caveats = blocker ? [] : [caveat, own.caveat];
+  if (revision?.isLater && sought?.commit)
+    caveats.unshift(`has ${brief(revision.name)}, a later commit that contains ${brief(sought.commit)}`);
+  const warnings = caveats.flatMap((it) => (it ? `${describeObject(object)} ${it}` : []));
+  const facts = { delivery: { ...delivery, sought }, warnings };
+  if (!blocker) return { state: "Ready", message: "", ...facts };
+
+  const { step, message, doubt, end } = blocker;
+  const finding = causeOfBlocker(blocker, around);
+  const why = [message || own.message || "its controller has not reported", doubt].filter(Boolean).join("; ");
+  if (end && end !== "Held") return { state: end, message: why, finding, ...facts };
+  // To fail it for lateness would be a guess, as the revision that is live may contain the one sought.
+  const isHeld = end === "Held" || (criteria.isLastLook && !!doubt && !finding);
+  return { state: isHeld ? "Held" : "Progressing", message: `Awaiting ${step}: ${why}`, finding, ...facts };
+}
+
+/** A hook's own cause says more than the controller's, which alone knows whether it will try again. */
+function causeOfBlocker({ hook, finding }: Blocker, around: Surroundings): Finding | undefined {
+  const job = hook && lookUp(hook, around);
+  const cause = job && causeOf(job, around);
+  if (!cause || cause.benign) return finding;
+  const message = `hook ${describeObject(job)}: ${cause.message}`;
+  return { ...cause, message, hopeless: finding?.hopeless, old: finding?.old };
+}

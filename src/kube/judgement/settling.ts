@@ -5,7 +5,7 @@ import { entryOf } from "../kinds/index.js";
 import { conditionWith } from "../kinds/kind.js";
 import { isBuiltIn } from "../names.js";
 import type { ContainerStatus } from "../object-schema.js";
-import { changedAt, containerStatusesOf, hasEnded, type KubeObject, millisOf } from "../objects.js";
+import { changedAt, containerStatusesOf, hasEnded, type KubeObject, millisOf, turnedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import type { Criteria } from "./terms.js";
 
@@ -37,10 +37,8 @@ export function whyUnsettled(object: KubeObject, around: Surroundings, { settle 
   }
 
   const containers = (pods?.[0]?.spec ?? (pods && spec.template?.spec))?.containers ?? [];
-  const unprobed =
-    settle === undefined && !spec.minReadySeconds
-      ? containers.find((it) => !it.readinessProbe && !it.startupProbe)
-      : undefined;
+  const goesByProbes = settle === undefined && !spec.minReadySeconds;
+  const unprobed = goesByProbes && containers.find((it) => !it.readinessProbe && !it.startupProbe);
   const ms = settle ?? (unprobed ? UNPROBED_SETTLE_MS : SETTLE_MS);
   const since = pods?.length
     ? pods.reduce((latest, it) => Math.max(latest, steadySince(it, startsOf(it))), 0)
@@ -53,10 +51,8 @@ export function whyUnsettled(object: KubeObject, around: Surroundings, { settle 
 
 /** When a pod turned ready, and when its containers started. */
 function startsOf(pod: KubeObject): number[] {
-  const started = containerStatusesOf(pod).flatMap(({ state }) =>
-    state.running ? millisOf(state.running.startedAt) : [],
-  );
-  return [millisOf(conditionWith(pod, "Ready", "True")?.lastTransitionTime), ...started];
+  const running = containerStatusesOf(pod).flatMap(({ state }) => state.running ?? []);
+  return [turnedAt(conditionWith(pod, "Ready", "True")), ...running.map(({ startedAt }) => millisOf(startedAt))];
 }
 
 /**

@@ -1,10 +1,10 @@
 /** What `judge` is asked, and what it answers. */
 
 import type { Finding } from "../finding.js";
+import type { Identifier } from "../identity.js";
 import type { Delivery } from "../kinds/gitops/delivery.js";
 import type { Sought } from "../kinds/gitops/revision.js";
-import type { HealthRules } from "../kinds/kind.js";
-import type { GroupKind } from "../names.js";
+import type { Health, HealthRules } from "../kinds/kind.js";
 import type { KubeObject } from "../objects.js";
 import type { ClaimedWrite } from "./evidence.js";
 
@@ -19,8 +19,7 @@ export interface WriteTimes {
 }
 
 /** An object that is waited for. Its times are by the server's clock. */
-export interface Target extends GroupKind, WriteTimes {
-  name: string;
+export interface Target extends Identifier, WriteTimes {
   /** `""` at cluster scope. */
   namespace: string;
   /** It is to be gone, and not ready. */
@@ -47,17 +46,7 @@ export interface Judgement {
    * it, deployed over it or scaled it to nothing. `Unwritten`: it does not show the write that the command claims.
    * `Held`: it will not go on until a person acts.
    */
-  state:
-    | "Ready"
-    | "Unknown"
-    | "Ignored"
-    | "Progressing"
-    | "Held"
-    | "Missing"
-    | "Failed"
-    | "RolledBack"
-    | "Overtaken"
-    | "Unwritten";
+  state: Health["state"] | "Ignored" | "Held" | "Missing" | "RolledBack" | "Overtaken" | "Unwritten";
   message: string;
   finding?: Finding;
   /** What a reader should know although it is ready. */

@@ -2,16 +2,23 @@
 
 import { conditionOf } from "../api.js";
 import { ROLLOUT } from "../names.js";
-import { changedAt, type KubeObject, millisOf } from "../objects.js";
+import { changedAt, type KubeObject, millisOf, turnedAt } from "../objects.js";
 import { lookUp, ownedBy, type Surroundings } from "../surroundings.js";
-import { dig, type Fields, listAt, textAt } from "./conventions/fields.js";
-import { reported, statusOf } from "./conventions/index.js";
-import type { Kind, Standing } from "./kind.js";
-import { always, conditionWith, held, POD, podsOwnedBy, READY, troubled, unseenGeneration, waiting } from "./kind.js";
-import { JOB, REPLICA_SET, replicaSetHistory } from "./workloads.js";
+import { dig, type Fields, listAt, statusOf, textAt } from "./conventions/fields.js";
+import { reported } from "./conventions/index.js";
+import {
+  conditionWith,
+  type Kind,
+  podsOwnedBy,
+  READY,
+  type Standing,
+  troubled,
+  unseenGeneration,
+  waiting,
+} from "./kind.js";
+import { JOB, keepsReplicaSets, REPLICA_SET } from "./workloads.js";
 
 const ANALYSIS_RUN = { group: ROLLOUT.group, kind: "AnalysisRun" };
-const REVISION = "rollout.argoproj.io/revision";
 /** A person or a pipeline that watches a canary often promotes or undoes it at once, and that outcome says more. */
 const PROMOTION_MS = 15_000;
 
@@ -84,9 +91,9 @@ function paused(object: KubeObject, around: Surroundings): Standing {
   // A canary whose pods do not stay ready is not fit for promotion, and their cause should end the wait instead.
   const readiness = podsOf(object, around).map((it) => conditionWith(it, "Ready", "True"));
   const began = millisOf(textAt(pause, "startTime")) || changedAt(object);
-  const since = Math.max(began, ...readiness.map((it) => millisOf(it?.lastTransitionTime)));
-  const isHeld = readiness.every(Boolean) && around.hasPassed(since + PROMOTION_MS);
-  return (isHeld ? held : waiting)(withMeasurements(`It is paused ${awaited}`, object, around), "RolloutPaused");
+  const since = Math.max(began, ...readiness.map(turnedAt));
+  const held = readiness.every(Boolean) && around.hasPassed(since + PROMOTION_MS);
+  return { ...waiting(withMeasurements(`It is paused ${awaited}`, object, around), "RolloutPaused"), held };
 }
 
 function degraded(object: KubeObject, around: Surroundings): Standing {
@@ -94,17 +101,13 @@ function degraded(object: KubeObject, around: Surroundings): Standing {
   const [, reason = "Degraded", rest = message] = /^(\w+): (.*)/s.exec(message) ?? [];
   // The controller tries again every 20 s, since a Rollout may be applied before its Service.
   if (reason === "InvalidSpec") return troubled(rest, reason);
-  const since = millisOf(conditionOf(conditions, "Progressing")?.lastTransitionTime) || undefined;
+  const since = turnedAt(conditionOf(conditions, "Progressing")) || undefined;
   return { state: "Failed", reason, message: withMeasurements(rest || reason, object, around), trouble: { since } };
 }
 
 export const rollout: Kind = {
   ...ROLLOUT,
-  owns: [REPLICA_SET, POD],
-  isListed: always,
-  makerOf: currentReplicaSet,
-  revisionOf: currentReplicaSet,
-  historyOf: replicaSetHistory(REVISION),
+  ...keepsReplicaSets("rollout.argoproj.io/revision", currentReplicaSet),
   podsOf,
   templateOwnerOf: workloadOf,
   checksOf: (object, around) =>

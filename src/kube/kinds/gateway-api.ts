@@ -1,9 +1,8 @@
 /** The Gateway API's kinds. Each condition says which generation it is about, and the status as a whole does not. */
 
 import type { KubeObject } from "../objects.js";
-import { conditionsOf } from "./conventions/conditions.js";
-import { type Fields, listAt, textAt } from "./conventions/fields.js";
-import { byConvention, statusOf } from "./conventions/index.js";
+import { conditionsOf, type Fields, listAt, statusOf, textAt } from "./conventions/fields.js";
+import { byConvention } from "./conventions/index.js";
 import { conditionWith, type Kind, READY, type Standing, unseenGeneration, waiting } from "./kind.js";
 
 /** The oldest generation that a decisive condition is about. */

@@ -1,16 +1,20 @@
-/** Kubernetes' own kinds that have a health and run no pods, and those that are read only to judge others. */
+/**
+ * Kubernetes' own kinds that run no pods, and those that are read only to judge others. Some point at other objects. A
+ * wrong name there fails nothing, and yet no request arrives, or nothing scales.
+ */
 
-import { conditionOf, explain } from "../api.js";
+import { conditionOf, explain, parseApiVersion } from "../api.js";
 import { claimsOf, type KubeObject } from "../objects.js";
-import { eventsOf } from "../surroundings.js";
-import { always, CLAIM, failed, type Kind, NODE, POD, READY, waiting } from "./kind.js";
-import { autoscaler, ingress, SERVICE, selectsNothing } from "./wiring.js";
+import type { Labels } from "../selector.js";
+import { eventsOf, lookUp } from "../surroundings.js";
+import { always, CLAIM, conditionWith, failed, type Kind, NODE, POD, READY, served, waiting } from "./kind.js";
+import { WORKLOADS } from "./workloads.js";
 
-const STORAGE_CLASS = { group: "storage.k8s.io", kind: "StorageClass" };
+export const SERVICE = served("", "Service");
+const STORAGE_CLASS = served("storage.k8s.io", "StorageClass");
 
 const claim: Kind = {
   ...CLAIM,
-  served: "v1/persistentvolumeclaims",
   isListed: always,
   health(object, around) {
     const { name, namespace = "" } = object.metadata;
@@ -19,31 +23,79 @@ const claim: Kind = {
     // Such a claim is bound only when a pod that uses it is scheduled, which for a CronJob may be hours away.
     const pods = around.objects(POD, namespace)?.all;
     const unused = pods?.every((it) => it.metadata.namespace !== namespace || !claimsOf(it).includes(name));
+    const storageClass = { ...STORAGE_CLASS, name: object.spec.storageClassName ?? "" };
     const isLate = (): boolean =>
       eventsOf(object, around).at(-1)?.reason === "WaitForFirstConsumer" ||
-      around.objects(STORAGE_CLASS, "")?.get("", object.spec.storageClassName ?? "")?.volumeBindingMode ===
-        "WaitForFirstConsumer";
+      lookUp(storageClass, around)?.volumeBindingMode === "WaitForFirstConsumer";
     return unused && isLate() ? { ...READY, reason: "WaitForFirstConsumer" } : waiting("Not yet bound");
   },
 };
+
+/** A Service's selector, as a test and as text. Undefined if it has none that is in use. */
+export function selectorOf({ spec }: KubeObject): { selects(labels?: Labels): boolean; text: string } | undefined {
+  const wanted = Object.entries(spec.selector ?? {});
+  if (wanted.length === 0 || spec.type === "ExternalName") return undefined;
+  return {
+    selects: (labels = {}) => wanted.every(([key, value]) => labels[key] === value),
+    text: wanted.map((it) => it.join("=")).join(","),
+  };
+}
 
 const isLoadBalancer = ({ spec }: KubeObject): boolean => spec.type === "LoadBalancer";
 
 const service: Kind = {
   ...SERVICE,
-  miswiring: selectsNothing,
-  served: "v1/services",
   isListed: isLoadBalancer,
   health: (object) =>
     isLoadBalancer(object) && !object.status.loadBalancer?.ingress?.length
       ? waiting("No load balancer address yet")
       : undefined,
+  miswiring(object, around) {
+    const { namespace = "" } = object.metadata;
+    const selector = selectorOf(object);
+    if (!selector) return undefined;
+    const isSelected = (it: KubeObject): boolean =>
+      it.metadata.namespace === namespace &&
+      selector.selects((it.kind === POD.kind ? it : it.spec.template)?.metadata?.labels);
+    // A kind that cannot be seen may hold the match.
+    const kinds = [POD, ...WORKLOADS.filter((it) => it.served && it.owns)];
+    const mayMatch = kinds.some((kind) => around.objects(kind, namespace)?.all.some(isSelected) ?? true);
+    return mayMatch ? undefined : `selects no pod: none has the labels ${selector.text}`;
+  },
+};
+
+const ingress: Kind = {
+  ...served("networking.k8s.io", "Ingress"),
+  miswiring({ metadata: { namespace = "" }, spec }, around) {
+    const paths = spec.rules?.flatMap(({ http }) => http?.paths ?? []) ?? [];
+    const names = [spec.defaultBackend, ...paths.map(({ backend }) => backend)].flatMap((it) =>
+      // With this port, AWS's controller takes the name for that of an action.
+      it?.service && it.service.port?.name !== "use-annotation" ? it.service.name : [],
+    );
+    const services = around.objects(SERVICE, namespace);
+    const missing = [...new Set(names)].filter((name) => services && !services.get(namespace, name));
+    return missing.length > 0 ? `names a Service that does not exist: ${missing.join(", ")}` : undefined;
+  },
+};
+
+const autoscaler: Kind = {
+  ...served("autoscaling", "HorizontalPodAutoscaler", "v2"),
+  miswiring(object, around) {
+    const { namespace = "" } = object.metadata;
+    const { apiVersion = "", kind = "", name = "" } = object.spec.scaleTargetRef ?? {};
+    const targets = kind && around.objects({ group: parseApiVersion(apiVersion).group, kind }, namespace);
+    if (targets && !targets.get(namespace, name)) return `cannot find its target, ${kind} ${name}`;
+    // Its conditions lag: they still miss a target that has just been made, and the metrics of pods that have just started.
+    const failure =
+      (targets ? undefined : conditionWith(object, "AbleToScale", "False")) ??
+      conditionWith(object, "ScalingActive", "False");
+    const passing = failure?.reason === "ScalingDisabled" || failure?.message?.includes("pods might be unready");
+    return failure && !passing ? `cannot scale: ${explain(failure)}` : undefined;
+  },
 };
 
 const definition: Kind = {
-  group: "apiextensions.k8s.io",
-  kind: "CustomResourceDefinition",
-  served: "v1/customresourcedefinitions",
+  ...served("apiextensions.k8s.io", "CustomResourceDefinition"),
   health({ status }) {
     const decisive = status.conditions?.find(({ type, status, reason }) =>
       status === "False"
@@ -56,9 +108,7 @@ const definition: Kind = {
 };
 
 const apiService: Kind = {
-  group: "apiregistration.k8s.io",
-  kind: "APIService",
-  served: "v1/apiservices",
+  ...served("apiregistration.k8s.io", "APIService"),
   health({ status }) {
     const available = conditionOf(status.conditions, "Available");
     if (!available) return waiting("Not yet available");
@@ -66,13 +116,4 @@ const apiService: Kind = {
   },
 };
 
-export const INFRASTRUCTURE: readonly Kind[] = [
-  claim,
-  service,
-  ingress,
-  autoscaler,
-  definition,
-  apiService,
-  { ...NODE, served: "v1/nodes" },
-  { ...STORAGE_CLASS, served: "v1/storageclasses" },
-];
+export const INFRASTRUCTURE = [claim, service, ingress, autoscaler, definition, apiService, NODE, STORAGE_CLASS];

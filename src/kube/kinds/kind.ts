@@ -1,5 +1,5 @@
 import { type Condition, conditionOf } from "../api.js";
-import type { GroupKind } from "../names.js";
+import { type GroupKind, pluralOf } from "../names.js";
 import type { KubeObject } from "../objects.js";
 import { ownedBy, type Surroundings } from "../surroundings.js";
 import type { Owner } from "./gitops/delivery.js";
@@ -19,8 +19,8 @@ export interface Standing extends Health {
   caveat?: string;
   /** Given if the reason is something wrong, and not just work still to do. `since` is in milliseconds. */
   trouble?: { since?: number };
-  /** It is Progressing, but will not go on until a person acts. The message says what is awaited. */
-  held?: true;
+  /** It will not go on until a person acts, so a run that waits for it is Incomplete. The message says what is awaited. */
+  held?: boolean;
 }
 
 /** A user's own rules, from `compileHealthRules`. */
@@ -75,14 +75,16 @@ export interface TemplateRevision {
   readyPods: number;
 }
 
+/** The start of the entry for a kind that every cluster has. */
+export function served(group: string, kind: string, version = "v1"): Kind {
+  return { group, kind, served: `${version}/${pluralOf(kind.toLowerCase())}` };
+}
+
 export const POD: GroupKind = { group: "", kind: "Pod" };
+export const CLAIM = served("", "PersistentVolumeClaim");
+export const NODE = served("", "Node");
 /** The workloads that replace their pods when their template changes. */
-export const ROLLING_WORKLOADS: readonly GroupKind[] = ["Deployment", "StatefulSet", "DaemonSet"].map((kind) => ({
-  group: "apps",
-  kind,
-}));
-export const CLAIM: GroupKind = { group: "", kind: "PersistentVolumeClaim" };
-export const NODE: GroupKind = { group: "", kind: "Node" };
+export const ROLLING_WORKLOADS = ["Deployment", "StatefulSet", "DaemonSet"].map((kind) => served("apps", kind));
 
 export const READY: Health = { state: "Ready", reason: "Ready", message: "" };
 export const always = (): boolean => true;
@@ -98,11 +100,6 @@ export function failed(message: string, reason = "Failed"): Health {
 /** Something is wrong, but its controller goes on trying. */
 export function troubled(message: string, reason: string): Standing {
   return { ...waiting(message || reason, reason), trouble: {} };
-}
-
-/** It will not go on until a person acts, so a run that waits for it is Incomplete. */
-export function held(message: string, reason: string): Standing {
-  return { ...waiting(message, reason), held: true };
 }
 
 /** Says so if an object's controller has yet to see its generation. */

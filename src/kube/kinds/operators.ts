@@ -1,21 +1,20 @@
 /** The kinds of common operators. Most need only say which conditions they get: the conventions do the rest. */
 
-import { changedAt, type KubeObject, millisOf, reportedAt } from "../objects.js";
+import { changedAt, type KubeObject, reportedAt, turnedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { rollout } from "./argo-rollouts.js";
-import { conditionsOf } from "./conventions/conditions.js";
-import { dig, textAt } from "./conventions/fields.js";
-import { byConvention, NO_STATUS_YET, reported, statusOf } from "./conventions/index.js";
+import { conditionsOf, dig, statusOf, textAt } from "./conventions/fields.js";
+import { byConvention, NO_STATUS_YET, reported } from "./conventions/index.js";
 import { gateway, gatewayClass, route } from "./gateway-api.js";
 import type { Kind, Standing } from "./kind.js";
 import { always, conditionWith, READY, shortOf, troubled, unseenGeneration, waiting } from "./kind.js";
 
 type Rule = (object: KubeObject, around: Surroundings) => Standing;
 
-const having =
-  (...types: string[]) =>
-  (object: KubeObject): Standing =>
-    byConvention(object, types);
+function having(...types: string[]): (object: KubeObject) => Standing {
+  return (object) => byConvention(object, types);
+}
+
 const ready = having("Ready");
 
 /** KEDA stays Ready while it cannot read its metrics and falls back on a fixed number of replicas. */
@@ -36,13 +35,10 @@ const postgres: Partial<Kind> = {
   health(object) {
     if (isHibernated(object)) return { ...READY, reason: "Hibernated", caveat: "is hibernated" };
     const standing = ready(object);
-    const [want, count] = [
-      Number(dig(object.whole, "spec", "instances")),
-      Number(statusOf(object).readyInstances ?? 0),
-    ];
-    return standing.state === "Ready" && want && count !== want
-      ? waiting(`Ready instances: ${count}/${want}`)
-      : standing;
+    const want = Number(dig(object.whole, "spec", "instances"));
+    const count = Number(statusOf(object).readyInstances ?? 0);
+    if (standing.state !== "Ready" || !want || count === want) return standing;
+    return waiting(`Ready instances: ${count}/${want}`);
   },
 };
 
@@ -67,8 +63,8 @@ function unsynced(object: KubeObject): string | undefined {
 function knative(object: KubeObject): Standing {
   const failure = object.status.observedGeneration && conditionWith(object, "Ready", "False");
   if (!failure) return ready(object);
-  const { reason = "Failed", message = reason, lastTransitionTime } = failure;
-  return { state: "Failed", reason, message, trouble: { since: millisOf(lastTransitionTime) || undefined } };
+  const { reason = "Failed", message = reason } = failure;
+  return { state: "Failed", reason, message, trouble: { since: turnedAt(failure) || undefined } };
 }
 
 const POD_SET = { group: "core.strimzi.io", kind: "StrimziPodSet" };

@@ -14,6 +14,7 @@ import {
   podsOwnedBy,
   queued,
   READY,
+  served,
   shortOf,
   unseenGeneration,
   waiting,
@@ -21,9 +22,14 @@ import {
 
 export const JOB = { group: "batch", kind: "Job" };
 export const REPLICA_SET = { group: "apps", kind: "ReplicaSet" };
-const REVISION = { group: "apps", kind: "ControllerRevision" };
-const CONTROLLER = { group: "", kind: "ReplicationController" };
+const REVISION = served("apps", "ControllerRevision");
+const CONTROLLER = served("", "ReplicationController");
 const NO_DEADLINE = 2 ** 31 - 1;
+
+/** The start of the entry for a workload that every cluster has. Unless it says more, it makes its pods itself. */
+function workload(group: string, kind: string): Kind {
+  return { ...served(group, kind), owns: [POD], isListed: always, podsOf: podsOwnedBy };
+}
 
 /** A manifest with no replicas leaves them to an autoscaler. */
 const wantOf = ({ spec, status }: KubeObject): number => spec.replicas ?? (status.replicas || 1);
@@ -55,13 +61,14 @@ function controllerRevisions(owner: KubeObject, around: Surroundings): TemplateR
 }
 
 /** For a workload that keeps a ReplicaSet for each template, and numbers them in an annotation. */
-export function replicaSetHistory(annotation: keyof Annotations): Kind["historyOf"] {
-  return (owner, around) =>
+export function keepsReplicaSets(annotation: keyof Annotations, presentOf: Kind["makerOf"]): Partial<Kind> {
+  const historyOf: Kind["historyOf"] = (owner, around) =>
     ownedBy(owner, REPLICA_SET, around).map((record) => ({
       number: Number(record.metadata.annotations?.[annotation]) || 0,
       record,
       readyPods: record.status.readyReplicas,
     }));
+  return { owns: [REPLICA_SET, POD], isListed: always, makerOf: presentOf, revisionOf: presentOf, historyOf };
 }
 
 function currentReplicaSet(deployment: KubeObject, around: Surroundings): KubeObject | undefined {
@@ -69,14 +76,8 @@ function currentReplicaSet(deployment: KubeObject, around: Surroundings): KubeOb
 }
 
 const deployment: Kind = {
-  group: "apps",
-  kind: "Deployment",
-  served: "v1/deployments",
-  owns: [REPLICA_SET, POD],
-  isListed: always,
-  makerOf: currentReplicaSet,
-  revisionOf: currentReplicaSet,
-  historyOf: replicaSetHistory("deployment.kubernetes.io/revision"),
+  ...served("apps", "Deployment"),
+  ...keepsReplicaSets("deployment.kubernetes.io/revision", currentReplicaSet),
   podsOf: (object, around) =>
     object.spec.paused
       ? ownedBy(object, REPLICA_SET, around).flatMap((it) => podsOwnedBy(it, around))
@@ -105,17 +106,12 @@ const deployment: Kind = {
   },
 };
 
+/** It replaces nothing while any pod is unready, so its old pods count too. */
 const statefulSet: Kind = {
-  group: "apps",
-  kind: "StatefulSet",
-  served: "v1/statefulsets",
-  owns: [POD],
-  isListed: always,
+  ...workload("apps", "StatefulSet"),
   revisionOf: (object, around) =>
     ownedBy(object, REVISION, around).find(({ metadata }) => metadata.name === object.status.updateRevision),
   historyOf: controllerRevisions,
-  // It replaces nothing while any pod is unready, so old pods count too.
-  podsOf: podsOwnedBy,
   health(object) {
     const { status, spec } = object;
     const want = wantOf(object);
@@ -123,64 +119,42 @@ const statefulSet: Kind = {
     const Available = spec.minReadySeconds ? status.availableReplicas : want;
     const unready =
       shortOf(want, { Replicas: status.replicas, Ready: status.readyReplicas, Available }) ?? surplusOf(object);
-    if (isOnDelete(object)) return unready ?? withOldPods(status.updatedReplicas, want, "is updated OnDelete");
+    if (unready) return unready;
+    if (isOnDelete(object)) return withOldPods(status.updatedReplicas, want, "is updated OnDelete");
     const partition = spec.updateStrategy?.rollingUpdate?.partition;
-    if (partition !== undefined)
-      return (
-        unready ??
-        shortOf(want - partition, { Updated: status.updatedReplicas }) ??
-        withOldPods(status.updatedReplicas, want, `has a partition of ${partition}`)
-      );
-    const current = status.currentRevision === status.updateRevision;
+    if (partition !== undefined) {
+      const behind = shortOf(want - partition, { Updated: status.updatedReplicas });
+      return behind ?? withOldPods(status.updatedReplicas, want, `has a partition of ${partition}`);
+    }
+    const isCurrent = status.currentRevision === status.updateRevision;
     return (
-      unready ??
-      shortOf(want, { Current: status.currentReplicas }) ??
-      (current ? undefined : waiting("TemplateRevision not yet current"))
+      shortOf(want, { Current: status.currentReplicas }) ?? (isCurrent ? READY : waiting("Revision not yet current"))
     );
   },
 };
 
 const daemonSet: Kind = {
-  group: "apps",
-  kind: "DaemonSet",
-  served: "v1/daemonsets",
-  owns: [POD],
-  isListed: always,
-  revisionOf: (object, around) =>
-    ownedBy(object, REVISION, around)
-      .toSorted((a, b) => (a.revision ?? 0) - (b.revision ?? 0))
-      .at(-1),
+  ...workload("apps", "DaemonSet"),
+  revisionOf: (object, around) => controllerRevisions(object, around).sort((a, b) => b.number - a.number)[0]?.record,
   historyOf: controllerRevisions,
   podsOf(object, around) {
-    const current = isOnDelete(object)
-      ? undefined
-      : object.metadata.annotations?.["deprecated.daemonset.template.generation"];
-    return podsOwnedBy(object, around).filter(
-      (it) => !current || it.metadata.labels?.["pod-template-generation"] === current,
-    );
+    const current = !isOnDelete(object) && object.metadata.annotations?.["deprecated.daemonset.template.generation"];
+    const pods = podsOwnedBy(object, around);
+    return current ? pods.filter((it) => it.metadata.labels?.["pod-template-generation"] === current) : pods;
   },
   health(object) {
     const { observedGeneration, desiredNumberScheduled: want, ...status } = object.status;
     if (observedGeneration === undefined || want === undefined) return waiting("Not yet seen by its controller");
     if (want === 0) return { ...READY, caveat: "matches no node, so it runs no pod" };
     const updated = status.updatedNumberScheduled;
-    return (
-      shortOf(want, {
-        Scheduled: status.currentNumberScheduled,
-        Updated: isOnDelete(object) ? want : updated,
-        Available: status.numberAvailable,
-        Ready: status.numberReady,
-      }) ?? withOldPods(updated, want, "is updated OnDelete")
-    );
+    const { currentNumberScheduled: Scheduled, numberAvailable: Available, numberReady: Ready } = status;
+    const unready = shortOf(want, { Scheduled, Updated: isOnDelete(object) ? want : updated, Available, Ready });
+    return unready ?? withOldPods(updated, want, "is updated OnDelete");
   },
 };
 
 const replicaSet: Kind = {
-  ...REPLICA_SET,
-  served: "v1/replicasets",
-  owns: [POD],
-  isListed: always,
-  podsOf: podsOwnedBy,
+  ...workload("apps", "ReplicaSet"),
   health(object) {
     const failure = conditionWith(object, "ReplicaFailure", "True");
     const { fullyLabeledReplicas: Labelled, availableReplicas: Available, readyReplicas: Ready } = object.status;
@@ -219,8 +193,7 @@ function resizeOf(pod: KubeObject): Health | undefined {
 }
 
 const pod: Kind = {
-  ...POD,
-  served: "v1/pods",
+  ...served("", "Pod"),
   isListed: always,
   podsOf: (object) => [object],
   // Only the kubelet of a running pod keeps its generation up to date.
@@ -231,27 +204,21 @@ const pod: Kind = {
     if (phase === "Succeeded") return undefined;
     if (phase === "Running" && conditionWith(object, "Ready", "True")) return resizeOf(object);
     if (phase === "Failed") return failed("Pod failed", reason);
-    const [word = conditionWith(object, "PodScheduled", "False")?.reason ?? phase] = containerStatusesOf(
-      object,
-    ).flatMap(({ state }) => state.waiting?.reason ?? []);
+    const [waitsFor] = containerStatusesOf(object).flatMap(({ state }) => state.waiting?.reason ?? []);
+    const word = waitsFor ?? conditionWith(object, "PodScheduled", "False")?.reason ?? phase;
     return waiting(word, word);
   },
 };
 
 const job: Kind = {
-  ...JOB,
-  served: "v1/jobs",
-  owns: [POD],
-  isListed: always,
+  ...workload("batch", "Job"),
   runsToEnd: true,
   // A Job that gives up deletes its running pods, so deleted ones count too: they say why.
   podsOf(object, around) {
     const { uid, namespace = "" } = object.metadata;
     const gone = around.objects(POD, namespace)?.gone ?? [];
-    return [
-      ...podsOwnedBy(object, around),
-      ...gone.filter((it) => it.metadata.ownerReferences.some((owner) => owner.uid === uid)),
-    ];
+    const isOwn = ({ metadata }: KubeObject): boolean => metadata.ownerReferences.some((it) => it.uid === uid);
+    return [...podsOwnedBy(object, around), ...gone.filter(isOwn)];
   },
   // kstatus calls a Job Current once it has started.
   health(object) {
@@ -268,10 +235,10 @@ export const WORKLOADS: readonly Kind[] = [
   statefulSet,
   daemonSet,
   replicaSet,
-  { ...replicaSet, ...CONTROLLER, served: "v1/replicationcontrollers" },
+  { ...replicaSet, ...CONTROLLER },
   deploymentConfig,
   job,
   { group: "batch", kind: "CronJob", owns: [job, POD] },
   pod,
-  { ...REVISION, served: "v1/controllerrevisions" },
+  REVISION,
 ];

@@ -1,21 +1,7 @@
 /** Conditions, whatever their types are called. */
 
-import { millisOf } from "../../objects.js";
-import { type Fields, isFields, textAt } from "./fields.js";
-import type { Sign } from "./sign.js";
-import { type Tone, toneOf, withoutNames, wordsOf } from "./words.js";
-
-/** A condition, with room for the ways in which operators stray from Kubernetes' form. */
-export interface LooseCondition {
-  type: string;
-  /** In lower case. Mostly `true`, `false` or `unknown`; `""` if it has none. */
-  status: string;
-  reason: string;
-  message: string;
-  /** The generation that it is about. */
-  generation: number | undefined;
-  time: number | undefined;
-}
+import type { LooseCondition } from "./fields.js";
+import { type Sign, type Tone, toneOf, withoutNames, wordsOf } from "./words.js";
 
 /** These are about the whole object, and count even beside `Ready: True`, which may be about the last spec that worked. */
 const VITAL = /^(?:ready|available|healthy|(?:ack resource )?synced|reconciled|reconcile success)$/;
@@ -28,28 +14,7 @@ const OPTIONAL =
   /\b(?:active|running|started|latest|exists|present|enabled|updated|upgraded|restored|in use|no warnings|up(?:date|grade) available)$/;
 const DONE = /(?:available|completed?|finished|succe\w+|ready|reconciled|deployed)$/i;
 const FINAL = /^(?:stalled|failed|invalid spec|(?:ack )?terminal(?: error)?)$/;
-
-/** As a list or by type. Some operators append for ever, so the last of each type is taken. */
-export function conditionsOf({ conditions }: Fields): LooseCondition[] {
-  const entries = typeof conditions === "object" && conditions ? Object.entries(conditions) : [];
-  const all = entries.flatMap(([key, it]) => (isFields(it) ? read(it, key) : []));
-  const oldestFirst = all.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0));
-  return [...new Map(oldestFirst.map((it) => [it.type, it])).values()];
-}
-
-function read(it: Fields, key: string): LooseCondition {
-  const status = typeof it.status === "boolean" ? String(it.status) : textAt(it, "status");
-  return {
-    type: textAt(it, "type") || key,
-    status: toneOf(status) === "good" ? "true" : status.toLowerCase(),
-    reason: textAt(it, "reason"),
-    message: textAt(it, "message"),
-    // Go writes 0 for a field that the controller never sets.
-    generation:
-      (/^(?:number|string)$/.test(typeof it.observedGeneration) && Number(it.observedGeneration)) || undefined,
-    time: millisOf(textAt(it, "lastTransitionTime")) || undefined,
-  };
-}
+const OPENSHIFT = ["Available", "Progressing", "Degraded"];
 
 export function isReadyType({ type }: LooseCondition): boolean {
   return type.toLowerCase() === "ready";
@@ -57,13 +22,10 @@ export function isReadyType({ type }: LooseCondition): boolean {
 
 /** The condition in which a controller sums up the others: `Ready`, or `Available` as one of OpenShift's three. */
 export function summaryOf(conditions: readonly LooseCondition[]): LooseCondition | undefined {
-  const [available, ...others] = ["Available", "Progressing", "Degraded"].map((type) =>
-    conditions.find((it) => it.type === type),
-  );
+  const [available, ...others] = OPENSHIFT.map((type) => conditions.find((it) => it.type === type));
   // Its time is dropped, so that `Progressing` and `Degraded` count even if they changed before it did.
-  return (
-    conditions.find(isReadyType) ?? (available && others.every(Boolean) ? { ...available, time: undefined } : undefined)
-  );
+  const ofThree = available && others.every(Boolean) ? { ...available, time: undefined } : undefined;
+  return conditions.find(isReadyType) ?? ofThree;
 }
 
 export function saysAllIsWell({ type, status }: LooseCondition): boolean {
@@ -93,10 +55,8 @@ export function countsBeside(ready: LooseCondition, condition: LooseCondition): 
 export function countsBesidePhase(condition: LooseCondition, latest: number): boolean {
   const { type, status, reason, time = latest } = condition;
   if (status === "true") return time >= latest;
-  return (
-    /^(?:bad|busy)$/.test(toneOf(reason) ?? "") ||
-    (status === "false" && /(?:ready|healthy|available|synced)$/i.test(type))
-  );
+  if (status === "false" && /(?:ready|healthy|available|synced)$/i.test(type)) return true;
+  return toneOf(reason) === "bad" || toneOf(reason) === "busy";
 }
 
 /** A phase in `-ing` nearly always passes, but a type such as `Caching` may be true for good. */

@@ -1,12 +1,9 @@
-/** Reading JSON of no known shape. */
+/** Reading JSON of no known shape, such as the status of a custom resource. */
 
-import { wordsOf } from "./words.js";
+import { type KubeObject, millisOf } from "../../objects.js";
+import { toneOf } from "./words.js";
 
 export type Fields = Readonly<Record<string, unknown>>;
-
-const MAX_DEPTH = 3;
-/** What is told of the past, or of what is wanted, says nothing of the present. */
-const NOT_PRESENT = /\b(?:history|last|previous|old|desired|target|spec|template|events|at provider|conditions)\b/;
 
 export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -29,16 +26,48 @@ export function listAt(value: unknown, ...path: readonly string[]): Fields[] {
   return Array.isArray(found) ? found.filter(isFields) : [];
 }
 
-/** Its entries whose keys match, as words. */
-export function entriesLike(fields: Fields, words: RegExp): [key: string, value: unknown][] {
-  return Object.entries(fields).filter(([key]) => words.test(wordsOf(key)));
+/** Its status as it was written. Of a built-in kind, only the conditions. */
+export function statusOf({ whole, status: { conditions } }: KubeObject): Fields {
+  if (!whole) return conditions ? { conditions } : {};
+  if (typeof whole.status === "string") return { status: whole.status };
+  return isFields(whole.status) ? whole.status : {};
 }
 
-/** The objects within a status, such as a route's parents or a database's members. */
-export function partsOf(fields: Fields, depth = MAX_DEPTH): Fields[] {
-  if (depth === 0) return [];
-  return Object.entries(fields)
-    .flatMap(([key, value]) => (typeof value === "object" && !NOT_PRESENT.test(wordsOf(key)) ? value : []))
-    .filter(isFields)
-    .flatMap((part) => [part, ...partsOf(part, depth - 1)]);
+/** The text at a path in a custom resource's status, or `""`. */
+export function statusAt({ whole }: KubeObject, ...path: readonly string[]): string {
+  return textAt(whole, "status", ...path);
+}
+
+/** A condition, with room for the ways in which operators stray from Kubernetes' form. */
+export interface LooseCondition {
+  type: string;
+  /** In lower case. Mostly `true`, `false` or `unknown`; `""` if it has none. */
+  status: string;
+  reason: string;
+  message: string;
+  /** The generation that it is about. */
+  generation: number | undefined;
+  time: number | undefined;
+}
+
+/** As a list or by type. Some operators append for ever, so the last of each type is taken. */
+export function conditionsOf({ conditions }: Fields): LooseCondition[] {
+  const entries = typeof conditions === "object" && conditions ? Object.entries(conditions) : [];
+  const all = entries.flatMap(([key, it]) => (isFields(it) ? readCondition(it, key) : []));
+  const oldestFirst = all.toSorted((a, b) => (a.time ?? 0) - (b.time ?? 0));
+  return [...new Map(oldestFirst.map((it) => [it.type, it])).values()];
+}
+
+function readCondition(it: Fields, key: string): LooseCondition {
+  const status = typeof it.status === "boolean" ? String(it.status) : textAt(it, "status");
+  return {
+    type: textAt(it, "type") || key,
+    status: toneOf(status) === "good" ? "true" : status.toLowerCase(),
+    reason: textAt(it, "reason"),
+    message: textAt(it, "message"),
+    // Go writes 0 for a field that the controller never sets.
+    generation:
+      (/^(?:number|string)$/.test(typeof it.observedGeneration) && Number(it.observedGeneration)) || undefined,
+    time: millisOf(textAt(it, "lastTransitionTime")) || undefined,
+  };
 }

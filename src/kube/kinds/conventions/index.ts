@@ -1,21 +1,11 @@
 /** How an object of any kind stands, by what operators commonly write in a status. */
 
 import type { KubeObject } from "../../objects.js";
-import { type Standing, waiting } from "../kind.js";
-import {
-  conditionsOf,
-  countsBeside,
-  countsBesidePhase,
-  isReadyType,
-  type LooseCondition,
-  saysAllIsWell,
-  signOf,
-  summaryOf,
-} from "./conditions.js";
-import { countSigns } from "./counts.js";
-import { type Fields, isFields, partsOf, textAt } from "./fields.js";
-import { badHealthSigns, errorSigns, lesserSigns, mainSigns } from "./phases.js";
-import { type Sign, weigh } from "./sign.js";
+import { failed, READY, type Standing, waiting } from "../kind.js";
+import { countsBeside, countsBesidePhase, isReadyType, saysAllIsWell, signOf, summaryOf } from "./conditions.js";
+import { conditionsOf, type Fields, isFields, type LooseCondition, statusOf } from "./fields.js";
+import { badHealthSigns, countSigns, errorSigns, lesserSigns, mainSigns } from "./indicators.js";
+import { type Sign, toneOf, wordsOf } from "./words.js";
 
 const NO_STATUS: Standing = { state: "Unknown", reason: "NoStatus", message: "It has no status" };
 /** For a kind that is known to get one. */
@@ -32,18 +22,9 @@ const UNSEEN: Sign = {
 };
 const SWITCHED_OFF = /^(?:stopped|halted|hibernated|suspended)$/i;
 const RUNS_TO_END = /(?:run|(?<!cron)workflow|experiment|(?<!scheduled)backup|restore|migration|build)$/i;
-
-/** Its status as it was written. Of a built-in kind, only the conditions. */
-export function statusOf({ whole, status: { conditions } }: KubeObject): Fields {
-  if (!whole) return conditions ? { conditions } : {};
-  if (typeof whole.status === "string") return { status: whole.status };
-  return isFields(whole.status) ? whole.status : {};
-}
-
-/** The text at a path in a custom resource's status, or `""`. */
-export function statusAt({ whole }: KubeObject, ...path: readonly string[]): string {
-  return textAt(whole, "status", ...path);
-}
+const MAX_DEPTH = 3;
+/** What is told of the past, or of what is wanted, says nothing of the present. */
+const NOT_PRESENT = /\b(?:history|last|previous|old|desired|target|spec|template|events|at provider|conditions)\b/;
 
 /** `expected`: types of condition that this kind is known to get. It waits until it has them, at any depth. */
 export function byConvention(object: KubeObject, expected: readonly string[] = []): Standing {
@@ -104,4 +85,28 @@ function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
   if (main.length > 0) return [...signs, ...errorSigns(status)];
   if (signs.length > 0) return [...signs, ...lesserSigns(status)];
   return [...[status, ...parts].flatMap(lesserSigns), ...parts.flatMap((part) => countSigns(part))];
+}
+
+/** The objects within a status, such as a route's parents or a database's members. */
+function partsOf(fields: Fields, depth = MAX_DEPTH): Fields[] {
+  if (depth === 0) return [];
+  return Object.entries(fields)
+    .flatMap(([key, value]) => (typeof value === "object" && !NOT_PRESENT.test(wordsOf(key)) ? value : []))
+    .filter(isFields)
+    .flatMap((part) => [part, ...partsOf(part, depth - 1)]);
+}
+
+/** The worst sign gives the state, and the one that says most gives the words. Undefined with no sign at all. */
+function weigh(signs: readonly Sign[]): Standing | undefined {
+  const at = (...levels: Sign["level"][]): Sign[] => signs.filter(({ level }) => levels.includes(level));
+  const rank = ({ level, reason, message }: Sign): number =>
+    (message ? 4 : 0) + (level === "fatal" ? 2 : 0) + (level === "trouble" && toneOf(reason) === "bad" ? 1 : 0);
+  const [[fatal], [idle], troubles] = [at("fatal"), at("idle"), at("fatal", "trouble")];
+  const [sign] = (troubles.length > 0 ? troubles : at("working")).sort((a, b) => rank(b) - rank(a));
+  if (sign) {
+    const standing = (fatal ? failed : waiting)(sign.message || sign.reason, sign.reason);
+    return troubles.length > 0 ? { ...standing, trouble: { since: fatal?.time ?? sign.time } } : standing;
+  }
+  if (idle) return { ...READY, reason: idle.reason, caveat: `is at rest (${idle.reason})` };
+  return signs.length > 0 ? READY : undefined;
 }

@@ -9,6 +9,16 @@
  */
 export type Tone = "good" | "lacking" | "busy" | "idle" | "bad";
 
+/** What one condition, phase or count says of its object. */
+export interface Sign {
+  /** `trouble` is something wrong that the controller still retries. At `fatal` it has given up. */
+  level: "good" | "idle" | "working" | "trouble" | "fatal";
+  reason: string;
+  message: string;
+  /** Since when, in milliseconds, if it says. */
+  time?: number;
+}
+
 const anyWord = (words: string): string => `\\b(?:${words.trim().split(/\s+/).join("|")})\\b`;
 
 const GOOD = anyWord(`

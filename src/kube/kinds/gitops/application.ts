@@ -1,22 +1,14 @@
 /** Argo CD's Application. */
 
-import { causeAt } from "../../finding.js";
+import { causeAt, type Finding } from "../../finding.js";
 import type { Identifier } from "../../identity.js";
 import { type KubeObject, millisOf } from "../../objects.js";
 import type { Surroundings } from "../../surroundings.js";
-import { conditionsOf, type LooseCondition } from "../conventions/conditions.js";
-import { dig, isFields, listAt, textAt } from "../conventions/fields.js";
-import { NO_STATUS_YET, statusAt, statusOf } from "../conventions/index.js";
-import { READY, type Standing, troubled, waiting } from "../kind.js";
-import {
-  type Blocker,
-  type Delivery,
-  type Destination,
-  fetchBlocker,
-  INVALID,
-  MAY_PASS,
-  type Owner,
-} from "./delivery.js";
+import { canonical, normalised } from "../../template.js";
+import { conditionsOf, dig, type LooseCondition, listAt, statusAt, statusOf, textAt } from "../conventions/fields.js";
+import { NO_STATUS_YET } from "../conventions/index.js";
+import { always, type Kind, READY, type Standing, troubled, waiting } from "../kind.js";
+import { awaitingFetch, type Blocker, type Delivery, type Destination, INVALID, MAY_PASS } from "./delivery.js";
 import { branchOf, brief, match, type Outgoing, type Sought, type Upstream } from "./revision.js";
 
 /** The sync that is under way, or else the last one. */
@@ -32,13 +24,17 @@ interface Sync {
 /** Argo CD asks git for news every two minutes, and up to a minute later. */
 const POLL_MS = 180_000;
 
-export const application: Owner = {
-  upstreamsOf: (object) => upstreamsAt(comparedRevisionsOf(object), object),
-  deliveryOf,
+export const application: Kind = {
+  group: "argoproj.io",
+  kind: "Application",
+  isListed: always,
+  stale: whyNotCompared,
+  health: applicationHealth,
+  owner: { upstreamsOf: (object) => upstreamsAt(comparedRevisionsOf(object), object), deliveryOf },
 };
 
 /** An Application has no `observedGeneration`, and writes to its status raise its generation. */
-export function whyNotCompared(object: KubeObject): string | undefined {
+function whyNotCompared(object: KubeObject): string | undefined {
   if (dig(object.whole, "metadata", "annotations", "argocd.argoproj.io/refresh")) return "It is being refreshed";
   const compared = dig(statusOf(object), "sync", "comparedTo");
   const [wanted, seen] = [object.whole?.spec, compared].map((it) => textAt(it, "destination", "namespace"));
@@ -46,7 +42,7 @@ export function whyNotCompared(object: KubeObject): string | undefined {
   return differs ? "Its present spec has not been compared with the cluster" : undefined;
 }
 
-export function applicationHealth(object: KubeObject): Standing {
+function applicationHealth(object: KubeObject): Standing {
   const status = statusOf(object);
   const [health, sync] = [textAt(status, "health", "status"), textAt(status, "sync", "status")];
   const [last, error] = [syncOf(object), errorOf(object)];
@@ -81,17 +77,12 @@ function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | u
   // A later commit that cannot be built has changed nothing, so its failure is not the sought one's.
   if (error && sought && synced && last.state === "succeeded" && syncStatus === "Unknown")
     return { revision: synced, parts: written, caveat: `cannot compare a later commit: ${error.message}` };
-  if (error) return { blocker: buildBlocker(object, error, sought, around) };
+  if (error) return { blocker: buildBlocker(object, error, around, sought) };
   const revision = synced ?? ifWanted(compared);
-  if (sought && !revision)
-    return {
-      blocker: fetchBlocker(
-        "Argo CD",
-        compared.join(", "),
-        sought,
-        match(upstreamsAt(compared, object), sought, around),
-      ),
-    };
+  if (sought && !revision) {
+    const { doubt } = match(upstreamsAt(compared, object), sought, around);
+    return { blocker: awaitingFetch("Argo CD", compared.join(", "), sought, doubt) };
+  }
 
   if (last.state === "running" && !synced && !isLastOfCompared)
     return { revision, blocker: { step: "apply", message: `it is still syncing ${brief(last.revisions.join(", "))}` } };
@@ -111,43 +102,28 @@ function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | u
 }
 
 /** The error seldom says which commit it is about. It is the sought one's once Argo CD must have asked git again. */
-function buildBlocker(
-  object: KubeObject,
-  error: LooseCondition,
-  sought: Sought | undefined,
-  { since }: Surroundings,
-): Blocker {
-  const isAboutSought =
-    (!!sought?.commit && error.message.includes(sought.commit)) ||
-    millisOf(statusAt(object, "reconciledAt")) > since + POLL_MS;
-  const isLasting = isAboutSought && error.message.includes("generate manifest") && !MAY_PASS.test(error.message);
-  return {
-    step: "build",
-    message: error.message,
-    finding: causeAt(object, { ...error, reason: error.type }, isLasting),
-  };
+function buildBlocker(object: KubeObject, error: LooseCondition, { since }: Surroundings, sought?: Sought): Blocker {
+  const { type, message, time } = error;
+  const hasAskedAgain = millisOf(statusAt(object, "reconciledAt")) > since + POLL_MS;
+  const isAboutSought = hasAskedAgain || (!!sought?.commit && message.includes(sought.commit));
+  const isLasting = isAboutSought && message.includes("generate manifest") && !MAY_PASS.test(message);
+  return { step: "build", message, finding: causeAt(object, { reason: type, message, time }, isLasting) };
 }
 
 /** While it retries, a sync stays Running and has the last try's error as its message. */
 function syncBlocker(object: KubeObject, { state, message: said, results }: Sync, since: number): Blocker {
   const failures = results.filter((it) => /^(?:Failed|Error)$/.test(textAt(it, "hookPhase")));
   const hooks = [...failures, ...results.filter((it) => textAt(it, "hookPhase") === "Running")];
-  const hook = hooks.filter((it) => textAt(it, "hookType")).map(identifierOf)[0];
-  const details = failures.map((it) => `${textAt(it, "kind")} ${textAt(it, "name")}: ${textAt(it, "message")}`);
-  const message = [said, ...details.filter((_, i) => !said.includes(textAt(failures[i], "message")))].join(" ");
+  const [hook] = destinationOf(object) ? [] : hooks.filter((it) => textAt(it, "hookType")).map(identifierOf);
+  const details = failures
+    .filter((it) => !said.includes(textAt(it, "message")))
+    .map((it) => `${textAt(it, "kind")} ${textAt(it, "name")}: ${textAt(it, "message")}`);
+  const message = [said, ...details].join(" ");
   const time = millisOf(statusAt(object, "operationState", "finishedAt")) || undefined;
-  const isOver = state === "failed";
-  const finding =
-    isOver || /Retrying attempt/.test(said)
-      ? causeAt(object, { reason: "SyncFailed", message, time }, isOver || INVALID.test(message), since)
-      : undefined;
-  return {
-    step: "apply",
-    message: message || "it is being synced",
-    finding,
-    hook: destinationOf(object) ? undefined : hook,
-    ...(isOver && { end: "Failed" }),
-  };
+  const blocker: Blocker = { step: "apply", message: message || "it is being synced", hook };
+  const cause = (lasting: boolean): Finding => causeAt(object, { reason: "SyncFailed", message, time }, lasting, since);
+  if (state === "failed") return { ...blocker, finding: cause(true), end: "Failed" };
+  return said.includes("Retrying attempt") ? { ...blocker, finding: cause(INVALID.test(message)) } : blocker;
 }
 
 function syncOf(object: KubeObject): Sync {
@@ -224,16 +200,8 @@ function upstreamsAt(revisions: readonly string[], object: KubeObject): Upstream
 
 /** Whether a part of the status names the sources that the spec has now, or names none. Go leaves out what is empty. */
 function namesPresentSources(part: unknown, object: KubeObject): boolean {
-  const spell = (value: unknown): string => {
-    if (!isFields(value) && !Array.isArray(value)) return value ? JSON.stringify(value) : "";
-    const fields = Object.entries(value).map(([key, it]) => [key, spell(it)]);
-    return fields
-      .flatMap(([key, it]) => (it ? `${key}(${it})` : []))
-      .sort()
-      .join();
-  };
-  const named = spell(sourcesIn(part));
-  return !named || !!dig(object.whole, "spec", "sourceHydrator") || named === spell(sourcesIn(object.whole?.spec));
+  const [named, wanted] = [part, object.whole?.spec].map((it) => normalised(sourcesIn(it)));
+  return !named || !!dig(object.whole, "spec", "sourceHydrator") || canonical(named) === canonical(wanted);
 }
 
 /** Hooks come and go, and their results are the sync's. */

@@ -4,7 +4,7 @@ import type { Finding } from "../../finding.js";
 import type { Identifier } from "../../identity.js";
 import type { KubeObject } from "../../objects.js";
 import type { Surroundings } from "../../surroundings.js";
-import { brief, type Match, type Outgoing, type Sought, type Upstream } from "./revision.js";
+import { brief, type Outgoing, type Sought, type Upstream } from "./revision.js";
 
 /** How far a controller has come with a revision. */
 export interface Delivery {
@@ -65,8 +65,8 @@ export const INVALID: RegExp =
 export const MAY_PASS: RegExp =
   /substitut|decrypt|dial tcp|time(?:d )?out|deadline|connection|no such host|git fetch|unavailable|unauthori[sz]ed|authenticat/i;
 
-/** The blocker of a controller whose source does not have the revision yet. */
-export function fetchBlocker(who: string, has: string, sought: Sought, { doubt }: Match): Blocker {
+/** For a controller whose source does not have the revision yet. */
+export function awaitingFetch(who: string, has: string, sought: Sought, doubt: string | undefined): Blocker {
   const message = `${who} has ${brief(has) || "nothing"}, and not ${brief(sought.commit ?? sought.given)}`;
   return { step: "fetch", message, doubt };
 }

@@ -1,10 +1,9 @@
 import { causeAt } from "../../finding.js";
 import { changedAt, identify, type KubeObject, millisOf } from "../../objects.js";
 import { lookUp, type Surroundings } from "../../surroundings.js";
-import { dig, listAt, textAt } from "../conventions/fields.js";
-import { statusAt } from "../conventions/index.js";
+import { dig, listAt, statusAt, textAt } from "../conventions/fields.js";
 import { ROLLING_WORKLOADS, unseenGeneration } from "../kind.js";
-import { type Blocker, type Delivery, fetchBlocker, type Inventory, type Owner } from "./delivery.js";
+import { awaitingFetch, type Blocker, type Delivery, type Inventory, type Owner } from "./delivery.js";
 import * as flux from "./flux.js";
 import { KUSTOMIZATION, writtenUpstreamOf } from "./kustomization.js";
 import { commitIn, match, type Sought, type Upstream } from "./revision.js";
@@ -60,7 +59,7 @@ function awaitingRevision(object: KubeObject, chart: Chart, sought: Sought, arou
   }
   const [{ label }, has] = sought.commit ? [chart.source, chart.examined] : [chart.built, chart.built.revision];
   const finding = flux.faultOf(chart.source) ?? flux.faultOf(chart.built);
-  const blocker = { ...fetchBlocker(label, has, sought, match([chart], sought, around)), finding };
+  const blocker = { ...awaitingFetch(label, has, sought, match([chart], sought, around).doubt), finding };
   return { blocker: flux.suspension(object, "apply") ?? flux.suspension(chart.source.object, "fetch") ?? blocker };
 }
 

@@ -1,6 +1,6 @@
 import { byConvention } from "../conventions/index.js";
 import { always, type Kind } from "../kind.js";
-import { application, applicationHealth, whyNotCompared } from "./application.js";
+import { application } from "./application.js";
 import { helmRelease } from "./helm-release.js";
 import { KUSTOMIZATION, kustomization } from "./kustomization.js";
 
@@ -10,8 +10,5 @@ const FLUX: Partial<Kind> = { health: (object) => byConvention(object, ["Ready"]
 export const OWNERS: readonly Kind[] = [
   { ...KUSTOMIZATION, ...FLUX, owner: kustomization },
   { group: "helm.toolkit.fluxcd.io", kind: "HelmRelease", ...FLUX, owner: helmRelease },
-  {
-    ...{ group: "argoproj.io", kind: "Application" },
-    ...{ health: applicationHealth, stale: whyNotCompared, isListed: always, owner: application },
-  },
+  application,
 ];

@@ -1,11 +1,9 @@
 import { causeAt } from "../../finding.js";
 import type { KubeObject } from "../../objects.js";
 import type { Surroundings } from "../../surroundings.js";
-import type { LooseCondition } from "../conventions/conditions.js";
-import { dig, listAt, textAt } from "../conventions/fields.js";
-import { statusAt } from "../conventions/index.js";
+import { dig, type LooseCondition, listAt, statusAt, textAt } from "../conventions/fields.js";
 import { unseenGeneration } from "../kind.js";
-import { type Delivery, fetchBlocker, INVALID, MAY_PASS, type Owner } from "./delivery.js";
+import { awaitingFetch, type Delivery, INVALID, MAY_PASS, type Owner } from "./delivery.js";
 import * as flux from "./flux.js";
 import { brief, match, type Outgoing, type Sought, type Upstream } from "./revision.js";
 
@@ -54,12 +52,8 @@ function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | u
   // The wanted revision has not been written yet, so the rest finds the step at which it stands.
   const revision = ifWanted(attempted) ?? ifWanted(fetched);
   if (sought && !revision) {
-    const blocker = fetchBlocker(
-      source.label,
-      fetched,
-      sought,
-      match([upstreamAt(fetched, object, source)], sought, around),
-    );
+    const { doubt } = match([upstreamAt(fetched, object, source)], sought, around);
+    const blocker = awaitingFetch(source.label, fetched, sought, doubt);
     const finding =
       flux.faultOf(source) ?? (ready?.reason === "ArtifactFailed" && !fetched ? causeAt(object, ready) : undefined);
     return { blocker: flux.suspension(source.object, "fetch") ?? { ...blocker, finding } };

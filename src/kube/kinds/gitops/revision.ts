@@ -32,7 +32,7 @@ export interface Outgoing {
 }
 
 /** Whether some upstreams have the sought revision. They have not if nothing is `reached`. */
-export interface Match {
+interface Match {
   reached?: Outgoing;
   /** Why it cannot be told whether one of them contains that revision. */
   doubt?: string;
