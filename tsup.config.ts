@@ -55,7 +55,8 @@ export default defineConfig(({ dts }) => [
     format: "cjs",
     target: "node20",
     minify: true,
-    noExternal: [/^(?!mqtt$|yaml$|#kube-config$)/],
+    // Few runs need these, so they stay out of the file that every run must read.
+    noExternal: [/^(?!(?:mqtt|yaml|re2js|@marcbachmann\/cel-js|#kube-config)$)/],
     external: ["#kube-config"],
     esbuildPlugins: [licences],
     esbuildOptions(options) {

@@ -8,7 +8,7 @@ const MAX_VALUES = 500_000;
 /** A long string or key counts as a value for each so many characters. */
 const VALUE_LENGTH = 100;
 const MAX_DEPTH = 256;
-const TOO_LARGE = `its YAML aliases expand to more than ${MAX_VALUES.toLocaleString("en-US")} values`;
+const TOO_LARGE = "its YAML aliases expand to more than 500,000 values";
 const TOO_DEEP = `it is nested more than ${MAX_DEPTH} deep, or a YAML alias contains itself`;
 
 /** As the appliers read YAML: with merge keys, with no dates, and with no regard for unknown tags. */

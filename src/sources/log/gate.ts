@@ -45,5 +45,6 @@ export function gateFor(dialects: readonly ReturnType<Dialect>[]): Gate {
 
 function joined(cues: readonly RegExp[]): RegExp {
   const starting = (pattern: RegExp): string => anyOf(cues.filter(({ source }) => pattern.test(source))).source;
-  return new RegExp(`^[^ ]*?(?:${starting(/^[^^ ]/)})|^[^ ]*(?:${starting(/^ /)})|${starting(/^\^/)}`);
+  const atStart = starting(/^\^/).replace(/(?<=^|\|)\^/g, "");
+  return new RegExp(`^(?:[^ ]*?(?:${starting(/^[^^]/)})|${atStart})`);
 }
