@@ -1,5 +1,5 @@
 /**
- * The heart of every source. `model/change.ts` lists what a source can say, and `applyChange` says where each is dealt
+ * The heart of every source. `model/change.ts` lists what a source can say, and `HANDLERS` says where each is dealt
  * with: `graph.ts` lists operations, `progress.ts` moves them on, and `verdict/` gives the outcome when a plan closes.
  */
 import { sameOperation } from "../report/diff.js";
@@ -13,9 +13,49 @@ import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
 import { onSide } from "./sides.js";
 import { excuse } from "./verdict/excuse.js";
-import { takeVerdict } from "./verdict/given.js";
+import { awaitVerdict, takeVerdict } from "./verdict/given.js";
 import { addNote, clearOnOpen, endLog } from "./verdict/run-problems.js";
-import { addDoubt, addError, awaitVerdict, dropDoubt, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
+import { addDoubt, addError, dropDoubt, giveVerdict, listMessages } from "./verdict/verdict.js";
+
+type Handler<Change> = (draft: State, change: Change, time: string | undefined) => void;
+
+const HANDLERS: { [Change in PlanChange as Change["kind"]]: Handler<Change> } = {
+  open: openPlan,
+  facts(draft, facts) {
+    setFacts(draft, facts);
+    clearOnOpen(draft);
+  },
+  planned(draft, { planned }) {
+    draft.planned = planned;
+  },
+  add(draft, change) {
+    addOperation(draft, change);
+    startNext(draft);
+  },
+  update: (draft, { key, progress }, time) => advance(draft, positionOf(draft, key), progress, time),
+  "start-stage": (draft, { key, serial }, time) => startStage(draft, key, serial, time),
+  "finish-stage": (draft, { key }, time) => finishStage(draft, key, time),
+  supersede: (draft, { key }, time) => supersede(draft, key, time),
+  restore,
+  error: addError,
+  doubt: addDoubt,
+  warning: (draft, { message }) => addNote(draft, cleaned(draft, message)),
+  excuse,
+  "await-verdict": awaitVerdict,
+  verdict: takeVerdict,
+  close: closeUnlessHeld,
+  "next-log": endLog,
+  hold(draft) {
+    draft.hold = {};
+  },
+  release: (draft, _, time) => release(draft, { kind: "close", ...draft.hold?.close, time }),
+  explain,
+  observe(draft, change, time) {
+    if (!draft.plan.open) openPlan(draft, { kind: "open", planned: false });
+    observe(draft, change, time);
+  },
+  "give-up": giveUp,
+};
 
 /** The state after one step. Pure: it leaves `state` as it was, and reads no clock. */
 export function reduce(state: State, { time, changes, side }: Step): State {
@@ -60,84 +100,17 @@ function keepUnchanged(draft: State, { operations }: State): void {
 }
 
 function applyChange(draft: State, change: DatedChange, now: string | undefined): void {
-  const time = change.time ?? now;
-  switch (change.kind) {
-    case "update":
-      advance(draft, positionOf(draft, change.key), change.progress, time);
-      break;
-    case "add":
-      addOperation(draft, change);
-      startNext(draft);
-      break;
-    case "start-stage":
-      startStage(draft, change.key, change.serial, time);
-      break;
-    case "finish-stage":
-      finishStage(draft, change.key, time);
-      break;
-    case "supersede":
-      supersede(draft, change.key, time);
-      break;
-    case "restore":
-      restore(draft, change);
-      break;
-    case "planned":
-      draft.planned = change.planned;
-      break;
-    case "error":
-      addError(draft, { ...change, message: cleaned(draft, change.message) });
-      break;
-    case "doubt":
-      addDoubt(draft, { ...change, message: cleaned(draft, change.message) });
-      break;
-    case "excuse":
-      excuse(draft, change);
-      break;
-    case "await-verdict":
-      awaitVerdict(draft);
-      break;
-    case "verdict":
-      takeVerdict(draft, { ...change, message: cleaned(draft, change.message) });
-      break;
-    case "warning":
-      addNote(draft, cleaned(draft, change.message));
-      break;
-    case "open":
-      if (draft.hold?.close) close(draft, draft.hold.close);
-      draft.hold &&= { gaveUp: draft.hold.gaveUp };
-      openPlan(draft, change);
-      break;
-    case "facts":
-      setFacts(draft, change);
-      clearOnOpen(draft);
-      break;
-    case "close":
-      if (!draft.hold || change.forced) release(draft, { ...change, time });
-      else draft.hold = { ...draft.hold, close: { ...change, time } };
-      break;
-    case "hold":
-      draft.hold = {};
-      break;
-    case "release":
-      release(draft, { kind: "close", ...draft.hold?.close, time });
-      break;
-    case "explain":
-      explain(draft, change, time);
-      break;
-    case "observe":
-      if (!draft.plan.open) openPlan(draft, { kind: "open", planned: false });
-      observe(draft, change, time);
-      break;
-    case "give-up":
-      giveUp(draft, change, time);
-      break;
-    case "next-log":
-      endLog(draft);
-      break;
-  }
+  (HANDLERS[change.kind] as Handler<PlanChange>)(draft, change, change.time ?? now);
+}
+
+function closeUnlessHeld(draft: State, change: Close, time: string | undefined): void {
+  if (!draft.hold || change.forced) release(draft, { ...change, time });
+  else draft.hold = { ...draft.hold, close: { ...change, time } };
 }
 
 function openPlan(draft: State, { planned, dryRun, scope, tool }: Open): void {
+  if (draft.hold?.close) close(draft, draft.hold.close);
+  draft.hold &&= { gaveUp: draft.hold.gaveUp };
   const { plan: previous, sides } = draft;
   const { size } = draft.operations;
   // A run that failed before it had any operation takes no ordinal.
@@ -149,7 +122,8 @@ function openPlan(draft: State, { planned, dryRun, scope, tool }: Open): void {
   draft.plan = { ordinal, runNumber, open: true, dryRun, scope, tool, doubt: previous.doubt, first: size, index };
   draft.run = undefined;
   draft.planned = planned;
-  reopen(draft);
+  draft.outcome = "Running";
+  clearOnOpen(draft);
   forgetPlans(draft, new Set(previous.superseded?.ids.toArray()));
 }
 
@@ -160,7 +134,7 @@ function release(draft: State, change: Close): void {
   draft.hold = undefined;
   if (gaveUp) dropDoubt(draft);
   close(draft, change);
-  if (gaveUp && draft.outcome !== "Failed") addError(draft, { kind: "error", message: cleaned(draft, gaveUp) });
+  if (gaveUp && draft.outcome !== "Failed") addError(draft, { kind: "error", message: gaveUp });
 }
 
 function close(draft: State, change: Close): void {

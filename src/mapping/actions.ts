@@ -64,13 +64,10 @@ export class Actions {
     const { scope } = this.run.commands;
     const forced = event.type === "apply" && event.verb === "replace --force";
     const type = forced ? "Recreate" : progress.type;
-    const plain = !learnt && !verb && !scope && !forced;
-    this.#settle(
-      member,
-      action !== "Apply",
-      stage,
-      plain ? progress : { ...progress, type, object: member.ref, verb, scope },
-    );
+    const hasNews = learnt || verb || scope || forced;
+    const { status, reason, message, blockedBy } = progress;
+    const result = hasNews ? { status, type, reason, message, blockedBy, object: member.ref, verb, scope } : progress;
+    this.#settle(member, action !== "Apply", stage, result);
     if (learnt && member.trackKey) this.run.plan.update(member.trackKey, { object: member.ref });
   }
 

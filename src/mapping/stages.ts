@@ -170,12 +170,8 @@ export class Stages {
     this.#byName.set(name, stage);
     this.#noteUnplanned();
     if (action === "Inventory") {
-      const type = !closing
-        ? "CreateRelease"
-        : this.destroy || name.includes("delete")
-          ? "DeleteRelease"
-          : "UpdateRelease";
-      stage.release = this.plan.add(type, name, { stage: stage.start });
+      const atEnd = this.destroy || name.includes("delete") ? "DeleteRelease" : "UpdateRelease";
+      stage.release = this.plan.add(closing ? atEnd : "CreateRelease", name, { stage: stage.start });
     }
     return stage;
   }

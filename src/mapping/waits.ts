@@ -47,12 +47,8 @@ export class Waits {
   }
 
   /** Returns the object that the event was taken to be about. `since`: when its wait began, if that was earlier. */
-  onWait(
-    group: WaitGroup,
-    { identifier, operation, message, verb }: EventOf<"wait">,
-    scope?: Scope,
-    since?: string,
-  ): Member {
+  onWait(group: WaitGroup, event: EventOf<"wait">, scope?: Scope, since?: string): Member {
+    const { identifier, operation, message, verb } = event;
     const guess = identifier.name === "" ? this.roster.onlyWorkload(identifier.kind) : undefined;
     const namesakes = guess?.namesakes ?? this.roster.namesakes(identifier);
     const known = guess ?? namesakes.find(identifier);
@@ -69,10 +65,11 @@ export class Waits {
     if (member.waitStatus === "Canceled" && operation !== "Failed" && operation !== "Timeout") return member;
 
     let progress: Progress = WAIT_RESULTS[operation];
-    if (message || learnt || verb || scope) progress = { ...progress, message, object: member.ref, verb, scope };
+    const { status, reason } = progress;
+    if (message || learnt || verb || scope) progress = { status, reason, message, object: member.ref, verb, scope };
     if (twin?.namespaceKnown) {
       const doubt = `the log has no namespaces, so this could be another of the objects named ${identifier.name}`;
-      progress = { ...progress, message: progress.status === "Failed" ? doubt : "" };
+      progress = { ...progress, message: status === "Failed" ? doubt : "" };
     }
     group.set(member, progress);
     // cli-utils v0.29 calls an apply that a dependency blocked Unchanged. Only the skipped wait gives it away.
@@ -105,17 +102,12 @@ export class Waits {
       member.message = message;
       if (member.trackKey) this.plan.update(member.trackKey, { message });
     }
-    if (
-      open &&
-      member.awaitedIn === open &&
-      member.trackKey &&
-      member.waitStatus !== "Completed" &&
-      (cause || member.hasCause)
-    ) {
+    if (!open || member.awaitedIn !== open) return;
+    if (member.trackKey && member.waitStatus !== "Completed" && (cause || member.hasCause)) {
       member.hasCause = cause !== undefined;
       this.plan.update(member.trackKey, { cause: cause ?? null });
     }
-    if (open && member.awaitedIn === open) this.#judge(open, member, status);
+    this.#judge(open, member, status);
   }
 
   /**

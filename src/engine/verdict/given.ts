@@ -2,10 +2,24 @@
 import { planOf } from "../../report/operation.js";
 import { flawOf } from "../../report/standing.js";
 import type { GivenVerdict } from "../model/change.js";
-import type { State } from "../model/state.js";
+import { cleaned, type State } from "../model/state.js";
 import { cancelAll } from "./excuse.js";
 import { addRunProblem } from "./run-problems.js";
-import { AWAITED, giveVerdict } from "./verdict.js";
+import { giveVerdict } from "./verdict.js";
+
+const AWAITED = "the log does not show the verdict of the wrapped command";
+
+/** Doubts what follows until its verdict is quoted. The doubt also marks the first plan of that verdict. */
+export function awaitVerdict(draft: State): void {
+  const { open, ordinal, runNumber } = draft.plan;
+  const last = draft.operations.get(draft.operations.size - 1);
+  const plan = last && !open ? planOf(last.id) + 1 : ordinal;
+  draft.runProblems = [
+    ...draft.runProblems,
+    { flaw: "Incomplete", message: AWAITED, work: undefined, runNumber, plan },
+  ];
+  draft.outcome = "Running";
+}
 
 /** A verdict that was not awaited, such as that of `status`, makes up for nothing before it. */
 export function takeVerdict(draft: State, { outcome, message }: GivenVerdict): void {
@@ -19,6 +33,7 @@ export function takeVerdict(draft: State, { outcome, message }: GivenVerdict): v
     return flaw && flaw !== outcome && outcome !== "Failed" ? position : [];
   });
   cancelAll(draft, overruled, "Skipped");
-  if (outcome !== "Succeeded") addRunProblem(draft, { flaw: outcome, message, work: undefined });
+  if (outcome !== "Succeeded")
+    addRunProblem(draft, { flaw: outcome, message: cleaned(draft, message), work: undefined });
   giveVerdict(draft, { kind: "close" });
 }

@@ -6,48 +6,25 @@ import type { Operation, Outcome } from "../../report/schema.js";
 import { type Flaw, flawOf, intentOf, isAchieved, outcomeOf } from "../../report/standing.js";
 import { MAX_LISTED } from "../../report/vocabulary.js";
 import type { Close, Doubt, RunError, Work } from "../model/change.js";
-import { planEntries, replace, type State } from "../model/state.js";
+import { cleaned, planEntries, replace, type State } from "../model/state.js";
 import { clearInterrupted, enterInLedger } from "./object-problems.js";
-import { addRunProblem, clearOnClose, clearOnOpen } from "./run-problems.js";
+import { addRunProblem, clearOnClose } from "./run-problems.js";
 
 const NO_WORK: Work = { objects: [], deleting: false };
-export const AWAITED = "the log does not show the verdict of the wrapped command";
-
-/** Takes the verdict back, since another plan has opened. */
-export function reopen(draft: State): void {
-  draft.outcome = "Running";
-  clearOnOpen(draft);
-}
-
-/** Doubts what follows until its verdict is quoted: see `given.ts`. The doubt also marks the first plan of that verdict. */
-export function awaitVerdict(draft: State): void {
-  const { open, ordinal, runNumber } = draft.plan;
-  const last = draft.operations.get(draft.operations.size - 1);
-  const plan = last && !open ? planOf(last.id) + 1 : ordinal;
-  draft.runProblems = [
-    ...draft.runProblems,
-    { flaw: "Incomplete", message: AWAITED, work: undefined, runNumber, plan },
-  ];
-  draft.outcome = "Running";
-}
-
-/** While a recording is replayed, each report has the outcome that it was stored with. */
-export function showStored(draft: State, outcome: Outcome): void {
-  draft.outcome = outcome;
-}
 
 /** With no plan under way or held, an error fails the run at once. */
 export function addError(draft: State, { message, work, until, unlessExplained }: RunError): void {
   if (unlessExplained && planEntries(draft).some(([, it]) => isOnObject(it) && flawOf(it) === "Failed")) return;
-  addRunProblem(draft, { flaw: "Failed", message, work, until });
+  addRunProblem(draft, { flaw: "Failed", message: cleaned(draft, message), work, until });
   if (!draft.plan.open && !draft.hold) draft.outcome = verdictOf(draft);
 }
 
 /** A doubt that a retry can settle waits for the plan's close, when the work to be retried is known. */
 export function addDoubt(draft: State, doubt: Doubt): void {
-  const { message, until } = doubt;
+  const { until } = doubt;
+  const message = cleaned(draft, doubt.message);
   if (until === "retried" || until === "next-sync") {
-    draft.plan = { ...draft.plan, doubt };
+    draft.plan = { ...draft.plan, doubt: { ...doubt, message } };
     return;
   }
   addRunProblem(draft, { flaw: "Incomplete", message, work: until && NO_WORK, until });
