@@ -56,7 +56,7 @@ export default defineConfig(({ dts }) => [
     target: "node20",
     minify: true,
     // Few runs need these, so they stay out of the file that every run must read.
-    noExternal: [/^(?!(?:mqtt|yaml|re2js|@marcbachmann\/cel-js|#kube-config)$)/],
+    noExternal: [/^(?!(?:mqtt|yaml|re2js|#kube-config)$)/],
     external: ["#kube-config"],
     esbuildPlugins: [licences],
     esbuildOptions(options) {
