@@ -7,7 +7,7 @@ import { isGoRecord, readGoRecord } from "../../tools/cli-utils/go-json.js";
 import { isKptRecord, readKptRecord } from "../../tools/kpt/json.js";
 import { decodeApplierLog, readEvents } from "../log/decode.js";
 import { cleanError } from "../log/error-text.js";
-import type { ScriptOptions } from "../log/script/script-reader.js";
+import type { ScriptOptions } from "../log/options.js";
 import { serverMessageOf } from "./client-error.js";
 
 const isChunk = (item: unknown): item is Chunk => typeof item === "string" || item instanceof Uint8Array;

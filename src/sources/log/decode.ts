@@ -9,9 +9,9 @@ import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import type { DialectOutput } from "../../tools/contract/dialect.js";
 import { DIALECTS, PRODUCERS } from "../../tools/index.js";
-import type { DecodeOptions } from "./options.js";
+import type { DecodeOptions, ScriptOptions } from "./options.js";
 import { unwrapPowerShell } from "./powershell.js";
-import { type ScriptOptions, ScriptReader } from "./script/script-reader.js";
+import { ScriptReader } from "./script/script-reader.js";
 
 /**
  * Turns the text or bytes of a log, split anywhere, into applier events. Other programs' lines are passed over. A
@@ -53,7 +53,7 @@ export function toEvents(options: ScriptOptions, skimming: Skimming = {}): Opera
     const powerShell = unwrapPowerShell((entry) => lines.read(entry));
     const onSilence = (): void => {
       powerShell.end(false);
-      reader.onSilence();
+      reader.settle("silence");
     };
     // A held error must be ruled on when the input falls silent. The mapping asks for that through `link`, but there
     // may be no link, or it may have given its verdict already.

@@ -88,9 +88,7 @@ export class ErrorText {
 
   /** Whether the next line may be a patch or part of a diff, and so must be offered here first. */
   get expectsBody(): boolean {
-    return (
-      this.#diff.expected || (this.#lines.length === 1 && /applying patch:$/.test(this.#lines[0]?.slice(-20) ?? ""))
-    );
+    return this.#diff.expected || (this.#lines.length === 1 && !!this.#lines[0]?.endsWith("applying patch:"));
   }
 
   /** Takes the line if it continues the error. `raw` shows how it was indented. */
@@ -125,34 +123,30 @@ export class ErrorText {
   }
 }
 
-/** The event for an error line and its continuation. Old kpt lists what a wait timed out on. */
-export function readBareError(text: string): EventOf<"error"> {
-  const error = text.replace(/^[Ee]rror: /, "");
-  if (!/^Timeout after \d/.test(error)) return { type: "error", error, fatal: false };
-  const timedOut = [...error.matchAll(/^(\w{1,128})\/(\S{1,512}) \w{1,16} ?(.*)$/gm)].map(
-    ([, kind = "", name = "", message = ""]) => {
-      return { identifier: { group: groupOfKind(kind) ?? "", kind, name }, message };
-    },
-  );
-  return { type: "error", error, fatal: false, timedOut: timedOut.length > 0 ? timedOut : undefined };
-}
-
-/** For a line that fits `DEPLOY_ERROR`. Argo CD's is JSON, of which redaction would leave nothing. */
-export function readDeployError(text: string): EventOf<"error"> {
-  const { msg } = (parseJson(text) ?? {}) as { msg?: unknown };
-  return readBareError(typeof msg === "string" ? msg : text.replace(/^- /, ""));
+/**
+ * The event for an error line and its continuation. Argo CD's is JSON, of which redaction would leave nothing. Old kpt
+ * lists what a wait timed out on.
+ */
+export function readError(text: string): EventOf<"error"> {
+  const { msg } = Object(text.startsWith("{") && parseJson(text));
+  const error = (typeof msg === "string" ? msg : text).replace(/^(?:- )?(?:[Ee]rror: )?/, "");
+  const rows = /^Timeout after \d/.test(error)
+    ? [...error.matchAll(/^(\w{1,128})\/(\S{1,512}) \w{1,16} ?(.*)$/gm)]
+    : [];
+  if (rows.length === 0) return { type: "error", error, fatal: false };
+  const timedOut = rows.map(([, kind = "", name = "", message = ""]) => {
+    return { identifier: { group: groupOfKind(kind) ?? "", kind, name }, message };
+  });
+  return { type: "error", error, fatal: false, timedOut };
 }
 
 /** Takes secrets out of an event, in place: out of its error, and out of what it has from a command line. */
 export function cleanError(event: ApplierEvent, maxBytes: number | undefined): void {
   if (event.type === "command") {
     const { command, scope } = event;
-    if (command?.targets)
-      event.command = {
-        ...command,
-        targets: command.targets.map(cleanArgument),
-        files: command.files?.map(cleanArgument),
-      };
+    const { targets, files } = command ?? {};
+    if (command && targets)
+      event.command = { ...command, targets: targets.map(cleanArgument), files: files?.map(cleanArgument) };
     if (scope)
       event.scope = Object.fromEntries(Object.entries(scope).map(([part, it]) => [part, it && cleanArgument(it)]));
   }

@@ -7,7 +7,7 @@ import type { ApplierEvent } from "../../mapping/event.js";
 import type { Invocation } from "../../tools/contract/command-line.js";
 import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
 import { UNMARKED } from "../../tools/index.js";
-import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readBareError, readDeployError } from "./error-text.js";
+import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readError } from "./error-text.js";
 import { type Gate, gateFor } from "./gate.js";
 
 /** How sure it is that an error is a deploy's. `quoted`: it is unmistakable, but inside another program's line. */
@@ -136,8 +136,8 @@ export class LineReader implements DialectOutput {
     }
     this.#reading = undefined;
     if (this.listener.readScriptLine?.(entry)) return true;
-    if (DEPLOY_ERROR.test(entry.text)) this.error(readDeployError);
-    else if (BARE_ERROR.test(entry.text)) this.error(readBareError, "bare");
+    if (DEPLOY_ERROR.test(entry.text)) this.error(readError);
+    else if (BARE_ERROR.test(entry.text)) this.error(readError, "bare");
     else return false;
     return true;
   }

@@ -1,10 +1,19 @@
 import type { Limits } from "../../core/limits.js";
 import type { QuietOptions } from "../../core/time.js";
 import type { WarningOptions } from "../../core/warning.js";
+import type { ReaderLink } from "../../mapping/to-steps.js";
 import type { DialectName } from "../../tools/index.js";
 
 /** Options of `decodeApplierLog`. */
 export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOptions, QuietOptions {
   /** Read this dialect only. Default: each line is recognised by its content. */
   format?: DialectName;
+}
+
+export interface ScriptOptions extends DecodeOptions {
+  /** The command whose output this is, if it is being run. */
+  command?: readonly string[];
+  link?: ReaderLink;
+  /** Whether stand-ins report its calls, so that their echoes need not. */
+  seesCalls?: boolean;
 }

@@ -1,9 +1,8 @@
 import { detach } from "../../core/text.js";
 import type { Transformer } from "../../core/transform.js";
 import type { Entry } from "../../io/log/prefix.js";
-import { SYNTAXES } from "../../tools/index.js";
+import { PROGRAMS } from "./script/echo.js";
 
-const PROGRAMS = SYNTAXES.flatMap((it) => it.programs).join("|");
 const HEAD = new RegExp(String.raw`^(?:${PROGRAMS})(?:\.exe)? : `);
 const POSITION = /^At .{1,512}:\d{1,9} char:\d{1,9}$/;
 const LAST = /^\+ FullyQualifiedErrorId : (.*)/;

@@ -1,32 +1,12 @@
 /** Decides whether an error line of a script is a failure of the deploy, or only a warning. */
-
+import type { Entry } from "../../../io/log/prefix.js";
 import { CONNECTION_ERROR, isTransient, LOGIN_ERROR, SERVER_FAULT } from "../../../kube/errors.js";
 import { isWorkload } from "../../../kube/kinds/index.js";
 import { guessKind } from "../../../kube/names.js";
+import type { Boundaries } from "../../../mapping/boundaries.js";
 import { UNHEALTHY } from "../error-text.js";
-import type { Suspect } from "./script.js";
-
-/** What is known of an error when it has been read. */
-export interface Circumstances {
-  text: string;
-  /** It is in a form that only a command that changes or waits prints. */
-  unmistakable: boolean;
-  /** It was found inside another program's line. */
-  quoted: boolean;
-  /** The commands that may have printed it, with `undefined` for a program that is not an applier's. */
-  suspects: readonly (Suspect | undefined)[];
-  /** Whether they were echoed just before they ran, and whether an event has come since. */
-  traced: boolean;
-  answered: boolean;
-  /** Whether a run that has markers is under way. */
-  insideRun: boolean;
-  /** Whether it follows the applier's last line at once, or there has been none. */
-  adjacent: boolean;
-  /** Whether its prefix names another container or step than the applier's. */
-  foreign: boolean;
-  /** Whether the exit code will be known. */
-  wrapped: boolean;
-}
+import type { ErrorForm } from "../line-reader.js";
+import type { Row, Script, Suspect } from "./script.js";
 
 /**
  * What may yet happen: the next echo is `true`, more applier work follows, the wrapped command exits with 0, or a health
@@ -45,47 +25,70 @@ export interface Ruling {
 
 const TOLERABLE_VERBS = /^(?:label|annotate|patch|delete|uninstall)$/;
 const TOLERABLE_ERROR = /already has a value \(|error when deleting|no matching resources found|^Error: uninstall: /;
+/** Without a word of Kubernetes in it, an error of connection could be a smoke test's. */
+const OF_CLUSTER = /the server|cluster unreachable|getting credentials/;
 
-/** The first rule that fits decides. docs/inputs.md has them as a table. */
-export function rule(error: Circumstances): Ruling {
-  const { text, unmistakable, suspects, answered, wrapped } = error;
+/**
+ * Weighs the circumstances at an error's first line. `acting` are the changes and waits that may have printed it.
+ * `rule` takes its whole text, and the first rule that fits decides. docs/inputs.md has them as a table.
+ */
+export function blame(
+  first: Entry,
+  form: ErrorForm,
+  script: Script,
+  bounds: Boundaries | undefined,
+): { acting: Suspect[]; rule(text: string): Ruling } {
+  const echoed = first.origin === script.echoOrigin ? script.errorSuspects : [];
+  const named = echoed.length > 1 ? namedBy(first.text, echoed) : echoed;
+  const isNarrowed = named.length > 0 && named.length < echoed.length;
+  const suspects = isNarrowed ? named : echoed;
   const acting = suspects.filter((it) => it?.acts) as Suspect[];
   const all = (test: (it: Suspect) => boolean): boolean =>
     suspects.length > 0 && suspects.every((it) => it && test(it));
+
+  const answered = script.answered && !isNarrowed;
+  const isElsewhere = script.hasWorked && first.origin !== script.applierOrigin && acting.length === 0;
+  const isAnothers = isElsewhere || (all((it) => !it.acts) && !answered);
+  // kpt repeats a fatal error on standard error.
+  const isInsideRun = bounds?.isInside || (bounds?.closed && bounds.afterError && script.adjacent);
+  const isAppliers = isInsideRun || (all((it) => it.acts) && (script.traced || !answered));
+  const ifUnexcused = script.adjacent || !script.hasWorked ? "failure" : "warning";
+  // Under `run`, a script that goes on has tolerated some errors, and its exit code will tell if it failed after all. A
+  // saved log has none to fall back on.
+  const wrappedWork: Excuse[] = script.command ? ["work"] : [];
+
+  const tolerable = (it: Suspect): boolean => TOLERABLE_VERBS.test(it.verb);
   const ours = (...excuses: Excuse[]): Ruling => ({ excuses, otherwise: "failure", ours: true });
   const tolerated = (...excuses: Excuse[]): Ruling =>
-    acting.some((it) => it.tolerated && (it.verb === "create" || TOLERABLE_VERBS.test(it.verb)))
+    acting.some((it) => it.tolerated && (it.verb === "create" || tolerable(it)))
       ? { excuses: [], otherwise: "warning", ours: true }
       : ours("true", "exit", ...excuses);
 
-  const existing = /([\w.-]{1,320}) "[^"]{1,512}" already exists$/.exec(text.slice(-1024))?.[1];
-  if (existing && unmistakable && !isWorkload(guessKind(existing))) return tolerated("work");
-  const deleting = text.includes("error when deleting") || acting.some(({ verb }) => verb === "delete");
-  if (deleting && text.startsWith("Error from server (NotFound)") && !text.includes("error when creating"))
-    return tolerated("work");
+  const rule = (text: string): Ruling => {
+    const existing = /([\w.-]{1,320}) "[^"]{1,512}" already exists$/.exec(text.slice(-1024))?.[1];
+    if (existing && form !== "bare" && !isWorkload(guessKind(existing))) return tolerated("work");
+    const deleting = text.includes("error when deleting") || acting.some(({ verb }) => verb === "delete");
+    if (deleting && text.startsWith("Error from server (NotFound)") && !text.includes("error when creating"))
+      return tolerated("work");
+    const unreachable = CONNECTION_ERROR.test(text) || LOGIN_ERROR.test(text);
+    const mayBeIgnored = form === "bare" && !unreachable && acting.some((it) => it.tolerated && tolerable(it));
+    if (TOLERABLE_ERROR.test(text) || all(tolerable) || mayBeIgnored) return tolerated(...wrappedWork);
+    if (UNHEALTHY.test(text)) return ours("healthy");
+    // The program that quotes it may try again in a way that the log does not show.
+    if (form === "quoted" && isTransient(text)) return ours("work", "exit");
+    if (form !== "bare") return acting.length === 0 && SERVER_FAULT.test(text) ? ours(...wrappedWork) : ours();
+    if (isAnothers) return { excuses: [], otherwise: "warning", ours: false };
+    if (isAppliers) return ours();
+    if (unreachable && OF_CLUSTER.test(text)) return { excuses: ["work"], otherwise: "failure", ours: false };
+    return { excuses: ["work", "exit"], otherwise: ifUnexcused, ours: false };
+  };
+  return { acting, rule };
+}
 
-  // Under `run`, a script that goes on has tolerated these, and its exit code will tell if it failed after all. A saved
-  // log has none to fall back on.
-  const wrappedWork: Excuse[] = wrapped ? ["work"] : [];
-  const tolerable = (it: Suspect): boolean => TOLERABLE_VERBS.test(it.verb);
-  const unreachable = CONNECTION_ERROR.test(text) || LOGIN_ERROR.test(text);
-  if (
-    TOLERABLE_ERROR.test(text) ||
-    all(tolerable) ||
-    (!unmistakable && !unreachable && acting.some((it) => it.tolerated && tolerable(it)))
-  )
-    return tolerated(...wrappedWork);
-  if (UNHEALTHY.test(text)) return ours("healthy");
-  // The program that quotes it may try again in a way that the log does not show.
-  if (error.quoted && isTransient(text)) return ours("work", "exit");
-  if (unmistakable) return acting.length === 0 && SERVER_FAULT.test(text) ? ours(...wrappedWork) : ours();
-
-  if (error.foreign || (all((it) => !it.acts) && !answered)) return { excuses: [], otherwise: "warning", ours: false };
-  if (error.insideRun || (all((it) => it.acts) && (error.traced || !answered))) return ours();
-  if (unreachable) {
-    // Without a word of Kubernetes in it, it could be a smoke test's.
-    if (/the server|cluster unreachable|getting credentials/.test(text))
-      return { excuses: ["work"], otherwise: "failure", ours: false };
-  }
-  return { excuses: ["work", "exit"], otherwise: error.adjacent ? "failure" : "warning", ours: false };
+/** The commands whose file or object an error names. */
+function namedBy(error: string, suspects: Row): Row {
+  const words = new Set(error.slice(0, 4096).split(/[\s":]+/));
+  const namesFile = (file: string): boolean => file !== "-" && (words.has(file) || error.includes(` ${file}/`));
+  const namesObject = (operand: string): boolean => error.includes(`"${operand.replace(/.*\//, "")}"`);
+  return suspects.filter((it) => it?.args.all("-f", "--filename").some(namesFile) || it?.operands.some(namesObject));
 }

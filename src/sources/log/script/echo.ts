@@ -1,7 +1,12 @@
 import { anyOf } from "../../../core/text.js";
 import { SYNTAXES, toolOf } from "../../../tools/index.js";
 import { TROUBLE } from "../trouble/forms.js";
-import { type SimpleCommand, splitCommands } from "./shell.js";
+
+interface SimpleCommand {
+  words: readonly string[];
+  /** Whether `|| true` follows it. */
+  tolerated: boolean;
+}
 
 /** A line on which a shell, or a CI system, shows commands. */
 export interface Echo {
@@ -17,7 +22,7 @@ const PROMPT = /^(?:\+{1,16} |[$%>❯] |\[command\]|PS [^>]{1,256}> |(?:ba|z)?sh
 const USER_PROMPT = /^(?:\([\w.-]{1,64}\) )?\[?[\w.-]{1,64}@[\w.-]{1,128}[: ][^$#%]{0,256}[$#%] /;
 const TRACED = new RegExp(`(?:${PROMPT.source}|${USER_PROMPT.source})(?=[^\\s"{}\\]])`);
 const STEP = /^(?:##\[group\])?Run (?=\S)/;
-const PROGRAMS = SYNTAXES.flatMap((it) => it.programs).join("|");
+export const PROGRAMS: string = SYNTAXES.flatMap((it) => it.programs).join("|");
 const COMMANDS = SYNTAXES.flatMap((it) => it.commands).join("|");
 /** With no prompt, only a line that can bear on the verdict is taken for a command. */
 const LISTED = anyOf([
@@ -46,6 +51,43 @@ export function readEcho(text: string): Echo | undefined {
   const listed = MAY_BE_LISTED.test(line) && LISTED.test(line) && !TROUBLE.test(line);
   if (!listed && !step.startsWith("#")) return undefined;
   return { commands: splitCommands(line), style: step ? "step" : "listed" };
+}
+
+/** No real command line is longer, and the rest would only cost time. */
+const MAX_LINE = 16_384;
+const TOKEN =
+  /\s*(?:(\|\||&&|[|;&()])|(\d?(?:>&\d|>>?|<<?-?)\s*[^\s|;&()]*)|((?:'[^']*'?|"(?:[^"\\]|\\.)*"?|\$\([^)]*\)?|\$\{\{[^}]*\}\}|\\.?|[^\s|;&()'"\\])+))/gy;
+
+/** Splits a line as a shell would, but expands nothing. Redirections are dropped. */
+function splitCommands(line: string): SimpleCommand[] {
+  const commands: SimpleCommand[] = [];
+  let words: string[] = [];
+  let afterOr = false;
+  const end = (): void => {
+    const previous = commands.at(-1);
+    if (previous && afterOr && (words[0] === "true" || words[0] === ":")) previous.tolerated = true;
+    else if (words.length > 0) commands.push({ words, tolerated: false });
+    words = [];
+  };
+  for (const [, operator, , word] of line.slice(0, MAX_LINE).matchAll(TOKEN)) {
+    if (word?.startsWith("#")) break;
+    // The line goes on, with arguments that are not seen.
+    if (word === "\\" || word?.startsWith("\\ #")) {
+      if (words.length > 0) words.push("$@");
+      break;
+    }
+    if (word) words.push(word.replace(/'([^']*)'?|"((?:[^"\\]|\\.)*)"?/g, "$1$2"));
+    if (!operator) continue;
+    end();
+    afterOr = operator === "||";
+  }
+  end();
+  return commands;
+}
+
+/** A variable that was not expanded could be anything. So could the `{}` of xargs, and a value that CI masked. */
+export function isKnown(value: string | undefined): value is string {
+  return !!value && !/[$`]|\{\}|\*\*\*|\[MASKED\]/.test(value);
 }
 
 const LAUNCHERS =

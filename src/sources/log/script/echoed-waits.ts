@@ -1,7 +1,8 @@
 import { nameKey, refOf } from "../../../kube/identity.js";
 import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
-import { isSame, type Suspect } from "./script.js";
-import { isKnown } from "./shell.js";
+import type { Attribution } from "./attribution.js";
+import { isKnown } from "./echo.js";
+import { isSame, type Row, type Suspect } from "./script.js";
 
 type Wait = EventOf<"wait">;
 
@@ -16,14 +17,14 @@ export class EchoedWaits {
   /** The objects for which one of two racing waits has been met. */
   readonly #raced = new Set<string>();
 
-  constructor(private readonly emit: (event: ApplierEvent, command: Suspect) => void) {}
+  constructor(private readonly output: Attribution) {}
 
   get isUnshown(): boolean {
     return this.#unshown.length > 0;
   }
 
   /** Other commands have been echoed. `isTimely`: they have just begun, and nothing else will tell of their waits. */
-  begin(commands: readonly (Suspect | undefined)[], isTimely: boolean): void {
+  begin(commands: Row, isTimely: boolean): void {
     this.withdraw();
     const [command] = isTimely && commands.length === 1 ? commands : [];
     this.#command = command;
@@ -37,7 +38,7 @@ export class EchoedWaits {
     if (!command || !this.isUnshown) return;
     this.#shown = this.#unshown.filter((it) => it.type === "wait");
     this.anyShown = true;
-    for (const event of this.#unshown.splice(0)) this.emit({ ...event, time: command.echoedAt }, command);
+    for (const event of this.#unshown.splice(0)) this.output.event({ ...event, time: command.echoedAt }, [command]);
   }
 
   /** The command is over. What it printed no result for, as when its output is sent away, is not known. */
@@ -45,7 +46,7 @@ export class EchoedWaits {
     const command = this.#command;
     if (!command) return;
     this.#unshown = [];
-    for (const wait of this.#shown.splice(0)) this.emit({ ...wait, operation: "Skipped" }, command);
+    for (const wait of this.#shown.splice(0)) this.output.event({ ...wait, operation: "Skipped" }, [command]);
   }
 
   /**

@@ -1,4 +1,4 @@
-import { isKnown } from "./shell.js";
+import { isKnown } from "./echo.js";
 
 const MAX_PUSHED = 100;
 

@@ -1,10 +1,10 @@
 import { detach } from "../../../core/text.js";
+import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
 import { SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
 import type { CommandLine } from "../../../tools/contract/command-line.js";
 import { readCommandLine } from "../../../tools/index.js";
-import { type Echo, withoutLaunchers } from "./echo.js";
+import { type Echo, isKnown, withoutLaunchers } from "./echo.js";
 import { Folders } from "./folders.js";
-import { isKnown } from "./shell.js";
 
 /** Commands that print no errors of the kind that is looked for, or that only pass a pipe on. */
 const BYSTANDERS =
@@ -25,28 +25,42 @@ export interface Suspect extends Omit<CommandLine, "scope"> {
   echoedAt?: string;
 }
 
+/** Echoed commands, with `undefined` for a program that is not an applier's. */
+export type Row = readonly (Suspect | undefined)[];
+
 /** Follows a script through its echoes: where it stands, and which commands the next output can belong to. */
 export class Script {
   /** Whether the latest echo came just before its command ran. */
   traced = false;
   /** Whether an applier has printed anything since that echo. */
   answered = false;
-  /** The commands of the latest echoes in a row, with `undefined` for a program that is not an applier's. */
-  #row: (Suspect | undefined)[] = [];
-  #lastLine: (Suspect | undefined)[] = [];
+  /** Whether an applier has printed any event, or a stand-in has seen a call. */
+  hasWorked = false;
+  /** Whether nothing but an applier's own asides has come since its last line. */
+  adjacent = false;
+  /** The container or step of the applier's last line, and that of the last echo. */
+  applierOrigin: string | undefined;
+  echoOrigin: string | undefined;
+  /** The context that kubectl last said it had switched to. It says so with or without an echo. */
+  context: string | undefined;
+  /** The commands that may have printed an event. */
+  suspects: readonly Suspect[] = [];
+  /** The commands of the latest echoes in a row. */
+  #row: Row = [];
+  #lastLine: Row = [];
   #rowIsOpen = false;
   #scope: Scope = {};
   #folders = new Folders();
   /** Whether those commands may run again with no further echo. */
   #loops = false;
-  /** The context that kubectl last said it had switched to. It says so with or without an echo. */
-  context: string | undefined;
 
-  /** The commands that may have printed an event. */
-  suspects: readonly Suspect[] = [];
+  /** The `command` that is being run, if there is one, is taken as if it had been echoed. */
+  constructor(readonly command: readonly string[] | undefined) {
+    if (command) this.noteEcho({ commands: [{ words: command, tolerated: false }], style: "traced" });
+  }
 
   /** The commands that may have printed an error. In a trace that is the last, or one that reads from a pipe. */
-  get errorSuspects(): (Suspect | undefined)[] {
+  get errorSuspects(): Row {
     if (!this.traced) return this.#row;
     const piped = this.suspects.findLast((it) => it.acts && it.args.all("-f", "--filename").includes("-"));
     return piped && !this.#lastLine.some((it) => it?.acts) ? [piped] : this.#lastLine;
@@ -54,10 +68,10 @@ export class Script {
 
   /** Whether another program's output would change nothing. In a trace, it ends a row of echoes. */
   get isIdle(): boolean {
-    return !(this.traced && this.#rowIsOpen);
+    return !this.adjacent && !(this.traced && this.#rowIsOpen);
   }
 
-  noteEcho({ commands, style }: Echo, time?: string): void {
+  noteEcho({ commands, style }: Echo, entry?: Entry): void {
     const traced = style === "traced";
     if (style === "step") this.#folders = new Folders();
     const fresh = !this.#rowIsOpen || style === "step" || traced !== this.traced;
@@ -67,6 +81,8 @@ export class Script {
     this.#rowIsOpen = true;
     this.traced = traced;
     this.answered = false;
+    this.echoOrigin = entry?.origin;
+    const time = entry && timeOfEntry(entry);
     const line = commands.flatMap(({ words, tolerated }) => this.#read(words, tolerated));
     // If another program is listed first, it runs for an unknown time between the echo and the command.
     for (const [i, it] of line.entries())
@@ -76,11 +92,6 @@ export class Script {
     if (!repeated && line.length > 0)
       [this.#row, this.#lastLine] = [[...this.#row, ...line].slice(-MAX_SUSPECTS), line];
     this.suspects = this.#row.filter((it) => it !== undefined);
-  }
-
-  /** Takes the command that is being run, as if it had been echoed. */
-  noteCommand(words: readonly string[]): void {
-    this.noteEcho({ commands: [{ words: [...words], tolerated: false }], style: "traced" });
   }
 
   /** A CI step is over, so what follows is not its commands' output. */
@@ -98,7 +109,8 @@ export class Script {
   }
 
   /** A line that is neither an echo nor an applier's. */
-  noteText(text: string): void {
+  noteText({ text, origin }: Entry): void {
+    if (origin === this.applierOrigin) this.adjacent = false;
     this.noteOutput(false);
     const context = SWITCHED.exec(text)?.[1];
     if (context === undefined) return;
@@ -116,7 +128,7 @@ export class Script {
     this.suspects = this.suspects.map((it) => (it === failed[0] && it.targets ? { ...it, targets: undefined } : it));
   }
 
-  #read(all: readonly string[], tolerated: boolean): (Suspect | undefined)[] {
+  #read(all: readonly string[], tolerated: boolean): Row {
     const { words, variables } = withoutLaunchers(all);
     const [program = "", operand] = words;
     const kubeconfig = variables.findLast((it) => it.startsWith("KUBECONFIG="))?.slice("KUBECONFIG=".length);
@@ -130,17 +142,21 @@ export class Script {
       if (program === "kubens") this.#scope = { ...this.#scope, namespace: operand };
       return program === "" || BYSTANDERS.test(program) ? [] : [undefined];
     }
-    const { scope: own, switchesTo = {} } = line;
+    const { scope: own, switchesTo = {}, files, subjects, qualifier } = line;
     if ("context" in switchesTo) this.#switchTo(switchesTo.context);
     else this.#scope = { ...this.#scope, ...switchesTo };
 
     const base = kubeconfig === undefined ? this.#scope : { kubeconfig };
-    const scope = {
+    const scope: Scope = {
       kubeconfig: own.kubeconfig ?? base.kubeconfig,
       context: own.context ?? base.context,
       namespace: own.namespace ?? (own.context ? undefined : base.namespace),
+      package: this.#folders.resolve(own.package),
+      release: own.release,
     };
-    return [suspectOf(line, scope, (path) => this.#folders.resolve(path), tolerated)];
+    const named = [...files.map((path) => this.#folders.resolve(path)), ...subjects];
+    const targets = named.length > 0 && named.every(isKnown) ? named.sort().concat(qualifier || []) : undefined;
+    return [Object.assign(line, { scope: scopeOf(scope, (part) => isKnown(scope[part])), targets, tolerated })];
   }
 
   #switchTo(context: string | undefined): void {
@@ -148,35 +164,10 @@ export class Script {
   }
 }
 
-/** A command that acts in `place`. `locate` spells each of its paths as the script's other commands would. */
-function suspectOf(
-  line: CommandLine,
-  place: Scope,
-  locate: (path: string) => string | undefined,
-  tolerated: boolean,
-): Suspect {
-  const { scope, files, subjects, qualifier } = line;
-  const named = [...files.map(locate), ...subjects];
-  return {
-    ...line,
-    scope: knownParts({ ...place, package: scope.package && locate(scope.package), release: scope.release }),
-    targets:
-      named.length > 0 && named.every(isKnown) ? [...named.sort(), ...(qualifier ? [qualifier] : [])] : undefined,
-    tolerated,
-  };
-}
-
-/** The parts of a scope that all of these commands have alike. */
-export function sharedScope([first, ...rest]: readonly Suspect[]): Scope | undefined {
-  const shared = SCOPE_PARTS.filter(
-    (part) => first?.scope?.[part] && rest.every((it) => it.scope?.[part] === first.scope?.[part]),
-  );
-  return shared.length > 0 ? Object.fromEntries(shared.map((part) => [part, first?.scope?.[part]])) : undefined;
-}
-
-function knownParts(scope: Scope): Scope | undefined {
-  const known = Object.entries(scope).filter(([, value]) => isKnown(value));
-  return known.length > 0 ? Object.fromEntries(known) : undefined;
+/** The chosen parts of a scope, or nothing if it has none of them. */
+export function scopeOf(scope: Scope, isChosen: (part: keyof Scope) => boolean): Scope | undefined {
+  const parts = SCOPE_PARTS.filter((part) => scope[part] && isChosen(part));
+  return parts.length > 0 ? Object.fromEntries(parts.map((part) => [part, scope[part]])) : undefined;
 }
 
 /** Whether two echoes show the same work. */

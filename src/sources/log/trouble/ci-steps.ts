@@ -31,21 +31,18 @@ export function endsStep(text: string): boolean {
 
 /** Follows a CI job from the step in which the applier last worked. */
 export class CiSteps {
+  /** Whether the CI system has marked that step as failed. */
+  hasFailed = false;
   /** How many steps have run since that one. */
   #later = 0;
   /** Whether the job is tidying up, as it does after a failure too. */
   #tidying = false;
-  #markedFailed = false;
   #onlyEchoed = false;
 
   /** The applier has been called or is at work, so this step is its own. */
   begin(sign: "echoed" | "worked"): void {
     this.#onlyEchoed = sign === "echoed";
-    [this.#later, this.#tidying, this.#markedFailed] = [0, false, false];
-  }
-
-  get hasFailed(): boolean {
-    return this.#markedFailed;
+    [this.#later, this.#tidying, this.hasFailed] = [0, false, false];
   }
 
   /** Whether a line is of the applier's own step, or tells of it. */
@@ -55,13 +52,13 @@ export class CiSteps {
 
   /** To be told of each error of the applier's step. */
   noteError({ raw, text }: Entry): void {
-    this.#markedFailed ||= raw.includes("##[error]") || CI_FAILURE.test(text);
+    this.hasFailed ||= raw.includes("##[error]") || CI_FAILURE.test(text);
   }
 
   /** Returns whether the line shows that the applier's step has passed. */
   note({ text }: Entry): boolean {
     if (!STEP_LINE.test(text) || (this.#onlyEchoed && SHELL.test(text))) return false;
-    const passed = MARKED_END.test(text) && this.#later === 0 && !this.#markedFailed;
+    const passed = MARKED_END.test(text) && this.#later === 0 && !this.hasFailed;
     if (TIDYING.test(text)) this.#tidying = true;
     else if (SKIPPED_STAGE.test(text)) this.#later = Math.max(0, this.#later - 1);
     else this.#later++;

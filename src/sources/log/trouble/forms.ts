@@ -47,9 +47,10 @@ export const TROUBLE: RegExp = anyOf([
 ]);
 export const CUES: readonly RegExp[] = [FIXED_FORMS, /^Uncaught /, /E(?:rror|xception)|\.rb:|: (?:line |\S+: )/, / : /];
 /** A field or a count that is only called "error". */
-const NO_ERROR = /^\w{1,16}: {1,64}(?:0|null|nil|<nil>|<?none>?|false|""|\[\]|\{\})$|^(?:error|fatal):$/i;
+export const NO_ERROR = /^\w{1,16}: {1,64}(?:0|null|nil|<nil>|<?none>?|false|""|\[\]|\{\})$|^(?:error|fatal):$/i;
 /** A level in brackets is taken off a line as any other prefix is, and so is found at the end of its origin. */
 const LEVEL = /(?:^|\t)(?:error|fatal|fail|failed)$/i;
+export const WARNING_LEVEL = /(?:^|\t)(?:warn(?:ing)?|debug)$/i;
 /** In a log of JSON lines. pino and bunyan give a number. */
 const FATAL_LEVEL = /^(?:fatal|panic|60)$/i;
 const ANSIBLE_RESULT = /^(fatal: \[[^\]]{1,256}\]: [A-Z]{1,16}!) => (\{.*)/;
@@ -60,21 +61,14 @@ export function troubleIn({ text, json, origin }: Entry): string | undefined {
     const said = [json.msg, json.message, json.error].filter((it) => typeof it === "string");
     return FATAL_LEVEL.test(`${json.level ?? json.severity}`) ? said.join(": ") || "fatal" : undefined;
   }
-  const isLabelled = TROUBLE.test(text) ? !isNoError(text) : origin !== undefined && text !== "" && LEVEL.test(origin);
+  const isLabelled = TROUBLE.test(text)
+    ? !NO_ERROR.test(text)
+    : origin !== undefined && text !== "" && LEVEL.test(origin);
   if (!isLabelled) return quotesClusterError(text) ? text : undefined;
   // Redaction would drop the whole of Ansible's result, and the cause with it.
   const [, head, result = ""] = ANSIBLE_RESULT.exec(text) ?? [];
   const { msg } = (parseJson(result) ?? {}) as { msg?: unknown };
   return typeof msg === "string" ? `${head} ${msg}` : text.replace(KLOG, "");
-}
-
-/** Whether a prefix such as `[WARN]` says that its line is no error. */
-export function isWarning({ origin = "" }: Entry): boolean {
-  return /(?:^|\t)(?:warn(?:ing)?|debug)$/i.test(origin);
-}
-
-export function isNoError(text: string): boolean {
-  return NO_ERROR.test(text);
 }
 
 /** The program, container or step that an origin names, without a level such as `[INFO]`. */

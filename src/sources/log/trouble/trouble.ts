@@ -4,7 +4,7 @@ import { cleanMessage, maskSecrets } from "../../../kube/redact/index.js";
 import { announcesRetry, BOXED, FAILED_CHECK, TRACEBACK } from "./forms.js";
 
 export const MAX_QUOTE_BYTES = 1000;
-const MAX_LINES = 12;
+const MAX_DETAILS = 11;
 const MAX_LINE = 16_384;
 /** Where Terraform's box quotes the configuration, which may hold secrets. */
 const CONFIGURATION = /^│ {2}/;
@@ -14,19 +14,22 @@ const BETWEEN_ARGUMENTS = /', '/g;
 /** Another program's error, with the lines that explain it. */
 export class Trouble {
   readonly line: number;
+  headline: string;
+  readonly isCheck: boolean;
+  /** Whether more lines of it may follow. */
+  isOpen: boolean;
   /** Whether any later line that tells of a pass makes up for it, as when its program said that it would try again. */
   mayPass: boolean;
-  readonly isCheck: boolean;
   /** Whether a command that only reads may have printed it. Then it counts only beside an error that is sure to. */
   mayBeOfRead = false;
   /** Whether it counts only if nothing but errors follows it. */
   onlyIfLast = false;
-  /** What to do if it turns out not to matter. */
+  /** What to do if it turns out not to matter, and before that if the log shows that it did no harm. */
   onExcused: (() => void) | undefined;
-  readonly #lines: string[];
+  onHarmless: (() => void) | undefined;
+  readonly #details: string[] = [];
   readonly #column: number;
   readonly #origin: string | undefined;
-  #open: boolean;
 
   /** `command` is the echo that it followed. */
   constructor(
@@ -35,51 +38,41 @@ export class Trouble {
     readonly command: string | undefined,
   ) {
     this.line = entry.line;
-    this.#lines = [detach(text.slice(0, MAX_LINE))];
+    this.headline = detach(text.slice(0, MAX_LINE));
     this.#column = columnOf(entry);
     this.#origin = entry.origin;
     this.mayPass = announcesRetry(text);
     this.isCheck = FAILED_CHECK.test(text);
-    this.#open = this.isCheck || TRACEBACK.test(text) || BOXED.test(text);
-  }
-
-  get headline(): string {
-    return this.#lines[0] ?? "";
-  }
-
-  /** Whether more lines of it may follow. */
-  get isOpen(): boolean {
-    return this.#open;
+    this.isOpen = this.isCheck || TRACEBACK.test(text) || BOXED.test(text);
   }
 
   excuse(): void {
-    const { onExcused } = this;
+    this.onExcused?.();
     this.onExcused = undefined;
-    onExcused?.();
   }
 
   /** One line, with no secrets. */
   get quote(): string {
-    const [first, ...details] = this.#lines.map((line) => line.replace(/^│ /, ""));
+    const [first, ...details] = [this.headline, ...this.#details].map((line) => line.replace(/^│ /, ""));
     const text = [first, ...details.map(maskSecrets)].join(" ").replace(BETWEEN_ARGUMENTS, " ");
     return printable(maskSecrets(cleanMessage(text, MAX_QUOTE_BYTES)));
   }
 
   /** Takes the next line if it belongs to the error: the rest of a box or a stack trace, or a check's details. */
   take(entry: Entry): boolean {
-    if (!this.#open || entry.origin !== this.#origin) return false;
+    if (!this.isOpen || entry.origin !== this.#origin) return false;
     const { text } = entry;
     const indented = columnOf(entry) > this.#column;
     if (TRACEBACK.test(this.headline)) {
       // Pasted logs lose their indentation, but a frame still says nothing of the cause.
-      this.#open = indented || text.startsWith('File "') || !/^[\w.]{1,256}(?::|$)/.test(text);
-      if (!this.#open) this.#lines[0] = detach(text.slice(0, MAX_LINE));
-      return indented || !this.#open;
+      this.isOpen = indented || text.startsWith('File "') || !/^[\w.]{1,256}(?::|$)/.test(text);
+      if (!this.isOpen) this.headline = detach(text.slice(0, MAX_LINE));
+      return indented || !this.isOpen;
     }
-    this.#open = BOXED.test(this.headline) ? text.startsWith("│") : indented && !/^[^\w(]/.test(text);
-    if (this.#open && this.#lines.length < MAX_LINES && text !== "│" && !CONFIGURATION.test(text))
-      this.#lines.push(detach(text.slice(0, MAX_LINE)));
-    return this.#open;
+    this.isOpen = BOXED.test(this.headline) ? text.startsWith("│") : indented && !/^[^\w(]/.test(text);
+    if (this.isOpen && this.#details.length < MAX_DETAILS && text !== "│" && !CONFIGURATION.test(text))
+      this.#details.push(detach(text.slice(0, MAX_LINE)));
+    return this.isOpen;
   }
 }
 

@@ -1,11 +1,14 @@
 import type { Entry } from "../../../io/log/prefix.js";
+import { cleanMessage } from "../../../kube/redact/index.js";
+import type { ApplierEvent } from "../../../mapping/event.js";
 import type { Echo } from "../script/echo.js";
-import { type Bystanders, SHOWN_TEXT } from "./bystanders.js";
+import { Bystanders, SHOWN_TEXT } from "./bystanders.js";
 import { ALL_WELL, CI_FAILURE, CiSteps, STEP_LINE } from "./ci-steps.js";
 import * as forms from "./forms.js";
 import { FIXED_SENTENCES, introducesQuotation, OUTPUT_HEADING, saysFailure } from "./sentences.js";
-import { Trouble } from "./trouble.js";
+import { MAX_QUOTE_BYTES, Trouble } from "./trouble.js";
 
+export const NOT_OURS = "an error was not taken for the deploy's";
 const MAX_HELD = 50;
 const MAX_QUOTED = 4;
 const MAX_ASIDES = 5;
@@ -17,13 +20,6 @@ const OF_READ = /^(?:error: |Error from server)/;
 /** The lines that matter while no trouble is held. */
 export const TROUBLE_CUES: readonly RegExp[] = [...forms.CUES, FIXED_SENTENCES, OUTPUT_HEADING, STEP_LINE, SHOWN_TEXT];
 
-interface TroubleListener {
-  /** An error that does not count against the deploy. */
-  onAside(trouble: Trouble): void;
-  /** The log has shown that this one did no harm. */
-  onHarmless(trouble: Trouble): void;
-}
-
 /**
  * Holds other programs' errors since the applier's last work. A saved log has no exit code, so if it ends with one still
  * held, the deploy may have died there. docs/inputs.md has the rules.
@@ -31,6 +27,7 @@ interface TroubleListener {
 export class Troubles {
   /** Whether the applier has printed an error since its last success. Set by the reader. */
   followsApplierError = false;
+  readonly bystanders: Bystanders = new Bystanders();
   #held: Trouble[] = [];
   /** The latest, held or not, which may go on over the next lines. */
   #latest: Trouble | undefined;
@@ -42,10 +39,7 @@ export class Troubles {
   #readFailed = false;
   #asides = 0;
 
-  constructor(
-    private readonly bystanders: Bystanders,
-    private readonly listener: TroubleListener,
-  ) {}
+  constructor(private readonly emit: (event: ApplierEvent) => void) {}
 
   /** Whether the log, if it ended here, would end in an error. */
   get endsInError(): boolean {
@@ -71,19 +65,19 @@ export class Troubles {
   }
 
   noteApplierFailure(): void {
-    this.#release(() => true);
+    this.#release();
     this.bystanders.applierOrigin = undefined;
   }
 
   noteEcho(echo: Echo, entry: Entry): void {
     if (this.bystanders.isInNotes(entry)) return;
-    this.#noteStep(entry);
+    if (this.#steps.note(entry)) this.#forgive();
     this.#quoting = undefined;
     const purpose = this.bystanders.noteEcho(echo);
     if (purpose === "deploys") this.#steps.begin("echoed");
     const words = echo.commands[0]?.words.join(" ") ?? "";
     if (words === "true" || words === ":") this.#forgive(this.#isOfCommand);
-    else if (words === "exit 0") this.#forgive(() => true);
+    else if (words === "exit 0") this.#forgive();
     if (!purpose) return;
     this.#command = JSON.stringify(echo.commands);
     this.#readFailed = false;
@@ -109,24 +103,30 @@ export class Troubles {
     if (said !== undefined) {
       if (this.bystanders.isInNotes(entry) && !forms.FAILED_CHECK.test(text)) return;
       const trouble = this.noteError(said, entry);
-      if (trouble && this.#followsWork)
-        this.whenExcused(trouble, () => this.#asides++ < MAX_ASIDES && this.listener.onAside(trouble));
-    } else if (!json && saysFailure(text) && !forms.isWarning(entry)) {
+      if (!trouble || !this.#followsWork) return;
+      this.whenExcused(trouble, () => {
+        if (this.#asides++ < MAX_ASIDES) this.emit({ type: "warning", message: `${NOT_OURS}: ${trouble.quote}` });
+      });
+    } else if (!json && saysFailure(text) && !forms.WARNING_LEVEL.test(entry.origin ?? "")) {
       if (!this.bystanders.isInNotes(entry)) this.noteError(text, entry, { onlyIfLast: true });
     } else if (this.#followsWork) {
       this.bystanders.noteLine(entry);
-      this.#noteStep(entry);
+      if (this.#steps.note(entry)) this.#forgive();
       if (this.#held.length > 0 && isOwn) this.#noteSequel(text);
     } else if (this.#held.length > 0) {
       this.#release((it) => it.onlyIfLast);
     }
   }
 
+  noteCiFailure(entry: Entry): void {
+    const message = `the CI job failed: ${cleanMessage(entry.text, MAX_QUOTE_BYTES)}`;
+    this.whenExcused(this.noteError(entry.text, entry), () => this.emit({ type: "warning", message }));
+  }
+
   /** Holds an error that is not known to be an applier's, unless the log shows that it is beside the deploy. */
   noteError(text: string, entry: Entry, traits?: { onlyIfLast?: true; mayPass?: true }): Trouble | undefined {
-    if (forms.isNoError(text)) return undefined;
-    const trouble = new Trouble(text, entry, this.#command);
-    Object.assign(trouble, traits);
+    if (forms.NO_ERROR.test(text)) return undefined;
+    const trouble = Object.assign(new Trouble(text, entry, this.#command), traits);
     this.#endLatest();
     this.#latest = trouble;
     if (this.#isExcused(entry)) return trouble;
@@ -153,13 +153,14 @@ export class Troubles {
     return causes;
   }
 
-  /** Gives up all that it holds, and quotes on one line the errors that the log ends in. */
-  takeQuote(): string {
+  /** Gives up all that it holds, and puts the run in doubt if the log ends in errors, which it quotes on one line. */
+  settle(): void {
     this.#endLatest();
-    if (!this.endsInError) this.#release(() => true);
+    if (!this.endsInError) this.#release();
     const quotes = [...new Set(this.#held.splice(0).map((it) => it.quote))];
     if (quotes.length > MAX_QUOTED) quotes.splice(MAX_QUOTED - 1, quotes.length - MAX_QUOTED, "…");
-    return quotes.join(" | ");
+    const quote = quotes.join(" | ");
+    if (quote) this.emit({ type: "warning", message: `the log ends in an error: ${quote}`, doubt: true });
   }
 
   #isExcused(entry: Entry): boolean {
@@ -180,14 +181,10 @@ export class Troubles {
     this.#latest = undefined;
   }
 
-  #noteStep(entry: Entry): void {
-    if (this.#steps.note(entry)) this.#forgive(() => true);
-  }
-
   /** A line after the errors, which may show that they did no harm. */
   #noteSequel(text: string): void {
     if (!this.#steps.hasFailed) this.#release((it) => it.onlyIfLast);
-    if (ALL_WELL.test(text)) this.#forgive(() => true);
+    if (ALL_WELL.test(text)) this.#forgive();
     else if (forms.IGNORED.test(text)) this.#forgive(this.#isOfCommand);
     else if (this.bystanders.running !== "shows" && forms.isPass(text)) this.#notePass(text);
     else if (forms.announcesRetry(text)) for (const it of this.#held) it.mayPass ||= this.#isOfCommand(it);
@@ -201,12 +198,12 @@ export class Troubles {
     this.#forgive((it) => passed.includes(it) || it.line >= since);
   }
 
-  #forgive(chosen: (trouble: Trouble) => boolean): void {
-    for (const trouble of this.#held.filter(chosen)) this.listener.onHarmless(trouble);
+  #forgive(chosen: (trouble: Trouble) => boolean = () => true): void {
+    for (const trouble of this.#held.filter(chosen)) trouble.onHarmless?.();
     this.#release(chosen);
   }
 
-  #release(chosen: (trouble: Trouble) => boolean): void {
+  #release(chosen: (trouble: Trouble) => boolean = () => true): void {
     const released = this.#held.filter(chosen);
     this.#held = this.#held.filter((it) => !chosen(it));
     for (const trouble of released) trouble.excuse();
