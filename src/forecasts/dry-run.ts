@@ -1,5 +1,5 @@
 import { InputError } from "../core/limits.js";
-import { ACTION_OF, type ApplierEvent, isActionEvent } from "../mapping/event.js";
+import { ACTION_OF, type ActionGroup, type ApplierEvent, isActionEvent } from "../mapping/event.js";
 import { type Forecast, isAmong, type Layer, layOut } from "../mapping/forecast.js";
 import type { TraitsOf } from "../mapping/traits.js";
 
@@ -24,13 +24,15 @@ export function forecastFromDryRun(events: readonly ApplierEvent[], traitsOf: Tr
       broken?.type === "error" ? `its dry run failed: ${broken.error}` : "it is neither a dry run's log nor manifests";
     throw new InputError(`the plan lists no objects: ${cause}`);
   }
-  return {
-    complete: init !== undefined || (ended && !broken && !byCommands),
-    fixed: true,
-    objects: () => layers.flatMap(({ action, identifiers }) => (action === "Apply" ? identifiers : [])),
-    lists: (object) => layers.some(({ identifiers }) => isAmong(identifiers, object)),
-    groups: () => layOut(layers, { inventory, waits: !byCommands }),
-  };
+  const complete = init !== undefined || (ended && !broken && !byCommands);
+  return fixedForecast(() => layOut(layers, { inventory, waits: !byCommands }), complete);
+}
+
+/** A forecast whose groups are the same for any run. */
+export function fixedForecast(groups: () => ActionGroup[], complete: boolean): Forecast {
+  const objects: Forecast["objects"] = () => groups().flatMap((it) => (it.action === "Apply" ? it.identifiers : []));
+  const lists: Forecast["lists"] = (object) => groups().some((it) => isAmong(it.identifiers, object));
+  return { complete, fixed: true, objects, lists, groups };
 }
 
 /** For a log that announces no plan: each unbroken series of one action is a layer. */

@@ -2,8 +2,9 @@ import { InputError } from "../core/limits.js";
 import { type Identifier, ObjectIndex, refOf } from "../kube/identity.js";
 import { contentOf } from "../kube/template.js";
 import { type Forecast, isAmong, layOut } from "../mapping/forecast.js";
+import { fixedForecast } from "./dry-run.js";
 import { inApplyOrder, layersOf } from "./order.js";
-import { distinct, isForKpt, isLocal, isManifest, type Manifest, manifestsIn } from "./read-manifests.js";
+import { distinct, isForKpt, isLocal, isManifest, keyOf, type Manifest, manifestsIn } from "./read-manifests.js";
 
 /** What a command line says of how manifests will be read. */
 export interface Applier {
@@ -61,6 +62,34 @@ export function forecastFromManifests(documents: readonly unknown[], applier?: A
       return layOut(layersOf(action, inApplyOrder(chosen)), { inventory: true, waits: !dryRun });
     },
   };
+}
+
+/** The whole forecast of a kpt run that applies some manifests and removes others. It orders both as one graph. */
+export function forecastFromPackage(
+  applied: readonly object[],
+  removed: readonly object[],
+  { destroy, namespace }: { destroy: boolean; namespace: string },
+): Forecast {
+  const read = (documents: readonly object[]) => documents.flatMap((it) => manifestsIn(it, namespace)).filter(isForKpt);
+  const leaving = read(removed);
+  const keys = new Set(identifiersOf(leaving).map(keyOf));
+  const ordered = inApplyOrder(distinct([...read(applied), ...leaving]));
+  const applies = ordered.map((group) => group.filter((it) => !keys.has(keyOf(it))));
+  const removals = ordered.map((group) => group.filter((it) => keys.has(keyOf(it))));
+  const layers = [...layersOf("Apply", applies), ...layersOf(destroy ? "Delete" : "Prune", removals)];
+  // A destroy has no opening inventory, even with nothing to delete.
+  const skipped = destroy && layers.length === 0 ? 1 : 0;
+  return fixedForecast(() => layOut(layers, { inventory: true, waits: true }).slice(skipped), true);
+}
+
+/** Those of an inventory's objects that are not among `applied`. `namespace` is that of a custom one that names none. */
+export function leftOver(
+  inventory: readonly Identifier[],
+  applied: readonly Identifier[],
+  namespace: string,
+): Identifier[] {
+  const kept = new Set(applied.flatMap((it) => [it, { ...it, namespace: it.namespace ?? namespace }]).map(keyOf));
+  return inventory.filter((it) => !kept.has(keyOf(it)));
 }
 
 function identifiersOf(manifests: readonly Manifest[]): Identifier[] {

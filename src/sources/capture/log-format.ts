@@ -15,7 +15,7 @@ export interface LogFormat {
   name: string;
   /** The entry must have a `{` or a `"` in its text, or it may have been skipped as nobody's. */
   recognises(entry: Entry): boolean;
-  /** Whether this is its last entry, if it marks one. */
+  /** Whether this is its last entry, if it marks one. Such a format is recognised by its first entry alone. */
   endsAt?(entry: Entry): boolean;
   toSteps(options: FormatOptions): OperatorFunction<Entry, Step>;
 }

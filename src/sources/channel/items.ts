@@ -1,6 +1,8 @@
 import { filter, groupBy, mergeMap, type OperatorFunction, pipe } from "rxjs";
 import { checked } from "../../core/issue.js";
+import { parseJson } from "../../core/text.js";
 import { transform } from "../../core/transform.js";
+import { messageOf } from "../../core/warning.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import { type ApplierEvent, applierEventSchema } from "../../mapping/event.js";
 import { isGoRecord, readGoRecord } from "../../tools/cli-utils/go-json.js";
@@ -8,7 +10,6 @@ import { isKptRecord, readKptRecord } from "../../tools/kpt/json.js";
 import { decodeApplierLog, readEvents } from "../log/decode.js";
 import { cleanError } from "../log/error-text.js";
 import type { ScriptOptions } from "../log/options.js";
-import { serverMessageOf } from "./client-error.js";
 
 const isChunk = (item: unknown): item is Chunk => typeof item === "string" || item instanceof Uint8Array;
 
@@ -47,4 +48,16 @@ function readObject(item: unknown): ApplierEvent[] {
   // kpt's error record has the same `type` as a typed error event, but none of these keys.
   const typed = "identifier" in record || "time" in record || "fatal" in record || "timedOut" in record;
   return !typed && isKptRecord(record) ? readKptRecord(record) : [applierEventSchema.parse(record)];
+}
+
+/** How `@kubernetes/client-node` words a refusal. The body is JSON, or a JSON string that holds JSON. */
+const API_EXCEPTION = /HTTP-Code: (\d+)\nMessage: .*\nBody: (.*)\nHeaders: .*/;
+
+/** The text of an error. Of a Kubernetes client's, only the server's message is kept, without its body or headers. */
+export function serverMessageOf(error: unknown): string {
+  const parse = (it: unknown): unknown => (typeof it === "string" ? parseJson(it) : it);
+  return messageOf(error).replace(API_EXCEPTION, (_, code: string, body: string) => {
+    const { message } = Object(parse(parse(body)));
+    return typeof message === "string" && message ? message : `the server answered with status ${code}`;
+  });
 }

@@ -8,7 +8,7 @@ import type { Entry } from "../../io/log/prefix.js";
 import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import type { DialectOutput } from "../../tools/contract/dialect.js";
-import { DIALECTS, PRODUCERS } from "../../tools/index.js";
+import { PRODUCERS } from "../../tools/index.js";
 import type { DecodeOptions, ScriptOptions } from "./options.js";
 import { unwrapPowerShell } from "./powershell.js";
 import { ScriptReader } from "./script/script-reader.js";
@@ -92,8 +92,3 @@ export const DEAF: DialectOutput = {
   malformed() {},
   isEcho: () => false,
 };
-
-/** Whether any dialect knows this entry by itself. */
-export function isApplierEntry(entry: Entry): boolean {
-  return [...DIALECTS.values()].some((dialect) => dialect(DEAF).read(entry));
-}

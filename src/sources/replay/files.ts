@@ -40,23 +40,21 @@ export function replayPaths(
   verdictsOnly = false,
 ): Observable<ProgressReport> {
   const logs = (): Log[] => paths.map((path) => logAt(path, options));
-  return defer(() => replayLogs(logs(), FILE_FORMATS, options, verdictsOnly));
+  return defer(() => replayLogs(logs(), { ...options, formats: FILE_FORMATS }, verdictsOnly));
 }
 
 function logAt(path: string, { onWarning }: ReplayFilesOptions): Log {
-  const name = path === "-" ? "standard input" : path;
+  const file = path === "-" ? "standard input" : path;
   const stats = path === "-" ? undefined : reading(path, () => statSync(path));
   if (stats?.isDirectory()) throw new InputError(`cannot read ${path}: it is a folder`);
   const chunks = defer(() =>
     fromChannel<Uint8Array>(stats ? createReadStream(path, { highWaterMark: 1 << 20 }) : process.stdin),
   );
   return {
-    chunks: chunks.pipe(catchError((error) => throwError(() => unreadable(name, error)))),
+    chunks: chunks.pipe(catchError((error) => throwError(() => unreadable(file, error)))),
     live: !stats?.isFile(),
-    onWarning: (warning) => onWarning?.({ ...warning, file: name }),
-    onUnrecognised(complaint) {
-      throw new InputError(`${name}: ${complaint}`);
-    },
+    onWarning: (warning) => onWarning?.({ ...warning, file }),
+    file,
   };
 }
 

@@ -1,13 +1,9 @@
-import { asyncScheduler, identity, type MonoTypeOperatorFunction, Observable, type SchedulerLike, timer } from "rxjs";
+import { asyncScheduler, type MonoTypeOperatorFunction, Observable, type SchedulerLike, timer } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import type { Step } from "../../engine/model/change.js";
 
 /** Spaces steps out as their times were, `speed` times as fast. A step with no time follows at once. */
-export function pace(
-  speed: number | undefined,
-  scheduler: SchedulerLike = asyncScheduler,
-): MonoTypeOperatorFunction<Step> {
-  if (speed === undefined) return identity;
+export function pace(speed: number, scheduler: SchedulerLike = asyncScheduler): MonoTypeOperatorFunction<Step> {
   return (steps) =>
     new Observable((subscriber) => {
       if (!(speed > 0)) throw new InputError(`speed must be above 0, not ${speed}`);
@@ -15,11 +11,9 @@ export function pace(
       let queue: Step[] = [];
       let next = 0;
       let clock: number | undefined;
-      let busy = false;
       let end: (() => void) | undefined;
 
       const drain = (): void => {
-        busy = true;
         for (let step = queue[next]; step && !subscriber.closed; step = queue[++next]) {
           const time = step.time === undefined ? clock : Date.parse(step.time);
           const gap = time === undefined || clock === undefined ? 0 : (time - clock) / speed;
@@ -30,17 +24,18 @@ export function pace(
           }
           subscriber.next(step);
         }
-        [queue, next, busy] = [[], 0, false];
+        [queue, next] = [[], 0];
         end?.();
       };
       const finish = (ending: () => void): void => {
         end = ending;
-        if (!busy) ending();
+        if (queue.length === 0) ending();
       };
       return steps.subscribe({
         next(step) {
+          const isIdle = queue.length === 0;
           queue.push(...inOrderOfTime(step));
-          if (!busy) drain();
+          if (isIdle) drain();
         },
         error: (error) => finish(() => subscriber.error(error)),
         complete: () => finish(() => subscriber.complete()),

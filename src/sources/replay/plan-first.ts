@@ -5,16 +5,8 @@ import type { Open, PlanChange, Step } from "../../engine/model/change.js";
 /** Past this many changes a run is shown as it was met, so that a storm of events cannot fill memory. */
 const MAX_HELD = 2_000_000;
 
-/** A run's steps, laid end to end: an object and an array for each would double the memory that it takes. */
-interface HeldRun {
-  open: Open;
-  /** Its `add`s, and its other changes. */
-  structure: PlanChange[];
-  changes: PlanChange[];
-  /** For each step, where it ends in `changes`, and its time. */
-  ends: number[];
-  times: (string | undefined)[];
-}
+/** Steps laid end to end, each as its changes and then its time. An object and an array for each would double the memory. */
+type Item = PlanChange | Step["time"];
 
 /**
  * Gives a plan that was not announced to its first report, by holding each run until it closes and moving all that it
@@ -22,42 +14,37 @@ interface HeldRun {
  */
 export function planFirst(): MonoTypeOperatorFunction<Step> {
   return transform((emit) => {
-    let run: HeldRun | undefined;
+    /** `structure` is its `add`s, and `size` counts all its changes. */
+    let run: { open: Open; time: Step["time"]; structure: PlanChange[]; rest: Item[]; size: number } | undefined;
+    const step: PlanChange[] = [];
 
+    const put = (item: Item): void => {
+      if (run) run.rest.push(item);
+      else if (typeof item === "object") step.push(item);
+      else if (step.length > 0) emit({ time: item, changes: step.splice(0) });
+    };
     const release = (planned: boolean): void => {
       if (!run) return;
-      const { open, structure, changes, ends, times } = run;
+      const { open, time, structure, rest } = run;
       run = undefined;
-      emit({ time: times[0], changes: [{ ...open, planned }, ...structure] });
-      for (const [i, end] of ends.entries()) emit({ time: times[i], changes: changes.slice(ends[i - 1], end) });
-    };
-
-    /** The changes of the current step that are of no held run. */
-    const passing: PlanChange[] = [];
-    const endStep = (time: string | undefined): void => {
-      if (passing.length > 0) emit({ time, changes: passing.splice(0) });
-      if (!run || run.changes.length === (run.ends.at(-1) ?? 0)) return;
-      run.ends.push(run.changes.length);
-      run.times.push(time);
+      emit({ time, changes: [{ ...open, planned }, ...structure] });
+      rest.forEach(put);
     };
 
     return {
       next({ time, changes }) {
         for (const change of changes) {
           if (isUnannounced(change)) {
-            endStep(time);
-            run = { open: change, structure: [], changes: [], ends: [], times: [] };
-          } else if (run) {
-            (change.kind === "add" ? run.structure : run.changes).push(change);
-          } else {
-            passing.push(change);
-          }
-          if (run && (change.kind === "close" || run.structure.length + run.changes.length >= MAX_HELD)) {
-            endStep(time);
+            put(time);
+            run = { open: change, time, structure: [], rest: [], size: 0 };
+          } else if (run && change.kind === "add") run.structure.push(change);
+          else put(change);
+          if (run && (change.kind === "close" || ++run.size > MAX_HELD)) {
+            put(time);
             release(change.kind === "close");
           }
         }
-        endStep(time);
+        put(time);
       },
       end: () => release(false),
     };
