@@ -65,7 +65,7 @@ test("no file outside a tool's folder compares a tool's name", () => {
 });
 
 test("the mapping has no message of kubectl's own, and kubectl alone gives it rules for commands", () => {
-  expect(pathsWith(/["`]kubectl printed/)).toEqual(["tools/kubectl/no-shows.ts"]);
+  expect(pathsWith(/["`]kubectl printed/)).toEqual(["tools/kubectl/commands.ts"]);
   expect(pathsWith(/: CommandRules = /)).toEqual(["tools/kubectl/commands.ts"]);
 });
 

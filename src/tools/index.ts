@@ -3,8 +3,7 @@ import type { SameType } from "../core/same-type.js";
 import type { Producers } from "../mapping/traits.js";
 import { CHANNEL, cliUtils } from "./cli-utils/tool.js";
 import { configSync } from "./config-sync/tool.js";
-import { parseArguments } from "./contract/arguments.js";
-import type { CommandLine, Syntax } from "./contract/command-line.js";
+import { type CommandLine, parseArguments, type Syntax } from "./contract/command-line.js";
 import type { Dialect } from "./contract/dialect.js";
 import type { Tool } from "./contract/tool.js";
 import { helm } from "./helm/tool.js";
@@ -58,9 +57,6 @@ export function toolOf(program: string): Tool | undefined {
 export function readCommandLine(words: readonly string[]): CommandLine | undefined {
   const { name = "", syntax } = toolOf(words[0] ?? "") ?? {};
   if (!syntax) return undefined;
-  const args = parseArguments(
-    words.slice(1),
-    (flag, verb = "") => syntax.valued.has(flag) && !syntax.switches?.get(verb)?.includes(flag),
-  );
+  const args = parseArguments(words.slice(1), syntax);
   return { tool: name, syntax, words, args, ...syntax.read(args) };
 }

@@ -1,11 +1,14 @@
 import * as z from "zod";
 import { unreadable } from "../../core/issue.js";
 import { goSlice, parseApiVersion } from "../../kube/api.js";
+import { causeOf } from "../../kube/causes/cause.js";
+import { toCause } from "../../kube/finding.js";
 import type { Identifier } from "../../kube/identity.js";
+import { type KubeObject, readObject } from "../../kube/objects.js";
+import { surroundingsOf } from "../../kube/surroundings.js";
 import { type ApplierEvent, RESULTS } from "../../mapping/event.js";
 import { type Json, jsonDialect } from "../contract/dialect.js";
 import { goAction, goEnum, goErrorText, goTimedOut, objMetadata } from "./go-values.js";
-import { causeInPolled } from "./polled-objects.js";
 
 const TYPES = ["Init", "Error", "ActionGroup", "Apply", "Status", "Prune", "Delete", "Wait", "Validation"] as const;
 const envelope = z.object({ Type: goEnum(...TYPES) });
@@ -38,6 +41,7 @@ const RESULT = {
   ),
 };
 
+const anyFields = z.looseObject({});
 const init = z.object({
   ActionGroups: goSlice(z.object({ Name: z.string(), Action: goAction, Identifiers: goSlice(objMetadata) })),
 });
@@ -50,8 +54,8 @@ const statusEvent = z.object({
   ...onObject,
   PollResourceInfo: z.object({ Status: z.string(), Message: z.string().optional(), Resource: body }).nullish(),
 });
+const polled = z.object({ Identifier: objMetadata, Resource: anyFields, GeneratedResources: goSlice(z.unknown()) });
 const validation = z.object({ Identifiers: goSlice(objMetadata), Error: z.unknown().optional() });
-const anyFields = z.looseObject({});
 
 const BROKEN_RECORD = /^\{\s?"Type": ?(?:\d|"\w{1,16}Type")/;
 
@@ -70,15 +74,15 @@ export function readGoRecord(record: Json): ApplierEvent[] {
   const { Type } = envelope.parse(record);
   const fields = record[`${Type}Event`];
   const hasWaitEvents = isObject(record.WaitEvent) && "Identifier" in record.WaitEvent;
-  const producer = hasWaitEvents ? "cli-utils" : undefined;
-
   if (Type === "Wait" && !hasWaitEvents) {
     // In v0.26.1 and v0.26.2 this event is a whole group's timeout, which the run survives.
     const { Error: cause } = anyFields.parse(fields);
     const error = goErrorText(cause);
     return error ? [{ type: "error", error, timedOut: goTimedOut(cause), fatal: false }] : [];
   }
-  return [{ ...readFields(Type, fields), producer }];
+  const event = readFields(Type, fields);
+  event.producer = hasWaitEvents ? "cli-utils" : undefined;
+  return [event];
 }
 
 function readFields(type: (typeof TYPES)[number], fields: unknown): ApplierEvent {
@@ -100,8 +104,16 @@ function readFields(type: (typeof TYPES)[number], fields: unknown): ApplierEvent
       const { Identifier, Resource, PollResourceInfo: poll } = statusEvent.parse(fields);
       const identifier = withVersion(Identifier, Resource ?? poll?.Resource);
       const status = poll?.Status ?? "Unknown";
-      const cause = status === "Current" ? undefined : causeInPolled((fields as Json).PollResourceInfo);
-      return { type: "status", identifier, status, message: poll?.Message, ...(cause && { cause }) };
+      const [object, ...generated] = status === "Current" ? [] : objectsIn((fields as Json).PollResourceInfo);
+      // With no clock, a crash is never taken to be long past.
+      const finding = object && causeOf(object, surroundingsOf(generated, []));
+      return {
+        type: "status",
+        identifier,
+        status,
+        message: poll?.Message,
+        ...(finding && { cause: toCause(finding) }),
+      };
     }
     case "Validation": {
       const it = validation.parse(fields);
@@ -121,8 +133,15 @@ function readFields(type: (typeof TYPES)[number], fields: unknown): ApplierEvent
   }
 }
 
+/** A status event's `PollResourceInfo` holds the live object, and under it its ReplicaSets and their pods. */
+function objectsIn(info: unknown): KubeObject[] {
+  const { data } = polled.safeParse(info);
+  return data ? [readObject(data.Resource, data.Identifier), ...data.GeneratedResources.flatMap(objectsIn)] : [];
+}
+
 function withVersion(identifier: Identifier, object: z.infer<typeof body>): Identifier {
-  return object?.apiVersion ? { ...identifier, version: parseApiVersion(object.apiVersion).version } : identifier;
+  if (object?.apiVersion) identifier.version = parseApiVersion(object.apiVersion).version;
+  return identifier;
 }
 
 function isObject(value: unknown): value is Json {

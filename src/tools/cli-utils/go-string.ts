@@ -1,7 +1,7 @@
 import { endOfString } from "../../core/text.js";
 import { KLOG } from "../../kube/errors.js";
-import { type Identifier, parseObjMetadata } from "../../kube/identity.js";
-import { type ActionGroup, type ApplierEvent, applierEventSchema } from "../../mapping/event.js";
+import { parseObjMetadata } from "../../kube/identity.js";
+import { type ApplierEvent, applierEventSchema, type EventOf } from "../../mapping/event.js";
 import type { Dialect } from "../contract/dialect.js";
 
 export const EVENT = /^(?:Event\{ )?(Init|Error|ActionGroup|Apply|Status|Prune|Delete|Wait|Validation)Event\{ /;
@@ -12,17 +12,21 @@ export const goString: Dialect = (output) => ({
   read({ text }) {
     const line = text.replace(KLOG, "");
     if (!EVENT.test(line)) return false;
-    const event = readGoString(line);
-    if (event) output.event({ ...event, producer: "cli-utils" });
+    const event = readGoString(line, "cli-utils");
+    if (event) output.event(event);
     else output.malformed("a cli-utils event cannot be read");
     return true;
   },
 });
 
-export function readGoString(text: string): ApplierEvent | undefined {
+export function readGoString(text: string, producer: string): ApplierEvent | undefined {
   const [head = "", type = ""] = EVENT.exec(text) ?? [];
   if (!text.endsWith("}")) return undefined;
-  if (type === "Init") return readInit(text);
+  if (type === "Init") {
+    const groups = text.split("ActionGroup{ ").slice(1);
+    // Each group ends in a brace too, so the line's last one does not show that it is whole.
+    return groups.length === 0 || text.slice(-12).includes("] ] }") ? readPlan(groups, producer) : undefined;
+  }
   const fields = readFields(text.slice(head.length));
   const { GroupName: groupName, Error: error, Status: status, Operation: operation = status } = fields;
   const identifier = parseObjMetadata(fields.Identifier ?? "");
@@ -33,33 +37,22 @@ export function readGoString(text: string): ApplierEvent | undefined {
     Validation: { identifiers: identifiersOf(fields), error: error ?? "" },
   };
   const rest = candidates[type] ?? { groupName, identifier, operation, error, reason: fields.Reason || undefined };
-  return applierEventSchema.safeParse({ type: type.toLowerCase(), ...rest }).data;
+  return applierEventSchema.safeParse({ type: type.toLowerCase(), producer, ...rest }).data;
 }
 
-function readInit(text: string): ApplierEvent | undefined {
-  const actionGroups = text.split("ActionGroup{ ").slice(1).map(readActionGroup);
-  // Each group ends in a brace too, so the line's last one does not show that it is whole.
-  const isWhole = actionGroups.length === 0 || text.slice(-12).includes("] ] }");
-  return isWhole && actionGroups.every((it) => it !== undefined) ? { type: "init", actionGroups } : undefined;
-}
-
-/** Reads what follows `ActionGroup{ `. */
-export function readActionGroup(text: string): ActionGroup | undefined {
-  const fields = readFields(text);
-  const group = { name: fields.Name, action: actionOf(fields), identifiers: identifiersOf(fields) };
-  const event = applierEventSchema.safeParse({ type: "init", actionGroups: [group] }).data;
-  return event?.type === "init" ? event.actionGroups[0] : undefined;
+/** Each of `groups` is what follows an `ActionGroup{ `. */
+export function readPlan(groups: string[], producer: string): EventOf<"init"> | undefined {
+  const actionGroups = groups
+    .map(readFields)
+    .map((it) => ({ name: it.Name, action: actionOf(it), identifiers: identifiersOf(it) }));
+  return applierEventSchema.safeParse({ type: "init", producer, actionGroups }).data as EventOf<"init"> | undefined;
 }
 
 type Fields = Partial<Record<string, string>>;
 
-function actionOf({ Action }: Fields): string | undefined {
-  return Action?.replace(/Action$/, "");
-}
+const actionOf = ({ Action }: Fields): string | undefined => Action?.replace(/Action$/, "");
 
-function identifiersOf({ Identifiers }: Fields): (Identifier | undefined)[] | undefined {
-  return Identifiers?.split(" ").filter(Boolean).map(parseObjMetadata);
-}
+const identifiersOf = (fields: Fields): unknown => fields.Identifiers?.split(" ").filter(Boolean).map(parseObjMetadata);
 
 /** A label, and then a whole list, the opening of a string, or a bare value. */
 const FIELD = /(?:, )?([A-Z]\w{0,16}): (?:\[([^\]]*)\]|(")|(?!\[)[^, ]{0,64})/y;
@@ -90,9 +83,7 @@ const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", 
 /** Go's quoting has escapes that JSON lacks. */
 function unquote(text: string): string {
   return text.replace(/\\(?:x[\da-f]{2}|u[\da-f]{4}|U000[\da-f]{5}|.)/gs, (sequence) => {
-    const letter = sequence.charAt(1);
-    return sequence.length > 2
-      ? String.fromCodePoint(Number.parseInt(sequence.slice(2), 16))
-      : (ESCAPES[letter] ?? letter);
+    const rest = sequence.slice(1);
+    return rest.length > 1 ? String.fromCodePoint(Number.parseInt(rest.slice(1), 16)) : (ESCAPES[rest] ?? rest);
   });
 }

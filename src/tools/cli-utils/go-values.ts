@@ -14,15 +14,10 @@ export function goEnum<const Name extends string>(...names: Name[]): z.ZodType<N
 
 export const goAction = goEnum(...ACTIONS);
 
-export const objMetadata = z
-  .object({
-    Namespace: z.string().default(""),
-    Name: z.string(),
-    GroupKind: z.object({ Group: z.string().default(""), Kind: z.string() }),
-  })
-  .transform(({ Namespace, Name, GroupKind }): Identifier => {
-    return { group: GroupKind.Group, kind: GroupKind.Kind, name: Name, namespace: Namespace };
-  });
+const groupKind = z.object({ Group: z.string().default(""), Kind: z.string() });
+export const objMetadata: z.ZodType<Identifier> = z
+  .object({ Namespace: z.string().default(""), Name: z.string(), GroupKind: groupKind })
+  .transform((it) => ({ group: it.GroupKind.Group, kind: it.GroupKind.Kind, name: it.Name, namespace: it.Namespace }));
 
 const timeout = z.object({
   Timeout: z.number(),
@@ -30,58 +25,46 @@ const timeout = z.object({
   TimedOutResources: goSlice(z.object({ Identifier: objMetadata, Message: z.string().default("") })),
 });
 const strategy = goEnum("Apply", "Delete");
-const relation = { Strategy: strategy, Relationship: goEnum("Dependent", "Dependency"), Relation: objMetadata };
+const policy = goEnum("MustMatch", "AdoptIfNoInventory", "AdoptAll");
 const result = goEnum("Pending", "Succeeded", "Skipped", "Failed", "Timeout");
+const relation = { Strategy: strategy, Relationship: goEnum("Dependent", "Dependency"), Relation: objMetadata };
+const relationStatus = { RelationActuationStatus: result, RelationReconcileStatus: result };
 
 const LOST =
   "the error's text was lost, as json.Marshal keeps none: print events with cli-utils' own printer to keep it";
+
+/** An error with these fields, and its text. */
+function form<Shape extends z.ZodRawShape>(shape: Shape, text: (error: z.infer<z.ZodObject<Shape>>) => string) {
+  return z.object(shape).transform(text);
+}
 
 /** Go marshals an error's exported fields and never its text. These put the text together again. */
 const KNOWN_ERRORS: z.ZodType<string>[] = [
   z.string(),
   z.instanceof(Error).transform(({ message }) => message),
-  z.object({ ErrStatus: z.object({ message: z.string() }) }).transform(({ ErrStatus }) => ErrStatus.message),
+  form({ ErrStatus: z.object({ message: z.string() }) }, ({ ErrStatus }) => ErrStatus.message),
   timeout.transform((it) => `timeout after ${it.Timeout / 1e9} seconds waiting for condition ${it.Condition}`),
-  z
-    .object({ Annotation: z.string(), Value: z.string() })
-    .transform((it) => `annotation prevents the change ("${it.Annotation}": "${it.Value}")`),
+  form({ Annotation: z.string(), Value: z.string() }, ({ Annotation, Value }) => {
+    return `annotation prevents the change ("${Annotation}": "${Value}")`;
+  }),
   z.strictObject({ Namespace: z.string() }).transform((it) => `namespace still in use: ${it.Namespace}`),
   z.strictObject({ UID: z.string() }).transform((it) => `object just applied (UID: "${it.UID}")`),
-  z
-    .object({
-      Strategy: strategy,
-      Policy: goEnum("MustMatch", "AdoptIfNoInventory", "AdoptAll"),
-      Status: goEnum("Empty", "Match", "NoMatch"),
-    })
-    .transform(
-      (it) =>
-        `inventory policy prevented actuation (strategy: ${it.Strategy}, status: ${it.Status}, policy: ${it.Policy})`,
-    ),
-  z
-    .object({ ...relation, RelationStrategy: strategy })
-    .transform((it) => about(it.Relation, it.Relationship, "scheduled for", it.RelationStrategy)),
-  z
-    .object({
-      ...relation,
-      RelationPhase: goEnum("Actuation", "Reconcile"),
-      RelationActuationStatus: result,
-      RelationReconcileStatus: result,
-    })
-    .transform((it) => {
-      const status = it.RelationPhase === "Actuation" ? it.RelationActuationStatus : it.RelationReconcileStatus;
-      return about(it.Relation, it.Relationship, it.Strategy, it.RelationPhase, status);
-    }),
-  z
-    .object({ Errors: z.array(z.object({ Name: z.string() })).min(1) })
-    .transform(({ Errors }) => `invalid objects: ${Errors.map(({ Name }) => Name).join(", ")}`),
-  z.object({ Err: z.looseObject({}) }).transform(({ Err }) => goErrorText(Err) ?? LOST),
-  z
-    .object({ Causes: z.array(z.unknown()).min(1) })
-    .transform(({ Causes }) => [...new Set(Causes.map(goErrorText))].join("; ")),
+  form({ Strategy: strategy, Policy: policy, Status: goEnum("Empty", "Match", "NoMatch") }, (it) => {
+    return `inventory policy prevented actuation (strategy: ${it.Strategy}, status: ${it.Status}, policy: ${it.Policy})`;
+  }),
+  form({ ...relation, RelationStrategy: strategy }, (it) => about(it, "scheduled for", it.RelationStrategy)),
+  form({ ...relation, ...relationStatus, RelationPhase: goEnum("Actuation", "Reconcile") }, (it) =>
+    about(it, it.Strategy, it.RelationPhase, it[`Relation${it.RelationPhase}Status`]),
+  ),
+  form({ Errors: z.array(z.object({ Name: z.string() })).min(1) }, ({ Errors }) => {
+    return `invalid objects: ${Errors.map(({ Name }) => Name).join(", ")}`;
+  }),
+  form({ Err: z.looseObject({}) }, ({ Err }) => goErrorText(Err) ?? LOST),
+  form({ Causes: z.array(z.unknown()).min(1) }, ({ Causes }) => [...new Set(Causes.map(goErrorText))].join("; ")),
 ];
 
-function about(object: Identifier, ...words: string[]): string {
-  return `${words.join(" ").toLowerCase()}: ${formatObjMetadata(object)}`;
+function about(error: { Relationship: string; Relation: Identifier }, ...words: string[]): string {
+  return `${[error.Relationship, ...words].join(" ").toLowerCase()}: ${formatObjMetadata(error.Relation)}`;
 }
 
 /** Only null means no error: `{}` is an error whose text is lost. */
@@ -95,7 +78,6 @@ export function goErrorText(error: unknown): string | undefined {
 }
 
 export function goTimedOut(error: unknown): EventOf<"error">["timedOut"] {
-  return timeout
-    .safeParse(error)
-    .data?.TimedOutResources.map((it) => ({ identifier: it.Identifier, message: it.Message }));
+  const { data } = timeout.safeParse(error);
+  return data?.TimedOutResources.map((it) => ({ identifier: it.Identifier, message: it.Message }));
 }

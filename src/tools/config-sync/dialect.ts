@@ -2,7 +2,7 @@ import { timeOfEntry } from "../../io/log/prefix.js";
 import { KLOG } from "../../kube/errors.js";
 import { parseReference } from "../../kube/identity.js";
 import type { EventOf } from "../../mapping/event.js";
-import { EVENT, readActionGroup, readGoString } from "../cli-utils/go-string.js";
+import { EVENT, readGoString, readPlan } from "../cli-utils/go-string.js";
 import type { Dialect } from "../contract/dialect.js";
 
 const producer = "config-sync";
@@ -48,8 +48,8 @@ export const reconcilerLog: Dialect = (output) => {
   const readPlanLine = (text: string, time: string | undefined): void => {
     if (closing) flush();
     plan ??= { type: "init", time, producer, actionGroups: [] };
-    const group = readActionGroup(text.replace(PLAN_LINE, ""));
-    if (group) plan.actionGroups.push(group);
+    const part = readPlan([text.replace(PLAN_LINE, "")], producer);
+    if (part) plan.actionGroups.push(...part.actionGroups);
     else output.malformed("a line of Config Sync's plan cannot be read");
   };
 
@@ -75,9 +75,10 @@ export const reconcilerLog: Dialect = (output) => {
   };
 
   const readEvent = (text: string): void => {
-    const event = readGoString(text);
+    const event = readGoString(text, producer);
     // The closing lines follow even a fatal error.
-    if (event) output.event({ ...event, producer, ...(event.type === "error" && { fatal: false }) });
+    if (event?.type === "error") event.fatal = false;
+    if (event) output.event(event);
     else output.malformed("a Config Sync event cannot be read");
   };
 

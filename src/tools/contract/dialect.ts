@@ -1,5 +1,7 @@
 import { checked } from "../../core/issue.js";
 import type { Entry } from "../../io/log/prefix.js";
+import type { Identifier } from "../../kube/identity.js";
+import type { GroupKind } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Invocation } from "./command-line.js";
 
@@ -43,6 +45,11 @@ export type Dialect = (output: DialectOutput) => {
   /** Emits what it holds back. Called before another dialect's event, and at the end. */
   flush?(): void;
 };
+
+/** Spreading the kind would be much slower on Node 20, and this runs for most lines. */
+export function objectOf({ group, kind }: GroupKind, name: string): Identifier {
+  return { group, kind, name };
+}
 
 export type Json = Record<string, unknown>;
 

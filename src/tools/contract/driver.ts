@@ -8,7 +8,7 @@ import type { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import type { Rollout } from "../../report/schema.js";
-import type { CommandLine } from "./command-line.js";
+import { type CommandLine, scopeIn } from "./command-line.js";
 import type { Tool } from "./tool.js";
 
 /** What a call is for, as far as that decides what its failure means. */
@@ -56,11 +56,13 @@ export interface Call extends ChildOptions {
   warn(message: string): void;
 }
 
+/** Adds to the events of a tool's output what that leaves unsaid. */
+export type Follower = MonoTypeOperatorFunction<ApplierEvent>;
+
 /** What is found out about a call before it starts. */
 export interface Preparation {
   forecast?: Forecast;
-  /** Adds to the events of its output what that leaves unsaid. */
-  follow?: MonoTypeOperatorFunction<ApplierEvent>;
+  follow?: Follower;
   /** The pod template that it was given for an object. */
   templateOf?: Forecast["templateOf"];
   /** The objects that it was given, if that is known. */
@@ -97,15 +99,13 @@ export interface Driver {
   applierOf?(line: CommandLine): Applier;
   /** Never rejects. */
   prepare(call: Call): Promise<Preparation>;
-  followLog?(context: LogContext): MonoTypeOperatorFunction<ApplierEvent>;
+  followLog?(context: LogContext): Follower;
 }
 
 /** The flags of Kubernetes' cli-runtime, which kubectl and kpt share. */
-export function loginIn({ args, scope }: CommandLine): LoginFlags {
+export function loginIn({ args }: CommandLine): LoginFlags {
   return {
-    kubeconfig: scope.kubeconfig,
-    context: scope.context,
-    namespace: scope.namespace,
+    ...scopeIn(args),
     server: args.get("-s", "--server"),
     cluster: args.get("--cluster"),
     user: args.get("--user"),

@@ -1,6 +1,6 @@
 /** How a driver asks a cluster, or the tool itself, for what a call's output will not say. */
 
-import { concatMap, firstValueFrom, map, type Observable, of, takeUntil, timeout } from "rxjs";
+import { concatMap, firstValueFrom, from, map, type Observable, of, takeUntil, timeout } from "rxjs";
 import * as z from "zod";
 import { aborted } from "../../core/channel.js";
 import { groupBy } from "../../core/groups.js";
@@ -14,6 +14,12 @@ import type { Identifier } from "../../kube/identity.js";
 /** The first value. A deploy waits for it, so the work is given up, and the promise rejected, after `ms` or on `signal`. */
 export function within<Value>(ms: number, work: Observable<Value>, signal?: AbortSignal): Promise<Value> {
   return firstValueFrom(work.pipe(timeout(ms), takeUntil(aborted(signal))));
+}
+
+/** Holds a call back until the reading is over. Undefined if that fails, or the run is stopped first. */
+export function beforeStart<Result>(reading: Promise<Result>, signal: AbortSignal): Promise<Result | undefined> {
+  const result = from(reading.catch(() => undefined)).pipe(takeUntil(aborted(signal)));
+  return firstValueFrom(result, { defaultValue: undefined });
 }
 
 /** A program's standard output. Undefined if it fails, or takes longer than `ms`. */
@@ -62,7 +68,12 @@ export function listObjects(
 }
 
 /** Parts objects by kind and namespace, so that one list finds all of a part. */
-export function byCollection(objects: readonly Identifier[]): [Identifier, ...Identifier[]][] {
-  const parts = groupBy(objects, ({ group, kind, namespace }) => [`${group}/${kind}/${namespace}`]);
-  return [...parts.values()] as [Identifier, ...Identifier[]][];
+export function byCollection(objects: readonly Identifier[]): Identifier[][] {
+  return [...groupBy(objects, ({ group, kind, namespace }) => [`${group}/${kind}/${namespace}`]).values()];
+}
+
+/** Those of one such part that exist. */
+export function findObjects(connection: Connection, alike: readonly Identifier[]): Observable<Listed[]> {
+  const names = new Set(alike.map(({ name }) => name));
+  return listObjects(connection, alike[0] as Identifier).pipe(map((all) => all.filter(({ name }) => names.has(name))));
 }

@@ -3,22 +3,20 @@ import { anyOf } from "../../core/text.js";
 import type { Entry } from "../../io/log/prefix.js";
 import type { Invocation } from "../contract/command-line.js";
 import type { Dialect } from "../contract/dialect.js";
-import { debugReader, type News } from "./debug-lines.js";
+import { debugReader, type News, releaseEvent } from "./debug-lines.js";
 import { HELM_ERROR, releaseIn } from "./errors.js";
 
-const BANNERS: [RegExp, News][] = [
-  [
-    /^Release "(\S{1,64})" (?:does not exist|has been uninstalled)\. Installing it now\.$/,
-    { step: "begin", verb: "install" },
-  ],
-  [/^Release "(\S{1,64})" has been upgraded\. Happy Helming!$/, { step: "begin", verb: "upgrade" }],
-  [/^Rollback was a success! Happy Helming!$/, { step: "done", verb: "rollback" }],
-  [/^release "(\S{1,64})" uninstalled$/, { step: "done", verb: "uninstall" }],
+const BANNERS: [RegExp, News["step"], News["verb"]][] = [
+  [/^Release "(\S{1,64})" (?:does not exist|has been uninstalled)\. Installing it now\.$/, "begin", "install"],
+  [/^Release "(\S{1,64})" has been upgraded\. Happy Helming!$/, "begin", "upgrade"],
+  [/^Rollback was a success! Happy Helming!$/, "done", "rollback"],
+  [/^release "(\S{1,64})" uninstalled$/, "done", "uninstall"],
 ];
 const STATUS_FIELD = /^(NAME|LAST DEPLOYED|NAMESPACE|STATUS|REVISION|DESCRIPTION|TEST SUITE): (.{0,1024})$/;
 /** These sections hold Secrets. */
 const SECTION = /^(?:USER-SUPPLIED VALUES|COMPUTED VALUES|HOOKS|MANIFEST):$/;
 const YAML_LINE = /^(?:$|---|#|- |[{}[\]]|null$|(?!NOTES:$|[Ee]rror: |Warning: |ERROR: )\S{1,512}:(?: |$))/;
+const CONTINUATION = /^(?:$|\* |cannot patch |time=".{1,40}" level=debug |DEBU\[)/;
 /** What the parts of `-o yaml` are called that a user may see. */
 const SHOWN_KEYS = /^(?:info|name|namespace|version)$/;
 /** helmfile names the release that failed, prints Helm's error, and then repeats all of Helm's output under a heading. */
@@ -67,7 +65,7 @@ export const helmText: Dialect = (output) => {
     finished = open ? undefined : { command: command() };
     if (!open && !beganInDebug) awaitingDebug = [...awaitingDebug.slice(-MAX_AWAITING_DEBUG), news.name ?? ""];
     beganInDebug &&= open;
-    output.event({ type: "release", producer: "helm", ...news });
+    output.event(releaseEvent(news));
   };
   const command = () => output.commands.findLast(({ tool, acts }) => tool === "helm" && acts);
   const printsYaml = (): boolean => output.commands.length > 0 && command()?.args.get("-o", "--output") === "yaml";
@@ -117,12 +115,8 @@ export const helmText: Dialect = (output) => {
       const column = raw.indexOf(text);
       return !!json || column < 0 || column > skipping || YAML_LINE.test(text);
     }
-    if (skipping === "continuation")
-      return (
-        /^(?:$|\* |cannot patch |time=".{1,40}" level=debug |DEBU\[)/.test(text) ||
-        /\t ?$/.test(raw.slice(0, raw.lastIndexOf(text)))
-      );
-    return skipping === "trace" && !output.isEcho(text);
+    if (skipping === "trace") return !output.isEcho(text);
+    return CONTINUATION.test(text) || /\t ?$/.test(raw.slice(0, raw.lastIndexOf(text)));
   };
 
   const readLine = (entry: Entry): boolean => {
@@ -141,31 +135,22 @@ export const helmText: Dialect = (output) => {
       output.passOn?.(`${text} [omitted]`);
       return true;
     }
-    if (
-      HELM_ERROR.test(text) ||
-      (text.startsWith("Error: ") && (open || (command() && output.commands.length === 1)))
-    ) {
+    if (text.startsWith("Error: ") && (open || HELM_ERROR.test(text) || (command() && output.commands.length === 1))) {
       const name = releaseIn(text) ?? helmfile.release;
-      output.error((error) => ({
-        type: "release",
-        producer: "helm",
-        step: "failed",
-        name,
-        error: error.slice("Error: ".length),
-      }));
+      output.error((error) => releaseEvent({ step: "failed", name, error: error.slice("Error: ".length) }));
       [open, beganInDebug, finished, skipping] = [false, false, undefined, undefined];
       helmfile = { hasShownError: true };
       return true;
     }
     helmfile.release = HELMFILE_RELEASE.exec(text)?.[1] ?? helmfile.release;
     helmfile.isRepeating ||= text === HELMFILE_COPY && helmfile.hasShownError;
-    const [pattern, news] = BANNERS.find(([it]) => it.test(text)) ?? [];
+    const [pattern, step, verb] = BANNERS.find(([it]) => it.test(text)) ?? [];
+    if (!step) return false;
     // `run` reads standard error before standard output, so this banner would begin a second release after the debug
     // lines began the first.
-    if (news && !(news.step === "begin" && debugged === command() && debugged))
-      say({ ...news, name: pattern?.exec(text)?.[1] });
-    if (news) output.passOn?.(raw);
-    return news !== undefined;
+    if (step !== "begin" || !debugged || debugged !== command()) say({ step, verb, name: pattern?.exec(text)?.[1] });
+    output.passOn?.(raw);
+    return true;
   };
 
   /** Debug lines go to standard error, which a CI agent or a script may print after the release's status. */
@@ -177,22 +162,24 @@ export const helmText: Dialect = (output) => {
     return index >= 0;
   };
 
+  const takeDebugNews = (news: News): void => {
+    debugged = command();
+    if (takeAsLate(news)) return;
+    // Helm 4 logs its wait for a Job even when that only has to start.
+    const waitsForJob = news.step === "waiting" && news.identifier?.kind === "Job";
+    if (waitsForJob && debugged && !debugged.args.isOn("--wait-for-jobs")) news.identifier = undefined;
+    say(news);
+    if (news.step === "begin") [beganInDebug, awaitingDebug] = [true, []];
+  };
+
   const readDebugLine = ({ text, raw }: Entry): boolean => {
     const line = readDebug(text);
     // Any Go program can log as Helm 4 does.
     if (!line || (!line.news && !open && !command() && !text.includes("[debug]"))) return false;
-    // Helm 4 logs its wait for a Job even when that only has to start.
-    const idle =
-      line.news?.step === "waiting" &&
-      line.news.identifier?.kind === "Job" &&
-      command()?.args.isOn("--wait-for-jobs") === false;
-    if (line.news && !takeAsLate(line.news)) {
-      say(idle ? { ...line.news, identifier: undefined } : line.news);
-      if (line.news.step === "begin") [beganInDebug, awaitingDebug] = [true, []];
-    }
-    if (line.news) debugged = command();
+    if (line.news) takeDebugNews(line.news);
     output.passOn?.(raw);
-    if (typeof skipping !== "number") skipping = line.last ? "trace" : "continuation";
+    // Helm 3 follows its last line, which is the error, with a stack trace.
+    if (typeof skipping !== "number") skipping = text.startsWith("helm.go:") ? "trace" : "continuation";
     return true;
   };
 

@@ -1,54 +1,38 @@
-import { basename } from "node:path";
-import {
-  concatMap,
-  connect,
-  EMPTY,
-  filter,
-  finalize,
-  from,
-  lastValueFrom,
-  merge,
-  pipe,
-  startWith,
-  takeUntil,
-} from "rxjs";
+import { basename, resolve } from "node:path";
+import { concatMap, connect, EMPTY, filter, finalize, from, merge, pipe, startWith, takeUntil } from "rxjs";
 import { attempt } from "../../core/attempt.js";
-import { aborted } from "../../core/channel.js";
+import { readDocuments, readRegularFile } from "../../forecasts/folder.js";
 import type { ApplierEvent } from "../../mapping/event.js";
-import type { CommandLine } from "../contract/command-line.js";
+import { type CommandLine, wordSet } from "../contract/command-line.js";
 import type { Call, Driver, Preparation } from "../contract/driver.js";
-import { askProgram, within } from "../contract/lookups.js";
-import type { Verb } from "./debug-lines.js";
-import { objectsOf } from "./manifest.js";
-import { Records, type Revision } from "./record.js";
+import { askProgram, beforeStart, within } from "../contract/lookups.js";
+import { releaseEvent, type Verb } from "./debug-lines.js";
+import { learnRelease, objectsOf, Records, type Revision } from "./record.js";
 import { newsFromRecord } from "./record-news.js";
-import { learnRelease, learnValuesFiles } from "./secrets.js";
 import { wayBack } from "./serving.js";
-import { readStages, type Stages, type Work } from "./stages.js";
+import { readStages, type Sought, type Stages, type Work, withReleasePlans } from "./stages.js";
 import { helm } from "./tool.js";
-import { type Sought, withReleasePlans } from "./with-plans.js";
 
 const GET_MS = 30_000;
 /** How long an error is held back for the record. */
 const LOOKUP_MS = 2000;
 /** The commands that deploy nothing. Any other that is not known is a plugin's. */
-const HARMLESS =
-  "get list ls status history hist template show inspect lint search repo registry pull fetch push package dependency dep create plugin version env verify test completion help diff".split(
-    " ",
-  );
+const HARMLESS = wordSet(
+  "get list ls status history hist template show inspect lint search repo registry pull fetch push package dependency dep create plugin version env verify test completion help diff",
+);
+const INSECURE = "--kube-insecure-skip-tls-verify";
 
 /** It gets no `--debug`: that reaches plugins, and one for secrets then prints them. */
 export const helmDriver: Driver = {
   tool: helm,
-  passThrough: HARMLESS.map((it) => `${it} `),
+  passThrough: [...HARMLESS].map((it) => `${it} `),
 
   purposeOf({ verb, acts, dryRun }) {
-    if (!acts) return !verb || HARMLESS.includes(verb) ? undefined : "unknown";
+    if (!acts) return !verb || HARMLESS.has(verb) ? undefined : "unknown";
     return dryRun ? "rehearses" : verb === "uninstall" ? "removes" : "deploys";
   },
 
   loginOf({ args, scope }, env) {
-    const insecure = "--kube-insecure-skip-tls-verify";
     const groups = args.all("--kube-as-group");
     return {
       kubeconfig: scope.kubeconfig,
@@ -60,19 +44,18 @@ export const helmDriver: Driver = {
       asGroups: groups.length > 0 ? groups : env.HELM_KUBEASGROUPS?.split(","),
       certificateAuthority: args.get("--kube-ca-file") ?? env.HELM_KUBECAFILE,
       tlsServerName: args.get("--kube-tls-server-name") ?? env.HELM_KUBETLS_SERVER_NAME,
-      insecureSkipTlsVerify:
-        args.get(insecure) === undefined ? isTrue(env.HELM_KUBEINSECURE_SKIP_TLS_VERIFY) : args.isOn(insecure),
+      insecureSkipTlsVerify: isOn(args, INSECURE, env.HELM_KUBEINSECURE_SKIP_TLS_VERIFY),
     };
   },
 
-  logsFirst: isDebugging,
+  logsFirst: ({ args }, env) => isOn(args, "--debug", env.HELM_DEBUG),
 
   async prepare(call) {
     const { line, namespace = "", env, secrets } = call;
     learnValuesFiles(call);
     if (line.dryRun) return {};
     // With no record to follow, nothing else shows that Helm is at work.
-    if (!call.connect) return { follow: startWith<ApplierEvent>({ type: "release", producer: "helm", step: "begin" }) };
+    if (!call.connect) return { follow: startWith<ApplierEvent>(releaseEvent({ step: "begin" })) };
     const opening = call.connect().then((connection) => new Records(connection, namespace, env, secrets));
     return line.verb === "uninstall" ? prepareUninstall(call, opening) : prepareDeploy(call, opening);
   },
@@ -93,10 +76,17 @@ export const helmDriver: Driver = {
   },
 };
 
-const isTrue = (text = ""): boolean => /^(?:1|t|true)$/i.test(text);
+/** A switch that a variable can set too. */
+function isOn(args: CommandLine["args"], flag: string, variable = ""): boolean {
+  return args.get(flag) === undefined ? /^(?:1|t|true)$/i.test(variable) : args.isOn(flag);
+}
 
-function isDebugging({ args }: CommandLine, env: NodeJS.ProcessEnv): boolean {
-  return args.get("--debug") === undefined ? isTrue(env.HELM_DEBUG) : args.isOn("--debug");
+/** Learns the credentials in a call's files, since a chart that fails to render leaves no record. */
+function learnValuesFiles({ line: { args }, cwd = ".", secrets }: Call): void {
+  for (const path of args.list("-f", "--values"))
+    attempt(() => secrets.learnSettings(readDocuments(resolve(cwd, path))));
+  for (const [key = "", path = ""] of args.list("--set-file").map((it) => it.split("=")))
+    attempt(() => secrets.learnSettings(readRegularFile(resolve(cwd, path)) ?? "", key));
 }
 
 function dutiesOf({ args }: CommandLine): Work["duties"] {
@@ -108,25 +98,14 @@ function dutiesOf({ args }: CommandLine): Work["duties"] {
   };
 }
 
-/** Holds Helm back until the reading is over. Undefined if it fails, or the run is stopped first. */
-function beforeStart<Result>(reading: Promise<Result>, { signal }: Call): Promise<Result | undefined> {
-  const result = from(reading.catch(() => undefined)).pipe(takeUntil(aborted(signal)));
-  return lastValueFrom(result, { defaultValue: undefined });
-}
-
 /** An uninstall deletes a release's record, so its objects are read before Helm starts. */
 async function prepareUninstall(call: Call, opening: Promise<Records>): Promise<Preparation> {
   const { line, waits } = call;
+  const isOwn: Work["isOwn"] = (_, isNewest = false) => isNewest;
   const stagesOf = async (name: string): Promise<Stages | undefined> =>
-    readStages({
-      records: await opening,
-      name,
-      verb: "uninstall",
-      duties: dutiesOf(line),
-      isOwn: (_, newest) => !!newest,
-    });
+    readStages({ records: await opening, name, verb: "uninstall", duties: dutiesOf(line), isOwn });
   const plans = new Map(line.operands.map((name) => [name, stagesOf(name)]));
-  await beforeStart(Promise.all([opening, ...plans.values()]), call);
+  await beforeStart(Promise.all([opening, ...plans.values()]), call.signal);
   return {
     follow: withReleasePlans(async ({ name, event }) => (event.step === "done" ? plans.get(name) : undefined), waits),
   };
@@ -137,7 +116,7 @@ async function prepareDeploy(call: Call, opening: Promise<Records>): Promise<Pre
   const { line, env = process.env, waits, secrets } = call;
   const { release } = line.scope;
   const listing = opening.then((records) => records.revisionsOf(release));
-  const earlier = await beforeStart(listing, call);
+  const earlier = await beforeStart(listing, call.signal);
   // A listing that failed rejects again, and so gives the reason why the release's objects are not known.
   const unrecorded = () => listing.then(() => undefined);
   if (!earlier) return { follow: withReleasePlans((sought) => orFromHelm(unrecorded(), sought, call), waits) };
@@ -157,14 +136,13 @@ async function prepareDeploy(call: Call, opening: Promise<Records>): Promise<Pre
 
   const learnSecrets = secretsLookup(work);
   secrets.lookups.add(learnSecrets);
-  const news = isDebugging(line, env) ? EMPTY : newsFromRecord(work);
+  const news = isOn(line.args, "--debug", env.HELM_DEBUG) ? EMPTY : newsFromRecord(work);
   const isEnd = (it: ApplierEvent): boolean =>
     it.type === "exit" || (it.type === "release" && /^(?:done|failed)$/.test(it.step));
-  const back = release ? await beforeStart(wayBack(records, release, earlier), call) : undefined;
+  const back = release ? await beforeStart(wayBack(records, release, earlier), call.signal) : undefined;
+  const storage = env.HELM_DRIVER && { driver: env.HELM_DRIVER };
   return {
-    rollout: back?.previous
-      ? { ...back, ...(env.HELM_DRIVER && { driver: env.HELM_DRIVER }), undoable: true }
-      : undefined,
+    rollout: back?.previous ? { ...back, ...storage, undoable: true } : undefined,
     follow: pipe(
       connect((events) => merge(events, news.pipe(takeUntil(events.pipe(filter(isEnd)))))),
       concatMap((it) => ("error" in it && it.error ? learnSecrets().then(() => it) : [it])),
@@ -197,7 +175,7 @@ async function orFromHelm(
   if (sought.event.step !== "done" || (await recorded.catch(() => undefined))) return recorded;
   const { line, namespace = "", cwd, env } = call;
   const { words, args, syntax } = line;
-  const flags = [...syntax.valued, "--kube-insecure-skip-tls-verify"]
+  const flags = [...syntax.valued, INSECURE]
     .filter((it) => /^(?:-n|--namespace|--kube.*)$/.test(it))
     .flatMap((flag) => args.all(flag).map((value) => (value || syntax.valued.has(flag) ? `${flag}=${value}` : flag)));
   const manifest = await askProgram(GET_MS, [words[0] ?? "", "get", "manifest", sought.name, ...flags], { cwd, env });

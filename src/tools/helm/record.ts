@@ -1,14 +1,19 @@
 import { gunzipSync } from "node:zlib";
 import { firstValueFrom } from "rxjs";
 import * as z from "zod";
+import { attempt } from "../../core/attempt.js";
+import { InputError } from "../../core/limits.js";
 import { parseJson } from "../../core/text.js";
+import { parseManifests } from "../../core/yaml.js";
+import { type Manifest, manifestsIn } from "../../forecasts/read-manifests.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import { resourceAt } from "../../io/kubernetes/discovery.js";
 import { type Collection, list } from "../../io/kubernetes/list-watch.js";
 import { goSlice, loose } from "../../kube/api.js";
+import type { Identifier } from "../../kube/identity.js";
+import { isClusterScoped } from "../../kube/names.js";
 import type { Secrets } from "../../kube/redact/values.js";
 import { within } from "../contract/lookups.js";
-import { learnRelease } from "./secrets.js";
 
 const MAX_RECORD_BYTES = 256 * 1024 * 1024;
 export const PATIENCE_MS = 10_000;
@@ -43,6 +48,7 @@ const recordSchema = z.object({
 export type Revision = z.infer<typeof revisionSchema>;
 /** What Helm keeps of a revision. Its manifests and values hold secrets, so only names may be reported. */
 export type ReleaseRecord = z.infer<typeof recordSchema>;
+export type Hook = z.infer<typeof hookSchema>;
 
 /** The records that Helm keeps in one namespace, or with `""` in all: in Secrets or, by `HELM_DRIVER`, in ConfigMaps. */
 export class Records {
@@ -80,12 +86,50 @@ export class Records {
     const body = await firstValueFrom(this.connection.text(`${this.#path}/${encodeURIComponent(name)}`));
     const encoded = storedSchema.safeParse(parseJson(body)).data?.data.release ?? "";
     const packed = Buffer.from(this.#inSecrets ? Buffer.from(encoded, "base64").toString() : encoded, "base64");
-    const { data } = recordSchema.safeParse(
-      parseJson(gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString()),
-    );
+    const json = gunzipSync(packed, { maxOutputLength: MAX_RECORD_BYTES }).toString();
+    const { data } = recordSchema.safeParse(parseJson(json));
     if (!data) throw new Error("it is not in a form that is known");
     const manifests = [data, ...data.hooks].map((it) => it.manifest);
     if (this.secrets) learnRelease(this.secrets, manifests, data.config);
     return data;
   }
+}
+
+/** Learns from a release's manifests and values. Only the documents that may be Secrets are parsed. */
+export function learnRelease(secrets: Secrets, manifests: readonly string[], values?: unknown): void {
+  attempt(() => secrets.learnSettings(values));
+  const documents = manifests.flatMap((it) => it.split(/^---$/m)).filter((it) => /\bSecret\b/.test(it));
+  for (const it of documents) attempt(() => secrets.learnManifests(parseManifests(it, "a manifest")));
+}
+
+/** The objects of a release's manifest, each in the namespace that Helm puts it in. */
+export function declaredIn(manifest: string, namespace: string): Manifest[] {
+  const documents = parseManifests(manifest, "the release's manifest");
+  const objects = documents.flatMap((it) => attempt(() => manifestsIn(it)) ?? []).filter((it) => !it.generated);
+  for (const { identifier: it } of objects)
+    it.namespace = isClusterScoped(it.group, it.kind) ? "" : (it.namespace ?? namespace);
+  return objects;
+}
+
+export function objectsOf(manifest: string, namespace: string): Identifier[] {
+  return declaredIn(manifest, namespace).map((it) => it.identifier);
+}
+
+/** What a release has in the cluster, by its newest revision. */
+export interface Contents {
+  objects: Identifier[];
+  /** Given unless that revision is deployed. */
+  trouble?: { failed: boolean; message: string };
+}
+
+/** Rejects with an {@link InputError} if there is no such release. */
+export async function contentsOf(records: Records, name: string): Promise<Contents> {
+  const newest = (await records.revisionsOf(name)).at(-1);
+  if (!newest) throw new InputError(`there is no Helm release ${name} in namespace ${records.namespace}`);
+  const { info, manifest } = await records.read(newest);
+  const message = `release ${name}: revision ${newest.labels.version} is ${info.status}: ${info.description}`;
+  return {
+    objects: objectsOf(manifest, records.namespace),
+    trouble: info.status === "deployed" ? undefined : { failed: info.status === "failed", message },
+  };
 }

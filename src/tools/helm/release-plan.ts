@@ -64,8 +64,7 @@ export class ReleasePlan {
     if (!stage) this.seal();
     for (; this.#current < target; this.#current++) {
       const [over, next] = [this.current, this.#stages[this.#current + 1]];
-      for (const task of over?.tasks ?? [])
-        if (!isFinished(task.status)) this.set(task, { status: "Completed", message: "" });
+      this.complete(over?.tasks ?? []);
       if (over?.end) this.plan.write({ kind: "finish-stage", key: over.end });
       if (next) this.plan.write({ kind: "start-stage", key: next.start, serial: false });
     }
@@ -95,6 +94,11 @@ export class ReleasePlan {
     this.plan.update(task.key, progress);
   }
 
+  /** Completes those of the tasks that have not ended. */
+  complete(tasks: readonly Task[]): void {
+    for (const task of tasks) if (!isFinished(task.status)) this.set(task, { status: "Completed", message: "" });
+  }
+
   #addTask(type: "Apply" | "Delete" | "TrackReadiness", item: Item, stage: Stage, verb?: string): Task {
     const { Group, Version, Kind, name, namespace } = item;
     // One hook can run both before and after.
@@ -102,11 +106,8 @@ export class ReleasePlan {
     const iteration = this.#iterations.get(id) ?? 0;
     this.#iterations.set(id, iteration + 1);
     const after = type === "TrackReadiness" && !stage.end ? item.action?.key : undefined;
-    const key = this.plan.add(
-      type,
-      { Group, Version, Kind, name, namespace },
-      { stage: stage.start, iteration, after, verb },
-    );
+    const place = { stage: stage.start, iteration, after, verb };
+    const key = this.plan.add(type, { Group, Version, Kind, name, namespace }, place);
     const task: Task = { key, stage, status: "Pending" };
     stage.tasks.push(task);
     return task;

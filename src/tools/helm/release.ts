@@ -77,12 +77,8 @@ export class Release implements RunMapper {
 
   get #command(): Command {
     const { release } = this.#scope;
-    return {
-      tool: "helm",
-      verb: this.#verb === "install" ? "upgrade" : this.#verb,
-      targets: release ? [release] : undefined,
-      scope: this.#scope,
-    };
+    const verb = this.#verb === "install" ? "upgrade" : this.#verb;
+    return { tool: "helm", verb, targets: release ? [release] : undefined, scope: this.#scope };
   }
 
   isFollowedBy(event: ApplierEvent, command: EventOf<"command"> | undefined): boolean {
@@ -116,7 +112,7 @@ export class Release implements RunMapper {
     if (step === "hook" && identifier) this.#onHook(identifier, event.message);
     if (step === "object") this.#onObject(event);
     if (step === "waiting") this.#onWaiting(event);
-    if (step === "ready") this.#onReady();
+    if (step === "ready" && this.#tasks.current?.name === "wait-0") this.#tasks.complete(this.#tasks.current.tasks);
     if (step === "done") this.plan.backdate(time, () => this.#succeed(event));
     if (step === "failing") {
       this.#state = "failing";
@@ -211,27 +207,15 @@ export class Release implements RunMapper {
         if (item.role === "object" && (item.wait || item.Kind !== "Job"))
           tasks.set(tasks.addWait(item, stage), { status: "Progressing" });
     }
-    // Helm 4 may name a workload's pods too.
-    this.#latest =
-      identifier &&
-      (tasks.find(identifier, ({ role }) => role === "object") ??
-        (this.#planned ? undefined : this.#addApplied(identifier)));
+    this.#latest = identifier && tasks.find(identifier, ({ role }) => role === "object");
+    // Helm 3 does not list what it installs, but what it waits for has been applied. Helm 4 may name a workload's pods.
+    if (identifier && !this.#latest && !this.#planned) {
+      this.#latest = tasks.add(identifier, "object", tasks.current ?? tasks.stage("apply-0"));
+      tasks.set(this.#latest.action, { status: "Completed" });
+    }
     if (!this.#latest) return;
     const wait = tasks.addWait(this.#latest, stage);
     tasks.set(wait, wait.status === "Pending" ? { status: "Progressing", message } : { message, ifRunning: true });
-  }
-
-  #onReady(): void {
-    const { current } = this.#tasks;
-    for (const task of current?.name === "wait-0" ? current.tasks : [])
-      this.#tasks.set(task, { status: "Completed", message: "" });
-  }
-
-  /** An object that Helm waits for has been applied, though Helm 3 does not list what it installs. */
-  #addApplied(identifier: Identifier): Item {
-    const item = this.#tasks.add(identifier, "object", this.#tasks.current ?? this.#tasks.stage("apply-0"));
-    this.#tasks.set(item.action, { status: "Completed" });
-    return item;
   }
 
   #succeed({ name, namespace, dryRun = false }: ReleaseEvent): void {
@@ -305,7 +289,6 @@ export class Release implements RunMapper {
 
 function verbIn(error = ""): Verb | undefined {
   if (/^uninstall/.test(error)) return "uninstall";
-  return /^INSTALLATION FAILED|^failed (?:pre|post)-install|has been uninstalled due to/.test(error)
-    ? "install"
-    : undefined;
+  const installs = /^INSTALLATION FAILED|^failed (?:pre|post)-install|has been uninstalled due to/.test(error);
+  return installs ? "install" : undefined;
 }

@@ -1,24 +1,16 @@
 /** Helm calls a revision deployed even if its pods never came up, so the one to go back to is known by the pods. */
 
-import { firstValueFrom, timeout } from "rxjs";
-import * as z from "zod";
 import { groupBy } from "../../core/groups.js";
-import { parseManifests } from "../../core/yaml.js";
 import { list } from "../../io/kubernetes/list-watch.js";
 import { readObject } from "../../kube/objects.js";
 import { normalised } from "../../kube/template.js";
 import type { Rollout } from "../../report/schema.js";
-import type { Records, Revision } from "./record.js";
+import { within } from "../contract/lookups.js";
+import { declaredIn, type Records, type Revision } from "./record.js";
 
 /** Helm's start waits for the list. */
 const LIST_MS = 3000;
 const MAX_REVISIONS = 10;
-
-const workloadSchema = z.object({
-  kind: z.literal("Deployment"),
-  metadata: z.object({ name: z.string() }),
-  spec: z.object({ template: z.unknown() }),
-});
 
 /** The revision that `helm rollback` should go back to, of those that the release has before this deploy. */
 export async function wayBack(records: Records, name: string, all: Revision[]): Promise<Rollout> {
@@ -36,10 +28,9 @@ async function servingRevision(records: Records, name: string, deployed: Revisio
   const stuck = await stuckDeployments(records, name);
   let latest: Map<string, unknown> | undefined;
   for (const revision of stuck.length > 0 ? deployed.slice(-MAX_REVISIONS).reverse() : []) {
-    const workloads = parseManifests((await records.read(revision)).manifest, "the release's manifest").flatMap(
-      (it) => workloadSchema.safeParse(it).data ?? [],
-    );
-    const templates = new Map(workloads.map(({ metadata, spec }) => [metadata.name, normalised(spec.template)]));
+    const { manifest } = await records.read(revision);
+    const workloads = declaredIn(manifest, records.namespace).filter(({ kind }) => kind === "Deployment");
+    const templates = new Map(workloads.map(({ metadata, template }) => [metadata.name, normalised(template)]));
     latest ??= templates;
     const served = stuck.every(({ name, serving, newest }) => {
       const [template, last] = [templates.get(name), latest?.get(name)];
@@ -65,7 +56,7 @@ async function stuckDeployments({ connection, namespace }: Records, release: str
     };
   };
   const path = `/apis/apps/v1/namespaces/${encodeURIComponent(namespace)}/replicasets`;
-  const { items } = await firstValueFrom(list(connection, { path, read }).pipe(timeout(LIST_MS)));
+  const { items } = await within(LIST_MS, list(connection, { path, read }));
   return [...groupBy(items, (it) => it.owners)].flatMap(([name, sets]) => {
     const [newest, ...older] = sets.sort((a, b) => b.number - a.number);
     const [serving] = older.filter((it) => it.ready > 0).sort((a, b) => b.ready - a.ready);

@@ -24,7 +24,7 @@ const validation = z.object({ error: z.string(), objects: z.array(z.object(named
 const action = checker(z.object({ ...named, status: z.enum(RESULTS), error }));
 const wait = checker(z.object({ ...named, status: z.enum([...RESULTS, "Timeout"]), error }));
 const summary = z.object({ action: z.enum(ACTIONS), failed: count, timeout: count });
-const group = z.object({ ...summary.shape, status: z.enum(["Started", "Finished"]) });
+const group = z.object({ status: z.enum(["Started", "Finished"]) });
 
 // Earlier versions, whose records have an `eventType`.
 const oldApply = z.enum(["Created", "Configured", "Unchanged", "ServersideApplied", "Failed"]);
@@ -80,15 +80,13 @@ export function readKptRecord(record: Json): ApplierEvent[] {
       const it = status(record);
       return [{ type, time, producer, identifier: identifierOf(it), status: it.status, message: it.message ?? "" }];
     }
-    case "group": {
-      const { action, status, failed, timeout } = group.parse(record);
-      const event: ApplierEvent = { type: "action-group", time, producer, action, status };
-      const failures = failed + timeout;
-      return failures > 0 ? [{ type: "totals", time, producer, action, failures }, event] : [event];
-    }
+    case "group":
     case "summary": {
       const { action, failed, timeout } = summary.parse(record);
-      return [{ type: "totals", time, producer, action, failures: failed + timeout }];
+      const totals = { type: "totals", time, producer, action, failures: failed + timeout } as const;
+      if (type === "summary") return [totals];
+      const event: ApplierEvent = { type: "action-group", time, producer, action, ...group.parse(record) };
+      return totals.failures > 0 ? [totals, event] : [event];
     }
     case "validation": {
       const { objects, error } = validation.parse(record);

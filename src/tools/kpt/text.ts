@@ -1,28 +1,18 @@
 import type { Identifier } from "../../kube/identity.js";
 import { isBuiltIn, isKind, parseKind } from "../../kube/names.js";
-import type { Action, ApplierEvent, Producer } from "../../mapping/event.js";
-import type { Dialect } from "../contract/dialect.js";
+import { ACTION_OF, type Action, type ApplierEvent, type Producer } from "../../mapping/event.js";
+import { type Dialect, objectOf } from "../contract/dialect.js";
 
 const OBJECT_LINE = /^([a-z][a-z0-9.-]{0,320})\/([^\s/]{1,512}) (?=[a-z])/;
 const DRY_RUN = / \((?:preview|dry-run)(?:-server)?\)$/;
 const STATUS = /^is (InProgress|Failed|Current|Terminating|NotFound|Unknown)(?::|$)/;
 const RUN_LINE = /^(?:apply|prune|delete|reconcile|inventory|Invalid|Dry-run|\d{1,9}) /;
 const PHASE = /^(apply|prune|delete|reconcile|inventory) (?:phase|update) (started|finished)$/;
-const TOTALS =
-  /^(?:(apply|prune|delete|reconcile) result: \d|\d{1,9} resource\(s\) (applied|pruned|deleted|reconciled)\b)/;
+const TOTALS = /^(apply|prune|delete|reconcile) result: \d/;
+const OLD_TOTALS = /^\d{1,9} resource\(s\) (applied|pruned|deleted|reconciled)\b/;
 const INVALID = /^Invalid objects? \(([^)]{1,65536})\): /;
 
-const ACTIONS: Record<string, Action> = {
-  apply: "Apply",
-  applied: "Apply",
-  prune: "Prune",
-  pruned: "Prune",
-  delete: "Delete",
-  deleted: "Delete",
-  reconcile: "Wait",
-  reconciled: "Wait",
-  inventory: "Inventory",
-};
+const ACTIONS: Record<string, Action> = { ...ACTION_OF, reconcile: "Wait", inventory: "Inventory" };
 
 /** What follows an object's name, and who writes it where only one generation does. */
 const PHRASES = new Map<string, [type: string, operation: string, producer?: Producer]>([
@@ -112,27 +102,25 @@ export const kptText: Dialect = (output) => {
 
   const readRunLine = (text: string): boolean => {
     if (!RUN_LINE.test(text)) return false;
-    const phase = PHASE.exec(text);
-    const totals = TOTALS.exec(text);
+    const [, phase, news] = PHASE.exec(text) ?? [];
+    const oldVerb = OLD_TOTALS.exec(text)?.[1]?.replace(/ied$/, "y").replace(/d$/, "");
     const invalid = INVALID.exec(text);
-    const action = ACTIONS[phase?.[1] ?? totals?.[1] ?? totals?.[2] ?? ""];
-    if (action) generation = totals?.[2] ? "old-kpt" : "cli-utils";
+    const action = ACTIONS[phase ?? oldVerb ?? TOTALS.exec(text)?.[1] ?? ""];
+    if (action) generation = oldVerb ? "old-kpt" : "cli-utils";
     const producer = generation;
     if (action && phase) {
       inOldRun = false;
-      output.event({ type: "action-group", producer, action, status: phase[2] === "started" ? "Started" : "Finished" });
+      output.event({ type: "action-group", producer, action, status: news === "started" ? "Started" : "Finished" });
     } else if (action) {
       const counts = [...text.slice(0, 400).matchAll(/, (\d{1,9}) (?:failed|timed out)/g)];
       const failures = counts.reduce((sum, [, n]) => sum + Number(n), 0);
       const held = maybeFailed.splice(0);
-      if (totals?.[2] === "applied" && held.length <= failures)
+      if (oldVerb === "apply" && held.length <= failures)
         for (const identifier of held) output.event({ type: "apply", producer, identifier, operation: "Failed" });
       output.event({ type: "totals", producer, action, failures });
     } else if (invalid) {
-      const identifiers = (invalid[1] ?? "").split(", ").map((object) => {
-        const [kind = "", name = ""] = object.split("/");
-        return { ...parseKind(kind), name };
-      });
+      const objects = (invalid[1] ?? "").split(", ").map((it) => it.split("/"));
+      const identifiers = objects.map(([kind = "", name = ""]) => objectOf(parseKind(kind), name));
       output.multiline(text.slice(invalid[0].length), (error) => ({ type: "validation", identifiers, error }));
     } else if (/^Dry-run strategy: (?:client|server)$/.test(text)) {
       output.event({ type: "start", dryRun: true });
@@ -147,11 +135,10 @@ export const kptText: Dialect = (output) => {
     read({ text }) {
       const found = OBJECT_LINE.exec(text);
       if (!found) return readRunLine(text);
-      const head = found[0];
       const kind = found[1] ?? "";
-      if (!isKind(kind) && !/^(?:apply|prune|delete|reconcile) /.test(text.slice(head.length))) return false;
-      const { group, kind: proper } = parseKind(kind);
-      return readObjectLine({ group, kind: proper, name: found[2] ?? "" }, text.slice(head.length));
+      const rest = text.slice(found[0].length);
+      if (!isKind(kind) && !/^(?:apply|prune|delete|reconcile) /.test(rest)) return false;
+      return readObjectLine(objectOf(parseKind(kind), found[2] ?? ""), rest);
     },
   };
 };

@@ -2,9 +2,9 @@ import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
 import { guessKind, isKind, parseKind } from "../../kube/names.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 import { ROLLBACK } from "../../report/standing.js";
-import type { Dialect } from "../contract/dialect.js";
+import { type Dialect, objectOf } from "../contract/dialect.js";
 import { embeddedLines } from "./embedded.js";
-import { ERROR_CUES, isKubectlError, readKubectlError } from "./errors.js";
+import { ERROR_CUES, OWN_ERROR, readKubectlError } from "./errors.js";
 
 const producer = "kubectl";
 
@@ -55,32 +55,24 @@ const DELETED = new RegExp(`^${KIND} "([^"]{1,512})" (?:force )?deleted(?: from 
 const NOT_MET =
   /^(?:error: )?(timed out waiting for the condition) on ([\w.-]{1,320})\/(\S{1,512})$|^(?:error: )?(condition not met) for ([\w.-]{1,320})\/(\S{1,512})$/;
 
-const WORKLOAD = '(deployment|daemon set) "([^"]{1,253})"';
-/** Each line of `rollout status`, as kind, name and message. A StatefulSet is never named. */
-const ROLLOUT: [RegExp, EventOf<"wait">["operation"]][] = [
-  [new RegExp(`^Waiting for ${WORKLOAD} rollout to finish: (.*)`), "Pending"],
+const WORKLOAD = '(?<workload>deployment|daemon set) "(?<name>[^"]{1,253})"';
+const KINDS: Record<string, string> = { deployment: "deployment.apps", "daemon set": "daemonset.apps" };
+/** OpenShift's kind, whose replication controllers are numbered after its objects. */
+const CONFIG = "deploymentconfig";
+/** The lines of `rollout status`. One that gives no kind is a StatefulSet's, which is never named. */
+const ROLLOUT: [pattern: RegExp, operation: EventOf<"wait">["operation"], kind?: string][] = [
+  [new RegExp(`^Waiting for ${WORKLOAD} rollout to finish: (?<detail>.*)`), "Pending"],
   [new RegExp(`^${WORKLOAD} successfully rolled out$`), "Successful"],
   [new RegExp(`^(?:error: )?${WORKLOAD} exceeded its progress deadline`), "Failed"],
-  [/^Waiting for (deployment|daemon set|statefulset) spec update to be observed/, "Pending"],
-  [
-    /^Waiting for (?:\d{1,9} pods to be ready\.\.\.|partitioned roll out to finish)|^waiting for statefulset rolling/,
-    "Pending",
-  ],
+  [/^Waiting for (?<workload>deployment|daemon set|statefulset) spec update to be observed/, "Pending"],
+  [/^Waiting for \d{1,9} pods to be ready\.\.\./, "Pending"],
+  [/^Waiting for partitioned roll out to finish|^waiting for statefulset rolling/, "Pending"],
   [/^(?:partitioned roll out complete: |statefulset rolling update complete )\d/, "Successful"],
-  // OpenShift's DeploymentConfigs, whose replication controllers are numbered after them.
-  [/^Waiting for ()()rollout to finish: (.*)/, "Pending"],
-  [/^Waiting for ()latest deployment config spec to be observed/, "Pending"],
-  [/^(replication controller) "([^"]{1,253})-\d{1,9}" successfully rolled out$/, "Successful"],
-  [/^(?:error: )?(replication controller) "([^"]{1,253})-\d{1,9}" has failed progressing/, "Failed"],
+  [/^Waiting for (?:rollout to finish: (?<detail>.*)|latest deployment config spec to be observed)/, "Pending", CONFIG],
+  [/^replication controller "(?<name>[^"]{1,253})-\d{1,9}" successfully rolled out$/, "Successful", CONFIG],
+  [/^(?:error: )?replication controller "(?<name>[^"]{1,253})-\d{1,9}" has failed progressing/, "Failed", CONFIG],
 ];
 const ROLLOUT_START = /^(?:[Ww]aiting|deployment "|daemon|error: [dr]|partitioned|statefulset |replication c)/;
-const KINDS: Record<string, string> = {
-  deployment: "deployment.apps",
-  "daemon set": "daemonset.apps",
-  statefulset: "statefulset.apps",
-  "replication controller": "deploymentconfig",
-  "": "deploymentconfig",
-};
 const CUES = [ROLLOUT_START, NOT_MET, new RegExp(` (?:"|${PHRASES})`), /\.rbac\./, ...ERROR_CUES];
 
 /** The commands of kubectl and oc that change or wait. kpt's dialect reads the plain lines that the two share. */
@@ -94,61 +86,53 @@ export const kubectlText: Dialect = (output) => {
     if (held) output.event(held);
   };
 
-  const readRollout = (entry: Entry): boolean => {
-    const { text } = entry;
-    for (const [pattern, operation] of ROLLOUT) {
-      const found = pattern.exec(text);
-      if (!found) continue;
-      const [, workload = "statefulset", name = "", detail = text] = found;
-      const identifier = { ...parseKind(KINDS[workload] ?? ""), name };
-      const message = detail.replace(/^error: /, "").replace(/\.\.\.$/, "");
-      const event: EventOf<"wait"> = {
-        type: "wait",
-        time: timeOfEntry(entry),
-        producer,
-        identifier,
-        operation,
-        message,
-      };
-      // kubectl before 1.11 printed `Waiting for rollout to finish`, and named the Deployment only in its last line.
-      // The nameless wait is then dropped for the named one.
-      if (unnamed?.identifier.kind === identifier.kind || unnamed?.identifier.kind === "DeploymentConfig")
-        unnamed = undefined;
-      flush();
-      output.dryRunSuffix(false);
-      if (name === "" && workload !== "statefulset") unnamed = event;
-      else output.event(event);
-      return true;
-    }
-    return false;
-  };
-
   return {
     cues: CUES,
     ...embeddedLines(output),
     flush,
     read(entry) {
       const { text } = entry;
-      if (ROLLOUT_START.test(text) && readRollout(entry)) return true;
-      const plain = text.endsWith(")") ? text.replace(DRY_RUN, "") : text;
-      const event = readChange(plain) ?? readDeletion(plain) ?? readUnmet(text);
-      if (!event && !isKubectlError(text)) return false;
-      flush();
-      if (!event) {
-        output.error(readKubectlError);
+      const rollout = ROLLOUT_START.test(text) && readRollout(entry);
+      if (rollout) {
+        const { kind, name } = rollout.identifier;
+        // kubectl before 1.11 printed `Waiting for rollout to finish`, and named the Deployment only in its last line.
+        // The nameless wait is then dropped for the named one.
+        if (unnamed?.identifier.kind === kind || unnamed?.identifier.kind === "DeploymentConfig") unnamed = undefined;
+        flush();
+        output.dryRunSuffix(false);
+        if (name === "" && kind !== "StatefulSet") unnamed = rollout;
+        else output.event(rollout);
         return true;
       }
-      output.dryRunSuffix(plain !== text);
-      output.event(event);
+      const plain = text.endsWith(")") ? text.replace(DRY_RUN, "") : text;
+      const event = readChange(plain) ?? readDeletion(plain) ?? readUnmet(text);
+      if (!event && !OWN_ERROR.test(text)) return false;
+      flush();
+      if (event) {
+        output.dryRunSuffix(plain !== text);
+        output.event(event);
+      } else output.error(readKubectlError);
       return true;
     },
   };
 };
 
+function readRollout(entry: Entry): EventOf<"wait"> | undefined {
+  for (const [pattern, operation, kind = "statefulset.apps"] of ROLLOUT) {
+    const found = pattern.exec(entry.text);
+    if (!found) continue;
+    const { workload = "", name = "", detail = entry.text } = found.groups ?? {};
+    const identifier = objectOf(parseKind(KINDS[workload] ?? kind), name);
+    const message = detail.replace(/^error: /, "").replace(/\.\.\.$/, "");
+    return { type: "wait", time: timeOfEntry(entry), producer, identifier, operation, message };
+  }
+  return undefined;
+}
+
 function readChange(text: string): ApplierEvent | undefined {
   const [, kind = "", slashed, quoted = "", phrase = ""] = CHANGED.exec(text) ?? [];
   if (!isKind(kind)) return undefined;
-  const identifier = { ...parseKind(kind), name: slashed ?? quoted };
+  const identifier = objectOf(parseKind(kind), slashed ?? quoted);
   if (phrase === "pruned") return { type: "prune", producer, identifier, operation: "Pruned" };
   const [operation, verb] = RESULTS[phrase] ?? [];
   if (!operation) return { type: "wait", producer, identifier, operation: "Successful", verb: "wait" };
@@ -158,12 +142,12 @@ function readChange(text: string): ApplierEvent | undefined {
 function readDeletion(text: string): ApplierEvent | undefined {
   const [, kind = "", name = "", namespace] = DELETED.exec(text) ?? [];
   if (!isKind(kind)) return undefined;
-  return { type: "delete", producer, identifier: { ...parseKind(kind), name, namespace }, operation: "Deleted" };
+  return { type: "delete", producer, identifier: { name, namespace, ...parseKind(kind) }, operation: "Deleted" };
 }
 
 function readUnmet(text: string): ApplierEvent | undefined {
   const [message, resource, name] = NOT_MET.exec(text)?.slice(1).filter(Boolean) ?? [];
   if (!resource || !name) return undefined;
-  const identifier = { ...guessKind(resource), name };
+  const identifier = objectOf(guessKind(resource), name);
   return { type: "wait", producer, identifier, operation: "Timeout", message, verb: "wait" };
 }

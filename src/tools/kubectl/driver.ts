@@ -1,26 +1,41 @@
 import { pipe } from "rxjs";
-import { type Driver, loginIn } from "../contract/driver.js";
+import type { CommandLine } from "../contract/command-line.js";
+import { type Driver, loginIn, type Purpose } from "../contract/driver.js";
 import { withNamespaces, withScaled } from "./identities.js";
 import { withKuberc } from "./kuberc.js";
-import { applierOf, readManifests } from "./manifests.js";
-import { namedObjects } from "./operands.js";
-import { purposeOf } from "./purpose.js";
-import { learnSecretFiles } from "./secret-files.js";
+import { applierOf, learnSecretFiles, readManifests } from "./manifests.js";
 import { HARMLESS } from "./syntax.js";
 import { kubectl } from "./tool.js";
-import { withAttachedPod, withGenerated, withUnprinted } from "./unprinted.js";
+import { namedObjects, withAttachedPod, withUnprinted } from "./unprinted.js";
+
+const PURPOSES: [verbs: RegExp, purpose: Purpose][] = [
+  [/^(?:wait|rollout status)$/, "waits"],
+  [/^delete$/, "removes"],
+  [/^(?:scale|rollout restart)$/, "nudges"],
+  [/^(?:label|annotate)$/, "marks"],
+  [/^(?:create|expose|autoscale|run)$/, "creates"],
+  [/^(?:patch|edit|set \w+)$/, "amends"],
+];
+/** kubectl's own commands that act in some of their forms. A command that is neither among them nor harmless is a plugin's. */
+const OWN =
+  /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set|rollout|auth)$/;
+/** The forms of those commands that only read or print. */
+const READING = ["auth can-i", "auth whoami", "rollout history", "apply view-last-applied", "create token"];
+
+function purposeOf({ verb, args, acts, dryRun, awaits }: CommandLine): Purpose | undefined {
+  const [first] = args.operands;
+  if (!first || HARMLESS.has(first)) return undefined;
+  if (!OWN.test(first) || args.get("--raw") !== undefined) return "unknown";
+  if (!acts) return undefined;
+  if (dryRun) return "rehearses";
+  if (awaits === "failure") return "awaits-failure";
+  if (verb === "run" && (args.isOn("-i", "--stdin") || args.isOn("--attach"))) return "attaches";
+  return PURPOSES.find(([verbs]) => verbs.test(verb))?.[1] ?? "deploys";
+}
 
 export const kubectlDriver: Driver = {
   tool: kubectl,
-  passThrough: [
-    ...HARMLESS.map((it) => `${it} `),
-    "auth can-i ",
-    "auth whoami ",
-    "rollout history ",
-    "apply view-last-applied ",
-    "create token ",
-    "create *--dry-run=client ",
-  ],
+  passThrough: [...HARMLESS, ...READING, "create *--dry-run=client"].map((it) => `${it} `),
   expand: withKuberc,
   loginOf: loginIn,
   purposeOf,
@@ -43,8 +58,7 @@ export const kubectlDriver: Driver = {
       follow: pipe(
         withScaled(objects),
         withNamespaces(manifests?.objects() ?? objects ?? [], mayGoAnywhere ? undefined : call.namespace),
-        withUnprinted(call, objects),
-        withGenerated(call, whole?.generated),
+        withUnprinted(call, objects, whole?.generated),
       ),
     };
   },

@@ -3,6 +3,7 @@ import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { groupOfKind, kindOfResource, parseKind } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
+import { objectOf } from "../contract/dialect.js";
 
 /** Errors that only a command that changes or waits prints. With several, kubectl drops the `error: ` of each. */
 export const ERROR_FORMS: string = anyOf([
@@ -19,15 +20,19 @@ export const ERROR_FORMS: string = anyOf([
   /timed out waiting for the condition$|client rate limiter Wait returned an error|no matching resources found$/,
 ]).source;
 const PAUSED = /\S{1,320} "\S{1,253}" can't restart paused/.source;
-const OWN_ERROR = new RegExp(
+export const OWN_ERROR = new RegExp(
   `^(?:Error from server(?: \\(\\w{1,64}\\))?: |error: )?(?:${ERROR_FORMS}|${PAUSED})` +
     '|^The (?:request|\\w{1,128} "[^"]{0,512}") is invalid|^Error from server \\(AlreadyExists\\): ',
 );
 export const ERROR_CUES: readonly RegExp[] = [new RegExp(`^(?:Error from server|error: |The |${ERROR_FORMS})`), / "/];
 
-export function isKubectlError(text: string): boolean {
-  return OWN_ERROR.test(text);
-}
+/** The forms in which an error names its object. The last gives a kind or a resource, and says what is wrong. */
+const PATCHED =
+  /GroupVersionKind: "(?<apiVersion>[^",]{1,320}), Kind=(?<kind>\w{1,128})"\s{1,2}Name: "(?<name>[^"]{1,512})", Namespace: "(?<namespace>[^"]{0,63})"/;
+const UNMAPPED =
+  /^resource mapping not found for name: "(?<name>[^"]{1,512})" namespace: "(?<namespace>[^"]{1,63})?".{0,4096}? kind "(?<kind>\w{1,128})" in version "(?<apiVersion>[^"]{1,320})"/;
+const REFUSED =
+  /(?:^The|: {1,2}|pod template|create secret) ?([\w.-]{1,320}) "([^"]{1,512})" (is invalid|is forbidden|already exists|not found)/;
 
 export function readKubectlError(text: string): ApplierEvent {
   const producer = "kubectl";
@@ -40,32 +45,18 @@ export function readKubectlError(text: string): ApplierEvent {
 
 /** The object that an error is about. Many name only a file. */
 function objectIn(error: string, deleting: boolean): Identifier | undefined {
-  const patched =
-    /GroupVersionKind: "([^",]{1,320}), Kind=(\w{1,128})"\s{1,2}Name: "([^"]{1,512})", Namespace: "([^"]{0,63})"/.exec(
-      error,
-    );
-  if (patched) {
-    const [, apiVersion = "", kind = "", name = "", namespace] = patched;
-    return { ...parseApiVersion(apiVersion), kind, name, namespace };
+  const exact = (PATCHED.exec(error) ?? UNMAPPED.exec(error))?.groups;
+  if (exact) {
+    const { apiVersion = "", kind = "", name = "", namespace } = exact;
+    return { kind, name, namespace, ...parseApiVersion(apiVersion) };
   }
-  const unmapped =
-    /^resource mapping not found for name: "([^"]{1,512})" namespace: "([^"]{0,63})".{0,4096}? kind "(\w{1,128})" in version "([^"]{1,320})"/.exec(
-      error,
-    );
-  if (unmapped) {
-    const [, name = "", namespace, kind = "", apiVersion = ""] = unmapped;
-    return { ...parseApiVersion(apiVersion), kind, name, namespace: namespace || undefined };
-  }
-  const [, subject = "", name = "", complaint] =
-    /(?:^The|: {1,2}|pod template|create secret) ?([\w.-]{1,320}) "([^"]{1,512})" (is invalid|is forbidden|already exists|not found)/.exec(
-      error,
-    ) ?? [];
+  const [, subject = "", name = "", complaint] = REFUSED.exec(error) ?? [];
   if (complaint === "is invalid") {
     const { group, kind } = kindOfResource(subject) ?? parseKind(subject);
     return { group: group || (groupOfKind(kind) ?? ""), kind, name };
   }
   // What a create does not find is the object's namespace, not the object.
-  const resource =
-    complaint === "not found" && !deleting && !error.includes("when replacing") ? undefined : kindOfResource(subject);
-  return resource && { ...resource, name };
+  if (complaint === "not found" && !deleting && !error.includes("when replacing")) return undefined;
+  const resource = kindOfResource(subject);
+  return resource && objectOf(resource, name);
 }

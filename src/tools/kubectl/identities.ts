@@ -1,18 +1,16 @@
 /** Completes the objects that kubectl's lines name, from the manifests and operands that it was given. */
 
-import { type MonoTypeOperatorFunction, map } from "rxjs";
+import { map } from "rxjs";
 import { groupBy } from "../../core/groups.js";
 import { type Identifier, nameKey, refOf } from "../../kube/identity.js";
 import { isBuiltIn, isClusterScoped } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
+import type { Follower } from "../contract/driver.js";
 
 const keyOf = (it: Identifier): string => nameKey(refOf(it));
 
 /** Gives each event its object's namespace: that of its manifest, or else `usual`. Namesakes come in the order given. */
-export function withNamespaces(
-  given: readonly Identifier[],
-  usual: string | undefined,
-): MonoTypeOperatorFunction<ApplierEvent> {
+export function withNamespaces(given: readonly Identifier[], usual: string | undefined): Follower {
   const namesakes = groupBy(given, (it) => [keyOf(it)]);
   const turns = new Map<string, number>();
   return map((event) => {
@@ -31,7 +29,7 @@ export function withNamespaces(
 }
 
 /** With `--subresource=scale`, kubectl prints a Scale, which is no object. It stands for the one of its name. */
-export function withScaled(given: readonly Identifier[] = []): MonoTypeOperatorFunction<ApplierEvent> {
+export function withScaled(given: readonly Identifier[] = []): Follower {
   const left = [...given];
   return map((event) => {
     if (event.type !== "apply" || event.identifier.kind.toLowerCase() !== "scale") return event;

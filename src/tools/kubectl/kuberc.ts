@@ -11,18 +11,8 @@ import { HARMLESS } from "./syntax.js";
 const words = z.array(z.string()).catch([]);
 const options = z.array(z.object({ name: z.string(), default: z.coerce.string() })).catch([]);
 // v1alpha1 says `flags` and `overrides`.
-const entries = z
-  .array(
-    z.object({
-      name: z.string().optional(),
-      command: z.string(),
-      options,
-      flags: options,
-      prependArgs: words,
-      appendArgs: words,
-    }),
-  )
-  .catch([]);
+const entry = z.object({ command: z.string(), options, flags: options, prependArgs: words, appendArgs: words });
+const entries = z.array(entry.extend({ name: z.string().optional() })).catch([]);
 const kubercSchema = z.object({ defaults: entries, overrides: entries, aliases: entries });
 
 const VERSION_MS = 5000;
@@ -52,7 +42,7 @@ function applied(line: CommandLine, kuberc: z.infer<typeof kubercSchema> | undef
   if (!kuberc) return undefined;
   const { args, acts, words: typed } = line;
   const [first = ""] = args.operands;
-  const alias = acts || HARMLESS.includes(first) ? undefined : kuberc.aliases.find(({ name }) => name === first);
+  const alias = acts || HARMLESS.has(first) ? undefined : kuberc.aliases.find(({ name }) => name === first);
   const isOfLine = ({ command }: { command: string }): boolean =>
     // `create deployment` is not `create`.
     `${args.operands.join(" ")} `.startsWith(`${command} `) &&
@@ -62,16 +52,12 @@ function applied(line: CommandLine, kuberc: z.infer<typeof kubercSchema> | undef
 
   // Of a repeated flag the last counts, so a later entry beats an earlier one, and what was typed beats both.
   const defaults = matching
-    .flatMap((entry) => [...entry.options, ...entry.flags])
+    .flatMap((it) => [...it.options, ...it.flags])
     .filter(({ name }) => args.get(`--${name}`) === undefined)
     .map((it) => `--${it.name}=${it.default}`);
-  const spelt = alias
-    ? [
-        ...typed.toSpliced(typed.indexOf(first, 1), 1, ...alias.command.split(" "), ...alias.prependArgs),
-        ...alias.appendArgs,
-      ]
-    : typed;
-  return spelt.toSpliced(1, 0, ...defaults);
+  if (!alias) return typed.toSpliced(1, 0, ...defaults);
+  const spelt = typed.toSpliced(typed.indexOf(first, 1), 1, ...alias.command.split(" "), ...alias.prependArgs);
+  return [...spelt.toSpliced(1, 0, ...defaults), ...alias.appendArgs];
 }
 
 /** kubectl's minor version. If it will not say, it is taken to be new enough to read a kuberc. */

@@ -1,4 +1,7 @@
-import { resolve } from "node:path";
+/** Reads the files that kubectl is given. */
+
+import { readdirSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { attempt } from "../../core/attempt.js";
 import { parseManifests } from "../../core/yaml.js";
 import { manifestFiles, readRegularFile } from "../../forecasts/folder.js";
@@ -11,6 +14,8 @@ import { askProgram } from "../contract/lookups.js";
 
 /** A kustomization can fetch remote bases, and the command should not wait on that for ever. */
 const RENDER_MS = 30_000;
+/** The server takes no larger Secret. */
+const MAX_SECRET_BYTES = 1 << 20;
 
 export function applierOf({ args, scope }: CommandLine): Applier {
   return {
@@ -57,4 +62,20 @@ export async function renderKustomization(
   const forecast = attempt(() => forecastFromManifests(documents, applier));
   if (!forecast) call.warn(`going on without a plan: kubectl kustomize could not render ${folder}`);
   return forecast;
+}
+
+/** Learns what `kubectl create secret` is about to read from files. kubectl will say if one cannot be read. */
+export function learnSecretFiles({ line, cwd = ".", env = process.env, secrets }: Call): void {
+  if (line.verb !== "create" || line.operands[0] !== "secret") return;
+  const read = (path: string): string => attempt(() => readRegularFile(resolve(cwd, path), MAX_SECRET_BYTES)) ?? "";
+
+  for (const source of line.args.list("--from-file", "--key")) {
+    const path = resolve(cwd, source.slice(source.indexOf("=") + 1));
+    const files = attempt(() => readdirSync(path).map((it) => join(path, it))) ?? [path];
+    for (const file of files) secrets.learn(read(file));
+  }
+  // A name with no value stands for the variable of that name.
+  for (const path of line.args.list("--from-env-file"))
+    for (const [, name = "", value] of read(path).matchAll(/^[ \t]*([^\s#=]+)(?:=(.*))?$/gm))
+      secrets.learn(value ?? env[name] ?? "");
 }

@@ -1,22 +1,11 @@
-import * as z from "zod";
+import { attempt } from "../../core/attempt.js";
+import { isManifest, manifestsIn } from "../../forecasts/read-manifests.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { isKind, parseKind } from "../../kube/names.js";
-import type { Dialect } from "../contract/dialect.js";
+import { type Dialect, objectOf } from "../contract/dialect.js";
 import { successOf } from "./syntax.js";
-
-const objectSchema = z
-  .object({
-    apiVersion: z.string(),
-    kind: z.string(),
-    metadata: z.object({ name: z.string(), namespace: z.string().default("") }),
-  })
-  .transform(({ apiVersion, kind, metadata }): Identifier => ({ ...parseApiVersion(apiVersion), kind, ...metadata }));
-const printedSchema = z.union([
-  z.object({ items: z.array(objectSchema) }).transform(({ items }) => items),
-  objectSchema.transform((it) => [it]),
-]);
 
 const NAME = /^([a-z][a-z0-9.-]{0,320})\/(.{1,512})$/;
 const YAML_LINE = /^(?:$|---$|[ -] |(?!error|Error|Warning)[a-zA-Z]{1,64}:(?: |$))/;
@@ -33,16 +22,17 @@ export const printedObjects: Dialect = (output) => {
 
   const printing = () =>
     output.commands.findLast((it) => it.tool === "kubectl" && it.acts && it.args.get("-o", "--output"));
-  const emit = (identifier: Identifier): void => {
+  const emit = (objects: Identifier[] | undefined): boolean => {
     const command = printing();
-    if (command) output.event(successOf(command, identifier));
+    if (command) for (const it of objects ?? []) output.event(successOf(command, it));
+    return objects !== undefined;
   };
 
   const flush = (): void => {
     const { apiVersion = "", kind, "metadata.name": name, "metadata.namespace": namespace = "" } = fields;
     if (!kind || !name) return;
     fields = {};
-    emit({ ...parseApiVersion(apiVersion), kind, name, namespace });
+    emit([{ kind, name, namespace, ...parseApiVersion(apiVersion) }]);
   };
 
   const readYaml = ({ raw, json }: Entry): boolean => {
@@ -66,15 +56,18 @@ export const printedObjects: Dialect = (output) => {
       const form = printing()?.args.get("-o", "--output");
       if (form === "yaml") return readYaml(entry);
       path = [];
-      const objects =
-        form === "name" ? named(entry.text) : form === "json" && entry.json && printedSchema.safeParse(entry.json).data;
-      for (const it of objects || []) emit(it);
-      return !!objects;
+      if (form === "name") return emit(named(entry.text));
+      return form === "json" && isManifest(entry.json) && emit(attempt(() => inJson(entry.json)));
     },
   };
 };
 
 function named(line: string): Identifier[] | undefined {
   const [, kind = "", name = ""] = NAME.exec(line) ?? [];
-  return isKind(kind) ? [{ ...parseKind(kind), name }] : undefined;
+  return isKind(kind) ? [objectOf(parseKind(kind), name)] : undefined;
+}
+
+/** The server gives the namespace of every object that has one. */
+function inJson(printed: unknown): Identifier[] {
+  return manifestsIn(printed).map(({ identifier: { namespace = "", ...named } }) => ({ namespace, ...named }));
 }

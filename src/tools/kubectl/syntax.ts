@@ -1,8 +1,7 @@
 import type { Identifier } from "../../kube/identity.js";
 import { builtInKind, parseOperands, shortKindOf } from "../../kube/names.js";
 import type { ObjectEvent } from "../../mapping/event.js";
-import { type Arguments, CONNECTION_FLAGS, flagSet, scopeIn } from "../contract/arguments.js";
-import type { CommandLine, Meaning, Syntax } from "../contract/command-line.js";
+import { type Arguments, CONNECTION_FLAGS, type Syntax, scopeIn, wordSet } from "../contract/command-line.js";
 
 const ACTING =
   /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history)|auth reconcile)/;
@@ -12,10 +11,9 @@ const APPLYING = /^(?:apply|create|run|expose|autoscale|auth reconcile)$/;
 const CHANGING = /^(?:patch|edit|scale|label|annotate|set \w+|rollout (?:restart|undo|pause|resume))$/;
 
 /** The commands of kubectl and oc, and the best-known plugins, that deploy nothing. */
-export const HARMLESS: readonly string[] =
-  "get describe logs events top explain diff kustomize config version cluster-info api-resources api-versions completion plugin options help exec attach cp debug port-forward proxy login logout whoami project projects status process rsh rsync ctx ns krew oidc-login".split(
-    " ",
-  );
+export const HARMLESS: ReadonlySet<string> = wordSet(
+  "get describe logs events top explain diff kustomize config version cluster-info api-resources api-versions completion plugin options help exec attach cp debug port-forward proxy login logout whoami project projects status process rsh rsync ctx ns krew oidc-login",
+);
 
 /** A condition, or a field, that says that an object has failed. `FailoverReady` is none. */
 const FAILURE =
@@ -28,7 +26,7 @@ export const syntax: Syntax = {
     "apply create replace delete patch set scale label annotate wait rollout get describe logs diff config version exec project".split(
       " ",
     ),
-  valued: flagSet(
+  valued: wordSet(
     CONNECTION_FLAGS,
     "--kuberc --profile --profile-output --log-flush-frequency --vmodule --pod-running-timeout -f --filename -k --kustomize -l --selector --field-selector -o --output --template --timeout --for -p --patch --patch-file --type --subresource -c --container --containers --replicas --current-replicas --resource-version --field-manager --grace-period --revision --to-revision --prune-allowlist --prune-whitelist --applyset --image --from --from-literal --from-file --from-env-file --cert --key --docker-server --docker-username --docker-password --docker-email --clusterrole --role --serviceaccount --verb --resource --port --target-port --name --min --max --limits --requests -e --env --schedule -r --restart --labels --annotation --annotations --overrides --override-type --image-pull-policy --prefix --keys --raw --cpu --memory --group --aggregation-rule --non-resource-url --resource-name --audience --duration --bound-object-kind --bound-object-name --bound-object-uid --class --default-backend --rule --cluster-ip --clusterip --external-ip --external-name --load-balancer-ip --node-port --protocol --session-affinity --tcp --description --preemption-policy --value --hard --scopes --max-unavailable --min-available",
   ),
@@ -93,7 +91,7 @@ export const syntax: Syntax = {
 };
 
 /** The event for an object that a command has dealt with, where it printed no line that says how. */
-export function successOf({ verb, args }: Pick<CommandLine, "verb" | "args">, identifier: Identifier): ObjectEvent {
+export function successOf({ verb, args }: { verb: string; args: Arguments }, identifier: Identifier): ObjectEvent {
   const about = { producer: "kubectl", identifier };
   if (verb === "wait") return { type: "wait", ...about, operation: "Successful", verb: waitVerbOf(args) };
   if (verb === "delete") return { type: "delete", ...about, operation: "Deleted" };
@@ -102,7 +100,7 @@ export function successOf({ verb, args }: Pick<CommandLine, "verb" | "args">, id
   return { type: "apply", ...about, operation, ...(!APPLYING.test(verb) && { verb }) };
 }
 
-function troubleAwaited(args: Arguments): Meaning["awaits"] {
+function troubleAwaited(args: Arguments): "failure" | "outage" | undefined {
   const condition = args.get("--for") ?? "";
   return FAILURE.test(condition) ? "failure" : OUTAGE.test(condition) ? "outage" : undefined;
 }

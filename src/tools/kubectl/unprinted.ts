@@ -1,32 +1,82 @@
-/** Adds the events for work that kubectl does and prints no line for. */
+/** Finds the objects that kubectl works on and prints no line for, and adds their events. */
 
-import { concatMap, from, identity, type MonoTypeOperatorFunction, pipe, startWith, tap } from "rxjs";
+import { concatMap, defer, from, identity, lastValueFrom, pipe, startWith, tap } from "rxjs";
+import { discoverSpelt } from "../../io/kubernetes/discovery.js";
 import { type Identifier, ObjectIndex, type ObjectRef, refOf } from "../../kube/identity.js";
+import { builtInKind, type Operand, parseOperands } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
-import type { Call } from "../contract/driver.js";
+import type { CommandLine } from "../contract/command-line.js";
+import type { Call, Follower } from "../contract/driver.js";
 import { listObjects, within } from "../contract/lookups.js";
 import { placed } from "./identities.js";
-import { LOOKUP_MS, omitsObjects } from "./operands.js";
 import { successOf } from "./syntax.js";
 
-type Operator = MonoTypeOperatorFunction<ApplierEvent>;
-
 const producer = "kubectl";
+const LOOKUP_MS = 5000;
+
+/** Whether a call's output may not name all that it works on, or not until it is over. */
+function omitsObjects({ verb, args }: CommandLine): boolean {
+  if (args.get("--subresource") === "scale" || /^(?:wait|edit|set .*)$/.test(verb)) return true;
+  return !/^(?:name|json|yaml|)$/.test(args.get("-o", "--output") ?? "");
+}
+
+/**
+ * The objects that a call's operands and selectors mean, if its output will not do. The cluster is asked only for a
+ * custom kind or a selection. Undefined if they cannot be told.
+ */
+export async function namedObjects({ line, connect, namespace, signal }: Call): Promise<Identifier[] | undefined> {
+  const named = omitsObjects(line) ? operandsOf(line) : undefined;
+  if (!named) return undefined;
+  const { args } = line;
+  const [labelSelector = "", fieldSelector = ""] = [args.get("-l", "--selector"), args.get("--field-selector")];
+  const query = { labelSelector, fieldSelector };
+  const searched = args.isOn("-A", "--all-namespaces") ? undefined : namespace;
+
+  const resolve = async ([spelling, name]: Operand): Promise<Identifier[]> => {
+    const builtIn = builtInKind(spelling);
+    if (builtIn && name) return [{ ...builtIn, name }];
+    if (!connect) throw new Error("the cluster is not observed");
+    const connection = await connect();
+    const resource = await lastValueFrom(discoverSpelt(connection, spelling));
+    if (!resource) return [];
+    const { group, kind, namespaced } = resource;
+    if (name) return [{ group, kind, name, namespace: namespaced ? namespace : "" }];
+    const selected = await lastValueFrom(listObjects(connection, { group, kind, namespace: searched }, query));
+    return selected.map(({ name, namespace }) => ({ group, kind, name, namespace }));
+  };
+  const objects = defer(async () => (await Promise.all(named.map(resolve))).flat());
+  return within(LOOKUP_MS, objects, signal).catch(() => undefined);
+}
+
+function operandsOf({ verb, operands }: CommandLine): Operand[] | undefined {
+  // `expose deployment/web` names the source, and not the Service that it creates.
+  if (verb === "expose" || verb === "autoscale") return undefined;
+  const [first = ""] = operands;
+  if (verb === "run") return [["pod", first]];
+  // `create secret generic db`.
+  if (verb === "create") return [[first, operands[/^(?:secret|service|svc)$/.test(first) ? 2 : 1] ?? ""]];
+
+  const targets = /^set (?:sa|serviceaccount)$/.test(verb) ? operands.slice(0, -1) : operands;
+  // `key=value` sets something, and `key-` takes it away.
+  const words = targets.filter((it) => !/=|-$/.test(it));
+  return words.length > 0 ? parseOperands(words) : undefined;
+}
 
 /** Puts events just before the call's exit. It puts none after a signal, which has ended all the work already. */
-function beforeExit(eventsAt: (code: number | null) => ApplierEvent[] | Promise<ApplierEvent[]>): Operator {
-  return concatMap((event) => {
-    if (event.type !== "exit" || event.signal) return [event];
-    const added = eventsAt(event.code);
-    return from(Array.isArray(added) ? [added] : added).pipe(concatMap((it) => [...it, event]));
-  });
+function beforeExit(eventsAt: (code: number | null) => Promise<ApplierEvent[]>): Follower {
+  return concatMap((event) =>
+    event.type !== "exit" || event.signal
+      ? [event]
+      : from(eventsAt(event.code)).pipe(concatMap((it) => [...it, event])),
+  );
 }
 
 /**
  * Reports the call's objects as `kubectl wait` starts, and at the end of a `set` that changed nothing or of a call with
- * `-o jsonpath`. Undefined `objects` are not known.
+ * `-o jsonpath`. Undefined `objects` are not known. The `name` of each of `generated` is its `generateName`.
  */
-export function withUnprinted({ line, namespace, waits }: Call, objects: readonly Identifier[] | undefined): Operator {
+export function withUnprinted(call: Call, objects?: Identifier[], generated: readonly Identifier[] = []): Follower {
+  const { line, namespace, waits } = call;
   if (!omitsObjects(line)) return identity;
   const printed = new ObjectIndex<ObjectRef>();
   let [printedAny, errored] = [false, false];
@@ -41,10 +91,11 @@ export function withUnprinted({ line, namespace, waits }: Call, objects: readonl
       printedAny ||= "identifier" in event;
       errored ||= event.type === "error";
     }),
-    beforeExit((code) => {
+    beforeExit(async (code) => {
       // An error has ended the waits already.
       if (code !== 0) return line.verb === "wait" && !errored ? results("Skipped") : [];
-      if (objects || printedAny || line.verb === "wait") return results();
+      if (objects || printedAny || line.verb === "wait")
+        return results().concat(...(await Promise.all(generated.map((it) => madeFrom(it, call)))));
       const message = `kubectl ${line.verb} printed no objects, and what it was given could not be read`;
       return [{ type: waits ? "malformed" : "warning", message }];
     }),
@@ -54,36 +105,30 @@ export function withUnprinted({ line, namespace, waits }: Call, objects: readonl
 
 /**
  * `job=$(kubectl create -f job.yaml -o jsonpath=…)` prints no event, and with `generateName` the manifest has no name
- * either. So the cluster is asked what has been made since. The `name` of each of `generated` is its prefix.
+ * either. So the cluster is asked what has been made since.
  */
-export function withGenerated(call: Call, generated: readonly Identifier[] = []): Operator {
+async function madeFrom(manifest: Identifier, call: Call): Promise<ApplierEvent[]> {
   const { line, began, connect, waits } = call;
-  if (generated.length === 0 || !omitsObjects(line) || line.dryRun || !connect) return identity;
-
-  const madeFrom = async ({ group, kind, name: prefix, namespace = call.namespace }: Identifier) => {
-    const connection = await connect();
+  if (line.dryRun || !connect) return [];
+  const { group, kind, name: prefix, namespace = call.namespace } = manifest;
+  const listing = connect().then(async (connection) => {
     const since = Math.floor((began + connection.skew()) / 1000) * 1000;
-    return (await within(LOOKUP_MS, listObjects(connection, { group, kind, namespace })))
-      .filter((it) => it.generateName === prefix && Date.parse(it.creationTimestamp ?? "") >= since)
-      .map(({ name }) => ({ group, kind, name, namespace }));
-  };
-  const eventsFor = async (it: Identifier): Promise<ApplierEvent[]> => {
-    const made = await madeFrom(it).catch(() => []);
-    if (made.length > 0)
-      return made.map((identifier) => ({ type: "apply", producer, identifier, operation: "Created" }));
-    const message = `kubectl did not print the name of the ${it.kind} that it made from ${it.name}, and the cluster does not show it`;
-    return [{ type: waits ? "malformed" : "warning", message }];
-  };
-  return beforeExit(async (code) => (code === 0 ? (await Promise.all(generated.map(eventsFor))).flat() : []));
+    const all = await within(LOOKUP_MS, listObjects(connection, { group, kind, namespace }));
+    return all.filter((it) => it.generateName === prefix && Date.parse(it.creationTimestamp ?? "") >= since);
+  });
+  const made = (await listing.catch(() => [])).map(({ name }) => ({ group, kind, name, namespace }));
+  if (made.length > 0) return made.map((identifier) => ({ type: "apply", producer, identifier, operation: "Created" }));
+  const message = `kubectl did not print the name of the ${kind} that it made from ${prefix}, and the cluster does not show it`;
+  return [{ type: waits ? "malformed" : "warning", message }];
 }
 
 /** What `kubectl run --attach` prints is its pod's, and so is its exit code. With `--rm`, the pod is then gone. */
-export function withAttachedPod({ line: { operands, args }, namespace }: Call): Operator {
+export function withAttachedPod({ line: { operands, args }, namespace }: Call): Follower {
   const about = { producer, identifier: { group: "", kind: "Pod", name: operands[0] ?? "", namespace } };
   const wait = { type: "wait", ...about, verb: "run" } as const;
   const created: ApplierEvent[] = args.isOn("--rm") ? [] : [{ type: "apply", ...about, operation: "Created" }];
   return pipe(
-    beforeExit((code) => {
+    beforeExit(async (code) => {
       const message = code ? `kubectl run exited with code ${code}` : undefined;
       return [{ ...wait, operation: message ? "Failed" : "Successful", message }];
     }),
