@@ -77,7 +77,7 @@ test("no source spells kubectl's name, and only a kustomization given as the pla
 
 test("one function says what a call's end means, and it can reach no process, clock or cluster", () => {
   const path = "sources/command/call/meaning.ts";
-  expect(pathsWith(/(?<!function )meaningOf\(/)).toEqual(["sources/command/call/ending.ts"]);
+  expect(pathsWith(/(?<!function )meaningOf\(/)).toEqual(["sources/command/call/events.ts"]);
   expect(pathsWith(/^import (?!type |.*"(?:\.\.\/)+kube\/)/m)).not.toContain(path);
 });
 

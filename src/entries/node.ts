@@ -4,7 +4,7 @@ export type { Health, HealthRules } from "../kube/kinds/kind.js";
 export { type RecordOptions, recordTo } from "../outputs/recording/record-to.js";
 export type { Plan } from "../sources/channel/given-forecast.js";
 export type { RunOptions } from "../sources/command/options.js";
-export { runApplier } from "../sources/command/run.js";
+export { runApplier } from "../sources/command/run-applier.js";
 export { type ReplayFilesOptions, readPlan, replayFiles } from "../sources/replay/files.js";
 export { checkStatus } from "../sources/status/check.js";
 export type { StatusOptions } from "../sources/status/options.js";

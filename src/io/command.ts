@@ -4,12 +4,12 @@ import { once } from "node:events";
 import { closeSync, fstatSync, statSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep, setImmediate as turn } from "node:timers/promises";
-import { Observable } from "rxjs";
+import { fromEvent, type Observable, takeUntil } from "rxjs";
 import { backlog } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
 import { type ChildOptions, cannotRun, type Exit, IS_POSIX, LINGER_MS } from "./child.js";
 import { openPipes } from "./pipe.js";
-import { familyOf, ignores, signalEach } from "./processes.js";
+import { familyOf, ignores, signalEach, statusOf } from "./processes.js";
 import { describeSystemError, findProgram } from "./system.js";
 import { startWitness } from "./witness.js";
 
@@ -45,6 +45,8 @@ export interface RunningCommand extends Record<OutputName, Observable<Uint8Array
   forward(signal: NodeJS.Signals): void;
 }
 
+type Streams = Record<OutputName, Readable>;
+
 const POLL_MS = 100;
 
 /** Starts a program with no shell. Rejects with an {@link InputError} if it cannot be started. */
@@ -57,10 +59,8 @@ export async function startCommand(words: readonly string[], options: CommandOpt
   const pipes = openPipes();
   const marks = { environment: options.mark, pipes: pipes.map(({ fd }) => fstatSync(fd)) };
   const [out, err] = pipes;
-  const child = spawn(program, args, {
-    ...{ cwd, env },
-    stdio: [options.piped ? "pipe" : "inherit", out?.fd ?? "pipe", err?.fd ?? "pipe"],
-  });
+  const input = options.piped ? "pipe" : "inherit";
+  const child = spawn(program, args, { cwd, env, stdio: [input, out?.fd ?? "pipe", err?.fd ?? "pipe"] });
   const streams = { stdout: out?.source ?? child.stdout, stderr: err?.source ?? child.stderr } as Streams;
   const spares = [out?.spare ?? streams.stdout, err?.spare ?? streams.stderr];
   const keeper = child.pid && IS_POSIX ? startPipeKeeper(spares, outlet) : undefined;
@@ -71,9 +71,7 @@ export async function startCommand(words: readonly string[], options: CommandOpt
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
   const read = (name: OutputName): Observable<Uint8Array> => {
     const stream = streams[name];
-    const bytes = new Observable<Uint8Array>((subscriber) => {
-      stream.on("data", (chunk) => subscriber.next(chunk)).on("close", () => subscriber.complete());
-    });
+    const bytes = fromEvent<Uint8Array>(stream, "data").pipe(takeUntil(fromEvent(stream, "close")));
     outlet.show(name, bytes);
     // Once the command has exited, what is left in the pipe must be read before the output is given up.
     stream.on("data", () => {
@@ -90,18 +88,17 @@ export async function startCommand(words: readonly string[], options: CommandOpt
   let signalled: number[] = [];
   const signal = (name: NodeJS.Signals): void => {
     const own = isRunning() && child.pid ? [child.pid] : [];
-    const family = familyOf([...own, ...signalled], marks);
-    signalled = family.map(({ pid }) => pid);
-    if (family.length > 0) signalEach(family, name);
+    signalled = familyOf([...own, ...signalled], marks);
+    if (signalled.length > 0) signalEach(signalled, name);
     else child.kill(name);
   };
   const closed = Promise.all(Object.values(streams).map((it) => new Promise((resolve) => it.on("close", resolve))));
   const exit = once(child, "exit").then(async ([code, signal]): Promise<Exit> => {
     // A shell's background jobs ignore SIGINT, and now there is no script left to end them.
-    const ignoring = signalled.length > 0 ? familyOf(signalled).filter((it) => ignores(it.ignored, "SIGINT")) : [];
+    const ignoring = signalled.length > 0 ? familyOf(signalled).filter((it) => ignores(statusOf(it), "SIGINT")) : [];
     signalEach(ignoring, "SIGTERM");
     while (signalled.length > 0) {
-      signalled = familyOf(signalled).map(({ pid }) => pid);
+      signalled = familyOf(signalled);
       if (signalled.length > 0) await sleep(POLL_MS);
     }
     await Promise.race([closed, sleep(LINGER_MS, undefined, { ref: false }).then(turn)]);
@@ -110,18 +107,9 @@ export async function startCommand(words: readonly string[], options: CommandOpt
     witness.dismiss();
     return { code, signal };
   });
-
-  return {
-    stdin: child.stdin,
-    stdout: read("stdout"),
-    stderr: read("stderr"),
-    exit,
-    signal,
-    forward: (name) => witness.ifSentToUsAlone(name, () => signal(name)),
-  };
+  const forward = (name: NodeJS.Signals): void => witness.ifSentToUsAlone(name, () => signal(name));
+  return { stdin: child.stdin, stdout: read("stdout"), stderr: read("stderr"), exit, signal, forward };
 }
-
-type Streams = Record<OutputName, Readable>;
 
 /**
  * A command whose output has no reader dies of SIGPIPE at its next write. So a shell holds the pipes too, and passes on

@@ -5,13 +5,6 @@ import { constants } from "node:os";
 import { attempt } from "../core/attempt.js";
 import { isSameFile } from "./system.js";
 
-export interface Process {
-  pid: number;
-  parent: number;
-  /** The signals that it ignores, as a hexadecimal mask. Only Linux tells. */
-  ignored: string;
-}
-
 /** How to recognise a process whose parent has ended. Only Linux shows either. */
 export interface Marks {
   /** Text in its environment. */
@@ -23,11 +16,11 @@ export interface Marks {
 const HAS_PROC = existsSync("/proc/self/status");
 
 /** Those of these processes that are running, those with one of the marks, and all their descendants. Parents come first. */
-export function familyOf(pids: Iterable<number>, marks: Marks = {}): Process[] {
-  const all = listProcesses();
-  const roots = new Set(pids);
-  const family = new Set([...all.filter(({ pid }) => roots.has(pid)), ...all.filter(({ pid }) => hasMark(pid, marks))]);
-  for (const { pid } of family) for (const it of all) if (it.parent === pid) family.add(it);
+export function familyOf(pids: readonly number[], marks: Marks = {}): number[] {
+  const parents = new Map(listProcesses());
+  const all = [...parents.keys()];
+  const family = new Set([...all.filter((pid) => pids.includes(pid)), ...all.filter((pid) => hasMark(pid, marks))]);
+  for (const member of family) for (const [pid, parent] of parents) if (parent === member) family.add(pid);
   return [...family];
 }
 
@@ -36,13 +29,19 @@ export function isInAnyEnvironment(environment: string): boolean {
   return !HAS_PROC || pidsInProc().some((pid) => hasMark(pid, { environment }));
 }
 
-export function ignores(mask: string, signal: NodeJS.Signals): boolean {
+/** What Linux says of a process. Empty on other systems, and once it has ended. */
+export function statusOf(pid: number): string {
+  return attempt(() => readFileSync(`/proc/${pid}/status`, "utf8")) ?? "";
+}
+
+export function ignores(status: string, signal: NodeJS.Signals): boolean {
+  const mask = /^SigIgn:\s+(\w+)/m.exec(status)?.[1] ?? "0";
   return ((Number.parseInt(mask.slice(-8), 16) >> (constants.signals[signal] - 1)) & 1) === 1;
 }
 
 /** A process that has ended meanwhile, or is another user's, is passed over. */
-export function signalEach(processes: readonly Pick<Process, "pid">[], signal: NodeJS.Signals): void {
-  for (const { pid } of processes) attempt(() => process.kill(pid, signal));
+export function signalEach(pids: readonly number[], signal: NodeJS.Signals): void {
+  for (const pid of pids) attempt(() => process.kill(pid, signal));
 }
 
 function hasMark(pid: number, { environment, pipes = [] }: Marks): boolean {
@@ -50,18 +49,13 @@ function hasMark(pid: number, { environment, pipes = [] }: Marks): boolean {
   return pipes.some((pipe) => [1, 2].some((fd) => isSameFile(`/proc/${pid}/fd/${fd}`, pipe)));
 }
 
-/** Zombies are left out, since they have ended. A container often has no `ps`, and only Linux has /proc. */
-function listProcesses(): Process[] {
+/** Each with its parent. Zombies are left out, since they have ended. A container often has no `ps`, and only Linux has /proc. */
+function listProcesses(): [pid: number, parent: number][] {
   const [texts, form] = HAS_PROC
-    ? [
-        pidsInProc().map((pid) => attempt(() => readFileSync(`/proc/${pid}/status`, "utf8")) ?? ""),
-        /\nState:\s+[^Z\s].*\nPid:\s+(\d+)\nPPid:\s+(\d+)(?:.*\nSigIgn:\s+(\w+))?/s,
-      ]
+    ? [pidsInProc().map(statusOf), /\nState:\s+[^Z\s].*\nPid:\s+(\d+)\nPPid:\s+(\d+)/s]
     : [attempt(() => `${execFileSync("ps", ["-Ao", "stat=,pid=,ppid="])}`.split("\n")) ?? [], /^[^Z]\S* +(\d+) +(\d+)/];
-  return texts.flatMap((text) => {
-    const [, pid, parent, ignored = "0"] = form.exec(text) ?? [];
-    return pid ? { pid: Number(pid), parent: Number(parent), ignored } : [];
-  });
+  const found = texts.map((text) => form.exec(text)).filter((it) => it !== null);
+  return found.map(([, pid, parent]) => [Number(pid), Number(parent)]);
 }
 
 function pidsInProc(): number[] {

@@ -1,6 +1,7 @@
-import { accessSync, constants, type Stats, statSync, writeSync } from "node:fs";
+import { accessSync, constants, type Stats, statSync, write, writeSync } from "node:fs";
 import { delimiter, resolve } from "node:path";
-import { getSystemErrorMap } from "node:util";
+import { setTimeout as sleep } from "node:timers/promises";
+import { getSystemErrorMap, promisify } from "node:util";
 import { attempt } from "../core/attempt.js";
 import { messageOf } from "../core/warning.js";
 
@@ -19,6 +20,19 @@ export function writeAll(fd: number, text: string | Uint8Array): void {
       // Another process may have made a shared pipe non-blocking.
       if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+    }
+  }
+}
+
+/** The same without blocking. `process.stdout` would change the mode of a shared pipe, and hold up signals while that is full. */
+export async function writeInBackground(fd: number, bytes: Buffer): Promise<void> {
+  for (let done = 0; done < bytes.length; ) {
+    try {
+      done += (await promisify(write)(fd, bytes, done)).bytesWritten;
+    } catch (error) {
+      // Another process may have made a shared pipe non-blocking.
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+      await sleep(2);
     }
   }
 }

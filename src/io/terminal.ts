@@ -1,10 +1,10 @@
 import { spawnSync } from "node:child_process";
-import { fstatSync, type Stats } from "node:fs";
+import { fstatSync } from "node:fs";
+import { Writable } from "node:stream";
 import { isatty } from "node:tty";
 import { styleText } from "node:util";
 import { firstValueFrom, Subject } from "rxjs";
-import { isSameFile, writeAll } from "./system.js";
-import { WriteQueue } from "./write-queue.js";
+import { isSameFile, writeAll, writeInBackground } from "./system.js";
 
 export type Colour = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
 export type Paint = (colour: Colour | Colour[], text: string) => string;
@@ -25,21 +25,18 @@ export class Terminal {
   /** Emits just before a wrapped command's output is written where the view is. */
   readonly intruding = new Subject<void>();
   readonly #closing = new AbortController();
+  /** Aborts when standard output can take no more: quietly if its reader has left, as `head` does. */
+  readonly closed = this.#closing.signal;
   /** Where the view goes. */
   #view: Descriptor = 1;
   #batch = "";
-  #queues: Partial<Record<Descriptor, WriteQueue>> = {};
+  #queues: Partial<Record<Descriptor, Writable>> = {};
   /** Whether both streams lead to one place. */
   #joined = false;
   /** While a wrapped command runs: the terminal's modes at its start. */
   #lent: { modes: string } | undefined;
   /** While the command has left a line unfinished: our own text, which waits for the end of that line. */
   #waiting: [Descriptor, string][] | undefined;
-
-  /** Aborts when standard output can take no more: quietly if its reader has left, as `head` does. */
-  get closed(): AbortSignal {
-    return this.#closing.signal;
-  }
 
   /** Whether the view is on a terminal that can be redrawn. A pipe from the command to `tee` would write there too. */
   get isTTY(): boolean {
@@ -84,7 +81,7 @@ export class Terminal {
 
   /** Whether so much is queued that a view should skip ahead. */
   isBehind(): boolean {
-    return this.#isFull(this.#view);
+    return !!this.#queues[this.#view]?.writableNeedDrain;
   }
 
   /**
@@ -92,15 +89,10 @@ export class Terminal {
    * queued, so that signals and servers are still heard. With `keepsStdout`, the view moves to standard error.
    */
   lend(keepsStdout: boolean): void {
-    const [out, err] = [fstatSync(1), fstatSync(2)];
-    // Once standard error fails, there is nowhere left to say so.
-    const onError = (fd: number, error: unknown): void => void (fd === 1 && this.#closing.abort(error));
-    // A file never stalls. Two streams with one reader share a queue, which keeps them in order.
-    const queueFor = (stats: Stats) =>
-      stats.isFile() ? undefined : new WriteQueue(onError, () => this.caughtUp.next());
-    const first = queueFor(out);
-    this.#joined = isSameFile(out, err);
-    this.#queues = { 1: first, 2: this.#joined ? first : queueFor(err) };
+    this.#joined = isSameFile(fstatSync(1), fstatSync(2));
+    // Two streams with one reader share a queue, which keeps them in order.
+    const first = this.#queueFor(1);
+    this.#queues = { 1: first, 2: this.#joined ? first : this.#queueFor(2) };
     this.#view = keepsStdout ? 2 : 1;
     this.#lent = { modes: this.#modes() };
   }
@@ -124,7 +116,8 @@ export class Terminal {
 
   /** Given while the reader of the command's output is behind, and settles once it has caught up. */
   congestion(): Promise<unknown> | undefined {
-    return this.#isFull(2) || (this.#view === 2 && this.#isFull(1)) ? firstValueFrom(this.caughtUp) : undefined;
+    const queues = this.showsCommand ? [this.#queues[1], this.#queues[2]] : [this.#queues[2]];
+    return queues.some((it) => it?.writableNeedDrain) ? firstValueFrom(this.caughtUp) : undefined;
   }
 
   /**
@@ -142,8 +135,16 @@ export class Terminal {
     return signal && this.#lent ? this.#lent.modes : `${stdout}`;
   }
 
-  #isFull(fd: Descriptor): boolean {
-    return (this.#queues[fd]?.size ?? 0) > MAX_QUEUED;
+  /** A stream that never blocks the process, however slow its reader is. A file never stalls, and needs none. */
+  #queueFor(fd: Descriptor): Writable | undefined {
+    if (fstatSync(fd).isFile()) return undefined;
+    const writev: Writable["_writev"] = async (chunks, done) => {
+      const bytes = Buffer.concat(chunks.map(({ chunk }) => chunk));
+      // Once standard error fails, there is nowhere left to say so.
+      await writeInBackground(fd, bytes).catch((error) => fd === 1 && this.#closing.abort(error));
+      done();
+    };
+    return new Writable({ writev, highWaterMark: MAX_QUEUED }).on("drain", () => this.caughtUp.next());
   }
 
   #say(fd: Descriptor, text: string): void {
@@ -155,7 +156,7 @@ export class Terminal {
     if (fd === 1 && this.closed.aborted) return;
     try {
       const queue = this.#queues[fd];
-      if (queue) queue.push(fd, text);
+      if (queue) queue.write(text);
       else writeAll(fd, text);
     } catch (error) {
       if (fd === 1) this.#closing.abort(error);

@@ -31,7 +31,7 @@ export function readLaunch(path: string, shell: readonly string[]): Launch {
     .filter((it) => it.includes("="))
     .map((it) => (it.startsWith("PATH=") ? `PATH=${searched}` : it.startsWith("_=") ? `_=${words[0]}` : it));
   const [softFiles, hardFiles] = state.split("\n");
-  const ignored = SIGNALS.filter((it) => ignores(/^SigIgn:\s+(\w+)/m.exec(state)?.[1] ?? "0", it));
+  const ignored = SIGNALS.filter((it) => ignores(state, it));
 
   // Node has raised its limit on open files, has forgotten the ignored signals, and can pass on only UTF-8.
   const restoring = [

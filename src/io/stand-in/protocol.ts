@@ -21,14 +21,11 @@ export type FromRelay =
   | { stream: Stream; data?: string }
   | { exit: { code: number | null; signal: NodeJS.Signals | null } };
 
-/** Which streams the relay is to copy to the wrapper. */
-export type Interest = "none" | "output" | "all";
+/** Which streams the relay is to copy to the wrapper. After a `refusal` it prints that, and exits with 2. */
+export type Answer = "none" | "output" | "all" | { refusal: string };
 
-/**
- * `busy` asks the relay to go on waiting, `interrupt` to end the program with an error, and `refusal` not to start it.
- * The wrapper lets the relay leave by closing the socket.
- */
-export type FromWrapper = Interest | "busy" | "interrupt" | { refusal: string };
+/** `busy` asks the relay to go on waiting. The wrapper lets it leave by closing the socket. */
+export type FromWrapper = Answer | "busy" | "interrupt";
 
 /** A relay waits for a silent wrapper no longer than this. */
 export const PATIENCE_MS = 2000;

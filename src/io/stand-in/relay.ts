@@ -11,32 +11,32 @@ import type { Readable } from "node:stream";
 import { attempt } from "../../core/attempt.js";
 import { openPipes } from "../pipe.js";
 import { familyOf, signalEach } from "../processes.js";
-import { isSameFile } from "../system.js";
+import { isSameFile, writeInBackground } from "../system.js";
 import { startWitness } from "../witness.js";
-import { writeInBackground } from "../write-queue.js";
 import { readLaunch, SIGNALS } from "./launch.js";
-import { type FromWrapper, type Interest, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
+import { type Answer, type FromWrapper, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
 
 /** Past this much unsent, the wrapper is taken to have stalled. */
 const MAX_UNSENT = 64 << 20;
 /** How long what the program started may keep its output open in silence, after it has exited. */
 const LINGER_MS = 200;
 
+const nothing = (): void => {};
 const [address = "", launchPipe = "", ...shell] = process.argv.slice(2);
 const launch = readLaunch(launchPipe, shell);
 const { words, env, descriptors, ignored } = launch;
 process.title = basename(words[0] ?? "");
-for (const signal of ignored) process.on(signal, () => {});
+for (const signal of ignored) process.on(signal, nothing);
 
 const files = { stdout: fstatSync(1), stderr: fstatSync(2) };
-const wrapper = connect(address).on("error", () => {});
+const wrapper = connect(address).on("error", nothing);
 const discarded = (["stdout", "stderr"] as const).filter((it) => isSameFile(files[it], "/dev/null"));
 // The script may have removed the folder that it is in.
 send(wrapper, { call: { words, cwd: attempt(process.cwd), env, discarded, sentAt: Date.now() } });
 
 /** What is done once the wrapper has gone, or has been silent for too long. At first, the program is started. */
 let withoutWrapper = (): void => run(wrapper.destroyed ? "none" : "output");
-let interrupt = (): void => {};
+let interrupt = nothing;
 let started = false;
 const patience = setTimeout(() => withoutWrapper(), PATIENCE_MS);
 wrapper.on("close", () => withoutWrapper());
@@ -55,7 +55,7 @@ function refuse(message: string): void {
   write(2, `kube-progress: ${message}\n`, () => process.exit(2));
 }
 
-function run(interest: Interest): void {
+function run(interest: Extract<Answer, string>): void {
   if (started) return;
   started = true;
   const output = interest === "none" ? "inherit" : "pipe";
@@ -87,7 +87,7 @@ function run(interest: Interest): void {
   };
 
   if (child.stdin) {
-    child.stdin.on("error", () => {});
+    child.stdin.on("error", nothing);
     process.stdin
       .on("data", (bytes: Buffer) => copy("stdin", bytes))
       .on("end", () => copy("stdin"))
@@ -100,7 +100,7 @@ function run(interest: Interest): void {
   child.on("error", (error) => write(2, `${words[0]}: ${error.message}\n`, () => process.exit(126)));
   child.on("exit", async (code, signal) => {
     witness.dismiss();
-    interrupt = (): void => {};
+    interrupt = nothing;
     for (const it of SIGNALS) process.off(it, forward);
     await Promise.all(outputs.map((drained) => drained?.()));
     // `kubectl wait` catches a signal and exits with 1. It was interrupted all the same.
@@ -129,7 +129,7 @@ function pass(stream: Stream, source: Readable, fd: number): () => Promise<void>
       silence?.refresh();
     }
     // If the reader has gone, the loop closes the source, and the program finds that out at its next write.
-  })().catch(() => {});
+  })().catch(nothing);
   return () => {
     silence = setTimeout(() => writing || source.destroy(), LINGER_MS);
     return passing;
@@ -139,11 +139,8 @@ function pass(stream: Stream, source: Readable, fd: number): () => Promise<void>
 /** Waits for the wrapper first, which may still need a file that the script's next line removes. */
 function leave(code: number | null, signal: NodeJS.Signals | null): void {
   const die = (): void => {
-    if (signal && signal !== "SIGKILL") {
-      // Node ignores SIGPIPE until a listener has come and gone.
-      const ignore = (): void => {};
-      process.on(signal, ignore).off(signal, ignore);
-    }
+    // Node ignores SIGPIPE until a listener has come and gone.
+    if (signal && signal !== "SIGKILL") process.on(signal, nothing).off(signal, nothing);
     if (signal) process.kill(process.pid, signal);
     process.exit(code ?? 128 + constants.signals[signal ?? "SIGKILL"]);
   };

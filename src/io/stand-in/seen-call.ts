@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
-import { AsyncSubject, firstValueFrom, type Observable, Subject } from "rxjs";
+import { firstValueFrom, type Observable, Subject } from "rxjs";
 import type { Exit } from "../child.js";
-import { type FromRelay, type Greeting, type Interest, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
+import { type Answer, type FromRelay, type Greeting, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
 
 /** One call of a tool by a script. The stand-in waits for `start`, and after the program's exit for `release`. */
 export interface SeenCall extends Greeting {
@@ -11,9 +11,7 @@ export interface SeenCall extends Greeting {
   exit: Promise<Exit | undefined>;
   /** How long ago the call was made. If the wrapper was slow to answer, the program has started without it. */
   ageMs(): number;
-  start(interest: Interest): void;
-  /** In place of `start`: has the stand-in print this message and exit with 2. */
-  refuse(message: string): void;
+  start(answer: Answer): void;
   /** Interrupts the program as Ctrl-C would. To the script, the call then exits with an error. */
   interrupt(): void;
   release(): void;
@@ -26,7 +24,7 @@ export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void
     stdout: new Subject<Uint8Array>(),
     stderr: new Subject<Uint8Array>(),
   };
-  const exit = new AsyncSubject<Exit | undefined>();
+  const exit = new Subject<Exit | undefined>();
   // The relay is asked for patience only after it has said that it waits. A write to one that has left would fail, and
   // lose what it said before.
   let isWaiting = false;
@@ -36,30 +34,25 @@ export function listenTo(socket: Socket, onCall: (call: SeenCall) => void): void
     streams.stdout.complete();
     streams.stderr.complete();
     exit.next(how);
-    exit.complete();
   };
-  const controls: Pick<SeenCall, "start" | "refuse" | "interrupt" | "release"> = {
-    start(interest) {
-      isWaiting = false;
-      send(socket, interest);
-    },
-    refuse: (refusal) => send(socket, { refusal }),
-    interrupt: () => send(socket, "interrupt"),
-    // Unlike `destroy`, this first sends what is still queued.
-    release: () => socket.destroySoon(),
+  const start = (answer: Answer): void => {
+    isWaiting = false;
+    send(socket, answer);
   };
+  const interrupt = (): void => send(socket, "interrupt");
+  // Unlike `destroy`, this first sends what is still queued.
+  const release = (): void => socket.destroySoon();
 
-  socket
-    .on("error", () => {})
-    .on("close", () => {
-      clearInterval(heartbeat);
-      end();
-    });
+  socket.on("error", () => {});
+  socket.on("close", () => {
+    clearInterval(heartbeat);
+    end();
+  });
   onMessage<FromRelay>(socket, (message) => {
     if (!("stream" in message)) isWaiting = true;
     if ("call" in message) {
       const ageMs = (): number => Date.now() - message.call.sentAt;
-      onCall({ ...message.call, streams, exit: firstValueFrom(exit), ageMs, ...controls });
+      onCall({ ...message.call, streams, exit: firstValueFrom(exit), ageMs, start, interrupt, release });
     } else if ("exit" in message) end(message.exit);
     else if (message.data === undefined) streams[message.stream].complete();
     else streams[message.stream].next(Buffer.from(message.data, "base64"));

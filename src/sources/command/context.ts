@@ -1,49 +1,79 @@
 import { map, type Observable, type OperatorFunction, pipe } from "rxjs";
+import { attempt } from "../../core/attempt.js";
 import type { Warning } from "../../core/warning.js";
 import type { Step } from "../../engine/model/change.js";
-import type { CommandOptions, RunningCommand } from "../../io/command.js";
-import type { Access } from "../../io/kubernetes/access.js";
-import type { Connection } from "../../io/kubernetes/connection.js";
+import { type CommandOptions, startCommand } from "../../io/command.js";
 import type { Scope } from "../../kube/identity.js";
-import type { Secrets } from "../../kube/redact/values.js";
-import type { ApplierEvent, EventOf } from "../../mapping/event.js";
+import { Secrets } from "../../kube/redact/values.js";
+import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
 import { type ReaderLink, toSteps } from "../../mapping/to-steps.js";
 import type { Invocation } from "../../tools/contract/command-line.js";
 import { PRODUCERS } from "../../tools/index.js";
-import type { DeployEnd, DeployNews } from "../cluster/news.js";
-import type { Place } from "../cluster/place.js";
-import type { RunSettings } from "./options.js";
+import { type Place, sharedConnections, tryAccess } from "../cluster/place.js";
+import { type RunOptions, type RunSettings, settingsOf } from "./options.js";
+import { outletFor, type Screen } from "./showing.js";
+import { type Command, Stopper } from "./stopping.js";
+
+/** What the process that wraps a command provides. */
+export interface Host {
+  /** Each asks for the run to end. */
+  signals: Observable<NodeJS.Signals>;
+  screen: Screen;
+  /** Whether the command is to outlast a hang-up. */
+  nohup?: boolean;
+}
 
 /** What all the parts of one wrapped run share. */
-export interface WrapperContext {
+export class WrapperContext {
   readonly settings: RunSettings;
-  readonly secrets: Secrets;
-  /** Aborts once the run is being stopped, by a signal or by a limit of ours. */
-  readonly stopping: AbortSignal;
-  /** Whether the user sees the command's standard output as it is written. */
-  readonly showsStdout: boolean;
-  /** Tells the user at once, and not through the report. */
-  onWarning(warning: Warning): void;
-  connect(access: Access | Error): Promise<Connection>;
-  /** Where a command probably acted, if no stand-in saw it and only its output is known. */
-  guess(scope: Scope | undefined): Place;
+  readonly stopper: Stopper;
+  readonly secrets = new Secrets();
+  readonly connect = sharedConnections();
+  /** Why a script's call was not allowed to run, if one was not. The reports end with this error. */
+  refusal: Error | undefined;
+  readonly #began: number;
+  readonly #guesses = new Map<string, Place>();
+
+  constructor(
+    private readonly options: RunOptions,
+    readonly host: Host,
+  ) {
+    this.settings = settingsOf(options);
+    this.stopper = new Stopper(this.settings.scheduler, this.warn);
+    this.#began = this.settings.scheduler.now();
+  }
+
+  /** Tells the user at once, and not through the report. A listener that throws must not stop the reading of the command. */
+  readonly onWarning = (warning: Warning): void =>
+    attempt(() => this.options.onWarning?.({ ...warning, message: this.secrets.mask(warning.message) }));
+
+  readonly warn = (message: string): void => this.onWarning({ message });
+
+  /** Where a command that no stand-in saw has probably acted, by its echo and the flags of `run`. */
+  readonly guess = (scope: Scope | undefined): Place => {
+    const { stated, process } = this.settings;
+    const { kubeconfig = stated.kubeconfig, context = stated.context, namespace = stated.namespace } = scope ?? {};
+    const key = JSON.stringify([kubeconfig, context, namespace]);
+    const place = this.#guesses.get(key) ?? {
+      access: tryAccess({ kubeconfig, context, namespace }, process),
+      namespaceKnown: !!namespace,
+      clusterKnown: !!(kubeconfig || context || stated.namespace),
+      scope: kubeconfig || context ? { ...(kubeconfig && { kubeconfig }), ...(context && { context }) } : undefined,
+      began: this.#began,
+    };
+    this.#guesses.set(key, place);
+    return place;
+  };
+
   /** Starts the user's command, unless a signal has come first. `call` is given if it is a tool's. */
-  start(words: readonly string[], options: Omit<CommandOptions, "outlet">, call?: Invocation): Promise<Command>;
-  /** Interrupts the whole command for `--fail-fast`, as an `Actor` does. */
-  interrupt(): string | undefined;
-}
-
-export interface Command extends Pick<RunningCommand, "stdin" | "stdout" | "stderr"> {
-  exit: Promise<EventOf<"exit">>;
-}
-
-/** A command that has been started, and whose output is being read. */
-export interface Followed extends Pick<Command, "exit"> {
-  /** They end once it has exited and all of its output has been read. */
-  steps: Observable<DeployNews>;
-  /** What its steps have left unsaid of its exit. Known once they have ended. */
-  end?(code: number | null): Pick<DeployEnd, "error" | "unseen" | "remarks"> & { refusal?: Error };
+  start(words: readonly string[], how: Omit<CommandOptions, "outlet">, call?: Invocation): Promise<Command> {
+    const outlet = outletFor(this.host.screen, this.secrets, this.settings.reading, call);
+    return this.stopper.start(
+      () => startCommand(words, { ...how, outlet, nohup: this.host.nohup }),
+      this.options.onExit,
+    );
+  }
 }
 
 /** The steps of a running command's events, dated by the run's clock, since kpt's own times have whole seconds. */

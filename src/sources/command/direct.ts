@@ -1,36 +1,35 @@
 import { concat, concatMap, defer, EMPTY, fromEvent, merge, type Observable, takeUntil } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import type { Forecast } from "../../mapping/forecast.js";
-import { admit, prepare, readWhole, type ToolCall, withFlags } from "./call/call.js";
-import type { Command, Followed, WrapperContext } from "./context.js";
-import { chunksOf, toPieces } from "./reading.js";
+import type { DeployNews } from "../cluster/news.js";
+import { type ToolCall, withFlags } from "./call/call.js";
+import { prepare, readWhole } from "./call/follow.js";
+import type { WrapperContext } from "./context.js";
+import { chunksOf, piecesOf } from "./reading.js";
+import type { Command } from "./stopping.js";
 
 /** Starts a command that is a tool's. `words` are as they were typed, and `given` is the user's forecast. */
 export async function startDirect(
   words: readonly string[],
-  parsed: ToolCall,
+  call: ToolCall,
   given: Forecast | undefined,
   context: WrapperContext,
-): Promise<Followed> {
-  const { line, driver, purpose } = parsed;
-  const { settings, showsStdout, interrupt } = context;
-  const call = admit(parsed, context);
-  if (call instanceof InputError) throw call;
-  const wantsForecast = settings.plan === undefined;
+): Promise<Observable<DeployNews>> {
+  const { line, driver, purpose, env } = call;
+  const { settings, stopper, host } = context;
+  if (call.mismatch instanceof InputError) throw call.mismatch;
+  const how = { input: undefined, wantsForecast: settings.plan === undefined, given, interrupt: stopper.interrupt };
   const piped = !!driver.readsInput?.(line);
-  const early = piped ? undefined : await prepare(call, { input: undefined, wantsForecast }, context);
+  const early = piped ? undefined : await prepare(call, how, context);
 
   // Flags of ours would change the output, so they are added only if the user does not get that.
-  const flags = showsStdout ? [] : (driver.verboseFlags?.(line) ?? []);
+  const flags = host.screen.stdout ? [] : (driver.verboseFlags?.(line) ?? []);
   const command = await context.start(withFlags(words, flags), { ...settings.process, piped }, line);
-  const prepared = early ?? prepare(call, { input: readWhole(passInput(command)), wantsForecast }, context);
-  const logsFirst = driver.logsFirst?.(line, settings.process.env ?? process.env);
-  const pieces = purpose === "attaches" ? EMPTY : chunksOf(command, logsFirst).pipe(toPieces(settings.reading));
-  const { exit } = command;
-  const steps = defer(async () => prepared).pipe(
-    concatMap((toNews) => toNews(concat(pieces, exit), { interrupt }, given)),
-  );
-  return { exit, steps };
+  const prepared = early ?? prepare(call, { ...how, input: readWhole(passInput(command)) }, context);
+  const chunks = purpose === "attaches" ? EMPTY : chunksOf(command, driver.logsFirst?.(line, env));
+  const output = concat(piecesOf(chunks, settings.reading), command.exit);
+  const steps = defer(async () => prepared).pipe(concatMap((toNews) => toNews(output)));
+  return concat(steps, stopper.endOf(command));
 }
 
 /** Gives a command this process's standard input, and gives a copy of it. That errors if the command ends first. */

@@ -13,7 +13,7 @@ import type { WrapperContext } from "./context.js";
 /** The forecast that the `plan` option gives, if any. Rejects with an InputError if it cannot be read. */
 export async function readGivenForecast(
   call: ToolCall | undefined,
-  { settings, stopping, onWarning, secrets }: WrapperContext,
+  { settings, stopper, onWarning, warn, secrets }: WrapperContext,
 ): Promise<Forecast | undefined> {
   const { plan } = settings;
   const { cwd = ".", env } = settings.process;
@@ -26,8 +26,7 @@ export async function readGivenForecast(
     (origin && applier?.kustomization && origin.folder === resolve(cwd, applier.kustomization));
   if (!rendered) return readForecast(plan, { ...settings.reading, onWarning, secrets }, applier);
   const program = applier?.appliesFiles ? call?.line.words[0] : undefined;
-  const warn = (message: string): void => onWarning({ message });
-  return renderKustomization(program, origin.folder, applier, { cwd, env, signal: stopping, warn, secrets });
+  return renderKustomization(program, origin.folder, applier, { cwd, env, signal: stopper.signal, warn, secrets });
 }
 
 /**

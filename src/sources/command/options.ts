@@ -43,7 +43,7 @@ export interface RunOptions
 }
 
 export interface RunSettings {
-  process: ChildOptions;
+  process: ChildOptions & { env: NodeJS.ProcessEnv };
   /** Where the user says that the command acts. */
   stated: ClusterOptions;
   plan: Plan | false | undefined;
@@ -63,7 +63,7 @@ export function settingsOf(options: RunOptions): RunSettings {
     throw new InputError("waiting, failing fast and logs all need the cluster to be observed");
   dialectsFor(format);
   return {
-    process: { cwd, env },
+    process: { cwd, env: env ?? process.env },
     stated: { kubeconfig, context, namespace },
     plan,
     observes: observe,

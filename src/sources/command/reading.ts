@@ -1,18 +1,5 @@
 /** Reads a running command's output for events. */
-import {
-  asyncScheduler,
-  concat,
-  groupBy,
-  type MonoTypeOperatorFunction,
-  map,
-  merge,
-  mergeMap,
-  Observable,
-  type OperatorFunction,
-  observeOn,
-  pipe,
-  tap,
-} from "rxjs";
+import { asyncScheduler, concat, groupBy, map, merge, mergeMap, Observable, observeOn, tap } from "rxjs";
 import { backlog } from "../../core/channel.js";
 import { countdown } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
@@ -36,33 +23,27 @@ export type Piece = Entry | EventOf<"malformed">;
  */
 export function chunksOf(streams: Record<OutputName, Observable<Uint8Array>>, logsFirst = false): Observable<Chunk> {
   const take = (stream: OutputName, output: Observable<Uint8Array>): Observable<Chunk> =>
-    backlog(output.pipe(endQuestions())).pipe(map((bytes) => ({ stream, bytes })));
+    backlog(endQuestions(output)).pipe(map((bytes) => ({ stream, bytes })));
   const result = take("stdout", streams.stdout);
   const log = take("stderr", streams.stderr.pipe(observeOn(asyncScheduler)));
   return logsFirst ? concat(log, result) : merge(result, log);
 }
 
 /** Splits each stream into entries. `onEntry` is told which stream each came on. */
-export function toPieces(
+export function piecesOf(
+  chunks: Observable<Chunk>,
   options: DecodeOptions,
-  skimming: Skimming = {},
-  onEntry?: (stream: OutputName, entry: Entry) => void,
-): OperatorFunction<Chunk, Piece> {
-  return pipe(
-    groupBy(({ stream }) => stream, { element: ({ bytes }) => bytes }),
-    mergeMap(
-      (bytes) =>
-        new Observable<Piece>((subscriber) => {
-          const onUnreadable = (complaint: string): void =>
-            subscriber.next({
-              type: "malformed",
-              message: `a part of the command's output could not be read: ${complaint}`,
-            });
-          const entries = bytes.pipe(toLiveEntries({ ...options, onUnreadable }, skimming));
-          return entries.pipe(tap((it) => onEntry?.(bytes.key, it))).subscribe(subscriber);
-        }),
-    ),
-  );
+  { skimming, onEntry }: { skimming?: Skimming; onEntry?(stream: OutputName, entry: Entry): void } = {},
+): Observable<Piece> {
+  const split = (bytes: Observable<Uint8Array>, stream: OutputName): Observable<Piece> =>
+    new Observable((subscriber) => {
+      const onUnreadable = (why: string): void =>
+        subscriber.next({ type: "malformed", message: `a part of the command's output could not be read: ${why}` });
+      const entries = bytes.pipe(toLiveEntries({ ...options, onUnreadable }, skimming));
+      return entries.pipe(tap((it) => onEntry?.(stream, it))).subscribe(subscriber);
+    });
+  const streams = chunks.pipe(groupBy(({ stream }) => stream, { element: ({ bytes }) => bytes }));
+  return streams.pipe(mergeMap((bytes) => split(bytes, bytes.key)));
 }
 
 const PAUSE_MS = 300;
@@ -70,15 +51,13 @@ const PAUSE_MS = 300;
 const QUESTION = /(?:^|\n)(?!\s*[{["].*[{"])[^\n{]{0,400}[:?>\])#$] ?$/;
 
 /** Ends the line of a question that awaits its answer. The terminal echoes that newline, so the command never prints it. */
-export function endQuestions(): MonoTypeOperatorFunction<Uint8Array> {
-  return transform((emit, subscription) => {
-    const awaitPause = countdown(PAUSE_MS, () => emit(Buffer.from("\n")), subscription);
-    return {
-      next(bytes) {
-        emit(bytes);
-        awaitPause(bytes.at(-1) !== 10 && QUESTION.test(`${Buffer.from(bytes.subarray(-512))}`));
-      },
-      end: () => awaitPause(false),
-    };
-  });
-}
+export const endQuestions = transform<Uint8Array, Uint8Array>((emit, subscription) => {
+  const awaitPause = countdown(PAUSE_MS, () => emit(Buffer.from("\n")), subscription);
+  return {
+    next(bytes) {
+      emit(bytes);
+      awaitPause(bytes.at(-1) !== 10 && QUESTION.test(`${Buffer.from(bytes.subarray(-512))}`));
+    },
+    end: () => awaitPause(false),
+  };
+});

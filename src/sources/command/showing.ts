@@ -1,6 +1,5 @@
 /** Shows the user what the command prints. Reading it for events is a separate matter, in `reading.ts`. */
 import { type MonoTypeOperatorFunction, map, pipe } from "rxjs";
-import { attempt } from "../../core/attempt.js";
 import { transform } from "../../core/transform.js";
 import type { Outlet } from "../../io/command.js";
 import { toLiveEntries } from "../../io/log/entries.js";
@@ -21,39 +20,20 @@ export interface Screen extends Pick<Outlet, "congestion" | "afterwards"> {
   stderr(bytes: Uint8Array): void;
 }
 
-/** The screen under `runApplier`, whose standard output is its own. A listener that throws does not stop the reading. */
-export function screenOf(onDiagnostic: ((line: string) => void) | undefined): Screen {
-  if (!onDiagnostic)
-    return { stderr: (bytes) => void process.stderr.write(bytes), afterwards: { stdout: 2, stderr: 2 } };
-  const linesOf = (bytes: Uint8Array): string[] => `${Buffer.from(bytes)}`.replace(/\r?\n$/, "").split(/\r?\n/);
-  return {
-    stderr: (bytes) => linesOf(bytes).forEach((line) => void attempt(() => onDiagnostic(line))),
-    afterwards: { stdout: "ignore", stderr: "ignore" },
-  };
-}
-
 /** `call` is the command, if it is a tool's. */
-export function outletFor(
-  screen: Screen,
-  secrets: Secrets,
-  options: DecodeOptions,
-  call: Invocation | undefined,
-): Outlet {
-  const { stdout, stderr, congestion, afterwards } = screen;
-  return {
-    ...{ congestion, afterwards },
-    show(name, bytes) {
-      if (name === "stderr") bytes.pipe(maskOutput(secrets)).subscribe(stderr);
-      else if (stdout) bytes.subscribe(stdout);
-      else bytes.pipe(withoutEvents(options, call), maskOutput(secrets)).subscribe(stderr);
-    },
+export function outletFor(screen: Screen, secrets: Secrets, options: DecodeOptions, call?: Invocation): Outlet {
+  const show: Outlet["show"] = (name, bytes) => {
+    if (name === "stderr") bytes.pipe(maskOutput(secrets)).subscribe(screen.stderr);
+    else if (screen.stdout) bytes.subscribe(screen.stdout);
+    else bytes.pipe(withoutEvents(options, call), maskOutput(secrets)).subscribe(screen.stderr);
   };
+  return { ...screen, show };
 }
 
 /** Leaves out the lines that a dialect knows, since the report has them, and bytes that are no text. Errors stay. */
 function withoutEvents(options: DecodeOptions, call: Invocation | undefined): MonoTypeOperatorFunction<Uint8Array> {
   return pipe(
-    endQuestions(),
+    endQuestions,
     toLiveEntries({ ...options, onUnreadable() {} }),
     transform<Entry, string>((emit) => {
       let line = "";

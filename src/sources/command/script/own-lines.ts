@@ -1,18 +1,10 @@
 /** Tells a script's own output from that of its seen calls, which passes through it and has been counted already. */
-import {
-  concat,
-  concatMap,
-  defer,
-  type MonoTypeOperatorFunction,
-  mergeMap,
-  Observable,
-  type OperatorFunction,
-  tap,
-} from "rxjs";
+import { concatMap, type MonoTypeOperatorFunction, type Observable, tap } from "rxjs";
+import { transform } from "../../../core/transform.js";
 import type { Skimming } from "../../../io/log/entries.js";
 import type { Heard } from "../../log/decode.js";
 import type { DecodeOptions } from "../../log/options.js";
-import { type Chunk, toPieces } from "../reading.js";
+import { type Chunk, type Piece, piecesOf } from "../reading.js";
 import type { SeenCalls } from "./seen-calls.js";
 
 /** Past this much, output is read without waiting any longer for the calls that may have printed it. */
@@ -24,30 +16,27 @@ const MAX_HELD_BYTES = 64 << 20;
  * not matter. `hearAll` settles once the calls that have begun are known.
  */
 export function ownLines(
+  chunks: Observable<Chunk>,
   calls: SeenCalls,
   hearAll: (() => Promise<void>) | undefined,
   options: DecodeOptions,
   skimming: Skimming,
-): OperatorFunction<Chunk, Heard> {
-  return (chunks) =>
-    new Observable((subscriber) => {
-      const unreadable: Heard[] = [];
-      subscriber.add(calls.rest.callBegan.subscribe(() => subscriber.next({ type: "seen-call" })));
-      const held = hearAll ? chunks.pipe(heldUntil(() => hearAll().then(() => calls.claims.whenComplete()))) : chunks;
-      const lines = held.pipe(
-        toPieces(options, skimming),
-        mergeMap((piece): Heard[] => {
-          if (!("type" in piece)) return [calls.claims.take(piece) ? { type: "seen-call" } : piece];
-          unreadable[0] ??= piece;
-          return [];
-        }),
-      );
-      // A script may print an archive. That matters only if the verdict rests on what it prints.
-      return concat(
-        lines,
-        defer(() => (calls.count === 0 ? unreadable : [])),
-      ).subscribe(subscriber);
-    });
+): Observable<Heard> {
+  const held = hearAll ? chunks.pipe(heldUntil(() => hearAll().then(() => calls.claims.whenComplete()))) : chunks;
+  return piecesOf(held, options, { skimming }).pipe(
+    transform<Piece, Heard>((emit, subscription) => {
+      let unreadable: Heard | undefined;
+      subscription.add(calls.rest.callBegan.subscribe(() => emit({ type: "seen-call" })));
+      return {
+        next(piece) {
+          if ("type" in piece) unreadable ??= piece;
+          else emit(calls.claims.take(piece) ? { type: "seen-call" } : piece);
+        },
+        // A script may print an archive. That matters only if the verdict rests on what it prints.
+        end: () => unreadable && calls.count === 0 && emit(unreadable),
+      };
+    }),
+  );
 }
 
 /** Passes each chunk on, in order, once a call of `ready` that was made after its arrival has settled. */

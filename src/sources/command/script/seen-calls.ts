@@ -1,4 +1,4 @@
-import { concat, defer, delay, EMPTY, finalize, mergeAll, type Observable, of, Subject, Subscription, tap } from "rxjs";
+import { concat, defer, delay, finalize, mergeAll, type Observable, Subject, Subscription, tap } from "rxjs";
 import { backlog } from "../../../core/channel.js";
 import { InputError } from "../../../core/limits.js";
 import type { SeenCall } from "../../../io/stand-in/seen-call.js";
@@ -6,11 +6,11 @@ import { ObjectIndex, type ScopedRef } from "../../../kube/identity.js";
 import type { EventOf } from "../../../mapping/event.js";
 import type { DeployNews } from "../../cluster/news.js";
 import type { UnseenWork } from "../../cluster/targets.js";
-import { type AdmittedCall, admit, nameOf, parseCall, prepare, readWhole } from "../call/call.js";
-import type { Tolerates } from "../call/ending.js";
-import { placeOf } from "../call/places.js";
+import { parseCall, placeOf, type ToolCall } from "../call/call.js";
+import type { Tolerates } from "../call/events.js";
+import { prepare, readWhole } from "../call/follow.js";
 import type { WrapperContext } from "../context.js";
-import { chunksOf, type Piece, toPieces } from "../reading.js";
+import { chunksOf, piecesOf } from "../reading.js";
 import { Claims } from "./claims.js";
 import { RestOfScript } from "./rest-of-script.js";
 
@@ -31,20 +31,14 @@ export class SeenCalls {
   readonly objects = new ObjectIndex<ScopedRef>();
   /** How many have acted or were refused, plugins aside. */
   count = 0;
-  /** Why a call was not allowed to run, if one was not. */
-  refusal: InputError | undefined;
 
   constructor(private readonly context: WrapperContext) {}
 
   readonly add = (seen: SeenCall): void => {
     this.context.secrets.learnCommand(seen.words, seen.env);
     const lifetime = new Subscription(seen.release);
-    this.#calls.next(
-      defer(() => this.#take(seen, lifetime)).pipe(
-        mergeAll(),
-        finalize(() => lifetime.unsubscribe()),
-      ),
-    );
+    const news = defer(() => this.#follow(seen, lifetime)).pipe(mergeAll());
+    this.#calls.next(news.pipe(finalize(() => lifetime.unsubscribe())));
   };
 
   /** To be called when the script has exited, and no more calls can come. The result completes once all have ended. */
@@ -55,39 +49,67 @@ export class SeenCalls {
     return this.#allEnded;
   }
 
-  async #take(seen: SeenCall, lifetime: Subscription): Promise<Observable<DeployNews>> {
+  async #follow(seen: SeenCall, lifetime: Subscription): Promise<Observable<DeployNews> | DeployNews[]> {
+    const { context, rest } = this;
+    const { settings } = context;
     // A relay that gets no answer in time starts the program anyway, so its streams are kept from this moment.
     const claim = this.claims.open(seen);
     lifetime.add(claim.close);
     const streams = { stdout: backlog(seen.streams.stdout), stderr: backlog(seen.streams.stderr) };
-    const input = readWhole(seen.streams.stdin);
+    const stdin = readWhole(seen.streams.stdin);
 
-    const call = await parseCall(seen.words, seen);
+    const call = await parseCall(seen.words, seen, settings);
     if (!call) {
       seen.start("none");
-      return EMPTY;
+      return [];
     }
-    const chunks = chunksOf(streams, call.driver.logsFirst?.(call.line, seen.env));
-    const pieces = backlog(chunks.pipe(toPieces(this.context.settings.reading, {}, claim.add), finalize(claim.close)));
-    const onlyWaits = call.purpose === "waits" || call.purpose === "awaits-failure";
-    lifetime.add(this.rest.ended.pipe(delay(onlyWaits ? 0 : LINGER_MS)).subscribe(seen.release));
+    const { line, driver, purpose, scope } = call;
+    const chunks = chunksOf(streams, driver.logsFirst?.(line, seen.env));
+    const pieces = backlog(piecesOf(chunks, settings.reading, { onEntry: claim.add }).pipe(finalize(claim.close)));
+    const onlyWaits = purpose === "waits" || purpose === "awaits-failure";
+    lifetime.add(rest.ended.pipe(delay(onlyWaits ? 0 : LINGER_MS)).subscribe(seen.release));
+    if (call.mismatch instanceof InputError) return this.#refuse(call.mismatch, seen);
+    if (purpose === "unknown") return this.#followPlugin(call, seen);
 
-    const admitted = admit(call, this.context);
-    if (admitted instanceof InputError) return this.#refuse(admitted, seen);
-    if (call.purpose !== "unknown") return this.#follow(admitted, seen, pieces, input);
-    await this.#followPlugin(admitted, seen);
-    return EMPTY;
+    let mayInterrupt = purpose !== "awaits-failure" && purpose !== "attaches";
+    const interrupt = (): string | undefined => {
+      if (!mayInterrupt) return undefined;
+      mayInterrupt = false;
+      seen.interrupt();
+      return call.name;
+    };
+    const tolerates: Tolerates = (error, terms) => {
+      // The script cannot go on while its call is kept waiting.
+      seen.release();
+      return rest.tolerates(error, terms, scope);
+    };
+    const side = ++this.count;
+    rest.callBegan.next();
+    const wantsForecast = settings.plan !== false;
+    const input = driver.readsInput?.(line) ? stdin : undefined;
+    if (input) seen.start("all");
+    const toNews = await prepare(call, { side, input, wantsForecast, interrupt, tolerates }, context);
+    if (!input) seen.start(purpose === "attaches" ? "none" : "output");
+
+    const exit = seen.exit.then((it): EventOf<"exit"> => ({ type: "exit", code: null, signal: null, ...it }));
+    const noteWrites = purpose === "rehearses" || purpose === "marks" ? undefined : rest.noteWrites(scope);
+    return toNews(concat(pieces, exit)).pipe(
+      tap(({ step }) => {
+        for (const it of step.changes) if (it.kind === "add") this.objects.add(it.object);
+        noteWrites?.(step);
+      }),
+    );
   }
 
-  #refuse(error: InputError, seen: SeenCall): Observable<DeployNews> {
+  #refuse(error: InputError, seen: SeenCall): DeployNews[] {
     this.count++;
-    this.refusal ??= error;
-    seen.refuse(error.message);
-    return of({ is: "step", step: { time: undefined, changes: [{ kind: "doubt", message: error.message }] } });
+    this.context.refusal ??= error;
+    seen.start({ refusal: error.message });
+    return [{ is: "step", step: { time: undefined, changes: [{ kind: "doubt", message: error.message }] } }];
   }
 
   /** Notes when and where a plugin ran, so that the cluster can be asked what it wrote, and whether it failed. */
-  async #followPlugin({ access, scope, line }: AdmittedCall, seen: SeenCall): Promise<void> {
+  async #followPlugin({ access, scope, line, name }: ToolCall, seen: SeenCall): Promise<DeployNews[]> {
     const { scheduler, stated } = this.context.settings;
     const began = scheduler.now() - seen.ageMs();
     seen.start("none");
@@ -97,44 +119,7 @@ export class SeenCalls {
     if (place)
       this.unseen.push({ place, scope: { ...scope, release: undefined }, ended: scheduler.now(), named: !!namespace });
     seen.release();
-    if (code) await this.rest.tolerates(`${nameOf(line)} exited with code ${code}`, {}, scope);
-  }
-
-  async #follow(
-    call: AdmittedCall,
-    seen: SeenCall,
-    pieces: Observable<Piece>,
-    input: Promise<Uint8Array | undefined>,
-  ): Promise<Observable<DeployNews>> {
-    const { context, rest } = this;
-    const { line, driver, purpose, scope } = call;
-    const side = ++this.count;
-    rest.callBegan.next();
-    const piped = !!driver.readsInput?.(line);
-    if (piped) seen.start("all");
-    const wantsForecast = context.settings.plan !== false;
-    const toNews = await prepare(call, { input: piped ? input : undefined, wantsForecast }, context);
-    if (!piped) seen.start(purpose === "attaches" ? "none" : "output");
-
-    let mayInterrupt = purpose !== "awaits-failure" && purpose !== "attaches";
-    const interrupt = (): string | undefined => {
-      if (!mayInterrupt) return undefined;
-      mayInterrupt = false;
-      seen.interrupt();
-      return nameOf(line);
-    };
-    const tolerates: Tolerates = (error, terms) => {
-      // The script cannot go on while its call is kept waiting.
-      seen.release();
-      return rest.tolerates(error, terms, scope);
-    };
-    const exit = seen.exit.then((it): EventOf<"exit"> => ({ type: "exit", code: null, signal: null, ...it }));
-    const noteWrites = purpose === "rehearses" || purpose === "marks" ? undefined : rest.noteWrites(scope);
-    return toNews(concat(pieces, exit), { side, interrupt, tolerates }).pipe(
-      tap(({ step }) => {
-        for (const it of step.changes) if (it.kind === "add") this.objects.add(it.object);
-        noteWrites?.(step);
-      }),
-    );
+    if (code) await this.rest.tolerates(`${name} exited with code ${code}`, {}, scope);
+    return [];
   }
 }

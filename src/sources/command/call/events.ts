@@ -1,31 +1,79 @@
-import { concat, concatMap, from, type MonoTypeOperatorFunction, mergeAll, type ObservableInput } from "rxjs";
+/** From the output and the exit of one call to its events. */
+import { concat, concatMap, from, mergeAll, type ObservableInput, type OperatorFunction } from "rxjs";
+import { transform } from "../../../core/transform.js";
 import { exactKey, refOf } from "../../../kube/identity.js";
-import type { ApplierEvent, EventOf, Producer } from "../../../mapping/event.js";
-import type { Purpose } from "../../../tools/contract/driver.js";
-import { UNMARKED } from "../../../tools/index.js";
+import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
+import type { Invocation } from "../../../tools/contract/command-line.js";
+import type { Tool } from "../../../tools/contract/tool.js";
+import { PRODUCERS, UNMARKED } from "../../../tools/index.js";
+import { cleanError } from "../../log/error-text.js";
+import { LineReader } from "../../log/line-reader.js";
+import type { Piece } from "../reading.js";
+import type { ToolCall } from "./call.js";
 import { type Meaning, meaningOf, subjectOf, type Terms } from "./meaning.js";
 
 /** Settles once it is known whether the script goes on past this error of its call, and meets the terms. */
 export type Tolerates = (error: string, terms: Terms) => Promise<boolean>;
 
-export interface EndingOptions {
-  purpose: Purpose;
-  /** The tool and its verb, as in `kubectl wait`. */
-  name: string;
-  producer: Producer;
-  /** Filled by the reader, by the time of the exit. */
-  errors: readonly string[];
-  /** Undefined for a direct command, after which nothing comes. */
-  tolerates: Tolerates | undefined;
-  /** Whether our own wait follows the command. */
-  checkedLater: boolean;
-}
-
 const OUT_OF_TIME = /timed out waiting|context deadline exceeded|rate limiter Wait/;
 
-/** Turns the end of a call into the events that say what {@link meaningOf} makes of it. */
-export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<ApplierEvent> {
-  const { purpose, name, producer, errors, tolerates, checkedLater } = options;
+/**
+ * Reads the output of one call, all of which is its tool's. A tool prints its errors as it exits, so they are given
+ * just before the exit, and their texts are added to `errors`.
+ */
+export function readCall(
+  tool: Tool,
+  call: Invocation,
+  errors: string[],
+  maxMessageBytes: number | undefined,
+): OperatorFunction<Piece | EventOf<"exit">, ApplierEvent> {
+  return transform((emit) => {
+    /** Only a failing tool prints a `certain` error. A plugin or a hook may print any other, and the call still succeed. */
+    const printed: { text: string; event: ApplierEvent; certain: boolean }[] = [];
+
+    const completed = (event: ApplierEvent): ApplierEvent => {
+      tool.syntax?.complete?.(event, call);
+      cleanError(event, maxMessageBytes);
+      return event;
+    };
+    const lines = new LineReader([tool.dialectWhenWrapped ?? [], Object.values(tool.dialects)].flat(), {
+      commands: [call],
+      isInsideRun: true,
+      isEcho: () => false,
+      onEvent: (event) => emit(completed(event)),
+      beginError: (_, build, form) => (text) =>
+        void printed.push({ text, event: completed(build(text)), certain: form !== "bare" }),
+    });
+
+    return {
+      next(piece) {
+        // What looks like another program's prefix is the tool's own text here.
+        if (!("type" in piece)) return lines.read(piece.origin ? { ...piece, origin: undefined } : piece);
+        if (piece.type === "exit") {
+          lines.flush();
+          const standing = printed.filter(({ certain }) => certain || piece.code !== 0);
+          errors.push(...standing.map(({ text }) => text));
+          for (const { event } of standing) emit(event);
+        }
+        emit(piece);
+      },
+      end() {},
+    };
+  });
+}
+
+/**
+ * Turns the end of a call into the events that say what {@link meaningOf} makes of it. `checkedLater`: our own wait
+ * follows the command.
+ */
+export function withEnding(
+  { purpose, name, line }: ToolCall,
+  errors: readonly string[],
+  tolerates: Tolerates | undefined,
+  checkedLater: boolean,
+): OperatorFunction<ApplierEvent, ApplierEvent> {
+  // kubectl prints nothing when it has nothing to do, so its exit must say whose it is.
+  const producer = PRODUCERS.traitsOf(line.tool).endMarker === "none" ? line.tool : undefined;
   /** The waits that have begun and have no result yet. */
   const waiting = new Map<string, EventOf<"wait">>();
   /** The events that stand or fall with the call's meaning. */
@@ -44,10 +92,8 @@ export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<App
     [...waiting.values()].map((it) => ({ ...it, operation, message }));
 
   const eventsFor = (meaning: Meaning, exit: EventOf<"exit">): ObservableInput<ApplierEvent> => {
-    const asWritten = [
-      ...held.map((it) => (purpose === "amends" || purpose === "nudges" ? onItsObject(it, name) : it)),
-      exit,
-    ];
+    const namesObjects = purpose === "amends" || purpose === "nudges";
+    const asWritten = [...held.map((it) => (namesObjects ? onItsObject(it, line.verb) : it)), exit];
     const cleanExit: ApplierEvent = { type: "exit", code: 0, signal: null, producer: UNMARKED };
     const error = errors[0] ?? `${name} exited with code ${exit.code}`;
     const unlessTolerated = (terms: Terms): ObservableInput<ApplierEvent> => {
@@ -68,9 +114,8 @@ export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<App
       case "cut-short":
         // A wait changes nothing, so a script may end it or leave it running. Its objects stay unfinished.
         if (purpose === "waits" && tolerates) return [];
-        return exit.signal
-          ? asWritten
-          : [{ type: "malformed", message: `the end of ${name} was not seen` }, ...asWritten];
+        if (exit.signal) return asWritten;
+        return [{ type: "malformed", message: `the end of ${name} was not seen` }, ...asWritten];
       default:
         return asWritten;
     }
@@ -96,9 +141,8 @@ export function withEnding(options: EndingOptions): MonoTypeOperatorFunction<App
 }
 
 /** kubectl's NotFound does not look like the failure of an object, though it names one. */
-function onItsObject(event: ApplierEvent, name: string): ApplierEvent {
+function onItsObject(event: ApplierEvent, verb: string): ApplierEvent {
   const [identifier] = event.type === "error" ? subjectOf(event.error) : [];
   if (event.type !== "error" || !identifier) return event;
-  const verb = name.replace(/^\S+ /, "");
   return { type: "apply", producer: UNMARKED, identifier, operation: "Failed", error: event.error, verb };
 }
