@@ -234,6 +234,85 @@ describe("what cannot be told is Incomplete", () => {
   });
 });
 
+describe.each(["ConfigMap", "Secret"])("a commit that changes only a release's values in a %s", (kind) => {
+  const [WRITTEN, PASS] = [15_000, 90_000];
+  const timeAt = (ms) => new Date(Date.parse("2026-12-30T07:09:35Z") + ms).toISOString().replace(/\.\d+/, "");
+  const condition = (type, ms) => ({ type, status: "True", reason: "Succeeded", lastTransitionTime: timeAt(ms) });
+
+  /** The recorded release never changes. `passes` are its later statuses, by the moment at which each is written. */
+  async function followValues(passes, options) {
+    const events = recording("helm-version-not-bumped");
+    const release = events.find(({ object }) => object.kind === "HelmRelease").object;
+    const { namespace } = release.metadata;
+    release.spec.valuesFrom = [{ kind, name: "values" }];
+    const metadata = { name: "values", namespace, uid: "values", managedFields: [{ time: timeAt(WRITTEN) }] };
+    events.push({
+      ms: WRITTEN,
+      type: "ADDED",
+      object: { apiVersion: "v1", kind, metadata, data: { a: "aHVudGVyMg==" } },
+    });
+    for (const [ms, { conditions = [], deployed }] of Object.entries(passes)) {
+      const object = structuredClone(release);
+      object.metadata.managedFields = [{ subresource: "status", time: timeAt(+ms) }];
+      object.status.conditions.push(...conditions);
+      if (deployed) object.status.history[0].lastDeployed = timeAt(deployed);
+      events.push({ ms: +ms, type: "MODIFIED", object });
+    }
+    events.sort((a, b) => a.ms - b.ms);
+    const target = { objects: ["kustomization/app"], namespace, revision: commitsIn(events).at(-1) };
+    const run = await playedStatus(events, { ...target, start: 2000, timeoutMs: 200_000, ...options });
+    expect(JSON.stringify(run.reports)).not.toMatch(/aHVudGVyMg|hunter2/);
+    return { ...run, ...summarize(run.report) };
+  }
+  const begun = { conditions: [condition("Reconciling", PASS)] };
+  const upgraded = (deployed) => ({ deployed, conditions: [condition("Released", PASS + 20_000)] });
+
+  test.each([
+    ["upgraded the release", upgraded(PASS)],
+    ["found nothing to do", {}],
+  ])("succeeds only once Flux has %s", async (_, ended) => {
+    const { outcome, endedAt } = await followValues({ [PASS]: begun, [PASS + 20_000]: ended });
+    expect([outcome, endedAt >= PASS + 20_000]).toEqual(["Succeeded", true]);
+  });
+
+  test.each([
+    ["does not look in time", {}],
+    ["only ends an upgrade that began before", { [PASS + 20_000]: upgraded(WRITTEN - 3000) }],
+  ])("is Incomplete if Flux %s", async (_, passes) => {
+    const { outcome, unfinished } = await followValues(passes);
+    expect([outcome, unfinished.at(-1).operation.message]).toEqual([
+      "Incomplete",
+      expect.stringContaining(`its values in ${kind} helm-version-not-bumped/values`),
+    ]);
+  });
+
+  test("is awaited with no revision too, if the values were written since the start", async () => {
+    const objects = ["helmrelease/web"];
+    const passes = { [PASS]: begun, [PASS + 20_000]: upgraded(PASS) };
+    const { outcome, endedAt } = await followValues(passes, { objects, revision: undefined, start: WRITTEN });
+    expect([outcome, endedAt >= PASS + 20_000]).toEqual(["Succeeded", true]);
+  });
+
+  test.each([
+    ["no revision is sought", { 1000: {} }, { revision: undefined }],
+    ["the release does not show its passes", {}, {}],
+  ])("gets only a warning for values from before the start, if %s", async (_, passes, options) => {
+    const { outcome, warnings } = await followValues(passes, { ...options, start: WRITTEN + 30_000 });
+    expect([outcome, warnings.join()]).toEqual(["Succeeded", expect.stringContaining("has not been upgraded since")]);
+  });
+
+  test("is awaited although the commit was applied before the start", async () => {
+    const { outcome } = await followValues({ 1000: {} }, { start: WRITTEN + 30_000 });
+    expect(outcome).toBe("Incomplete");
+  });
+
+  test("gets a warning with no right to see them", async () => {
+    const refusal = (path) => (path.includes(`/${kind.toLowerCase()}s`) ? 403 : undefined);
+    const { outcome, warnings } = await followValues({}, { refusal });
+    expect([outcome, warnings.join()]).toEqual(["Succeeded", expect.stringContaining(`${kind} values cannot be seen`)]);
+  });
+});
+
 describe("a commit that a later one overtakes", () => {
   const [first, later] = commitsIn(recording("flux-superseded"));
 

@@ -26,7 +26,7 @@ export interface Blocker {
   finding?: Finding;
   /** A hook that may say more of why. Its failure is not final by itself, as the controller may run it again. */
   hook?: Identifier;
-  /** Why it cannot be told whether the revision that is live contains the one sought. */
+  /** Why it cannot be told whether what is live has all that the sought revision changes. */
   doubt?: string;
 }
 

@@ -1,5 +1,5 @@
 import { causeAt } from "../../finding.js";
-import { changedAt, identify, type KubeObject, millisOf } from "../../objects.js";
+import { describeObject, identify, type KubeObject, millisOf, reportedAt, specWriteOf } from "../../objects.js";
 import { lookUp, type Surroundings } from "../../surroundings.js";
 import { dig, listAt, statusAt, textAt } from "../conventions/fields.js";
 import { ROLLING_WORKLOADS, unseenGeneration } from "../kind.js";
@@ -18,6 +18,9 @@ interface Chart extends Upstream {
 
 /** The reasons with which `Ready` repeats how Helm's last action ended, whichever chart and values that had. */
 const OF_ACTION = /^(?:Install|Upgrade|Test|Rollback|Uninstall)(?:Failed|Succeeded)$/;
+/** The conditions that say how that action ended, and how long the controller may go on writing the status afterwards. */
+const RESULTS = ["Released", "TestSuccess"];
+const WIND_UP_MS = 5000;
 /** As Helm 3 and Helm 4 name a hook. */
 const HOOK_JOB = /\bjob ([\w.-]+) failed|\bJob\/(?:[\w.-]+\/)?([\w.-]*\w)/;
 
@@ -39,14 +42,15 @@ function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | u
   const version = chart.built.revision || statusAt(object, "lastAttemptedRevision");
   const revision = reached ?? (version ? { name: version } : undefined);
   const ofChart = chartBlocker(object, chart, !!sought);
-  const release = ofChart ? { blocker: ofChart } : releaseOf(object, chart, around);
+  const ofHelm = ofChart ? { blocker: ofChart } : releaseOf(object, chart, around);
+  const release = ofHelm.blocker ? ofHelm : withValues(ofHelm, object, around, !!sought);
   if (object.spec.suspend && release.blocker)
     return sought
       ? { blocker: flux.suspension(object, "apply") }
       : { parts: { ...partsOf(object, around), are: "written" } };
   const isFromCommit = !!sought?.commit && reached?.branch === chart.branch;
-  const caveat = sought && ((isFromCommit && keptChartCaveat(chart)) || newerValuesCaveat(object, around));
-  return { revision, ...release, caveat };
+  const caveats = [isFromCommit && keptChartCaveat(chart), release.caveat];
+  return { revision, ...release, caveat: caveats.filter(Boolean).join("; it ") };
 }
 
 function awaitingRevision(object: KubeObject, chart: Chart, sought: Sought, around: Surroundings): Delivery {
@@ -103,8 +107,7 @@ function releaseOf(object: KubeObject, { built }: Chart, around: Surroundings): 
   }
 
   // After a rollback `Ready` says only that the rollback worked.
-  const results = ["Released", "TestSuccess"].map((it) => flux.currentCondition(object, it));
-  const failure = results.find((it) => it?.status === "false") ?? ready;
+  const failure = RESULTS.map((it) => flux.currentCondition(object, it)).find((it) => it?.status === "false") ?? ready;
   const isUndone = flux.currentCondition(object, "Remediated")?.status === "true";
   // New values in a ConfigMap or a Secret make a stalled release try again, with no sign of it until then.
   const mayRetry = listAt(object.whole, "spec", "valuesFrom").length > 0 && (stalled?.time ?? 0) < around.since;
@@ -117,8 +120,7 @@ function releaseOf(object: KubeObject, { built }: Chart, around: Surroundings): 
     ...(isFinal && { end: isUndone ? "RolledBack" : "Failed" }),
     ...(hook && !parts.destination && { hook: { group: "batch", kind: "Job", name: hook, namespace } }),
   };
-  const since = millisOf(textAt(last, "lastDeployed"));
-  return isUndone ? { blocker } : { blocker, parts: { ...parts, are: "being-written", since } };
+  return isUndone ? { blocker } : { blocker, parts: { ...parts, are: "being-written", since: deployedAt(object) } };
 }
 
 /** The inventory is written only after Helm has ended, and older controllers keep none. Labels show the rest. */
@@ -140,15 +142,36 @@ function keptChartCaveat({ built, source }: Chart): string | undefined {
     : undefined;
 }
 
-/** The controller may not notice new values until its next interval, and values that change nothing are never deployed. */
-function newerValuesCaveat(object: KubeObject, around: Surroundings): string | undefined {
+/**
+ * New values in a ConfigMap or a Secret change no generation, and the controller may not read them until its next
+ * interval. It writes the status at each pass, so a pass that came later and upgraded nothing shows that they changed
+ * nothing. Until then only their data could tell, and that is never read.
+ */
+function withValues(release: Delivery, object: KubeObject, around: Surroundings, isSought: boolean): Delivery {
   const { namespace = "" } = object.metadata;
-  const deployedAt = millisOf(textAt(listAt(object.whole, "status", "history")[0], "lastDeployed"));
-  const newer = listAt(object.whole, "spec", "valuesFrom")
-    .filter((it) => textAt(it, "kind") === "ConfigMap")
-    .map((it) => lookUp({ group: "", kind: "ConfigMap", namespace, name: textAt(it, "name") }, around))
-    .find((it) => it && deployedAt > 0 && changedAt(it) > deployedAt);
-  return newer && `has not been upgraded since its values in ConfigMap ${newer.metadata.name} were written`;
+  const isAtWork = flux.currentCondition(object, "Reconciling")?.status === "true";
+  const endedAt = Math.max(...RESULTS.map((it) => flux.currentCondition(object, it)?.time ?? 0));
+  const hasPassedSince = !isAtWork && reportedAt(object) > endedAt + WIND_UP_MS;
+  // Times are cut to the second, so values of the very second of that pass may have come after it.
+  const readAt = hasPassedSince ? reportedAt(object) - 1 : deployedAt(object) || Infinity;
+  const references = listAt(object.whole, "spec", "valuesFrom")
+    .map((it) => ({ group: "", kind: textAt(it, "kind"), namespace, name: textAt(it, "name") }))
+    .filter(({ kind }) => kind === "ConfigMap" || kind === "Secret");
+  // A commit may have been applied before we began to look. With no record of passes, old values would be awaited for good.
+  const deployBegan = isSought && reportedAt(object) > 0 ? 0 : around.since;
+  const unread = references.flatMap((it) => lookUp(it, around) ?? []).filter((it) => specWriteOf(it).time > readAt);
+  const awaited = unread.find((it) => specWriteOf(it).time >= deployBegan);
+  const values = awaited ?? unread[0];
+  const lag = values && `has not been upgraded since its values in ${describeObject(values)} were written`;
+  if (awaited) return { blocker: { step: "apply", message: `it ${lag}`, doubt: "whether they differ cannot be told" } };
+  const unseen = isSought ? references.find((it) => !around.objects(it, namespace)) : undefined;
+  const caveat = lag ?? (unseen && `may lack new values, as ${unseen.kind} ${unseen.name} cannot be seen`);
+  return isAtWork ? release : { ...release, caveat };
+}
+
+/** When Helm last began to act on it, having read its values. */
+function deployedAt(object: KubeObject): number {
+  return millisOf(textAt(listAt(object.whole, "status", "history")[0], "lastDeployed"));
 }
 
 function chartOf(object: KubeObject, around: Surroundings): Chart {
