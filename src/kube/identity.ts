@@ -134,6 +134,8 @@ export class ObjectIndex<Item extends ScopedRef> {
   find(object: ScopedRef, accept: (item: Item) => boolean = () => true, partition = 0): Item | undefined {
     const alike = this.#ofKind(object.Kind, partition).get(object.name);
     if (!alike) return undefined;
+    const only = alike.length === 1 && alike[0];
+    if (only) return maybeSame(only, object) && accept(only) ? only : undefined;
     const fits = (it: Item): boolean => maybeSame(it, object) && accept(it);
     const within = (namespace: string): Item | undefined =>
       (alike.length > FEW ? this.#byNamespace.get(`${namespace}:${partition}/${nameKey(object)}`) : alike)?.findLast(

@@ -4,7 +4,7 @@ import type { Warning } from "../core/warning.js";
 import { describeSystemError } from "../io/system.js";
 import { accountOf, captionOf } from "../report/root-cause.js";
 import type { ProgressReport } from "../report/schema.js";
-import { summaryOf } from "../report/shared-summary.js";
+import { summaryOf } from "../report/summary.js";
 import { toMarkdown } from "./files/markdown.js";
 
 const MAX_SUMMARY_BYTES = 1024 * 1024;

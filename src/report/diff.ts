@@ -80,9 +80,13 @@ export function sameHeader(a: Header, b: Header): boolean {
 
 /** For small records, whose keys may come in any order. */
 export function sameData(a: unknown, b: unknown): boolean {
-  if (a === b || typeof a !== "object" || typeof b !== "object" || !a || !b) return a === b;
-  return Object.keys({ ...a, ...b }).every((key) => sameData(Object(a)[key], Object(b)[key]));
+  if (a === b || !isRecord(a) || !isRecord(b)) return a === b;
+  for (const key in a) if (!sameData(a[key], b[key])) return false;
+  for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
+  return true;
 }
+
+const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
 
 const NONE: readonly string[] = [];
 

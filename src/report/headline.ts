@@ -3,7 +3,7 @@ import { brief } from "../kube/kinds/gitops/revision.js";
 import { isInert } from "../kube/names.js";
 import { isOnObject } from "./operation.js";
 import type { Outcome } from "./schema.js";
-import { intentOf, isAchieved } from "./standing.js";
+import { isAchieved, isRemoval } from "./standing.js";
 import { fullNameOf, type ObjectSummary, type Summary } from "./summary.js";
 import { LEAST_SHOWN_MS } from "./times.js";
 import { NOT_CHECKED } from "./vocabulary.js";
@@ -27,9 +27,8 @@ export function headlineOf(summary: Summary, quote = asItIs): string {
 }
 
 function tally(objects: readonly ObjectSummary[], { dryRun, outcome }: Summary): string[] {
-  const isRemoval = ({ operation }: ObjectSummary): boolean => /^(?:delete|absence)$/.test(intentOf(operation));
   // "2 of 3 objects" counts what is being deployed. It counts deletions only in a teardown.
-  const kept = objects.filter((it) => !isRemoval(it));
+  const kept = objects.filter((it) => !isRemoval(it.operation));
   const main = kept.length > 0 ? kept : objects;
   const waited = kept.some(({ operation }) => operation.category === "track");
   const isReady = ({ operation: { category, Group, Kind } }: ObjectSummary): boolean =>
@@ -41,7 +40,7 @@ function tally(objects: readonly ObjectSummary[], { dryRun, outcome }: Summary):
   const wordOf = (object: ObjectSummary): string => {
     const { operation, state } = object;
     if (!isAchieved(operation)) return state;
-    return isRemoval(object) ? "deleted" : dryRun || mixed || isReady(object) ? goal : "applied";
+    return isRemoval(operation) ? "deleted" : dryRun || mixed || isReady(object) ? goal : "applied";
   };
 
   const counts = new Map<string, number>();

@@ -1,5 +1,5 @@
 import type { ObjectRef } from "../kube/identity.js";
-import type { Counts, Operation, OperationType, Status } from "./schema.js";
+import type { Counts, Operation, OperationType, ProgrepOperation, Status } from "./schema.js";
 import { TYPES } from "./vocabulary.js";
 
 export const NO_OBJECT: ObjectRef = { Group: "", Version: "", Kind: "", name: "", namespace: "" };
@@ -9,12 +9,11 @@ export const CATEGORY_OF = Object.fromEntries(
   Object.entries(TYPES).flatMap(([category, types]) => types.map((type) => [type, category])),
 ) as Record<OperationType, Operation["category"]>;
 
-/** An operation's keys, in the schema's order. */
-const OPERATION_KEYS = Object.keys({
-  ...{ Group: 0, Version: 0, Kind: 0, name: 0, namespace: 0, type: 0, iteration: 0, id: 0, category: 0, status: 0 },
-  ...{ dependsOn: 0, reason: 0, message: 0, blockedBy: 0, startedAt: 0, finishedAt: 0 },
+/** The keys that an operation has beyond progrep's, in the schema's order. */
+const OPTIONAL_KEYS = Object.keys({
+  ...{ reason: 0, message: 0, blockedBy: 0, startedAt: 0, finishedAt: 0 },
   ...{ verb: 0, dryRun: 0, scope: 0, cause: 0, rollout: 0, gone: 0, owner: 0, clearedBy: 0 },
-} satisfies Record<keyof Operation, 0>) as (keyof Operation)[];
+} satisfies Record<Exclude<keyof Operation, keyof ProgrepOperation>, 0>) as (keyof Operation)[];
 
 const ALL_TYPES = Object.keys(CATEGORY_OF) as OperationType[];
 const SLUGS = new Map(
@@ -93,7 +92,7 @@ export function isAwaited(operation: Operation): boolean {
 
 /** The kubeconfig contexts in which the operations acted, as far as they are known. */
 export function contextsOf(operations: readonly Operation[]): string[] {
-  return [...new Set(operations.map(({ scope }) => scope?.context))].filter((it) => it !== undefined);
+  return [...new Set(operations.map(({ scope }) => scope?.context).filter((it) => it !== undefined))];
 }
 
 export function isFinished(status: Status): boolean {
@@ -132,10 +131,15 @@ export function cutOff(operation: Operation, time?: string): Operation {
 
 /** A changed copy, with its keys in the schema's order so that it prints alike however it came about. */
 export function withFields(operation: Operation, fields: Partial<Operation>): Operation {
-  const changed = { ...operation, ...fields };
-  return Object.fromEntries(
-    OPERATION_KEYS.filter((key) => changed[key] !== undefined).map((key) => [key, changed[key]]),
-  ) as Operation;
+  const merged = { ...operation, ...fields };
+  const changed: Record<string, unknown> = progrepPartOf(merged);
+  for (const key of OPTIONAL_KEYS) if (merged[key] !== undefined) changed[key] = merged[key];
+  return changed as Operation;
+}
+
+export function progrepPartOf(operation: Operation): ProgrepOperation {
+  const { Group, Version, Kind, name, namespace, type, iteration, id, category, status, dependsOn } = operation;
+  return { Group, Version, Kind, name, namespace, type, iteration, id, category, status, dependsOn };
 }
 
 /** Whether its cluster and namespace are known, so that its iteration cannot be what tells its object from another. */

@@ -1,15 +1,9 @@
-import { isOnObject, plannedTypeOf, planOf } from "./operation.js";
+import { isOnObject, plannedTypeOf, planOf, progrepPartOf } from "./operation.js";
 import type { Operation, ProgrepReport, ProgressReport, StageObject, StageOperation, StageReports } from "./schema.js";
 
 /** The report with exactly the keys of nelm's progrep v1.31. */
 export function toProgrep(report: ProgressReport): ProgrepReport {
-  return {
-    operations: report.operations.map(
-      ({ Group, Version, Kind, name, namespace, type, iteration, id, category, status, dependsOn }) => {
-        return { Group, Version, Kind, name, namespace, type, iteration, id, category, status, dependsOn };
-      },
-    ),
-  };
+  return { operations: report.operations.map(progrepPartOf) };
 }
 
 /**

@@ -2,8 +2,8 @@ import { abridged } from "../core/text.js";
 import { contextsOf } from "./operation.js";
 import type { RunInfo, ServerStatus } from "./run.js";
 import type { ProgressReport } from "./schema.js";
-import { summaryOf } from "./shared-summary.js";
 import { isDryRun, isJudged } from "./standing.js";
+import { summaryOf } from "./summary.js";
 import { uncheckedIn } from "./vocabulary.js";
 
 /** What a list says of a run's operations. It outlasts them, where a report is shortened or no longer held. */

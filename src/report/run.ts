@@ -38,8 +38,9 @@ export const MAX_TITLE_LENGTH = 200;
 
 export function completeInfo(given: RunInfo, run?: Run): Required<RunInfo> {
   const { id = run?.id, title = run?.title, startedAt = new Date().toISOString() } = given;
-  const chosen =
-    id ?? `${startedAt.slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}-${crypto.randomUUID().slice(0, 8)}`;
+  // An id need not be secret, and loading `crypto` would slow every start.
+  const suffix = Math.random().toString(16).slice(2, 10).padEnd(8, "0");
+  const chosen = id ?? `${startedAt.slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}-${suffix}`;
   if (!RUN_ID.test(chosen))
     throw new InputError('a run id has up to 128 letters, digits, ".", "_" and "-", and starts with a letter or digit');
   return { id: chosen, title: abridged(title ?? chosen, MAX_TITLE_LENGTH), startedAt };

@@ -55,6 +55,15 @@ export function flawOf({ type, category, status, reason }: Operation, strict = f
   return neverApplied ? "Incomplete" : undefined;
 }
 
+/**
+ * The flaw that a report with this outcome still has by the operation. A failure that was made up for can lack `clearedBy`:
+ * in a stream that was cut during the retry, and in a saved report of the first release. Their outcomes overrule it.
+ */
+export function standingFlawOf(operation: Operation, outcome: Outcome): Flaw | undefined {
+  const flaw = operation.clearedBy || outcome === "Succeeded" ? undefined : flawOf(operation);
+  return flaw === "Failed" && outcome === "Incomplete" ? undefined : flaw;
+}
+
 /** Whether it did what it set out to do. A skip did not. */
 export function isAchieved({ status, reason }: Operation): boolean {
   return status === "Completed" && reason !== "Skipped" && reason !== "Refused" && reason !== "Unchecked";
@@ -78,9 +87,11 @@ export function clears(success: Operation, failure: Operation): boolean {
   return missed.startsWith("wait") && (met === missed || met === "wait" || missed === "wait");
 }
 
-export type Intent = "apply" | "delete" | "readiness" | "absence";
-
-export function intentOf({ category, type }: Operation): Intent {
+export function intentOf({ category, type }: Operation): "apply" | "delete" | "readiness" | "absence" {
   if (category === "track") return type === "TrackAbsence" ? "absence" : "readiness";
   return type === "Delete" || type === "DeleteRelease" ? "delete" : "apply";
+}
+
+export function isRemoval({ type }: Operation): boolean {
+  return type === "Delete" || type === "DeleteRelease" || type === "TrackAbsence";
 }

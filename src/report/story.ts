@@ -27,7 +27,7 @@ export class Story {
       operations.filter((it) => !isOnObject(it)),
       releaseKeyOf,
     );
-    this.#owners = new Map(operations.flatMap((it) => (it.rollout?.source ? [[it.id, it]] : [])));
+    this.#owners = new Map(operations.filter((it) => it.rollout?.source).map((it) => [it.id, it]));
   }
 
   /** `current` is the operation that says most of the object's `history`. */

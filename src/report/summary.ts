@@ -4,7 +4,8 @@ import { contextsOf, isAwaited, isOnObject, isPlaced, planOf, withFields } from 
 import { underOwners } from "./owners.js";
 import type { RootCause } from "./root-cause.js";
 import type { Counts, Operation, Outcome, ProgressReport, Run } from "./schema.js";
-import { type Flaw, flawOf, intentOf, isAchieved, isDryRun, isJudged, PRUNE } from "./standing.js";
+import { isSnapshot } from "./snapshot.js";
+import { flawOf, intentOf, isAchieved, isDryRun, isJudged, isRemoval, PRUNE, standingFlawOf } from "./standing.js";
 import { Story } from "./story.js";
 import { type Times, timesOf } from "./times.js";
 import { uncheckedIn } from "./vocabulary.js";
@@ -59,91 +60,39 @@ export interface Summary extends Times {
   shortened?: Counts;
 }
 
-/**
- * The flaws that each outcome leaves room for. A failure that was made up for can lack `clearedBy`: in a stream that was
- * cut during the retry, and in a saved report of the first release. The summary must not contradict their outcomes.
- */
-const CAN_STAND: Record<Outcome, (Flaw | undefined)[]> = {
-  Running: ["Failed", "Incomplete"],
-  Failed: ["Failed", "Incomplete"],
-  Incomplete: ["Incomplete"],
-  Succeeded: [],
-};
-
 /** The cluster's times are cut to the second, and its clock may be behind. */
 const CLOCK_SLACK_MS = 2000;
 
+const SUMMARIES = new WeakMap<ProgressReport, Summary>();
+
+/** As `summarize`, but the outputs of one report share the result, so none may change it. */
+export function summaryOf(report: ProgressReport): Readonly<Summary> {
+  const summary = SUMMARIES.get(report) ?? summarize(report);
+  // A report from elsewhere may yet be edited by its owner.
+  if (isSnapshot(report)) SUMMARIES.set(report, summary);
+  return summary;
+}
+
 /** Sums a report up by object. It reads only plain data, so it works on a report that went through JSON. */
 export function summarize(report: ProgressReport): Summary {
-  const { outcome, errors } = report;
+  const { outcome } = report;
   const operations = report.operations.filter(isJudged);
-  const standingFlawOf = (it: Operation): Flaw | undefined =>
-    !it.clearedBy && CAN_STAND[outcome].includes(flawOf(it)) ? flawOf(it) : undefined;
   const histories = byObject(operations);
   const afterRetry = retryResolverOf(operations);
   const story = new Story(operations);
   const contexts = contextsOf(operations);
-  const objects = histories.map((history): ObjectSummary => {
-    const object = summarizeObject(history, standingFlawOf, afterRetry);
+  const objects = histories.map((history) => {
+    const object = summarizeObject(history, outcome, afterRetry);
     const change = story.changeOf(object.operation, history);
-    const context = contexts.length > 1 && object.operation.scope?.context;
-    return change || context ? { ...object, ...(context && { context }), ...(change && { change }) } : object;
+    if (contexts.length > 1 && object.operation.scope?.context) object.context = object.operation.scope.context;
+    if (change) object.change = change;
+    return object;
   });
-  const revisions = [...new Set(operations.flatMap(({ owner, rollout }) => (!owner && rollout?.source) || []))];
-
-  const blockedBy = new Map<string | undefined, Set<string>>();
-  for (const { operation, name } of objects) {
-    if (operation.reason !== "DependencyFailed") continue;
-    blockedBy.set(operation.blockedBy, (blockedBy.get(operation.blockedBy) ?? new Set()).add(name));
-  }
-  const causeOf = (tries: readonly Operation[], object: ObjectSummary): RootCause => {
-    const operation = tries.at(-1) as Operation;
-    const { cause, message = "" } = operation;
-    const { name, change } = object;
-    const began = Date.parse(report.run?.startedAt ?? operation.startedAt ?? "");
-    return {
-      title: `${fullNameOf(object)}: ${cause?.reason ?? failureOf(operation)}`,
-      message: cause?.message ?? withNames(message),
-      object: name,
-      operation,
-      blocked: tries.flatMap(({ id }) => [...(blockedBy.get(id) ?? [])]),
-      ...(change && { change }),
-      ...(cause?.logs && { logs: cause.logs }),
-      ...(cause?.since && !(Date.parse(cause.since) > began - CLOCK_SLACK_MS) && { since: cause.since }),
-    };
-  };
-
-  const isCause = (it: Operation): boolean => standingFlawOf(it) === "Failed" && !isRepetition(it);
-  const [causes, stuck]: [RootCause[], RootCause[]] = [[], []];
-  objects.forEach((object, i) => {
-    const [history = [], { operation }] = [histories[i], object];
-    const explained = (tries: readonly Operation[]): RootCause => ({
-      ...causeOf(tries, object),
-      ...story.nextSteps(tries.at(-1) as Operation, history),
-    });
-    if (history.some(isCause)) causes.push(...byWork(history.filter(isCause)).map(explained));
-    if (operation.cause && (isAwaited(operation) || standingFlawOf(operation) === "Incomplete"))
-      stuck.push(explained([operation]));
-  });
-  // kubectl's error that names no object is also that of the planned object which it printed no result for.
-  const quotedByCauses = new Set(causes.map(({ operation }) => operation?.message));
-  const otherErrors = errors.filter((it) => !quotedByCauses.has(it));
-  const undo = otherErrors.length > 0 && story.undoAll(histories);
-  for (const message of otherErrors) causes.push({ title: "error", message: withNames(message), blocked: [], ...undo });
-  // Old appliers do not say what blocked an object. If there is only one cause, it was that.
-  const blockedByUnknown = [...(blockedBy.get(undefined) ?? [])];
-  const only = causes.length === 1 ? causes[0] : undefined;
-  if (only) only.blocked = only.blocked.concat(blockedByUnknown);
-  const unexplained =
-    blockedByUnknown.length > 0 && !only ? [`blocked by another object: ${someOf(blockedByUnknown)}`] : [];
-  const heldBack = objects.filter(
-    ({ operation: it }) => it.reason === "Refused" || (!flawOf(it) && blockedBy.has(it.id)),
-  );
-  const refusals = heldBack.map((it) => causeOf([it.operation], it));
-  // With no failure, only `strict` can have made the outcome Failed.
-  const failsByStrict = outcome === "Failed" && causes.length === 0;
-  if (failsByStrict)
-    causes.push(...(refusals.length > 0 ? refusals : [{ title: "error", message: "the run failed", blocked: [] }]));
+  const revisions = [...new Set(operations.map((it) => !it.owner && it.rollout?.source).filter(Boolean))] as string[];
+  const { causes, stuck, warnings } = troublesOf(report, objects, histories, story);
+  const isUnfinished = ({ operation: it }: ObjectSummary): boolean =>
+    (standingFlawOf(it, outcome) === "Incomplete" && (isOnObject(it) || outcome !== "Failed")) ||
+    (it.status === "Canceled" && it.reason === "Paused");
 
   return {
     outcome,
@@ -155,14 +104,76 @@ export function summarize(report: ProgressReport): Summary {
     objects: underOwners(objects, (_, i) => histories[i] ?? []),
     causes,
     stuck,
-    unfinished: objects.filter(
-      ({ operation: it }) =>
-        (standingFlawOf(it) === "Incomplete" && (isOnObject(it) || outcome !== "Failed")) ||
-        (it.status === "Canceled" && it.reason === "Paused"),
-    ),
-    warnings: [...(report.warnings ?? []), ...(failsByStrict ? [] : refusals.map(inOneLine)), ...unexplained],
+    unfinished: objects.filter(isUnfinished),
+    warnings,
     ...(report.counts.total > operations.filter(isOnObject).length && { shortened: report.counts }),
     ...timesOf(report, histories),
+  };
+}
+
+/** What has failed, what is stuck, and what the applier refused to do. `histories` are those of `objects`. */
+function troublesOf(
+  { outcome, errors, warnings = [], run }: ProgressReport,
+  objects: readonly ObjectSummary[],
+  histories: readonly Operation[][],
+  story: Story,
+): Pick<Summary, "causes" | "stuck" | "warnings"> {
+  const blocked = objects.filter(({ operation }) => operation.reason === "DependencyFailed");
+  const victims = groupBy(blocked, ({ operation }) => [operation.blockedBy]);
+  const blockedBy = (id?: string): string[] => [...new Set(victims.get(id)?.map(({ name }) => name))];
+  const explain = (object: ObjectSummary, tries: Operation[], history?: Operation[]): RootCause => {
+    const last = tries.at(-1) as Operation;
+    const names = tries.flatMap(({ id }) => blockedBy(id));
+    return { ...causeOf(object, last, names, run), ...(history && story.nextSteps(last, history)) };
+  };
+
+  // A release's Error repeats that of its objects, or an entry of `errors`.
+  const isCause = (it: Operation): boolean =>
+    standingFlawOf(it, outcome) === "Failed" && !(it.category === "release" && it.reason === "Error");
+  const [causes, stuck, refusals]: [RootCause[], RootCause[], RootCause[]] = [[], [], []];
+  objects.forEach((object, i) => {
+    const { operation } = object;
+    const history = histories[i] as Operation[];
+    if (history.some(isCause))
+      causes.push(...byWork(history.filter(isCause)).map((it) => explain(object, it, history)));
+    if (operation.cause && (isAwaited(operation) || standingFlawOf(operation, outcome) === "Incomplete"))
+      stuck.push(explain(object, [operation], history));
+    if (operation.reason === "Refused" || (blocked.length > 0 && !flawOf(operation) && victims.has(operation.id)))
+      refusals.push(explain(object, [operation]));
+  });
+
+  // kubectl's error that names no object is also that of the planned object which it printed no result for.
+  const quotedByCauses = new Set(causes.map(({ operation }) => operation?.message));
+  const otherErrors = errors.filter((it) => !quotedByCauses.has(it));
+  const undo = otherErrors.length > 0 && story.undoAll(histories);
+  for (const message of otherErrors) causes.push({ title: "error", message: withNames(message), blocked: [], ...undo });
+
+  // Old appliers do not say what blocked an object. If there is only one cause, it was that.
+  const orphans = blockedBy(undefined);
+  const only = causes.length === 1 && causes[0];
+  if (only) only.blocked = only.blocked.concat(orphans);
+  const unexplained = orphans.length > 0 && !only ? [`blocked by another object: ${someOf(orphans)}`] : [];
+
+  if (outcome !== "Failed" || causes.length > 0)
+    return { causes, stuck, warnings: [...warnings, ...refusals.map(inOneLine), ...unexplained] };
+  // With no failure, only `strict` can have made the outcome Failed.
+  if (refusals.length === 0) refusals.push({ title: "error", message: "the run failed", blocked: [] });
+  return { causes: refusals, stuck, warnings: [...warnings, ...unexplained] };
+}
+
+function causeOf(object: ObjectSummary, operation: Operation, blocked: string[], run: Run | undefined): RootCause {
+  const { cause, reason, message = "" } = operation;
+  const failure = reason === "RolledBack" ? stateOf(operation) : `${taskOf(operation)} ${stateOf(operation)}`;
+  const began = Date.parse(run?.startedAt ?? operation.startedAt ?? "");
+  return {
+    title: `${fullNameOf(object)}: ${cause?.reason ?? failure}`,
+    message: cause?.message ?? withNames(message),
+    object: object.name,
+    operation,
+    blocked,
+    ...(object.change && { change: object.change }),
+    ...(cause?.logs && { logs: cause.logs }),
+    ...(cause?.since && !(Date.parse(cause.since) > began - CLOCK_SLACK_MS) && { since: cause.since }),
   };
 }
 
@@ -188,11 +199,6 @@ function byObject(operations: readonly Operation[]): Operation[][] {
   return histories;
 }
 
-/** A release's failure repeats that of its objects, or an entry of `errors`. */
-function isRepetition({ category, reason }: Operation): boolean {
-  return category === "release" && reason === "Error";
-}
-
 /** Repeated tries at the same work are one cause. */
 function byWork(failures: readonly Operation[]): Operation[][] {
   return [...groupBy(failures, (it) => [`${intentOf(it)} ${it.verb}`]).values()];
@@ -210,37 +216,40 @@ function retryResolverOf(operations: readonly Operation[]): (last: Operation) =>
     if (!retryId || isAchieved(last) || !isOnObject(last)) return last;
     const retry = byId.get(retryId);
     if (retry && subjectOf(retry) === subjectOf(last) && isAchieved(retry)) return retry;
-    const removed = last.verb === PRUNE || /^(?:delete|absence)$/.test(intentOf(retry ?? last));
+    const type = last.verb === PRUNE || isRemoval(retry ?? last) ? "Delete" : "Apply";
     const trouble = { reason: undefined, message: undefined, cause: undefined, blockedBy: undefined };
-    return withFields(last, {
-      ...trouble,
-      category: "resource",
-      type: removed ? "Delete" : "Apply",
-      status: "Completed",
-    });
+    return withFields(last, { ...trouble, category: "resource", type, status: "Completed" });
   };
 }
 
 function summarizeObject(
   history: readonly Operation[],
-  standingFlawOf: (operation: Operation) => Flaw | undefined,
+  outcome: Outcome,
   afterRetry: (last: Operation) => Operation,
 ): ObjectSummary {
-  const real = history.some(({ dryRun }) => !dryRun) ? history.filter(({ dryRun }) => !dryRun) : history;
-  // An object that was applied is not shown as pending or skipped just because its wait is.
-  const isInformative = (it: Operation): boolean =>
-    it.reason === "Paused" ||
-    it.reason === "DependencyFailed" ||
-    (it.status !== "Pending" && (it.status !== "Canceled" || (it.category !== "track" && it.reason !== "Superseded")));
+  const real = history.every((it) => it.dryRun) ? history : history.filter((it) => !it.dryRun);
+  const isFlawed = history.some((it) => flawOf(it));
   const operation =
     real.findLast((it) => it.status === "Progressing") ??
-    history.findLast((it) => standingFlawOf(it) === "Failed" && it.reason !== "RolledBack") ??
-    history.findLast((it) => standingFlawOf(it) === "Failed") ??
-    history.find(standingFlawOf) ??
+    (isFlawed ? worstOf(history, outcome) : undefined) ??
     afterRetry(real.findLast(isInformative) ?? (real[0] as Operation));
-  const retried = history.some((it, i) => flawOf(it) === "Failed" && !standingFlawOf(it) && !isPoll(history, i));
-  const attempts = !isOnObject(operation) && history.length > 1 && [...history];
-  return { name: subjectOf(operation), state: stateOf(operation), operation, retried, ...(attempts && { attempts }) };
+  const retried =
+    isFlawed && history.some((it, i) => flawOf(it) === "Failed" && !standingFlawOf(it, outcome) && !isPoll(history, i));
+  const object = { name: subjectOf(operation), state: stateOf(operation), operation, retried };
+  return !isOnObject(operation) && history.length > 1 ? { ...object, attempts: [...history] } : object;
+}
+
+/** The last failure that stands, by preference not a rollback, or else the first operation that fell short. */
+function worstOf(history: readonly Operation[], outcome: Outcome): Operation | undefined {
+  const standing = history.filter((it) => standingFlawOf(it, outcome));
+  const failures = standing.filter((it) => flawOf(it) === "Failed");
+  return failures.findLast((it) => it.reason !== "RolledBack") ?? failures.at(-1) ?? standing[0];
+}
+
+/** An object that was applied is not shown as pending or skipped just because its wait is. */
+function isInformative({ status, reason, category }: Operation): boolean {
+  if (reason === "Paused" || reason === "DependencyFailed") return true;
+  return status !== "Pending" && (status !== "Canceled" || (category !== "track" && reason !== "Superseded"));
 }
 
 /** Whether the operation at this position is a wait that ran out, after which the object was only waited for again. */
@@ -253,10 +262,6 @@ function isPoll(history: readonly Operation[], position: number): boolean {
 /** `Deployment shop/web`, or with several contexts, `Deployment shop/web on east`. */
 export function fullNameOf({ name, context }: Pick<ObjectSummary, "name" | "context">): string {
   return context ? `${name} on ${context}` : name;
-}
-
-function failureOf(operation: Operation): string {
-  return operation.reason === "RolledBack" ? stateOf(operation) : `${taskOf(operation)} ${stateOf(operation)}`;
 }
 
 function inOneLine({ title, message, blocked }: RootCause): string {

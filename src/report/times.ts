@@ -25,13 +25,14 @@ export const LEAST_SHOWN_MS = 50;
 /** `histories`: the operations of each object. */
 export function timesOf({ operations, run }: ProgressReport, histories: readonly (readonly Operation[])[]): Times {
   // Thousands of operations can have the same timestamp, so each is parsed once.
-  const known = new Map<string | undefined, number>();
+  const known = new Map<string, number>();
   const parse = (time: string | undefined): number =>
-    known.get(time) ?? (known.set(time, Date.parse(time ?? "")).get(time) as number);
+    time ? (known.get(time) ?? (known.set(time, Date.parse(time)).get(time) as number)) : NaN;
 
-  let [first, last] = [Number.POSITIVE_INFINITY, Number.NEGATIVE_INFINITY];
+  let [first, last] = [Infinity, -Infinity];
   for (const { startedAt, finishedAt } of operations) {
-    const [start, end] = [parse(startedAt ?? finishedAt), parse(finishedAt ?? startedAt)];
+    const start = parse(startedAt ?? finishedAt);
+    const end = finishedAt && finishedAt !== startedAt ? parse(finishedAt) : start;
     if (start < first) first = start;
     if (end > last) last = end;
   }
@@ -39,10 +40,14 @@ export function timesOf({ operations, run }: ProgressReport, histories: readonly
   const durationOf = ({ status, startedAt, finishedAt }: Operation): number =>
     (status === "Progressing" ? last : parse(finishedAt)) - parse(startedAt) || 0;
   // A release's time is that of its objects' waits, where those are known.
-  const waited = new Set(
-    operations.filter((it) => it.category === "track" && durationOf(it) > 0).map(({ id }) => planOf(id)),
-  );
-  const isOwnTime = (it: Operation): boolean => isOnObject(it) || !waited.has(planOf(it.id));
+  let waited: Set<number> | undefined;
+  const isOwnTime = (operation: Operation): boolean => {
+    if (isOnObject(operation)) return true;
+    waited ??= new Set(
+      operations.filter((it) => it.category === "track" && durationOf(it) > 0).map((it) => planOf(it.id)),
+    );
+    return !waited.has(planOf(operation.id));
+  };
   const times = histories
     .filter((history) => history.every(isOwnTime))
     .map((history) => ({ history, durationMs: history.reduce((sum, it) => sum + durationOf(it), 0) }));

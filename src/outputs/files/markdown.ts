@@ -4,9 +4,8 @@ import { retriesOf } from "../../report/notes.js";
 import { underOwners } from "../../report/owners.js";
 import { evidenceOf, mergeAlike, type RootCause } from "../../report/root-cause.js";
 import type { Outcome, ProgressReport, Run } from "../../report/schema.js";
-import { summaryOf } from "../../report/shared-summary.js";
 import { isAchieved } from "../../report/standing.js";
-import { fullNameOf, type ObjectSummary } from "../../report/summary.js";
+import { fullNameOf, type ObjectSummary, summaryOf } from "../../report/summary.js";
 import { clipped, detailOf, someOf, stateOf } from "../../report/words.js";
 
 const MARKS: Record<Outcome, string> = { Running: "⏳", Succeeded: "✅", Failed: "❌", Incomplete: "⚠️" };

@@ -4,8 +4,7 @@ import { afterOutcome, changesOf, listedWarningsOf, notablySlow, toneOf } from "
 import { notesOf } from "../../report/notes.js";
 import { captionOf, commandsOf, evidenceOf, mergeAlike, type RootCause } from "../../report/root-cause.js";
 import type { Outcome } from "../../report/schema.js";
-import { summaryOf } from "../../report/shared-summary.js";
-import { fullNameOf, type ObjectSummary } from "../../report/summary.js";
+import { fullNameOf, type ObjectSummary, summaryOf } from "../../report/summary.js";
 import { detailOf, someOf, stoppedAs } from "../../report/words.js";
 import type { Wrapped } from "../view.js";
 import type { Watcher } from "../watcher.js";
