@@ -1,6 +1,5 @@
 /** Runs the programs that kube-progress needs for itself, such as a credential plugin. The user's command is in `command.ts`. */
 import { spawn } from "node:child_process";
-import type { Readable } from "node:stream";
 import { Observable } from "rxjs";
 import { InputError } from "../core/limits.js";
 import { describeSystemError } from "./system.js";
@@ -29,16 +28,14 @@ export function outputOf(
 ): Observable<{ exit: Exit; stdout: string; stderr: string }> {
   return new Observable((subscriber) => {
     const child = spawn(program, args, { cwd, env, detached: IS_POSIX, stdio: ["ignore", "pipe", "pipe"] });
-    const gather = (stream: Readable): Buffer[] => {
-      const chunks: Buffer[] = [];
-      stream.on("data", (chunk) => chunks.push(chunk));
-      child.on("exit", () => setTimeout(() => stream.destroy(), LINGER_MS).unref());
-      return chunks;
-    };
-    const [out, err] = [gather(child.stdout), gather(child.stderr)];
+    const output = { stdout: "", stderr: "" };
+    for (const name of ["stdout", "stderr"] as const) {
+      child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
+      child.on("exit", () => setTimeout(() => child[name].destroy(), LINGER_MS).unref());
+    }
     child.on("error", (error) => subscriber.error(cannotRun(program, error)));
     child.on("close", (code, signal) => {
-      subscriber.next({ exit: { code, signal }, stdout: `${Buffer.concat(out)}`, stderr: `${Buffer.concat(err)}` });
+      subscriber.next({ exit: { code, signal }, ...output });
       subscriber.complete();
     });
     return () => {

@@ -5,20 +5,17 @@ import { closeSync, fstatSync, statSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { setTimeout as sleep, setImmediate as turn } from "node:timers/promises";
 import { fromEvent, type Observable, takeUntil } from "rxjs";
-import { backlog } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
 import { type ChildOptions, cannotRun, type Exit, IS_POSIX, LINGER_MS } from "./child.js";
 import { openPipes } from "./pipe.js";
 import { familyOf, ignores, signalEach, statusOf } from "./processes.js";
 import { describeSystemError, findProgram } from "./system.js";
-import { startWitness } from "./witness.js";
+import { Witness } from "./witness.js";
 
 export type OutputName = "stdout" | "stderr";
 
-/** Where a command's output goes, besides being read. */
+/** The place where a command's output is shown. */
 export interface Outlet {
-  /** Takes each of the two streams, before its first byte. */
-  show(name: OutputName, bytes: Observable<Uint8Array>): void;
   /** Given while the reader is behind. The command is held up until it settles, as it would be by a full pipe. */
   congestion?(): Promise<unknown> | undefined;
   /** The descriptors that get what is still written once this process no longer reads. */
@@ -35,6 +32,7 @@ export interface CommandOptions extends ChildOptions {
   outlet: Outlet;
 }
 
+/** Its output is live, so subscribe at once. */
 export interface RunningCommand extends Record<OutputName, Observable<Uint8Array>> {
   stdin: Writable | null;
   /** Settles once it has exited, its output has ended, and all that was signalled with it has gone too. */
@@ -44,8 +42,6 @@ export interface RunningCommand extends Record<OutputName, Observable<Uint8Array
   /** The same for a signal that this process has received, unless that went to the command too, as Ctrl-C does. */
   forward(signal: NodeJS.Signals): void;
 }
-
-type Streams = Record<OutputName, Readable>;
 
 const POLL_MS = 100;
 
@@ -61,18 +57,15 @@ export async function startCommand(words: readonly string[], options: CommandOpt
   const [out, err] = pipes;
   const input = options.piped ? "pipe" : "inherit";
   const child = spawn(program, args, { cwd, env, stdio: [input, out?.fd ?? "pipe", err?.fd ?? "pipe"] });
-  const streams = { stdout: out?.source ?? child.stdout, stderr: err?.source ?? child.stderr } as Streams;
-  const spares = [out?.spare ?? streams.stdout, err?.spare ?? streams.stderr];
+  const [stdout, stderr] = [out?.source ?? child.stdout, err?.source ?? child.stderr] as [Readable, Readable];
+  const spares = [out?.spare ?? stdout, err?.spare ?? stderr];
   const keeper = child.pid && IS_POSIX ? startPipeKeeper(spares, outlet) : undefined;
   for (const fd of pipes.flatMap((it) => [it.fd, it.spare])) closeSync(fd);
   await once(child, "spawn").catch((error) => Promise.reject(cannotRun(program, error)));
 
-  const witness = startWitness();
+  const witness = new Witness();
   const isRunning = (): boolean => child.exitCode === null && child.signalCode === null;
-  const read = (name: OutputName): Observable<Uint8Array> => {
-    const stream = streams[name];
-    const bytes = fromEvent<Uint8Array>(stream, "data").pipe(takeUntil(fromEvent(stream, "close")));
-    outlet.show(name, bytes);
+  const read = (stream: Readable): Observable<Uint8Array> => {
     // Once the command has exited, what is left in the pipe must be read before the output is given up.
     stream.on("data", () => {
       const congestion = isRunning() ? outlet.congestion?.() : undefined;
@@ -81,7 +74,7 @@ export async function startCommand(words: readonly string[], options: CommandOpt
     });
     child.on("exit", () => stream.resume());
     stream.resume();
-    return backlog(bytes);
+    return fromEvent<Uint8Array>(stream, "data").pipe(takeUntil(fromEvent(stream, "close")));
   };
 
   /** The processes that were signalled, and have not been seen to end. */
@@ -92,7 +85,7 @@ export async function startCommand(words: readonly string[], options: CommandOpt
     if (signalled.length > 0) signalEach(signalled, name);
     else child.kill(name);
   };
-  const closed = Promise.all(Object.values(streams).map((it) => new Promise((resolve) => it.on("close", resolve))));
+  const closed = Promise.all([stdout, stderr].map((it) => new Promise((resolve) => it.on("close", resolve))));
   const exit = once(child, "exit").then(async ([code, signal]): Promise<Exit> => {
     // A shell's background jobs ignore SIGINT, and now there is no script left to end them.
     const ignoring = signalled.length > 0 ? familyOf(signalled).filter((it) => ignores(statusOf(it), "SIGINT")) : [];
@@ -102,13 +95,13 @@ export async function startCommand(words: readonly string[], options: CommandOpt
       if (signalled.length > 0) await sleep(POLL_MS);
     }
     await Promise.race([closed, sleep(LINGER_MS, undefined, { ref: false }).then(turn)]);
-    for (const stream of Object.values(streams)) stream.destroy();
+    for (const stream of [stdout, stderr]) stream.destroy();
     keeper?.end();
     witness.dismiss();
     return { code, signal };
   });
-  const forward = (name: NodeJS.Signals): void => witness.ifSentToUsAlone(name, () => signal(name));
-  return { stdin: child.stdin, stdout: read("stdout"), stderr: read("stderr"), exit, signal, forward };
+  const forward = (name: NodeJS.Signals): Promise<void> => witness.ifSentToUsAlone(name, () => signal(name));
+  return { stdin: child.stdin, stdout: read(stdout), stderr: read(stderr), exit, signal, forward };
 }
 
 /**

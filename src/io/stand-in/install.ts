@@ -59,16 +59,12 @@ export async function installStandIns(
     sockets.add(socket.on("close", () => sockets.delete(socket)));
     listenTo(socket, onCall);
   });
-  await once(server.listen(folder + SOCKET), "listening");
+  const address = folder + SOCKET;
+  await once(server.listen(address), "listening");
   // Connections are served in order, so once one of our own has been through, no call is left in the queue.
-  const hearAll = (): Promise<void> =>
-    new Promise((resolve) =>
-      connect(folder + SOCKET)
-        .on("error", () => {})
-        .on("close", () => resolve())
-        .end()
-        .resume(),
-    );
+  const hearAll = async (): Promise<void> => {
+    await once(connect(address).end().resume(), "close").catch(() => {});
+  };
   return {
     folder,
     hearAll,

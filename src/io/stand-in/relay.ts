@@ -12,7 +12,7 @@ import { attempt } from "../../core/attempt.js";
 import { openPipes } from "../pipe.js";
 import { familyOf, signalEach } from "../processes.js";
 import { isSameFile, writeInBackground } from "../system.js";
-import { startWitness } from "../witness.js";
+import { Witness } from "../witness.js";
 import { readLaunch, SIGNALS } from "./launch.js";
 import { type Answer, type FromWrapper, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
 
@@ -76,7 +76,7 @@ function run(interest: Extract<Answer, string>): void {
   });
   for (const fd of pipes.flatMap((it) => [it.fd, it.spare])) closeSync(fd);
   // SIGKILL cannot be forwarded, so the witness does that.
-  const witness = startWitness(child.pid ? `kill -9 ${child.pid}` : undefined);
+  const witness = new Witness(child.pid ? `kill -9 ${child.pid}` : undefined);
 
   let interrupted = false;
   interrupt = (): void => {

@@ -2,7 +2,7 @@ import { map, type Observable, type OperatorFunction, pipe } from "rxjs";
 import { attempt } from "../../core/attempt.js";
 import type { Warning } from "../../core/warning.js";
 import type { Step } from "../../engine/model/change.js";
-import { type CommandOptions, startCommand } from "../../io/command.js";
+import type { CommandOptions } from "../../io/command.js";
 import type { Scope } from "../../kube/identity.js";
 import { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
@@ -11,8 +11,9 @@ import { type ReaderLink, toSteps } from "../../mapping/to-steps.js";
 import type { Invocation } from "../../tools/contract/command-line.js";
 import { PRODUCERS } from "../../tools/index.js";
 import { type Place, sharedConnections, tryAccess } from "../cluster/place.js";
+import { maskOutput } from "./masking.js";
 import { type RunOptions, type RunSettings, settingsOf } from "./options.js";
-import { outletFor, type Screen } from "./showing.js";
+import { type Screen, withoutEvents } from "./showing.js";
 import { type Command, Stopper } from "./stopping.js";
 
 /** What the process that wraps a command provides. */
@@ -66,13 +67,15 @@ export class WrapperContext {
     return place;
   };
 
-  /** Starts the user's command, unless a signal has come first. `call` is given if it is a tool's. */
-  start(words: readonly string[], how: Omit<CommandOptions, "outlet">, call?: Invocation): Promise<Command> {
-    const outlet = outletFor(this.host.screen, this.secrets, this.settings.reading, call);
-    return this.stopper.start(
-      () => startCommand(words, { ...how, outlet, nohup: this.host.nohup }),
-      this.options.onExit,
-    );
+  /** Starts the user's command and shows its output, unless a signal has come first. `call` is given if it is a tool's. */
+  async start(words: readonly string[], how: Omit<CommandOptions, "outlet">, call?: Invocation): Promise<Command> {
+    const { screen, nohup } = this.host;
+    const command = await this.stopper.start(words, { ...how, outlet: screen, nohup }, this.options.onExit);
+    const masked = maskOutput(this.secrets);
+    if (screen.stdout) command.stdout.subscribe(screen.stdout);
+    else command.stdout.pipe(withoutEvents(this.settings.reading, call), masked).subscribe(screen.stderr);
+    command.stderr.pipe(masked).subscribe(screen.stderr);
+    return command;
   }
 }
 

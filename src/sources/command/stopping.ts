@@ -2,7 +2,7 @@ import { EMPTY, from, mergeMap, type Observable, ReplaySubject, type SchedulerLi
 import { attempt } from "../../core/attempt.js";
 import { timeOn } from "../../core/time.js";
 import type { Exit } from "../../io/child.js";
-import type { RunningCommand } from "../../io/command.js";
+import { type CommandOptions, type RunningCommand, startCommand } from "../../io/command.js";
 import type { EventOf } from "../../mapping/event.js";
 import type { DeployEnd, DeployNews } from "../cluster/news.js";
 
@@ -34,7 +34,7 @@ export class Stopper {
   ) {}
 
   /** Starts the command. If a request to stop has come first, gives one that has ended by that signal, with no output. */
-  async start(launch: () => Promise<RunningCommand>, onExit?: (exit: Exit) => void): Promise<Command> {
+  async start(words: readonly string[], options: CommandOptions, onExit?: (exit: Exit) => void): Promise<Command> {
     const ended = (exit: Exit): EventOf<"exit"> => {
       this.#command = undefined;
       attempt(() => onExit?.(exit));
@@ -44,7 +44,7 @@ export class Stopper {
     const signal = this.#request?.signal;
     if (signal)
       return { stdin: null, stdout: EMPTY, stderr: EMPTY, exit: Promise.resolve(ended({ code: null, signal })) };
-    this.#command = await launch();
+    this.#command = await startCommand(words, options);
     if (this.#request) this.#command.signal(this.#request.signal);
     return { ...this.#command, exit: this.#command.exit.then(ended) };
   }

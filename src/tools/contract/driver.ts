@@ -33,6 +33,9 @@ export type Purpose =
   /** Is a plugin, or speaks to the API server in its own words. Only the cluster can say what it did. */
   | "unknown";
 
+/** What an error may say of a call's object: it is not there, is there already, or was not ready in time. */
+export type Complaint = "absent" | "present" | "late";
+
 /** One use of a tool: the wrapped command itself, or a command of a script. */
 export interface Call extends ChildOptions {
   readonly line: CommandLine;
@@ -91,6 +94,10 @@ export interface Driver {
   verboseFlags?(line: CommandLine): string[];
   /** Undefined for a call that only reads. */
   purposeOf(line: CommandLine): Purpose | undefined;
+  /** How it words the errors that a script may get past. */
+  readonly complaints?: Partial<Record<Complaint, RegExp>>;
+  /** The object that an error says is there already, or is not there. */
+  subjectOf?(error: string): Identifier | undefined;
   /** Whether it takes manifests from standard input. It then starts before it is prepared. */
   readsInput?(line: CommandLine): boolean;
   /** Whether its standard error leads up to its standard output. For most programs an error comes last. */

@@ -26,6 +26,7 @@ const INSECURE = "--kube-insecure-skip-tls-verify";
 export const helmDriver: Driver = {
   tool: helm,
   passThrough: [...HARMLESS].map((it) => `${it} `),
+  complaints: { absent: /[:"] not found$/ },
 
   purposeOf({ verb, acts, dryRun }) {
     if (!acts) return !verb || HARMLESS.has(verb) ? undefined : "unknown";

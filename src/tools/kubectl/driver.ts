@@ -1,6 +1,7 @@
 import { pipe } from "rxjs";
 import type { CommandLine } from "../contract/command-line.js";
 import { type Driver, loginIn, type Purpose } from "../contract/driver.js";
+import { COMPLAINTS, subjectOf } from "./errors.js";
 import { withNamespaces, withScaled } from "./identities.js";
 import { withKuberc } from "./kuberc.js";
 import { applierOf, learnSecretFiles, readManifests } from "./manifests.js";
@@ -39,6 +40,8 @@ export const kubectlDriver: Driver = {
   expand: withKuberc,
   loginOf: loginIn,
   purposeOf,
+  complaints: COMPLAINTS,
+  subjectOf,
   readsInput: ({ files }) => files.includes("-"),
   applierOf,
   async prepare(call) {

@@ -1,7 +1,7 @@
 import { anyOf } from "../../core/text.js";
 import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
-import { groupOfKind, kindOfResource, parseKind } from "../../kube/names.js";
+import { groupOfKind, guessKind, kindOfResource, parseKind } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import { objectOf } from "../contract/dialect.js";
 
@@ -33,6 +33,18 @@ const UNMAPPED =
   /^resource mapping not found for name: "(?<name>[^"]{1,512})" namespace: "(?<namespace>[^"]{1,63})?".{0,4096}? kind "(?<kind>\w{1,128})" in version "(?<apiVersion>[^"]{1,320})"/;
 const REFUSED =
   /(?:^The|: {1,2}|pod template|create secret) ?([\w.-]{1,320}) "([^"]{1,512})" (is invalid|is forbidden|already exists|not found)/;
+
+export const COMPLAINTS = {
+  absent: /\(NotFound\)|[:"] not found$|no matching resources found/,
+  present: /" already exists$|already has a value \(|--overwrite is false/,
+  late: /timed out waiting|context deadline exceeded|rate limiter Wait/,
+};
+const SUBJECT = /([\w.-]{1,320}) "([^"]{1,512})" (?:already exists|not found)$/;
+
+export function subjectOf(error: string): Identifier | undefined {
+  const [, resource, name] = SUBJECT.exec(error.slice(-1024)) ?? [];
+  return resource && name ? { ...guessKind(resource), name } : undefined;
+}
 
 export function readKubectlError(text: string): ApplierEvent {
   const producer = "kubectl";

@@ -10,12 +10,12 @@ import { cleanError } from "../../log/error-text.js";
 import { LineReader } from "../../log/line-reader.js";
 import type { Piece } from "../reading.js";
 import type { ToolCall } from "./call.js";
-import { type Meaning, meaningOf, subjectOf, type Terms } from "./meaning.js";
+import { meaningOf, type Terms, termsOf } from "./meaning.js";
 
 /** Settles once it is known whether the script goes on past this error of its call, and meets the terms. */
 export type Tolerates = (error: string, terms: Terms) => Promise<boolean>;
 
-const OUT_OF_TIME = /timed out waiting|context deadline exceeded|rate limiter Wait/;
+const CLEAN_EXIT: ApplierEvent = { type: "exit", code: 0, signal: null, producer: UNMARKED };
 
 /**
  * Reads the output of one call, all of which is its tool's. A tool prints its errors as it exits, so they are given
@@ -67,11 +67,12 @@ export function readCall(
  * follows the command.
  */
 export function withEnding(
-  { purpose, name, line }: ToolCall,
+  call: ToolCall,
   errors: readonly string[],
   tolerates: Tolerates | undefined,
   checkedLater: boolean,
 ): OperatorFunction<ApplierEvent, ApplierEvent> {
+  const { purpose, name, line, driver } = call;
   // kubectl prints nothing when it has nothing to do, so its exit must say whose it is.
   const producer = PRODUCERS.traitsOf(line.tool).endMarker === "none" ? line.tool : undefined;
   /** The waits that have begun and have no result yet. */
@@ -91,41 +92,44 @@ export function withEnding(
   const endWaits = (operation: "Timeout" | "Skipped", message?: string): ApplierEvent[] =>
     [...waiting.values()].map((it) => ({ ...it, operation, message }));
 
-  const eventsFor = (meaning: Meaning, exit: EventOf<"exit">): ObservableInput<ApplierEvent> => {
-    const namesObjects = purpose === "amends" || purpose === "nudges";
-    const asWritten = [...held.map((it) => (namesObjects ? onItsObject(it, line.verb) : it)), exit];
-    const cleanExit: ApplierEvent = { type: "exit", code: 0, signal: null, producer: UNMARKED };
+  /** A NotFound does not look like the failure of an object, though it names one. */
+  const onItsObject = (event: ApplierEvent): ApplierEvent => {
+    if (event.type !== "error" || (purpose !== "amends" && purpose !== "nudges")) return event;
+    const identifier = driver.subjectOf?.(event.error);
+    if (!identifier) return event;
+    return { type: "apply", producer: UNMARKED, identifier, operation: "Failed", error: event.error, verb: line.verb };
+  };
+
+  const eventsFor = (exit: EventOf<"exit">): ObservableInput<ApplierEvent> => {
+    const asWritten = [...held.map(onItsObject), exit];
     const error = errors[0] ?? `${name} exited with code ${exit.code}`;
-    const unlessTolerated = (terms: Terms): ObservableInput<ApplierEvent> => {
+    const unlessTolerated = (): ObservableInput<ApplierEvent> => {
       if (!tolerates) return asWritten;
-      const rest = tolerates(error, terms).then((wentOn) => (wentOn ? [cleanExit] : asWritten));
+      const rest = tolerates(error, termsOf(call, errors)).then((wentOn) => (wentOn ? [CLEAN_EXIT] : asWritten));
       return concat(endWaits("Skipped"), from(rest).pipe(mergeAll()));
     };
 
-    switch (meaning.is) {
+    switch (meaningOf(call, exit.signal ? null : exit.code, errors, results.has("Failed"))) {
       case "harmless":
-        return unlessTolerated(meaning);
+        return unlessTolerated();
       case "ran-out":
         // A wait that named no object may have been for the deploy itself, so it passes only if our own wait follows.
-        if (waiting.size === 0 && !results.has("Timeout")) return checkedLater ? unlessTolerated({}) : asWritten;
-        return [...endWaits("Timeout", errors.length === 0 || OUT_OF_TIME.test(error) ? undefined : error), exit];
+        if (waiting.size === 0 && !results.has("Timeout")) return checkedLater ? unlessTolerated() : asWritten;
+        return [...endWaits("Timeout", driver.complaints?.late?.test(error) ? undefined : errors[0]), exit];
       case "no-failure-came":
-        return tolerates ? [...endWaits("Skipped"), cleanExit] : asWritten;
+        return tolerates ? [...endWaits("Skipped"), CLEAN_EXIT] : asWritten;
       case "cut-short":
         // A wait changes nothing, so a script may end it or leave it running. Its objects stay unfinished.
         if (purpose === "waits" && tolerates) return [];
         if (exit.signal) return asWritten;
         return [{ type: "malformed", message: `the end of ${name} was not seen` }, ...asWritten];
-      default:
+      case "as-written":
         return asWritten;
     }
   };
 
   return concatMap((event) => {
-    if (event.type === "exit") {
-      const end = { purpose, code: event.signal ? null : event.code, errors, gaveUp: results.has("Failed") };
-      return eventsFor(meaningOf(end), { ...event, producer });
-    }
+    if (event.type === "exit") return eventsFor({ ...event, producer });
     if (isHeld(event)) {
       held.push(event);
       return [];
@@ -138,11 +142,4 @@ export function withEnding(
     }
     return [event];
   });
-}
-
-/** kubectl's NotFound does not look like the failure of an object, though it names one. */
-function onItsObject(event: ApplierEvent, verb: string): ApplierEvent {
-  const [identifier] = event.type === "error" ? subjectOf(event.error) : [];
-  if (event.type !== "error" || !identifier) return event;
-  return { type: "apply", producer: UNMARKED, identifier, operation: "Failed", error: event.error, verb };
 }

@@ -1,32 +1,20 @@
 /** What the end of a call means. docs/scripts.md has the same as a table. */
 import type { Identifier } from "../../../kube/identity.js";
 import { isWorkload } from "../../../kube/kinds/index.js";
-import { guessKind } from "../../../kube/names.js";
-import type { Purpose } from "../../../tools/contract/driver.js";
-
-export interface CallEnd {
-  purpose: Purpose;
-  /** Null if a signal ended it, or if its end was not seen. */
-  code: number | null;
-  /** The errors that it printed. */
-  errors: readonly string[];
-  /** Whether it said that an object has failed for good, as by passing its progress deadline. */
-  gaveUp: boolean;
-}
+import type { Complaint, Purpose } from "../../../tools/contract/driver.js";
+import type { ToolCall } from "./call.js";
 
 export type Meaning =
-  /** Its output says what happened. */
-  | { is: "done" }
-  /** It stands as a failure, unless the same command later gets past it. */
-  | { is: "failed" }
-  /** A signal ended it, so its work may be half done. */
-  | { is: "cut-short" }
+  /** Its output says what happened. A failure stands, unless the same command later gets past it. */
+  | "as-written"
+  /** A signal ended it, or its end was not seen, so its work may be half done. */
+  | "cut-short"
   /** A wait or a poll that came to nothing. The object's own verdict decides, once the script has ended well. */
-  | { is: "ran-out" }
+  | "ran-out"
   /** A wait for a failure that was not met, which is good news. */
-  | { is: "no-failure-came" }
+  | "no-failure-came"
   /** Only a note, if the script goes on and meets the terms. */
-  | ({ is: "harmless" } & Terms);
+  | "harmless";
 
 /** What a script must go on to do, for a harmless error to be only a note. */
 export interface Terms {
@@ -36,41 +24,30 @@ export interface Terms {
   missedItsObject?: boolean;
 }
 
-const ABSENT = /\(NotFound\)|: not found$|" not found$|no matching resources found/;
-const PRESENT = /" already exists$|already has a value \(|--overwrite is false/;
-const SUBJECT = /([\w.-]{1,320}) "([^"]{1,512})" (?:already exists|not found)$/;
+/** A call that fails is harmless if all its errors make one of these complaints. */
+const EXCUSES: Partial<Record<Purpose, Complaint[]>> = {
+  creates: ["present"],
+  amends: ["absent"],
+  removes: ["absent"],
+  nudges: ["absent"],
+  marks: ["absent", "present"],
+  waits: ["absent"],
+};
 
-export function meaningOf({ purpose, code, errors, gaveUp }: CallEnd): Meaning {
-  if (purpose === "awaits-failure") return { is: code === 0 ? "failed" : "no-failure-came" };
-  if (code === 0 && errors.length === 0) return { is: "done" };
-  if (code === null) return { is: "cut-short" };
-
-  const all = (form: RegExp): boolean => errors.length > 0 && errors.every((it) => form.test(it));
-  const harmlessIf = (harmless: boolean, terms?: Terms): Meaning =>
-    harmless ? { is: "harmless", ...terms } : { is: "failed" };
-  // A workload that was neither made nor changed is a deploy that did not happen. Other objects only go with a deploy.
-  const mustWrite = errors.flatMap(subjectOf).filter(isWorkload);
-  switch (purpose) {
-    case "rehearses":
-      return { is: "harmless" };
-    case "waits":
-      return gaveUp ? { is: "failed" } : all(ABSENT) ? { is: "harmless" } : { is: "ran-out" };
-    case "removes":
-    case "nudges":
-      return harmlessIf(all(ABSENT), { missedItsObject: purpose === "nudges" });
-    case "marks":
-      return harmlessIf(all(ABSENT) || all(PRESENT));
-    case "creates":
-      return harmlessIf(all(PRESENT), { mustWrite });
-    case "amends":
-      return harmlessIf(all(ABSENT), { mustWrite });
-    default:
-      return { is: "failed" };
-  }
+/** `code` is null unless it was seen to exit. `gaveUp`: it said that an object has failed for good, as by a deadline. */
+export function meaningOf(call: ToolCall, code: number | null, errors: readonly string[], gaveUp: boolean): Meaning {
+  const { purpose, driver } = call;
+  if (purpose === "awaits-failure") return code === 0 ? "as-written" : "no-failure-came";
+  if (code === 0 && errors.length === 0) return "as-written";
+  if (code === null) return "cut-short";
+  if (purpose === "waits" && gaveUp) return "as-written";
+  const allMake = (it: Complaint): boolean => errors.every((error) => driver.complaints?.[it]?.test(error));
+  if (purpose === "rehearses" || (errors.length > 0 && EXCUSES[purpose]?.some(allMake))) return "harmless";
+  return purpose === "waits" ? "ran-out" : "as-written";
 }
 
-/** The object that an error says is there already, or is not there. */
-export function subjectOf(error: string): Identifier[] {
-  const [, resource, name] = SUBJECT.exec(error.slice(-1024)) ?? [];
-  return resource && name ? [{ ...guessKind(resource), name }] : [];
+export function termsOf({ purpose, driver }: ToolCall, errors: readonly string[]): Terms {
+  if (purpose !== "creates" && purpose !== "amends") return { missedItsObject: purpose === "nudges" };
+  // A workload that was neither made nor changed is a deploy that did not happen. Other objects only go with a deploy.
+  return { mustWrite: errors.flatMap((it) => driver.subjectOf?.(it) ?? []).filter(isWorkload) };
 }

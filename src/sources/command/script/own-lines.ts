@@ -1,5 +1,5 @@
 /** Tells a script's own output from that of its seen calls, which passes through it and has been counted already. */
-import { concatMap, type MonoTypeOperatorFunction, type Observable, tap } from "rxjs";
+import { concatMap, type Observable, tap } from "rxjs";
 import { transform } from "../../../core/transform.js";
 import type { Skimming } from "../../../io/log/entries.js";
 import type { Heard } from "../../log/decode.js";
@@ -22,7 +22,7 @@ export function ownLines(
   options: DecodeOptions,
   skimming: Skimming,
 ): Observable<Heard> {
-  const held = hearAll ? chunks.pipe(heldUntil(() => hearAll().then(() => calls.claims.whenComplete()))) : chunks;
+  const held = hearAll ? heldUntil(chunks, () => hearAll().then(() => calls.claims.whenComplete())) : chunks;
   return piecesOf(held, options, { skimming }).pipe(
     transform<Piece, Heard>((emit, subscription) => {
       let unreadable: Heard | undefined;
@@ -40,22 +40,21 @@ export function ownLines(
 }
 
 /** Passes each chunk on, in order, once a call of `ready` that was made after its arrival has settled. */
-function heldUntil(ready: () => Promise<unknown>): MonoTypeOperatorFunction<Chunk> {
+function heldUntil(chunks: Observable<Chunk>, ready: () => Promise<unknown>): Observable<Chunk> {
   // How many bytes have come, and how many of them are covered by a call of `ready`, or have been passed on.
   let [arrived, covered, passed] = [0, 0, 0];
   let stopWaiting = (): void => {};
-  return (chunks) =>
-    chunks.pipe(
-      tap(({ bytes }) => {
-        arrived += bytes.length;
-        if (arrived - passed > MAX_HELD_BYTES) stopWaiting();
-      }),
-      concatMap(async (chunk) => {
-        passed += chunk.bytes.length;
-        if (passed <= covered) return chunk;
-        covered = arrived;
-        await Promise.race([ready(), new Promise<void>((resolve) => (stopWaiting = resolve))]);
-        return chunk;
-      }),
-    );
+  return chunks.pipe(
+    tap(({ bytes }) => {
+      arrived += bytes.length;
+      if (arrived - passed > MAX_HELD_BYTES) stopWaiting();
+    }),
+    concatMap(async (chunk) => {
+      passed += chunk.bytes.length;
+      if (passed <= covered) return chunk;
+      covered = arrived;
+      await Promise.race([ready(), new Promise<void>((resolve) => (stopWaiting = resolve))]);
+      return chunk;
+    }),
+  );
 }

@@ -1,4 +1,4 @@
-import { AsyncSubject, first, firstValueFrom, forkJoin, map, merge, type Observable, Subject } from "rxjs";
+import { first, firstValueFrom, forkJoin, map, merge, type Observable, ReplaySubject, Subject } from "rxjs";
 import { plural, printable } from "../../../core/text.js";
 import type { Key, PlanChange, Step } from "../../../engine/model/change.js";
 import { maybeSame, nameKey, refOf, type Scope, type ScopedRef } from "../../../kube/identity.js";
@@ -13,7 +13,7 @@ export class RestOfScript {
   /** Emits as each call that acts begins. */
   readonly callBegan = new Subject<void>();
   /** Whether the script exited with 0, once it has. */
-  readonly ended = new AsyncSubject<boolean>();
+  readonly ended = new ReplaySubject<boolean>();
   readonly #written = new Subject<ScopedRef>();
   readonly #tolerated = new Set<string>();
   /** The error of a restart or a scaling that found nothing. */

@@ -44,7 +44,6 @@ export class SeenCalls {
   /** To be called when the script has exited, and no more calls can come. The result completes once all have ended. */
   finish(succeeded: boolean): Observable<never> {
     this.rest.ended.next(succeeded);
-    this.rest.ended.complete();
     this.#calls.complete();
     return this.#allEnded;
   }
