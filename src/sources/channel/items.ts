@@ -1,7 +1,6 @@
 import { filter, groupBy, mergeMap, type OperatorFunction, pipe } from "rxjs";
 import { checked } from "../../core/issue.js";
 import { parseJson } from "../../core/text.js";
-import { transform } from "../../core/transform.js";
 import { messageOf } from "../../core/warning.js";
 import type { Chunk } from "../../io/log/bytes.js";
 import { type ApplierEvent, applierEventSchema } from "../../mapping/event.js";
@@ -15,22 +14,12 @@ const isChunk = (item: unknown): item is Chunk => typeof item === "string" || it
 
 /** Reads a channel's items: typed events, Go-shaped or kpt JSON objects, or the chunks of a log. */
 export function toApplierEvents(options: ScriptOptions): OperatorFunction<unknown, ApplierEvent> {
-  const readObjects = transform<unknown, ApplierEvent>((emit) => {
-    let count = 0;
-    const complain = (issue: string): void => {
-      options.onWarning?.({ message: `unreadable event: ${issue}`, line: count });
-      emit({ type: "malformed" });
-    };
-    return {
-      next(item) {
-        count++;
-        for (const event of checked(() => readObject(item), complain) ?? []) {
-          cleanError(event, options.maxMessageBytes);
-          emit(event);
-        }
-      },
-      end() {},
-    };
+  const readObjects = mergeMap((item: unknown, i): ApplierEvent[] => {
+    const complain = (issue: string): void =>
+      options.onWarning?.({ message: `unreadable event: ${issue}`, line: i + 1 });
+    const events = checked(() => readObject(item), complain) ?? [{ type: "malformed" }];
+    for (const event of events) cleanError(event, options.maxMessageBytes);
+    return events;
   });
   const readChunks = options.link ? readEvents(options) : decodeApplierLog(options);
   return pipe(

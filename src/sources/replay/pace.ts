@@ -8,37 +8,32 @@ export function pace(speed: number, scheduler: SchedulerLike = asyncScheduler): 
     new Observable((subscriber) => {
       if (!(speed > 0)) throw new InputError(`speed must be above 0, not ${speed}`);
       // A loop over a queue, because `concatMap` recurses through a burst of steps and overflows the stack.
-      let queue: Step[] = [];
+      let queue: { time?: Step["time"]; deliver(): void }[] = [];
       let next = 0;
       let clock: number | undefined;
-      let end: (() => void) | undefined;
 
       const drain = (): void => {
-        for (let step = queue[next]; step && !subscriber.closed; step = queue[++next]) {
-          const time = step.time === undefined ? clock : Date.parse(step.time);
+        for (let item = queue[next]; item && !subscriber.closed; item = queue[++next]) {
+          const time = item.time === undefined ? clock : Date.parse(item.time);
           const gap = time === undefined || clock === undefined ? 0 : (time - clock) / speed;
           if (gap >= 0) clock = time;
           if (gap > 0) {
             subscriber.add(timer(gap, scheduler).subscribe(drain));
             return;
           }
-          subscriber.next(step);
+          item.deliver();
         }
         [queue, next] = [[], 0];
-        end?.();
       };
-      const finish = (ending: () => void): void => {
-        end = ending;
-        if (queue.length === 0) ending();
+      const put = (deliver: () => void, time?: string): void => {
+        if (queue.push({ time, deliver }) === 1) drain();
       };
       return steps.subscribe({
         next(step) {
-          const isIdle = queue.length === 0;
-          queue.push(...inOrderOfTime(step));
-          if (isIdle) drain();
+          for (const part of inOrderOfTime(step)) put(() => subscriber.next(part), part.time);
         },
-        error: (error) => finish(() => subscriber.error(error)),
-        complete: () => finish(() => subscriber.complete()),
+        error: (error) => put(() => subscriber.error(error)),
+        complete: () => put(() => subscriber.complete()),
       });
     });
 }
