@@ -31,7 +31,6 @@ export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<
     });
 }
 
-/** From the chunks of a log to its events. */
 export function readEvents(options: ScriptOptions): OperatorFunction<Chunk, ApplierEvent> {
   const skimming = {};
   return pipe(toEntries(options, skimming), toEvents(options, skimming));

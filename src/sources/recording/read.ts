@@ -73,14 +73,8 @@ function readRecording(plan: PlanWriter, { onWarning }: WarningOptions): Transfo
       // A recording that ended Incomplete gives the reason in its first warning, which becomes a doubt again.
       const givesReason = stored === "Incomplete" && !plan.isInDoubt;
       if (givesReason) plan.doubt(warnings[0] || DOUBTS.cut);
-      if (operations.length > 0 || givesReason)
-        plan.write({
-          kind: "restore",
-          reset: false,
-          operations,
-          ...latest,
-          warnings: warnings.slice(givesReason ? 1 : 0),
-        });
+      const last: Restore = { kind: "restore", reset: false, operations, ...latest };
+      if (operations.length > 0 || givesReason) plan.write({ ...last, warnings: warnings.slice(givesReason ? 1 : 0) });
       plan.close({ stored });
       plan.flush(held?.time);
     },

@@ -19,7 +19,6 @@ export class Attribution {
   constructor(
     readonly emit: (event: ApplierEvent) => void,
     private readonly script: Script,
-    private readonly maxMessageBytes: number | undefined,
   ) {}
 
   event(event: ApplierEvent, suspects: readonly Suspect[]): void {
@@ -30,7 +29,7 @@ export class Attribution {
       this.event(commandEvent(suspects, context), suspects);
     }
     if (suspects.length === 1) suspects[0]?.syntax.complete?.(event, suspects[0]);
-    cleanError(event, this.maxMessageBytes);
+    cleanError(event, this.script.options.maxMessageBytes);
     this.emit(event);
     if (suspects.length > 1 && event.type === "apply" && !event.identifier.namespace) this.#noteUnplaced(event);
   }

@@ -3,7 +3,6 @@ import type { Entry } from "../../../io/log/prefix.js";
 import { CONNECTION_ERROR, isTransient, LOGIN_ERROR, SERVER_FAULT } from "../../../kube/errors.js";
 import { isWorkload } from "../../../kube/kinds/index.js";
 import { guessKind } from "../../../kube/names.js";
-import type { Boundaries } from "../../../mapping/boundaries.js";
 import { UNHEALTHY } from "../error-text.js";
 import type { ErrorForm } from "../line-reader.js";
 import type { Row, Script, Suspect } from "./script.js";
@@ -36,7 +35,6 @@ export function blame(
   first: Entry,
   form: ErrorForm,
   script: Script,
-  bounds: Boundaries | undefined,
 ): { acting: Suspect[]; rule(text: string): Ruling } {
   const echoed = first.origin === script.echoOrigin ? script.errorSuspects : [];
   const named = echoed.length > 1 ? namedBy(first.text, echoed) : echoed;
@@ -49,13 +47,14 @@ export function blame(
   const answered = script.answered && !isNarrowed;
   const isElsewhere = script.hasWorked && first.origin !== script.applierOrigin && acting.length === 0;
   const isAnothers = isElsewhere || (all((it) => !it.acts) && !answered);
+  const bounds = script.options.link?.bounds;
   // kpt repeats a fatal error on standard error.
   const isInsideRun = bounds?.isInside || (bounds?.closed && bounds.afterError && script.adjacent);
   const isAppliers = isInsideRun || (all((it) => it.acts) && (script.traced || !answered));
   const ifUnexcused = script.adjacent || !script.hasWorked ? "failure" : "warning";
   // Under `run`, a script that goes on has tolerated some errors, and its exit code will tell if it failed after all. A
   // saved log has none to fall back on.
-  const wrappedWork: Excuse[] = script.command ? ["work"] : [];
+  const wrappedWork: Excuse[] = script.options.command ? ["work"] : [];
 
   const tolerable = (it: Suspect): boolean => TOLERABLE_VERBS.test(it.verb);
   const ours = (...excuses: Excuse[]): Ruling => ({ excuses, otherwise: "failure", ours: true });

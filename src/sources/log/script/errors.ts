@@ -5,7 +5,6 @@ import type { ApplierEvent, Producer } from "../../../mapping/event.js";
 import { PRODUCERS, UNMARKED } from "../../../tools/index.js";
 import { CONSEQUENCE, cleanError } from "../error-text.js";
 import type { ErrorForm } from "../line-reader.js";
-import type { ScriptOptions } from "../options.js";
 import { MAX_QUOTE_BYTES, type Trouble } from "../trouble/trouble.js";
 import { NOT_OURS, type Troubles } from "../trouble/troubles.js";
 import { type Attribution, canPrint } from "./attribution.js";
@@ -39,7 +38,6 @@ export class ScriptErrors {
     private readonly script: Script,
     private readonly troubles: Troubles,
     private readonly output: Attribution,
-    private readonly options: ScriptOptions,
   ) {
     const [direct] = script.suspects;
     // A tool that marks no runs prints nothing when it has nothing to do.
@@ -52,8 +50,8 @@ export class ScriptErrors {
 
   /** To be called at an error's first line. Returns what rules on it, once its whole text is known. */
   begin(first: Entry, build: (text: string) => ApplierEvent, form: ErrorForm): (text: string) => void {
-    const { script, troubles, output, options } = this;
-    const { acting, rule } = blame(first, form, script, options.link?.bounds);
+    const { script, troubles, output } = this;
+    const { acting, rule } = blame(first, form, script);
     script.noteOutput(false);
 
     return (text) => {
@@ -63,7 +61,7 @@ export class ScriptErrors {
       const event = build(CONSEQUENCE.test(text) ? [...this.#takeCauses(first), text].join("\n") : text);
       const time = timeOfEntry(first);
       event.time = time;
-      cleanError(event, options.maxMessageBytes);
+      cleanError(event, script.options.maxMessageBytes);
       const trouble = ours ? undefined : troubles.noteError(text, first);
       // Only kubectl and kpt write a lower-case `error:`, and a later success does not make up for theirs.
       if (trouble && !text.startsWith("error: ")) trouble.onHarmless = () => this.#withdraw(trouble)?.warn();
@@ -85,7 +83,7 @@ export class ScriptErrors {
       const message = `${ours ? "the script tolerated an error" : NOT_OURS}: ${quote}`;
       const warn = (): void => {
         if (ours) this.present ??= event.producer ?? UNMARKED;
-        else options.onWarning?.({ message, line: first.line });
+        else script.options.onWarning?.({ message, line: first.line });
         output.emit({ type: "warning", message });
       };
       this.#add({ excuses, otherwise, ours, trouble, fail, warn: () => troubles.whenExcused(trouble, warn) });

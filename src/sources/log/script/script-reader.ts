@@ -30,14 +30,13 @@ export class ScriptReader implements LineListener {
     emit: (event: ApplierEvent) => void,
     private readonly options: ScriptOptions,
   ) {
-    const { command, format, maxMessageBytes } = options;
-    this.#script = new Script(command);
-    this.#output = new Attribution(emit, this.#script, maxMessageBytes);
+    this.#script = new Script(options);
+    this.#output = new Attribution(emit, this.#script);
     this.#troubles = new Troubles(emit);
-    this.#errors = new ScriptErrors(this.#script, this.#troubles, this.#output, options);
+    this.#errors = new ScriptErrors(this.#script, this.#troubles, this.#output);
     this.waits = new EchoedWaits(this.#output);
-    const first = command ? TOOLS.flatMap((it) => it.dialectWhenWrapped ?? []) : [ownView];
-    this.lines = new LineReader([...first, ...dialectsFor(format)], this);
+    const first = options.command ? TOOLS.flatMap((it) => it.dialectWhenWrapped ?? []) : [ownView];
+    this.lines = new LineReader([...first, ...dialectsFor(options.format)], this);
   }
 
   get commands(): readonly Suspect[] {

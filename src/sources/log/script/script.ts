@@ -3,6 +3,7 @@ import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
 import { SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
 import type { CommandLine } from "../../../tools/contract/command-line.js";
 import { readCommandLine } from "../../../tools/index.js";
+import type { ScriptOptions } from "../options.js";
 import { type Echo, isKnown, withoutLaunchers } from "./echo.js";
 import { Folders } from "./folders.js";
 
@@ -55,8 +56,8 @@ export class Script {
   #loops = false;
 
   /** The `command` that is being run, if there is one, is taken as if it had been echoed. */
-  constructor(readonly command: readonly string[] | undefined) {
-    if (command) this.noteEcho({ commands: [{ words: command, tolerated: false }], style: "traced" });
+  constructor(readonly options: ScriptOptions) {
+    if (options.command) this.noteEcho({ commands: [{ words: options.command, tolerated: false }], style: "traced" });
   }
 
   /** The commands that may have printed an error. In a trace that is the last, or one that reads from a pipe. */
