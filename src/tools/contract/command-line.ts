@@ -64,6 +64,8 @@ export interface Syntax {
   readonly valued: ReadonlySet<string>;
   /** By verb, those of them that take none there. */
   readonly switches?: ReadonlyMap<string, readonly string[]>;
+  /** What a script may well mean to pass over: any failure of these commands, and these errors from any command. */
+  readonly tolerable?: { verbs: readonly string[]; errors: RegExp };
   read(args: Arguments): Meaning;
   /** Whether a command that acts can have printed an event, which looks like the work of the tool `writer`. */
   canPrint(command: Invocation, event: ApplierEvent, writer: string): boolean;

@@ -14,6 +14,7 @@ const syntax: Syntax = {
 
   // In `upgrade` and `rollback` it takes `true`, `false` or `auto`.
   switches: new Map([["install", ["--server-side"]]]),
+  tolerable: { verbs: ["uninstall"], errors: /^Error: uninstall: / },
 
   read(args) {
     const [first = "", ...operands] = args.operands;

@@ -30,6 +30,10 @@ export const syntax: Syntax = {
     CONNECTION_FLAGS,
     "--kuberc --profile --profile-output --log-flush-frequency --vmodule --pod-running-timeout -f --filename -k --kustomize -l --selector --field-selector -o --output --template --timeout --for -p --patch --patch-file --type --subresource -c --container --containers --replicas --current-replicas --resource-version --field-manager --grace-period --revision --to-revision --prune-allowlist --prune-whitelist --applyset --image --from --from-literal --from-file --from-env-file --cert --key --docker-server --docker-username --docker-password --docker-email --clusterrole --role --serviceaccount --verb --resource --port --target-port --name --min --max --limits --requests -e --env --schedule -r --restart --labels --annotation --annotations --overrides --override-type --image-pull-policy --prefix --keys --raw --cpu --memory --group --aggregation-rule --non-resource-url --resource-name --audience --duration --bound-object-kind --bound-object-name --bound-object-uid --class --default-backend --rule --cluster-ip --clusterip --external-ip --external-name --load-balancer-ip --node-port --protocol --session-affinity --tcp --description --preemption-policy --value --hard --scopes --max-unavailable --min-available",
   ),
+  tolerable: {
+    verbs: ["label", "annotate", "patch", "delete"],
+    errors: /already has a value \(|error when deleting|no matching resources found/,
+  },
 
   read(args) {
     const length = /^(?:rollout|set|config|auth)$/.test(args.operands[0] ?? "") ? 2 : 1;

@@ -1,8 +1,10 @@
 /** Decides whether an error line of a script is a failure of the deploy, or only a warning. */
+import { anyOf } from "../../../core/text.js";
 import type { Entry } from "../../../io/log/prefix.js";
 import { CONNECTION_ERROR, isTransient, LOGIN_ERROR, SERVER_FAULT } from "../../../kube/errors.js";
 import { isWorkload } from "../../../kube/kinds/index.js";
 import { guessKind } from "../../../kube/names.js";
+import { SYNTAXES } from "../../../tools/index.js";
 import { UNHEALTHY } from "../error-text.js";
 import type { ErrorForm } from "../line-reader.js";
 import type { Row, Script, Suspect } from "./script.js";
@@ -22,8 +24,7 @@ export interface Ruling {
   ours: boolean;
 }
 
-const TOLERABLE_VERBS = /^(?:label|annotate|patch|delete|uninstall)$/;
-const TOLERABLE_ERROR = /already has a value \(|error when deleting|no matching resources found|^Error: uninstall: /;
+const TOLERABLE_ERROR = anyOf(SYNTAXES.flatMap((it) => it.tolerable?.errors ?? []));
 /** Without a word of Kubernetes in it, an error of connection could be a smoke test's. */
 const OF_CLUSTER = /the server|cluster unreachable|getting credentials/;
 
@@ -56,7 +57,7 @@ export function blame(
   // saved log has none to fall back on.
   const wrappedWork: Excuse[] = script.options.command ? ["work"] : [];
 
-  const tolerable = (it: Suspect): boolean => TOLERABLE_VERBS.test(it.verb);
+  const tolerable = (it: Suspect): boolean => !!it.syntax.tolerable?.verbs.includes(it.verb);
   const ours = (...excuses: Excuse[]): Ruling => ({ excuses, otherwise: "failure", ours: true });
   const tolerated = (...excuses: Excuse[]): Ruling =>
     acting.some((it) => it.tolerated && (it.verb === "create" || tolerable(it)))
