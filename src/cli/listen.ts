@@ -8,13 +8,15 @@ import { describeSystemError } from "../io/system.js";
 import type { RunArchive } from "../report/run-summary.js";
 import { isLoopback } from "../transport/server/access.js";
 import { type ReportServer, serverFor } from "../transport/server/server.js";
-import type { ServerFlags } from "./options.js";
+import type { TransportFlags } from "./options.js";
 
 export interface Listener extends Pick<ReportServer, "add"> {
   url: string;
   /** Stops once subscribers, and a page that is still loading, have the final report, or have had their time. */
   close(): Promise<void>;
 }
+
+type ServerFlags = TransportFlags & { maxRuns?: number };
 
 const DRAIN_MS = 5000;
 

@@ -1,37 +1,38 @@
-import type { Command } from "commander";
-import type { Warning } from "../core/warning.js";
+import type { Command } from "@commander-js/extra-typings";
 import { breakOff } from "../engine/verdict/cut-off.js";
-import type { Terminal } from "../io/terminal.js";
+import { describeSystemError } from "../io/system.js";
 import { NOTHING_YET } from "../report/remote.js";
 import type { ProgressReport } from "../report/schema.js";
-import type { ReportFlags } from "./options.js";
+import { isForMachines, type ReportFlags } from "./options.js";
+import { terminal, warn } from "./terminal.js";
+
+export type LeaveResults = (report: ProgressReport, notes?: readonly string[]) => void;
 
 /** Gets ready to leave the final report where the flags and the CI system want it, besides the output. */
-export async function prepareResults(
-  { report: paths = [], github, output, schema, plan }: ReportFlags & { plan?: string | false },
-  { title, inputs }: { title: string; inputs: readonly string[] },
-  terminal: Terminal,
-  onWarning: (warning: Warning) => void,
-): Promise<(report: ProgressReport, notes?: readonly string[]) => void> {
-  const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY } = process.env;
+export async function prepareResults(flags: ReportFlags, title: string, inputs: string[] = []): Promise<LeaveResults> {
+  const { report: paths = [], github, schema } = flags;
+  const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY: summary } = process.env;
   const files = paths.length > 0 ? await import("../outputs/files/report-files.js") : undefined;
-  const writeFiles = files?.prepareReportFiles(paths, {
-    title,
-    schema,
-    inputs: plan ? [...inputs, plan] : inputs,
-    onWarning,
-  });
+  files?.prepareReportFiles(paths, { title, schema, inputs });
   const actions = github && GITHUB_ACTIONS === "true" ? await import("../outputs/github.js") : undefined;
-  const forMachines = output === "json" || output === "jsonl" || output === "patches";
   return (report, notes) => {
-    writeFiles?.(report, notes);
-    if (GITHUB_STEP_SUMMARY) actions?.writeStepSummary(GITHUB_STEP_SUMMARY, report, onWarning);
+    const options = { title, schema, inputs, notes };
+    for (const path of paths) writeOrWarn("the report", path, () => files?.writeReport(path, report, options));
+    if (summary) writeOrWarn("the step summary", summary, () => actions?.writeStepSummary(summary, report));
     // The runner reads commands from standard error too.
     for (const line of actions?.annotationsOf(report) ?? []) {
-      if (forMachines) terminal.err(line);
+      if (isForMachines(flags)) terminal.err(line);
       else terminal.out(`${line}\n`);
     }
   };
+}
+
+function writeOrWarn(what: string, file: string, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    warn({ file, message: `${what} could not be written: ${describeSystemError(error)}` });
+  }
 }
 
 /** For a command line that did not parse: its `--report` files must not go on showing an earlier run's verdict. */
@@ -41,7 +42,7 @@ export async function leaveUsageError(program: Command, args: readonly string[])
   const isReport = (_: string, i: number): boolean => words[i - 1] === "--report";
   // With no `--`, only the parser knows where the flags of `run` end and those of its command begin.
   const run = end < 0 && args[0] === "run" && program.commands.find((it) => it.name() === "run");
-  const paths = run ? (run.opts<ReportFlags>().report ?? []) : words.filter(isReport);
+  const paths = run ? ((run.opts() as ReportFlags).report ?? []) : words.filter(isReport);
   if (paths.length === 0) return;
   const { replaceEarlierReports } = await import("../outputs/files/report-files.js");
   const inputs = words.filter((word, i) => !isReport(word, i));

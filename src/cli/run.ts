@@ -1,23 +1,26 @@
 import { constants } from "node:os";
-import type { Command } from "commander";
-import { tap } from "rxjs";
+import type { Command } from "@commander-js/extra-typings";
+import { filter, tap } from "rxjs";
 import { withRun } from "../engine/live-run.js";
 import type { Exit } from "../io/child.js";
-import type { Terminal } from "../io/terminal.js";
 import { titleOf } from "../kube/redact/index.js";
-import type { RunOptions } from "../sources/command/options.js";
 import type { Screen } from "../sources/command/showing.js";
 import { readPlan } from "../sources/replay/files.js";
-import { type JudgingFlags, judgingOptions, withJudgingFlags, withReportFlags } from "./options.js";
-import { Session } from "./session.js";
-import { commandSignals, dieOf, nohup } from "./signals.js";
-import { duration } from "./values.js";
+import { duration, judgingFlags, judgingOptions, LIVE_FLAGS, withFlags } from "./options.js";
+import { runSession } from "./session.js";
+import { nohup, signals } from "./signals.js";
+import { terminal } from "./terminal.js";
 
-interface RunFlags extends JudgingFlags, Pick<RunOptions, "observe" | "intercept"> {
-  plan?: string | false;
-}
+const EXAMPLES = `
+Examples:
+  kube-progress run -- ./deploy.sh
+  kube-progress run -- kubectl apply -f app.yaml
+  kube-progress run --fail-fast --logs -- helm upgrade --install shop ./chart --wait
+  kube-progress run --record run.jsonl -- kpt live apply ./pkg
 
-export function addRun(program: Command, terminal: Terminal): void {
+The exit code is the outcome's. With --no-wait or --no-observe, a non-zero code of the command is passed on.`;
+
+export function addRun(program: Command): void {
   const command = program
     .command("run")
     .description("run a deploy, and wait until it is live")
@@ -42,25 +45,17 @@ export function addRun(program: Command, terminal: Terminal): void {
     .option("--context <name>", "for those: their context. It is not passed on")
     .option("--kubeconfig <file>", "for those: their kubeconfig. It is not passed on")
     .passThroughOptions()
-    .addHelpText(
-      "after",
-      `
-Examples:
-  kube-progress run -- ./deploy.sh
-  kube-progress run -- kubectl apply -f app.yaml
-  kube-progress run --fail-fast --logs -- helm upgrade --install shop ./chart --wait
-  kube-progress run --record run.jsonl -- kpt live apply ./pkg
+    .addHelpText("after", EXAMPLES);
 
-The exit code is the outcome's. With --no-wait or --no-observe, a non-zero code of the command is passed on.`,
-    );
-
-  withReportFlags(withJudgingFlags(command)).action(async (argv: string[], flags: RunFlags) => {
-    const { runCommand } = await import("../sources/command/run.js");
+  withFlags(withFlags(command, judgingFlags()), LIVE_FLAGS).action(async (words, flags) => {
     const keepsStdout = flags.output === "auto";
     terminal.lend(keepsStdout);
-    const session = await Session.open(terminal, flags, { title: titleOf(argv), words: argv });
-    const plan = await session.prepare(() => (typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan));
-    const judging = await session.prepare(() => judgingOptions(flags));
+    const screen: Screen = {
+      stdout: keepsStdout ? (bytes) => terminal.pass(1, bytes) : undefined,
+      stderr: (bytes) => terminal.pass(2, bytes),
+      congestion: () => terminal.congestion(),
+      afterwards: { stdout: keepsStdout ? 1 : 2, stderr: 2 },
+    };
     const { observe, intercept } = flags;
     const waited = flags.wait ?? observe !== false;
     const ended: { exit?: Exit; signal?: NodeJS.Signals } = {};
@@ -68,27 +63,24 @@ The exit code is the outcome's. With --no-wait or --no-observe, a non-zero code 
       ended.exit = exit;
       terminal.takeBack();
     };
-    // A command that catches the signal has dealt with it, and a shell that runs it bare would go on.
-    const signals = commandSignals.pipe(
+    const stops = signals.pipe(
+      filter((signal) => signal !== "SIGHUP" || !nohup),
+      // A command that catches the signal has dealt with it, and a shell that runs it bare would go on.
       tap((signal) => Object.assign(ended, { signal, ...(ended.exit && { exit: { code: null, signal } }) })),
     );
-    const options = { ...judging, plan, observe, intercept, onWarning: session.onWarning, onExit };
-    const reports = runCommand(argv, options, { signals, nohup, screen: screenOn(terminal, keepsStdout) });
-    const code = await session.show(reports.pipe(withRun(session.run, session.run)), {
-      exit: () => ended.exit && { ...ended.exit, waited },
+    const wrapped = { words, exit: () => ended.exit && { code: ended.exit.code, waited } };
+    const job = { title: titleOf(words), inputs: flags.plan ? [flags.plan] : [], wrapped };
+    await runSession(flags, job, async ({ onWarning }, run) => {
+      const { runCommand } = await import("../sources/command/run.js");
+      const plan = typeof flags.plan === "string" ? readPlan(flags.plan) : flags.plan;
+      const options = { ...(await judgingOptions(flags)), plan, observe, intercept, onWarning, onExit };
+      return runCommand(words, options, { signals: stops, nohup, screen }).pipe(withRun(run, run));
     });
     const { exit, signal } = ended;
     const own = waited || flags.timeout || flags.failFast ? undefined : exit;
-    process.exitCode = own?.signal ? 128 + constants.signals[own.signal] : own?.code || code;
-    if (signal && signal === exit?.signal && signal !== "SIGQUIT") dieOf(signal);
+    process.exitCode = own?.signal ? 128 + constants.signals[own.signal] : own?.code || process.exitCode;
+    // This process dies of the signal too, once its output is written. A shell stops its own loop only if it sees that.
+    if (signal && signal === exit?.signal && signal !== "SIGQUIT")
+      process.on("exit", () => process.removeAllListeners(signal).kill(process.pid, signal));
   });
-}
-
-function screenOn(terminal: Terminal, keepsStdout: boolean): Screen {
-  return {
-    stdout: keepsStdout ? (bytes) => terminal.pass(1, bytes) : undefined,
-    stderr: (bytes) => terminal.pass(2, bytes),
-    congestion: () => terminal.congestion(),
-    afterwards: { stdout: keepsStdout ? 1 : 2, stderr: 2 },
-  };
 }

@@ -1,21 +1,16 @@
-import type { Command } from "commander";
-import { lastValueFrom, takeUntil, tap } from "rxjs";
-import type { Warning } from "../core/warning.js";
+import type { Command } from "@commander-js/extra-typings";
+import { finalize, lastValueFrom, mergeMap, takeUntil } from "rxjs";
 import { parseBrokerUrl } from "../io/broker.js";
-import type { Terminal } from "../io/terminal.js";
-import {
-  type BrokerFlags,
-  brokerOptions,
-  DEFAULT_PORT,
-  type ServerFlags,
-  withBrokerFlags,
-  withServerFlags,
-} from "./options.js";
-import { formatWarning } from "./session.js";
+import { brokerOptions, count, DEFAULT_PORT, duration, port, TRANSPORT_FLAGS, withFlags } from "./options.js";
 import { signals } from "./signals.js";
-import { count, duration, port } from "./values.js";
+import { terminal, warn } from "./terminal.js";
 
-export function addServe(program: Command, terminal: Terminal): void {
+const EXAMPLES = `
+Examples:
+  kube-progress serve --broker mqtt://localhost
+  KUBE_PROGRESS_TOKEN=… kube-progress serve --broker mqtts://broker.example.com --host 0.0.0.0`;
+
+export function addServe(program: Command): void {
   const command = program
     .command("serve")
     .description("serve every run that is published to an MQTT broker")
@@ -27,47 +22,22 @@ export function addServe(program: Command, terminal: Terminal): void {
       count,
     )
     .option("--grace <time>", "how long a publisher that is cut off has to come back (default: 15s)", duration)
-    .addHelpText(
-      "after",
-      `
-Examples:
-  kube-progress serve --broker mqtt://localhost
-  KUBE_PROGRESS_TOKEN=… kube-progress serve --broker mqtts://broker.example.com --host 0.0.0.0`,
+    .addHelpText("after", EXAMPLES);
+
+  withFlags(command, TRANSPORT_FLAGS).action(async (flags) => {
+    const { listen } = await import("./listen.js");
+    const { BrokerArchive } = await import("../transport/mqtt/follow-broker.js");
+    const { broker, maxRuns, grace: graceMs } = flags;
+    const { address } = parseBrokerUrl(broker);
+    const archive = new BrokerArchive(broker, { ...brokerOptions(flags), maxRuns, graceMs, onWarning: warn });
+    const listener = await listen(flags.port, flags, archive);
+    terminal.err(`serving the runs of ${address} at ${listener.url}`);
+
+    // When serving stops, each run is removed too. Its streams close with no end event, so clients move on to another copy.
+    const serving = archive.runs.pipe(
+      mergeMap((run) => run.removed.pipe(finalize(listener.add(run.reports, run).remove))),
+      takeUntil(signals),
     );
-
-  withBrokerFlags(withServerFlags(command)).action(
-    async (flags: ServerFlags & BrokerFlags & { broker: string; port: number; grace?: number }) => {
-      const [{ listen }, { BrokerArchive }] = await Promise.all([
-        import("./listen.js"),
-        import("../transport/mqtt/follow-broker.js"),
-      ]);
-      const { address } = parseBrokerUrl(flags.broker);
-      const options = {
-        ...brokerOptions(flags),
-        maxRuns: flags.maxRuns,
-        graceMs: flags.grace,
-        onWarning: (it: Warning) => terminal.err(formatWarning(it)),
-      };
-      const archive = new BrokerArchive(flags.broker, options);
-      const listener = await listen(flags.port, flags, archive);
-      terminal.err(`serving the runs of ${address} at ${listener.url}`);
-
-      const served = new Set<() => void>();
-      const serving = archive.runs.pipe(
-        tap((run) => {
-          const { remove } = listener.add(run.reports, run);
-          served.add(remove);
-          run.removed.subscribe(() => served.delete(remove) && remove());
-        }),
-        takeUntil(signals),
-      );
-      try {
-        await lastValueFrom(serving, { defaultValue: undefined });
-      } finally {
-        // Their streams close with no end event, so clients move on to another copy.
-        for (const remove of served) remove();
-        await listener.close();
-      }
-    },
-  );
+    await lastValueFrom(serving, { defaultValue: undefined }).finally(listener.close);
+  });
 }

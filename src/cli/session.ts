@@ -1,212 +1,110 @@
-import {
-  AsyncSubject,
-  firstValueFrom,
-  identity,
-  lastValueFrom,
-  type Observable,
-  Subject,
-  switchMap,
-  takeUntil,
-  tap,
-} from "rxjs";
+import { identity, lastValueFrom, type Observable, Subject, switchMap, takeUntil, tap, throwError } from "rxjs";
 import { aborted } from "../core/channel.js";
 import { InputError } from "../core/limits.js";
-import { printable } from "../core/text.js";
 import { transform } from "../core/transform.js";
-import type { Warning } from "../core/warning.js";
 import { newRun } from "../engine/live-run.js";
 import { abandon, breakOff } from "../engine/verdict/cut-off.js";
 import { describeSystemError } from "../io/system.js";
-import type { Terminal } from "../io/terminal.js";
-import { jsonlView, jsonView, patchesView } from "../outputs/json.js";
 import { recordTo } from "../outputs/recording/record-to.js";
-import { plainView } from "../outputs/terminal/plain.js";
-import type { View, Wrapped } from "../outputs/view.js";
-import { Watcher } from "../outputs/watcher.js";
-import { notesOf } from "../report/notes.js";
+import type { Circumstances } from "../report/notes.js";
 import { nothingYetOf } from "../report/remote.js";
-import type { Annotated, RunInfo } from "../report/run.js";
 import type { Outcome, ProgressReport, Run } from "../report/schema.js";
 import { vectorOf } from "../report/snapshot.js";
-import { summaryOf } from "../report/summary.js";
+import { Display } from "./display.js";
+import type { Listener } from "./listen.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
-import { beforeStart } from "./refusal.js";
-import { prepareResults } from "./results.js";
-import { signals } from "./signals.js";
+import { type LeaveResults, prepareResults } from "./results.js";
+import { interrupted, signals } from "./signals.js";
+import { terminal } from "./terminal.js";
 
 const EXIT_CODES: Record<Outcome, number> = { Succeeded: 0, Failed: 1, Running: 3, Incomplete: 3 };
-export const USAGE_ERROR = 2;
+/** How long a broker is given to hear that a run could not start. */
+const REFUSAL_TIMEOUT_MS = 3000;
 
-const VIEWS = { plain: plainView, json: jsonView, jsonl: jsonlView, patches: patchesView };
-const MAX_WARNINGS = 50;
+type Reports = Observable<ProgressReport>;
+type Start = (display: Display, run: Run) => Reports | Promise<Reports>;
 
-/** Where one command's reports and diagnostics go. */
-export class Session {
-  #warnings = 0;
-  #ended = false;
-  #latest: ProgressReport | undefined;
-  /** The latest report, while the output is too far behind to take it. */
-  #skipped: ProgressReport | undefined;
-  /** Follows the run for its closing notes, if a page will show them. */
-  #watcher: Watcher | undefined;
-  #notes: readonly string[] | undefined;
-
-  private constructor(
-    private readonly terminal: Terminal,
-    private readonly flags: ReportFlags,
-    private readonly view: View,
-    readonly run: Run,
-    /** How a server or a broker names the run. A replay is named there too, but its reports get no `run`. */
-    private readonly info: RunInfo & Annotated,
-    private readonly leaveResults: (report: ProgressReport, notes?: readonly string[]) => void,
-  ) {}
-
-  static async open(
-    terminal: Terminal,
-    flags: ReportFlags,
-    { title: defaultTitle, words, inputs = [], isReplay }: OpenOptions,
-  ): Promise<Session> {
-    const { schema, speed, heartbeat } = flags;
-    const run = newRun({ id: flags.id, title: flags.title, labels: flags.label }, defaultTitle, words);
-    const { id, title, startedAt } = run;
-    const info = { id, title, startedAt, run: isReplay ? undefined : run };
-    const output = flags.output === "auto" ? (terminal.isTTY && !process.env.CI ? "tty" : "plain") : flags.output;
-    const createView = output === "tty" ? (await import("../outputs/terminal/tty.js")).ttyView : VIEWS[output];
-    const warn = (warning: Warning): void => terminal.err(formatWarning(warning));
-    const leaveResults = await beforeStart(flags, info, warn, () =>
-      prepareResults(flags, { title, inputs }, terminal, warn),
-    );
-    return new Session(terminal, flags, createView({ terminal, schema, speed, heartbeat }), run, info, leaveResults);
-  }
-
-  readonly note = (line: string): void => ((!this.#ended && this.view.note) || this.terminal.err)(line);
-
-  readonly onWarning = (warning: Warning): void => {
-    if (++this.#warnings <= MAX_WARNINGS) this.note(formatWarning(warning));
-  };
-
-  /** For work that can keep the run from starting. */
-  prepare<Value>(work: () => Value | Promise<Value>): Promise<Value> {
-    return beforeStart(this.flags, this.info, this.onWarning, work).catch((error) => {
-      this.leaveResults(breakOff(nothingYetOf(this.info.run), error));
-      throw error;
-    });
-  }
-
-  /** Shows the reports to their end, and returns the exit code that the last one calls for. */
-  async show(reports: Observable<ProgressReport>, { exit, serveUntil }: ShowOptions = {}): Promise<number> {
-    const { terminal, flags, onWarning } = this;
-    const { closed } = terminal;
-    const { record, overwrite, serve, publish } = flags;
-    const hasPage = serve !== undefined || publish !== undefined || flags.report?.some((it) => /\.html$/i.test(it));
-    if (hasPage) this.#watcher = new Watcher();
-    const info = { ...this.info, notes: () => this.#notes };
-    const publishing =
-      publish === undefined
-        ? identity
-        : (await import("../transport/mqtt/publish.js")).publishTo(publish, {
-            ...brokerOptions(flags),
-            ...info,
-            onWarning,
-          });
-    const listener =
-      serve === undefined
-        ? undefined
-        : await this.prepare(async () => (await import("./listen.js")).listen(serve, flags));
-    const served = new Subject<ProgressReport>();
-    if (listener)
-      terminal.err(`serving ${listener.url}#run=${listener.add(served, { ...info, speed: flags.speed }).id}`);
-
-    // Should the reports stall and leave Node nothing to wait for, the process must not end as a success.
-    process.exitCode = EXIT_CODES.Incomplete;
-    const finished = new AsyncSubject<void>();
-    const shown = reports.pipe(
-      withoutEmptyFailure,
-      record ? recordTo(record, { overwrite, onWarning }) : identity,
-      exit ? identity : takeUntil(aborted(closed)),
-      tap((report) => {
-        this.#latest = report;
-        this.#watcher?.next(report);
-        this.#draw(report);
-        served.next(report);
-      }),
-      // The verdict is shown at once, however long a broker then takes.
-      tap({ complete: () => end(), error: (error) => end(error) }),
-      publishing,
-      takeUntil(finished.pipe(switchMap(() => signals))),
-    );
-    const end = (error?: unknown): void => {
-      this.#end(exit?.(), error);
-      served.complete();
-      finished.next();
-      finished.complete();
-    };
-    if (exit) this.#outliveOutput();
-    this.view.begin?.();
-    try {
-      await lastValueFrom(shown, { defaultValue: undefined });
-      if (listener && serveUntil) await firstValueFrom(aborted(serveUntil));
-    } finally {
-      end();
-      await listener?.close();
-    }
-    if (!exit && closed.aborted && closed.reason.code !== "EPIPE")
-      throw new InputError(`cannot write the output: ${describeSystemError(closed.reason)}`);
-    return EXIT_CODES[this.#latest?.outcome ?? "Incomplete"];
-  }
-
-  /** A deploy must not wait for the output's reader, or stop when it has gone. */
-  #outliveOutput(): void {
-    const { terminal } = this;
-    terminal.caughtUp.subscribe(() => this.#skipped && this.#draw(this.#skipped));
-    aborted(terminal.closed).subscribe(() => {
-      const cause = describeSystemError(terminal.closed.reason);
-      this.note(formatWarning({ message: `cannot write the output: ${cause}; the command is not stopped` }));
-    });
-  }
-
-  #draw(report: ProgressReport): void {
-    this.#skipped = this.terminal.isBehind() ? report : undefined;
-    if (!this.#skipped) this.view.next(report);
-  }
-
-  #end(exit: Wrapped | undefined, error: unknown): void {
-    if (this.#ended) return;
-    if (this.#skipped) this.view.next(this.#skipped);
-    [this.#ended, this.#skipped] = [true, undefined];
-    this.terminal.takeBack();
-    this.view.end(exit);
-    // Even with no report, so that a file from an earlier run is not taken for this one's.
-    const last = this.#latest ?? nothingYetOf(this.info.run);
-    const recovered = this.#watcher && [...this.#watcher.recovered.values()];
-    this.#notes = recovered && notesOf(last, summaryOf(last), { recovered, exit });
-    this.leaveResults(error === undefined ? abandon(last) : breakOff(last, error), this.#notes);
-    if (this.#warnings > MAX_WARNINGS)
-      this.terminal.err(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);
-    this.terminal.flush();
-  }
-}
-
-interface OpenOptions {
+interface Job {
   /** The run's title, unless `--title` gives one. */
   title: string;
-  /** The wrapped command, whose secrets are kept out of the title and the labels. */
-  words?: readonly string[];
-  /** The files that the command reads, besides its plan. */
-  inputs?: readonly string[];
+  /** The files that it reads, which no report may replace. */
+  inputs?: string[];
+  /** A server or a broker names a replay as it does any run, but its reports get no `run`. */
   isReplay?: true;
+  /** Keeps the server up after the final report, until the `interruption` that the job has asked for. */
+  staysUp?: true;
+  /** The command that it wraps. The secrets among its `words` are kept out of the title and the labels. */
+  wrapped?: { words: readonly string[]; exit(): Circumstances["exit"] };
 }
 
-interface ShowOptions {
-  /** Given if a command is being wrapped: how it ended. */
-  exit?(): Wrapped | undefined;
-  /** Keeps the server up after the final report. */
-  serveUntil?: AbortSignal;
-}
+/** Takes a job's reports to wherever the flags say, to their end, and sets the exit code that the last one calls for. */
+export async function runSession(flags: ReportFlags, job: Job, start: Start): Promise<void> {
+  const { record, overwrite, serve, publish, speed } = flags;
+  const { wrapped } = job;
+  const run = newRun({ id: flags.id, title: flags.title, labels: flags.label }, job.title, wrapped?.words);
+  const { id, title, startedAt } = run;
+  const display = new Display(flags);
+  const { onWarning } = display;
+  const info = { id, title, startedAt, run: job.isReplay ? undefined : run, notes: () => display.notes };
+  const served = new Subject<ProgressReport>();
+  const ended = new Subject<void>();
+  let leaveResults: LeaveResults | undefined;
+  let listener: Listener | undefined;
+  let finalTimeoutMs: number | undefined;
 
-export function formatWarning({ message, line, file }: Warning): string {
-  const place = [file, line && `line ${line}`].filter(Boolean).join(", ");
-  return printable(`warning: ${place && `${place}: `}${message}`);
+  const prepare = async (): Promise<Reports> => {
+    leaveResults = await prepareResults(flags, title, job.inputs);
+    const reports = await start(display, run);
+    if (serve !== undefined) {
+      listener = await (await import("./listen.js")).listen(serve, flags);
+      terminal.err(`serving ${listener.url}#run=${listener.add(served, { ...info, speed }).id}`);
+    }
+    await display.open();
+    return reports.pipe(
+      withoutEmptyFailure,
+      record ? recordTo(record, { overwrite, onWarning }) : identity,
+      wrapped ? identity : takeUntil(aborted(terminal.closed)),
+    );
+  };
+  // A run that cannot start has its error for a result, since a file or a team's page would go on showing an earlier one.
+  const refuse = (error: unknown): Reports => {
+    finalTimeoutMs = REFUSAL_TIMEOUT_MS;
+    return throwError(() => error);
+  };
+  const next = (report: ProgressReport): void => {
+    display.next(report);
+    served.next(report);
+  };
+  const end = (error?: unknown): void => {
+    if (display.hasEnded) return;
+    display.end(wrapped?.exit());
+    const last = display.latest ?? nothingYetOf(info.run);
+    leaveResults?.(error === undefined ? abandon(last) : breakOff(last, error), display.notes);
+    terminal.flush();
+    served.complete();
+    ended.next();
+  };
+
+  // Should the reports stall and leave Node nothing to wait for, the process must not end as a success.
+  process.exitCode = EXIT_CODES.Incomplete;
+  try {
+    // The verdict is shown at once, however long a broker then takes. From then on, a signal ends that wait.
+    let reports = (await prepare().catch(refuse)).pipe(tap({ next, complete: end, error: end }));
+    if (publish !== undefined) {
+      const { publishTo } = await import("../transport/mqtt/publish.js");
+      const publishing = publishTo(publish, { ...brokerOptions(flags), ...info, finalTimeoutMs, onWarning });
+      reports = reports.pipe(publishing, takeUntil(ended.pipe(switchMap(() => signals))));
+    }
+    await lastValueFrom(reports, { defaultValue: undefined });
+    if (listener && job.staysUp) await interrupted;
+  } finally {
+    end();
+    await listener?.close();
+  }
+  const { closed } = terminal;
+  if (!wrapped && closed.aborted && closed.reason.code !== "EPIPE")
+    throw new InputError(`cannot write the output: ${describeSystemError(closed.reason)}`);
+  process.exitCode = EXIT_CODES[display.latest?.outcome ?? "Incomplete"];
 }
 
 /** When the input is refused before it has shown anything, the refusal is all there is to say. */

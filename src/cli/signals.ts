@@ -1,5 +1,6 @@
+import { once } from "node:events";
 import { isatty } from "node:tty";
-import { filter, fromEvent, map, merge, type Observable, share, take } from "rxjs";
+import { fromEvent, map, merge, type Observable, share, take } from "rxjs";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 
@@ -14,17 +15,11 @@ export const signals: Observable<NodeJS.Signals> = merge(
  */
 export const nohup: boolean = process.platform !== "win32" && ![0, 1, 2].some(isatty);
 
-/** The signals that ask a wrapped command to end. */
-export const commandSignals: Observable<NodeJS.Signals> = signals.pipe(filter((it) => it !== "SIGHUP" || !nohup));
-
-/** Ends this process by a signal, once its output is written. A shell stops its own loop only if it sees that. */
-export function dieOf(signal: NodeJS.Signals): void {
-  process.on("exit", () => process.removeAllListeners(signal).kill(process.pid, signal));
-}
+const abort = new AbortController();
+export const interrupted: Promise<unknown> = once(abort.signal, "abort");
 
 /** Aborts at the first signal, so that the final report can be written. A second one ends the process as usual. */
 export function interruption(): AbortSignal {
-  const abort = new AbortController();
   signals.pipe(take(1)).subscribe(() => abort.abort());
   return abort.signal;
 }

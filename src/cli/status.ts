@@ -1,18 +1,16 @@
-import type { Command } from "commander";
-import type { Terminal } from "../io/terminal.js";
-import type { StatusOptions } from "../sources/status/options.js";
-import { type JudgingFlags, judgingOptions, withJudgingFlags, withReportFlags } from "./options.js";
-import { Session } from "./session.js";
+import type { Command } from "@commander-js/extra-typings";
+import { duration, judgingFlags, judgingOptions, LIVE_FLAGS, repeatable, withFlags } from "./options.js";
+import { runSession } from "./session.js";
 import { interruption } from "./signals.js";
-import { duration, repeatable } from "./values.js";
 
-interface StatusFlags
-  extends JudgingFlags,
-    Pick<StatusOptions, "allNamespaces" | "selector" | "release" | "revision" | "from"> {
-  filename?: string[];
-}
+const EXAMPLES = `
+Examples:
+  kube-progress status -n shop --logs
+  kube-progress status deployment/web --wait
+  kube-progress status kustomization/apps -n flux-system --revision HEAD --wait
+  kubectl get all,pvc,events -o yaml | kube-progress status --from -`;
 
-export function addStatus(program: Command, terminal: Terminal): void {
+export function addStatus(program: Command): void {
   const command = program
     .command("status")
     .description("say what is wrong in a namespace now, or in a dump of one; it only reads")
@@ -32,25 +30,15 @@ export function addStatus(program: Command, terminal: Terminal): void {
     .option("--wait", "go on until all is ready or past help")
     .option("--no-fail-fast", "with --wait: go on although an object is past help")
     .option("--timeout <time>", "with --wait: fail after this long; 0 for never (default: 10m)", duration)
-    .addHelpText(
-      "after",
-      `
-Examples:
-  kube-progress status -n shop --logs
-  kube-progress status deployment/web --wait
-  kube-progress status kustomization/apps -n flux-system --revision HEAD --wait
-  kubectl get all,pvc,events -o yaml | kube-progress status --from -`,
-    );
+    .addHelpText("after", EXAMPLES);
 
-  withReportFlags(withJudgingFlags(command)).action(async (objects: string[], flags: StatusFlags) => {
-    const { checkStatus } = await import("../sources/status/check.js");
+  withFlags(withFlags(command, judgingFlags()), LIVE_FLAGS).action((objects, flags) => {
     const { allNamespaces, selector, release, revision, from, filename: manifests } = flags;
-    const inputs = [from ?? [], manifests ?? []].flat();
-    const session = await Session.open(terminal, flags, { title: ["status", ...objects].join(" "), inputs });
-    const judging = await session.prepare(() => judgingOptions(flags));
-    const signal = interruption();
     const chosen = { objects, manifests, allNamespaces, selector, release, revision, from };
-    const reports = checkStatus({ ...judging, ...chosen, ...session.run, signal });
-    process.exitCode = await session.show(reports, { serveUntil: signal });
+    const inputs = [from ?? [], manifests ?? []].flat();
+    return runSession(flags, { title: ["status", ...objects].join(" "), inputs, staysUp: true }, async (_, run) => {
+      const { checkStatus } = await import("../sources/status/check.js");
+      return checkStatus({ ...(await judgingOptions(flags)), ...chosen, ...run, signal: interruption() });
+    });
   });
 }

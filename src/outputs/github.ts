@@ -1,7 +1,5 @@
 import { appendFileSync, statSync } from "node:fs";
 import { abridged, printable } from "../core/text.js";
-import type { Warning } from "../core/warning.js";
-import { describeSystemError } from "../io/system.js";
 import { accountOf, captionOf } from "../report/root-cause.js";
 import type { ProgressReport } from "../report/schema.js";
 import { summaryOf } from "../report/summary.js";
@@ -18,10 +16,8 @@ export function annotationsOf(report: ProgressReport): string[] {
   const { causes } = summaryOf(report);
   const own = causes.length > MAX_ANNOTATIONS ? causes.slice(0, MAX_ANNOTATIONS - 1) : causes;
   const rest = causes.slice(own.length).map(captionOf);
-  return [
-    ...own.map((cause) => annotation(cause.title, accountOf(cause))),
-    ...(rest.length > 0 ? [annotation(`and ${rest.length} more root causes`, rest)] : []),
-  ];
+  const annotations = own.map((cause) => annotation(cause.title, accountOf(cause)));
+  return rest.length > 0 ? [...annotations, annotation(`and ${rest.length} more root causes`, rest)] : annotations;
 }
 
 function annotation(title: string, lines: readonly string[]): string {
@@ -31,13 +27,9 @@ function annotation(title: string, lines: readonly string[]): string {
 }
 
 /** Adds the report to the step's summary. GitHub drops a summary past its limit whole, so then only the verdict is added. */
-export function writeStepSummary(path: string, report: ProgressReport, onWarning: (warning: Warning) => void): void {
-  try {
-    const room = MAX_SUMMARY_BYTES - (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
-    const whole = `\n${toMarkdown(report)}`;
-    const text = [whole, `${whole.split("\n", 2).join("\n")}\n`].find((it) => Buffer.byteLength(it) <= room);
-    if (text) appendFileSync(path, text);
-  } catch (error) {
-    onWarning({ file: path, message: `the step summary could not be written: ${describeSystemError(error)}` });
-  }
+export function writeStepSummary(path: string, report: ProgressReport): void {
+  const room = MAX_SUMMARY_BYTES - (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
+  const whole = `\n${toMarkdown(report)}`;
+  const text = [whole, `${whole.split("\n", 2).join("\n")}\n`].find((it) => Buffer.byteLength(it) <= room);
+  if (text) appendFileSync(path, text);
 }

@@ -1,38 +1,26 @@
 import { InputError } from "../core/limits.js";
 import { toJson } from "../core/text.js";
-import type { Terminal } from "../io/terminal.js";
 import { SCHEMAS } from "../report/forms.js";
 import { patchBetween } from "../report/patches.js";
 import type { ProgressReport } from "../report/schema.js";
 import type { View, ViewOptions } from "./view.js";
 
-/** The final report. */
-export function jsonView({ terminal, schema }: ViewOptions): View {
-  let last: ProgressReport | undefined;
-  return {
-    next(report) {
-      last = report;
-    },
-    end() {
-      if (last) printInPieces(SCHEMAS[schema](last), terminal);
-    },
-  };
-}
-
 const OPERATIONS_A_PIECE = 200;
 
-/** A large report as one string would take more time and memory than all that led to it. */
-function printInPieces(report: object, terminal: Terminal): void {
-  const { operations, ...rest } = report as { operations?: object[] };
-  if (!operations) {
-    terminal.out(`${toJson(report)}\n`);
-    return;
-  }
-  terminal.out(toJson({ ...rest, operations: [] }).slice(0, -"]}".length));
-  for (let from = 0; from < operations.length; from += OPERATIONS_A_PIECE) {
-    terminal.out((from > 0 ? "," : "") + toJson(operations.slice(from, from + OPERATIONS_A_PIECE)).slice(1, -1));
-  }
-  terminal.out("]}\n");
+/** The final report. It goes in pieces, since a large one as one string would take more time and memory than all that led to it. */
+export function jsonView({ terminal, schema }: ViewOptions): View {
+  return {
+    end(last) {
+      if (!last) return;
+      const report = SCHEMAS[schema](last);
+      const { operations, ...rest } = report as { operations?: object[] };
+      if (!operations) return terminal.out(`${toJson(report)}\n`);
+      terminal.out(toJson({ ...rest, operations: [] }).slice(0, -"]}".length));
+      for (let from = 0; from < operations.length; from += OPERATIONS_A_PIECE)
+        terminal.out((from > 0 ? "," : "") + toJson(operations.slice(from, from + OPERATIONS_A_PIECE)).slice(1, -1));
+      terminal.out("]}\n");
+    },
+  };
 }
 
 /** Every report, one a line. A change that the schema has no place for prints nothing. */
@@ -44,7 +32,6 @@ export function jsonlView({ terminal, schema }: ViewOptions): View {
       if (line !== last) terminal.out(`${line}\n`);
       last = line;
     },
-    end() {},
   };
 }
 
@@ -57,6 +44,5 @@ export function patchesView({ terminal, schema }: ViewOptions): View {
       terminal.out(`${toJson(last ? patchBetween(last, report) : report)}\n`);
       last = report;
     },
-    end() {},
   };
 }

@@ -1,27 +1,21 @@
-import type { Exit } from "../io/child.js";
 import type { Terminal } from "../io/terminal.js";
 import type { SchemaName } from "../report/forms.js";
 import type { ProgressReport } from "../report/schema.js";
-
-/** How a wrapped command ended, and whether the cluster was asked about readiness after it. */
-export interface Wrapped extends Exit {
-  waited: boolean;
-}
+import type { Watcher } from "./watcher.js";
 
 /** One of the `--output` modes. */
 export interface View {
-  /** Called once nothing can keep the run from starting. */
-  begin?(): void;
-  next(report: ProgressReport): void;
+  next?(report: ProgressReport): void;
   /** Writes a line to standard error without spoiling the view. */
   note?(line: string): void;
-  end(exit: Wrapped | undefined): void;
+  end?(last: ProgressReport | undefined, notes: string[]): void;
 }
 
 export interface ViewOptions {
   terminal: Terminal;
   schema: SchemaName;
-  speed?: number;
+  /** A view for people gives it each report. */
+  watcher: Watcher;
   /** Milliseconds. */
-  heartbeat: number;
+  heartbeat?: number;
 }

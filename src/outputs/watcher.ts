@@ -1,15 +1,16 @@
 import { type Difference, differenceOf } from "../report/diff.js";
-import { awaitedIn, isAwaited, isFinished, isOnObject, isOnRelease } from "../report/operation.js";
+import { type Circumstances, notesOf } from "../report/notes.js";
+import { isAwaited, isFinished, isOnObject, isOnRelease } from "../report/operation.js";
 import type { Operation, ProgressReport } from "../report/schema.js";
 import { timeOf } from "../report/snapshot.js";
-import { fullNameOf } from "../report/summary.js";
+import { fullNameOf, summaryOf } from "../report/summary.js";
 import { nameOf } from "../report/words.js";
 
 /** Follows a stream of reports for a view, at a cost in proportion to each change. */
 export class Watcher {
   report: ProgressReport | undefined;
   /** Waits that failed and then recovered, which only the stream shows. */
-  readonly recovered = new Map<string, Operation>();
+  readonly #recovered = new Map<string, Operation>();
   readonly #contexts = new Set<string>();
   /** When each running operation that has no time of its own was first seen. */
   readonly #seenAt = new Map<string, number>();
@@ -31,10 +32,9 @@ export class Watcher {
     const time = timeOf(report);
     if (time && time !== this.#clock?.time) this.#clock = { time, ms: Date.parse(time), seenAt: Date.now() };
     for (const operation of removed) {
-      const { id } = operation;
       this.#count(operation, -1, -openness(operation));
-      this.#seenAt.delete(id);
-      this.recovered.delete(id);
+      this.#seenAt.delete(operation.id);
+      this.#recovered.delete(operation.id);
     }
     for (const { before, after } of changed) {
       // A planned operation learns its cluster when its command starts.
@@ -83,13 +83,14 @@ export class Watcher {
     if (is && !was) this.#seenAt.set(id, Date.now());
     if (was && !is) this.#seenAt.delete(id);
     if (status === before?.status) return;
-    if (before?.status === "Failed" && status !== "Canceled") this.recovered.set(id, operation);
-    else if (status === "Failed" || status === "Canceled") this.recovered.delete(id);
+    if (before?.status === "Failed" && status !== "Canceled") this.#recovered.set(id, operation);
+    else if (status === "Failed" || status === "Canceled") this.#recovered.delete(id);
   }
 
-  /** All that is under way or paused, in the plan's order. */
-  awaited(): Operation[] {
-    return awaitedIn(this.report?.operations ?? []);
+  /** The closing notes, if it has had a report. */
+  notes(exit: Circumstances["exit"]): string[] | undefined {
+    const { report } = this;
+    return report && notesOf(report, summaryOf(report), { recovered: [...this.#recovered.values()], exit });
   }
 
   /** An operation's object, and its context once the run has acted in several. */
@@ -105,7 +106,6 @@ function openness({ status }: Operation): number {
 }
 
 function isUndated(operation: Operation): boolean {
-  return (
-    !operation.startedAt && (isAwaited(operation) || (operation.status === "Progressing" && isOnRelease(operation)))
-  );
+  if (operation.startedAt) return false;
+  return isAwaited(operation) || (operation.status === "Progressing" && isOnRelease(operation));
 }

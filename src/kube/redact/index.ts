@@ -41,12 +41,10 @@ export function cleanObjectError(text: string, maxBytes: number = DEFAULT_LIMITS
  * characters. Give it more of the log than that, since a secret can start earlier.
  */
 export function cleanLog(log: string, lines: number): string[] {
-  const left = redactLog(log)
-    .split("\n")
-    .filter((line) => line.trim());
-  return left
-    .slice(Math.max(0, left.length - lines))
-    .map((line) => detach(bounded(stripControls(line).replaceAll("\t", "  ").trimEnd(), MAX_LOG_LINE_BYTES)));
+  const all = redactLog(log).split("\n");
+  const left = all.filter((line) => line.trim());
+  const last = left.slice(Math.max(0, left.length - lines));
+  return last.map((line) => detach(bounded(stripControls(line).replaceAll("\t", "  ").trimEnd(), MAX_LOG_LINE_BYTES)));
 }
 
 /** A command up to its first flag, assignment or URL, since those can hold credentials. */

@@ -12,7 +12,7 @@ export function omitMatches(text: string, patterns: readonly RegExp[]): string {
 }
 
 /** A part of a text, and what takes its place. */
-export type Cut = [start: number, end: number, replacement: string];
+type Cut = [start: number, end: number, replacement: string];
 
 /** As `replace`, where a global pattern finds only the start of something and `cutAt` says how far that reaches. */
 export function cutFrom(text: string, opener: RegExp, cutAt: (found: RegExpExecArray) => Cut): string {

@@ -20,14 +20,13 @@ export function spellingsOf(value: string): string[] {
   const parts = [...value.matchAll(PART)].map(([, inUrl, named]) => inUrl ?? named ?? "");
   const plain = [...(/[\r\n]/.test(whole) ? lines.filter((line) => !COMMON_LINE.test(line)) : [whole]), ...parts];
   const bytes = bytesOf(whole);
-  return [
-    ...plain.filter((it) => it.length >= MIN_LENGTH).flatMap(escapesOf),
-    ...new Set([bytesOf(value), bytes, `${bytes}\n`].flatMap((it) => wrapped(btoa(it)))),
-    // Inside a longer text, such as `user:password`, a value's base64 depends on where in a group of three it starts.
-    ...(bytes.length > PIECE ? [] : [0, 1, 2]).map((skip) =>
-      btoa(bytes.slice(skip, bytes.length - ((bytes.length - skip) % 3))),
-    ),
-  ].flatMap(piecesOf);
+  const escaped = plain.filter((it) => it.length >= MIN_LENGTH).flatMap(escapesOf);
+  const encoded = [bytesOf(value), bytes, `${bytes}\n`].map((it) => btoa(it));
+  const lastLines = encoded.map((it) => it.slice(it.length - (it.length % PIECE)));
+  // Inside a longer text, such as `user:password`, a value's base64 depends on where in a group of three it starts.
+  const skips = bytes.length > PIECE ? [] : [0, 1, 2];
+  const embedded = skips.map((skip) => btoa(bytes.slice(skip, bytes.length - ((bytes.length - skip) % 3))));
+  return [...new Set([...escaped, ...encoded, ...lastLines, ...embedded])].flatMap(piecesOf);
 }
 
 /** What a Secret's `data` stands for, if it is base64 of text. */
@@ -43,18 +42,16 @@ function escapesOf(text: string): string[] {
   const bytes = bytesOf(text);
   const hex = (char: string, digits: number): string => char.charCodeAt(0).toString(16).padStart(digits, "0");
   return [
-    ...new Set([
-      text,
-      bytes,
-      json,
-      JSON.stringify(json).slice(1, -1),
-      json.replace(/[<>&]/g, (it) => `\\u${hex(it, 4)}`),
-      json.replace(/[^ -~]/g, (it) => `\\u${hex(it, 4)}`),
-      text.replaceAll("'", "''"),
-      text.replaceAll("'", "'\\''"),
-      text.replace(/[ !"$&'()*,;<>?[\\\]^`{|}]/g, "\\$&"),
-      ...(text.length > PIECE - 16 ? [] : [bytes.replace(/[^\w.~-]/g, (it) => `%${hex(it, 2).toUpperCase()}`)]),
-    ]),
+    text,
+    bytes,
+    json,
+    JSON.stringify(json).slice(1, -1),
+    json.replace(/[<>&]/g, (it) => `\\u${hex(it, 4)}`),
+    json.replace(/[^ -~]/g, (it) => `\\u${hex(it, 4)}`),
+    text.replaceAll("'", "''"),
+    text.replaceAll("'", "'\\''"),
+    text.replace(/[ !"$&'()*,;<>?[\\\]^`{|}]/g, "\\$&"),
+    ...(text.length > PIECE - 16 ? [] : [bytes.replace(/[^\w.~-]/g, (it) => `%${hex(it, 2).toUpperCase()}`)]),
   ];
 }
 
@@ -62,10 +59,6 @@ function escapesOf(text: string): string[] {
 function bytesOf(text: string): string {
   if (!/[^\0-\x7f]/.test(text)) return text;
   return Array.from(new TextEncoder().encode(text), (byte) => String.fromCharCode(byte)).join("");
-}
-
-function wrapped(base64: string): string[] {
-  return [base64, base64.slice(base64.length - (base64.length % PIECE))];
 }
 
 /** The last piece overlaps the one before, so that it is as telling as the others. */

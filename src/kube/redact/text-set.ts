@@ -53,16 +53,12 @@ export class TextSet {
 
   /** How many characters at the end of `text` are the start of one of them. It asks each, so it is for rare cases. */
   begunIn(text: string): number {
-    let most = 0;
-    for (const it of this.#texts) most = Math.max(most, overlap(text, it));
-    return most;
+    return [...this.#texts].reduce((most, it) => Math.max(most, overlap(text, it)), 0);
   }
 
   /** How many characters at the start of `text` are the end of one of them. */
   endedIn(text: string): number {
-    let most = 0;
-    for (const it of this.#texts) most = Math.max(most, overlap(it, text));
-    return most;
+    return [...this.#texts].reduce((most, it) => Math.max(most, overlap(it, text)), 0);
   }
 }
 

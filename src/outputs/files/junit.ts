@@ -41,10 +41,8 @@ export function toJUnit(report: ProgressReport, title = report.run?.title ?? "ku
     const { state, operation, change: output } = object;
     const name = nameAmong(namesakes.get(object.name) ?? [], object);
     const why = [state, detailOf(operation)].filter(Boolean).join(": ");
-    const shortfall: Result[] = isAchieved(operation)
-      ? []
-      : [[unfinished.has(object) ? "error" : "skipped", state, why]];
-    const results = byObject.get(object)?.map(failure) ?? shortfall;
+    const shortfall: Result = [unfinished.has(object) ? "error" : "skipped", state, why];
+    const results = byObject.get(object)?.map(failure) ?? (isAchieved(operation) ? [] : [shortfall]);
     return { name, classname: operation.Kind || "release", output, results };
   });
   for (const [i, cause] of (byObject.get(undefined) ?? []).entries())
@@ -58,21 +56,14 @@ export function toJUnit(report: ProgressReport, title = report.run?.title ?? "ku
   if (cases.length === 0) cases.push({ name: headlineOf(summary), classname: "run", results: [] });
 
   const count = (tag: string): number => cases.filter(({ results }) => results[0]?.[0] === tag).length;
-  const totals = {
-    name: title,
-    tests: cases.length,
-    failures: count("failure"),
-    errors: count("error"),
-    time: durationMs / 1000,
-  };
-  const properties = Object.entries({
-    outcome,
-    summary: headlineOf(summary),
-    ...(contexts && { contexts: contexts.join(", ") }),
-    ...(run?.commit && { commit: run.commit }),
-    ...(run?.url && { url: run.url }),
-    ...Object.fromEntries(Object.entries(run?.labels ?? {}).map(([key, value]) => [`label.${key}`, value])),
-  }).map(([name, value]) => element("property", { name, value }));
+  const time = durationMs / 1000;
+  const totals = { name: title, tests: cases.length, failures: count("failure"), errors: count("error"), time };
+  const { commit, url, labels = {} } = run ?? {};
+  const facts = { outcome, summary: headlineOf(summary), contexts: contexts?.join(", "), commit, url };
+  const properties = [
+    ...definedIn(facts).map(([name, value]) => element("property", { name, value })),
+    ...definedIn(labels).map(([key, value]) => element("property", { name: `label.${key}`, value })),
+  ];
   const suite = element("testsuite", { ...totals, skipped: count("skipped"), timestamp: startedAt?.slice(0, 19) }, [
     element("properties", {}, properties),
     ...cases.map(({ results, output, ...names }) =>
@@ -102,15 +93,15 @@ function nameAmong(namesakes: readonly ObjectSummary[], object: ObjectSummary): 
 }
 
 /** `content`: text, or elements. */
-function element(
-  tag: string,
-  attributes: Record<string, string | number | undefined>,
-  content: string | string[] = "",
-): string {
-  const pairs = Object.entries(attributes).filter(([, value]) => value !== undefined);
-  const head = tag + pairs.map(([name, value]) => ` ${name}="${escaped(String(value), /[<>&"\t\n\r]/g)}"`).join("");
+function element(tag: string, attributes: object, content: string | string[] = ""): string {
+  const pairs = definedIn(attributes).map(([name, value]) => ` ${name}="${escaped(`${value}`, /[<>&"\t\n\r]/g)}"`);
+  const head = tag + pairs.join("");
   if (content.length === 0) return `<${head}/>`;
   return `<${head}>${typeof content === "string" ? escaped(content, /[<>&]/g) : `\n${content.join("\n")}\n`}</${tag}>`;
+}
+
+function definedIn(record: object): [name: string, value: unknown][] {
+  return Object.entries(record).filter(([, value]) => value !== undefined);
 }
 
 function escaped(text: string, special: RegExp): string {

@@ -77,16 +77,8 @@ function describeCause(cause: RootCause): string {
   const command = (label: string, it = ""): string =>
     it && it.length <= MAX_LINE * 3 ? `${label}:\n\n${block("sh", printable(it))}` : "";
   const blocked = cause.blocked.length > 0 ? `Blocked ${someOf(cause.blocked.map(code))}.` : "";
-  return [
-    `**${code(cause.title)}**`,
-    text && block("text", text),
-    change && code(change),
-    blocked,
-    command("Look", look),
-    command("Undo", undo),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  const story = [`**${code(cause.title)}**`, text && block("text", text), change && code(change), blocked];
+  return [...story, command("Look", look), command("Undo", undo)].filter(Boolean).join("\n\n");
 }
 
 function block(language: string, text: string): string {

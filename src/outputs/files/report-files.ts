@@ -1,8 +1,8 @@
 import { closeSync, existsSync, openSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { extname } from "node:path";
+import { attempt } from "../../core/attempt.js";
 import { InputError } from "../../core/limits.js";
 import { toJson } from "../../core/text.js";
-import type { Warning } from "../../core/warning.js";
 import { abandon } from "../../engine/verdict/cut-off.js";
 import { describeSystemError, isSameFile } from "../../io/system.js";
 import { SCHEMAS, type SchemaName } from "../../report/forms.js";
@@ -12,62 +12,44 @@ import { toHtml } from "./html.js";
 import { toJUnit } from "./junit.js";
 import { titledMarkdown } from "./markdown.js";
 
-/** The closing notes that the terminal printed, which the page shows too. */
-type Notes = readonly string[];
-
 interface FileOptions {
-  /** For a report that has no `run`, as that of a replayed log. */
   title: string;
   schema: SchemaName;
   /** The files that the run reads, which are never overwritten. */
   inputs: readonly string[];
+  /** The closing notes that the terminal printed, which the page shows too. */
+  notes?: readonly string[];
 }
 
-const FORMATS: Record<string, (report: ProgressReport, options: FileOptions, notes?: Notes) => string> = {
+const FORMATS: Record<string, (report: ProgressReport, options: FileOptions) => string> = {
   ".md": (report, { title }) => titledMarkdown(report, title),
   ".json": (report, { schema }) => `${toJson(SCHEMAS[schema](report))}\n`,
   ".xml": (report, { title }) => toJUnit(report, title),
-  ".html": (report, { title }, notes) => toHtml(report, title, notes),
+  ".html": (report, { title, notes }) => toHtml(report, title, notes),
 };
 
 /**
- * Returns what writes the final report to all the paths. Throws an {@link InputError} at once for one that will not do.
+ * Clears the paths of earlier reports, and throws an {@link InputError} for one that will not do.
  * A file that is not there yet is not made until the end, since it may lie in the folder that is being deployed.
  */
-export function prepareReportFiles(
-  paths: readonly string[],
-  options: FileOptions & { onWarning(warning: Warning): void },
-): (report: ProgressReport, notes?: Notes) => void {
+export function prepareReportFiles(paths: readonly string[], options: FileOptions): void {
   replaceEarlierReports(paths, abandon(NOTHING_YET), options);
   for (const path of paths) {
     const problem = problemWith(path, options);
     if (problem) throw new InputError(`cannot write a report to ${path}: ${problem}`);
   }
-  return (report, notes) => {
-    for (const path of paths) {
-      try {
-        write(path, report, options, notes);
-      } catch (error) {
-        options.onWarning({ file: path, message: `the report could not be written: ${describeSystemError(error)}` });
-      }
-    }
-  };
 }
 
 /** Overwrites those of the files that exist, so that an earlier run's verdict is gone however this run ends. */
 export function replaceEarlierReports(paths: readonly string[], report: ProgressReport, options: FileOptions): void {
-  for (const path of paths) {
-    try {
-      if (statSync(path).isFile() && !isInput(path, options)) write(path, report, options);
-    } catch {
-      // It is not there, or cannot be written, which `problemWith` reports.
-    }
-  }
+  const earlier = paths.filter((path) => attempt(() => statSync(path).isFile()) && !isInput(path, options));
+  // One that cannot be written is left for `problemWith` to report.
+  for (const path of earlier) attempt(() => writeReport(path, report, options));
 }
 
-function write(path: string, report: ProgressReport, options: FileOptions, notes?: Notes): void {
-  const text = formatOf(path)?.(report, { ...options, title: report.run?.title ?? options.title }, notes);
-  if (text !== undefined) writeFileSync(path, text);
+export function writeReport(path: string, report: ProgressReport, options: FileOptions): void {
+  const format = formatOf(path);
+  if (format) writeFileSync(path, format(report, options));
 }
 
 function formatOf(path: string): (typeof FORMATS)[string] | undefined {

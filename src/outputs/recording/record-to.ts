@@ -58,8 +58,7 @@ function open(path: string, flags: string): number {
     return openSync(path, flags);
   } catch (error) {
     const exists = (error as NodeJS.ErrnoException).code === "EEXIST";
-    throw new InputError(
-      `cannot record to ${path}: ${exists ? "it exists, and is replaced only with --overwrite" : describeSystemError(error)}`,
-    );
+    const why = exists ? "it exists, and is replaced only with --overwrite" : describeSystemError(error);
+    throw new InputError(`cannot record to ${path}: ${why}`);
   }
 }

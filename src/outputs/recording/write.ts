@@ -28,23 +28,12 @@ export function toRecording(clock: TimestampProvider = asyncScheduler): Operator
         const run = sameData(previous?.run, report.run) ? undefined : report.run;
         const dryRun = isRehearsing(report) || undefined;
         const { changed, hasMoved } = differenceOf(previous, report);
-        const operations = hasMoved ? report.operations : changed.map(({ after }) => after);
-        for (let from = 0; from === 0 || from < operations.length; from += OPERATIONS_A_LINE) {
-          const to = from + OPERATIONS_A_LINE;
+        const all = hasMoved ? report.operations : changed.map(({ after }) => after);
+        for (let from = 0; from === 0 || from < all.length; from += OPERATIONS_A_LINE) {
+          const operations = all.slice(from, from + OPERATIONS_A_LINE);
           const reset = (hasMoved && from === 0) || undefined;
-          const more = to < operations.length || undefined;
-          write({
-            time,
-            dryRun,
-            reset,
-            more,
-            outcome,
-            planned,
-            errors,
-            warnings,
-            run,
-            operations: operations.slice(from, to),
-          } satisfies Frame);
+          const more = from + operations.length < all.length || undefined;
+          write({ time, dryRun, reset, more, outcome, planned, errors, warnings, run, operations } satisfies Frame);
         }
         previous = report;
       },

@@ -1,13 +1,10 @@
 import { printable } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
 import { afterOutcome, changesOf, listedWarningsOf, notablySlow, toneOf } from "../../report/headline.js";
-import { notesOf } from "../../report/notes.js";
 import { captionOf, commandsOf, evidenceOf, mergeAlike, type RootCause } from "../../report/root-cause.js";
-import type { Outcome } from "../../report/schema.js";
+import type { Outcome, ProgressReport } from "../../report/schema.js";
 import { fullNameOf, type ObjectSummary, summaryOf } from "../../report/summary.js";
 import { detailOf, someOf, stoppedAs } from "../../report/words.js";
-import type { Wrapped } from "../view.js";
-import type { Watcher } from "../watcher.js";
 
 export const OUTCOME_COLOURS: Record<Outcome, Colour> = {
   Running: "cyan",
@@ -21,15 +18,10 @@ const LISTED = 20;
 
 /** Breaks a line that is too wide into several. All but the first start with `indent`. */
 export type Wrap = (line: string, indent: string) => string[];
+const keepWhole: Wrap = (line) => [line];
 
 /** The digest that ends a run: its title and verdict, then root causes, warnings, and where the time went. */
-export function closingLines(
-  { report, recovered }: Watcher,
-  exit: Wrapped | undefined,
-  paint: Paint,
-  wrap: Wrap = (line) => [line],
-): string[] {
-  if (!report) return [];
+export function closingLines(report: ProgressReport, notes: string[], paint: Paint, wrap = keepWhole): string[] {
   const summary = summaryOf(report);
   const { outcome, run, causes, stuck, unchecked, unfinished } = summary;
   const margin = `  ${paint("dim", "│")} `;
@@ -49,12 +41,9 @@ export function closingLines(
   const stopped = (object: ObjectSummary): string[] => {
     const { operation, change } = object;
     const why = { change, ...stuck.find((it) => it.operation === operation), message: detailOf(operation) };
-    return [
-      ...entry(paint("yellow", "?"), `${fullNameOf(object)}: ${stoppedAs(operation)}`),
-      ...details(evidenceOf(why), why),
-    ];
+    const heading = entry(paint("yellow", "?"), `${fullNameOf(object)}: ${stoppedAs(operation)}`);
+    return [...heading, ...details(evidenceOf(why), why)];
   };
-  const notes = notesOf(report, summary, { recovered: [...recovered.values()], exit });
   const slowest = notablySlow(summary);
   const done = unchecked ? "•" : paint("green", "✓");
 
@@ -71,8 +60,6 @@ export function closingLines(
 }
 
 function listed<Item>(items: readonly Item[], lines: (item: Item) => string[]): string[] {
-  return [
-    ...items.slice(0, LISTED).flatMap(lines),
-    ...(items.length > LISTED ? [`  and ${items.length - LISTED} more`] : []),
-  ];
+  const shown = items.slice(0, LISTED).flatMap(lines);
+  return items.length > LISTED ? [...shown, `  and ${items.length - LISTED} more`] : shown;
 }

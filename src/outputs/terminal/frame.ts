@@ -3,7 +3,7 @@ import widthOf from "string-width";
 import { abridged, plural, printable, withoutCommand } from "../../core/text.js";
 import type { Colour, Paint } from "../../io/terminal.js";
 import { briefVerdictOf, toneOf } from "../../report/headline.js";
-import { isOnObject } from "../../report/operation.js";
+import { awaitedIn, isOnObject } from "../../report/operation.js";
 import { underOwners } from "../../report/owners.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { isAchieved, isUndecided } from "../../report/standing.js";
@@ -14,6 +14,7 @@ import type { Watcher } from "../watcher.js";
 import { OUTCOME_COLOURS } from "./closing.js";
 
 export interface Canvas {
+  watcher: Watcher;
   columns: number;
   rows: number;
   paint: Paint;
@@ -34,87 +35,62 @@ const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const NARROW = 60;
 
 /** The lines of a run in progress. What does not fit is dropped: finished objects first, then pending ones. */
-export function liveFrame(watcher: Watcher, recent: readonly Operation[], canvas: Canvas): string[] {
-  const { report } = watcher;
-  if (!report)
-    return [
-      truncate(`${spinner(canvas)} starting ${canvas.paint("dim", formatDuration(canvas.elapsedMs))}`, canvas.columns),
-    ];
+export function liveFrame(recent: readonly Operation[], canvas: Canvas): string[] {
+  const { watcher, columns, rows, paint, elapsedMs } = canvas;
+  const { report, objects } = watcher;
+  if (!report) return [truncate(`${spinner(canvas)} starting ${paint("dim", formatDuration(elapsedMs))}`, columns)];
   // One line is the header's, one the footer's, and one the cursor's.
-  const room = Math.max(0, canvas.rows - 3);
+  const room = Math.max(0, rows - 3);
   const { failed, pending, progressing } = report.counts;
   const find = (wanted: number, test: (operation: Operation) => boolean): Row[] =>
     (wanted > 0 ? report.operations.filter(test).slice(0, room) : []).map((operation) => ({ operation }));
   const failures = find(failed, (it) => it.status === "Failed" && it.name !== "");
   // Failures keep a few lines even in a crowd.
   const reserved = Math.min(failures.length, Math.floor(room / 4));
-  const operations = watcher.awaited();
-  const fitting = Math.max(0, Math.floor(room / (canvas.columns < NARROW ? 2 : 1)) - reserved);
-  const awaited = operations
-    .slice(0, fitting)
-    .map((operation) => ({ operation, waitedMs: watcher.waitedMs(operation) }));
+  const fitting = Math.max(0, Math.floor(room / (columns < NARROW ? 2 : 1)) - reserved);
+  const withWait = (operation: Operation): Row => ({ operation, waitedMs: watcher.waitedMs(operation) });
+  const awaited = awaitedIn(report.operations).slice(0, fitting).map(withWait);
   const queued = find(pending, (it) => it.status === "Pending" && it.category === "resource" && !it.reason);
   const candidates = [...awaited, ...failures, ...queued, ...recent.map((operation) => ({ operation }))].slice(0, room);
-  const lines = table(
-    underOwners(candidates, ({ operation }) => [operation]),
-    watcher,
-    canvas,
-  ).slice(0, room);
-  const crowded = lines.length >= room;
-  const { total, finished } = watcher.objects;
-  const toCome = Math.max(0, total - finished - progressing);
+  const nested = underOwners(candidates, ({ operation }) => [operation]);
+  const lines = table(nested, canvas).slice(0, room);
+  const toCome = Math.max(0, objects.total - objects.finished - progressing);
   const tally = [`${progressing} running`, failed && `${failed} failed`, toCome && `${toCome} pending`].filter(Boolean);
-  const footer = crowded ? [canvas.paint("dim", truncate(`… ${tally.join(", ")}`, canvas.columns))] : [];
-  return [header(report, watcher.objects, canvas), ...lines, ...footer].slice(0, Math.max(1, canvas.rows - 1));
+  const footer = lines.length >= room ? [paint("dim", truncate(`… ${tally.join(", ")}`, columns))] : [];
+  return [header(report, objects, canvas), ...lines, ...footer].slice(0, Math.max(1, rows - 1));
 }
 
 /** Every object and each attempt at a release, however many lines that takes. Of those that were blocked, the digest has a count. */
-export function lastFrame(report: ProgressReport, watcher: Watcher, canvas: Canvas): string[] {
+export function lastFrame(report: ProgressReport, canvas: Canvas): string[] {
   const all = summaryOf(report).objects;
   const rows = all.filter(({ operation }) => isOnObject(operation));
   const hidden = new Set(rows.filter(({ operation }) => operation.reason === "DependencyFailed").slice(BLOCKED_SHOWN));
   const objects = { total: rows.length, finished: rows.filter(({ operation }) => isAchieved(operation)).length };
-  return [
-    header(report, objects, canvas),
-    ...table(
-      all.flatMap((it): Row | Row[] =>
-        hidden.has(it) ? [] : (it.attempts?.map((operation) => ({ operation })) ?? it),
-      ),
-      watcher,
-      canvas,
-      uncheckedIn(report),
-    ),
-  ];
+  const shown = all.filter((it) => !hidden.has(it));
+  const withAttempts = shown.flatMap((it): Row[] => it.attempts?.map((operation) => ({ operation })) ?? [it]);
+  return [header(report, objects, canvas), ...table(withAttempts, canvas, uncheckedIn(report))];
 }
 
-function header(
-  report: ProgressReport,
-  { finished, total }: Watcher["objects"],
-  { columns, paint, elapsedMs }: Canvas,
-): string {
+function header(report: ProgressReport, { finished, total }: Watcher["objects"], canvas: Canvas): string {
+  const { columns, paint, elapsedMs } = canvas;
   const { counts, planned, outcome, run } = report;
   const running = outcome === "Running";
   const verdict = { outcome, unchecked: uncheckedIn(report) };
   const figure = `${finished}/${total}${planned || !running ? "" : "+"}`;
-  const where = running ? `${formatDuration(elapsedMs)} ${printable(run?.title ?? "")}` : briefVerdictOf(verdict);
+  const ending = paint(OUTCOME_COLOURS[toneOf(verdict)], briefVerdictOf(verdict));
+  const where = running ? `${formatDuration(elapsedMs)} ${printable(run?.title ?? "")}` : ending;
   const width = Math.max(4, Math.min(40, Math.floor(columns * 0.35)));
   const cells = (count: number): number => Math.floor((width * count) / Math.max(1, counts.total));
   const done = cells(finishedCount(counts));
   const failed = Math.min(done, Math.max(cells(counts.failed), Math.sign(counts.failed)));
   const canceled = Math.min(done - failed, cells(counts.canceled));
-  const bar = [
-    paint(verdict.unchecked ? "yellow" : "green", "█".repeat(done - failed - canceled)),
-    paint("red", "▓".repeat(failed)),
-    paint("dim", "▒".repeat(canceled) + "░".repeat(width - done)),
-  ];
-  return truncate(
-    `${bar.join("")} ${paint("bold", figure)} ${running ? where : paint(OUTCOME_COLOURS[toneOf(verdict)], where)}`,
-    columns,
-  );
+  const good = paint(verdict.unchecked ? "yellow" : "green", "█".repeat(done - failed - canceled));
+  const bar = good + paint("red", "▓".repeat(failed)) + paint("dim", "▒".repeat(canceled) + "░".repeat(width - done));
+  return truncate(`${bar} ${paint("bold", figure)} ${where}`, columns);
 }
 
-function table(rows: readonly Row[], watcher: Watcher, canvas: Canvas, unchecked = false): string[] {
-  const { columns, paint } = canvas;
+function table(rows: readonly Row[], canvas: Canvas, unchecked = false): string[] {
+  const { watcher, columns, paint } = canvas;
   const narrow = columns < NARROW;
   // While there are lines to spare, a message that does not fit beside its object gets one.
   const roomy = rows.length + rows.filter((it) => detailOf(it.operation)).length < canvas.rows - 3;
@@ -126,13 +102,9 @@ function table(rows: readonly Row[], watcher: Watcher, canvas: Canvas, unchecked
   }));
   const stateWidth = cells.reduce((width, { state }) => Math.max(width, state.length), 7);
   const longestName = cells.reduce((width, { name }) => Math.max(width, widthOf(name)), 0);
-  const nameWidth = Math.max(
-    1,
-    Math.min(
-      longestName,
-      narrow || !cells.some(({ message }) => message) ? columns - stateWidth - 3 : Math.floor(columns * 0.45),
-    ),
-  );
+  const hasMessageColumn = !narrow && cells.some(({ message }) => message);
+  const nameRoom = hasMessageColumn ? Math.floor(columns * 0.45) : columns - stateWidth - 3;
+  const nameWidth = Math.max(1, Math.min(longestName, nameRoom));
 
   return cells.flatMap(({ operation, name, state, message }) => {
     const [mark, colour] = markOf(operation, canvas, unchecked);

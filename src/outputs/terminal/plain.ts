@@ -1,13 +1,12 @@
 import { plural, printable } from "../../core/text.js";
 import { labelOf } from "../../kube/identity.js";
 import { isInert } from "../../kube/names.js";
-import { isOnObject, isOnRelease, planOf } from "../../report/operation.js";
+import { awaitedIn, isOnObject, isOnRelease, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { isJudged } from "../../report/standing.js";
 import { WRAPPER_BANNER } from "../../report/vocabulary.js";
 import { detailOf, formatDuration, stateOf, withNames } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
-import { Watcher } from "../watcher.js";
 import { closingLines } from "./closing.js";
 
 /** A failed script's last lines have just been printed, and the digest has them again. */
@@ -17,8 +16,7 @@ const NAMED_IN_HEARTBEAT = 10;
 const BRIEF_MS = 1500;
 
 /** For CI logs: append-only, a line for each change that matters, and a heartbeat that names what is still awaited. */
-export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
-  const watcher = new Watcher(speed);
+export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions): View {
   /** The waits that have begun and have had no line yet, oldest first. */
   const unshown = new Map<string, Operation>();
   /** The waits that have had a line, and the plan of the latest line. */
@@ -57,7 +55,7 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
     const { report } = watcher;
     if (!report) terminal.out("still waiting for the first event\n");
     if (report?.outcome !== "Running") return;
-    const operations = watcher.awaited();
+    const operations = awaitedIn(report.operations);
     const { length } = operations;
     print("still waiting for", length > 0 ? `${plural(length, "object")}:` : "more input");
     for (const it of operations.slice(0, NAMED_IN_HEARTBEAT))
@@ -82,10 +80,8 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
     if (status !== "Canceled" && !wentWell && !(isOnRelease(wait) && reason === "Error")) show(wait);
   };
 
+  if (terminal.isLent) terminal.out(`${WRAPPER_BANNER}\n`);
   return {
-    begin() {
-      if (terminal.isLent) terminal.out(`${WRAPPER_BANNER}\n`);
-    },
     next(report) {
       const [previous, known] = [watcher.report, watcher.objects.total];
       const changed = watcher.next(report);
@@ -100,7 +96,7 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
         if (after.category !== "resource") onWait(after);
         else if (isUnchanged(after)) unchanged.add(labelOf(after));
         else {
-          unchanged.delete(labelOf(after));
+          if (unchanged.size > 0) unchanged.delete(labelOf(after));
           if (!(terminal.showsCommand && isPrintedByTool(after))) show(after);
         }
       }
@@ -108,10 +104,9 @@ export function plainView({ terminal, speed, heartbeat }: ViewOptions): View {
         if (!previous?.errors.includes(error)) print("error", printable(withNames(error.replace(LAST_LINES, ""))));
       if (outcome !== "Running" && outcome !== previous?.outcome) print("outcome", outcome);
     },
-    end(exit) {
+    end(last, notes) {
       for (const timer of timers) clearInterval(timer);
-      const lines = closingLines(watcher, exit, terminal.paint);
-      if (lines.length > 0) terminal.out(`\n${lines.join("\n")}\n`);
+      if (last) terminal.out(`\n${closingLines(last, notes, terminal.paint).join("\n")}\n`);
     },
   };
 }

@@ -4,7 +4,6 @@ import { isOnObject, isOnRelease } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { nameOf } from "../../report/words.js";
 import type { View, ViewOptions } from "../view.js";
-import { Watcher } from "../watcher.js";
 import { closingLines, type Wrap } from "./closing.js";
 import { type Canvas, lastFrame, liveFrame } from "./frame.js";
 
@@ -18,8 +17,7 @@ const SHOW_CURSOR = "\x1b[?25h";
  * Takes in every report, but redraws in place at most ten times a second. A wrapped command may write to the terminal
  * unseen, so while it runs there is a frame only as long as some work of the report's is under way.
  */
-export function ttyView({ terminal, speed }: ViewOptions): View {
-  const watcher = new Watcher(speed);
+export function ttyView({ terminal, watcher }: ViewOptions): View {
   const began = Date.now();
   const hasCommand = terminal.isLent;
   /** The objects that finished last, oldest first. */
@@ -29,7 +27,7 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
   const notes: string[] = [];
   let drawn: string[] = [];
 
-  const canvas = (): Canvas => ({ ...terminal.size(), paint: terminal.paint, elapsedMs: Date.now() - began });
+  const canvas = (): Canvas => ({ watcher, paint: terminal.paint, elapsedMs: Date.now() - began, ...terminal.size() });
 
   const draw = (lines: string[], { columns }: Canvas, cursor: string): void => {
     // If the window has narrowed since, the terminal has wrapped the old lines.
@@ -38,13 +36,12 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
     if (terminal.isLent && height > 0 && height === lines.length && notes.length === 0) {
       // Wrapping is off meanwhile, since a window that has just narrowed would push the frame past the cursor.
       terminal.out(`\x1b7\x1b[?7l\r\x1b[${height}A${lines.map((line) => `\x1b[K${line}\n`).join("")}\x1b[?7h\x1b8`);
-      drawn = lines;
-      return;
+    } else {
+      // Line by line, because tmux answers an erase of the whole screen by copying it to the scrollback.
+      if (height > 0) terminal.out(`\r\x1b[K${"\x1b[A\x1b[K".repeat(height)}`);
+      for (const note of notes.splice(0)) terminal.err(note);
+      terminal.out(cursor + lines.map((line) => `${line}\n`).join(""));
     }
-    // Line by line, because tmux answers an erase of the whole screen by copying it to the scrollback.
-    if (height > 0) terminal.out(`\r\x1b[K${"\x1b[A\x1b[K".repeat(height)}`);
-    for (const note of notes.splice(0)) terminal.err(note);
-    terminal.out(cursor + lines.map((line) => `${line}\n`).join(""));
     drawn = lines;
   };
 
@@ -58,7 +55,7 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
   const redraw = (): void => {
     if (isIdle()) return;
     const now = canvas();
-    const lines = liveFrame(watcher, [...recent.values()].reverse(), now);
+    const lines = liveFrame([...recent.values()].reverse(), now);
     // The cursor stays visible for a wrapped command, which may be stopped with Ctrl-Z or ask a question.
     if (notes.length > 0 || lines.join("\n") !== drawn.join("\n")) draw(lines, now, hasCommand ? "" : HIDE_CURSOR);
   };
@@ -78,29 +75,26 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
     },
     next(report) {
       for (const { after } of watcher.next(report)) {
-        if (isOnRelease(after)) releases[after.status === "Progressing" ? "add" : "delete"](after.id);
-        if (
-          !isOnObject(after) ||
-          after.status === "Pending" ||
-          (after.category === "track" && after.status === "Canceled")
-        )
-          continue;
-        recent.delete(nameOf(after));
-        if (after.status === "Completed" || after.status === "Canceled") recent.set(nameOf(after), after);
+        const { id, category, status } = after;
+        if (isOnRelease(after)) releases[status === "Progressing" ? "add" : "delete"](id);
+        if (!isOnObject(after) || status === "Pending" || (category === "track" && status === "Canceled")) continue;
+        const name = nameOf(after);
+        recent.delete(name);
+        if (status === "Completed" || status === "Canceled") recent.set(name, after);
         if (recent.size > RECENT) recent.delete(recent.keys().next().value ?? "");
       }
       if (drawn.length > 0 && isIdle()) (terminal.isInUse() ? abandon : erase)();
     },
-    end(exit) {
+    end(last, closingNotes) {
       clearInterval(timer);
       clearImmediate(due);
       intrusions.unsubscribe();
       process.off("SIGCONT", abandon);
-      const { report } = watcher;
       const now = canvas();
       // A file or a pipe has no width, and its lines stay whole for those who search them.
-      const digest = closingLines(watcher, exit, terminal.paint, terminal.isTTY ? wrapAt(now.columns) : undefined);
-      draw(report ? [...lastFrame(report, watcher, now), "", ...digest] : [], now, SHOW_CURSOR);
+      const wrap = terminal.isTTY ? wrapAt(now.columns) : undefined;
+      const lines = last ? [...lastFrame(last, now), "", ...closingLines(last, closingNotes, now.paint, wrap)] : [];
+      draw(lines, now, SHOW_CURSOR);
     },
   };
 }
@@ -109,15 +103,11 @@ export function ttyView({ terminal, speed }: ViewOptions): View {
 function wrapAt(columns: number): Wrap {
   return (text, indent) => {
     const lines: string[] = [];
-    let line = "";
     for (const word of text.split(/(?<=\S)(?= +\S)/)) {
-      if (widthOf(line + word) <= columns || widthOf(line) <= widthOf(indent)) {
-        line += word;
-      } else {
-        lines.push(line);
-        line = indent + word.trimStart();
-      }
+      const line = lines.pop() ?? "";
+      if (widthOf(line + word) <= columns || widthOf(line) <= widthOf(indent)) lines.push(line + word);
+      else lines.push(line, indent + word.trimStart());
     }
-    return [...lines, line].map(withoutCommand);
+    return lines.map(withoutCommand);
   };
 }
