@@ -1,6 +1,8 @@
 import { aborted } from "../core/channel.js";
+import { printable } from "../core/text.js";
 import type { Warning } from "../core/warning.js";
 import { describeSystemError } from "../io/system.js";
+import { Terminal } from "../io/terminal.js";
 import { jsonlView, jsonView, patchesView } from "../outputs/json.js";
 import { plainView } from "../outputs/terminal/plain.js";
 import type { View } from "../outputs/view.js";
@@ -8,17 +10,28 @@ import { Watcher } from "../outputs/watcher.js";
 import type { Circumstances } from "../report/notes.js";
 import type { ProgressReport } from "../report/schema.js";
 import { isForMachines, type ReportFlags } from "./options.js";
-import { formatWarning, terminal } from "./terminal.js";
 
 const VIEWS = { plain: plainView, json: jsonView, jsonl: jsonlView, patches: patchesView };
 const MAX_WARNINGS = 50;
+
+export const terminal = new Terminal();
+
+function formatWarning({ message, line, file }: Warning): string {
+  const place = [file, line && `line ${line}`].filter(Boolean).join(", ");
+  return printable(`warning: ${place && `${place}: `}${message}`);
+}
+
+/** For when no view is being drawn. */
+export function warn(warning: Warning): void {
+  terminal.err(formatWarning(warning));
+}
 
 /** What a run prints: its reports in the view that `--output` names, and diagnostics that do not spoil that view. */
 export class Display {
   latest: ProgressReport | undefined;
   /** Once the run has ended, its closing notes, if the view or a page shows them. */
   notes: string[] | undefined;
-  hasEnded = false;
+  #hasEnded = false;
   readonly #watcher: Watcher;
   /** A page shows the closing notes, and a view for machines does not follow the run for them. */
   readonly #watchesForPage: boolean;
@@ -61,14 +74,18 @@ export class Display {
     this.#draw(report);
   }
 
-  end(exit: Circumstances["exit"]): void {
+  /** Only the first call counts. What `leaveResults` prints comes straight after the view. */
+  end(exit: Circumstances["exit"], leaveResults: () => void): void {
+    if (this.#hasEnded) return;
     const view = this.#view;
     if (this.#skipped) view?.next?.(this.#skipped);
-    [this.hasEnded, this.#view, this.notes] = [true, undefined, this.#watcher.notes(exit)];
+    [this.#hasEnded, this.#view, this.notes] = [true, undefined, this.#watcher.notes(exit)];
     terminal.takeBack();
     view?.end?.(this.latest, this.notes ?? []);
+    leaveResults();
     if (this.#warnings > MAX_WARNINGS)
-      this.note(`warning: ${this.#warnings - MAX_WARNINGS} more warnings were left out`);
+      warn({ message: `${this.#warnings - MAX_WARNINGS} more warnings were left out` });
+    terminal.flush();
   }
 
   #draw(report: ProgressReport): void {

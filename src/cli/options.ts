@@ -12,6 +12,11 @@ export const DEFAULT_PORT = 7480;
 const OUTPUTS = ["auto", "tty", "plain", "json", "jsonl", "patches"] as const;
 const SCHEMA_NAMES = Object.keys(SCHEMAS) as SchemaName[];
 
+const isPort = (text: string): boolean => /^\d{1,5}$/.test(text) && Number(text) <= 65_535;
+export const port = numberIf(isPort, "Give a port number. Other arguments go before this flag.");
+export const positive = numberIf((text) => Number(text) > 0, "Give a number above 0.");
+export const count = numberIf((text) => /^[1-9]\d*$/.test(text), "Give a whole number above 0.");
+
 /** Gives a command a set of shared flags. A set is declared as a command with no name, from which its type follows. */
 export function withFlags<Args extends unknown[], Own extends OptionValues, Shared extends OptionValues>(
   command: Command<Args, Own>,
@@ -119,10 +124,11 @@ export function brokerOptions({ topic, brokerCa, brokerCert, brokerKey }: Transp
   return { topic, ca, cert, key, username, password };
 }
 
-export function port(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65_535)
-    throw new InvalidArgumentError("Give a port number. Other arguments go before this flag.");
-  return Number(text);
+function numberIf(isValid: (text: string) => boolean, advice: string): (text: string) => number {
+  return (text) => {
+    if (!isValid(text)) throw new InvalidArgumentError(advice);
+    return Number(text);
+  };
 }
 
 export function repeatable(value: string, earlier: string[] = []): string[] {
@@ -133,16 +139,6 @@ function labels(text: string, earlier: Record<string, string> = {}): Record<stri
   const [, key, value = ""] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
   if (!key) throw new InvalidArgumentError("Give KEY=VALUE, such as service=shop.");
   return { ...earlier, [key]: value };
-}
-
-export function positive(text: string): number {
-  if (!(Number(text) > 0)) throw new InvalidArgumentError("Give a number above 0.");
-  return Number(text);
-}
-
-export function count(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
-  return Number(text);
 }
 
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };

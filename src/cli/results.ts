@@ -3,8 +3,8 @@ import { breakOff } from "../engine/verdict/cut-off.js";
 import { describeSystemError } from "../io/system.js";
 import { NOTHING_YET } from "../report/remote.js";
 import type { ProgressReport } from "../report/schema.js";
+import { terminal, warn } from "./display.js";
 import { isForMachines, type ReportFlags } from "./options.js";
-import { terminal, warn } from "./terminal.js";
 
 export type LeaveResults = (report: ProgressReport, notes?: readonly string[]) => void;
 

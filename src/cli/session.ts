@@ -10,16 +10,16 @@ import type { Circumstances } from "../report/notes.js";
 import { nothingYetOf } from "../report/remote.js";
 import type { Outcome, ProgressReport, Run } from "../report/schema.js";
 import { vectorOf } from "../report/snapshot.js";
-import { Display } from "./display.js";
+import { Display, terminal } from "./display.js";
 import type { Listener } from "./listen.js";
 import { brokerOptions, type ReportFlags } from "./options.js";
 import { type LeaveResults, prepareResults } from "./results.js";
 import { interrupted, signals } from "./signals.js";
-import { terminal } from "./terminal.js";
 
 const EXIT_CODES: Record<Outcome, number> = { Succeeded: 0, Failed: 1, Running: 3, Incomplete: 3 };
 /** How long a broker is given to hear that a run could not start. */
 const REFUSAL_TIMEOUT_MS = 3000;
+const UNNAMED: Run = { id: "", title: "", startedAt: "", labels: {} };
 
 type Reports = Observable<ProgressReport>;
 type Start = (display: Display, run: Run) => Reports | Promise<Reports>;
@@ -39,9 +39,12 @@ interface Job {
 
 /** Takes a job's reports to wherever the flags say, to their end, and sets the exit code that the last one calls for. */
 export async function runSession(flags: ReportFlags, job: Job, start: Start): Promise<void> {
-  const { record, overwrite, serve, publish, speed } = flags;
+  const { output, schema, record, overwrite, serve, publish, speed } = flags;
   const { wrapped } = job;
-  const run = newRun({ id: flags.id, title: flags.title, labels: flags.label }, job.title, wrapped?.words);
+  // Naming a run slows the start, and a replay needs a name only if it leaves the terminal.
+  const needsName = !job.isReplay || [flags.id, flags.report, serve, publish].some((it) => it !== undefined);
+  const details = { id: flags.id, title: flags.title, labels: flags.label };
+  const run = needsName ? newRun(details, job.title, wrapped?.words) : UNNAMED;
   const { id, title, startedAt } = run;
   const display = new Display(flags);
   const { onWarning } = display;
@@ -50,52 +53,53 @@ export async function runSession(flags: ReportFlags, job: Job, start: Start): Pr
   const ended = new Subject<void>();
   let leaveResults: LeaveResults | undefined;
   let listener: Listener | undefined;
-  let finalTimeoutMs: number | undefined;
 
+  const next = (report: ProgressReport): void => {
+    display.next(report);
+    if (listener) served.next(report);
+  };
+  const end = (error?: unknown): void => {
+    const last = display.latest ?? nothingYetOf(info.run);
+    const result = (): ProgressReport => (error === undefined ? abandon(last) : breakOff(last, error));
+    display.end(wrapped?.exit(), () => leaveResults?.(result(), display.notes));
+    served.complete();
+    ended.next();
+  };
+  /** The verdict is shown at once, however long a broker then takes. From then on, a signal ends that wait. */
+  const deliver = async (reports: Reports, finalTimeoutMs?: number): Promise<Reports> => {
+    const shown = reports.pipe(tap({ next, complete: end, error: end }));
+    if (publish === undefined) return shown;
+    const { publishTo } = await import("../transport/mqtt/publish.js");
+    const options = { ...brokerOptions(flags), ...info, finalTimeoutMs, onWarning };
+    return shown.pipe(publishTo(publish, options), takeUntil(ended.pipe(switchMap(() => signals))));
+  };
   const prepare = async (): Promise<Reports> => {
     leaveResults = await prepareResults(flags, title, job.inputs);
-    const reports = await start(display, run);
+    if (output === "patches" && schema !== "full")
+      throw new InputError("--output patches goes with --schema full only");
+    const reports = (await start(display, run)).pipe(
+      withoutEmptyFailure,
+      record ? recordTo(record, { overwrite, onWarning }) : identity,
+      wrapped ? identity : takeUntil(aborted(terminal.closed)),
+    );
+    const delivered = await deliver(reports);
     if (serve !== undefined) {
       listener = await (await import("./listen.js")).listen(serve, flags);
       terminal.err(`serving ${listener.url}#run=${listener.add(served, { ...info, speed }).id}`);
     }
     await display.open();
-    return reports.pipe(
-      withoutEmptyFailure,
-      record ? recordTo(record, { overwrite, onWarning }) : identity,
-      wrapped ? identity : takeUntil(aborted(terminal.closed)),
-    );
+    return delivered;
   };
   // A run that cannot start has its error for a result, since a file or a team's page would go on showing an earlier one.
-  const refuse = (error: unknown): Reports => {
-    finalTimeoutMs = REFUSAL_TIMEOUT_MS;
-    return throwError(() => error);
-  };
-  const next = (report: ProgressReport): void => {
-    display.next(report);
-    served.next(report);
-  };
-  const end = (error?: unknown): void => {
-    if (display.hasEnded) return;
-    display.end(wrapped?.exit());
-    const last = display.latest ?? nothingYetOf(info.run);
-    leaveResults?.(error === undefined ? abandon(last) : breakOff(last, error), display.notes);
-    terminal.flush();
-    served.complete();
-    ended.next();
+  const refuse = (error: unknown): Promise<Reports> => {
+    const failure = throwError(() => error);
+    return deliver(failure, REFUSAL_TIMEOUT_MS);
   };
 
   // Should the reports stall and leave Node nothing to wait for, the process must not end as a success.
   process.exitCode = EXIT_CODES.Incomplete;
   try {
-    // The verdict is shown at once, however long a broker then takes. From then on, a signal ends that wait.
-    let reports = (await prepare().catch(refuse)).pipe(tap({ next, complete: end, error: end }));
-    if (publish !== undefined) {
-      const { publishTo } = await import("../transport/mqtt/publish.js");
-      const publishing = publishTo(publish, { ...brokerOptions(flags), ...info, finalTimeoutMs, onWarning });
-      reports = reports.pipe(publishing, takeUntil(ended.pipe(switchMap(() => signals))));
-    }
-    await lastValueFrom(reports, { defaultValue: undefined });
+    await lastValueFrom(await prepare().catch(refuse), { defaultValue: undefined });
     if (listener && job.staysUp) await interrupted;
   } finally {
     end();

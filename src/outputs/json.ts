@@ -1,4 +1,3 @@
-import { InputError } from "../core/limits.js";
 import { toJson } from "../core/text.js";
 import { SCHEMAS } from "../report/forms.js";
 import { patchBetween } from "../report/patches.js";
@@ -36,8 +35,7 @@ export function jsonlView({ terminal, schema }: ViewOptions): View {
 }
 
 /** The first report, then an RFC 6902 patch for each later one. */
-export function patchesView({ terminal, schema }: ViewOptions): View {
-  if (schema !== "full") throw new InputError("--output patches goes with --schema full only");
+export function patchesView({ terminal }: ViewOptions): View {
   let last: ProgressReport | undefined;
   return {
     next(report) {

@@ -17,7 +17,7 @@ export class TextSet {
   /** A bit for each key of `#lengths`, which is much faster to ask. */
   #starts: Uint8Array | undefined;
 
-  add(text: string): void {
+  protected add(text: string): void {
     if (text.length < MIN_LENGTH) return;
     let hash = 0;
     for (let i = 0; i < MIN_LENGTH; i++) hash = roll(hash, text.charCodeAt(i));
@@ -33,7 +33,7 @@ export class TextSet {
   }
 
   /** Where they occur, in order. Occurrences that touch or overlap are given as one. */
-  find(text: string): [start: number, end: number][] {
+  protected find(text: string): [start: number, end: number][] {
     const found: [number, number][] = [];
     const starts = this.#starts;
     if (!starts) return found;
@@ -57,7 +57,7 @@ export class TextSet {
   }
 
   /** How many characters at the start of `text` are the end of one of them. */
-  endedIn(text: string): number {
+  protected endedIn(text: string): number {
     return [...this.#texts].reduce((most, it) => Math.max(most, overlap(it, text)), 0);
   }
 }

@@ -14,17 +14,12 @@ const SET_FLAG = /^--set(?:-string|-json|-literal)?$/;
 const MAX_VALUE_LENGTH = 2 << 20;
 const MAX_NAME_LENGTH = 253;
 
-/** The secret values that one run has been shown. They stay in memory, and nothing here gives them out. */
-export class Secrets {
-  readonly #spellings = new TextSet();
+/** The secret values that one run has been shown, in every spelling. They stay in memory, and nothing here gives them out. */
+export class Secrets extends TextSet {
   readonly #values = new Set<string>();
   readonly #names = new Set<string>();
   /** While a call is under way, how to learn what it may have made since it began. Each settles soon, and never rejects. */
   readonly lookups: Set<() => Promise<unknown>> = new Set();
-
-  get isEmpty(): boolean {
-    return this.#spellings.isEmpty;
-  }
 
   /** Learns a value that is known to be secret, unless it is too short to be told from ordinary text. */
   learn(value: string): void {
@@ -32,7 +27,7 @@ export class Secrets {
     if (/^password$/i.test(value.trim())) return;
     if (this.#values.has(value) || value.length > MAX_VALUE_LENGTH) return;
     this.#values.add(value);
-    for (const spelling of spellingsOf(value)) this.#spellings.add(spelling);
+    for (const spelling of spellingsOf(value)) this.add(spelling);
   }
 
   /** Learns a Secret's literals, and every flag, setting and variable that has a credential's name. */
@@ -79,7 +74,7 @@ export class Secrets {
   mask(text: string): string {
     let kept = "";
     let from = 0;
-    for (const [start, end] of this.#spellings.find(text)) {
+    for (const [start, end] of this.find(text)) {
       if (this.#isInName(text, start, end)) continue;
       kept += text.slice(from, start) + OMITTED;
       from = end;
@@ -93,12 +88,7 @@ export class Secrets {
     const cut = masked.endsWith("…") ? /…$/.exec(masked) : / … |…/.exec(masked);
     if (!cut) return masked;
     const [head, tail] = [masked.slice(0, cut.index), masked.slice(cut.index + cut[0].length)];
-    return head.slice(0, head.length - this.begunIn(head)) + cut[0] + tail.slice(this.#spellings.endedIn(tail));
-  }
-
-  /** How many characters at the end of a text may turn out to be the start of a value. */
-  begunIn(text: string): number {
-    return this.#spellings.begunIn(text);
+    return head.slice(0, head.length - this.begunIn(head)) + cut[0] + tail.slice(this.endedIn(tail));
   }
 
   #learnNamed(name: string, value: string): void {

@@ -13,6 +13,7 @@ import { toJUnit } from "./junit.js";
 import { titledMarkdown } from "./markdown.js";
 
 interface FileOptions {
+  /** For a report that has no `run`, as that of a replayed log. */
   title: string;
   schema: SchemaName;
   /** The files that the run reads, which are never overwritten. */
@@ -49,7 +50,7 @@ export function replaceEarlierReports(paths: readonly string[], report: Progress
 
 export function writeReport(path: string, report: ProgressReport, options: FileOptions): void {
   const format = formatOf(path);
-  if (format) writeFileSync(path, format(report, options));
+  if (format) writeFileSync(path, format(report, { ...options, title: report.run?.title ?? options.title }));
 }
 
 function formatOf(path: string): (typeof FORMATS)[string] | undefined {

@@ -1,5 +1,5 @@
 import { closeSync, existsSync, fstatSync, ftruncateSync, openSync, rmSync } from "node:fs";
-import { defer, finalize, type MonoTypeOperatorFunction, Subject, tap } from "rxjs";
+import { defer, finalize, type MonoTypeOperatorFunction, map, Subject, tap } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import type { WarningOptions } from "../../core/warning.js";
 import { describeSystemError, writeAll } from "../../io/system.js";
@@ -25,20 +25,17 @@ export function recordTo(
       const existed = existsSync(path);
       const fd = open(path, overwrite ? "a" : "wx");
       const copies = new Subject<ProgressReport>();
-      let header: string | undefined;
+      let header = "";
       let begun = false;
 
       // Until there is a report, an old file is left as it was and a new one is not kept.
-      const write = (line: string): void => {
-        if (header === undefined) {
-          header = line;
-          return;
-        }
-        if (!begun && existed && fstatSync(fd).isFile()) ftruncateSync(fd);
-        writeAll(fd, begun ? line : header + line);
-        begun = true;
+      const write = (line: string, index: number): void => {
+        if (index === 1 && existed && fstatSync(fd).isFile()) ftruncateSync(fd);
+        if (index === 0) header = line;
+        else writeAll(fd, begun ? line : header + line);
+        begun = index > 0;
       };
-      copies.pipe(toRecording(), tap(write)).subscribe({
+      copies.pipe(toRecording(), map(write)).subscribe({
         error: (error) =>
           onWarning?.({ message: `the recording stops here: ${describeSystemError(error)}`, file: path }),
       });

@@ -69,10 +69,10 @@ export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions
   const onWait = (wait: Operation): void => {
     const { id, type, status, reason, cause, Group, Kind } = wait;
     const isQuiet = !shown.has(id);
-    unshown.delete(id);
+    if (isQuiet) unshown.delete(id);
     if (status === "Progressing" && isQuiet && !cause) {
-      const isIdle = type === "TrackReadiness" && (unchanged.has(labelOf(wait)) || isInert(Group, Kind));
-      if (!isIdle) unshown.set(id, wait);
+      const isIdle = isInert(Group, Kind) || (unchanged.size > 0 && unchanged.has(labelOf(wait)));
+      if (type !== "TrackReadiness" || !isIdle) unshown.set(id, wait);
       return;
     }
     const wentWell = isQuiet && status === "Completed" && (type !== "TrackAbsence" || deletingIn === planOf(id));

@@ -9,7 +9,6 @@ import { type Canvas, lastFrame, liveFrame } from "./frame.js";
 
 const FRAME_MS = 100;
 const RECENT = 100;
-const MAX_NOTES = 1000;
 const HIDE_CURSOR = "\x1b[?25l";
 const SHOW_CURSOR = "\x1b[?25h";
 
@@ -71,7 +70,8 @@ export function ttyView({ terminal, watcher }: ViewOptions): View {
 
   return {
     note(line) {
-      if (notes.push(line) > MAX_NOTES || terminal.isLent) erase();
+      notes.push(line);
+      if (terminal.isLent) erase();
     },
     next(report) {
       for (const { after } of watcher.next(report)) {
