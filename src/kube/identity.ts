@@ -112,10 +112,8 @@ function lacksGroup({ Group, Kind }: ObjectRef): boolean {
 
 /** Objects, found again under any spelling. Those in different partitions are never taken for each other. */
 export class ObjectIndex<Item extends ScopedRef> {
-  /** By partition and the stem of their kind, and then by name, so that a lookup builds no string. */
+  /** By kind, and then by name. Each spelling that has been met shares its stem's map, so a lookup builds no string. */
   readonly #byKind = new Map<string, Map<string, Item[]>>();
-  /** The same maps for the first partition, under each spelling of a kind that has been met. */
-  readonly #bySpelling = new Map<string, Map<string, Item[]>>();
   /** Only for a name that many share. */
   readonly #byNamespace = new Map<string, Item[]>();
 
@@ -146,12 +144,11 @@ export class ObjectIndex<Item extends ScopedRef> {
   }
 
   #ofKind(kind: string, partition: number): Map<string, Item[]> {
-    const known = partition === 0 && this.#bySpelling.get(kind);
+    const spelling = partition === 0 ? kind : `${partition}/${kind}`;
+    const known = this.#byKind.get(spelling);
     if (known) return known;
-    const key = `${partition}/${stemOf(kind)}`;
-    const byName = this.#byKind.get(key) ?? new Map<string, Item[]>();
-    this.#byKind.set(key, byName);
-    if (partition === 0) this.#bySpelling.set(kind, byName);
+    const byName = this.#byKind.get(stemOf(spelling)) ?? new Map<string, Item[]>();
+    this.#byKind.set(stemOf(spelling), byName).set(spelling, byName);
     return byName;
   }
 }

@@ -68,9 +68,7 @@ export const pluralOf = (kind: string): string =>
 const BY_SPELLING = new Map(KINDS.map((it) => [spell(it.kind.toLowerCase(), it.group), it]));
 const BARE_KINDS = new Set(KINDS.map(({ kind }) => kind.toLowerCase()));
 const BY_RESOURCE = new Map(KINDS.map((it) => [spell(pluralOf(it.kind.toLowerCase()), it.group), it]));
-
-const BARE_OPENSHIFT = { group: "apps.openshift.io", kind: "DeploymentConfig" };
-BY_SPELLING.set("deploymentconfig", BARE_OPENSHIFT);
+BY_SPELLING.set("deploymentconfig", { group: "apps.openshift.io", kind: "DeploymentConfig" });
 
 /** Reads `kind.group`. A built-in kind gets its letter case back; any other stays as it was written. */
 export function parseKind(spelling: string): GroupKind {

@@ -25,19 +25,6 @@ export function contentOf(template: unknown): TemplateContent {
   return content;
 }
 
-/** The images of a manifest that a live template lacks. */
-export function missingImages(given: TemplateContent, live: TemplateContent): string[] {
-  const isLive = (image: string): boolean =>
-    live.images.some((it) => it === image || it.startsWith(`${image}@`) || it === `${image}:latest`);
-  return given.images.filter((it) => !isLive(it));
-}
-
-/** Whether a live template has all the texts of a manifest. It has more, since the server fills in defaults. */
-export function hasTexts(live: TemplateContent, given: TemplateContent): boolean {
-  const texts = new Set(live.texts);
-  return given.texts.every((it) => texts.has(it));
-}
-
 export function fingerprintsOf(template: unknown): { whole: number; pod: number } {
   return { whole: fingerprint(canonical(template)), pod: fingerprint(canonical(Object(template).spec)) };
 }

@@ -6,17 +6,8 @@ import { changedAt, type KubeObject, millisOf, turnedAt } from "../objects.js";
 import { lookUp, ownedBy, type Surroundings } from "../surroundings.js";
 import { dig, type Fields, listAt, statusOf, textAt } from "./conventions/fields.js";
 import { reported } from "./conventions/index.js";
-import {
-  conditionWith,
-  type Kind,
-  podsOwnedBy,
-  READY,
-  type Standing,
-  troubled,
-  unseenGeneration,
-  waiting,
-} from "./kind.js";
-import { JOB, keepsReplicaSets, REPLICA_SET } from "./workloads.js";
+import { conditionWith, type Kind, READY, type Standing, troubled, unseenGeneration, waiting } from "./kind.js";
+import { JOB, keepsReplicaSets, podsOwnedBy, REPLICA_SET } from "./workloads.js";
 
 const ANALYSIS_RUN = { group: ROLLOUT.group, kind: "AnalysisRun" };
 /** A person or a pipeline that watches a canary often promotes or undoes it at once, and that outcome says more. */
@@ -48,7 +39,7 @@ function openMetrics(object: KubeObject, around: Surroundings): { name: string; 
   const strategies = [dig(statusOf(object), "canary"), dig(statusOf(object), "blueGreen")];
   return strategies
     .flatMap((it) => Object.entries(it ?? {}).filter(([key]) => key.endsWith("AnalysisRunStatus")))
-    .flatMap(([, it]) => around.objects(ANALYSIS_RUN, namespace)?.get(namespace, textAt(it, "name")) ?? [])
+    .flatMap(([, it]) => lookUp({ ...ANALYSIS_RUN, namespace, name: textAt(it, "name") }, around) ?? [])
     .flatMap((run) => listAt(statusOf(run), "metricResults"))
     .flatMap((result) => {
       const [name, phase] = [textAt(result, "name"), textAt(result, "phase")];
@@ -114,7 +105,7 @@ export const rollout: Kind = {
     openMetrics(object, around).flatMap(({ measurement: { metadata } }) => {
       const name = textAt(metadata, "job-name");
       const namespace = textAt(metadata, "job-namespace") || (object.metadata.namespace ?? "");
-      return (name && around.objects(JOB, namespace)?.get(namespace, name)) || [];
+      return (name && lookUp({ ...JOB, namespace, name }, around)) || [];
     }),
   stale: (object, around) => unseenGeneration(object) ?? unseenWorkload(object, around),
   health(object, around) {

@@ -6,9 +6,9 @@ import { byConvention } from "./conventions/index.js";
 import { OWNERS } from "./gitops/index.js";
 import { INFRASTRUCTURE } from "./infrastructure.js";
 import type { HealthRules, Kind, Standing, TemplateRevision } from "./kind.js";
-import { failed, queued, READY, unseenGeneration, waiting } from "./kind.js";
+import { failed, READY, unseenGeneration, waiting } from "./kind.js";
 import { OPERATORS, unlistedHealth } from "./operators.js";
-import { WORKLOADS } from "./workloads.js";
+import { queued, WORKLOADS } from "./workloads.js";
 
 export const KINDS: readonly Kind[] = [...WORKLOADS, ...INFRASTRUCTURE, ...OWNERS, ...OPERATORS];
 

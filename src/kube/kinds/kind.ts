@@ -1,7 +1,7 @@
 import { type Condition, conditionOf } from "../api.js";
 import { type GroupKind, pluralOf } from "../names.js";
 import type { KubeObject } from "../objects.js";
-import { ownedBy, type Surroundings } from "../surroundings.js";
+import type { Surroundings } from "../surroundings.js";
 import type { Owner } from "./gitops/delivery.js";
 
 /** How an object stands, by its own account. */
@@ -110,12 +110,6 @@ export function unseenGeneration(object: KubeObject, seen = object.status.observ
     : undefined;
 }
 
-/** Kueue keeps what it queues suspended, and resumes it once there is room. */
-export function queued({ metadata, spec }: KubeObject): Health | undefined {
-  const queue = spec.suspend && metadata.labels?.["kueue.x-k8s.io/queue-name"];
-  return queue ? waiting(`It waits to be admitted from the queue ${queue}`, "Queued") : undefined;
-}
-
 /** The first of some counts that falls short. */
 export function shortOf(want: number, counts: Record<string, number>): Health | undefined {
   const [label, count] = Object.entries(counts).find(([, count]) => count < want) ?? [];
@@ -126,8 +120,4 @@ export function shortOf(want: number, counts: Record<string, number>): Health | 
 export function conditionWith(object: KubeObject, type: string, status: "True" | "False"): Condition | undefined {
   const found = conditionOf(object.status.conditions, type);
   return found?.status === status ? found : undefined;
-}
-
-export function podsOwnedBy(owner: KubeObject | undefined, around: Surroundings): readonly KubeObject[] {
-  return owner ? ownedBy(owner, POD, around) : [];
 }

@@ -3,9 +3,8 @@
 import { changedAt, type KubeObject, reportedAt, turnedAt } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { rollout } from "./argo-rollouts.js";
-import { conditionsOf, dig, statusOf, textAt } from "./conventions/fields.js";
+import { conditionsOf, dig, type Fields, listAt, statusOf, textAt } from "./conventions/fields.js";
 import { byConvention, NO_STATUS_YET, reported } from "./conventions/index.js";
-import { gateway, gatewayClass, route } from "./gateway-api.js";
 import type { Kind, Standing } from "./kind.js";
 import { always, conditionWith, READY, shortOf, troubled, unseenGeneration, waiting } from "./kind.js";
 
@@ -16,6 +15,47 @@ function having(...types: string[]): (object: KubeObject) => Standing {
 }
 
 const ready = having("Ready");
+
+/** In the Gateway API each condition has a generation, and the status has none. This is the oldest that decides. */
+function generationOf(part: Fields): number {
+  const decisive = conditionsOf(part).filter(({ type }) => type === "Accepted" || type === "Programmed");
+  return Math.min(...decisive.map(({ generation }) => generation ?? Infinity));
+}
+
+/** What a route's status says of a Gateway that it names. Entries of parents that it once named may linger. */
+function entriesOf(route: KubeObject, ref: Fields): Fields[] {
+  const keyOf = (it: unknown) => `${textAt(it, "namespace") || route.metadata.namespace}/${textAt(it, "name")}`;
+  return listAt(statusOf(route), "parents").filter(({ parentRef }) => keyOf(parentRef) === keyOf(ref));
+}
+
+const route: Partial<Kind> = {
+  stale(object) {
+    // A controller writes all its entries for a Gateway at once, so the newest shows what it has seen.
+    const seen = listAt(object.whole, "spec", "parentRefs").map((ref) => entriesOf(object, ref).map(generationOf));
+    return unseenGeneration(object, Math.min(...seen.filter((it) => it.length > 0).map((it) => Math.max(...it))));
+  },
+  health(object) {
+    const standing = byConvention(object, ["Accepted"]);
+    // A parent that resolves to nothing gets no entry, and so no condition that says so.
+    const missing = listAt(object.whole, "spec", "parentRefs").find((ref) => entriesOf(object, ref).length === 0);
+    return standing.state === "Ready" && missing
+      ? waiting(`No controller has taken up its parent ${textAt(missing, "name")}`, "ParentPending")
+      : standing;
+  },
+};
+
+const gateway: Partial<Kind> = {
+  stale: (object) => unseenGeneration(object, generationOf(statusOf(object))),
+  health: having("Accepted", "Programmed"),
+};
+
+const gatewayClass: Partial<Kind> = {
+  ...gateway,
+  health: (object): Standing =>
+    conditionWith(object, "Accepted", "True") && conditionWith(object, "SupportedVersion", "False")
+      ? { ...READY, caveat: "works as best it can: its controller does not support this version of the Gateway API" }
+      : byConvention(object, ["Accepted"]),
+};
 
 /** KEDA stays Ready while it cannot read its metrics and falls back on a fixed number of replicas. */
 function scaled(object: KubeObject): Standing {

@@ -6,25 +6,17 @@ import type { Annotations } from "../object-schema.js";
 import { containerStatusesOf, type KubeObject } from "../objects.js";
 import { ownedBy, type Surroundings } from "../surroundings.js";
 import type { Health, Kind, Standing, TemplateRevision } from "./kind.js";
-import {
-  always,
-  conditionWith,
-  failed,
-  POD,
-  podsOwnedBy,
-  queued,
-  READY,
-  served,
-  shortOf,
-  unseenGeneration,
-  waiting,
-} from "./kind.js";
+import { always, conditionWith, failed, POD, READY, served, shortOf, unseenGeneration, waiting } from "./kind.js";
 
 export const JOB = { group: "batch", kind: "Job" };
 export const REPLICA_SET = { group: "apps", kind: "ReplicaSet" };
 const REVISION = served("apps", "ControllerRevision");
 const CONTROLLER = served("", "ReplicationController");
 const NO_DEADLINE = 2 ** 31 - 1;
+
+export function podsOwnedBy(owner: KubeObject | undefined, around: Surroundings): readonly KubeObject[] {
+  return owner ? ownedBy(owner, POD, around) : [];
+}
 
 /** The start of the entry for a workload that every cluster has. Unless it says more, it makes its pods itself. */
 function workload(group: string, kind: string): Kind {
@@ -209,6 +201,12 @@ const pod: Kind = {
     return waiting(word, word);
   },
 };
+
+/** Kueue keeps what it queues suspended, and resumes it once there is room. */
+export function queued({ metadata, spec }: KubeObject): Health | undefined {
+  const queue = spec.suspend && metadata.labels?.["kueue.x-k8s.io/queue-name"];
+  return queue ? waiting(`It waits to be admitted from the queue ${queue}`, "Queued") : undefined;
+}
 
 const job: Kind = {
   ...workload("batch", "Job"),

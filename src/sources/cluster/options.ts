@@ -1,6 +1,6 @@
-import { type Ignoring, parseIgnored } from "../../kube/judgement/ignoring.js";
 import type { Criteria } from "../../kube/judgement/terms.js";
 import type { HealthRules } from "../../kube/kinds/kind.js";
+import { type Ignoring, parseIgnored } from "../../kube/selector.js";
 
 /** How objects are judged, for `runApplier` and `checkStatus` alike. */
 export interface JudgingOptions {

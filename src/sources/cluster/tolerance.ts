@@ -1,7 +1,7 @@
 /** What a script lets pass by going on and exiting with 0. `meaningOf` has said what each call's end is by itself. */
 import type { PlanChange } from "../../engine/model/change.js";
 import { labelOf, ObjectIndex } from "../../kube/identity.js";
-import type { Ignoring } from "../../kube/judgement/ignoring.js";
+import type { Ignoring } from "../../kube/selector.js";
 import { isOnObject, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { flawOf, intentOf, isJudged } from "../../report/standing.js";

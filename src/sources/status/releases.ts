@@ -3,7 +3,7 @@
 import { catchError, map, type Observable, of, timeout } from "rxjs";
 import type { PlanChange } from "../../engine/model/change.js";
 import { list } from "../../io/kubernetes/list-watch.js";
-import { parseIgnored } from "../../kube/judgement/ignoring.js";
+import { parseIgnored } from "../../kube/selector.js";
 import { isRecord, PATIENCE_MS, Records, type Revision, revisionSchema } from "../../tools/helm/record.js";
 import type { Clusters } from "../cluster/clusters.js";
 import type { StatusOptions } from "./options.js";

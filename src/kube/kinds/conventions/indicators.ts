@@ -80,14 +80,10 @@ function messageOf(fields: Fields): string {
 }
 
 export function countSigns(status: Fields, spec: Partial<Spec> = {}): Sign[] {
-  return [...numberSigns(status, spec), ...fractionSigns(status)];
-}
-
-function numberSigns(status: Fields, spec: Partial<Spec>): Sign[] {
   const counts = Object.entries(status).filter((it): it is [string, number] => typeof it[1] === "number");
   const like = (words: RegExp) => counts.filter(([key]) => words.test(wordsOf(key)));
   const want = like(WANTED)[0]?.[1] ?? spec.replicas ?? like(PRESENT)[0]?.[1];
-  if (want === undefined) return [];
+  if (want === undefined) return fractionSigns(status);
 
   const [ready, updated] = [like(READY), like(UPDATED)];
   // Go leaves out a count of 0.
@@ -100,6 +96,7 @@ function numberSigns(status: Fields, spec: Partial<Spec>): Sign[] {
   return [
     ...(mayKeepOld ? [] : updated).map(([key, count]) => compare(key, count, toUpdate)),
     ...ready.map(([key, count]) => compare(key, count, want)),
+    ...fractionSigns(status),
   ];
 }
 
