@@ -15,7 +15,7 @@ export const record = <Shape extends z.ZodRawShape>(shape: Shape) => loose(z.obj
 const records = <Shape extends z.ZodRawShape>(shape: Shape) => loose(z.array(z.object(shape)));
 
 /** Of the fields that a manager owns, only whether any is in the spec, or in the data of a ConfigMap or a Secret. */
-const ownsSpec = given.transform((all) => !all || ["f:spec", "f:data", "f:binaryData"].some((it) => it in Object(all)));
+const ownsSpec = given.transform((all) => !all || Object.keys(all).some((it) => /^f:(?:spec|data|\w+Data)$/.test(it)));
 
 export const metadataSchema = z.object({
   name: z.string().catch(""),

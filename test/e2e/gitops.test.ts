@@ -11,6 +11,7 @@ const here = useCluster();
 const KINDS = {
   Kustomization: "kustomizations.kustomize.toolkit.fluxcd.io",
   GitRepository: "gitrepositories.source.toolkit.fluxcd.io",
+  HelmRelease: "helmreleases.helm.toolkit.fluxcd.io",
   Application: "applications.argoproj.io",
 };
 const groupOf = (kind) => KINDS[kind].replace(/^\w+\./, "");
@@ -82,7 +83,7 @@ async function open(context) {
     }));
     return { ended, shows: (text) => vi.waitFor(() => expect(running.out).toContain(text), SOON) };
   };
-  return { ...site, first, ours, later, flux, argo, step };
+  return { ...site, first, ours, later, write, flux, argo, step };
 }
 
 const [FLUX, ARGO, ALL] = ofPage("sh gitops").map(({ code }) => code);
@@ -117,4 +118,32 @@ test.concurrent("a pod's cause fails a commit that Flux calls Ready, under statu
 
   const { report } = await site.run("kubectl apply -f it.json", "--timeout=5s");
   expect(summarize(report).causes).toMatchObject([{ title, blocked: [`Kustomization ${site.NS}/shop`] }]);
+});
+
+test.concurrent("run does not call a release live whose values the command has changed", async (context) => {
+  const site = await open(context);
+  const applying = (password) => {
+    const secret = { apiVersion: "v1", kind: "Secret", metadata: { name: "values" }, stringData: { password } };
+    site.file("values.json", secret);
+    return "kubectl apply --server-side -f values.json -f it.json";
+  };
+  const spec = { valuesFrom: [{ kind: "Secret", name: "values" }] };
+  const upgrade = () => {
+    const lastTransitionTime = new Date().toISOString();
+    const conditions = ["Ready", "Released"].map((type) => ({ type, status: "True", lastTransitionTime }));
+    const history = [{ chartVersion: "1.0.0", lastDeployed: lastTransitionTime }];
+    return site.write("HelmRelease", spec, { conditions, history, lastAttemptedRevision: "1.0.0" });
+  };
+  await upgrade();
+  // The server's times are cut to the second.
+  await site.sh(`${applying("the-first-password")}; sleep 1`);
+
+  const command = applying("the-second-password");
+  const { report } = await site.run(command, "--timeout=5s");
+  expect(summarize(report).outcome).toBe("Incomplete");
+  expect(JSON.stringify(report)).toContain(`its values in Secret ${site.NS}/values were written`);
+  expect(JSON.stringify(report)).not.toContain("-password");
+
+  await upgrade();
+  expect(summarize((await site.run(command)).report)).toMatchObject({ outcome: "Succeeded", warnings: [] });
 });
