@@ -13,9 +13,9 @@ import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
 import { onSide } from "./sides.js";
 import { excuse } from "./verdict/excuse.js";
-import { awaitVerdict, takeVerdict } from "./verdict/given.js";
+import { takeVerdict } from "./verdict/given.js";
 import { addNote, clearOnOpen, endLog } from "./verdict/run-problems.js";
-import { addDoubt, addError, dropDoubt, giveVerdict, listMessages } from "./verdict/verdict.js";
+import { addDoubt, addError, awaitVerdict, dropDoubt, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
 
 type Handler<Change> = (draft: State, change: Change, time: string | undefined) => void;
 
@@ -122,8 +122,7 @@ function openPlan(draft: State, { planned, dryRun, scope, tool }: Open): void {
   draft.plan = { ordinal, runNumber, open: true, dryRun, scope, tool, doubt: previous.doubt, first: size, index };
   draft.run = undefined;
   draft.planned = planned;
-  draft.outcome = "Running";
-  clearOnOpen(draft);
+  reopen(draft);
   forgetPlans(draft, new Set(previous.superseded?.ids.toArray()));
 }
 

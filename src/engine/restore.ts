@@ -2,6 +2,7 @@ import { inPlan, planOf, withoutPlan } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import type { Restore } from "./model/change.js";
 import { append, cleaned, rebuild, replace, type State } from "./model/state.js";
+import { showStored } from "./verdict/verdict.js";
 
 /** Brings the open plan to the state of a stored report. Its plans are renumbered to follow those before it. */
 export function restore(draft: State, change: Restore): void {
@@ -28,7 +29,7 @@ export function restore(draft: State, change: Restore): void {
     if (before) replace(draft, first + position, before, adopt(operation));
     else append(draft, position + 1, adopt(operation));
   }
-  draft.outcome = change.outcome;
+  showStored(draft, change.outcome);
   draft.planned = change.planned;
 
   const { runNumber } = draft.plan;

@@ -5,21 +5,7 @@ import type { GivenVerdict } from "../model/change.js";
 import { cleaned, type State } from "../model/state.js";
 import { cancelAll } from "./excuse.js";
 import { addRunProblem } from "./run-problems.js";
-import { giveVerdict } from "./verdict.js";
-
-const AWAITED = "the log does not show the verdict of the wrapped command";
-
-/** Doubts what follows until its verdict is quoted. The doubt also marks the first plan of that verdict. */
-export function awaitVerdict(draft: State): void {
-  const { open, ordinal, runNumber } = draft.plan;
-  const last = draft.operations.get(draft.operations.size - 1);
-  const plan = last && !open ? planOf(last.id) + 1 : ordinal;
-  draft.runProblems = [
-    ...draft.runProblems,
-    { flaw: "Incomplete", message: AWAITED, work: undefined, runNumber, plan },
-  ];
-  draft.outcome = "Running";
-}
+import { AWAITED, giveVerdict } from "./verdict.js";
 
 /** A verdict that was not awaited, such as that of `status`, makes up for nothing before it. */
 export function takeVerdict(draft: State, { outcome, message }: GivenVerdict): void {

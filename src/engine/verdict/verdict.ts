@@ -8,9 +8,33 @@ import { MAX_LISTED } from "../../report/vocabulary.js";
 import type { Close, Doubt, RunError, Work } from "../model/change.js";
 import { cleaned, planEntries, replace, type State } from "../model/state.js";
 import { clearInterrupted, enterInLedger } from "./object-problems.js";
-import { addRunProblem, clearOnClose } from "./run-problems.js";
+import { addRunProblem, clearOnClose, clearOnOpen } from "./run-problems.js";
 
 const NO_WORK: Work = { objects: [], deleting: false };
+export const AWAITED = "the log does not show the verdict of the wrapped command";
+
+/** Takes the verdict back, since another plan has opened. */
+export function reopen(draft: State): void {
+  draft.outcome = "Running";
+  clearOnOpen(draft);
+}
+
+/** Doubts what follows until its verdict is quoted: see `given.ts`. The doubt also marks the first plan of that verdict. */
+export function awaitVerdict(draft: State): void {
+  const { open, ordinal, runNumber } = draft.plan;
+  const last = draft.operations.get(draft.operations.size - 1);
+  const plan = last && !open ? planOf(last.id) + 1 : ordinal;
+  draft.runProblems = [
+    ...draft.runProblems,
+    { flaw: "Incomplete", message: AWAITED, work: undefined, runNumber, plan },
+  ];
+  draft.outcome = "Running";
+}
+
+/** While a recording is replayed, each report has the outcome that it was stored with. */
+export function showStored(draft: State, outcome: Outcome): void {
+  draft.outcome = outcome;
+}
 
 /** With no plan under way or held, an error fails the run at once. */
 export function addError(draft: State, { message, work, until, unlessExplained }: RunError): void {
