@@ -6,56 +6,72 @@ import { toCause } from "../../kube/finding.js";
 import type { Identifier } from "../../kube/identity.js";
 import { type KubeObject, readObject } from "../../kube/objects.js";
 import { surroundingsOf } from "../../kube/surroundings.js";
-import { type ApplierEvent, RESULTS } from "../../mapping/event.js";
+import { ACTIONS, type ApplierEvent, RESULTS } from "../../mapping/event.js";
 import { type Json, jsonDialect } from "../contract/dialect.js";
-import { goAction, goEnum, goErrorText, goTimedOut, objMetadata } from "./go-values.js";
+import { form, goEnum, goErrorText, goTimedOut, objMetadata } from "./go-values.js";
 
-const TYPES = ["Init", "Error", "ActionGroup", "Apply", "Status", "Prune", "Delete", "Wait", "Validation"] as const;
-const envelope = z.object({ Type: goEnum(...TYPES) });
-
-/** Of an object's body, only its API version is read. */
-const body = z.object({ apiVersion: z.string().optional() }).nullish().catch(undefined);
+const WAIT_ENDS = ["Skipped", "Timeout", "Failed"];
+const anything = z.unknown().optional();
+const anyFields = z.looseObject({});
+const action = goEnum(...ACTIONS);
 const onObject = {
   GroupName: z.string().optional(),
   Identifier: objMetadata.refine(({ kind, name }) => kind !== "" && name !== "", "names no object"),
-  Resource: body,
-  Object: body,
+  Resource: anything,
+  Object: anything,
   Reason: z.string().optional(),
-  Error: z.unknown().optional(),
+  Error: anything,
 };
+const group = form({ Name: z.string(), Action: action, Identifiers: goSlice(objMetadata) }, (it) => {
+  return { name: it.Name, action: it.Action, identifiers: it.Identifiers };
+});
+const pollInfo = z.looseObject({ Status: z.string(), Message: z.string().optional() }).nullish();
+const polled = z.object({ Identifier: objMetadata, Resource: anyFields, GeneratedResources: goSlice(anything) });
 
 /** cli-utils v0.30 renamed `Operation` to `Status` and renumbered it, so the key says what the integer means. */
-function resultOf(operation: z.ZodType<string>, status: z.ZodType<string>) {
+function resultOf(type: string, operations: string[], statuses: readonly string[] = RESULTS): z.ZodType<ApplierEvent> {
   return z
-    .object({ ...onObject, Operation: operation.optional(), Status: status.optional() })
-    .refine((it) => (it.Status ?? it.Operation ?? it.Error ?? undefined) !== undefined, "has no result");
+    .object({ ...onObject, Operation: goEnum(...operations).optional(), Status: goEnum(...statuses).optional() })
+    .refine((it) => (it.Status ?? it.Operation ?? it.Error ?? undefined) !== undefined, "has no result")
+    .transform((it) => {
+      const identifier = withVersion(it.Identifier, it.Resource ?? it.Object);
+      const operation = it.Status ?? it.Operation ?? "Failed";
+      const [reason, error] = [it.Reason || undefined, goErrorText(it.Error)];
+      return { type, groupName: it.GroupName, identifier, operation, reason, error } as ApplierEvent;
+    });
 }
-const status = goEnum(...RESULTS);
-const RESULT = {
-  Apply: resultOf(goEnum("ApplyUnspecified", "ServersideApplied", "Created", "Unchanged", "Configured"), status),
-  Prune: resultOf(goEnum("PruneUnspecified", "Pruned", "PruneSkipped"), status),
-  Delete: resultOf(goEnum("DeleteUnspecified", "Deleted", "DeleteSkipped"), status),
-  Wait: resultOf(
-    goEnum("Pending", "Reconciled", "Skipped", "Timeout", "Failed"),
-    goEnum("Pending", "Successful", "Skipped", "Timeout", "Failed"),
-  ),
-};
 
-const anyFields = z.looseObject({});
-const init = z.object({
-  ActionGroups: goSlice(z.object({ Name: z.string(), Action: goAction, Identifiers: goSlice(objMetadata) })),
-});
-/** Before v0.30, `Status` was called `Type`. */
-const actionGroup = z.preprocess(
-  (it) => (isObject(it) ? { Status: it.Type, ...it } : it),
-  z.object({ GroupName: z.string().optional(), Action: goAction, Status: goEnum("Started", "Finished") }),
-);
-const statusEvent = z.object({
-  ...onObject,
-  PollResourceInfo: z.object({ Status: z.string(), Message: z.string().optional(), Resource: body }).nullish(),
-});
-const polled = z.object({ Identifier: objMetadata, Resource: anyFields, GeneratedResources: goSlice(z.unknown()) });
-const validation = z.object({ Identifiers: goSlice(objMetadata), Error: z.unknown().optional() });
+/** The sub-struct of each type of event, in the order of Go's enum. */
+const EVENTS = {
+  Init: form({ ActionGroups: goSlice(group) }, (it) => ({ type: "init", actionGroups: it.ActionGroups })),
+  Error: form({ Err: anything }, ({ Err }) => {
+    return { type: "error", error: goErrorText(Err ?? {}) ?? "", timedOut: goTimedOut(Err) };
+  }),
+  // Before v0.30, `Status` was called `Type`.
+  ActionGroup: z.preprocess(
+    (it) => (isObject(it) ? { Status: it.Type, ...it } : it),
+    form({ GroupName: z.string().optional(), Action: action, Status: goEnum("Started", "Finished") }, (it) => {
+      return { type: "action-group", groupName: it.GroupName, action: it.Action, status: it.Status } as const;
+    }),
+  ),
+  Apply: resultOf("apply", ["ApplyUnspecified", "ServersideApplied", "Created", "Unchanged", "Configured"]),
+  Status: form({ ...onObject, PollResourceInfo: pollInfo }, ({ Identifier, Resource, PollResourceInfo: poll }) => {
+    const identifier = withVersion(Identifier, Resource ?? poll?.Resource);
+    const status = poll?.Status ?? "Unknown";
+    const [object, ...generated] = status === "Current" ? [] : objectsIn(poll);
+    // With no clock, a crash is never taken to be long past.
+    const finding = object && causeOf(object, surroundingsOf(generated, []));
+    return { type: "status", identifier, status, message: poll?.Message, cause: finding && toCause(finding) };
+  }),
+  Prune: resultOf("prune", ["PruneUnspecified", "Pruned", "PruneSkipped"]),
+  Delete: resultOf("delete", ["DeleteUnspecified", "Deleted", "DeleteSkipped"]),
+  Wait: resultOf("wait", ["Pending", "Reconciled", ...WAIT_ENDS], ["Pending", "Successful", ...WAIT_ENDS]),
+  Validation: form({ Identifiers: goSlice(objMetadata), Error: anything }, (it) => {
+    return { type: "validation", identifiers: it.Identifiers, error: goErrorText(it.Error ?? {}) ?? "" };
+  }),
+} satisfies Record<string, z.ZodType<ApplierEvent>>;
+const TYPES = Object.keys(EVENTS) as (keyof typeof EVENTS)[];
+const envelope = z.object({ Type: goEnum(...TYPES) });
 
 const BROKEN_RECORD = /^\{\s?"Type": ?(?:\d|"\w{1,16}Type")/;
 
@@ -80,57 +96,9 @@ export function readGoRecord(record: Json): ApplierEvent[] {
     const error = goErrorText(cause);
     return error ? [{ type: "error", error, timedOut: goTimedOut(cause), fatal: false }] : [];
   }
-  const event = readFields(Type, fields);
+  const event: ApplierEvent = EVENTS[Type].parse(fields);
   event.producer = hasWaitEvents ? "cli-utils" : undefined;
   return [event];
-}
-
-function readFields(type: (typeof TYPES)[number], fields: unknown): ApplierEvent {
-  switch (type) {
-    case "Init": {
-      const groups = init.parse(fields).ActionGroups;
-      const actionGroups = groups.map((it) => ({ name: it.Name, action: it.Action, identifiers: it.Identifiers }));
-      return { type: "init", actionGroups };
-    }
-    case "Error": {
-      const { Err } = anyFields.parse(fields);
-      return { type: "error", error: goErrorText(Err ?? {}) ?? "", timedOut: goTimedOut(Err) };
-    }
-    case "ActionGroup": {
-      const it = actionGroup.parse(fields);
-      return { type: "action-group", groupName: it.GroupName, action: it.Action, status: it.Status };
-    }
-    case "Status": {
-      const { Identifier, Resource, PollResourceInfo: poll } = statusEvent.parse(fields);
-      const identifier = withVersion(Identifier, Resource ?? poll?.Resource);
-      const status = poll?.Status ?? "Unknown";
-      const [object, ...generated] = status === "Current" ? [] : objectsIn((fields as Json).PollResourceInfo);
-      // With no clock, a crash is never taken to be long past.
-      const finding = object && causeOf(object, surroundingsOf(generated, []));
-      return {
-        type: "status",
-        identifier,
-        status,
-        message: poll?.Message,
-        ...(finding && { cause: toCause(finding) }),
-      };
-    }
-    case "Validation": {
-      const it = validation.parse(fields);
-      return { type: "validation", identifiers: it.Identifiers, error: goErrorText(it.Error ?? {}) ?? "" };
-    }
-    default: {
-      const it = RESULT[type].parse(fields);
-      return {
-        type: type.toLowerCase(),
-        groupName: it.GroupName,
-        identifier: withVersion(it.Identifier, it.Resource ?? it.Object),
-        operation: it.Status ?? it.Operation ?? "Failed",
-        reason: it.Reason || undefined,
-        error: goErrorText(it.Error),
-      } as ApplierEvent;
-    }
-  }
 }
 
 /** A status event's `PollResourceInfo` holds the live object, and under it its ReplicaSets and their pods. */
@@ -139,8 +107,10 @@ function objectsIn(info: unknown): KubeObject[] {
   return data ? [readObject(data.Resource, data.Identifier), ...data.GeneratedResources.flatMap(objectsIn)] : [];
 }
 
-function withVersion(identifier: Identifier, object: z.infer<typeof body>): Identifier {
-  if (object?.apiVersion) identifier.version = parseApiVersion(object.apiVersion).version;
+/** Of an object's body, only its API version is read. */
+function withVersion(identifier: Identifier, body: unknown): Identifier {
+  const { apiVersion } = Object(body);
+  if (apiVersion && typeof apiVersion === "string") identifier.version = parseApiVersion(apiVersion).version;
   return identifier;
 }
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { goSlice } from "../../kube/api.js";
 import { formatObjMetadata, type Identifier } from "../../kube/identity.js";
-import { ACTIONS, type EventOf } from "../../mapping/event.js";
+import type { EventOf } from "../../mapping/event.js";
 
 /** A Go enum, as its integer or as its name. `Apply` also answers to `ApplyAction`, `Skipped` to `ApplySkipped`. */
 export function goEnum<const Name extends string>(...names: Name[]): z.ZodType<Name> {
@@ -11,8 +11,6 @@ export function goEnum<const Name extends string>(...names: Name[]): z.ZodType<N
     return typeof value === "string" && !names.includes(value as Name) ? value.replace(affix, "") : value;
   }, z.enum(names));
 }
-
-export const goAction = goEnum(...ACTIONS);
 
 const groupKind = z.object({ Group: z.string().default(""), Kind: z.string() });
 export const objMetadata: z.ZodType<Identifier> = z
@@ -33,9 +31,9 @@ const relationStatus = { RelationActuationStatus: result, RelationReconcileStatu
 const LOST =
   "the error's text was lost, as json.Marshal keeps none: print events with cli-utils' own printer to keep it";
 
-/** An error with these fields, and its text. */
-function form<Shape extends z.ZodRawShape>(shape: Shape, text: (error: z.infer<z.ZodObject<Shape>>) => string) {
-  return z.object(shape).transform(text);
+/** A struct with these fields, and what is made of it. */
+export function form<Shape extends z.ZodRawShape, Out>(shape: Shape, read: (it: z.infer<z.ZodObject<Shape>>) => Out) {
+  return z.object(shape).transform(read);
 }
 
 /** Go marshals an error's exported fields and never its text. These put the text together again. */

@@ -59,7 +59,7 @@ export interface Syntax {
   /** The names under which it is installed. */
   readonly programs: readonly string[];
   /** The first operands by which its command is known in a log that shows no prompt. */
-  readonly commands: readonly string[];
+  readonly commands: Iterable<string>;
   /** The flags that take the next argument if they have no `=`. */
   readonly valued: ReadonlySet<string>;
   /** By verb, those of them that take none there. */
@@ -94,7 +94,7 @@ export function parseArguments(args: readonly string[], { valued, switches }: Sy
     }
   }
   const all = (...names: string[]): string[] => flags.flatMap(([name, value]) => (names.includes(name) ? value : []));
-  const get = (...names: string[]): string | undefined => all(...names).at(-1);
+  const get = (...names: string[]): string | undefined => flags.findLast(([name]) => names.includes(name))?.[1];
   const list = (...names: string[]): string[] => all(...names).flatMap((it) => it.split(","));
   return { operands, all, list, get, isOn: (...names) => !/^(?:false|f|0|none)$/i.test(get(...names) ?? "false") };
 }

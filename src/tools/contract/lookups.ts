@@ -18,8 +18,7 @@ export function within<Value>(ms: number, work: Observable<Value>, signal?: Abor
 
 /** Holds a call back until the reading is over. Undefined if that fails, or the run is stopped first. */
 export function beforeStart<Result>(reading: Promise<Result>, signal: AbortSignal): Promise<Result | undefined> {
-  const result = from(reading.catch(() => undefined)).pipe(takeUntil(aborted(signal)));
-  return firstValueFrom(result, { defaultValue: undefined });
+  return firstValueFrom(from(reading).pipe(takeUntil(aborted(signal)))).catch(() => undefined);
 }
 
 /** A program's standard output. Undefined if it fails, or takes longer than `ms`. */

@@ -3,6 +3,7 @@ import { parseApiVersion } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 import { builtInKind, groupOfKind, guessKind } from "../../kube/names.js";
 import type { EventOf } from "../../mapping/event.js";
+import { objectOf } from "../contract/dialect.js";
 
 export type ReleaseEvent = EventOf<"release">;
 export type Verb = NonNullable<ReleaseEvent["verb"]>;
@@ -20,7 +21,7 @@ type Parts = Record<string, string | undefined>;
 
 /** Helm names an object by its `resource` or its `kind`, and seldom gives the kind's `group` or `apiVersion`. */
 export function identify({ resource, kind = "", group, apiVersion, name = "", namespace }: Parts): Identifier {
-  if (resource) return { ...(builtInKind(resource) ?? guessKind(resource)), name };
+  if (resource) return objectOf(builtInKind(resource) ?? guessKind(resource), name);
   group ??= apiVersion ? parseApiVersion(apiVersion).group : groupOfKind(kind);
   return { group: group ?? "", kind, name, namespace };
 }
@@ -83,17 +84,17 @@ export function debugReader(): (text: string) => { news: News | undefined } | un
     const { msg = "", name = "", namespace, gvk = "", error } = fields;
     const [apiVersion, kind = fields.kind ?? ""] = gvk.split(", Kind=");
     const identifier = identify({ kind, name, namespace, apiVersion });
-    const afterRecord = hook === "possible";
+    const applies = /^(?:creating resource|checking resources)/.test(msg);
     if (msg === "updating release") hook = "possible";
-    else if (afterRecord || /^(?:creating resource|checking resources)/.test(msg))
-      hook = afterRecord && msg === "creating resource(s)" && fields.resources === "1" ? "running" : undefined;
+    else if (hook === "possible" && msg === "creating resource(s)" && fields.resources === "1") hook = "running";
+    else if (hook === "possible" || applies) hook = undefined;
 
     if (Object.hasOwn(BEGINNINGS, msg)) return { step: "begin", verb: BEGINNINGS[msg], name: name || undefined };
     // What an install makes before it stores its record, such as CRDs and the namespace, is no part of the release.
     preparing &&= msg !== "creating release";
     if (preparing) return undefined;
     if (/^(?:upgrade failed|install failed)/i.test(msg)) return { step: "failing", name: name || undefined, error };
-    if (/^(?:creating resource|checking resources)/.test(msg)) return hook ? undefined : { step: "applying" };
+    if (applies) return hook ? undefined : { step: "applying" };
     if (/^(?:created (?:a new )?resource|patched resource|replace succeeded)/i.test(msg) && kind && name) {
       if (hook) return { step: "hook", identifier };
       return { step: "object", identifier, operation: /^created/i.test(msg) ? "Created" : "Successful" };
@@ -124,10 +125,14 @@ export function debugReader(): (text: string) => { news: News | undefined } | un
   };
 }
 
-/** The `key=value` pairs of Go's slog. */
+/** A key, and then a string without escapes, any other string, or a bare value. */
+const FIELD = /(?:^| )(\w{1,64})=(?:"([^"\\]*)"|"((?:[^"\\]|\\.)*"?)|(\S*))/y;
+
+/** The `key=value` pairs of Go's slog. This runs for each line, where `matchAll` and `JSON.parse` would be slow. */
 function readFields(text: string): Parts {
   const fields: Parts = {};
-  for (const [, key = "", value = ""] of text.matchAll(/(?:^| )(\w{1,64})=("(?:[^"\\]|\\.)*"?|\S*)/gy))
-    fields[key] = value.startsWith('"') ? String(parseJson(value) ?? value.slice(1)) : value;
+  FIELD.lastIndex = 0;
+  for (let found = FIELD.exec(text); found; found = FIELD.exec(text))
+    fields[found[1] as string] = found[2] ?? found[4] ?? String(parseJson(`"${found[3]}`) ?? found[3]);
   return fields;
 }

@@ -10,7 +10,7 @@ import { releaseEvent, type Verb } from "./debug-lines.js";
 import { learnRelease, objectsOf, Records, type Revision } from "./record.js";
 import { newsFromRecord } from "./record-news.js";
 import { wayBack } from "./serving.js";
-import { readStages, type Sought, type Stages, type Work, withReleasePlans } from "./stages.js";
+import { type Lookup, readStages, type Sought, type Work, withReleasePlans } from "./stages.js";
 import { helm } from "./tool.js";
 
 const GET_MS = 30_000;
@@ -103,7 +103,7 @@ function dutiesOf({ args }: CommandLine): Work["duties"] {
 async function prepareUninstall(call: Call, opening: Promise<Records>): Promise<Preparation> {
   const { line, waits } = call;
   const isOwn: Work["isOwn"] = (_, isNewest = false) => isNewest;
-  const stagesOf = async (name: string): Promise<Stages | undefined> =>
+  const stagesOf = async (name: string): Lookup =>
     readStages({ records: await opening, name, verb: "uninstall", duties: dutiesOf(line), isOwn });
   const plans = new Map(line.operands.map((name) => [name, stagesOf(name)]));
   await beforeStart(Promise.all([opening, ...plans.values()]), call.signal);
@@ -129,7 +129,7 @@ async function prepareDeploy(call: Call, opening: Promise<Records>): Promise<Pre
   const isOwn = ({ name, labels }: Revision): boolean =>
     !known.has(name) && (!!release || labels.name.startsWith(`${stem}-`));
   const work: Work = { records, name: release, verb: line.verb as Verb, duties: dutiesOf(line), isOwn };
-  const find = (sought: Sought): Promise<Stages | undefined> => {
+  const find = (sought: Sought): Lookup => {
     const { name, verb, event } = sought;
     const isNamed = ({ labels }: Revision): boolean => labels.version === event.revision;
     return orFromHelm(readStages({ ...work, name, verb, isOwn: event.revision ? isNamed : isOwn }), sought, call);
@@ -168,11 +168,7 @@ function secretsLookup({ records, name, isOwn }: Work): () => Promise<unknown> {
 }
 
 /** If a release has ended well and its record gave no stages, as with the `sql` driver, Helm is asked for its objects. */
-async function orFromHelm(
-  recorded: Promise<Stages | undefined>,
-  sought: Sought,
-  call: Call,
-): Promise<Stages | undefined> {
+async function orFromHelm(recorded: Lookup, sought: Sought, call: Call): Lookup {
   if (sought.event.step !== "done" || (await recorded.catch(() => undefined))) return recorded;
   const { line, namespace = "", cwd, env } = call;
   const { words, args, syntax } = line;

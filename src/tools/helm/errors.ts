@@ -6,7 +6,7 @@ export interface Blamed {
   identifier: Identifier;
   /** Whether its wait failed, rather than its apply. */
   wait: boolean;
-  timedOut: boolean;
+  reason: "Timeout" | "Error";
   message: string;
 }
 
@@ -42,8 +42,8 @@ export function objectsIn(error: string): Blamed[] {
       const found = form.exec(part.slice(0, 4096));
       if (!found?.groups) continue;
       const { status, message = found[0] } = found.groups;
-      const timedOut = !!status && status.toLowerCase() !== "failed";
-      return { identifier: identify(found.groups), wait: !!status, timedOut, message };
+      const reason = status && status.toLowerCase() !== "failed" ? "Timeout" : "Error";
+      return { identifier: identify(found.groups), wait: !!status, reason, message };
     }
     return [];
   });

@@ -76,7 +76,7 @@ export class ReleasePlan {
   }
 
   add(identifier: Identifier, role: Role, stage: Stage, verb = role === "hook" ? HOOK : undefined): Item {
-    const item: Item = { ...refOf(identifier), role };
+    const item: Item = { role, ...refOf(identifier) };
     item.action = this.#addTask(role === "removal" ? "Delete" : "Apply", item, stage, verb);
     this.items.push(item);
     this.#index.add(item);

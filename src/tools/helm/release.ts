@@ -96,19 +96,15 @@ export class Release implements RunMapper {
     if (this.#silent && event !== this.#silent) {
       // `upgrade --install` may turn out to install.
       this.#verb = event.verb ?? verbIn(error) ?? this.#verb;
-      this.#scope = { ...this.#scope, ...(name && { release: name }) };
       this.#silent = undefined;
-      this.plan.write({ kind: "facts", ...this.#facts });
+      this.#learn(name);
       this.plan.update(this.#key, { type: TYPES[this.#verb] });
     }
-    if (step === "failed" && name && !this.#scope.release) {
-      this.#scope = { ...this.#scope, release: name };
-      this.plan.write({ kind: "facts", ...this.#facts });
-    }
+    if (step === "failed" && name && !this.#scope.release) this.#learn(name);
     // Helm 3 dates its debug lines but not its result, which then takes the time of the last of them.
     if (step === "failed") this.plan.backdate(time, () => this.#fail(error));
     if (this.#state !== "running") return;
-    if (step === "plan") this.#layOut(event.stages ?? []);
+    if (step === "plan") this.#layOut(event.stages);
     if (step === "hook" && identifier) this.#onHook(identifier, event.message);
     if (step === "object") this.#onObject(event);
     if (step === "waiting") this.#onWaiting(event);
@@ -120,6 +116,11 @@ export class Release implements RunMapper {
       // failure are gone.
       if (!/hooks failed/.test(error)) this.#blame(error);
     }
+  }
+
+  #learn(release: string | undefined, namespace?: string): void {
+    this.#scope = { ...this.#scope, ...(namespace && { namespace }), ...(release && { release }) };
+    this.plan.write({ kind: "facts", ...this.#facts });
   }
 
   #onExit({ code, signal, lastLines }: EventOf<"exit">): void {
@@ -139,14 +140,13 @@ export class Release implements RunMapper {
 
   close(time: string | undefined, next?: ApplierEvent): void {
     if (next) this.#passOver();
-    const ended = this.#state !== "running" && this.#state !== "failing";
     this.#tasks.seal();
-    if (!ended) this.plan.doubt(DOUBTS.cut);
+    if (this.#state === "running" || this.#state === "failing") this.plan.doubt(DOUBTS.cut);
     const command = this.#command;
     this.plan.close({ command, succeeded: this.#state === "done" ? [command] : [], time });
   }
 
-  #layOut(stages: NonNullable<ReleaseEvent["stages"]>): void {
+  #layOut(stages: ReleaseEvent["stages"] = []): void {
     const tasks = this.#tasks;
     for (const { name, identifiers } of stages) {
       const stage = tasks.stage(name);
@@ -165,9 +165,8 @@ export class Release implements RunMapper {
 
   #onHook(identifier: Identifier, message: string | undefined): void {
     const tasks = this.#tasks;
-    const hooks = tasks.items.filter(
-      (it) => it.role === "hook" && it.name === identifier.name && it.Kind === identifier.kind,
-    );
+    const { name, kind } = identifier;
+    const hooks = tasks.items.filter((it) => it.role === "hook" && it.name === name && it.Kind === kind);
     const running = message === undefined ? undefined : hooks.find(({ wait }) => wait?.status === "Progressing");
     const item =
       running ??
@@ -191,7 +190,7 @@ export class Release implements RunMapper {
       : this.#latest;
     if (!item?.action) return;
     tasks.reach(item.action.stage);
-    tasks.set(item.action, { ...RESULTS[operation], verb: role === "removal" ? this.#removalVerb : undefined });
+    tasks.set(item.action, { verb: role === "removal" ? this.#removalVerb : undefined, ...RESULTS[operation] });
     this.#latest = item;
   }
 
@@ -220,9 +219,8 @@ export class Release implements RunMapper {
 
   #succeed({ name, namespace, dryRun = false }: ReleaseEvent): void {
     this.#state = "done";
-    this.#scope = { ...this.#scope, ...(namespace && { namespace }), ...(name && { release: name }) };
     this.#dryRun ||= dryRun;
-    this.plan.write({ kind: "facts", ...this.#facts });
+    this.#learn(name, namespace);
     this.#tasks.reach();
     this.plan.update(this.#key, { status: "Completed" });
   }
@@ -236,21 +234,21 @@ export class Release implements RunMapper {
     };
     const blamed = objectsIn(error);
     const inHook = /hooks failed|failed (?:pre|post)-/.test(error);
-    for (const { identifier, wait, timedOut, message } of blamed) {
+    for (const { identifier, wait, reason, message } of blamed) {
       const stage = () => tasks.current ?? tasks.stage(inHook ? `hook-${this.#hooks++}` : "apply-0");
       const item =
         tasks.find(identifier, ({ role }) => (role === "hook") === inHook) ??
         tasks.add(identifier, inHook ? "hook" : "object", stage());
       if (!tasks.current) tasks.reach(item.action?.stage);
       if (wait && item.action?.status === "Pending") tasks.set(item.action, { status: "Completed" });
-      fail(wait ? tasks.addWait(item, stage()) : item.action, { reason: timedOut ? "Timeout" : "Error", message });
+      fail(wait ? tasks.addWait(item, stage()) : item.action, { reason, message });
     }
 
     const waits = tasks.items.flatMap(({ wait }) => (wait?.status === "Progressing" ? wait : []));
     const latest = waits.find((it) => it === this.#latest?.wait);
-    if (blamed.length === 0 && latest && inHook && !TIMED_OUT.test(error))
-      fail(latest, { reason: "Error", message: error });
-    if (!TIMED_OUT.test(error)) return;
+    const timedOut = TIMED_OUT.test(error);
+    if (blamed.length === 0 && latest && inHook && !timedOut) fail(latest, { reason: "Error", message: error });
+    if (!timedOut) return;
     // Helm 4 names all that is not ready. Helm 3 names the first at most, so the cluster's observer tells the others apart.
     for (const wait of waits) {
       if (blamed.length > 0) tasks.set(wait, { status: "Completed", message: "" });

@@ -22,7 +22,9 @@ import {
 /** Helm does not delete an object on which this annotation is `keep`. */
 const POLICY = "helm.sh/resource-policy";
 
-export type Stages = NonNullable<ReleaseEvent["stages"]>;
+type Stages = NonNullable<ReleaseEvent["stages"]>;
+/** A search for a release's stages, which gives undefined if it has no revision yet. */
+export type Lookup = Promise<Stages | undefined>;
 
 /** One Helm command's work on one release. */
 export interface Work {
@@ -76,8 +78,7 @@ async function deletedAmong(dropped: Manifest[], cluster: Connection | undefined
   return objects.filter((it) => policies.get(it) !== "keep");
 }
 
-/** The stages of the work, or undefined if it has no revision yet. */
-export async function readStages({ records, name, verb, duties, isOwn }: Work): Promise<Stages | undefined> {
+export async function readStages({ records, name, verb, duties, isOwn }: Work): Lookup {
   const { namespace, connection } = records;
   const all = await records.revisionsOf(name);
   const own = all.find((it) => isOwn(it, it === all.at(-1)));
@@ -117,7 +118,7 @@ export type Sought = { name: string; verb: Verb; scope: Scope | undefined; event
  * Puts a `plan` among the events of each Helm release, as soon as `find` has its stages. `waits`: readiness will be
  * checked, so a release whose objects stay unknown cannot be Succeeded.
  */
-export function withReleasePlans(find: (release: Sought) => Promise<Stages | undefined>, waits: boolean): Follower {
+export function withReleasePlans(find: (release: Sought) => Lookup, waits: boolean): Follower {
   let scope: Scope | undefined;
   /** `named`: Helm's own lines name its objects. `trouble`: why its record could not be read. */
   let release: Pick<ReleaseEvent, "verb" | "name"> & { planned?: boolean; named?: boolean; trouble?: string } = {};
@@ -134,10 +135,13 @@ export function withReleasePlans(find: (release: Sought) => Promise<Stages | und
     }
   };
 
-  const expand = async (event: ReleaseEvent): Promise<ApplierEvent[]> => {
+  const expand = async (event: ApplierEvent): Promise<ApplierEvent[]> => {
+    if (event.type === "command") ({ scope } = event);
+    if (event.type !== "release") return [event];
     const { step } = event;
     const ends = step === "done" || step === "failed";
-    release = { ...release, verb: release.verb ?? event.verb, name: event.name ?? release.name };
+    release.verb ??= event.verb;
+    release.name = event.name ?? release.name;
     release.named ||= step === "object";
     const due =
       step !== "begin" && step !== "failing" && !event.dryRun && !release.planned && (ends || !release.trouble);
@@ -152,11 +156,5 @@ export function withReleasePlans(find: (release: Sought) => Promise<Stages | und
 
   // Every event goes through a promise, even one that needs no waiting. That keeps their order, and keeps `concatMap`
   // from overflowing the stack on a burst.
-  return pipe(
-    concatMap(async (event) => {
-      if (event.type === "command") ({ scope } = event);
-      return event.type === "release" ? expand(event) : [event];
-    }),
-    mergeAll(),
-  );
+  return pipe(concatMap(expand), mergeAll());
 }

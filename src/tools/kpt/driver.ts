@@ -59,19 +59,14 @@ async function withInventory(pkg: KptPackage, call: Call): Promise<Forecast | un
   if (!inventory || !connect || !namespace) return undefined;
   const destroy = line.verb === "destroy";
   // kpt deletes only what still exists. It takes one list for each kind and namespace to find that.
-  const toRemove = (connection: Connection): Observable<Listed[]> =>
+  const forecastAt = (connection: Connection): Observable<Forecast> =>
     readInventory(connection, inventory).pipe(
       concatMap((held) => byCollection(destroy ? held : leftOver(held, objects, namespace))),
       mergeMap((alike) => findObjects(connection, alike), PARALLEL),
+      toArray(),
+      map((found) => forecastFromPackage(destroy ? [] : documents, asManifests(found.flat()), { destroy, namespace })),
     );
-  const forecast = defer(connect).pipe(
-    concatMap(toRemove),
-    toArray(),
-    map((removed) =>
-      forecastFromPackage(destroy ? [] : documents, asManifests(removed.flat()), { destroy, namespace }),
-    ),
-  );
-  return within(INVENTORY_MS, forecast, signal).catch(() => undefined);
+  return within(INVENTORY_MS, defer(connect).pipe(concatMap(forecastAt)), signal).catch(() => undefined);
 }
 
 /** What a ResourceGroup lists. Before the first install there is none, and perhaps no such kind. */

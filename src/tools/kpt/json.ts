@@ -107,8 +107,14 @@ function readOld(type: keyof typeof OLD, record: Json, time: string | undefined)
   }
   const failed = record.eventType === "resourceFailed" || typeof record.error === "string";
   const it = OLD[type].parse(failed ? { ...record, operation: "Failed" } : record);
-  const { operation, error } = it;
-  return { type, time, producer, identifier: identifierOf(it), operation, error } as ApplierEvent;
+  return {
+    type,
+    time,
+    producer,
+    identifier: identifierOf(it),
+    operation: it.operation,
+    error: it.error,
+  } as ApplierEvent;
 }
 
 function identifierOf({ group, kind, name, namespace }: z.infer<z.ZodObject<typeof named>>): Identifier {

@@ -53,7 +53,7 @@ const CHANGED = new RegExp(
 );
 const DELETED = new RegExp(`^${KIND} "([^"]{1,512})" (?:force )?deleted(?: from ([a-z0-9-]{1,63}) namespace)?$`);
 const NOT_MET =
-  /^(?:error: )?(timed out waiting for the condition) on ([\w.-]{1,320})\/(\S{1,512})$|^(?:error: )?(condition not met) for ([\w.-]{1,320})\/(\S{1,512})$/;
+  /^(?:error: )?(timed out waiting for the condition on|condition not met for) ([\w.-]{1,320})\/(\S{1,512})$/;
 
 const WORKLOAD = '(?<workload>deployment|daemon set) "(?<name>[^"]{1,253})"';
 const KINDS: Record<string, string> = { deployment: "deployment.apps", "daemon set": "daemonset.apps" };
@@ -136,7 +136,7 @@ function readChange(text: string): ApplierEvent | undefined {
   if (phrase === "pruned") return { type: "prune", producer, identifier, operation: "Pruned" };
   const [operation, verb] = RESULTS[phrase] ?? [];
   if (!operation) return { type: "wait", producer, identifier, operation: "Successful", verb: "wait" };
-  return { type: "apply", producer, identifier, operation, ...(verb && { verb }) };
+  return { type: "apply", producer, identifier, operation, verb };
 }
 
 function readDeletion(text: string): ApplierEvent | undefined {
@@ -146,8 +146,15 @@ function readDeletion(text: string): ApplierEvent | undefined {
 }
 
 function readUnmet(text: string): ApplierEvent | undefined {
-  const [message, resource, name] = NOT_MET.exec(text)?.slice(1).filter(Boolean) ?? [];
+  const [, words = "", resource, name] = NOT_MET.exec(text) ?? [];
   if (!resource || !name) return undefined;
   const identifier = objectOf(guessKind(resource), name);
-  return { type: "wait", producer, identifier, operation: "Timeout", message, verb: "wait" };
+  return {
+    type: "wait",
+    producer,
+    identifier,
+    operation: "Timeout",
+    message: words.replace(/ \w+$/, ""),
+    verb: "wait",
+  };
 }

@@ -2,12 +2,11 @@ import { pipe } from "rxjs";
 import type { CommandLine } from "../contract/command-line.js";
 import { type Driver, loginIn, type Purpose } from "../contract/driver.js";
 import { COMPLAINTS, subjectOf } from "./errors.js";
-import { withNamespaces, withScaled } from "./identities.js";
+import { namedObjects, withAttachedPod, withNamespaces, withScaled, withUnprinted } from "./followers.js";
 import { withKuberc } from "./kuberc.js";
 import { applierOf, learnSecretFiles, readManifests } from "./manifests.js";
 import { HARMLESS } from "./syntax.js";
 import { kubectl } from "./tool.js";
-import { namedObjects, withAttachedPod, withUnprinted } from "./unprinted.js";
 
 const PURPOSES: [verbs: RegExp, purpose: Purpose][] = [
   [/^(?:wait|rollout status)$/, "waits"],

@@ -2,6 +2,7 @@ import type { Identifier } from "../../kube/identity.js";
 import { builtInKind, parseOperands, shortKindOf } from "../../kube/names.js";
 import type { ObjectEvent } from "../../mapping/event.js";
 import { type Arguments, CONNECTION_FLAGS, type Syntax, scopeIn, wordSet } from "../contract/command-line.js";
+import { objectOf } from "../contract/dialect.js";
 
 const ACTING =
   /^(?:apply|create|replace|delete|patch|edit|scale|autoscale|label|annotate|expose|run|wait|set \w+|rollout (?!history)|auth reconcile)/;
@@ -22,10 +23,9 @@ const OUTAGE = /^condition=(?:ready|available|healthy|complete|succeeded)=false$
 
 export const syntax: Syntax = {
   programs: ["kubectl", "oc"],
-  commands:
-    "apply create replace delete patch set scale label annotate wait rollout get describe logs diff config version exec project".split(
-      " ",
-    ),
+  commands: wordSet(
+    "apply create replace delete patch set scale label annotate wait rollout get describe logs diff config version exec project",
+  ),
   valued: wordSet(
     CONNECTION_FLAGS,
     "--kuberc --profile --profile-output --log-flush-frequency --vmodule --pod-running-timeout -f --filename -k --kustomize -l --selector --field-selector -o --output --template --timeout --for -p --patch --patch-file --type --subresource -c --container --containers --replicas --current-replicas --resource-version --field-manager --grace-period --revision --to-revision --prune-allowlist --prune-whitelist --applyset --image --from --from-literal --from-file --from-env-file --cert --key --docker-server --docker-username --docker-password --docker-email --clusterrole --role --serviceaccount --verb --resource --port --target-port --name --min --max --limits --requests -e --env --schedule -r --restart --labels --annotation --annotations --overrides --override-type --image-pull-policy --prefix --keys --raw --cpu --memory --group --aggregation-rule --non-resource-url --resource-name --audience --duration --bound-object-kind --bound-object-name --bound-object-uid --class --default-backend --rule --cluster-ip --clusterip --external-ip --external-name --load-balancer-ip --node-port --protocol --session-affinity --tcp --description --preemption-policy --value --hard --scopes --max-unavailable --min-available",
@@ -77,7 +77,7 @@ export const syntax: Syntax = {
       const kind = builtInKind(spelling);
       // An echo may have a variable in place of the name.
       if (!kind || !/^[\w.:-]+$/.test(name)) return [];
-      return { type: "wait", producer: "kubectl", identifier: { ...kind, name }, operation: "Pending", verb };
+      return { type: "wait", producer: "kubectl", identifier: objectOf(kind, name), operation: "Pending", verb };
     }),
 
   complete(event, { verb, args, targets }) {

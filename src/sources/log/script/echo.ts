@@ -23,7 +23,7 @@ const USER_PROMPT = /^(?:\([\w.-]{1,64}\) )?\[?[\w.-]{1,64}@[\w.-]{1,128}[: ][^$
 const TRACED = new RegExp(`(?:${PROMPT.source}|${USER_PROMPT.source})(?=[^\\s"{}\\]])`);
 const STEP = /^(?:##\[group\])?Run (?=\S)/;
 export const PROGRAMS: string = SYNTAXES.flatMap((it) => it.programs).join("|");
-const COMMANDS = SYNTAXES.flatMap((it) => it.commands).join("|");
+const COMMANDS = SYNTAXES.flatMap((it) => [...it.commands]).join("|");
 /** With no prompt, only a line that can bear on the verdict is taken for a command. */
 const LISTED = anyOf([
   /^(?:cd |pushd |popd$|(?:(?:for|while|until) .{1,200}; ?)?do$|(?:export )?KUBECONFIG=|kube(?:ctx|ns) )/,

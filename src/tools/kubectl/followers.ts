@@ -1,18 +1,53 @@
-/** Finds the objects that kubectl works on and prints no line for, and adds their events. */
+/** Adds what kubectl's lines leave unsaid: its objects' namespaces, and the objects for which it prints no line. */
 
-import { concatMap, defer, from, identity, lastValueFrom, pipe, startWith, tap } from "rxjs";
+import { concat, concatMap, defer, from, identity, lastValueFrom, map, mergeAll, pipe, startWith, tap } from "rxjs";
+import { groupBy } from "../../core/groups.js";
 import { discoverSpelt } from "../../io/kubernetes/discovery.js";
-import { type Identifier, ObjectIndex, type ObjectRef, refOf } from "../../kube/identity.js";
-import { builtInKind, type Operand, parseOperands } from "../../kube/names.js";
+import { type Identifier, nameKey, ObjectIndex, type ObjectRef, refOf } from "../../kube/identity.js";
+import { builtInKind, isBuiltIn, isClusterScoped, type Operand, parseOperands } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { CommandLine } from "../contract/command-line.js";
 import type { Call, Follower } from "../contract/driver.js";
 import { listObjects, within } from "../contract/lookups.js";
-import { placed } from "./identities.js";
 import { successOf } from "./syntax.js";
 
 const producer = "kubectl";
 const LOOKUP_MS = 5000;
+
+/** Gives each event its object's namespace: that of its manifest, or else `usual`. Namesakes come in the order given. */
+export function withNamespaces(given: readonly Identifier[], usual: string | undefined): Follower {
+  const namesakes = groupBy(given, (it) => [nameKey(refOf(it))]);
+  const turns = new Map<string, number>();
+  return map((event) => {
+    if (!("identifier" in event) || !event.identifier?.name) return event;
+    const { identifier } = event;
+    const key = nameKey(refOf(identifier));
+    const candidates = namesakes.get(key)?.filter(({ group }) => !identifier.group || group === identifier.group) ?? [];
+    const turn = turns.get(`${event.type} ${key}`) ?? 0;
+    turns.set(`${event.type} ${key}`, turn + 1);
+    // kubectl prints its errors after all of its results, so their order cannot say which of several namesakes failed.
+    if (identifier.namespace !== undefined || (candidates.length > 1 && "error" in event)) return event;
+    // What is pruned is in no manifest, and may have been in any of their namespaces.
+    const known = candidates[turn % candidates.length] ?? (event.type === "prune" ? undefined : identifier);
+    return known ? ({ ...event, identifier: placed(known, usual) } as ApplierEvent) : event;
+  });
+}
+
+/** With `--subresource=scale`, kubectl prints a Scale, which is no object. It stands for the one of its name. */
+export function withScaled(given: readonly Identifier[] = []): Follower {
+  const left = [...given];
+  return map((event) => {
+    if (event.type !== "apply" || event.identifier.kind.toLowerCase() !== "scale") return event;
+    const index = left.findIndex(({ name }) => name === event.identifier.name);
+    return index < 0 ? event : { ...event, identifier: left.splice(index, 1)[0] as Identifier, verb: "scale" };
+  });
+}
+
+/** Puts an object that names no namespace in `usual`. Only the server knows whether a custom kind has one. */
+function placed(object: Identifier, usual: string | undefined): Identifier {
+  if (isClusterScoped(object.group, object.kind) || !isBuiltIn(object.group, object.kind)) return object;
+  return { ...object, namespace: object.namespace ?? usual };
+}
 
 /** Whether a call's output may not name all that it works on, or not until it is over. */
 function omitsObjects({ verb, args }: CommandLine): boolean {
@@ -65,9 +100,7 @@ function operandsOf({ verb, operands }: CommandLine): Operand[] | undefined {
 /** Puts events just before the call's exit. It puts none after a signal, which has ended all the work already. */
 function beforeExit(eventsAt: (code: number | null) => Promise<ApplierEvent[]>): Follower {
   return concatMap((event) =>
-    event.type !== "exit" || event.signal
-      ? [event]
-      : from(eventsAt(event.code)).pipe(concatMap((it) => [...it, event])),
+    event.type === "exit" && !event.signal ? concat(from(eventsAt(event.code)).pipe(mergeAll()), [event]) : [event],
   );
 }
 
