@@ -4,11 +4,11 @@ import { resolve } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { defer, filter, from, map, merge, of, Subject, throwError } from "rxjs";
 import { onTestFinished, vi } from "vitest";
-import { Clone } from "../../src/io/git.js";
 import { ApiError } from "../../src/io/kubernetes/connection.js";
 import { liveClusters } from "../../src/sources/cluster/live.js";
 import { checkStatus } from "../../src/sources/status/check.js";
 import * as origins from "../../src/sources/status/origin.js";
+import { Clone } from "../../src/sources/status/revision.js";
 import { fixturePath } from "./reports.js";
 
 const SERVED = {

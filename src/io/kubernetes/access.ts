@@ -1,10 +1,11 @@
+import { existsSync } from "node:fs";
+import { isIPv6 } from "node:net";
 import { resolve } from "node:path";
 import { InputError } from "../../core/limits.js";
 import type { ChildOptions } from "../child.js";
-import { type ConfigFiles, type Entry, readConfigFiles } from "./config-files.js";
-import { dataOf } from "./files.js";
+import { ConfigFiles, type Entry } from "./config-files.js";
+import { dataOf, readShared } from "./files.js";
 import { type Login, readLogin } from "./login.js";
-import { readPod } from "./pod.js";
 import { proxyFor } from "./proxy.js";
 import type { Server } from "./transport.js";
 
@@ -60,13 +61,22 @@ export interface Access {
   elsewhere(cluster: { server?: string; name?: string }): Access | undefined;
 }
 
+type Settings = { cluster?: Entry<"cluster">; user?: Entry<"user">; namespace?: string };
+
+const ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+
 /**
  * What kubectl would make of these flags at this moment. All files are read at once, as a script may change or delete
  * them before the first request. Throws an {@link InputError}.
  */
 export function readAccess(flags: AnyFlags, options: ChildOptions): Access {
   const [cwd, env] = [resolve(options.cwd ?? "."), { ...(options.env ?? process.env) }];
-  return accessIn(readConfigFiles(flags.kubeconfig, cwd, env), flags, cwd, env);
+  return accessIn(new ConfigFiles(flags.kubeconfig, cwd, env), flags, cwd, env);
+}
+
+/** The same for a function's options, of which only those three say where to go. */
+export function accessOf({ kubeconfig, context, namespace, cwd, env }: ClientOptions & ChildOptions): Access {
+  return readAccess({ kubeconfig, context, namespace }, { cwd, env });
 }
 
 function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.ProcessEnv): Access {
@@ -86,7 +96,7 @@ function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.
 
   const cluster = serverOf(base.cluster ?? {}, flags, cwd, env);
   const config = base.cluster?.extensions?.find((it) => it.name === "client.authentication.k8s.io/exec")?.extension;
-  const login = readLogin(userOf(base.user ?? {}, flags, cwd), { cluster, config }, { cwd, env, kuberc: flags.kuberc });
+  const login = readLogin(userOf(base.user ?? {}, flags, cwd), { cluster, config, cwd, env, kuberc: flags.kuberc });
   return {
     server: cluster.server.replace(/\/\/[^/]*@/, "//"),
     context: context?.name,
@@ -100,9 +110,23 @@ function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.
         server
           ? plain(files.find("cluster", files.find("context", it)?.cluster)?.server) === plain(server)
           : it === name;
-      const found = [context?.name ?? [], files.contexts].flat().find(isIt);
+      const found = [context?.name ?? [], files.contextNames].flat().find(isIt);
       return found === undefined ? undefined : accessIn(files, { context: found, kuberc: flags.kuberc }, cwd, env);
     },
+  };
+}
+
+/** What a pod is given in place of a kubeconfig. As for kubectl, one with no service account token has nothing. */
+function readPod(env: NodeJS.ProcessEnv): Settings | undefined {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
+  const file = (name: string): string | undefined => [`${ACCOUNT}/${name}`].find((path) => existsSync(path));
+  if (!host || !port || !file("token")) return undefined;
+  const namespace = file("namespace");
+  const server = `https://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  return {
+    cluster: { server, "certificate-authority": file("ca.crt") },
+    user: { tokenFile: file("token") },
+    namespace: env.POD_NAMESPACE || (namespace && readShared("namespace file", namespace).toString().trim()),
   };
 }
 

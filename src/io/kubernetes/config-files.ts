@@ -63,37 +63,55 @@ type Schemas = ReturnType<typeof schemasFor>;
 /** A context, cluster or user, with its name and the kubeconfig that holds it. */
 export type Entry<Kind extends keyof Schemas> = Partial<z.infer<Schemas[Kind]> & { name: string; file: string }>;
 
-export interface ConfigFiles {
-  currentContext: string | undefined;
-  /** The names of all contexts. */
-  contexts: string[];
-  /** Of entries with one name the first counts. Only those that are asked for need to be valid. */
-  find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined): Entry<Kind> | undefined;
-  /** The error for something that they lack. If there is no kubeconfig at all, it says where one was looked for. */
-  missing(what: string): InputError;
-}
-
 const entries = goSlice(z.looseObject({ name: text }));
 const fileSchema = z.object({ "current-context": text, contexts: entries, clusters: entries, users: entries });
 
-/** One that is held in memory has no `file`, so a renewed token is never saved. */
-type ConfigFile = z.infer<typeof fileSchema> & { file: string | undefined };
+/** Kubeconfigs, merged. Of entries with one name the first counts, and only those that are asked for need to be valid. */
+export class ConfigFiles {
+  readonly #paths: string[] = [];
+  /** One that is held in memory has no `file`, so a renewed token is never saved. */
+  readonly #files: (z.infer<typeof fileSchema> & { file?: string })[];
 
-/** Reads `kubeconfig`, which must exist, or else those of the environment that do. Throws an {@link InputError}. */
-export function readConfigFiles(
-  kubeconfig: string | { exportConfig(): string } | undefined,
-  cwd: string,
-  env: NodeJS.ProcessEnv,
-): ConfigFiles {
-  if (kubeconfig && typeof kubeconfig === "object")
-    return merged([], [fileOf(undefined, kubeconfig.exportConfig())], cwd);
-  const paths = kubeconfig
-    ? pathsMeantBy(kubeconfig, cwd)
-    : pathsIn(env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config"), cwd);
-  const files = paths
-    .filter((path) => kubeconfig || isPerProcess(path) || existsSync(path))
-    .map((file) => fileOf(file, readShared("kubeconfig", file)));
-  return merged(paths, files, cwd);
+  /** Reads `kubeconfig`, which must exist, or else those of the environment that do. Throws an {@link InputError}. */
+  constructor(
+    kubeconfig: string | { exportConfig(): string } | undefined,
+    private readonly cwd: string,
+    env: NodeJS.ProcessEnv,
+  ) {
+    if (kubeconfig && typeof kubeconfig === "object") this.#files = [contentOf(undefined, kubeconfig.exportConfig())];
+    else {
+      const usual = env.KUBECONFIG || join(env.HOME || homedir(), ".kube", "config");
+      this.#paths = kubeconfig ? pathsMeantBy(kubeconfig, cwd) : pathsIn(usual, cwd);
+      this.#files = this.#paths
+        .filter((path) => kubeconfig || isPerProcess(path) || existsSync(path))
+        .map((file) => ({ file, ...contentOf(file, readShared("kubeconfig", file)) }));
+    }
+  }
+
+  get currentContext(): string | undefined {
+    return this.#files.map((it) => it["current-context"]).find(Boolean);
+  }
+
+  get contextNames(): string[] {
+    return this.#files.flatMap((it) => it.contexts.flatMap(({ name }) => name ?? []));
+  }
+
+  find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined): Entry<Kind> | undefined {
+    for (const { file, ...lists } of name ? this.#files : []) {
+      const entry = lists[`${kind}s`].find((it) => it.name === name);
+      if (!entry) continue;
+      const schema = schemasFor(file ? dirname(file) : this.cwd)[kind];
+      const settings = parsed<object>(file, `its ${kind} ${name}`, () => schema.parse(entry[kind] ?? {}));
+      return { ...settings, name, file } as Entry<Kind>;
+    }
+    return undefined;
+  }
+
+  /** The error for something that they lack. If there is no kubeconfig at all, it says where one was looked for. */
+  missing(what: string): InputError {
+    if (this.#files.length > 0) return new InputError(`the kubeconfig has no ${what}`);
+    return new InputError(`there is no kubeconfig at ${this.#paths.join(" or ")}`);
+  }
 }
 
 function pathsIn(list: string, cwd: string): string[] {
@@ -106,30 +124,8 @@ function pathsMeantBy(kubeconfig: string, cwd: string): string[] {
   return !existsSync(whole) && parts.some(existsSync) ? parts : [whole];
 }
 
-function fileOf(file: string | undefined, content: Chunk): ConfigFile {
-  return { file, ...parsed(file, "it", () => fileSchema.parse(parseYaml(readText(content), "it")[0] ?? {})) };
-}
-
-function merged(paths: string[], files: readonly ConfigFile[], cwd: string): ConfigFiles {
-  return {
-    missing: (what) =>
-      new InputError(
-        files.length > 0 ? `the kubeconfig has no ${what}` : `there is no kubeconfig at ${paths.join(" or ")}`,
-      ),
-    currentContext: files.map((it) => it["current-context"]).find(Boolean),
-    contexts: files.flatMap((it) => it.contexts.flatMap(({ name }) => name ?? [])),
-    find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined) {
-      for (const { file, ...lists } of name ? files : []) {
-        const entry = lists[`${kind}s`].find((it) => it.name === name);
-        if (!entry) continue;
-        const settings = parsed<object>(file, `its ${kind} ${name}`, () =>
-          schemasFor(file ? dirname(file) : cwd)[kind].parse(entry[kind] ?? {}),
-        );
-        return { ...settings, name, file } as Entry<Kind>;
-      }
-      return undefined;
-    },
-  };
+function contentOf(file: string | undefined, content: Chunk): z.infer<typeof fileSchema> {
+  return parsed(file, "it", () => fileSchema.parse(parseYaml(readText(content), "it")[0] ?? {}));
 }
 
 /** A schema's own message would quote the file, which holds credentials. */

@@ -1,12 +1,12 @@
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
-import { catchError, concat, concatMap, defer, Observable, retry, take, takeWhile, throwError, timer } from "rxjs";
+import { catchError, concat, concatMap, type Observable, retry, take, takeWhile, throwError, timer } from "rxjs";
 import type { ZodType } from "zod";
 import { fromChannel } from "../../core/channel.js";
 import { parseJson } from "../../core/text.js";
 import type { ChildOptions } from "../child.js";
-import { type Access, type ClusterOptions, readAccess } from "./access.js";
-import { type Credential, transportTo } from "./transport.js";
+import { type Access, accessOf, type ClusterOptions } from "./access.js";
+import { type Credential, send } from "./transport.js";
 
 /** An API server's refusal. */
 export class ApiError extends Error {
@@ -34,23 +34,6 @@ export function parsedBy<Shape>(schema: ZodType<Shape>): (body: string) => Shape
   };
 }
 
-export interface RequestSettings {
-  /** Leaves out all but each object's metadata. A Secret's data can still arrive, in its last-applied annotation. */
-  metadataOnly?: boolean;
-}
-
-/** Read-only access to an API server: it can send nothing but GET. Unsubscribing ends a request. */
-export interface Connection {
-  /** The namespace of what names none. */
-  readonly namespace: string;
-  /** How far the server's clock is ahead of this machine's, in milliseconds, as far as its answers show it. */
-  skew(): number;
-  /** One answer's body. Errors with an {@link ApiError} if the server refuses. */
-  text(path: string, settings?: RequestSettings): Observable<string>;
-  /** A watch's body, as it comes. It starts with an empty piece once the server has agreed. */
-  stream(path: string, settings?: RequestSettings): Observable<Uint8Array>;
-}
-
 const ANSWER_MS = 15_000;
 /** The server is asked to end a watch sooner, so one that is silent for this long has been cut off. */
 const WATCH_SILENCE_MS = 40_000;
@@ -58,50 +41,58 @@ const RETRIES = 10;
 /** An HTTP date has whole seconds, so a smaller difference between the clocks cannot be told. */
 const CLOCK_SLACK_MS = 2000;
 
-/** {@link connectTo} with the kubeconfig as it is now. */
+/** Connects by the kubeconfig as it is now. It sends nothing yet. */
 export async function connect(options: ClusterOptions & ChildOptions): Promise<Connection> {
-  const { kubeconfig, context, namespace } = options;
-  return connectTo(readAccess({ kubeconfig, context, namespace }, options));
+  return new Connection(accessOf(options));
 }
 
-/** Sends nothing yet. A request that the server asks to have repeated later is repeated, up to ten times. */
-export async function connectTo({ cluster, login, namespace }: Access): Promise<Connection> {
-  const transport = await transportTo(cluster);
-  let skew = 0;
+/**
+ * Read-only access to an API server: it can send nothing but GET. Unsubscribing ends a request. One that the server asks
+ * to have repeated later is repeated, up to ten times.
+ */
+export class Connection {
+  /** The namespace of what names none. */
+  readonly namespace: string;
+  readonly #access: Access;
+  #skew = 0;
 
-  const send = (path: string, watch: boolean, { metadataOnly }: RequestSettings, credential: Credential) =>
-    defer(() => {
-      const form = `application/json;as=PartialObjectMetadata${watch ? "" : "List"};g=meta.k8s.io;v=v1`;
-      const headers = {
-        accept: metadataOnly ? form : "application/json, */*",
-        ...login.headers,
-      };
-      const timeout = watch ? WATCH_SILENCE_MS : ANSWER_MS;
-      return transport(cluster.server + path, { method: "GET", headers, timeout }, { ...login.fixed, ...credential });
-    }).pipe(
-      concatMap(
-        (open) =>
-          new Observable<IncomingMessage>((subscriber) => {
-            const asked = Date.now();
-            const request = open().on("response", (response) => {
-              // The answer was dated at some time since the request. A busy machine may read it seconds later.
-              const dated = Date.parse(response.headers.date ?? "");
-              const difference = dated - Math.min(Math.max(dated, asked), Date.now());
-              skew = Math.abs(difference) > CLOCK_SLACK_MS ? difference : 0;
-              response.on("error", () => subscriber.error(new Error("the connection was lost")));
-              if (response.statusCode === 200) subscriber.next(response);
-              else refusalIn(response).then((error) => subscriber.error(error));
-            });
-            request.on("error", (error) => subscriber.error(error));
-            request.on("timeout", () => subscriber.error(new Error("the API server does not answer")));
-            request.end();
-            return () => request.destroy();
-          }),
-      ),
+  constructor(access: Access) {
+    this.#access = access;
+    this.namespace = access.namespace;
+  }
+
+  /** How far the server's clock is ahead of this machine's, in milliseconds, as far as its answers show it. */
+  skew(): number {
+    return this.#skew;
+  }
+
+  /** One answer's body. Errors with an {@link ApiError} if the server refuses. */
+  text(path: string, metadataOnly?: boolean): Observable<string> {
+    return this.#get(path, ANSWER_MS, metadataOnly && "PartialObjectMetadataList").pipe(concatMap(text), take(1));
+  }
+
+  /** A watch's body, as it comes. It starts with an empty piece once the server has agreed. */
+  stream(path: string, metadataOnly?: boolean): Observable<Uint8Array> {
+    return this.#get(path, WATCH_SILENCE_MS, metadataOnly && "PartialObjectMetadata").pipe(
+      concatMap((response) => concat([new Uint8Array()], fromChannel<Uint8Array>(response), [undefined])),
+      takeWhile((bytes) => bytes !== undefined),
     );
+  }
 
-  const get = (path: string, watch: boolean, settings: RequestSettings = {}): Observable<IncomingMessage> => {
-    const sendWith = (it: Credential) => send(path, watch, settings, it);
+  #get(path: string, timeout: number, form: string | false | undefined): Observable<IncomingMessage> {
+    const { cluster, login } = this.#access;
+    const accept = form ? `application/json;as=${form};g=meta.k8s.io;v=v1` : "application/json, */*";
+    const settings = { method: "GET", headers: { accept, ...login.headers }, timeout };
+    const sendWith = (credential: Credential): Observable<IncomingMessage> =>
+      send(cluster, cluster.server + path, settings, { ...login.fixed, ...credential }).pipe(
+        concatMap(({ response, asked }) => {
+          // The answer was dated at some time since the request. A busy machine may read it seconds later.
+          const dated = Date.parse(response.headers.date ?? "");
+          const difference = dated - Math.min(Math.max(dated, asked), Date.now());
+          this.#skew = Math.abs(difference) > CLOCK_SLACK_MS ? difference : 0;
+          return response.statusCode === 200 ? [response] : rejectRefusal(response);
+        }),
+      );
     // A token can expire on its way, or be revoked.
     const again = ({ renewed }: Credential, error: unknown) =>
       renewed && hasCode(error, 401) ? renewed.pipe(concatMap(sendWith)) : throwError(() => error);
@@ -112,29 +103,14 @@ export async function connectTo({ cluster, login, namespace }: Access): Promise<
         delay: (error) => (error.retryAfterMs === undefined ? throwError(() => error) : timer(error.retryAfterMs)),
       }),
     );
-  };
-
-  return {
-    namespace,
-    skew: () => skew,
-    text: (path, settings) =>
-      get(path, false, settings).pipe(
-        concatMap((response) => text(response)),
-        take(1),
-      ),
-    stream: (path, settings) =>
-      get(path, true, settings).pipe(
-        concatMap((response) => concat([new Uint8Array()], fromChannel<Uint8Array>(response), [undefined])),
-        takeWhile((bytes) => bytes !== undefined),
-      ),
-  };
+  }
 }
 
-async function refusalIn(response: IncomingMessage): Promise<ApiError> {
+async function rejectRefusal(response: IncomingMessage): Promise<never> {
   const { statusCode = 0, statusMessage, headers } = response;
   const seconds = /^\d+$/.exec(headers["retry-after"] ?? "")?.[0];
   const status = parseJson(await text(response).catch(() => "")) as { message?: unknown } | undefined;
-  return new ApiError(
+  throw new ApiError(
     statusCode,
     typeof status?.message === "string" ? status.message : `${statusCode} ${statusMessage}`,
     seconds && (statusCode === 429 || statusCode >= 500) ? Number(seconds) * 1000 : undefined,

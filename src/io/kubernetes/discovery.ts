@@ -1,21 +1,7 @@
 /** Asks an API server which kinds it serves, and where. */
-import {
-  catchError,
-  concatMap,
-  EMPTY,
-  filter,
-  first,
-  ignoreElements,
-  map,
-  mergeAll,
-  mergeMap,
-  min,
-  type Observable,
-  of,
-  throwError,
-} from "rxjs";
+import { catchError, concatMap, first, map, mergeMap, type Observable, of, throwError, toArray } from "rxjs";
 import * as z from "zod";
-import { builtInKind, type GroupKind } from "../../kube/names.js";
+import { builtInKind, type GroupKind, pluralOf } from "../../kube/names.js";
 import { type Connection, hasCode, parsedBy } from "./connection.js";
 
 /** How an API server serves a kind. */
@@ -30,7 +16,11 @@ export interface ApiResource extends GroupKind {
   pathIn(namespace: string | undefined): string;
 }
 
+/** What a kind may be called on a command line. */
+export type KindNames = GroupKind & { plural?: string; shortNames?: readonly string[] };
+
 const PARALLEL = 8;
+const CORE = { name: "", preferredVersion: "/api/v1" };
 
 const words = z.array(z.string()).catch([]);
 const prefixSchema = z.object({ groupVersion: z.string() }).transform((it) => `/apis/${it.groupVersion}`);
@@ -59,32 +49,38 @@ export function discover(connection: Connection, group: string, kind: string): O
 /** The same, in what {@link servedIn} gives. */
 export function firstOfKind(versions: Observable<readonly Served[]>, kind: string): Observable<Served | undefined> {
   return versions.pipe(
-    mergeAll(),
+    concatMap((served) => served),
     first((it) => it.kind.toLowerCase() === kind.toLowerCase(), undefined),
   );
 }
 
-/** The kind that a command line means by `deploy`, `certificates` or `rollout.argoproj.io`, if the server has one. */
+/** Whether a command line can mean this kind by a word such as `certificates` or `rollout.argoproj.io`. */
+export function isSpelt(
+  spelling: string,
+  { group, kind, plural = pluralOf(kind), shortNames = [] }: KindNames,
+): boolean {
+  const [word] = spelling.toLowerCase().split(".");
+  return group.startsWith(groupIn(spelling)) && [kind, plural, ...shortNames].some((it) => it.toLowerCase() === word);
+}
+
+/** The start of an API group's name, which may follow a version. */
+const groupIn = (spelling: string): string => /\.(?:v\d\w*\.)?(.*)/s.exec(spelling.toLowerCase())?.[1] ?? "";
+
+/** The kind that a command line means, if the server has one. As for kubectl, the first group wins. */
 export function discoverSpelt(connection: Connection, spelling: string): Observable<ApiResource | undefined> {
   const builtIn = builtInKind(spelling);
   if (builtIn) return discover(connection, builtIn.group, builtIn.kind);
-
-  const [, word = "", group = ""] = /^([^.]*)(?:\.(?:v\d\w*\.)?(.*))?/s.exec(spelling.toLowerCase()) ?? [];
-  const findIn = (it: { name: string; preferredVersion: string }, order: number) =>
-    resourcesAt(connection, it.name, it.preferredVersion).pipe(
-      mergeAll(),
-      filter(({ plural, kind, shortNames }) => [plural, kind.toLowerCase(), ...shortNames].includes(word)),
-      map((resource) => ({ ...resource, order })),
+  const findIn = ({ name, preferredVersion }: typeof CORE, order: number) =>
+    resourcesAt(connection, name, preferredVersion).pipe(
+      concatMap((served) => served.filter((it) => isSpelt(spelling, it)).map((resource) => ({ resource, order }))),
       // An extension's server that is down must not hide the other groups.
-      catchError(() => EMPTY),
+      catchError(() => []),
     );
   return servedGroups(connection).pipe(
-    concatMap((groups) => [{ name: "", preferredVersion: "/api/v1" }, ...groups]),
-    filter(({ name }) => name.startsWith(group)),
+    concatMap((groups) => [CORE, ...groups].filter(({ name }) => name.startsWith(groupIn(spelling)))),
     mergeMap(findIn, PARALLEL),
-    // As for kubectl, the first group wins.
-    min((a, b) => a.order - b.order),
-    first(null, undefined),
+    toArray(),
+    map((found) => found.sort((a, b) => a.order - b.order)[0]?.resource),
   );
 }
 
@@ -96,14 +92,9 @@ export function resourceAt(
   plural: string,
   namespaced: boolean,
 ): ApiResource {
-  return {
-    ...{ group, kind, plural, namespaced },
-    apiVersion: prefix.replace(/^\/apis?\//, ""),
-    pathIn: (namespace) =>
-      namespaced && namespace
-        ? `${prefix}/namespaces/${encodeURIComponent(namespace)}/${plural}`
-        : `${prefix}/${plural}`,
-  };
+  const pathIn = (namespace: string | undefined): string =>
+    `${prefix}${namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${plural}`;
+  return { group, kind, plural, namespaced, apiVersion: prefix.replace(/^\/apis?\//, ""), pathIn };
 }
 
 /** What each version of a group serves, starting with the preferred one. */
@@ -112,7 +103,7 @@ export function servedIn(connection: Connection, group: string): Observable<Serv
     ? askIfServed(connection, `/apis/${encodeURIComponent(group)}`, groupSchema).pipe(
         concatMap((it) => new Set([it.preferredVersion, ...it.versions])),
       )
-    : of("/api/v1");
+    : of(CORE.preferredVersion);
   return prefixes.pipe(concatMap((prefix) => resourcesAt(connection, group, prefix)));
 }
 
@@ -132,7 +123,7 @@ function resourcesAt(connection: Connection, group: string, prefix: string): Obs
 
 /** Gives nothing for a 404, unless that is also the answer for `/api`, as from a gateway that has lost its server. */
 function askIfServed<Shape>(connection: Connection, path: string, schema: z.ZodType<Shape>): Observable<Shape> {
-  const nothing = connection.text("/api").pipe(ignoreElements());
+  const nothing = connection.text("/api").pipe(concatMap(() => []));
   return connection.text(path).pipe(
     map(parsedBy(schema)),
     catchError((error) => (hasCode(error, 404) ? nothing : throwError(() => error))),

@@ -1,18 +1,16 @@
 import {
   catchError,
-  concat,
   concatMap,
   defer,
-  EMPTY,
   expand,
   type MonoTypeOperatorFunction,
   map,
   type Observable,
-  of,
   reduce,
   repeat,
   retry,
   type SchedulerLike,
+  startWith,
   throwError,
   timer,
 } from "rxjs";
@@ -20,7 +18,10 @@ import * as z from "zod";
 import type { Limits } from "../../core/limits.js";
 import { goSlice } from "../../kube/api.js";
 import { toLines } from "../log/lines.js";
-import { ApiError, type Connection, hasCode, parsedBy, type RequestSettings } from "./connection.js";
+import { ApiError, type Connection, hasCode, parsedBy } from "./connection.js";
+
+/** All of a collection, and the version that it is of. */
+type Listing<Item> = { type: "list"; items: Item[]; version: string };
 
 /** What is learnt of a collection. After `lost`, nothing is current until the next `list`. */
 export type News<Item> =
@@ -28,11 +29,13 @@ export type News<Item> =
   | { type: "ADDED" | "MODIFIED" | "DELETED"; item: Item }
   | { type: "lost"; error: unknown };
 
-export interface Collection<Item> extends RequestSettings {
+export interface Collection<Item> {
   /** Such as `/api/v1/namespaces/shop/pods`. */
   path: string;
   /** Selectors. */
   query?: Record<string, string>;
+  /** Leaves out all but each object's metadata. A Secret's data can still arrive, in its last-applied annotation. */
+  metadataOnly?: boolean;
   /** On a watch's lines. */
   limits?: Limits;
   /** Runs the pauses between tries. */
@@ -46,17 +49,14 @@ const PAGE = "250";
 const WATCH_SECONDS = "30";
 const RETRY_MS = 1000;
 const BACKOFF_MS = { first: 800, longest: 30_000 };
+/** Asking again will not help: the user has no right to it, or there is no such kind. */
+const REFUSALS = [401, 403, 404, 405];
 const GONE = 410;
 const TOO_MANY_REQUESTS = 429;
 
 const versioned = z.looseObject({ resourceVersion: z.string().default(""), continue: z.string().optional() });
 const pageSchema = z.object({ metadata: versioned, items: goSlice(z.unknown()) });
 const eventSchema = z.object({ type: z.string(), object: z.looseObject({ metadata: versioned.optional() }) });
-
-/** Whether asking again will not help: the user has no right to it, or there is no such kind. */
-export function isRefusal(error: unknown): boolean {
-  return hasCode(error, 401, 403, 404, 405);
-}
 
 /** Asks a busy server again for as long as it takes, after pauses that double. Each is up to twice as long, at random. */
 export function outwaitThrottling<Value>(scheduler?: SchedulerLike): MonoTypeOperatorFunction<Value> {
@@ -68,22 +68,17 @@ export function outwaitThrottling<Value>(scheduler?: SchedulerLike): MonoTypeOpe
   });
 }
 
-/** All of a collection, a page at a time, and the version that it is of. */
-export function list<Item>(
-  connection: Connection,
-  collection: Collection<Item>,
-): Observable<{ items: Item[]; version: string }> {
+/** Lists a collection, a page at a time. */
+export function list<Item>(connection: Connection, collection: Collection<Item>): Observable<Listing<Item>> {
   const page = (more: Record<string, string>) =>
-    connection.text(urlOf(collection, { limit: PAGE, ...more }), collection).pipe(
+    connection.text(urlOf(collection, { limit: PAGE, ...more }), collection.metadataOnly).pipe(
       map(parsedBy(pageSchema)),
       map(({ metadata, items }) => ({ ...metadata, items: items.map(collection.read) })),
     );
+  const none: Listing<Item> = { type: "list", items: [], version: "" };
   return page({}).pipe(
-    expand((it) => (it.continue ? page({ continue: it.continue }) : EMPTY)),
-    reduce((all, it) => ({ items: all.items.concat(it.items), version: it.resourceVersion }), {
-      items: [] as Item[],
-      version: "",
-    }),
+    expand((it) => (it.continue ? page({ continue: it.continue }) : [])),
+    reduce((all, it) => ({ ...all, items: all.items.concat(it.items), version: it.resourceVersion }), none),
   );
 }
 
@@ -106,21 +101,21 @@ export function listAndWatch<Item>(connection: Connection, collection: Collectio
     };
     const url = (): string =>
       urlOf(collection, { watch: "1", allowWatchBookmarks: "true", timeoutSeconds: WATCH_SECONDS, resourceVersion });
-    return defer(() => connection.stream(url(), collection)).pipe(
+    return defer(() => connection.stream(url(), collection.metadataOnly)).pipe(
       toLines(collection.limits ?? {}),
       concatMap(read),
       outwaitThrottling(scheduler),
       repeat({ delay: () => timer(RETRY_MS / 4, scheduler) }),
-      catchError((error) => (hasCode(error, 403, 405) ? EMPTY : throwError(() => error))),
+      catchError((error) => (hasCode(error, 403, 405) ? [] : throwError(() => error))),
     );
   };
 
   return list(connection, collection).pipe(
     outwaitThrottling(scheduler),
-    concatMap(({ items, version }) => concat(of<News<Item>>({ type: "list", items }), watch(version))),
-    catchError((error) => {
-      if (isRefusal(error)) return throwError(() => error);
-      return hasCode(error, GONE) ? EMPTY : of<News<Item>>({ type: "lost", error });
+    concatMap((listing) => watch(listing.version).pipe(startWith(listing))),
+    catchError((error): News<Item>[] => {
+      if (hasCode(error, ...REFUSALS)) throw error;
+      return hasCode(error, GONE) ? [] : [{ type: "lost", error }];
     }),
     repeat({ delay: () => timer(RETRY_MS, scheduler) }),
   );

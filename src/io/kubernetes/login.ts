@@ -1,13 +1,15 @@
 /** Chooses among a user's ways of logging in, as kubectl does. */
-import { defer, type Observable, of, throwError } from "rxjs";
+import { basename } from "node:path";
+import { defer, map, type Observable, of, share, throwError, timeout, timer } from "rxjs";
+import * as z from "zod";
 import { InputError } from "../../core/limits.js";
-import type { ChildOptions } from "../child.js";
+import { parseJson } from "../../core/text.js";
+import { type ChildOptions, outputOf } from "../child.js";
 import type { Entry } from "./config-files.js";
 import { dataOf, readShared } from "./files.js";
 import { allowsPlugin } from "./kuberc.js";
 import { fromOidc, identityOf } from "./oidc.js";
-import { fromPlugin, type Target } from "./plugin.js";
-import type { Credential } from "./transport.js";
+import type { Credential, Server } from "./transport.js";
 
 export interface Login {
   /** The certificate and the password, which never change. */
@@ -21,26 +23,42 @@ export interface Login {
 }
 
 type Source = Pick<Login, "credential" | "identity">;
-type LoginOptions = Required<ChildOptions> & { kuberc: string | undefined };
+type Plugin = NonNullable<Entry<"user">["exec"]>;
+/** `cluster` is the one to log in to, and `config` is what its entry holds for plugins. */
+type LoginOptions = Required<ChildOptions> & { cluster: Server; config: unknown; kuberc: string | undefined };
 
 /** A shell changes these from one command to the next. */
 const SHELL_VARIABLES = ["_", "SHLVL", "PWD", "OLDPWD"];
+const PLUGIN_MS = 30_000;
+/** How long a credential that states no expiry is used. */
+const UNDATED_MS = 60_000;
+/** Listing afresh drops every request and makes it anew. A login that is under way must outlast that. */
+const LINGER_MS = 100;
+
+const answerSchema = z.object({
+  status: z.object({
+    token: z.string().optional(),
+    clientCertificateData: z.string().optional(),
+    clientKeyData: z.string().optional(),
+    expirationTimestamp: z.string().nullish(),
+  }),
+});
 
 /** Reads the user's files at once. Throws an {@link InputError} if the login cannot be followed. */
-export function readLogin(entry: Entry<"user">, target: Target, options: LoginOptions): Login {
+export function readLogin(entry: Entry<"user">, options: LoginOptions): Login {
   const headers = impersonation(entry);
   // Like kubectl, it sends no credentials in the clear.
-  if (target.cluster.server.startsWith("http:")) return { fixed: {}, headers, credential: of({}) };
+  if (options.cluster.server.startsWith("http:")) return { fixed: {}, headers, credential: of({}) };
   const pemOf = (field: "client-certificate" | "client-key"): string | undefined => {
     const data = dataOf(field.replace("-", " "), entry[field], entry[`${field}-data`]);
     return data && Buffer.from(data, "base64").toString();
   };
   const auth = entry.username && `${entry.username}:${entry.password ?? ""}`;
   const fixed = { cert: pemOf("client-certificate"), key: pemOf("client-key"), auth };
-  return { fixed, headers, ...sourceOf(entry, target, options) };
+  return { fixed, headers, ...sourceOf(entry, options) };
 }
 
-function sourceOf(entry: Entry<"user">, target: Target, options: LoginOptions): Source {
+function sourceOf(entry: Entry<"user">, options: LoginOptions): Source {
   const { token, tokenFile, username, exec, "auth-provider": provider } = entry;
   if (tokenFile) return fromTokenFile(tokenFile, token);
   if (token || username) return { credential: of({ token }), identity: token };
@@ -53,7 +71,7 @@ function sourceOf(entry: Entry<"user">, target: Target, options: LoginOptions): 
   }
   // Any variable may choose the account, as `AWS_PROFILE` does.
   const variables = Object.entries(options.env).filter(([name]) => !SHELL_VARIABLES.includes(name));
-  return { credential: fromPlugin(exec, target, options), identity: [exec, target.config, variables.sort()] };
+  return { credential: fromPlugin(exec, options), identity: [exec, options.config, variables.sort()] };
 }
 
 /** The file is read for each request, since such tokens are rotated. While it cannot be, the last token serves. */
@@ -68,6 +86,51 @@ function fromTokenFile(path: string, token: string | undefined): Source {
     return token;
   };
   return { credential: defer(() => of({ token: read() })), identity: read() };
+}
+
+/**
+ * Runs a credential plugin, with no terminal, whenever its last answer has expired. Requests share one run, which is
+ * killed if they all leave.
+ */
+function fromPlugin(plugin: Plugin, { cluster, config, cwd, env }: LoginOptions): Observable<Credential> {
+  const failure = (what: string): Error => new Error(`the credential plugin ${basename(plugin.command)} ${what}`);
+  let latest: (Credential & { until: number }) | undefined;
+
+  const run = defer(() => {
+    const spec = { interactive: false, cluster: plugin.provideClusterInfo ? infoOn(cluster, config) : undefined };
+    const KUBERNETES_EXEC_INFO = JSON.stringify({ apiVersion: plugin.apiVersion, kind: "ExecCredential", spec });
+    const own = Object.fromEntries(plugin.env.map((it) => [it.name, it.value ?? ""]));
+    return outputOf([plugin.command, ...plugin.args], { cwd, env: { ...env, ...own, KUBERNETES_EXEC_INFO } });
+  }).pipe(
+    timeout({ first: PLUGIN_MS, with: () => throwError(() => failure("does not answer")) }),
+    map(({ exit, stdout, stderr }) => {
+      if (exit.code !== 0) throw failure(`failed: ${stderr.trim() || exit.signal || `exit code ${exit.code}`}`);
+      // What it printed is never quoted, as it may be the token.
+      const status = answerSchema.safeParse(parseJson(stdout)).data?.status;
+      if (!status?.token && !status?.clientKeyData) throw failure("printed no credential");
+      const until = Date.parse(status.expirationTimestamp ?? "") || Date.now() + UNDATED_MS;
+      const renewed: Observable<Credential> = defer(() => {
+        if (latest?.renewed === renewed) latest = undefined;
+        return current;
+      });
+      latest = { token: status.token, cert: status.clientCertificateData, key: status.clientKeyData, until, renewed };
+      return latest;
+    }),
+    share({ resetOnRefCountZero: () => timer(LINGER_MS) }),
+  );
+  const current: Observable<Credential> = defer(() => (latest && Date.now() < latest.until ? of(latest) : run));
+  return current;
+}
+
+function infoOn({ server, tlsServerName, skipTLSVerify, caData, proxyUrl }: Server, config: unknown): object {
+  return {
+    server,
+    "tls-server-name": tlsServerName,
+    "insecure-skip-tls-verify": skipTLSVerify || undefined,
+    "certificate-authority-data": caData,
+    "proxy-url": proxyUrl,
+    config,
+  };
 }
 
 function impersonation(entry: Entry<"user">): Login["headers"] {

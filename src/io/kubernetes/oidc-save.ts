@@ -6,12 +6,11 @@ import { attempt } from "../../core/attempt.js";
 import { parseJson } from "../../core/text.js";
 import { parseYaml } from "../../core/yaml.js";
 import { readText } from "../log/bytes.js";
-import type { Settings, Tokens } from "./oidc-issuer.js";
 
 const LOCK = { tries: 50, pauseMs: 100 };
 
 interface Kubeconfig {
-  users: { name: unknown; user: { "auth-provider": { config: Settings } } }[];
+  users: { name: unknown; user: { "auth-provider": { config: object } } }[];
 }
 
 /** Works under client-go's lock on a kubeconfig. kubectl fails if it finds the lock taken, so `work` must be brief. */
@@ -36,7 +35,7 @@ export async function whileLocked(file: string, work: () => unknown): Promise<un
 }
 
 /** Changes a user's tokens in a kubeconfig. It is written in place, so that its links, owner and mode stay. */
-export function saveTokens(file: string, user: string, tokens: Tokens): void {
+export function saveTokens(file: string, user: string, tokens: Record<string, string>): void {
   const read = (text: string) => parseYaml(text, "the kubeconfig")[0] as Kubeconfig;
   const text = readText(readFileSync(file));
   const wanted = read(text);

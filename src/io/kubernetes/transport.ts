@@ -1,6 +1,6 @@
-import { type ClientRequest, request as http } from "node:http";
+import { request as http, type IncomingMessage } from "node:http";
 import { request as https, type RequestOptions } from "node:https";
-import type { Observable } from "rxjs";
+import { concatMap, defer, Observable } from "rxjs";
 import type { Cluster } from "#kube-config";
 
 export type Server = Omit<Cluster, "name" | "caFile">;
@@ -17,27 +17,37 @@ export interface Credential {
   renewed?: Observable<Credential>;
 }
 
-/** Prepares a request, and gives the function that opens it. */
-type Transport = (url: string, settings: RequestOptions, credential: Credential) => Promise<() => ClientRequest>;
-
-/** Requests with the TLS settings and the proxy that the official client makes of a server's entry. */
-export async function transportTo(server: Server): Promise<Transport> {
-  const { KubeConfig } = await import("#kube-config");
+/** Sends a request. Gives the answer once it begins, and when it was asked for. Only unsubscribing ends it. */
+export function send(
+  server: Server,
+  url: string,
+  { body, ...given }: RequestOptions & { body?: string },
+  { token, auth, cert, key }: Credential,
+): Observable<{ response: IncomingMessage; asked: number }> {
   const plain = server.server.startsWith("http:");
-  const config = new KubeConfig();
-  // The client takes plain HTTP, as from `kubectl proxy`, only with `skipTLSVerify`.
-  config.loadFromClusterAndUser(
-    { ...server, name: "server", skipTLSVerify: plain || server.skipTLSVerify },
-    { name: "user" },
-  );
-  return async (url, given, { token, auth, cert, key }) => {
-    const headers = {
-      "user-agent": "kube-progress",
-      ...given.headers,
-      ...(token && { authorization: `Bearer ${token}` }),
-    };
-    const settings = { ...given, headers, auth, cert, key };
-    await config.applyToHTTPSOptions(settings);
-    return () => (plain ? http : https)(url, settings);
+  const headers = {
+    "user-agent": "kube-progress",
+    ...given.headers,
+    ...(token && { authorization: `Bearer ${token}` }),
   };
+  const settings = { ...given, headers, auth, cert, key };
+  const applyTlsAndProxy = async (): Promise<void> => {
+    const config = new (await import("#kube-config")).KubeConfig();
+    // The official client takes plain HTTP, as from `kubectl proxy`, only with `skipTLSVerify`.
+    const skipTLSVerify = plain || server.skipTLSVerify;
+    config.loadFromClusterAndUser({ ...server, name: "server", skipTLSVerify }, { name: "user" });
+    await config.applyToHTTPSOptions(settings);
+  };
+  const request = new Observable<{ response: IncomingMessage; asked: number }>((subscriber) => {
+    const asked = Date.now();
+    const sent = (plain ? http : https)(url, settings, (response) => {
+      response.on("error", () => subscriber.error(new Error("the connection was lost")));
+      subscriber.next({ response, asked });
+    });
+    sent.on("error", (error) => subscriber.error(error));
+    sent.on("timeout", () => subscriber.error(new Error("the API server does not answer")));
+    sent.end(body);
+    return () => sent.destroy();
+  });
+  return defer(applyTlsAndProxy).pipe(concatMap(() => request));
 }

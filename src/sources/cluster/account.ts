@@ -51,18 +51,17 @@ export function accountOf(
   const progress = progressOf(judgement, look.cluster.settings.once);
   const isOurVersion = !!delivery || (state !== "RolledBack" && state !== "Overtaken" && state !== "Unwritten");
   // A rollback, or Helm's own clean-up, takes away the pods that said why the tool's wait failed.
-  if (!isOurVersion || state === "Missing")
-    return {
-      ...progress,
-      cause: final ? null : earlier.cause,
-      rollout: isOurVersion ? undefined : earlier.rollout && {},
-    };
+  const cause = final ? null : earlier.cause;
+  if (!isOurVersion) return { ...progress, cause, rollout: earlier.rollout && {} };
+  if (state === "Missing") return { ...progress, cause };
 
-  const lines = logs && finding ? logOf(finding, look, earlier.cause?.logs) : [];
+  const lines = logs && finding ? logOf(finding, look) : [];
+  // While a log cannot be read, the lines that were read before stay.
+  const shown = lines ?? earlier.cause?.logs;
   return {
     running: object && look.quietly(() => runningOf(object, look)),
     ...progress,
-    cause: progress.cause && lines.length > 0 ? { ...progress.cause, logs: lines } : progress.cause,
+    cause: progress.cause && shown?.length ? { ...progress.cause, logs: shown } : progress.cause,
     rollout: delivery
       ? rolloutOfOwner(delivery)
       : object && look.quietly(() => rolloutOf(object, look, state === "Ready", earlier.rollout?.previous)),
@@ -84,13 +83,9 @@ function rolloutOfOwner({ revision, sought }: NonNullable<Judgement["delivery"]>
   return source ? { source: cleanMessage(source, MAX_REVISION_BYTES), ...(undoable && { undoable }) } : {};
 }
 
-/** While a log cannot be read, the lines that were read before stay. */
-function logOf(
-  { source, container, crashed, reason }: Finding,
-  look: Look,
-  before: readonly string[] = [],
-): readonly string[] {
+/** The end of the log that tells of a cause. Undefined if it cannot be read. */
+function logOf({ source, container, crashed, reason }: Finding, look: Look): string[] | undefined {
   if (!container || !(crashed || OF_RUNNING_CONTAINER.test(reason))) return [];
   const log = look.log(source, container);
-  return log === undefined ? before : cleanLog(log, LOG_LINES);
+  return log === undefined ? undefined : cleanLog(log, LOG_LINES);
 }

@@ -7,6 +7,7 @@ import type { KubeObject } from "../../kube/objects.js";
 import type { Store } from "../../kube/store.js";
 import type { Kinship } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";
+import type { Site } from "./place.js";
 
 export interface ClusterSettings {
   scheduler: SchedulerLike;
@@ -45,9 +46,11 @@ export interface Cluster {
   /** The end of a container's log: of the run that ended last, if it has restarted. */
   log(pod: KubeObject, container: string): Answer<string>;
   /** Has each kind listed anew when it is next asked for, so that nothing seen from now on is older than this moment. */
-  refresh(): void;
-  close(): void;
+  refresh?(): void;
+  close?(): void;
 }
+
+export type OpenCluster = (site: Site | Error, settings: ClusterSettings) => Cluster;
 
 /** A time of the scheduler's, by the cluster's clock and cut to the second, as objects' times are. */
 export function secondOf(cluster: Cluster, time: number): number {

@@ -1,5 +1,5 @@
 import { defer, first, type Observable, observeOn, of, race, repeat, Subject, timer } from "rxjs";
-import type { Cluster, ClusterSettings } from "./cluster.js";
+import type { Cluster, ClusterSettings, OpenCluster } from "./cluster.js";
 import { Look } from "./look.js";
 import type { Place, Site } from "./place.js";
 
@@ -13,7 +13,7 @@ export class Clusters {
   readonly #known = new Map<string, Cluster>();
 
   constructor(
-    private readonly open: (site: Site | Error, settings: ClusterSettings) => Cluster,
+    private readonly open: OpenCluster,
     settings: Omit<ClusterSettings, "began" | "onChange">,
   ) {
     this.settings = { ...settings, began: settings.scheduler.now(), onChange: () => this.changed.next() };
@@ -53,10 +53,10 @@ export class Clusters {
   }
 
   refresh(): void {
-    for (const cluster of this.#known.values()) cluster.refresh();
+    for (const cluster of this.#known.values()) cluster.refresh?.();
   }
 
   close(): void {
-    for (const cluster of this.#known.values()) cluster.close();
+    for (const cluster of this.#known.values()) cluster.close?.();
   }
 }

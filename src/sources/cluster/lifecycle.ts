@@ -4,6 +4,7 @@ import { DOUBTS, type PlanChange, type Step } from "../../engine/model/change.js
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { NOT_CHECKED } from "../../report/vocabulary.js";
 import { formatDuration } from "../../report/words.js";
+import type { LookAt } from "./clusters.js";
 import { neighbourWarnings } from "./neighbours.js";
 import type { DeployEnd, DeployNews, WatchSettings } from "./news.js";
 import { findTargets, type UnseenWork } from "./targets.js";
@@ -40,8 +41,10 @@ const OVER: Phase = { is: "over", until: Infinity };
 
 /** Each transition tells the report what has happened, and returns the next phase. */
 export class Lifecycle {
-  readonly waits: Waits;
+  readonly #waits: Waits;
   readonly #work: Work;
+  /** When the latest look must be repeated, if nothing changes before. */
+  #wakeAt = Infinity;
 
   /** `reduce` takes a step, and returns the report after it. */
   constructor(
@@ -49,7 +52,7 @@ export class Lifecycle {
     private readonly reduce: (step: Step) => ProgressReport | undefined,
   ) {
     this.#work = new Work(settings.guess);
-    this.waits = new Waits(this.#work, settings);
+    this.#waits = new Waits(this.#work, settings);
   }
 
   begin(): Phase {
@@ -80,54 +83,46 @@ export class Lifecycle {
     }
   }
 
-  /** Judges all that is followed. `wakeAt` is when to do so again, if nothing changes before. */
-  afterLook(phase: Phase): { next: Phase; wakeAt: number } {
-    const review = this.waits.review(phase.is === "overtime");
+  /** Judges all that is followed. `wake` is told when to do so again, if nothing changes before. */
+  afterLook(phase: Phase, wake: (at: number) => void): Phase {
+    const review = this.#waits.review(phase.is === "overtime");
     this.#tell(...review.changes);
     const late = this.settings.scheduler.now() >= phase.until;
-    const { value: next = phase, wakeAt = Infinity } = this.#next(phase, review, late);
-    return { next, wakeAt: Math.min(review.wakeAt, wakeAt, late && next === phase ? Infinity : next.until) };
+    this.#wakeAt = Math.min(review.wakeAt, late ? Infinity : phase.until);
+    const next = this.#next(phase, review, late) ?? phase;
+    wake(this.#wakeAt);
+    return next;
   }
 
-  #next(phase: Phase, review: Review, late: boolean): { value?: Phase; wakeAt?: number } {
-    switch (phase.is) {
-      case "deploying":
-        return { value: late ? this.#timeOutDeploy() : this.#interruptHopeless(phase, review) };
-      case "finding":
-        return this.#afterFinding(phase);
-      case "waiting":
-      case "overtime":
-        if (review.over && (phase.is === "overtime" || phase.fresh)) return this.#afterWaits(phase.deployed);
-        return { value: this.#whileWaiting(phase, review, late) };
-      case "closing":
-        return { value: review.answered || late ? OVER : phase };
-      default:
-        return {};
+  /** Undefined if the phase goes on. */
+  #next(phase: Phase, review: Review, late: boolean): Phase | undefined {
+    if (phase.is === "deploying") return this.#whileDeploying(review, late);
+    if (phase.is === "finding") return this.#afterFinding(phase);
+    if (phase.is === "waiting" || phase.is === "overtime") return this.#whileWaiting(phase, review, late);
+    return phase.is === "closing" && (review.answered || late) ? OVER : undefined;
+  }
+
+  #whileDeploying({ hopeless }: Review, late: boolean): Phase | undefined {
+    if (!late) {
+      if (this.settings.interrupts) for (const step of this.#waits.interrupt(hopeless)) this.#take(step);
+      return undefined;
     }
-  }
-
-  #timeOutDeploy(): Phase {
     this.#tell(this.#timedOut);
     this.settings.stop(this.#limitName);
     return { is: "stopping", timedOut: true, until: Infinity };
   }
 
-  #interruptHopeless(phase: Phase, { hopeless }: Review): Phase {
-    if (this.settings.interrupts) for (const step of this.waits.interrupt(hopeless)) this.#take(step);
-    return phase;
-  }
-
   #afterEnd(phase: Phase, { how, error, unseen = [], remarks = [] }: DeployEnd): Phase {
     const [work, { waits, judging, clusters, scheduler }] = [this.#work, this.settings];
     const mayBeSlow = ({ id }: Operation): boolean =>
-      !!work.actorOf(id)?.side && !work.isOfRelease(id) && !this.waits.hasFailedForGood(id);
+      !!work.actorOf(id)?.side && !work.isOfRelease(id) && !this.#waits.failedForGood.has(id);
     this.#tell(...remarks, ...(how === "succeeded" ? tolerate(work.operations, { ...judging, waits, mayBeSlow }) : []));
     if (error) this.#tell({ kind: "give-up", message: error, culprits: [] });
     if (phase.is === "stopping") return this.#close(phase.timedOut ? work.untrackedDeletions() : []);
     const failed = how === "finished" && (!!error || work.hasFailed);
     if (how === "stopped" || (failed && unseen.length === 0)) {
       const closing = this.#close();
-      if (error) this.waits.explainMetWaits();
+      if (error) this.#waits.explainMetWaits();
       return closing;
     }
     if (!waits) {
@@ -140,22 +135,18 @@ export class Lifecycle {
     return { is: "finding", told, unseen, failed, ended: scheduler.now(), until: this.#ownLimit(phase) };
   }
 
-  #afterFinding({ told, unseen, failed, ended, until }: Phase & { is: "finding" }): { value?: Phase; wakeAt?: number } {
+  #afterFinding({ told, unseen, failed, ended, until }: Phase & { is: "finding" }): Phase | undefined {
     const sawWork = this.#work.operations.length > 0;
-    const { value: found, wakeAt } =
-      this.settings.clusters?.consult((lookAt) => findTargets(told, unseen, { lookAt, sawWork }), unseen.length > 0) ??
-      {};
-    if (!found) return { wakeAt };
-    if (failed) return { value: this.#close(found.objects) };
+    const found = this.#consult((lookAt) => findTargets(told, unseen, lookAt, sawWork), unseen.length > 0);
+    if (!found) return undefined;
+    if (failed) return this.#close(found.objects);
     this.#tell(...found.remarks);
-    return { value: this.#wait(found.objects, until, { objects: found.objects, ended }) };
+    return this.#wait(found.objects, until, { objects: found.objects, ended });
   }
 
-  #whileWaiting(
-    phase: Phase & { is: "waiting" | "overtime" },
-    { answered, over, hopeless }: Review,
-    late: boolean,
-  ): Phase {
+  #whileWaiting(phase: Phase & { is: "waiting" | "overtime" }, review: Review, late: boolean): Phase | undefined {
+    const { answered, over, hopeless } = review;
+    if (over && (phase.is === "overtime" || phase.fresh)) return this.#afterWaits(phase.deployed);
     if (this.settings.failsFast && hopeless.length > 0) {
       this.#tell({ kind: "give-up", message: "a wait was hopeless", culprits: hopeless.map((it) => it.operation) });
       return this.#close();
@@ -173,23 +164,28 @@ export class Lifecycle {
   }
 
   /** The verdict is due, once it is known whether there is trouble beside the deploy. */
-  #afterWaits({ objects, ended }: Deployed): { value?: Phase; wakeAt?: number } {
+  #afterWaits({ objects, ended }: Deployed): Phase | undefined {
     const touched = [...this.#work.operations, ...objects.map(({ operation }) => operation)];
     const written = objects.filter(({ operation }) => this.#work.get(operation.id)?.category !== "track");
-    const { value: beside, wakeAt } =
-      this.settings.clusters?.consult((lookAt) => neighbourWarnings(written, touched, ended, lookAt)) ?? {};
-    if (!beside) return { wakeAt };
-    this.#tell(...this.waits.closingWarnings(), ...beside.map((message): PlanChange => ({ kind: "warning", message })));
-    return { value: OVER };
+    const beside = this.#consult((lookAt) => neighbourWarnings(written, touched, ended, lookAt));
+    if (beside) this.#tell(...this.#waits.closingWarnings(beside));
+    return beside && OVER;
+  }
+
+  #consult<Value>(read: (lookAt: LookAt) => Value, isFinal?: boolean): Value | undefined {
+    const { value, wakeAt = Infinity } = this.settings.clusters?.consult(read, isFinal) ?? {};
+    this.#wakeAt = Math.min(this.#wakeAt, wakeAt);
+    return value;
   }
 
   #wait(objects: readonly WaitedFor[], until: number, deployed: Deployed): Phase {
-    this.waits.decide(objects);
+    this.#waits.follow(objects, "decide");
     return { is: "waiting", fresh: true, deployed, until };
   }
 
+  /** `suspects` are followed in case they are stuck. */
   #close(suspects: readonly WaitedFor[] = []): Phase {
-    this.waits.conclude(suspects);
+    this.#waits.follow(suspects, "list-if-stuck");
     return { is: "closing", until: this.#after(CLOSING_MS) };
   }
 
@@ -217,6 +213,6 @@ export class Lifecycle {
   }
 
   #take(step: Step, actor?: Actor): void {
-    this.waits.explain(this.#work.update(this.reduce(step), actor));
+    this.#waits.explain(this.#work.update(this.reduce(step), actor));
   }
 }

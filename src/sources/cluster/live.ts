@@ -24,6 +24,7 @@ import {
   type ApiResource,
   discoverSpelt,
   firstOfKind,
+  isSpelt,
   resourceAt,
   type Served,
   servedGroups,
@@ -38,8 +39,8 @@ import { containerStatusesOf, type KubeObject, readObject } from "../../kube/obj
 import { withPast } from "../../kube/past.js";
 import { eventStore, objectStore, type Store } from "../../kube/store.js";
 import { type Answer, Answers, known, type Reply } from "./answers.js";
-import { type Cluster, type ClusterSettings, secondOf } from "./cluster.js";
-import { type Site, sharedConnections } from "./place.js";
+import { type Cluster, type ClusterSettings, type OpenCluster, secondOf } from "./cluster.js";
+import { sharedConnections } from "./place.js";
 
 const ASK_AGAIN_MS = 2000;
 /** A single look has no time limit of its own to end a wait for a busy server. */
@@ -48,9 +49,7 @@ const ONE_LIST_MS = 55_000;
 const LOG_QUERY = { tailLines: "200", limitBytes: String(1 << 20) };
 
 /** Opens the cluster of each site, which must be an `Access`. */
-export function liveClusters(
-  connect = sharedConnections(),
-): (site: Site | Error, settings: ClusterSettings) => Cluster {
+export function liveClusters(connect = sharedConnections()): OpenCluster {
   return (site, settings) => new LiveCluster(() => connect(site as Access | Error), settings);
 }
 
@@ -94,7 +93,7 @@ class LiveCluster implements Cluster {
     const builtIn = builtInKind(spelling);
     if (builtIn) return this.resource(builtIn);
     // To search by a spelling takes a request for each API group, so an owner's own group is asked first.
-    const owner = OWNERS.find(({ kind }) => kind.toLowerCase() === spelling.toLowerCase().replace(/s$/, ""));
+    const owner = OWNERS.find((it) => isSpelt(spelling, it));
     const usual = owner && this.resource(owner);
     if (usual && (usual.state === "asked" || usual.value)) return usual;
     const request = this.#with((it) => discoverSpelt(it, spelling));
@@ -194,17 +193,11 @@ class LiveCluster implements Cluster {
     remember: (item: Item, store: Store<Item>) => Item,
   ): Answer<Store<Item>> {
     const { scheduler, once } = this.settings;
+    const tooBusy = () => throwError(() => new Error("the API server stays busy"));
+    const limit = { first: ONE_LIST_MS, scheduler, with: tooBusy };
     const read = (connection: Connection): Observable<News<Item | undefined>> =>
       once
-        ? list(connection, collection).pipe(
-            outwaitThrottling(scheduler),
-            timeout({
-              first: ONE_LIST_MS,
-              scheduler,
-              with: () => throwError(() => new Error("the API server stays busy")),
-            }),
-            map(({ items }) => ({ type: "list", items })),
-          )
+        ? list(connection, collection).pipe(outwaitThrottling(scheduler), timeout(limit))
         : listAndWatch(connection, { ...collection, scheduler });
     return this.#seen.to<Store<Item>>(collection.path, (store = newStore()) =>
       this.#with(read).pipe(

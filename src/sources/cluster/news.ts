@@ -1,5 +1,6 @@
 /** What goes into the watching of a deploy: its news, and the settings. */
-import type { OperatorFunction, SchedulerLike } from "rxjs";
+import { asapScheduler, merge, type Observable, type OperatorFunction, type SchedulerLike, Subject } from "rxjs";
+import { aborted } from "../../core/channel.js";
 import type { PlanChange, Step } from "../../engine/model/change.js";
 import type { ReportOptions } from "../../engine/model/state.js";
 import type { Scope } from "../../kube/identity.js";
@@ -44,6 +45,18 @@ export interface WatchSettings extends Waiting {
   guess(scope: Scope | undefined): Place<Site>;
   /** Is applied to each step before it reaches the report. */
   clean?: OperatorFunction<Step, Step>;
+  /** An abort counts as the news `interrupted`. */
+  signal?: AbortSignal;
   /** Stops a deploy that has run out of time. `limit` names the limit. */
   stop(limit: string): void;
+}
+
+/** For work that is done in this process: `stopped` emits when the signal or the time limit is to end it. */
+export function stopsOf(
+  signal?: AbortSignal,
+): Pick<WatchSettings, "signal" | "stop"> & { stopped: Observable<unknown> } {
+  const timedOut = new Subject<void>();
+  // The time limit passes while the run is changing its phase, and the end must not break into that.
+  const stop = () => asapScheduler.schedule(() => timedOut.next());
+  return { signal, stop, stopped: merge(aborted(signal), timedOut) };
 }

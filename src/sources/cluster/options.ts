@@ -16,7 +16,7 @@ export interface JudgingOptions {
 
 /** The options of judging and waiting, with their defaults filled in. */
 export interface Waiting {
-  judging: Judging;
+  judging: Criteria & { logs: boolean; ignores: Ignoring };
   /** Whether readiness is decided after the deploy. */
   waits: boolean;
   /** Whether a hopeless cause ends our own wait, and whether it interrupts the tool's. */
@@ -24,11 +24,6 @@ export interface Waiting {
   interrupts: boolean;
   /** 0 is never. A limit that the user gave counts from the start, and the default one from the deploy's end. */
   limit: { ms: number; isGiven: boolean };
-}
-
-export interface Judging extends Criteria {
-  logs: boolean;
-  ignores: Ignoring;
 }
 
 const DEFAULT_LIMIT_MS = 10 * 60_000;

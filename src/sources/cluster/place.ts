@@ -1,6 +1,6 @@
 import type { ChildOptions } from "../../io/child.js";
-import { type Access, type LoginFlags, readAccess } from "../../io/kubernetes/access.js";
-import { type Connection, connectTo } from "../../io/kubernetes/connection.js";
+import { type Access, accessOf, type ClientOptions, type LoginFlags, readAccess } from "../../io/kubernetes/access.js";
+import { Connection } from "../../io/kubernetes/connection.js";
 import { namespaceOf, type Scope, type ScopedRef } from "../../kube/identity.js";
 
 /** What tells one cluster and user from another, and what may be shown of them. A dump has no more than this. */
@@ -41,12 +41,19 @@ export function tryAccess(flags: LoginFlags, process: ChildOptions): Access | Er
   }
 }
 
+/** Where a function's options lead, and how a report names that. Throws an {@link InputError}. */
+export function reachedBy(options: ClientOptions & ChildOptions): { access: Access; scope: Scope } {
+  const [access, { kubeconfig }] = [accessOf(options), options];
+  const file = kubeconfig && typeof kubeconfig === "string" && { kubeconfig };
+  return { access, scope: { ...file, ...(access.context && { context: access.context }) } };
+}
+
 /** Connects once for each cluster and user, so that a credential plugin is not run for every call of a script. */
 export function sharedConnections(): (access: Access | Error) => Promise<Connection> {
-  const known = new Map<string, Promise<Connection>>();
+  const known = new Map<string, Connection>();
   return async (access) => {
     if (access instanceof Error) throw access;
-    const connection = known.get(access.key) ?? connectTo(access);
+    const connection = known.get(access.key) ?? new Connection(access);
     known.set(access.key, connection);
     return connection;
   };

@@ -24,11 +24,6 @@ export interface UnseenWork {
   named: boolean;
 }
 
-export interface Targets {
-  objects: WaitedFor[];
-  remarks: PlanChange[];
-}
-
 /** A write may be dated a moment after its program has ended. */
 const LATE_WRITE_MS = 1000;
 
@@ -36,8 +31,9 @@ const LATE_WRITE_MS = 1000;
 export function findTargets(
   told: readonly WaitedFor[],
   unseen: readonly UnseenWork[],
-  { lookAt, sawWork }: { lookAt: LookAt; sawWork: boolean },
-): Targets {
+  lookAt: LookAt,
+  sawWork: boolean,
+): { objects: WaitedFor[]; remarks: PlanChange[] } {
   const searches = unseen.map((work) => ({ work, ...writtenBy(work, lookAt(work.place)) }));
   const found = searches.flatMap((it) => it.objects);
   // A plugin that ran after an apply may have changed its image.

@@ -32,10 +32,8 @@ function slowWaits(operations: readonly Operation[], { mayBeSlow, waits }: Circu
     const { id, category, status, reason, clearedBy } = wait;
     const ranOut = category === "track" && status === "Failed" && (reason === "Timeout" || reason === "Interrupted");
     if (!ranOut || !mayBeSlow(wait)) return [];
-    const [before, after] = [
-      changed.find(wait, (it) => it.position < position),
-      changed.find(wait, (it) => it.position > position),
-    ];
+    const before = changed.find(wait, (it) => it.position < position);
+    const after = changed.find(wait, (it) => it.position > position);
     // The script answered the wait with a rollback, a repair or a deletion, so it took it for a failure itself.
     if (after && (before || intentOf(after) === "apply")) return [];
     // With no wait of our own, nothing shows that a pod is not one of the deploy's.

@@ -12,7 +12,7 @@ import { accountOf, isGone, progressOf } from "./account.js";
 import type { Answer } from "./answers.js";
 import { type Location, locate } from "./locate.js";
 import type { Look } from "./look.js";
-import type { Judging } from "./options.js";
+import type { Waiting } from "./options.js";
 import { describePlace, namespaceAt, type Place, type Site } from "./place.js";
 
 /** An object that the report waits for, or will. Its times are by the scheduler's clock. */
@@ -32,17 +32,12 @@ export interface WaitedFor
 
 /** An object that the cluster or an owner has named, and no operation of the deploy. */
 export function waitedFor(object: Identifier, scope: Scope | undefined, place: Place<Site>): WaitedFor {
-  return {
-    operation: { ...refOf(object), scope, id: "", type: "TrackReadiness", iteration: 0 },
-    absence: false,
-    place,
-  };
+  const operation = { ...refOf(object), scope, id: "", type: "TrackReadiness", iteration: 0 } as const;
+  return { operation, absence: false, place };
 }
 
-export interface WaitSettings extends Judging {
-  /** Whether the command has ended. */
-  final: boolean;
-}
+/** `final`: the command has ended. */
+type WaitSettings = Waiting["judging"] & { final: boolean };
 
 /** How long a cluster may be out of reach before readiness counts as unchecked. */
 const OUTAGE_MS = 20_000;
@@ -69,10 +64,7 @@ export class Wait {
   #hopelessSince: number | undefined;
   /** How many crashes there had been while another object of the run was on its way. */
   #excusedCrashes = 0;
-  /**
-   * Where it was found. It is not searched for again, since someone may deploy one of the same name elsewhere
-   * meanwhile.
-   */
+  /** Where it was found. It is not searched for again, since someone may deploy a namesake elsewhere meanwhile. */
   #location: Location | undefined;
 
   constructor(readonly awaited: WaitedFor) {}
@@ -99,7 +91,7 @@ export class Wait {
 
   /** Takes what the cluster shows now. */
   update(look: Look, settings: WaitSettings): void {
-    const { operation, absence, writtenAt, onTrust } = this.awaited;
+    const { operation, absence, place, writtenAt, onTrust } = this.awaited;
     const kind = kindOf(operation);
     this.unchecked = false;
     const needsNoLook =
@@ -107,21 +99,16 @@ export class Wait {
     if (settings.ignores(operation)) this.#take(progressOf(IGNORED));
     else if (needsNoLook) this.#take({ status: "Completed", message: "" });
     else if (operation.name === "") this.#leaveUnchecked("the output does not name it");
-    else this.#find(kind, look, settings);
+    else if (place.access instanceof Error)
+      this.#loseSight(`cannot ask the cluster: ${place.access.message}`, true, look);
+    else this.#find(kind, place.access, look, settings);
     if (settings.final && !absence && this.progress?.status === "Completed") this.#checkWiring(kind, look);
     this.pending = look.pending;
   }
 
-  #find(kind: GroupKind, look: Look, settings: WaitSettings): void {
+  #find(kind: GroupKind, access: Site, look: Look, settings: WaitSettings): void {
     const { operation, absence, place } = this.awaited;
-    const { access } = place;
     const { once } = look.cluster.settings;
-    if (access instanceof Error) {
-      const why = `cannot ask the cluster: ${access.message}`;
-      look.troubles.push(why);
-      this.#leaveUnchecked(why);
-      return;
-    }
     const resource = this.#required(look.cluster.resource(kind), kind, look);
     if (resource === null && !kind.group) this.#leaveUnchecked("the output does not give its kind's API group");
     else if (resource === null && this.awaited.isPart) this.#takeUnseenPart(look);
@@ -186,11 +173,7 @@ export class Wait {
     const { operation } = this.awaited;
     if (cluster.isDump) this.#leaveUnchecked("it is not in the dump");
     else if (!entryOf(kindOf(operation))?.runsToEnd) this.#take(progressOf(MISSING, cluster.settings.once));
-    else
-      this.#take(
-        { status: "Completed", reason: "Skipped" },
-        `${labelOf(operation)} has been deleted, so how it ended is not known`,
-      );
+    else this.#take({ status: "Completed", reason: "Skipped" }, endIsUnknown(operation));
   }
 
   #checkWiring(kind: GroupKind, look: Look): void {
@@ -204,17 +187,18 @@ export class Wait {
   /** The value of an answer without which nothing can be judged. If there is none, the wait says why. */
   #required<Value>(answer: Answer<Value>, { kind }: GroupKind, look: Look): Value | undefined {
     if (answer.state === "current") return answer.value;
-    if (answer.state === "asked") {
-      look.pending = true;
-      if (!this.progress && look.hasLasted(answer, SILENCE_MS))
-        this.#take({ status: "Progressing", message: "The cluster has not answered yet" });
-      return undefined;
-    }
-    const why = look.complaintAbout(answer, pluralOf(kind), true);
-    look.troubles.push(why);
-    if (answer.state === "refused" || look.hasLasted(answer, OUTAGE_MS)) this.#leaveUnchecked(why);
-    else this.#take({ status: "Progressing", message: why });
+    const isForGood = answer.state === "refused" || (answer.state === "lost" && look.hasLasted(answer, OUTAGE_MS));
+    if (answer.state !== "asked") this.#loseSight(look.complaintAbout(answer, pluralOf(kind), true), isForGood, look);
+    else if (!this.progress && look.hasLasted(answer, SILENCE_MS))
+      this.#take({ status: "Progressing", message: "The cluster has not answered yet" });
+    look.pending ||= answer.state === "asked";
     return undefined;
+  }
+
+  #loseSight(why: string, isForGood: boolean, look: Look): void {
+    look.troubles.push(why);
+    if (isForGood) this.#leaveUnchecked(why);
+    else this.#take({ status: "Progressing", message: why });
   }
 
   #leaveUnchecked(why: string, warning?: string): void {
@@ -228,6 +212,10 @@ export class Wait {
     [this.finding, this.delivery, this.#hopeless] = [undefined, undefined, false];
   }
 }
+
+/** The warning for a Job that is gone before it was first looked for. */
+export const endIsUnknown = (job: ScopedRef): string =>
+  `${labelOf(job)} has been deleted, so how it ended is not known`;
 
 /** What `judge` is asked about an object that has been located. Its times are put on the server's clock. */
 function targetOf(awaited: WaitedFor, resource: ApiResource, namespace: string, { cluster }: Look): Target {

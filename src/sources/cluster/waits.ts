@@ -1,4 +1,3 @@
-import { auditTime, merge, NEVER, type Observable, type SchedulerLike, Subject } from "rxjs";
 import { groupBy } from "../../core/groups.js";
 import { timeOn } from "../../core/time.js";
 import type { ObserverChange, PlanChange, Progress, Step } from "../../engine/model/change.js";
@@ -6,13 +5,11 @@ import { kindOf, labelOf } from "../../kube/identity.js";
 import { entryOf } from "../../kube/kinds/index.js";
 import type { Operation } from "../../report/schema.js";
 import { someOf } from "../../report/words.js";
-import type { Clusters } from "./clusters.js";
 import type { Look } from "./look.js";
-import type { Waiting } from "./options.js";
+import type { WatchSettings } from "./news.js";
 import { namespaceAt } from "./place.js";
 import { Wait, type WaitedFor } from "./wait.js";
-import { type Role, WaitNode } from "./wait-node.js";
-import { WaitTree } from "./wait-tree.js";
+import { type Role, WaitNode, WaitTree } from "./wait-tree.js";
 import { isChange, type Work } from "./work.js";
 
 /** What one look at all the waits has found. */
@@ -29,32 +26,23 @@ export interface Review {
   hopeless: WaitedFor[];
 }
 
-/** Changes come in bursts, and all waits are judged again after each. */
-const BATCH_MS = 100;
-
 /** The waits of one run that are being followed in their clusters. */
 export class Waits {
-  /** Emits when they should be judged again. */
-  readonly changed: Observable<unknown>;
-  readonly #added = new Subject<void>();
+  /** The ids of the tool's waits whose objects the cluster has shown to have failed for good. */
+  readonly failedForGood = new Set<string>();
   /** The tool's waits by their ids, and ours by their positions. */
   readonly #roots = new Map<string | number, WaitNode>();
   #tree = new WaitTree();
   /** All that the last look followed, parts included. */
   #latest: readonly WaitNode[] = [];
-  readonly #failedForGood = new Set<string>();
   /** Whether the deploy has ended, and with it the tool's waits. */
   #ended = false;
   readonly #warned = new Set<string>();
 
   constructor(
     private readonly work: Work,
-    private readonly settings: Waiting & { clusters: Clusters | undefined; scheduler: SchedulerLike },
-  ) {
-    const { clusters, scheduler } = settings;
-    const batch = clusters?.settings.once ? 0 : BATCH_MS;
-    this.changed = clusters ? merge(clusters.changed, this.#added).pipe(auditTime(batch, scheduler)) : NEVER;
-  }
+    private readonly settings: WatchSettings,
+  ) {}
 
   /** Takes the operations that a running deploy has just changed, and follows those of its waits that want a cause. */
   explain(operations: readonly Operation[]): void {
@@ -74,30 +62,23 @@ export class Waits {
     }
   }
 
-  /** Starts our own waits, once the deploy has ended. */
-  decide(objects: readonly WaitedFor[]): void {
-    this.#keepOnlyFailed();
-    for (const [i, it] of objects.entries()) this.#add(i, it, "decide");
-  }
-
-  /** Once the outcome is settled, follows only the failed waits, and `suspects` in case they are stuck. */
-  conclude(suspects: readonly WaitedFor[]): void {
-    this.#keepOnlyFailed();
-    for (const [i, it] of suspects.entries()) this.#add(i, it, "list-if-stuck");
+  /** Once the deploy has ended, follows these in place of any earlier ones, and of the tool's waits only the failed. */
+  follow(objects: readonly WaitedFor[], role: "decide" | "list-if-stuck"): void {
+    this.#ended = true;
+    this.#tree = new WaitTree();
+    for (const key of this.#roots.keys())
+      if (typeof key === "number" || this.work.get(key)?.status !== "Failed") this.#roots.delete(key);
+    for (const [i, it] of objects.entries()) this.#add(i, it, role);
   }
 
   /** Finds out what went out of the workloads that the tool saw ready, so that a script that then failed can be undone. */
   explainMetWaits(): void {
     for (const it of this.work.operations) {
       const isWorkload = !!entryOf(kindOf(it))?.historyOf;
-      if (it.type === "TrackReadiness" && it.status === "Completed" && isWorkload && !this.work.isInRunningRelease(it))
+      const isMet = it.type === "TrackReadiness" && it.status === "Completed";
+      if (isMet && isWorkload && !this.work.isInRunningRelease(it.id))
         this.#add(it.id, this.work.awaited(it), "explain");
     }
-  }
-
-  /** Whether the cluster has shown that the object of one of the tool's waits has failed for good. */
-  hasFailedForGood(id: string): boolean {
-    return this.#failedForGood.has(id);
   }
 
   /** Looks at every wait again. `isLastLook`: time is up, so what was only being given time is taken as it is. */
@@ -113,7 +94,7 @@ export class Waits {
     const { all, dropped } = this.#tree.rebuild([...this.#roots.values()], update, scheduler.now());
     this.#latest = all;
     for (const { wait, role } of all)
-      if (role === "explain" && wait.progress?.reason === "Error") this.#failedForGood.add(wait.awaited.operation.id);
+      if (role === "explain" && wait.progress?.reason === "Error") this.failedForGood.add(wait.awaited.operation.id);
     for (const it of dropped)
       if (it.progress?.status !== "Completed") it.progress = { status: "Canceled", reason: "Superseded", cause: null };
 
@@ -161,8 +142,8 @@ export class Waits {
     });
   }
 
-  /** What our own waits leave unsaid, with one warning for all that were passed over in the same way. */
-  closingWarnings(): PlanChange[] {
+  /** What our own waits leave unsaid, with one warning for all that were passed over in the same way. `others` come last. */
+  closingWarnings(others: readonly string[]): PlanChange[] {
     const waits = this.#latest.flatMap(({ wait, role }) => (role === "decide" ? wait : []));
     const objectsOf = (accept: (wait: Wait) => boolean) =>
       waits.filter(accept).map(({ progress, awaited }) => progress?.object ?? awaited.operation);
@@ -175,20 +156,14 @@ export class Waits {
       ignored.length > 0 && `not waited for, as asked: ${someOf(ignored, 10)}`,
       kinds.length > 0 &&
         `readiness was not checked for ${someOf(kinds, 10)}, whose status is not understood: give a rule with --health`,
+      ...others,
     ];
-    return this.#newWarnings(messages.filter((it) => typeof it === "string"));
+    return this.#newWarnings(messages);
   }
 
   #add(key: string | number, awaited: WaitedFor, role: Role): void {
     if (this.settings.clusters) this.#roots.set(key, new WaitNode(new Wait(awaited), role));
-    this.#added.next();
-  }
-
-  #keepOnlyFailed(): void {
-    this.#ended = true;
-    this.#tree = new WaitTree();
-    for (const key of this.#roots.keys())
-      if (typeof key === "number" || this.work.get(key)?.status !== "Failed") this.#roots.delete(key);
+    this.settings.clusters?.changed.next();
   }
 
   /** Starts watching an object that will be waited for, to see what becomes of it meanwhile. */
@@ -203,16 +178,11 @@ export class Waits {
    */
   #givesStatus(id: string): boolean {
     const operation = this.work.get(id);
-    return (
-      !!operation &&
-      this.work.isInRunningRelease(operation) &&
-      operation.status !== "Failed" &&
-      operation.Kind !== "Job"
-    );
+    return this.work.isInRunningRelease(id) && operation?.status !== "Failed" && operation?.Kind !== "Job";
   }
 
-  #newWarnings(messages: readonly string[]): PlanChange[] {
-    const fresh = [...new Set(messages)].filter((it) => !this.#warned.has(it));
+  #newWarnings(messages: readonly (string | false)[]): PlanChange[] {
+    const fresh = [...new Set(messages)].flatMap((it) => (it && !this.#warned.has(it) ? it : []));
     for (const message of fresh) this.#warned.add(message);
     return fresh.map((message) => ({ kind: "warning", message }));
   }

@@ -1,4 +1,5 @@
 import { auditTime, EMPTY, identity, merge, Observable, type OperatorFunction, Subject, switchMap, timer } from "rxjs";
+import { aborted } from "../../core/channel.js";
 import { LONGEST_TIMER_MS, timeOn } from "../../core/time.js";
 import type { Step } from "../../engine/model/change.js";
 import { toReports } from "../../engine/to-reports.js";
@@ -6,15 +7,19 @@ import type { ProgressReport } from "../../report/schema.js";
 import { Lifecycle, type Phase } from "./lifecycle.js";
 import type { DeployNews, WatchSettings } from "./news.js";
 
+/** Changes come in bursts, and all waits are judged again after each. */
+const BATCH_MS = 100;
+
 /**
  * Turns a deploy's news into reports. While the deploy runs, the cluster gives its waits their causes. Afterwards it
  * decides whether all is live. Objects are judged again when one changes or a deadline passes, and at no other time.
  * The cluster is only read, and trouble with it is a warning. Only the last report has a verdict.
  */
 export function watchDeploy(settings: WatchSettings): OperatorFunction<DeployNews, ProgressReport> {
-  const { scheduler, clusters, clean = identity } = settings;
+  const { scheduler, clusters, signal, clean = identity } = settings;
   const ring = (at: number): Observable<unknown> =>
     at === Infinity ? EMPTY : timer(Math.min(Math.max(at - scheduler.now(), 1), LONGEST_TIMER_MS), scheduler);
+  const changed = clusters?.changed.pipe(auditTime(clusters.settings.once ? 0 : BATCH_MS, scheduler)) ?? EMPTY;
 
   return (news) =>
     new Observable((subscriber) => {
@@ -48,16 +53,11 @@ export function watchDeploy(settings: WatchSettings): OperatorFunction<DeployNew
         finish();
       };
 
-      const due = merge(lifecycle.waits.changed, moved.pipe(auditTime(0, scheduler)), alarms.pipe(switchMap(ring)));
       subscriber.add(() => clusters?.close());
-      subscriber.add(
-        due.subscribe(() => {
-          const { next, wakeAt } = lifecycle.afterLook(phase);
-          alarms.next(wakeAt);
-          enter(next);
-        }),
-      );
+      const due = merge(changed, moved.pipe(auditTime(0, scheduler)), alarms.pipe(switchMap(ring)));
+      subscriber.add(due.subscribe(() => enter(lifecycle.afterLook(phase, (at) => alarms.next(at)))));
       alarms.next(phase.until);
+      subscriber.add(aborted(signal).subscribe(() => enter(lifecycle.afterNews(phase, { is: "interrupted" }))));
       return news.subscribe({
         next: (it) => enter(lifecycle.afterNews(phase, it)),
         error(error) {

@@ -50,8 +50,7 @@ export class Work {
 
   /** Whether a failure stands, so that readiness cannot change the verdict. */
   get hasFailed(): boolean {
-    const { errors = [], operations = [] } = this.#report ?? {};
-    return errors.length > 0 || operations.some((it) => flawOf(it) === "Failed" && !it.clearedBy);
+    return !!this.#report?.errors?.length || this.operations.some((it) => flawOf(it) === "Failed" && !it.clearedBy);
   }
 
   /** Whether something was applied whose readiness no wait of the tool's has shown. */
@@ -77,8 +76,8 @@ export class Work {
     const { id, category, verb, dryRun } = operation;
     if (category === "release" && verb) this.#releases.set(planOf(id), operation);
     if (dryRun || !isOnObject(operation)) return false;
-    if (!this.#actors.has(id)) this.#actors.set(id, actor);
     const isFirst = !this.#operations.has(id);
+    if (isFirst) this.#actors.set(id, actor);
     if (isFirst && category === "resource" && this.#failedWaits.find(operation)) this.#rewrites.add(id);
     if (category === "track" && flawOf(operation) === "Failed") this.#failedWaits.add(operation);
     this.#operations.set(id, operation);
@@ -94,7 +93,7 @@ export class Work {
   }
 
   /** Whether it is part of a release that is under way. Helm says nothing of an object until all are ready. */
-  isInRunningRelease({ id }: Operation): boolean {
+  isInRunningRelease(id: string): boolean {
     return this.#releases.get(planOf(id))?.status === "Progressing";
   }
 
@@ -131,18 +130,12 @@ export class Work {
     const all = [...this.#operations.values()];
     const acted = new ObjectIndex(all.filter(isChange));
     for (const operation of all.toReversed()) {
-      const { category, status, type, reason, verb, clearedBy, Version, iteration, Kind } = operation;
-      const failed =
-        status === "Failed" &&
-        !clearedBy &&
-        (category === "track" ? reason !== "Interrupted" : reason === "RolledBack");
+      const { id, category, status, type, reason, verb, clearedBy, Version, iteration, Kind } = operation;
+      const isLasting = category === "track" ? reason !== "Interrupted" : reason === "RolledBack";
+      const failed = status === "Failed" && !clearedBy && isLasting;
       // What `kubectl rollout status` called ready must last too, even if this command did not apply it.
-      const confirmed =
-        type === "TrackReadiness" &&
-        !verb &&
-        isAchieved(operation) &&
-        !acted.find(operation) &&
-        !this.isOfRelease(operation.id);
+      const wasReady = type === "TrackReadiness" && !verb && isAchieved(operation);
+      const confirmed = wasReady && !acted.find(operation) && !this.isOfRelease(id);
       if (!failed && !confirmed && !isChange(operation)) continue;
       // A text log spells objects of one name in different namespaces alike. There, only their `iteration` tells them
       // apart.

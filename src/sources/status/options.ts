@@ -3,6 +3,7 @@ import { InputError, type Limits } from "../../core/limits.js";
 import type { RunDetails } from "../../engine/live-run.js";
 import type { ChildOptions } from "../../io/child.js";
 import type { ClientOptions } from "../../io/kubernetes/access.js";
+import { parseSelector } from "../../kube/selector.js";
 import type { JudgingOptions } from "../cluster/options.js";
 
 /** Options of {@link checkStatus}. With none, it takes all that has a health of its own in the usual namespace. */
@@ -40,7 +41,7 @@ export interface StatusOptions
   scheduler?: SchedulerLike;
 }
 
-/** Throws an {@link InputError} if the options contradict each other. */
+/** Throws an {@link InputError} if the options contradict each other, or the selector is wrong. */
 export function checkOptions(options: StatusOptions): void {
   const { objects, manifests, release, revision, selector, from, wait, allNamespaces } = options;
   const refuse = (message: string): never => {
@@ -58,4 +59,5 @@ export function checkOptions(options: StatusOptions): void {
   if (release && allNamespaces) refuse("a release is in one namespace");
   if (from !== undefined && wait) refuse("a dump does not change, so it cannot be waited for");
   if (from === "-" && manifests?.includes("-")) refuse("standard input can be read only once");
+  parseSelector(selector ?? "");
 }

@@ -4,15 +4,14 @@ import { createReadStream } from "node:fs";
 import { catchError, defer, type Observable, tap, throwError } from "rxjs";
 import { fromChannel } from "../../core/channel.js";
 import { InputError } from "../../core/limits.js";
-import { readAccess } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import { decodeText } from "../../io/log/bytes.js";
 import { describeSystemError } from "../../io/system.js";
 import type { Scope } from "../../kube/identity.js";
 import { readObject } from "../../kube/objects.js";
-import type { Cluster, ClusterSettings } from "../cluster/cluster.js";
+import type { OpenCluster } from "../cluster/cluster.js";
 import { liveClusters } from "../cluster/live.js";
-import { type Site, sharedConnections } from "../cluster/place.js";
+import { reachedBy, type Site, sharedConnections } from "../cluster/place.js";
 import { readDump } from "./dump.js";
 import type { StatusOptions } from "./options.js";
 import { SavedCluster } from "./saved-cluster.js";
@@ -29,11 +28,11 @@ export interface Origin {
   scope?: Scope;
   /** Undefined for a dump. */
   connection?: Connection;
-  open(site: Site | Error, settings: ClusterSettings): Cluster;
+  open: OpenCluster;
 }
 
 export async function originOf(options: StatusOptions): Promise<Origin> {
-  const { from, kubeconfig, context, allNamespaces } = options;
+  const { from, allNamespaces } = options;
   if (from !== undefined) {
     const { name, content } = readInput(from);
     const dump = await readDump(content, name, (it, kind) => readObject(it, kind, options.health?.covers(kind)));
@@ -45,19 +44,14 @@ export async function originOf(options: StatusOptions): Promise<Origin> {
       open: (_, settings) => new SavedCluster(dump, settings),
     };
   }
-  const access = readAccess({ kubeconfig, context, namespace: options.namespace }, options);
+  const { access, scope } = reachedBy(options);
   const connect = sharedConnections();
-  const connection = await connect(access);
   return {
     site: access,
     namespace: allNamespaces ? "" : access.namespace,
     where: `${allNamespaces ? "any namespace" : `namespace ${access.namespace}`} of ${access.context ? `context ${access.context}` : access.server}`,
-    scope: {
-      ...(kubeconfig && typeof kubeconfig === "string" && { kubeconfig }),
-      ...(access.context && { context: access.context }),
-      server: access.server,
-    },
-    connection,
+    scope: { ...scope, server: access.server },
+    connection: await connect(access),
     open: liveClusters(connect),
   };
 }

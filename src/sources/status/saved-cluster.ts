@@ -1,7 +1,7 @@
 import { InputError } from "../../core/limits.js";
-import { type ApiResource, resourceAt } from "../../io/kubernetes/discovery.js";
+import { type ApiResource, isSpelt, resourceAt } from "../../io/kubernetes/discovery.js";
 import type { KubeEvent } from "../../kube/events.js";
-import { builtInKind, type GroupKind, isBuiltIn, isClusterScoped, kindKey, pluralOf } from "../../kube/names.js";
+import { builtInKind, type GroupKind, isBuiltIn, isClusterScoped, kindKey } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
 import { eventStore, objectStore, type Store, storesByKind } from "../../kube/store.js";
 import { type Answer, known } from "../cluster/answers.js";
@@ -46,12 +46,9 @@ export class SavedCluster implements Cluster {
   }
 
   spelt(spelling: string): Answer<ApiResource | null> {
-    const isMeant = ({ group, kind }: GroupKind): boolean => {
-      const defined = this.dump.definitions.find((it) => it.group === group && it.names.kind === kind)?.names;
-      const names = [kind, defined?.plural ?? pluralOf(kind), ...(defined?.shortNames ?? [])];
-      return names.some((it) => `${it}.${group}.`.toLowerCase().startsWith(`${spelling.toLowerCase()}.`));
-    };
-    const kind = builtInKind(spelling) ?? this.#samples().find(isMeant);
+    const namesOf = ({ group, kind }: GroupKind) =>
+      this.dump.definitions.find((it) => it.group === group && it.names.kind === kind)?.names;
+    const kind = builtInKind(spelling) ?? this.#samples().find((it) => isSpelt(spelling, { ...it, ...namesOf(it) }));
     return kind ? this.resource(kind) : known(null);
   }
 
@@ -66,10 +63,6 @@ export class SavedCluster implements Cluster {
   log(): Answer<string> {
     return { state: "refused", since: 0, error: new InputError("a dump has none") };
   }
-
-  refresh(): void {}
-
-  close(): void {}
 
   /** One object of each kind. */
   #samples(): KubeObject[] {

@@ -1,30 +1,14 @@
 /** Follows a deploy that a program makes by itself, with no child process. */
 
-import {
-  asapScheduler,
-  asyncScheduler,
-  catchError,
-  concat,
-  endWith,
-  map,
-  merge,
-  type Observable,
-  type ObservableInput,
-  type OperatorFunction,
-  observeOn,
-  of,
-  pipe,
-  Subject,
-  startWith,
-  takeUntil,
-} from "rxjs";
-import { aborted } from "../../core/channel.js";
+import { asyncScheduler, catchError, concat, map, type Observable, type ObservableInput, of, takeUntil } from "rxjs";
+import { InputError } from "../../core/limits.js";
 import { liveStream, type RunDetails } from "../../engine/live-run.js";
 import type { Step } from "../../engine/model/change.js";
 import type { ChildOptions } from "../../io/child.js";
-import { type ClientOptions, readAccess } from "../../io/kubernetes/access.js";
-import { exactKey, refOf } from "../../kube/identity.js";
-import { changedAt, type KubeObject } from "../../kube/objects.js";
+import type { ClientOptions } from "../../io/kubernetes/access.js";
+import { exactKey, type Identifier, refOf } from "../../kube/identity.js";
+import { groupOfKind } from "../../kube/names.js";
+import { changedAt, type KubeObject, readObject } from "../../kube/objects.js";
 import { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import { toSteps } from "../../mapping/to-steps.js";
@@ -37,12 +21,12 @@ import { readChannel } from "../channel/readings.js";
 import type { FromApplierOptions } from "../channel/to-progress-reports.js";
 import { Clusters } from "../cluster/clusters.js";
 import { liveClusters } from "../cluster/live.js";
-import type { DeployNews } from "../cluster/news.js";
+import { type DeployNews, stopsOf } from "../cluster/news.js";
 import { type JudgingOptions, waitingOf } from "../cluster/options.js";
+import { reachedBy } from "../cluster/place.js";
 import { watchDeploy } from "../cluster/watch.js";
 import type { Actor } from "../cluster/work.js";
 import { maskSteps } from "../command/masking.js";
-import { readGiven } from "./given.js";
 
 /** Options of {@link trackObjects} and {@link trackApplier}. */
 export interface TrackOptions
@@ -59,12 +43,7 @@ export interface TrackOptions
   failFast?: boolean;
 }
 
-/** What the reading of the input tells the judging of it. */
-interface Deploy {
-  secrets: Secrets;
-  /** The objects as they were written, by their exact keys. */
-  given: Map<string, KubeObject>;
-}
+const APPLY = { type: "action-group", groupName: "apply-0", action: "Apply" } as const;
 
 /** An apply that changes nothing returns the time of an earlier write. One that is older than this is not the deploy's. */
 const RECENT_WRITE_MS = 2 * 60_000;
@@ -78,22 +57,7 @@ export function trackObjects(
   objects: Iterable<object> | AsyncIterable<object> | Observable<object>,
   options: TrackOptions = {},
 ): ReportStream {
-  const group = { type: "action-group", groupName: "apply-0", action: "Apply" } as const;
-  return track(objects, options, ({ secrets, given }) =>
-    pipe(
-      map((item): ApplierEvent => {
-        const { identifier, object, manifest } = readGiven(item as object);
-        secrets.learnManifests([manifest]);
-        given.set(exactKey(refOf(identifier)), object);
-        return { type: "apply", groupName: group.groupName, identifier, operation: "Successful" };
-      }),
-      startWith<ApplierEvent, ApplierEvent[]>(
-        { type: "init", actionGroups: [{ name: group.groupName, action: "Apply", identifiers: [] }] },
-        { ...group, status: "Started" },
-      ),
-      endWith<ApplierEvent, ApplierEvent[]>({ ...group, status: "Finished" }),
-    ),
-  );
+  return track(objects, options, "objects");
 }
 
 /**
@@ -101,25 +65,35 @@ export function trackObjects(
  * channel has ended. It fails and errors as {@link trackObjects} does.
  */
 export function trackApplier(channel: ObservableInput<unknown>, options: TrackOptions = {}): ReportStream {
-  return track(channel, options, () => (items) => items);
+  return track(channel, options, "events");
 }
 
-function track(
-  input: ObservableInput<unknown>,
-  options: TrackOptions,
-  toItems: (deploy: Deploy) => OperatorFunction<unknown, unknown>,
-): ReportStream {
-  const { scheduler = asyncScheduler, wait = true, signal, kubeconfig, context, namespace, health } = options;
-  const { secrets, given }: Deploy = { secrets: new Secrets(), given: new Map() };
-  const timedOut = new Subject<void>();
-  // The time limit passes while a report is being handed out, and must not break into that.
-  const stopped = merge(aborted(signal), timedOut.pipe(observeOn(asapScheduler)));
+function track(input: ObservableInput<unknown>, options: TrackOptions, holds: "objects" | "events"): ReportStream {
+  const { scheduler = asyncScheduler, wait = true, namespace, health } = options;
+  const secrets = new Secrets();
+  /** The objects as they were written, by their exact keys. */
+  const given = new Map<string, KubeObject>();
+  const { stopped, ...stops } = stopsOf(options.signal);
+
+  const asApplies = (objects: Observable<unknown>): Observable<ApplierEvent> =>
+    concat<ApplierEvent[]>(
+      of({ type: "init", actionGroups: [{ name: APPLY.groupName, action: "Apply", identifiers: [] }] }),
+      of({ ...APPLY, status: "Started" }),
+      objects.pipe(
+        map((item) => {
+          const { identifier, manifest } = readGiven(item);
+          given.set(exactKey(refOf(identifier)), readObject(manifest, identifier));
+          secrets.learnManifests([manifest]);
+          return { type: "apply", groupName: APPLY.groupName, identifier, operation: "Successful" };
+        }),
+      ),
+      of({ ...APPLY, status: "Finished" } as const),
+    );
 
   const read = (items: Observable<unknown>): Observable<Step> => {
     const forecast = readForecast(options.plan, { ...options, secrets });
     const reading = { ...options, scheduler, forecast, link: {}, checkedLater: wait };
-    return items.pipe(
-      toItems({ secrets, given }),
+    return (holds === "objects" ? asApplies(items) : items).pipe(
       catchError((error) => of({ type: "error", error: serverMessageOf(error), fatal: true })),
       takeUntil(stopped),
       toApplierEvents(reading),
@@ -129,13 +103,9 @@ function track(
 
   const judge = (steps: Observable<Step>): Observable<ProgressReport> => {
     const waiting = waitingOf(options, wait);
-    const access = readAccess({ kubeconfig, context, namespace }, options);
+    const { access, scope } = reachedBy(options);
     const clusters = new Clusters(liveClusters(), { scheduler, health });
     const { began } = clusters.settings;
-    const scope = {
-      ...(kubeconfig && typeof kubeconfig === "string" && { kubeconfig }),
-      ...(access.context && { context: access.context }),
-    };
     const place = { access, namespaceKnown: !!namespace, clusterKnown: true, began, scope };
     const actor: Actor = {
       versionOf(operation) {
@@ -146,20 +116,25 @@ function track(
         return object;
       },
     };
-    const news = merge(
-      aborted(signal).pipe(map((): DeployNews => ({ is: "interrupted" }))),
-      concat(
-        steps.pipe(map((step): DeployNews => ({ is: "step", step, actor }))),
-        of<DeployNews>({ is: "ended", how: "finished" }),
-      ),
-    );
-    return news.pipe(
-      watchDeploy({
-        ...{ ...waiting, scheduler, clusters, reports: options, clean: maskSteps(secrets) },
-        guess: () => place,
-        stop: () => timedOut.next(),
-      }),
+    const news = steps.pipe(map((step): DeployNews => ({ is: "step", step, actor })));
+    const settings = { ...waiting, ...stops, scheduler, clusters, reports: options, clean: maskSteps(secrets) };
+    return concat(news, of<DeployNews>({ is: "ended", how: "finished" })).pipe(
+      watchDeploy({ ...settings, guess: () => place }),
     );
   };
   return liveStream(readChannel(input, read, judge), options, "deploy");
+}
+
+/** Which object the API server has returned, and its plain JSON. Throws an {@link InputError} if that cannot be told. */
+function readGiven(item: unknown): { identifier: Identifier; manifest: object } {
+  // A client's typed classes hold times as Dates, and the items of a list tell their kind only by their class.
+  const plain = Object(JSON.parse(JSON.stringify(item ?? null)));
+  const kind = plain.kind ?? /V\d+(?:(?:alpha|beta)\d+)?([A-Z]\w+)$/.exec(item?.constructor?.name ?? "")?.[1];
+  const { name, namespace, managedFields } = Object(plain.metadata);
+  if (typeof kind !== "string" || typeof name !== "string")
+    throw new InputError("an object has no kind or no name: give each as the API server returned it");
+  const apiVersion: string | undefined = plain.apiVersion ?? managedFields?.[0]?.apiVersion;
+  const [version, named = ""] = apiVersion?.split("/").reverse() ?? [];
+  const group = apiVersion ? named : (groupOfKind(kind) ?? "");
+  return { identifier: { group, version, kind, name, namespace }, manifest: { ...plain, kind } };
 }
