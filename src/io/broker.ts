@@ -1,5 +1,6 @@
-import type { IClientOptions, IConnackPacket, MqttClient, OnMessageCallback, OnPacketCallback } from "mqtt";
-import { catchError, defer, EMPTY, Observable, repeat, switchMap, take, timer } from "rxjs";
+import type { IClientOptions, IConnackPacket, IPublishPacket, MqttClient, Packet } from "mqtt";
+import { defer, first, fromEvent, ignoreElements, merge, Observable, retry, switchMap, tap, timer } from "rxjs";
+import { attempt } from "../core/attempt.js";
 import { InputError } from "../core/limits.js";
 import { messageOf, type WarningOptions } from "../core/warning.js";
 
@@ -16,35 +17,32 @@ export interface BrokerOptions extends WarningOptions {
 const RECONNECT_MS = 1000;
 /** MQTT 5's reason code for a packet over the limit. */
 const TOO_LARGE = 0x95;
+const CONNECTION: IClientOptions = { protocolVersion: 5, reconnectPeriod: 0, connectTimeout: 5000, keepalive: 15 };
 const PROTOCOLS = ["mqtt", "mqtts", "ws", "wss"] as const;
 
 /** Throws an {@link InputError} that does not repeat the URL, which may hold a password. */
 export function parseBrokerUrl(text: string): { address: string; options: IClientOptions } {
-  try {
-    const url = new URL(text);
-    const protocol = PROTOCOLS.find((it) => `${it}:` === url.protocol);
-    // A stray "@" means that a password had a character that ended the host early.
-    if (protocol && url.hostname && !(url.pathname + url.search + url.hash).includes("@")) {
-      const [username, password] = [url.username, url.password].map((it) => decodeURIComponent(it) || undefined);
-      const host = url.hostname.replace(/^\[|\]$/g, "");
-      const options = {
-        protocol,
-        host,
-        hostname: host,
-        port: Number(url.port) || undefined,
-        path: url.pathname + url.search,
-        username,
-        password,
-      };
-      return { address: `${protocol}://${url.host}`, options };
-    }
-  } catch {
-    // Told below.
-  }
-  throw new InputError(
-    "the broker's URL must be like mqtt://host:1883 or mqtts://user:password@host, with special characters percent-encoded",
-  );
+  const url = attempt(() => new URL(text));
+  const protocol = PROTOCOLS.find((it) => `${it}:` === url?.protocol);
+  const login = url && attempt(() => [url.username, url.password].map((it) => decodeURIComponent(it) || undefined));
+  // A stray "@" means that a password had a character that ended the host early.
+  if (!protocol || !login || !url.hostname || (url.pathname + url.search + url.hash).includes("@"))
+    throw new InputError(
+      "the broker's URL must be like mqtt://host:1883 or mqtts://user:password@host, with special characters percent-encoded",
+    );
+  const [username, password] = login;
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const place = {
+    protocol,
+    host,
+    hostname: host,
+    port: Number(url.port) || undefined,
+    path: url.pathname + url.search,
+  };
+  return { address: `${protocol}://${url.host}`, options: { ...place, username, password } };
 }
+
+type Work<Value> = (client: MqttClient, connected: Observable<IConnackPacket>) => Observable<Value>;
 
 /**
  * Does some work over a connection, and begins it again on a new one whenever either fails. Each kind of failure is
@@ -54,71 +52,47 @@ export function withBroker<Value>(
   url: string,
   { onWarning, onOutage, username, password, ca, cert, key }: BrokerOptions & { onOutage?(reason: string): void },
   session: IClientOptions,
-  work: (client: MqttClient, connected: Observable<IConnackPacket>) => Observable<Value>,
+  work: Work<Value>,
 ): Observable<Value> {
   return defer(() => {
     const { address, options } = parseBrokerUrl(url);
     const credentials = { username: options.username ?? username, password: options.password ?? password };
-    const settings: IClientOptions = {
-      ...options,
-      ...credentials,
-      ca,
-      cert,
-      key,
-      ...session,
-      protocolVersion: 5,
-      reconnectPeriod: 0,
-      connectTimeout: 5000,
-      keepalive: 15,
-    };
+    const settings = { ...options, ...credentials, ca, cert, key, ...session, ...CONNECTION };
     const told = new Set<string>();
-    let finished = false;
-
-    const attempt = (connect: (settings: IClientOptions) => MqttClient): Observable<Value> =>
-      new Observable<Value>((subscriber) => {
-        const client = connect(settings);
-        client.on("error", (error) => subscriber.error(error));
-        client.on("close", () =>
-          finished ? subscriber.complete() : subscriber.error(new Error("the connection closed")),
-        );
-        client.on("disconnect", ({ reasonCode }) => {
-          if (reasonCode === TOO_LARGE)
-            client.emit("error", Object.assign(new Error("too large"), { code: reasonCode }));
-        });
-        const connected = new Observable<IConnackPacket>(
-          (it) => void client.once("connect", (ack) => it.next(ack)),
-        ).pipe(take(1));
-        subscriber.add(() => client.end(true));
-        return work(client, connected).subscribe({
-          next(value) {
-            told.clear();
-            subscriber.next(value);
-          },
-          error: (error) => subscriber.error(error),
-          complete() {
-            finished = true;
-            client.end(false, () => subscriber.complete());
-          },
-        });
-      });
-
-    const complain = (error: unknown): Observable<never> => {
+    const complain = (error: unknown): Observable<unknown> => {
       const cause = messageOf(error);
       onOutage?.(`the broker at ${address} is out of reach: ${cause}`);
-      if (!finished && !told.has(cause) && !isTooLarge(error))
+      if (!told.has(cause) && !isTooLarge(error))
         onWarning?.({ message: `the broker at ${address} is out of reach, and will be tried again: ${cause}` });
       told.add(cause);
-      return EMPTY;
+      return timer(RECONNECT_MS);
     };
-
     return defer(() => import("mqtt")).pipe(
       switchMap(({ default: mqtt }) =>
-        attempt(mqtt.connect).pipe(
-          catchError(complain),
-          repeat({ delay: () => (finished ? EMPTY : timer(RECONNECT_MS)) }),
-        ),
+        defer(() => workOver(mqtt.connect(settings), work)).pipe(retry({ delay: complain })),
       ),
+      tap(() => told.clear()),
     );
+  });
+}
+
+/** Errors if the connection fails before the work is done. */
+function workOver<Value>(client: MqttClient, work: Work<Value>): Observable<Value> {
+  return new Observable((subscriber) => {
+    let finished = false;
+    const end = (error?: unknown): void => (finished ? subscriber.complete() : subscriber.error(error));
+    client.on("error", end);
+    client.on("close", () => end(new Error("the connection closed")));
+    client.on("disconnect", ({ reasonCode: code }) => {
+      if (code === TOO_LARGE) client.emit("error", Object.assign(new Error("too large"), { code }));
+    });
+    subscriber.add(() => client.end(true));
+    const complete = (): void => {
+      finished = true;
+      client.end(false, end);
+    };
+    const connected = fromEvent<IConnackPacket>(client, "connect").pipe(first());
+    return work(client, connected).subscribe({ next: (value) => subscriber.next(value), error: end, complete });
   });
 }
 
@@ -132,12 +106,11 @@ export function isTooLarge(error: unknown): boolean {
  * It asks again and again, because a broker that is dropping packets drops the answer too.
  */
 export function roundTrip(client: MqttClient): Observable<unknown> {
-  return new Observable((subscriber) => {
-    const listener: OnPacketCallback = ({ cmd }) => cmd === "pingresp" && subscriber.next(undefined);
-    client.on("packetreceive", listener);
-    subscriber.add(timer(0, 250).subscribe(() => client.sendPing()));
-    return () => client.off("packetreceive", listener);
-  }).pipe(take(1));
+  const pings = timer(0, 250).pipe(
+    tap(() => client.sendPing()),
+    ignoreElements(),
+  );
+  return merge(fromEvent<Packet>(client, "packetreceive"), pings).pipe(first(({ cmd }) => cmd === "pingresp"));
 }
 
 export interface Message {
@@ -153,42 +126,28 @@ export interface Message {
 export const textOf = (payload: Uint8Array): string => new TextDecoder().decode(payload);
 
 export function inboxOf(client: MqttClient): Observable<Message> {
-  return new Observable((subscriber) => {
-    const listener: OnMessageCallback = (topic, payload, { retain, properties }) => {
-      const { userProperties = {}, messageExpiryInterval } = properties ?? {};
-      subscriber.next({
-        topic,
-        payload,
-        retained: retain,
-        properties: userProperties,
-        secondsLeft: messageExpiryInterval,
-      });
-    };
-    client.on("message", listener);
-    return () => client.off("message", listener);
+  return fromEvent(client, "message", (topic: string, payload: Uint8Array, packet: IPublishPacket) => {
+    const { userProperties: properties = {}, messageExpiryInterval: secondsLeft } = packet.properties ?? {};
+    return { topic, payload, retained: packet.retain, properties, secondsLeft };
   });
 }
 
-/** Subscribes at QoS 1, on every connection. `onLink` hears when the subscription is made, and when it is lost. */
+/** Subscribes at QoS 1, on every connection. `onListening` hears each time that the subscription is made. */
 export function messagesOf(
   url: string,
   topics: readonly string[],
-  options: BrokerOptions,
+  options: BrokerOptions & { onListening?: () => void },
   session: IClientOptions,
-  onLink: (up: boolean) => void,
 ): Observable<Message> {
-  return withBroker(
-    url,
-    options,
-    session,
-    (client, connected) =>
-      new Observable<Message>((subscriber) => {
-        // A kept session's messages arrive straight after the connection does, so this comes first.
-        subscriber.add(inboxOf(client).subscribe((message) => subscriber.next(message)));
-        subscriber.add(() => onLink(false));
-        return connected
-          .pipe(switchMap(() => client.subscribeAsync([...topics], { qos: 1 })))
-          .subscribe({ next: () => onLink(true), error: (error) => subscriber.error(error) });
-      }),
-  );
+  return withBroker(url, options, session, (client, connected) => {
+    const subscribed = connected.pipe(switchMap(() => client.subscribeAsync([...topics], { qos: 1 })));
+    // A kept session's messages arrive straight after the connection does, so the inbox comes first.
+    return merge(
+      inboxOf(client),
+      subscribed.pipe(
+        tap(() => options.onListening?.()),
+        ignoreElements(),
+      ),
+    );
+  });
 }

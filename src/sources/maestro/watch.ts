@@ -30,7 +30,7 @@ const SESSION_SECONDS = 300;
 
 /** Listens to a consumer's topics on a broker. It publishes nothing, and reconnects for good. */
 export function watchMaestro(url: string, consumer: string, options: WatchMaestroOptions = {}): ReportStream {
-  const { scheduler = asyncScheduler, onListening } = options;
+  const { scheduler = asyncScheduler } = options;
   return toWatchedReports(options, `maestro ${consumer}`, (bounded) => {
     if (!/^[^/+#\0]+$/.test(consumer))
       throw new InputError('a consumer\'s name cannot be empty, or hold "/", "+" or "#"');
@@ -43,7 +43,7 @@ export function watchMaestro(url: string, consumer: string, options: WatchMaestr
     // The agent's client id is the consumer's name. Using that would disconnect it.
     const clientId = `kube-progress-${crypto.randomUUID()}`;
     const session = { clientId, clean: false, properties: { sessionExpiryInterval: SESSION_SECONDS } };
-    return messagesOf(url, topics, options, session, (up) => up && onListening?.()).pipe(
+    return messagesOf(url, topics, options, session).pipe(
       map((message) => ({ ...message, time: timeOn(scheduler) })),
       toSteps({ ...options, ...bounded, consumer, scheduler }),
     );

@@ -1,5 +1,5 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { Observable } from "rxjs";
+import { map, Observable } from "rxjs";
 import { messageOf } from "../../core/warning.js";
 import { abandon } from "../../engine/verdict/cut-off.js";
 import { applyPatch } from "../../report/patches.js";
@@ -27,6 +27,8 @@ export interface FollowOptions {
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
 }
 
+const HINTS: Record<number, string> = { 401: ": it needs a valid token", 403: ": it does not allow this host name" };
+
 /** An answer that asking again will not change. */
 class Refusal extends Error {}
 class NoSuchRun extends Refusal {}
@@ -40,7 +42,7 @@ const TRIES_FOR_A_MISSING_RUN = 4;
  * report that is Incomplete. The result is shared, as by `shareReports`.
  */
 export function followRun(url: string | URL, options: FollowOptions = {}): ReportStream {
-  const { retries = 30, onConnection, onClock } = options;
+  const { retries = 30, onConnection, onClock, onNotes } = options;
   const eventsUrl = String(url).replace(/(?:\/events)?\/?(?:(\?)|(?=#)|$)/, (_, query = "") =>
     onClock ? `/events?clock${query && "&"}` : `/events${query}`,
   );
@@ -54,6 +56,22 @@ export function followRun(url: string | URL, options: FollowOptions = {}): Repor
       [report, failures, misses] = [latest, 0, 0];
       if (isNew) subscriber.next(latest);
     };
+    const onEvent = ({ event, data }: EventSourceMessage): void => {
+      if (event === "report") next(adopt(report, readReport(data)));
+      if (event === "patch" && report) {
+        const patch = readPatch(data);
+        if (patch.length > 0) next(applyPatch(report, patch));
+      }
+      if (event === "clock") {
+        const { time, speed } = JSON.parse(data);
+        if (time) onClock?.(Date.parse(time), speed);
+      }
+      if (event === "end") {
+        const notes = readNotes(data);
+        if (notes) onNotes?.(notes);
+        subscriber.complete();
+      }
+    };
     const error = (cause: unknown): void => {
       const isRefused =
         cause instanceof NoSuchRun && report ? ++misses > TRIES_FOR_A_MISSING_RUN : cause instanceof Refusal;
@@ -64,46 +82,22 @@ export function followRun(url: string | URL, options: FollowOptions = {}): Repor
       if (report) next(abandon(report));
       subscriber.error(new Error(`cannot follow the run: ${messageOf(cause)}`, { cause }));
     };
-    const complete = (): void => subscriber.complete();
-    const open = (): void =>
-      subscriber.add(connect(eventsUrl, () => report, options).subscribe({ next, error, complete }));
+    const open = (): void => subscriber.add(eventsAt(eventsUrl, options).pipe(map(onEvent)).subscribe({ error }));
     open();
     return () => clearTimeout(pause);
   });
   return shareReports(reports);
 }
 
-/** One connection's reports. Completes only at the server's `end` event. */
-function connect(
-  url: string,
-  latest: () => ProgressReport | undefined,
-  options: FollowOptions,
-): Observable<ProgressReport> {
-  const { token, silenceMs = 45_000, onConnection, onClock, onNotes, fetch: request = fetch } = options;
+/** One connection's events. It never completes: a connection that closes is an error. */
+function eventsAt(url: string, options: FollowOptions): Observable<EventSourceMessage> {
+  const { token, silenceMs = 45_000, onConnection, fetch: request = fetch } = options;
   return new Observable((subscriber) => {
     const abort = new AbortController();
     let watchdog: ReturnType<typeof setTimeout> | undefined;
     const heard = (): void => {
       clearTimeout(watchdog);
       watchdog = setTimeout(() => subscriber.error(new Error("the server has gone silent")), silenceMs);
-    };
-
-    const onEvent = ({ event, data }: EventSourceMessage): void => {
-      const report = latest();
-      if (event === "end") {
-        const notes = readNotes(data);
-        if (notes) onNotes?.(notes);
-        subscriber.complete();
-      }
-      if (event === "clock") {
-        const { time, speed } = JSON.parse(data);
-        if (time) onClock?.(Date.parse(time), speed);
-      }
-      if (event === "report") subscriber.next(adopt(report, readReport(data)));
-      if (event === "patch" && report) {
-        const patch = readPatch(data);
-        if (patch.length > 0) subscriber.next(applyPatch(report, patch));
-      }
     };
 
     const read = async (): Promise<void> => {
@@ -116,7 +110,7 @@ function connect(
       if (!body || !response.headers.get("content-type")?.startsWith("text/event-stream"))
         throw new Refusal("the URL is not that of a run");
       onConnection?.(true);
-      const parser = createParser({ onEvent });
+      const parser = createParser({ onEvent: (event) => subscriber.next(event) });
       const reader = body.pipeThrough(new TextDecoderStream()).getReader();
       for (let chunk = await reader.read(); !chunk.done && !subscriber.closed; chunk = await reader.read()) {
         heard();
@@ -133,8 +127,3 @@ function connect(
     };
   });
 }
-
-const HINTS: Record<number, string> = {
-  401: ": it needs a valid token",
-  403: ": it does not allow this host name",
-};

@@ -7,7 +7,7 @@ import { expendable, RUN_ID } from "../../report/run.js";
 import type { RunSummary } from "../../report/run-summary.js";
 import { Attempt, type PublishedRun } from "./attempt.js";
 import { AGE_ERROR_MS } from "./liveness.js";
-import { ALIVE, ageMsOf, type Envelope, envelopeSchema, LOST, type RunMessage } from "./protocol.js";
+import { ALIVE, ageMsOf, type Envelope, envelopeSchema, kindOf, LOST, type RunMessage } from "./protocol.js";
 
 /** The most runs whose summaries are kept, at about a kilobyte each. */
 const MAX_KNOWN = 50_000;
@@ -76,7 +76,7 @@ export class Catalog {
   makeDoWithSummary(id: string): void {
     const attempt = this.#known.get(id);
     if (!attempt || attempt.isWhole) return;
-    attempt.useSummaryAsReport();
+    attempt.isWhole = true;
     this.#hold(attempt);
   }
 
@@ -86,11 +86,11 @@ export class Catalog {
     const known = rivals.find((it) => it.startTime === Date.parse(envelope.startedAt));
     const attempt = known ?? new Attempt(id, envelope, this.options.graceMs);
     const sentAt = sendingTimeOf(message, attempt);
+    const isFinal = attempt.envelope.ended;
     // The copy under `attempts` may be shortened. It is of use only if it has a verdict or a report that we lack.
-    const redundant = isCopy && known && (known.final ? known.isWhole || !this.wanted.has(id) : !envelope.ended);
+    const redundant = isCopy && known && (isFinal ? known.isWhole || !this.wanted.has(id) : !envelope.ended);
     // A broker that crashed can come back with a report from before the one that is known.
-    const outdated =
-      message.retained && !envelope.ended && (attempt.final || sentAt + AGE_ERROR_MS < attempt.reportedAt);
+    const outdated = message.retained && !envelope.ended && (isFinal || sentAt + AGE_ERROR_MS < attempt.reportedAt);
     if (redundant || outdated) return;
 
     attempt.sender = message.startedAt;
@@ -101,7 +101,7 @@ export class Catalog {
 
     const [best = attempt, ...rest] = [...new Set([attempt, ...rivals])].sort(byPrecedence);
     for (const it of rest) it.replaced = undefined;
-    best.replaced = best.kind === "undecided" ? rest.find((it) => it.kind === "real") : undefined;
+    best.replaced = isOfKind(best, "undecided") ? rest.find((it) => isOfKind(it, "real")) : undefined;
     if (best !== listed) this.#begin(best);
     if (best.isWhole) this.#hold(best);
   }
@@ -145,8 +145,10 @@ export class Catalog {
   }
 }
 
+const isOfKind = ({ envelope }: Attempt, kind: ReturnType<typeof kindOf>): boolean => kindOf(envelope) === kind;
+
 function byPrecedence(a: Attempt, b: Attempt): number {
-  return Number(a.kind === "dry") - Number(b.kind === "dry") || b.startTime - a.startTime;
+  return Number(isOfKind(a, "dry")) - Number(isOfKind(b, "dry")) || b.startTime - a.startTime;
 }
 
 /** By `Date.now()`. A message is no older than its run. */

@@ -1,18 +1,15 @@
 import type { MqttClient } from "mqtt";
 import {
-  catchError,
   concat,
   defer,
-  EMPTY,
-  filter,
   finalize,
+  firstValueFrom,
   from,
   ignoreElements,
   interval,
-  lastValueFrom,
-  map,
   merge,
   type Observable,
+  onErrorResumeNext,
   Subject,
   switchMap,
   tap,
@@ -74,9 +71,8 @@ export class BrokerArchive implements RunArchive {
     const onOutage = (reason: string): void => {
       this.#reason = reason;
     };
-    this.runs = withBroker(url, { ...options, onOutage }, {}, (client, connected) =>
-      merge(this.#settled, this.#listen(client, connected)),
-    ).pipe(filter((run) => run !== undefined));
+    const listening = withBroker(url, { ...options, onOutage }, {}, this.#listen.bind(this));
+    this.runs = merge(this.#settled, listening.pipe(ignoreElements()));
   }
 
   summaries(): RunSummary[] {
@@ -94,15 +90,12 @@ export class BrokerArchive implements RunArchive {
     if (!client || this.#stalled || !RUN_ID.test(id)) return;
     const recall = this.#recalls.get(id) ?? this.#fetch(client, id).finally(() => this.#recalls.delete(id));
     this.#recalls.set(id, recall);
-    const overdue = () => {
-      this.#stalled = true;
-      return EMPTY;
-    };
-    await lastValueFrom(from(recall).pipe(timeout({ first: OVERDUE_MS, with: overdue })), { defaultValue: undefined });
+    const isOverdue = await firstValueFrom(from(recall).pipe(timeout({ first: OVERDUE_MS, with: () => [true] })));
+    if (isOverdue) this.#stalled = true;
   }
 
   /** Keeps the catalog up to date. It emits at each sweep, which tells `withBroker` that an outage is over. */
-  #listen(client: MqttClient, connected: Observable<unknown>): Observable<undefined> {
+  #listen(client: MqttClient, connected: Observable<unknown>): Observable<unknown> {
     const reading = inboxOf(client).pipe(
       tap((message) => {
         this.#catalog.read(message);
@@ -113,7 +106,7 @@ export class BrokerArchive implements RunArchive {
     const sweeping = connected.pipe(
       switchMap(() => this.#load(client)),
       switchMap(() => interval(SWEEP_MS)),
-      map(() => void this.#settle(true)),
+      tap(() => this.#settle(true)),
     );
     const markStale = (): void => {
       if (this.#client) this.#currentUntil = Date.now();
@@ -130,7 +123,7 @@ export class BrokerArchive implements RunArchive {
       this.#mayLackRuns = true;
     };
     const read = (topic: string) =>
-      subscribeInFull(client, topic, this.url, this.options, onDoubt).pipe(
+      subscribeInFull(client, topic, { ...this.options, url: this.url, onDoubt }).pipe(
         tap((message) => this.#catalog.read(message)),
         ignoreElements(),
       );
@@ -141,7 +134,7 @@ export class BrokerArchive implements RunArchive {
     });
     // Reports go first, since the rest refers to them. A reader may have the right to read nothing else.
     const [reports, ...others] = this.#topicsOf("+");
-    return concat(read(reports), ...others.map((topic) => read(topic).pipe(catchError(() => EMPTY))), ready);
+    return concat(read(reports), onErrorResumeNext(others.map(read)), ready);
   }
 
   /** A subscription to a run's own topics brings their retained messages again. */

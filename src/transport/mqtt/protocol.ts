@@ -42,15 +42,13 @@ export const ALIVE = "alive";
 export const LOST = "lost";
 export const HEARTBEAT_MS = 30_000;
 
-/** The MQTT 5 user properties of every message. */
-export interface Sender {
+/** A message with its MQTT 5 user properties. */
+export interface RunMessage extends Omit<Message, "properties"> {
   /** The attempt that the message is from. */
   startedAt: string;
   /** The expiry interval that it was sent with. */
   expirySeconds: string;
 }
-
-export type RunMessage = Omit<Message, "properties"> & Sender;
 
 /** By the broker's own clock, which counts a message's expiry interval down. Undefined if it has none. */
 export function ageMsOf({ retained, secondsLeft, expirySeconds }: RunMessage): number | undefined {

@@ -1,28 +1,45 @@
+import type { MqttClient } from "mqtt";
 import {
   catchError,
   concat,
   defer,
   delay,
-  EMPTY,
+  filter,
   first,
   ignoreElements,
   type MonoTypeOperatorFunction,
+  map,
   merge,
   type Observable,
   ReplaySubject,
+  repeat,
+  share,
+  startWith,
   switchMap,
   takeUntil,
+  takeWhile,
   tap,
   throwError,
+  timer,
 } from "rxjs";
+import { parseJson } from "../../core/text.js";
 import { abandon, breakOff } from "../../engine/verdict/cut-off.js";
-import { parseBrokerUrl, withBroker } from "../../io/broker.js";
+import { inboxOf, isTooLarge, parseBrokerUrl, roundTrip, textOf, withBroker } from "../../io/broker.js";
 import { nothingYetOf } from "../../report/remote.js";
 import { type Annotated, completeInfo, type RunInfo } from "../../report/run.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
-import { type Envelope, rootTopic, type TopicOptions } from "./protocol.js";
-import { Uplink } from "./uplink.js";
+import {
+  ALIVE,
+  type Envelope,
+  envelopeSchema,
+  HEARTBEAT_MS,
+  kindOf,
+  LOST,
+  rootTopic,
+  type TopicOptions,
+} from "./protocol.js";
+import { payloadOf } from "./shorten.js";
 
 /** Options of {@link publishTo}. */
 export interface PublishOptions extends TopicOptions, RunInfo, Annotated {
@@ -35,6 +52,14 @@ export interface PublishOptions extends TopicOptions, RunInfo, Annotated {
 }
 
 const WEEK_SECONDS = 7 * 24 * 3600;
+/** MQTT 5's reason code for a topic that the client has no right to. */
+const NOT_AUTHORIZED = 0x87;
+const BYTES_A_MS = 1000;
+/** The size of the copy that an attempt keeps under its own topic. */
+const COPY_BYTES = 16_384;
+
+/** When to say `alive` on a new connection. The second is soon, as a reader may not trust one so close to a will. */
+const heartbeats: Observable<unknown> = timer(2500, HEARTBEAT_MS).pipe(startWith(0));
 
 /**
  * Publishes the reports that pass as a run on an MQTT broker. They are passed on at once, whatever the broker does;
@@ -42,45 +67,129 @@ const WEEK_SECONDS = 7 * 24 * 3600;
  * Of the attempts under one id, the one that began last stands, but a dry run never replaces a real one.
  */
 export function publishTo(url: string, options: PublishOptions = {}): MonoTypeOperatorFunction<ProgressReport> {
-  const { intervalMs = 500, finalTimeoutMs = 15_000, expirySeconds = WEEK_SECONDS, onWarning } = options;
   return (reports) =>
     defer(() => {
-      const { address } = parseBrokerUrl(url);
       const { run = (reports as ReportStream).run } = options;
       const { id, title, startedAt } = completeInfo(options, run);
-      const topic = `${rootTopic(options)}/${id}`;
       const envelopes = new ReplaySubject<Envelope>(1);
       let latest = nothingYetOf(run);
-      const post = (report: ProgressReport, ended: boolean): void => {
+      const post = (report: ProgressReport, ended = false): void => {
         latest = report;
         const notes = ended ? options.notes?.() : undefined;
         envelopes.next({ version: 1, title, startedAt, ended, marksCleared: true, report, notes });
       };
+      post(latest);
 
-      const warn = (message: string): void => onWarning?.({ message });
-      const uplink = new Uplink(envelopes, { topic, startedAt, intervalMs, expirySeconds, warn });
-      const givenUp = envelopes.pipe(
-        first((it) => it.ended),
-        delay(finalTimeoutMs),
-        tap(() => warn(`the final report did not reach the broker at ${address}`)),
-      );
-      const publishing = withBroker(url, options, uplink.session, (client, connected) =>
-        connected.pipe(switchMap(({ properties }) => uplink.over(client, properties?.maximumPacketSize))),
-      ).pipe(takeUntil(givenUp), ignoreElements());
-
-      let failure: Observable<never> = EMPTY;
+      const delivery = deliver(envelopes, url, { ...options, id, startedAt }).pipe(share({ resetOnComplete: false }));
       const passing = reports.pipe(
+        tap({ next: post, complete: () => post(abandon(latest), true) }),
         catchError((error) => {
-          failure = throwError(() => error);
-          latest = breakOff(latest, error);
-          return EMPTY;
+          post(breakOff(latest, error), true);
+          return concat(
+            delivery,
+            throwError(() => error),
+          );
         }),
-        tap({ next: (report) => post(report, false), complete: () => post(abandon(latest), true) }),
       );
-      post(latest, false);
-      return concat(
-        merge(passing, publishing),
-        defer(() => failure),
-      );
+      return merge(passing, delivery);
     });
+}
+
+/**
+ * Sends one attempt's envelopes, over one connection after another. Completes when the final one is acknowledged or
+ * given up, or a later attempt has taken over the id.
+ */
+function deliver(
+  envelopes: Observable<Envelope>,
+  url: string,
+  options: PublishOptions & { id: string; startedAt: string },
+): Observable<never> {
+  const { id, startedAt, intervalMs = 500, finalTimeoutMs = 15_000, expirySeconds = WEEK_SECONDS } = options;
+  const { address } = parseBrokerUrl(url);
+  const topic = `${rootTopic(options)}/${id}`;
+  /** No other attempt writes here. */
+  const ownTopic = `${topic}/attempts/${Date.parse(startedAt)}`;
+  const userProperties = { startedAt, expirySeconds: String(expirySeconds) };
+  const properties = { messageExpiryInterval: expirySeconds, userProperties };
+  const retained = { qos: 1, retain: true, properties } as const;
+  const final = envelopes.pipe(first(({ ended }) => ended));
+  /** The largest packet that the broker is known to take. */
+  let limit = Number.POSITIVE_INFINITY;
+  /** How many reports in a row the broker has not acknowledged. */
+  let unanswered = 0;
+
+  const warned = new Set<string>();
+  const warnOnce = (message: string, kind = message): void => {
+    if (!warned.has(kind)) options.onWarning?.({ message });
+    warned.add(kind);
+  };
+
+  /** Gives the payload's size. Not every broker announces its limit: some refuse the packet, and some only hang up. */
+  const publishReport = async (client: MqttClient, envelope: Envelope): Promise<number> => {
+    const itsLimit = `the broker's limit of ${limit} bytes a packet`;
+    const { payload, isShortened } = payloadOf(envelope, limit - topic.length, `to fit ${itsLimit}`);
+    if (isShortened) warnOnce(`reports are over ${itsLimit}, so they are published shortened`, "limit");
+    const halve = (): void => {
+      limit = Math.min(limit, payload.length >> 1);
+    };
+    const onError = (error: Error): unknown => isTooLarge(error) && halve();
+    client.on("error", onError);
+    if (++unanswered > 3 && payload.length > COPY_BYTES) halve();
+    await client.publishAsync(`${topic}/report`, payload, retained);
+    client.off("error", onError);
+    unanswered = 0;
+    return payload.length;
+  };
+
+  const over = (client: MqttClient, maxPacketBytes = limit): Observable<unknown> => {
+    limit = Math.min(limit, maxPacketBytes);
+    // A broker may grant the right to write `report` and no other. The verdict must still arrive.
+    const publishOwn = (leaf: string, payload: string) =>
+      client.publishAsync(ownTopic + leaf, payload, retained).catch((error) => {
+        if (error.code === NOT_AUTHORIZED)
+          warnOnce(`the broker refuses ${topic}/attempts/#, so a quiet run may be taken for dead`);
+      });
+
+    const subscribed = client.subscribeAsync(`${topic}/report`, { qos: 0, nl: true }).catch(() => {});
+    const superseded = inboxOf(client).pipe(
+      map(({ payload }) => envelopeSchema.safeParse(parseJson(textOf(payload))).data),
+      filter((it) => it !== undefined),
+      filter((it) => Date.parse(it.startedAt) > Date.parse(startedAt) && kindOf(it) === "real"),
+      tap((it) => warnOnce(`a later attempt, begun at ${it.startedAt}, has this id, so this one is not published`)),
+    );
+    const beating = heartbeats.pipe(switchMap(() => publishOwn("/publisher", ALIVE)));
+
+    // The newest envelope is sent, and when that is done there is a pause, which the final one cuts short.
+    let sent: Envelope | undefined;
+    let pauseMs = intervalMs;
+    const sending = envelopes.pipe(
+      first((envelope) => envelope !== sent),
+      switchMap(async (envelope) => {
+        pauseMs = Math.max(intervalMs, (await publishReport(client, envelope)) / BYTES_A_MS);
+        if (!sent || envelope.ended || kindOf(envelope) !== kindOf(sent)) {
+          const room = Math.min(COPY_BYTES, limit) - topic.length;
+          await publishOwn("", payloadOf(envelope, room, "because the whole one was overwritten").payload);
+        }
+        sent = envelope;
+        return envelope;
+      }),
+      repeat({ delay: () => merge(timer(pauseMs), final) }),
+    );
+    return concat(
+      concat(subscribed, roundTrip(client)).pipe(ignoreElements()),
+      merge(beating.pipe(ignoreElements()), sending).pipe(takeWhile(({ ended }) => !ended, true)),
+      defer(() => publishOwn("/publisher", "")),
+    ).pipe(takeUntil(superseded));
+  };
+
+  // Under one client id, the broker sends a broken connection's will before the next one's heartbeat.
+  const will = { topic: `${ownTopic}/publisher`, payload: LOST, ...retained };
+  const session = { clientId: `kube-progress-${crypto.randomUUID().slice(0, 8)}`, will };
+  const givenUp = final.pipe(
+    delay(finalTimeoutMs),
+    tap(() => warnOnce(`the final report did not reach the broker at ${address}`)),
+  );
+  return withBroker(url, options, session, (client, connected) =>
+    connected.pipe(switchMap(({ properties }) => over(client, properties?.maximumPacketSize))),
+  ).pipe(takeUntil(givenUp), ignoreElements());
 }

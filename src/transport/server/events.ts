@@ -1,5 +1,5 @@
 import { joinBytes } from "../../core/bytes.js";
-import { type RunClock, timeNow } from "../../report/clock.js";
+import { timeNow } from "../../report/clock.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { encodeEvent, type Feed } from "./feed.js";
 
@@ -8,31 +8,25 @@ const HEARTBEAT = new TextEncoder().encode(": heartbeat\n\n");
 /**
  * One subscriber's Server-Sent Events. Nothing is queued: each time its connection asks for more, it gets one patch
  * from wherever it is to the newest frame. So a slow one skips ahead, and costs only the report that it last saw.
- * If `clocked`, a reading of the run's clock goes before each frame but the final one.
+ * If the request has the parameter `clock`, a reading of the run's clock goes before each frame but the final one.
  */
-export function eventStream(
-  feed: Feed,
-  heartbeatMs: number,
-  left: AbortSignal,
-  clocked: boolean,
-): ReadableStream<Uint8Array> {
+export function eventStream(feed: Feed, request: Request, heartbeatMs: number): ReadableStream<Uint8Array> {
+  const [left, clocked] = [request.signal, new URL(request.url).searchParams.has("clock")];
   let controller: ReadableStreamDefaultController<Uint8Array>;
   let sent: ProgressReport | undefined;
   let wanted = false;
-  let open = true;
 
   const send = (bytes: Uint8Array): void => {
     wanted = false;
     controller.enqueue(bytes);
   };
   const release = (): void => {
-    open = false;
     clearInterval(heartbeat);
     feed.listeners.delete(serve);
     left.removeEventListener("abort", close);
   };
   const close = (): void => {
-    if (open) controller.close();
+    if (feed.listeners.has(serve)) controller.close();
     release();
   };
   const serve = (): void => {
@@ -42,7 +36,9 @@ export function eventStream(
     } else if (wanted && frame && frame !== sent) {
       const event = feed.eventFrom(sent);
       sent = frame;
-      send(clocked && clock && !ended ? afterClock(clock, event) : event);
+      // At a great speed the time can pass the last that a date holds, and is then null.
+      const reading = clocked && !ended && clock && { time: new Date(timeNow(clock)), speed: clock.speed };
+      send(reading ? joinBytes(encodeEvent("clock", reading), event) : event);
     } else if (wanted && ended) {
       send(encodeEvent("end", { outcome: feed.latest.outcome, notes: feed.notes }));
       close();
@@ -66,10 +62,4 @@ export function eventStream(
     cancel: release,
   };
   return new ReadableStream(source, { highWaterMark: 0 });
-}
-
-function afterClock(clock: RunClock, event: Uint8Array): Uint8Array {
-  // At a great speed the time can pass the last that a date holds, and is then null.
-  const reading = encodeEvent("clock", { time: new Date(timeNow(clock)), speed: clock.speed });
-  return joinBytes(reading, event);
 }

@@ -1,33 +1,23 @@
-import { type Context, Hono } from "hono";
-import { cors } from "hono/cors";
+import { Hono } from "hono";
+import { HTTPException } from "hono/http-exception";
 import type { Observable } from "rxjs";
 import { InputError } from "../../core/limits.js";
 import { SCHEMAS, type SchemaName } from "../../report/forms.js";
-import {
-  type Annotated,
-  completeInfo,
-  DEFAULT_MAX_RUNS,
-  expendable,
-  type RunInfo,
-  type ServerStatus,
-} from "../../report/run.js";
+import { type Annotated, completeInfo, DEFAULT_MAX_RUNS, expendable, type RunInfo } from "../../report/run.js";
 import { type RunArchive, runSummaryOf } from "../../report/run-summary.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
-import { checkHost, checkToken } from "./access.js";
+import { type AccessOptions, restrict } from "./access.js";
+import { pageDocument } from "./document.js";
 import { eventStream } from "./events.js";
 import { Feed } from "./feed.js";
 import { selectRuns } from "./list.js";
-import { pageResponse } from "./page.js";
+
+/** The bundle of `src/outputs/page/main.tsx`, put in by the build. */
+declare const PAGE_SCRIPT: string;
 
 /** Options of {@link createReportServer}. */
-export interface ReportServerOptions {
-  /** Required of every API request, as `Authorization: Bearer`. */
-  token?: string;
-  /** Host names to answer to, besides loopback. With a token and none of these, any. */
-  allowedHosts?: readonly string[];
-  /** Origins whose pages may read the API. Default: none. */
-  allowedOrigins?: readonly string[];
+export interface ReportServerOptions extends AccessOptions {
   /** Past this many event streams, a new one gets 503. Default: 2,000. */
   maxSubscribers?: number;
   /** Past this many runs, the oldest is dropped, ended ones first. Default: 100. */
@@ -51,7 +41,7 @@ export interface ReportServer {
   ): { id: string; remove(): void };
 }
 
-const RETRY_SOON = { "retry-after": "5" };
+const NO_SCRIPT = "<noscript>This page needs JavaScript. The same reports are at api/runs.</noscript>";
 
 /** Makes a handler that listens on nothing by itself. */
 export function createReportServer(options: ReportServerOptions = {}): ReportServer {
@@ -59,7 +49,7 @@ export function createReportServer(options: ReportServerOptions = {}): ReportSer
 }
 
 /** What the CLI's servers have over the library's. */
-export interface Role {
+interface Role {
   /** For `serve`: it supplies the list of runs, and has a run added when that is asked for. */
   archive?: RunArchive;
   /** For `--serve`: no second run will be added. */
@@ -67,43 +57,23 @@ export interface Role {
 }
 
 export function serverFor(options: ReportServerOptions, { archive, single }: Role = {}): ReportServer {
-  const {
-    token,
-    allowedHosts = [],
-    allowedOrigins = [],
-    maxSubscribers = 2000,
-    maxRuns = DEFAULT_MAX_RUNS,
-    heartbeatMs = 15_000,
-  } = options;
-  if (token?.trim() === "") throw new InputError("the token is empty");
+  const { maxSubscribers = 2000, maxRuns = DEFAULT_MAX_RUNS, heartbeatMs = 15_000 } = options;
   const feeds = new Map<string, Feed>();
 
   const drop = (feed: Feed | undefined): void => {
     feed?.drop();
     if (feed && feeds.get(feed.info.id) === feed) feeds.delete(feed.info.id);
   };
-  const status = (): ServerStatus => archive?.status() ?? { current: true, single };
-  const withFeed = (respond: (context: Context, feed: Feed) => Response) => async (context: Context) => {
-    const id = context.req.param("id") ?? "";
+  const status: RunArchive["status"] = () => archive?.status() ?? { current: true, single };
+  const feedOf = async (id: string): Promise<Feed> => {
     if (!feeds.has(id)) await archive?.recall(id);
     const [feed, { current, reason }] = [feeds.get(id), status()];
-    if (feed) return respond(context, feed);
-    return current ? context.json({ error: "no such run" }, 404) : context.json({ error: reason }, 503, RETRY_SOON);
+    if (feed) return feed;
+    throw current ? new HTTPException(404, { message: "no such run" }) : new HTTPException(503, { message: reason });
   };
 
   const app = new Hono();
-  app.use(checkHost(allowedHosts, token !== undefined));
-  if (allowedOrigins.length > 0) {
-    app.use(
-      "/api/*",
-      cors({
-        origin: allowedOrigins.includes("*") ? "*" : [...allowedOrigins],
-        allowMethods: ["GET"],
-        exposeHeaders: ["x-total-count", "x-current"],
-      }),
-    );
-  }
-  if (token) app.use("/api/*", checkToken(token));
+  restrict(app, options);
   app.use("/api/*", (context, next) => {
     context.header("cache-control", "no-store, no-transform");
     context.header("x-content-type-options", "nosniff");
@@ -111,7 +81,10 @@ export function serverFor(options: ReportServerOptions, { archive, single }: Rol
     return next();
   });
 
-  app.get("/", pageResponse);
+  app.get("/", (context) => {
+    const { html, policy } = pageDocument(PAGE_SCRIPT, NO_SCRIPT, "self");
+    return context.body(html, 200, { "content-type": "text/html; charset=utf-8", "content-security-policy": policy });
+  });
   app.get("/api/status", (context) => context.json(status()));
   app.get("/api/runs", async (context) => {
     const id = context.req.query("id");
@@ -120,32 +93,25 @@ export function serverFor(options: ReportServerOptions, { archive, single }: Rol
     const { selected, total } = selectRuns(runs, context.req.query(), maxRuns);
     return context.json(selected, 200, { "x-total-count": String(total) });
   });
-  app.get(
-    "/api/runs/:id",
-    withFeed((context, { latest }) => {
-      const schema = context.req.query("schema") ?? "full";
-      if (Object.hasOwn(SCHEMAS, schema)) return context.json(SCHEMAS[schema as SchemaName](latest));
-      return context.json({ error: `schema must be one of ${Object.keys(SCHEMAS).join(", ")}` }, 400);
-    }),
-  );
-  app.get(
-    "/api/runs/:id/events",
-    withFeed((context, feed) => {
-      const subscribers = [...feeds.values()].reduce((sum, { listeners }) => sum + listeners.size, 0);
-      if (subscribers >= maxSubscribers)
-        return context.json({ error: `the limit of ${maxSubscribers} subscribers is reached` }, 503, RETRY_SOON);
-      const { method, signal } = context.req.raw;
-      const clocked = context.req.query("clock") !== undefined;
-      const headers = { "content-type": "text/event-stream", "x-accel-buffering": "no" };
-      return context.newResponse(
-        method === "HEAD" ? null : eventStream(feed, heartbeatMs, signal, clocked),
-        200,
-        headers,
-      );
-    }),
-  );
+  app.get("/api/runs/:id", async (context) => {
+    const { latest } = await feedOf(context.req.param("id"));
+    const schema = context.req.query("schema") ?? "full";
+    if (Object.hasOwn(SCHEMAS, schema)) return context.json(SCHEMAS[schema as SchemaName](latest));
+    throw new InputError(`schema must be one of ${Object.keys(SCHEMAS).join(", ")}`);
+  });
+  app.get("/api/runs/:id/events", async (context) => {
+    const feed = await feedOf(context.req.param("id"));
+    const subscribers = [...feeds.values()].reduce((sum, { listeners }) => sum + listeners.size, 0);
+    if (subscribers >= maxSubscribers)
+      throw new HTTPException(503, { message: `the limit of ${maxSubscribers} subscribers is reached` });
+    const events = context.req.raw.method === "HEAD" ? null : eventStream(feed, context.req.raw, heartbeatMs);
+    return context.newResponse(events, 200, { "content-type": "text/event-stream", "x-accel-buffering": "no" });
+  });
   app.notFound((context) => context.json({ error: "no such route" }, 404));
-  app.onError((error, context) => context.json({ error: error.message }, error instanceof InputError ? 400 : 500));
+  app.onError((error, context) => {
+    const status = error instanceof HTTPException ? error.status : error instanceof InputError ? 400 : 500;
+    return context.json({ error: error.message }, status, status === 503 ? { "retry-after": "5" } : {});
+  });
 
   return {
     fetch: async (request) => app.fetch(request),
