@@ -27,14 +27,20 @@ export function navigate(changes: Partial<Address>, following = isFollowing(), e
   dispatchEvent(new Event("hashchange"));
 }
 
+/** The props of an input or a menu whose value is in the address. */
+export function boundTo(key: keyof Address): {
+  value: string;
+  onInput(event: { currentTarget: { value: string } }): void;
+} {
+  return { value: readAddress()[key], onInput: ({ currentTarget }) => navigate({ [key]: currentTarget.value }) };
+}
+
 export function useAddress(): Address {
   const [address, setAddress] = useState(readAddress);
   useEffect(() => {
-    const update = (): void => setAddress(readAddress());
-    for (const event of ["hashchange", "popstate"]) addEventListener(event, update);
-    return () => {
-      for (const event of ["hashchange", "popstate"]) removeEventListener(event, update);
-    };
+    const listening = new AbortController();
+    for (const event of ["hashchange", "popstate"]) addEventListener(event, () => setAddress(readAddress()), listening);
+    return () => listening.abort();
   }, []);
   return address;
 }

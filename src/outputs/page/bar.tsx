@@ -44,12 +44,8 @@ function partOf({ operation }: ObjectSummary): Part {
 }
 
 /** For where only the counts are at hand. They are of operations, so they do not say which objects are ready. */
-export function operationShares({
-  outcome,
-  counts,
-  planned,
-  unchecked,
-}: Pick<RunSummary, "unchecked" | "outcome" | "counts" | "planned">): Shares {
+export function operationShares(run: Pick<RunSummary, "unchecked" | "outcome" | "counts" | "planned">): Shares {
+  const { outcome, counts, planned, unchecked } = run;
   if (outcome === "Succeeded") return { [unchecked ? "applied" : "completed"]: counts.total || 1 };
   const { total, completed, failed, canceled, progressing, pending } = counts;
   // More work may yet be announced, so the bar must not look full.

@@ -1,33 +1,31 @@
 import type { JSX } from "preact";
 import type { Operation } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
-import type { Timed } from "../../report/times.js";
 import { detailOf, formatDuration, nameOf, stateOf, taskOf, withNames } from "../../report/words.js";
-import { colourClassOf, type OwnedRow, type StageRow } from "./lanes.js";
+import { colourClassOf, type ObjectRow, type StageRow } from "./lanes.js";
 import { Command, Evidence, Message } from "./message.js";
-import type { ObjectRow } from "./rows.js";
-import type { Scale } from "./scale.js";
+import type { Timing } from "./timing.js";
 
 /** The letters at a name's end that are never cut. Generated names mostly differ there. */
 const TAIL = 18;
 
-function Track({ scale, spans }: { scale?: Scale; spans: { from?: string; to?: string; tone: string }[] }) {
-  if (!scale) return null;
+function Track({ timing, spans }: { timing?: Timing; spans: { from?: string; to?: string; tone: string }[] }) {
+  if (!timing) return null;
   const bar = (from: number, to: number, tone: string): JSX.Element => {
-    const left = scale.percent(from);
-    return <i class={tone} style={{ left: `min(${left}%, 100% - 4px)`, width: `${scale.percent(to) - left}%` }} />;
+    const left = timing.percent(from);
+    return <i class={tone} style={{ left: `min(${left}%, 100% - 4px)`, width: `${timing.percent(to) - left}%` }} />;
   };
   return (
     <span class="track">
-      {scale.gaps.map(([from, to]) => bar(from, to, "gap"))}
-      {spans.map(({ from, to, tone }) => from && bar(Date.parse(from), to ? Date.parse(to) : scale.now, tone))}
+      {timing.gaps.map(([from, to]) => bar(from, to, "gap"))}
+      {spans.map(({ from, to, tone }) => from && bar(Date.parse(from), to ? Date.parse(to) : timing.now, tone))}
     </span>
   );
 }
 
-export function Axis({ scale, start }: { scale: Scale; start: number }): JSX.Element {
-  const length = scale.now - start;
-  const idle = scale.gaps.reduce((sum, [from, to]) => sum + to - from, 0);
+export function Axis({ timing: { start, now, gaps } }: { timing: Timing }): JSX.Element {
+  const length = now - start;
+  const idle = gaps.reduce((sum, [from, to]) => sum + to - from, 0);
   const labels =
     idle > 0
       ? ["0s", `${formatDuration(idle)} idle, drawn short`, formatDuration(length)]
@@ -43,9 +41,9 @@ export function Axis({ scale, start }: { scale: Scale; start: number }): JSX.Ele
   );
 }
 
-export function StageLane({ row, times, scale }: { row: StageRow; times?: Timed[]; scale?: Scale }): JSX.Element {
+export function StageLane({ row, timing }: { row: StageRow; timing?: Timing }): JSX.Element {
   const timed = (stage: string): string => {
-    const time = times?.find(({ name }) => name === stage);
+    const time = timing?.stages.find(({ name }) => name === stage);
     return time ? `${stage} (${formatDuration(time.durationMs)})` : stage;
   };
   const label = row.stages.map(timed).join(" → ") || "outside any stage";
@@ -54,12 +52,12 @@ export function StageLane({ row, times, scale }: { row: StageRow; times?: Timed[
       <span class="name" title={label}>
         <span>{label}</span>
       </span>
-      <Track scale={scale} spans={[{ ...row, tone: "extent" }]} />
+      <Track timing={timing} spans={[{ ...row, tone: "extent" }]} />
     </>
   );
 }
 
-export function ObjectLane({ row, scale }: { row: OwnedRow; scale?: Scale }): JSX.Element {
+export function ObjectLane({ row, timing }: { row: ObjectRow; timing?: Timing }): JSX.Element {
   const { operations, current, depth = 0 } = row;
   const name = nameOf(current, true);
   const isRetried = current.clearedBy && current.reason !== "RolledBack";
@@ -76,16 +74,16 @@ export function ObjectLane({ row, scale }: { row: OwnedRow; scale?: Scale }): JS
       </span>
       <span class={`state ${colourClassOf(current)}`}>{isRetried ? "retried" : stateOf(current)}</span>
       <span class="note">{detailOf(current)}</span>
-      <Track scale={scale} spans={spans} />
+      <Track timing={timing} spans={spans} />
     </>
   );
 }
 
 export function Details({ row: { operations, current }, summary }: { row: ObjectRow; summary: Summary }): JSX.Element {
-  const { look } =
-    [...summary.causes, ...summary.stuck].find(
-      (it) => it.look && operations.some(({ id }) => id === it.operation?.id),
-    ) ?? {};
+  const ids = operations.map(({ id }) => id);
+  const look = [...summary.causes, ...summary.stuck].find(
+    (it) => it.look && ids.includes(it.operation?.id ?? ""),
+  )?.look;
   const took = ({ startedAt, finishedAt }: Operation): string =>
     startedAt && finishedAt ? `, after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : "";
   return (

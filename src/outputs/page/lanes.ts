@@ -1,48 +1,76 @@
-import { isOnRelease } from "../../report/operation.js";
+import { addToGroup } from "../../core/groups.js";
+import { isOnRelease, planOf } from "../../report/operation.js";
 import { underOwners } from "../../report/owners.js";
 import type { Operation } from "../../report/schema.js";
-import type { ObjectRow } from "./rows.js";
+import { isJudged } from "../../report/standing.js";
 import type { StageLabeller } from "./stages.js";
+
+/** One object's part in a plan: its apply or delete, and its wait. A Helm release has a row in each plan too. */
+export interface ObjectRow {
+  id: string;
+  operations: Operation[];
+  /** The one that says most about the object now. */
+  current: Operation;
+  /** How many owners it is listed under. */
+  depth?: number;
+}
 
 /** A stage, with the wait that belongs to it. */
 export interface StageRow {
+  id: string;
   stages: string[];
   from: string | undefined;
   to: string | undefined;
 }
 
-/** An object, and how many owners it is listed under. */
-export type OwnedRow = ObjectRow & { depth?: number };
-
 /** A line of the timeline. */
-export type Lane = StageRow | OwnedRow;
+export type Lane = StageRow | ObjectRow;
 
 export function colourClassOf({ status, reason, clearedBy }: Operation): string {
   const mild = clearedBy || /^(?:Refused|Interrupted|Paused|Unfinished|Held|Unchecked)$/.test(reason ?? "");
   return mild ? "warning" : status.toLowerCase();
 }
 
+/** Pairs each wait with its object's own operation, in the plan's order. */
+export function objectRows(operations: readonly Operation[]): ObjectRow[] {
+  const rows: ObjectRow[] = [];
+  const byObject = new Map<string, ObjectRow>();
+  for (const operation of operations) {
+    if (!isJudged(operation)) continue;
+    const { id, iteration, namespace, Group, Kind, name } = operation;
+    const key = `${planOf(id)}/${iteration}/${namespace}/${Group}/${Kind}/${name}`;
+    const row = operation.category === "track" ? byObject.get(key) : undefined;
+    if (row) {
+      row.operations.push(operation);
+      const waitMatters = operation.status !== "Pending" && operation.reason !== "Skipped";
+      if (row.current.status === "Completed" && waitMatters) row.current = operation;
+    } else {
+      const added = { id, operations: [operation], current: operation };
+      rows.push(added);
+      byObject.set(key, added);
+    }
+  }
+  return rows;
+}
+
 /** The given rows, each under its owner, or else its stage. */
 export function lanesOf(operations: readonly Operation[], shown: readonly ObjectRow[], labelOf: StageLabeller): Lane[] {
-  const byStage = new Map<string, { rows: OwnedRow[]; starts: Set<string> }>();
+  const startsOf = (row: ObjectRow): string[] => (row.depth ? [] : row.operations.map((it) => it.dependsOn[0] ?? ""));
+  const byStage = new Map<string, ObjectRow[]>();
   let stage = "";
   for (const row of underOwners([...shown], (it) => it.operations)) {
-    const starts = row.depth ? [] : row.operations.map(({ dependsOn }) => dependsOn[0] ?? "");
-    stage = starts[0] ?? stage;
-    const group = byStage.get(stage) ?? { rows: [], starts: new Set() };
-    byStage.set(stage, group);
-    group.rows.push(row);
-    for (const start of starts) group.starts.add(start);
+    stage = startsOf(row)[0] ?? stage;
+    addToGroup(byStage, stage, row);
   }
 
   const passed = new Map(
     operations.filter(({ category }) => category === "meta").map(({ id, finishedAt }) => [id, finishedAt]),
   );
-  return [...byStage].flatMap(([first, { rows, starts }]) => {
-    const stages = [...starts].filter((id) => passed.has(id) && id.endsWith("/start"));
+  return [...byStage].flatMap(([first, rows]) => {
+    const stages = [...new Set(rows.flatMap(startsOf))].filter((id) => passed.has(id) && id.endsWith("/start"));
     const release = stages.length === 0 && rows.find(({ current }) => isOnRelease(current))?.current;
     const labels = release ? [["helm", labelOf(release.id)].filter(Boolean).join(" of ")] : stages.map(labelOf);
     const to = passed.get(stages.at(-1)?.replace(/start$/, "end") ?? "");
-    return [{ stages: labels, from: passed.get(first), to }, ...rows];
+    return [{ id: `stage ${labels[0]}`, stages: labels, from: passed.get(first), to }, ...rows];
   });
 }

@@ -5,7 +5,7 @@ import { isFinal, type RunSummary } from "../../report/run-summary.js";
 import { OUTCOMES } from "../../report/vocabulary.js";
 import { headerForm } from "../../transport/bearer.js";
 import { selectRuns } from "../../transport/server/list.js";
-import { shareToken } from "./token-store.js";
+import { shareToken } from "./token.js";
 
 /** Relative to the page, wherever it is mounted. */
 export const API = `${location.pathname.replace(/\/?$/, "/")}api`;

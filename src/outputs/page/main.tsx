@@ -4,8 +4,7 @@ import { isFollowing, navigate, useAddress } from "./address.js";
 import { useRuns } from "./listing.js";
 import { RunList } from "./run-list.js";
 import { RunView } from "./run-view.js";
-import { TokenForm } from "./token-form.js";
-import { currentToken } from "./token-store.js";
+import { currentToken, TokenForm } from "./token.js";
 import { verdictOf } from "./verdict.js";
 
 const PAGE = 100;
@@ -38,22 +37,8 @@ function App() {
       </button>
       <RunList {...listing} shown={run?.id} following={following} onMore={() => setLimit(limit + PAGE)} />
       <main tabIndex={-1}>
-        {run ? (
-          <RunView
-            key={run.id + run.startedAt}
-            run={run}
-            token={token}
-            notice={notice}
-            settled={!!listing.single && run.ended}
-            onEnd={onEnd}
-          />
-        ) : notice ? (
-          <p class="offline" role="alert">
-            {notice}
-          </p>
-        ) : (
-          <p class="empty">{runs ? absence : "Connecting…"}</p>
-        )}
+        {run && <RunView key={run.id + run.startedAt} run={run} token={token} listing={listing} onEnd={onEnd} />}
+        {!run && (notice ? <p role="alert">{notice}</p> : <p class="empty">{runs ? absence : "Connecting…"}</p>)}
       </main>
     </>
   );

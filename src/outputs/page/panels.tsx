@@ -1,11 +1,11 @@
-import type { JSX } from "preact";
+import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { changesOf, listedWarningsOf } from "../../report/headline.js";
 import { awaitedIn } from "../../report/operation.js";
 import type { RootCause } from "../../report/root-cause.js";
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
-import { LEAST_SHOWN_MS, slowestOf, type Timed } from "../../report/times.js";
+import { LEAST_SHOWN_MS, slowestOf } from "../../report/times.js";
 import { detailOf, formatDuration, nameOf, stateOf, stoppedAs } from "../../report/words.js";
 import { colourClassOf } from "./lanes.js";
 import { Command, Evidence, Message } from "./message.js";
@@ -48,29 +48,30 @@ function Panel<Item>({ title, items, children, none, wide }: PanelProps<Item>) {
   );
 }
 
-function Item({ operation, aside, summary }: { operation: Operation; aside: string; summary: Summary }) {
-  const stuck = summary.stuck.find((it) => it.operation?.id === operation.id);
-  return (
-    <li class={`item ${colourClassOf(operation)}${stuck ? " cause" : ""}`}>
-      <strong>{nameOf(operation, true)}</strong>
-      <span class="state">{aside}</span>
-      <Message text={detailOf(operation)} />
-      {stuck && <Account cause={stuck} />}
-    </li>
-  );
+interface ItemProps {
+  tone: string;
+  name?: string;
+  /** Shown after the name. */
+  children?: ComponentChildren;
+  /** Default: the cause's. */
+  message?: string;
+  /** Its evidence, what went out and what to do follow the message. */
+  cause?: RootCause;
 }
 
-/** What follows a cause's message: the evidence, what went out, and what to do. */
-function Account({ cause: { operation, since, change, look, undo, blocked } }: { cause: RootCause }) {
+export function Item({ tone, name, children, cause, message = cause?.message }: ItemProps): JSX.Element {
   return (
-    <>
-      <Evidence cause={operation?.cause} />
-      {since && <p class="place">since {new Date(since).toLocaleString()}</p>}
-      {change && <p class="change">{change}</p>}
-      {look && <Command label="Look" text={look} />}
-      {undo && <Command label="Undo" text={undo} />}
-      {blocked.length > 0 && <Blocked names={blocked} />}
-    </>
+    <li class={cause ? `item ${tone} cause` : `item ${tone}`}>
+      {name && <strong>{name}</strong>}
+      {children}
+      <Message text={message} />
+      <Evidence cause={cause?.operation?.cause} />
+      {cause?.since && <p class="place">since {new Date(cause.since).toLocaleString()}</p>}
+      {cause?.change && <p class="change">{cause.change}</p>}
+      {cause?.look && <Command label="Look" text={cause.look} />}
+      {cause?.undo && <Command label="Undo" text={cause.undo} />}
+      {!!cause?.blocked.length && <Blocked names={cause.blocked} />}
+    </li>
   );
 }
 
@@ -83,80 +84,69 @@ function Blocked({ names }: { names: readonly string[] }) {
   );
 }
 
-/** All that explains the verdict. */
-export function Findings({ summary }: { summary: Summary }): JSX.Element {
-  const { causes, unfinished, objects } = summary;
-  return (
-    <>
-      <Panel title="Root causes" items={causes} wide>
-        {(cause) => (
-          <li key={cause.operation?.id ?? cause.message} class="item failed cause">
-            {cause.operation && <strong>{cause.title}</strong>}
-            <Message text={cause.message} />
-            <Account cause={cause} />
-          </li>
-        )}
-      </Panel>
-      <Panel title="What went out" items={changesOf(summary)}>
-        {({ name, change }) => (
-          <li key={name} class="item completed">
-            <strong>{name}</strong>
-            <p class="change">{change}</p>
-          </li>
-        )}
-      </Panel>
-      <Panel title="Unfinished" items={unfinished}>
-        {({ operation }) => (
-          <Item key={operation.id} operation={operation} aside={stoppedAs(operation)} summary={summary} />
-        )}
-      </Panel>
-      <Panel title="Warnings" items={listedWarningsOf(summary)}>
-        {(warning) => (
-          <li key={warning} class="item warning">
-            <Message text={warning} />
-          </li>
-        )}
-      </Panel>
-      <Panel title="Retried" items={objects.filter(({ retried }) => retried)}>
-        {({ name, state, operation }) => (
-          <li key={operation.id} class="item warning">
-            <strong>{name}</strong>
-            <span class={`state ${colourClassOf(operation)}`}>{state}</span>
-          </li>
-        )}
-      </Panel>
-    </>
-  );
+export interface ViewProps {
+  report: ProgressReport;
+  summary: Summary;
+  timing: Timing | undefined;
 }
 
-type AwaitedProps = { report: ProgressReport; summary: Summary; now?: number };
-
-export function Awaited({ report, summary, now = 0 }: AwaitedProps): JSX.Element {
+/** All that explains the verdict, what a live run is waiting for, and where the time went. */
+export function Panels({ report, summary, timing }: ViewProps): JSX.Element {
+  const { outcome, causes, stuck, unfinished, objects, unchecked } = summary;
+  const { start = 0, now = 0, slowest = [], stages = [] } = timing ?? {};
+  const operationItem = (it: Operation, state: string): JSX.Element => {
+    const cause = stuck.find(({ operation }) => operation?.id === it.id);
+    return (
+      <Item key={it.id} tone={colourClassOf(it)} name={nameOf(it, true)} message={detailOf(it)} cause={cause}>
+        <span class="state">{state}</span>
+      </Item>
+    );
+  };
   const waited = (it: Operation): string => {
     const ms = now - Date.parse(it.startedAt ?? "");
     return ms >= LEAST_SHOWN_MS ? formatDuration(ms) : stateOf(it);
   };
   const stuckFirst = awaitedIn(report.operations).sort((a, b) => Number(!a.cause) - Number(!b.cause));
-  return (
-    <Panel title="Waiting for" items={stuckFirst} none="No object at the moment." wide={summary.stuck.length > 0}>
-      {(it) => <Item key={it.id} operation={it} aside={waited(it)} summary={summary} />}
-    </Panel>
-  );
-}
-
-export function Slowest({ timing: { slowest, stages, start, now } }: { timing: Timing }): JSX.Element | null {
-  if (now === start) return null;
-  const line = ({ name, durationMs }: Timed): JSX.Element => (
-    <li key={name} class="time">
-      <span>{name}</span>
-      <span class="state">{formatDuration(durationMs)}</span>
-      <i style={{ width: `${Math.min(100, (100 * durationMs) / (now - start))}%` }} />
-    </li>
-  );
   const longest = slowestOf(stages, stages.length).map((it) => ({ ...it, name: `Stage ${it.name}` }));
   return (
-    <Panel title="Where the time went" items={[...slowest, ...longest]}>
-      {line}
-    </Panel>
+    <div class={unchecked ? "panels unchecked" : "panels"}>
+      <Panel title="Root causes" items={causes} wide>
+        {(it) => <Item key={it.operation?.id ?? it.message} tone="failed" name={it.operation && it.title} cause={it} />}
+      </Panel>
+      <Panel title="What went out" items={changesOf(summary)}>
+        {({ name, change }) => (
+          <Item key={name} tone="completed" name={name}>
+            <p class="change">{change}</p>
+          </Item>
+        )}
+      </Panel>
+      <Panel title="Unfinished" items={unfinished}>
+        {({ operation }) => operationItem(operation, stoppedAs(operation))}
+      </Panel>
+      <Panel title="Warnings" items={listedWarningsOf(summary)}>
+        {(warning) => <Item key={warning} tone="warning" message={warning} />}
+      </Panel>
+      <Panel title="Retried" items={objects.filter(({ retried }) => retried)}>
+        {({ name, state, operation }) => (
+          <Item key={operation.id} tone="warning" name={name}>
+            <span class={`state ${colourClassOf(operation)}`}>{state}</span>
+          </Item>
+        )}
+      </Panel>
+      {outcome === "Running" && (
+        <Panel title="Waiting for" items={stuckFirst} none="No object at the moment." wide={stuck.length > 0}>
+          {(it) => operationItem(it, waited(it))}
+        </Panel>
+      )}
+      <Panel title="Where the time went" items={[...slowest, ...longest]}>
+        {({ name, durationMs }) => (
+          <li key={name} class="time">
+            <span>{name}</span>
+            <span class="state">{formatDuration(durationMs)}</span>
+            <i style={{ width: `${Math.min(100, (100 * durationMs) / (now - start))}%` }} />
+          </li>
+        )}
+      </Panel>
+    </div>
   );
 }

@@ -1,13 +1,13 @@
-import type { ComponentChildren, JSX } from "preact";
-import { useMemo, useRef } from "preact/hooks";
+import type { JSX } from "preact";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { plural } from "../../core/text.js";
 import { headlineOf, placeOf } from "../../report/headline.js";
 import { notesOf } from "../../report/notes.js";
 import type { ProgressReport } from "../../report/schema.js";
-import { summarize } from "../../report/summary.js";
+import { type Summary, summarize } from "../../report/summary.js";
 import { formatDuration } from "../../report/words.js";
 import { Bar, objectShares, operationShares } from "./bar.js";
-import { Awaited, Findings, Slowest } from "./panels.js";
+import { Panels } from "./panels.js";
 import { stageLabeller } from "./stages.js";
 import { Timeline } from "./timeline.js";
 import { timingOf } from "./timing.js";
@@ -20,49 +20,37 @@ interface Props {
   notes?: readonly string[];
   /** The time now in a live run, given the last in its report. */
   timeAfter?: (last: number) => number;
-  /** Whether news of the run has stopped coming. Its clock then stands still. */
-  stale?: boolean;
-  /** Shown above the verdict. */
-  children?: ComponentChildren;
+  /** Why news of the run has stopped coming, if it has. Its clock then stands still. */
+  problem?: string;
 }
 
 /** One report, whether it is followed on a server or was saved in a file. */
-export function ReportView({ title, report, notes, timeAfter, stale = false, children }: Props): JSX.Element {
+export function ReportView({ title, report, notes, timeAfter, problem }: Props): JSX.Element {
   const summary = useMemo(() => summarize(report), [report]);
-  const shares = useMemo(
-    () => (summary.shortened ? operationShares({ ...report, unchecked: summary.unchecked }) : objectShares(summary)),
-    [summary],
-  );
+  const { outcome, causes, shortened, unchecked } = summary;
   const labelOf = useMemo(() => stageLabeller(report.operations), [report]);
-  const { outcome, unfinished } = summary;
-  const running = outcome === "Running";
+  const [running, stale] = [outcome === "Running", !!problem];
+  useTicks(running && !stale && !!timeAfter);
   const lastHeard = useRef(0);
   const clock = stale ? () => lastHeard.current : timeAfter;
   const timing = timingOf(report, summary, labelOf, running ? clock : undefined);
   lastHeard.current = timing?.now ?? 0;
-  const elapsed = timing ? timing.now - timing.start : 0;
+  const figures = [headlineOf(summary), placeOf(summary)].filter(Boolean).join(",");
 
   return (
     <>
       <div class={running ? "overview live" : "overview"}>
-        {children}
+        {problem && <p role="alert">{problem}</p>}
         <Verdict
           title={title}
           run={summary}
           origin={report.run}
           stale={stale}
-          figures={`${stale && running ? "when last heard: " : ""}${[headlineOf(summary), placeOf(summary)].filter(Boolean).join(",")}`}
-          elapsed={elapsed > 0 ? formatDuration(elapsed) : undefined}
+          figures={stale && running ? `when last heard: ${figures}` : figures}
+          elapsed={timing && formatDuration(timing.now - timing.start)}
         >
-          <Bar shares={shares} />
-          {outcome === "Incomplete" && summary.causes.length === 0 && (
-            <p class="why">
-              {unfinished.length > 0 && !summary.shortened
-                ? `The run stopped with ${plural(unfinished.length, "object")} unfinished.`
-                : "The input does not show a whole run."}{" "}
-              No failure stands, but success is not known.
-            </p>
-          )}
+          <Bar shares={shortened ? operationShares({ ...report, unchecked }) : objectShares(summary)} />
+          {outcome === "Incomplete" && causes.length === 0 && <p class="why">{whyIncomplete(summary)}</p>}
           {!running &&
             (notes ?? notesOf(report, summary)).map((note) => (
               <p key={note} class="why" role="note">
@@ -70,13 +58,23 @@ export function ReportView({ title, report, notes, timeAfter, stale = false, chi
               </p>
             ))}
         </Verdict>
-        <div class={summary.unchecked ? "panels unchecked" : "panels"}>
-          <Findings summary={summary} />
-          {running && <Awaited report={report} summary={summary} now={timing?.now} />}
-          {timing && <Slowest timing={timing} />}
-        </div>
+        <Panels report={report} summary={summary} timing={timing} />
       </div>
       <Timeline report={report} summary={summary} labelOf={labelOf} timing={timing} />
     </>
   );
+}
+
+function whyIncomplete({ unfinished: { length }, shortened }: Summary): string {
+  const stopped = length > 0 && !shortened && `The run stopped with ${plural(length, "object")} unfinished.`;
+  return `${stopped || "The input does not show a whole run."} No failure stands, but success is not known.`;
+}
+
+/** Draws the component again each second, while asked to. */
+function useTicks(ticking: boolean): void {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const timer = ticking ? setInterval(() => tick((count) => count + 1), 1000) : undefined;
+    return () => clearInterval(timer);
+  }, [ticking]);
 }

@@ -4,11 +4,10 @@ import { abridged } from "../../core/text.js";
 import type { RunSummary } from "../../report/run-summary.js";
 import { OUTCOMES } from "../../report/vocabulary.js";
 import { someOf } from "../../report/words.js";
-import { hrefOf, navigate, useAddress } from "./address.js";
+import { boundTo, hrefOf, navigate, useAddress } from "./address.js";
 import { Bar, operationShares } from "./bar.js";
 import type { Listing } from "./listing.js";
-import { Tags } from "./tags.js";
-import { verdictOf } from "./verdict.js";
+import { Tags, verdictOf } from "./verdict.js";
 
 const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 const TITLE_LENGTH = 64;
@@ -23,8 +22,7 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
   const { q, outcome, latest } = useAddress();
   const list = useRef<HTMLUListElement>(null);
   useEffect(() => {
-    const entry = shown && list.current?.querySelector("[aria-current]");
-    if (entry) entry.scrollIntoView({ block: "nearest", inline: "nearest" });
+    list.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }, [shown]);
   const searching = !!(q || outcome || latest);
   // The open run is listed even if it is too old for the first page, but not among the results of a search.
@@ -35,18 +33,8 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
     <nav aria-label="Runs">
       <header>
         <span class="brand">kube-progress</span>
-        <input
-          type="text"
-          aria-label="Find a run"
-          placeholder="Find a run"
-          value={q}
-          onInput={({ currentTarget }) => navigate({ q: currentTarget.value })}
-        />
-        <select
-          aria-label="Outcome"
-          value={outcome}
-          onChange={({ currentTarget }) => navigate({ outcome: currentTarget.value })}
-        >
+        <input type="text" aria-label="Find a run" placeholder="Find a run" {...boundTo("q")} />
+        <select aria-label="Outcome" {...boundTo("outcome")}>
           <option value="">Any outcome</option>
           {OUTCOMES.map((it) => (
             <option key={it}>{it}</option>
@@ -100,29 +88,26 @@ function Entry({ run, current, stale }: { run: RunSummary; current: boolean; sta
         {id !== title && <span class="meta id">{id}</span>}
         <Tags labels={labels}>
           {dryRun && <span class="tag warning">dry run</span>}
-          {contexts.length > 0 && (
-            <span class="tag context" title={contexts.join("\n")}>
-              on {someOf(contexts)}
-            </span>
-          )}
+          <Digest class="tag" lines={contexts} text={`on ${someOf(contexts)}`} />
         </Tags>
-        <Lines kind="images" lines={images} shown={images.map((it) => it.replace(/.*\//, "")).join(", ")} />
+        <Digest class="meta images" lines={images} text={images.map((it) => it.replace(/.*\//, "")).join(", ")} />
         <span class="meta">
           <span class={`state ${tone}`}>{brief}</span>
           <time dateTime={startedAt}>{Date.parse(startedAt) ? TIME.format(new Date(startedAt)) : startedAt}</time>
         </span>
         <Bar shares={operationShares(run)} />
-        <Lines kind="stuck" lines={stuckOn} shown={stuckOn.join("; ")} />
+        <Digest class="meta stuck" lines={stuckOn} text={stuckOn.join("; ")} />
       </a>
     </li>
   );
 }
 
 /** As much as there is room for. The pointer shows all `lines`. */
-function Lines({ kind, lines, shown }: { kind: string; lines: string[]; shown: string }): JSX.Element | null {
-  return shown ? (
-    <span class={`meta ${kind}`} title={lines.join("\n")}>
-      {shown}
+function Digest({ lines, text, ...look }: { lines: string[]; text: string; class: string }): JSX.Element | null {
+  if (lines.length === 0) return null;
+  return (
+    <span {...look} title={lines.join("\n")}>
+      {text}
     </span>
-  ) : null;
+  );
 }

@@ -7,55 +7,47 @@ import { isSpelling, wordsOf } from "../../report/search.js";
 import type { Summary } from "../../report/summary.js";
 import { nameOf, stateOf, taskOf, withNames } from "../../report/words.js";
 import type { Address } from "./address.js";
-import type { ObjectRow } from "./rows.js";
+import type { ObjectRow } from "./lanes.js";
 import type { StageLabeller } from "./stages.js";
 
-/** A row matches if it has every word, in anything that the page says of it. */
-export function matcherOf(
-  { find, only }: Pick<Address, "find" | "only">,
-  { objects }: Summary,
+/**
+ * The rows that have every word, in anything that the page says of them. Failures that name no object have no row, so
+ * they are found apart, and only if a search asks for them.
+ */
+export function search(
+  { find, only }: Address,
+  rows: readonly ObjectRow[],
+  { objects, causes }: Summary,
   stageOf: StageLabeller,
-): (row: ObjectRow) => boolean {
+): { found: ObjectRow[]; errors: RootCause[] } {
   const words = wordsOf(find);
   const retried = new Set(objects.filter((it) => it.retried).map(({ name }) => name));
-  return ({ current, operations }) => {
+  const matches = ({ current, operations }: ObjectRow): boolean => {
     if (only && current.status !== only) return false;
     if (words.length === 0) return true;
-    const text = [
+    const texts = [
       nameOf(current),
       stateOf(current),
       current.status,
       retried.has(labelOf(current)) ? "retried" : "",
       ...operations.map(({ dependsOn: [id = ""] }) => (stageNameOf(id) ? stageOf(id) : "")),
       ...operations.flatMap(searchableTextsOf),
-    ]
-      .join(" ")
-      .toLowerCase();
+    ];
+    const text = texts.join(" ").toLowerCase();
     return words.every((word) => text.includes(word) || isSpelling(word, current));
   };
-}
-
-/** The failures that name no object, and so have no row, if a search asks for them. */
-export function errorsFound({ find, only }: Pick<Address, "find" | "only">, { causes }: Summary): RootCause[] {
-  const words = wordsOf(find);
-  if (only ? only !== "Failed" : words.length === 0) return [];
-  return causes.filter(
-    ({ operation, message }) =>
-      !operation && words.every((word) => `failed error ${message}`.toLowerCase().includes(word)),
-  );
+  const isErrorFound = ({ operation, message }: RootCause): boolean =>
+    !operation && words.every((word) => `failed error ${message}`.toLowerCase().includes(word));
+  const asksForErrors = only ? only === "Failed" : words.length > 0;
+  return { found: rows.filter(matches), errors: asksForErrors ? causes.filter(isErrorFound) : [] };
 }
 
 function searchableTextsOf(operation: Operation): (string | undefined)[] {
   const { Group, Version, message = "", cause, rollout = {} } = operation;
   const { images = [], running = {}, source } = rollout;
-  const versions = [
-    `${Group}/${Version}`,
-    describeRollout(rollout, true),
-    source,
-    ...Object.values(running),
-    ...images.flatMap(({ from, to }) => [from, to]),
-  ];
-  const said = [taskOf(operation), message, withNames(message), ...versions];
+  const versions = [source, ...Object.values(running), ...images.flatMap(({ from, to }) => [from, to])];
+  const change = [`${Group}/${Version}`, describeRollout(rollout, true), ...versions];
+  const said = [taskOf(operation), message, withNames(message), ...change];
   if (!cause) return said;
   // `Pod shop/web-1`, which kubectl spells `pod/web-1`.
   const spelled = cause.object?.replace(/ (?:\S+\/)?/, "/");

@@ -1,55 +1,33 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { plural } from "../../core/text.js";
-import type { ProgressReport } from "../../report/schema.js";
-import type { Summary } from "../../report/summary.js";
-import type { Timed } from "../../report/times.js";
-import { navigate, useAddress } from "./address.js";
+import { boundTo, useAddress } from "./address.js";
 import { Axis, Details, ObjectLane, StageLane } from "./lane-views.js";
-import { type Lane, lanesOf } from "./lanes.js";
-import { Message } from "./message.js";
-import { objectRows } from "./rows.js";
-import { busyTimes, type Scale, scaleOf } from "./scale.js";
-import { errorsFound, matcherOf } from "./search.js";
+import { type Lane, lanesOf, objectRows } from "./lanes.js";
+import { Item, type ViewProps } from "./panels.js";
+import { search } from "./search.js";
 import type { StageLabeller } from "./stages.js";
-import type { Timing } from "./timing.js";
 
 const STATUSES = ["Progressing", "Failed", "Pending", "Completed", "Canceled"] as const;
 const OVERSCAN = 8;
+const STEPS: Record<string, number> = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10 };
 
-interface Props {
-  report: ProgressReport;
-  summary: Summary;
-  labelOf: StageLabeller;
-  timing: Timing | undefined;
-}
-
-export function Timeline({ report, summary, labelOf, timing }: Props): JSX.Element {
-  const { find, only } = useAddress();
+export function Timeline({ report, summary, labelOf, timing }: ViewProps & { labelOf: StageLabeller }): JSX.Element {
+  const address = useAddress();
+  const { find, only } = address;
   const rows = useMemo(() => objectRows(report.operations), [report]);
-  const found = useMemo(() => rows.filter(matcherOf({ find, only }, summary, labelOf)), [rows, find, only]);
+  const { found, errors } = useMemo(() => search(address, rows, summary, labelOf), [rows, find, only]);
   const lanes = useMemo(() => lanesOf(report.operations, found, labelOf), [found]);
-  const errors = errorsFound({ find, only }, summary);
-  const busy = useMemo(() => busyTimes(report.operations), [report]);
-  const scale = timing && timing.now > timing.start ? scaleOf(busy, timing.start, timing.now) : undefined;
   return (
     <section class={summary.unchecked ? "card timeline unchecked" : "card timeline"}>
       <div class="controls">
-        <h2>
-          Timeline
-          <span class="count">
-            {(find || only) && `${found.length} of `}
-            {plural(rows.length, "row")}
-          </span>
-        </h2>
-        <input
-          type="search"
-          aria-label="Search objects"
-          placeholder="Name, state or cause"
-          value={find}
-          onInput={(event) => navigate({ find: event.currentTarget.value })}
-        />
-        <select aria-label="Status" value={only} onChange={(event) => navigate({ only: event.currentTarget.value })}>
+        <h2>Timeline</h2>
+        <span class="count">
+          {(find || only) && `${found.length} of `}
+          {plural(rows.length, "row")}
+        </span>
+        <input type="search" aria-label="Search objects" placeholder="Name, state or cause" {...boundTo("find")} />
+        <select aria-label="Status" {...boundTo("only")}>
           <option value="">Any status</option>
           {STATUSES.map((status) => (
             <option key={status}>{status}</option>
@@ -59,16 +37,14 @@ export function Timeline({ report, summary, labelOf, timing }: Props): JSX.Eleme
       {errors.length > 0 && (
         <ul class="errors" aria-label="Errors that name no object">
           {errors.map(({ message }) => (
-            <li key={message} class="item failed">
-              <Message text={message} />
-            </li>
+            <Item key={message} tone="failed" message={message} />
           ))}
         </ul>
       )}
-      {timing && scale && <Axis scale={scale} start={timing.start} />}
+      {timing && <Axis timing={timing} />}
       {lanes.length > 0 ? (
         // Another filter is another list, which starts at its top.
-        <Lanes key={`${only}/${find}`} lanes={lanes} summary={summary} times={timing?.stages} scale={scale} />
+        <Lanes key={`${only}/${find}`} lanes={lanes} summary={summary} timing={timing} />
       ) : (
         <p class="empty">No objects{rows.length > 0 && " match"}.</p>
       )}
@@ -77,27 +53,22 @@ export function Timeline({ report, summary, labelOf, timing }: Props): JSX.Eleme
 }
 
 /** Only the lanes in view exist, so that a large run costs no more to draw than a small one. */
-function Lanes({ lanes, summary, times, scale }: { lanes: Lane[]; summary: Summary; times?: Timed[]; scale?: Scale }) {
+function Lanes({ lanes, summary, timing }: Omit<ViewProps, "report"> & { lanes: Lane[] }) {
   const list = useRef<HTMLDivElement>(null);
-  const [view, setView] = useState({ top: 0, laneHeight: 32 });
+  const [{ top, laneHeight }, setView] = useState({ top: 0, laneHeight: 32 });
   const [selectedId, select] = useState<string>();
   const measure = (): void => {
-    const element = list.current;
-    if (element)
-      setView({
-        top: element.scrollTop,
-        laneHeight: Number.parseFloat(getComputedStyle(element).getPropertyValue("--lane")),
-      });
+    if (!list.current) return;
+    const laneHeight = Number.parseFloat(getComputedStyle(list.current).getPropertyValue("--lane"));
+    setView({ top: list.current.scrollTop, laneHeight });
   };
   useLayoutEffect(() => {
-    measure();
     const observer = new ResizeObserver(measure);
     if (list.current) observer.observe(list.current);
     return () => observer.disconnect();
   }, []);
 
-  const { top, laneHeight } = view;
-  const selected = useMemo(() => lanes.findIndex((lane) => idOf(lane) === selectedId), [lanes, selectedId]);
+  const selected = useMemo(() => lanes.findIndex(({ id }) => id === selectedId), [lanes, selectedId]);
   const room = Math.ceil(innerHeight / laneHeight) + 2 * OVERSCAN;
   // A live list can shrink to less than has been scrolled past.
   const first = Math.max(0, Math.min(Math.floor(top / laneHeight) - OVERSCAN, lanes.length - room));
@@ -115,12 +86,10 @@ function Lanes({ lanes, summary, times, scale }: { lanes: Lane[]; summary: Summa
   }, [selectedId]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
-    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: lanes.length, Home: -lanes.length }[
-      event.key
-    ];
+    const step = { Home: -lanes.length, End: lanes.length }[event.key] ?? STEPS[event.key];
     if (!step) return;
     event.preventDefault();
-    select(idOf(lanes[Math.max(0, Math.min(lanes.length - 1, selected + step))]));
+    select(lanes[Math.max(0, Math.min(lanes.length - 1, selected + step))]?.id);
   };
   const detailed = lanes[selected];
 
@@ -147,13 +116,9 @@ function Lanes({ lanes, summary, times, scale }: { lanes: Lane[]; summary: Summa
               aria-selected={first + i === selected}
               aria-posinset={first + i + 1}
               aria-setsize={lanes.length}
-              onPointerUp={() => select(idOf(lane))}
+              onPointerUp={() => select(lane.id)}
             >
-              {"stages" in lane ? (
-                <StageLane row={lane} times={times} scale={scale} />
-              ) : (
-                <ObjectLane row={lane} scale={scale} />
-              )}
+              {"stages" in lane ? <StageLane row={lane} timing={timing} /> : <ObjectLane row={lane} timing={timing} />}
             </div>
           ))}
         </div>
@@ -161,8 +126,4 @@ function Lanes({ lanes, summary, times, scale }: { lanes: Lane[]; summary: Summa
       {detailed && "current" in detailed && <Details row={detailed} summary={summary} />}
     </>
   );
-}
-
-function idOf(lane: Lane | undefined): string {
-  return (lane && ("stages" in lane ? `stage ${lane.stages[0]}` : lane.operations[0]?.id)) ?? "";
 }

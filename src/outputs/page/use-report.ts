@@ -1,26 +1,11 @@
 import { useEffect, useState } from "preact/hooks";
-import {
-  asyncScheduler,
-  defer,
-  delay,
-  map,
-  merge,
-  type Observable,
-  repeat,
-  retry,
-  share,
-  switchMap,
-  takeLast,
-  takeUntil,
-  takeWhile,
-  throttleTime,
-} from "rxjs";
+import { asyncScheduler, defer, map, merge, type Observable, retry, takeLast, takeWhile, throttleTime } from "rxjs";
 import type { RunClock } from "../../report/clock.js";
 import type { RunSummary } from "../../report/run-summary.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type FollowOptions, followRun } from "../../transport/client/follow-run.js";
 import { API, POLL_MS } from "./listing.js";
-import { hasStreamTurn } from "./stream-turn.js";
+import { inTurn } from "./stream-turn.js";
 
 const DRAW_MS = 200;
 
@@ -38,17 +23,10 @@ export function useReport(run: RunSummary, token: string | undefined): Followed 
   const [connected, setConnected] = useState(true);
   const [round, setRound] = useState(0);
   useEffect(() => {
-    const stream = defer(() => follow(run.id, { token, onConnection: setConnected })).pipe(
-      retry({ delay: POLL_MS }),
-      share(),
-    );
+    const stream = defer(() => follow(run.id, { token, onConnection: setConnected })).pipe(retry({ delay: POLL_MS }));
     // A tab with no turn stays only long enough to hear whether its report is the final one.
-    const polled = stream.pipe(takeUntil(stream.pipe(delay(DRAW_MS))), repeat({ delay: POLL_MS }));
-    const following = hasStreamTurn
-      .pipe(
-        switchMap((hasTurn) => (hasTurn ? stream : polled)),
-        takeWhile(({ ended }) => !ended, true),
-      )
+    const following = inTurn(stream, DRAW_MS, POLL_MS)
+      .pipe(takeWhile(({ ended }) => !ended, true))
       .subscribe(setFollowed);
     return () => following.unsubscribe();
   }, [run.id, token, round]);

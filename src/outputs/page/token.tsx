@@ -1,4 +1,7 @@
-import { hrefOf } from "./address.js";
+import type { JSX } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { attempt } from "../../core/attempt.js";
+import { hrefOf, navigate } from "./address.js";
 
 /** The name of the shared token's two halves. Cookies do not tell ports apart, so it holds the page's whole address. */
 const SHARED = `kube-progress-${location.origin}${location.pathname.replace(/\/$/, "")}`.replace(/\W/g, "-");
@@ -6,12 +9,36 @@ const SHARED = `kube-progress-${location.origin}${location.pathname.replace(/\/$
 /** A token that was given to this tab and is not yet accepted, and the one that tabs shared at the time. */
 let offer: { token: string; shared: string | undefined } | undefined;
 
+export function TokenForm({ refused }: { refused: boolean }): JSX.Element {
+  const field = useRef<HTMLInputElement>(null);
+  useEffect(() => field.current?.focus(), []);
+  const submit = (event: SubmitEvent): void => {
+    event.preventDefault();
+    setToken(field.current?.value ?? "");
+    navigate({});
+  };
+  return (
+    <form class="token card" onSubmit={submit}>
+      <label>
+        This server needs a token
+        <input ref={field} name="token" type="password" autocomplete="current-password" required />
+      </label>
+      {refused && (
+        <p class="state failed" role="alert">
+          That token is wrong.
+        </p>
+      )}
+      <button type="submit">Open</button>
+    </form>
+  );
+}
+
 /** The token given to this tab, unless another tab has signed in since. One in the fragment leaves the address bar. */
 export function currentToken(): string | undefined {
   // Not by URLSearchParams, which would read a "+" as a space.
   const given = /[#&]token=([^&]*)/.exec(location.hash)?.[1];
   if (given !== undefined) {
-    setToken(given.replace(/(?:%[\da-f]{2})+/gi, decoded));
+    setToken(given.replace(/(?:%[\da-f]{2})+/gi, (escapes) => attempt(() => decodeURIComponent(escapes)) ?? escapes));
     history.replaceState(history.state, "", hrefOf({}));
   }
   const shared = sharedToken();
@@ -20,7 +47,7 @@ export function currentToken(): string | undefined {
 }
 
 /** For this tab alone, until the server has accepted it. */
-export function setToken(token: string): void {
+function setToken(token: string): void {
   offer = { token, shared: sharedToken() };
 }
 
@@ -41,22 +68,11 @@ export function shareToken(token: string): void {
 
 function sharedToken(): string | undefined {
   const halves = [new RegExp(`(?:^|; )${SHARED}=([^;]*)`).exec(document.cookie)?.[1], localStorage.getItem(SHARED)];
-  try {
-    const [pad, masked] = halves.map((it) => Uint8Array.from(atob(it ?? ""), (char) => char.charCodeAt(0)));
-    return pad?.length && pad.length === masked?.length ? new TextDecoder().decode(xor(masked, pad)) : undefined;
-  } catch {
-    // Another program on this host has overwritten the cookie.
-    return undefined;
-  }
+  // Another program on this host may have overwritten the cookie.
+  const [pad, masked] = halves.map((it) => attempt(() => fromBase64(it ?? "")));
+  return pad?.length && pad.length === masked?.length ? new TextDecoder().decode(xor(masked, pad)) : undefined;
 }
 
 const xor = (bytes: Uint8Array, pad: Uint8Array): Uint8Array => bytes.map((byte, i) => byte ^ (pad[i] ?? 0));
 const toBase64 = (bytes: Uint8Array): string => btoa(String.fromCharCode(...bytes));
-
-function decoded(escapes: string): string {
-  try {
-    return decodeURIComponent(escapes);
-  } catch {
-    return escapes;
-  }
-}
+const fromBase64 = (text: string): Uint8Array => Uint8Array.from(atob(text), (char) => char.charCodeAt(0));
