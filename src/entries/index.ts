@@ -17,7 +17,7 @@ export { toJUnit } from "../outputs/files/junit.js";
 export { toMarkdown } from "../outputs/files/markdown.js";
 export { toRecording } from "../outputs/recording/write.js";
 export { diffReports } from "../report/diff.js";
-export { toProgrep, toStageReports } from "../report/progrep.js";
+export { toProgrep, toStageReports } from "../report/forms.js";
 export type { RootCause } from "../report/root-cause.js";
 export {
   type ProgrepOperation,

@@ -14,10 +14,9 @@ export interface Circumstances {
 
 /** What a later attempt made up for. `quote` marks outside text. */
 export function retriesOf(objects: readonly ObjectSummary[], quote = (text: string) => text): string[] {
-  const how = ({ attempts }: ObjectSummary): string[] => [
-    attempts?.some(({ reason }) => reason === "RolledBack") ? "was rolled back" : "failed",
-  ];
-  return [...groupBy(objects, (it) => (it.retried ? how(it) : []))].map(
+  const how = ({ attempts }: ObjectSummary): string =>
+    attempts?.some(({ reason }) => reason === "RolledBack") ? "was rolled back" : "failed";
+  return [...groupBy(objects, (it) => (it.retried ? [how(it)] : []))].map(
     ([words, group]) => `${someOf(group.map(fullNameOf).map(quote))} ${words} at first, and a later attempt succeeded`,
   );
 }
@@ -30,9 +29,11 @@ export function notesOf(
 ): string[] {
   // kpt, which alone has an inventory, says what it waits for only if it is asked to.
   const unexplained =
+    !exit &&
     [...causes, ...unfinished].some(({ operation: it }) => it?.category === "track") &&
     operations.some(({ category, verb }) => category === "release" && !verb) &&
     !operations.some(({ category, message }) => category === "track" && message);
+  const exitMisleads = exit?.code === 0 && !exit.waited && outcome !== "Succeeded";
   const because =
     exit?.code && outcome === "Succeeded"
       ? `, which is why the command exited with code ${exit.code}`
@@ -42,12 +43,7 @@ export function notesOf(
     recovered.length > 0 && `${someOf(recovered.map(labelOf))} failed and then recovered${because}`,
     ...retriesOf(objects),
     causes[0]?.operation?.reason === "Refused" && "--strict makes a refusal a failure",
-    exit?.code === 0 &&
-      !exit.waited &&
-      outcome !== "Succeeded" &&
-      "the command exited with code 0, but its output does not show success",
-    unexplained &&
-      !exit &&
-      "the log does not say what the wait was stuck on; kpt says so if run with --show-status-events",
+    exitMisleads && "the command exited with code 0, but its output does not show success",
+    unexplained && "the log does not say what the wait was stuck on; kpt says so if run with --show-status-events",
   ].filter((note) => typeof note === "string");
 }

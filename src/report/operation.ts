@@ -24,13 +24,9 @@ const SLUGS = new Map(
 export function operationId(type: OperationType, iteration: number, subject: ObjectRef | string): string {
   const head = `${SLUGS.get(type)}/1/${iteration}/`;
   if (typeof subject === "string") return head + subject;
+  const { namespace, Group, Kind, name } = subject;
   // Joining gives one flat string, where a template would keep all of its parts alive.
-  return [
-    head + unambiguous(subject.namespace),
-    unambiguous(subject.Group),
-    unambiguous(subject.Kind),
-    subject.name,
-  ].join(":");
+  return [head + unambiguous(namespace), unambiguous(Group), unambiguous(Kind), name].join(":");
 }
 
 /** Only a name can hold a colon in Kubernetes. Elsewhere in a log, one must not make two objects' ids alike. */
@@ -84,10 +80,8 @@ export function awaitedIn(operations: readonly Operation[]): Operation[] {
 
 /** Whether it is what a rollout is waiting for: under way, or held up for a reason. */
 export function isAwaited(operation: Operation): boolean {
-  return (
-    isOnObject(operation) &&
-    (operation.status === "Progressing" || (operation.status === "Pending" && !!operation.reason))
-  );
+  const { status, reason } = operation;
+  return isOnObject(operation) && (status === "Progressing" || (status === "Pending" && !!reason));
 }
 
 /** The kubeconfig contexts in which the operations acted, as far as they are known. */

@@ -3,16 +3,13 @@ import { brief } from "../kube/kinds/gitops/revision.js";
 import type { ImageChange, Rollout } from "./schema.js";
 
 /** `app 1.0 → 1.1, revision 7`, or while it is not live, `app 1.0 → 1.1; 3 pods of revision 6 are still serving`. */
-export function describeRollout(
-  { revision, source, images = [], previous, serving }: Rollout,
-  isLive: boolean,
-): string {
+export function describeRollout(rollout: Rollout, isLive: boolean): string {
+  const { revision, source, images = [], previous, serving } = rollout;
   if (source) return isLive ? `revision ${brief(source)}` : "";
   const changes = images.map(describeImage).join(", ");
   const what = [changes, isLive && revision && `revision ${revision}`].filter(Boolean).join(", ");
-  const old = serving
-    ? `${plural(serving, "pod")} of revision ${previous} ${serving > 1 ? "are" : "is"} still serving`
-    : "";
+  const old =
+    serving && `${plural(serving, "pod")} of revision ${previous} ${serving > 1 ? "are" : "is"} still serving`;
   return [what, serving === 0 && !isLive ? "no pod is serving" : old].filter(Boolean).join("; ");
 }
 

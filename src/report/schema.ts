@@ -8,7 +8,7 @@
 import * as z from "zod";
 import type { SameType } from "../core/same-type.js";
 import type { Scope } from "../kube/identity.js";
-import { OUTCOMES, TYPES } from "./vocabulary.js";
+import { OUTCOMES, type REASONS, TYPES } from "./vocabulary.js";
 
 /** An immutable snapshot of a rollout: nelm's progrep v1.31 report, with a verdict, counts and causes added. */
 export type ProgressReport = {
@@ -162,22 +162,7 @@ export type Category = "meta" | "resource" | "track" | "release";
 export type OperationType = (typeof TYPES)[Category][number];
 
 /** The reasons that this version gives for an operation's status. */
-export type Reason =
-  | "Unchanged"
-  | "Skipped"
-  | "Refused"
-  | "DependencyFailed"
-  | "Invalid"
-  | "Error"
-  | "Timeout"
-  | "Interrupted"
-  | "Unconfirmed"
-  | "Unchecked"
-  | "Unfinished"
-  | "Held"
-  | "Superseded"
-  | "Paused"
-  | "RolledBack";
+export type Reason = keyof typeof REASONS | "Error";
 
 /** A report with exactly the keys of progrep v1.31. */
 export type ProgrepReport = { operations: ProgrepOperation[] };
@@ -250,13 +235,11 @@ export const causeSchema = z.object({
   since: time.optional(),
 });
 
+const imageChangeSchema = z.object({ container: z.string(), from: text, to: z.string() });
 const rolloutSchema = z.object({
   revision: count.optional(),
   source: text,
-  images: z
-    .array(z.object({ container: z.string(), from: text, to: z.string() }).readonly())
-    .readonly()
-    .optional(),
+  images: z.array(imageChangeSchema.readonly()).readonly().optional(),
   running: texts.optional(),
   previous: count.optional(),
   serving: count.optional(),
@@ -308,22 +291,16 @@ export const progressReportSchema = z.object({
 /** Checks a {@link ProgrepReport}. */
 export const progrepReportSchema = z.object({ operations: z.array(progrepOperation) });
 
-const stageObjectRef = z.object({ ...groupVersionKind, Name: z.string(), Namespace: z.string() });
+const stageObject = z.object({ ...groupVersionKind, Name: z.string(), Namespace: z.string() });
+const stageOperation = stageObject.extend({
+  Type: z.enum(["Create", "Update", "Apply", "Recreate", "Delete", ...TYPES.track]),
+  Status: z.enum(["Pending", "Progressing", "Completed", "Failed"]),
+  WaitingFor: z.array(stageObject).nullable(),
+});
 
 /** Checks {@link StageReports}. */
 export const stageReportsSchema = z.object({
-  StageReports: z.array(
-    z.object({
-      Operations: z.array(
-        z.object({
-          ...stageObjectRef.shape,
-          Type: z.enum(["Create", "Update", "Apply", "Recreate", "Delete", ...TYPES.track]),
-          Status: z.enum(["Pending", "Progressing", "Completed", "Failed"]),
-          WaitingFor: z.array(stageObjectRef).nullable(),
-        }),
-      ),
-    }),
-  ),
+  StageReports: z.array(z.object({ Operations: z.array(stageOperation) })),
 });
 
 true satisfies SameType<ProgressReport, z.infer<typeof progressReportSchema>>;

@@ -1,6 +1,6 @@
 import { groupBy } from "../core/groups.js";
 import { lookCommand, shellLineOf, undoCommands, type Words } from "./next-steps.js";
-import { isOnObject, planOf } from "./operation.js";
+import { isOnObject, isOnRelease, planOf } from "./operation.js";
 import { describeRollout } from "./rollout.js";
 import type { NextSteps } from "./root-cause.js";
 import type { Operation } from "./schema.js";
@@ -22,11 +22,9 @@ export class Story {
   readonly #releases: Map<string, Operation[]>;
   readonly #owners: Map<string | undefined, Operation>;
 
+  /** `operations` are those that the verdict goes by. */
   constructor(operations: readonly Operation[]) {
-    this.#releases = groupBy(
-      operations.filter((it) => !isOnObject(it)),
-      releaseKeyOf,
-    );
+    this.#releases = groupBy(operations.filter(isOnRelease), releaseKeyOf);
     this.#owners = new Map(operations.filter((it) => it.rollout?.source).map((it) => [it.id, it]));
   }
 
@@ -46,16 +44,12 @@ export class Story {
 
   /** For an error that names no object, such as a failed smoke test: undoes all that went out, the latest first. */
   undoAll(histories: readonly (readonly Operation[])[]): NextSteps {
-    const latest = histories.flatMap((history) => {
-      const subject = history.findLast(tellsChange);
-      return subject ? [{ subject, history }] : [];
-    });
+    const subjects = histories.map((history) => history.findLast(tellsChange));
     // A release is not taken back to a revision in which one of its workloads was stuck already.
-    const stuck = new Set(latest.flatMap(({ subject }) => (this.#isStuckBefore(subject) ? releaseKeyOf(subject) : [])));
-    const commands = latest
-      .filter(({ subject }) => !releaseKeyOf(subject).some((it) => stuck.has(it)))
-      .reverse()
-      .flatMap(({ subject, history }) => this.#undoOf(subject, history));
+    const stuck = new Set(subjects.flatMap((it) => (it && this.#isStuckBefore(it) ? releaseKeyOf(it) : [])));
+    const undoOf = (subject: Operation | undefined, i: number): Words[] =>
+      subject && !releaseKeyOf(subject).some((it) => stuck.has(it)) ? this.#undoOf(subject, histories[i] ?? []) : [];
+    const commands = subjects.map(undoOf).reverse().flat();
     return withUndo([...new Map(commands.map((it) => [`${it}`, it])).values()]);
   }
 

@@ -1,4 +1,4 @@
-import { type Observable, ReplaySubject, share } from "rxjs";
+import { materialize, type Observable, type ObservableNotification, ReplaySubject, share } from "rxjs";
 import type { ProgressReport, Run } from "./schema.js";
 
 /**
@@ -27,26 +27,20 @@ export function toStream(reports: Observable<ProgressReport>): ReportStream {
 }
 
 async function* latest(reports: Observable<ProgressReport>): AsyncGenerator<ProgressReport, void> {
-  const inbox: { report?: ProgressReport; end?: () => void; wake?: () => void } = {};
-  const post = (news: typeof inbox): void => Object.assign(inbox, news).wake?.();
-  const subscription = reports.subscribe({
-    next: (report) => post({ report }),
-    complete: () => post({ end: () => {} }),
-    error: (error) =>
-      post({
-        end: () => {
-          throw error;
-        },
-      }),
+  const inbox: { report?: ProgressReport; end?: ObservableNotification<unknown>; wake?: () => void } = {};
+  const subscription = reports.pipe(materialize()).subscribe((news) => {
+    if (news.kind === "N") inbox.report = news.value;
+    else inbox.end = news;
+    inbox.wake?.();
   });
   try {
-    for (;;) {
-      const { report, end } = inbox;
+    while (inbox.report || !inbox.end) {
+      const { report } = inbox;
       inbox.report = undefined;
       if (report) yield report;
-      else if (end) return end();
       else await new Promise<void>((wake) => Object.assign(inbox, { wake }));
     }
+    if (inbox.end.kind === "E") throw inbox.end.error;
   } finally {
     subscription.unsubscribe();
   }

@@ -57,12 +57,11 @@ export function timesOf({ operations, run }: ProgressReport, histories: readonly
   }));
   const from = run ? parse(run.startedAt) : first;
   const to = run ? parse(run.finishedAt) || Math.max(from, last) : last;
-  const stages = stageTimesOf(
-    operations,
-    (id) => `${stageNameOf(id)}${planOf(id) > 1 ? ` of plan ${planOf(id)}` : ""}`,
-  );
+  const stages = stageTimesOf(operations, stageLabelOf);
   return { ...(to >= from && { startedAt: new Date(from).toISOString(), durationMs: to - from }), slowest, stages };
 }
+
+const stageLabelOf = (id: string): string => `${stageNameOf(id)}${planOf(id) > 1 ? ` of plan ${planOf(id)}` : ""}`;
 
 /** The longest first, without those that took no time that shows. */
 export function slowestOf<Item extends { durationMs: number }>(items: readonly Item[], most = 3): Item[] {

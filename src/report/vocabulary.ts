@@ -7,6 +7,24 @@ export const TYPES = {
   release: ["CreateRelease", "UpdateRelease", "DeleteRelease"],
 } as const;
 
+/** Each reason for a status, and the state that it is shown as. `Error` adds nothing to its status, so it is not here. */
+export const REASONS = {
+  Unchanged: "unchanged",
+  Skipped: "skipped",
+  Refused: "refused",
+  DependencyFailed: "blocked",
+  Invalid: "invalid",
+  Unconfirmed: "not confirmed",
+  Unchecked: "not checked",
+  Unfinished: "on its way",
+  Held: "held up",
+  Timeout: "timed out",
+  Interrupted: "interrupted",
+  Superseded: "superseded",
+  Paused: "paused",
+  RolledBack: "rolled back",
+} as const;
+
 export const OUTCOMES = ["Running", "Succeeded", "Failed", "Incomplete"] as const;
 
 /** The most errors, and the most warnings, that a report lists. The first are kept: they are the likelier cause. */

@@ -2,6 +2,7 @@ import { labelOf, namespaceOf, parseObjMetadata, refOf } from "../kube/identity.
 import { isOnObject, isOnRelease, isPlaced, plannedTypeOf, stageNameOf } from "./operation.js";
 import type { Counts, Operation, OperationType } from "./schema.js";
 import { HELM_VERBS, isAchieved, isRollback } from "./standing.js";
+import { REASONS } from "./vocabulary.js";
 
 /** Each type while it runs, and once it is done. */
 const VERBS = {
@@ -20,23 +21,6 @@ const VERBS = {
   StageStart: ["running", "done"],
   StageEnd: ["running", "done"],
 } as const satisfies Record<OperationType, [running: string, done: string]>;
-
-const REASONS = {
-  Unchanged: "unchanged",
-  Skipped: "skipped",
-  Refused: "refused",
-  DependencyFailed: "blocked",
-  Invalid: "invalid",
-  Unconfirmed: "not confirmed",
-  Unchecked: "not checked",
-  Unfinished: "on its way",
-  Held: "held up",
-  Timeout: "timed out",
-  Interrupted: "interrupted",
-  Superseded: "superseded",
-  Paused: "paused",
-  RolledBack: "rolled back",
-} as const;
 
 /** How an object stands, in a word or two. */
 export type ObjectState =

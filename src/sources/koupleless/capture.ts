@@ -6,16 +6,12 @@ import { type Input, toSteps } from "./to-steps.js";
 
 const MENTION = /"apiVersion": ?"(?:koupleless\.io|serverless\.alipay\.com)\//;
 
-/** Every line of a JSON log is offered, so the cheapest checks come first. */
-function recognises({ json, text }: Entry): boolean {
-  if (!json || !(json.apiVersion || json.object || json.items)) return false;
-  return MENTION.test(text) && objectsIn(json).length > 0;
-}
-
 /** The output of `kubectl get --watch -o json`, with or without `--output-watch-events`. */
 export const kouplelessFormat: LogFormat = {
   name: "koupleless",
-  recognises,
+  // Every line of a JSON log is offered, so the cheapest checks come first.
+  recognises: ({ json, text }) =>
+    !!(json?.apiVersion || json?.object || json?.items) && MENTION.test(text) && objectsIn(json).length > 0,
   toSteps: (options) =>
     pipe(
       filter(({ json, text }: Entry) => json !== undefined || text.startsWith("{")),

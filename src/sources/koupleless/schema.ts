@@ -22,12 +22,8 @@ const objectMeta = z.object({
   finalizers: z.array(z.string()).nullish(),
 });
 
-const selector = z.object({
-  matchLabels: labels,
-  matchExpressions: z
-    .array(z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).nullish() }))
-    .nullish(),
-});
+const expression = z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).nullish() });
+const selector = z.object({ matchLabels: labels, matchExpressions: z.array(expression).nullish() });
 
 const moduleSpec = z.object({
   selector: selector.optional(),
@@ -36,26 +32,26 @@ const moduleSpec = z.object({
 });
 const templateSpec = z.object({ metadata: objectMeta.optional(), spec: moduleSpec.optional() });
 
+const port = z.union([z.int(), z.string()]);
+const operationStrategy = z.object({
+  needConfirm: flag,
+  useBeta: flag,
+  batchCount: int,
+  maxUnavailable: int,
+  grayTimeBetweenBatchSeconds: int,
+  upgradePolicy: text,
+  serviceStrategy: z.object({ enableModuleService: flag, port: int, targetPort: port.optional() }).optional(),
+});
+
 const rollout = {
   replicas: int,
   template: templateSpec.optional(),
   minReadySeconds: int,
-  operationStrategy: z
-    .object({
-      needConfirm: flag,
-      useBeta: flag,
-      batchCount: int,
-      maxUnavailable: int,
-      grayTimeBetweenBatchSeconds: int,
-      upgradePolicy: text,
-      serviceStrategy: z
-        .object({ enableModuleService: flag, port: int, targetPort: z.union([z.int(), z.string()]).optional() })
-        .optional(),
-    })
-    .optional(),
+  operationStrategy: operationStrategy.optional(),
   schedulingStrategy: z.object({ schedulingPolicy: text }).optional(),
 };
 
+const condition = z.object({ type: text, status: text, last_transition_time: looseTime, reason: text, message: text });
 const replicaStatus = {
   replicas: int,
   availableReplicas: int,
@@ -67,9 +63,7 @@ const replicaStatus = {
   updatedAvailableReplicas: int,
   collisionCount: z.int().nullish(),
   observedGeneration: int,
-  conditions: z
-    .array(z.object({ type: text, status: text, last_transition_time: looseTime, reason: text, message: text }))
-    .nullish(),
+  conditions: z.array(condition).nullish(),
 };
 
 const releaseStatus = z.object({
@@ -121,15 +115,11 @@ export const moduleSchema = z.object({
 /** A `koupleless.io/v1alpha1` ModuleTemplate. */
 export const moduleTemplateSchema = z.object({ ...head("ModuleTemplate"), template: templateSpec.optional() });
 
-function listOf<Item extends z.ZodType>(kind: string, item: Item) {
+function listOf<Item extends z.ZodType>(itemKind: string, item: Item) {
   const metadata = z.object({ resourceVersion: text, continue: text }).optional();
   // kubectl calls every list a List.
-  return z.object({
-    apiVersion: text,
-    kind: z.enum([`${kind}List`, "List"]).optional(),
-    metadata,
-    items: z.array(item),
-  });
+  const kind = z.enum([`${itemKind}List`, "List"]).optional();
+  return z.object({ apiVersion: text, kind, metadata, items: z.array(item) });
 }
 
 /** A list of {@link ModuleDeployment}. */

@@ -1,6 +1,5 @@
 import { asyncScheduler, map, type OperatorFunction, pipe } from "rxjs";
 import { InputError, type Limits } from "../../core/limits.js";
-import type { WarningOptions } from "../../core/warning.js";
 import { toReports } from "../../engine/to-reports.js";
 import { toWatchedReports, type WatchOptions } from "../../engine/watch.js";
 import type { ClusterOptions } from "../../io/kubernetes/access.js";
@@ -20,12 +19,7 @@ export function toKouplelessReports(options: KouplelessOptions = {}): OperatorFu
 }
 
 /** Options of {@link watchKoupleless}. */
-export interface WatchKouplelessOptions
-  extends Omit<KouplelessOptions, "name">,
-    ClusterOptions,
-    WarningOptions,
-    Limits,
-    WatchOptions {}
+export interface WatchKouplelessOptions extends Omit<KouplelessOptions, "name">, ClusterOptions, Limits, WatchOptions {}
 
 /** Follows a ModuleDeployment in a cluster. It needs no kubectl, and survives a dropped watch. */
 export function watchKoupleless(name: string, options: WatchKouplelessOptions = {}): ReportStream {

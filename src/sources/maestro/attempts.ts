@@ -4,8 +4,7 @@ import { exactKey } from "../../kube/identity.js";
 import { isFinished } from "../../report/operation.js";
 import type { OperationType } from "../../report/schema.js";
 import { PRUNE } from "../../report/standing.js";
-import type { Finding } from "./finding.js";
-import type { Target } from "./signal.js";
+import type { Finding, Target } from "./signal.js";
 
 /** One try at applying or deleting one object: an action, and the wait after it. */
 export interface Attempt {

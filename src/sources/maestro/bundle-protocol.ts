@@ -2,9 +2,8 @@ import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import { type Condition, conditionOf, conditionSchema, explain, goSlice, loose, looseTime } from "../../kube/api.js";
 import type { ObjectRef } from "../../kube/identity.js";
-import { accepted, type Finding, failed, judged } from "./finding.js";
 import { manifestSchema } from "./schema.js";
-import { type Answer, type Signal, type Target, targetOf } from "./signal.js";
+import { type Answer, accepted, type Finding, failed, judged, type Signal, type Target, targetOf } from "./signal.js";
 
 const TYPE = /\.manifestbundles\.(spec|status)\.(\w+)$/;
 export const BUNDLE_TOPIC = /\/(?:source|agent)events$/;
@@ -24,29 +23,19 @@ const attributesSchema = z.object({
 
 const text = z.string().default("");
 const resourceIdentifier = z.object({ group: text, resource: z.string(), name: text, namespace: text });
+const feedbackRule = z.object({ jsonPaths: goSlice(z.object({ name: z.string(), path: z.string() })) });
 const bundleSchema = z.object({
   manifests: goSlice(manifestSchema),
-  manifestConfigs: goSlice(
-    z.object({
-      resourceIdentifier,
-      feedbackRules: goSlice(z.object({ jsonPaths: goSlice(z.object({ name: z.string(), path: z.string() })) })),
-    }),
-  ),
+  manifestConfigs: goSlice(z.object({ resourceIdentifier, feedbackRules: goSlice(feedbackRule) })),
 });
-const statusSchema = z.object({
+
+const feedbackValue = z.object({ name: z.string(), fieldValue: z.object({ jsonRaw: loose(z.string()) }) });
+const manifestStatus = z.object({
+  resourceMeta: z.object({ ordinal: z.int().default(0) }),
   conditions: goSlice(conditionSchema),
-  resourceStatus: goSlice(
-    z.object({
-      resourceMeta: z.object({ ordinal: z.int().default(0) }),
-      conditions: goSlice(conditionSchema),
-      statusFeedback: z
-        .object({
-          values: goSlice(z.object({ name: z.string(), fieldValue: z.object({ jsonRaw: loose(z.string()) }) })),
-        })
-        .nullish(),
-    }),
-  ),
+  statusFeedback: z.object({ values: goSlice(feedbackValue) }).nullish(),
 });
+const statusSchema = z.object({ conditions: goSlice(conditionSchema), resourceStatus: goSlice(manifestStatus) });
 
 export function isBundleEvent(type: unknown): boolean {
   return typeof type === "string" && TYPE.test(type.slice(-200));
@@ -56,24 +45,19 @@ export function isBundleEvent(type: unknown): boolean {
 export function readBundleEvent(attributes: Record<string, unknown>, data: unknown): Signal | undefined {
   const [, side, action] = TYPE.exec(String(attributes.type).slice(-200)) ?? [];
   if (!side || action === "resync_request") return undefined;
-  const {
-    resourceid: id,
-    resourceversion: version,
-    clustername: consumer,
-    ...rest
-  } = attributesSchema.parse(attributes);
-  const about = { consumer, id, generation: String(version), time: rest.time };
-  if (side === "status")
-    return { kind: "answer", ...about, order: rest.sequenceid, ...readStatus(statusSchema.parse(data), version) };
+  const event = attributesSchema.parse(attributes);
+  const version = event.resourceversion;
+  const about = { consumer: event.clustername, id: event.resourceid, generation: String(version), time: event.time };
+  if (side === "status") return { kind: "answer", ...about, order: event.sequenceid, ...readStatus(data, version) };
 
-  const deletion = Boolean(rest.deletiontimestamp) || action === "delete_request";
+  const deletion = Boolean(event.deletiontimestamp) || action === "delete_request";
   const creation = action === "create_request" || (action === "resync_response" && version === 1n);
   const release = deletion ? "DeleteRelease" : creation ? "CreateRelease" : "UpdateRelease";
-  const targets = targetsOf(bundleSchema.parse(deletion ? (data ?? {}) : data));
-  return { kind: "request", ...about, deletion, release, targets };
+  return { kind: "request", ...about, deletion, release, targets: targetsOf(deletion ? (data ?? {}) : data) };
 }
 
-function targetsOf({ manifests, manifestConfigs }: z.infer<typeof bundleSchema>): Target[] {
+function targetsOf(data: unknown): Target[] {
+  const { manifests, manifestConfigs } = bundleSchema.parse(data);
   const feedbacks = manifestConfigs.flatMap(({ resourceIdentifier, feedbackRules }) => {
     const whole = feedbackRules.flatMap(({ jsonPaths }) => jsonPaths).find(({ path }) => path === ".status");
     return whole ? [{ ...resourceIdentifier, feedback: whole.name }] : [];
@@ -91,10 +75,8 @@ function names({ group, resource, name, namespace }: z.infer<typeof resourceIden
   return isPlural && group === ref.Group && name === ref.name && namespace === ref.namespace;
 }
 
-function readStatus(
-  { conditions, resourceStatus }: z.infer<typeof statusSchema>,
-  version: bigint,
-): Pick<Answer, "deletion" | "findingFor"> {
+function readStatus(data: unknown, version: bigint): Pick<Answer, "deletion" | "findingFor"> {
+  const { conditions, resourceStatus } = statusSchema.parse(data);
   const has = (type: string): boolean => conditionOf(conditions, type)?.status === "True";
   if (has("Deleted")) return { deletion: true, findingFor: () => accepted("Completed") };
   if (has("Deleting")) return { deletion: true, findingFor: () => accepted("Progressing", "Deleting") };

@@ -1,9 +1,8 @@
 /** The protocol of 2023, which has a pair of topics for each object. Its readers throw a ZodError on a malformed payload. */
 import { fingerprint } from "../../core/text.js";
 import { conditionOf, explain } from "../../kube/api.js";
-import { accepted, failed, judged } from "./finding.js";
 import { type MessageMeta, resourceMessageSchema, statusMessageSchema } from "./schema.js";
-import { type Answer, type Request, targetOf } from "./signal.js";
+import { type Answer, accepted, failed, judged, type Request, targetOf } from "./signal.js";
 
 /** Prefixes vary, so only the last three segments count. */
 export const RESOURCE_TOPIC = /(?:^|\/)([^/]{1,256})\/([^/]{0,256})\/(content|status)$/;

@@ -1,10 +1,10 @@
 import { NO_OBJECT } from "../../report/operation.js";
 import { type Attempt, type Attempts, hasFailed, isSettled } from "./attempts.js";
-import { type Finding, failed } from "./finding.js";
-import { type Answer, isOlder, type Request, type Target } from "./signal.js";
+import { type Answer, type Finding, failed, isOlder, type Request, type Target } from "./signal.js";
 
 /** How many superseded generations are remembered, to tell a stale status from one that is ahead. */
 const REMEMBERED = 16;
+const UNANSWERED = failed("Timeout", "the agent has not answered");
 
 /** One UID or bundle: what was last asked of it, and how far the agent has come. */
 export class Resource {
@@ -76,10 +76,7 @@ export class Resource {
     for (const attempt of this.#attempts.filter((it) => !isSettled(it))) {
       const { action } = attempt.finding;
       const late: Finding = { action, wait: { status: "Failed", reason: "Timeout" } };
-      this.attempts.set(
-        attempt,
-        action.status === "Completed" ? late : failed("Timeout", "the agent has not answered"),
-      );
+      this.attempts.set(attempt, action.status === "Completed" ? late : UNANSWERED);
     }
     this.#update();
   }

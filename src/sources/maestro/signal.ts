@@ -1,8 +1,11 @@
 import type * as z from "zod";
+import type { Progress } from "../../engine/model/change.js";
 import { parseApiVersion } from "../../kube/api.js";
 import { type ObjectRef, refOf } from "../../kube/identity.js";
+import { standingOf } from "../../kube/kinds/index.js";
 import { readSpec, type Spec } from "../../kube/object-schema.js";
-import type { Finding } from "./finding.js";
+import { readObject } from "../../kube/objects.js";
+import { NOTHING_SEEN } from "../../kube/surroundings.js";
 import type { manifestSchema } from "./schema.js";
 
 /** One object that the server wants applied or deleted. Nothing else of its manifest is kept. */
@@ -56,4 +59,34 @@ export function targetOf({ apiVersion, kind, metadata, spec }: z.infer<typeof ma
 
 export function isOlder(order: Answer["order"], than: Answer["order"]): boolean {
   return order !== undefined && than !== undefined && order < than;
+}
+
+/** How far one object has got: its apply or deletion, and the wait after that. */
+export interface Finding {
+  action: Progress;
+  wait: Progress;
+}
+
+/** The agent has applied the object, or has had its deletion accepted. The arguments are those of the wait. */
+export function accepted(status: "Progressing" | "Completed" | "Failed", message = ""): Finding {
+  const reason = status === "Failed" ? "Error" : undefined;
+  return { action: { status: "Completed", message: "" }, wait: { status, message, reason } };
+}
+
+export function failed(reason: "Error" | "Timeout", message: string): Finding {
+  return {
+    action: { status: "Failed", reason, message },
+    wait: { status: "Canceled", reason: "Skipped", message: "" },
+  };
+}
+
+const STATUS_OF = { Ready: "Completed", Unknown: "Completed", Progressing: "Progressing", Failed: "Failed" } as const;
+
+/** Judges an applied object, which is put together from its manifest and from the status that its agent reports. */
+export function judged({ ref, spec }: Target, status: unknown, generation?: number): Finding {
+  if (typeof (status ?? {}) !== "object" || Array.isArray(status) || !Array.isArray(Object(status).conditions ?? []))
+    return accepted("Progressing", "Its status cannot be read");
+  const object = readObject({ metadata: { generation }, status }, { group: ref.Group, kind: ref.Kind });
+  const { state, message } = standingOf({ ...object, spec }, NOTHING_SEEN);
+  return accepted(STATUS_OF[state], message);
 }
