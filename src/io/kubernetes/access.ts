@@ -61,7 +61,7 @@ export interface Access {
   elsewhere(cluster: { server?: string; name?: string }): Access | undefined;
 }
 
-type Settings = { cluster?: Entry<"cluster">; user?: Entry<"user">; namespace?: string };
+type Pod = { cluster: Entry<"cluster">; user: Entry<"user">; namespace: string | undefined };
 
 const ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -72,11 +72,6 @@ const ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 export function readAccess(flags: AnyFlags, options: ChildOptions): Access {
   const [cwd, env] = [resolve(options.cwd ?? "."), { ...(options.env ?? process.env) }];
   return accessIn(new ConfigFiles(flags.kubeconfig, cwd, env), flags, cwd, env);
-}
-
-/** The same for a function's options, of which only those three say where to go. */
-export function accessOf({ kubeconfig, context, namespace, cwd, env }: ClientOptions & ChildOptions): Access {
-  return readAccess({ kubeconfig, context, namespace }, { cwd, env });
 }
 
 function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.ProcessEnv): Access {
@@ -117,7 +112,7 @@ function accessIn(files: ConfigFiles, flags: AnyFlags, cwd: string, env: NodeJS.
 }
 
 /** What a pod is given in place of a kubeconfig. As for kubectl, one with no service account token has nothing. */
-function readPod(env: NodeJS.ProcessEnv): Settings | undefined {
+function readPod(env: NodeJS.ProcessEnv): Pod | undefined {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = env;
   const file = (name: string): string | undefined => [`${ACCOUNT}/${name}`].find((path) => existsSync(path));
   if (!host || !port || !file("token")) return undefined;
@@ -137,19 +132,18 @@ function serverOf(entry: Entry<"cluster">, flags: AnyFlags, cwd: string, env: No
   if (!/^https?:/.test(url) || !URL.canParse(url)) throw new InputError("the server's address is not an HTTP(S) URL");
   // It may have a path, as behind Rancher.
   const server = url.replace(/\/*([?#].*)?$/, "");
-  const trust: Entry<"cluster"> =
-    flags.certificateAuthority || flags.insecureSkipTlsVerify
-      ? {
-          "certificate-authority": flags.certificateAuthority && resolve(cwd, flags.certificateAuthority),
-          "insecure-skip-tls-verify": flags.insecureSkipTlsVerify,
-        }
-      : entry;
+  const byFlags: Entry<"cluster"> = {
+    "certificate-authority": flags.certificateAuthority && resolve(cwd, flags.certificateAuthority),
+    "insecure-skip-tls-verify": flags.insecureSkipTlsVerify,
+  };
+  const trust = Object.values(byFlags).some(Boolean) ? byFlags : entry;
+  const caData = dataOf("certificate authority", trust["certificate-authority"], trust["certificate-authority-data"]);
   return {
     server,
-    caData: dataOf("certificate authority", trust["certificate-authority"], trust["certificate-authority-data"]),
-    skipTLSVerify: !!trust["insecure-skip-tls-verify"],
-    tlsServerName: flags.tlsServerName || (flags.server ? undefined : entry["tls-server-name"]),
-    proxyUrl: entry["proxy-url"] || proxyFor(server, env),
+    "tls-server-name": flags.tlsServerName || (flags.server ? undefined : entry["tls-server-name"]),
+    "insecure-skip-tls-verify": trust["insecure-skip-tls-verify"] || undefined,
+    "certificate-authority-data": caData,
+    "proxy-url": entry["proxy-url"] || proxyFor(server, env),
   };
 }
 

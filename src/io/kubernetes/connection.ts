@@ -5,7 +5,7 @@ import type { ZodType } from "zod";
 import { fromChannel } from "../../core/channel.js";
 import { parseJson } from "../../core/text.js";
 import type { ChildOptions } from "../child.js";
-import { type Access, accessOf, type ClusterOptions } from "./access.js";
+import { type Access, type ClusterOptions, readAccess } from "./access.js";
 import { type Credential, send } from "./transport.js";
 
 /** An API server's refusal. */
@@ -43,7 +43,7 @@ const CLOCK_SLACK_MS = 2000;
 
 /** Connects by the kubeconfig as it is now. It sends nothing yet. */
 export async function connect(options: ClusterOptions & ChildOptions): Promise<Connection> {
-  return new Connection(accessOf(options));
+  return new Connection(readAccess(options, options));
 }
 
 /**
@@ -53,11 +53,9 @@ export async function connect(options: ClusterOptions & ChildOptions): Promise<C
 export class Connection {
   /** The namespace of what names none. */
   readonly namespace: string;
-  readonly #access: Access;
   #skew = 0;
 
-  constructor(access: Access) {
-    this.#access = access;
+  constructor(private readonly access: Access) {
     this.namespace = access.namespace;
   }
 
@@ -80,7 +78,7 @@ export class Connection {
   }
 
   #get(path: string, timeout: number, form: string | false | undefined): Observable<IncomingMessage> {
-    const { cluster, login } = this.#access;
+    const { cluster, login } = this.access;
     const accept = form ? `application/json;as=${form};g=meta.k8s.io;v=v1` : "application/json, */*";
     const settings = { method: "GET", headers: { accept, ...login.headers }, timeout };
     const sendWith = (credential: Credential): Observable<IncomingMessage> =>

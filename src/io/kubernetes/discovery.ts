@@ -16,9 +16,6 @@ export interface ApiResource extends GroupKind {
   pathIn(namespace: string | undefined): string;
 }
 
-/** What a kind may be called on a command line. */
-export type KindNames = GroupKind & { plural?: string; shortNames?: readonly string[] };
-
 const PARALLEL = 8;
 const CORE = { name: "", preferredVersion: "/api/v1" };
 
@@ -55,10 +52,8 @@ export function firstOfKind(versions: Observable<readonly Served[]>, kind: strin
 }
 
 /** Whether a command line can mean this kind by a word such as `certificates` or `rollout.argoproj.io`. */
-export function isSpelt(
-  spelling: string,
-  { group, kind, plural = pluralOf(kind), shortNames = [] }: KindNames,
-): boolean {
+export function isSpelt(spelling: string, names: GroupKind & { plural?: string; shortNames?: string[] }): boolean {
+  const { group, kind, plural = pluralOf(kind), shortNames = [] } = names;
   const [word] = spelling.toLowerCase().split(".");
   return group.startsWith(groupIn(spelling)) && [kind, plural, ...shortNames].some((it) => it.toLowerCase() === word);
 }
@@ -85,17 +80,14 @@ export function discoverSpelt(connection: Connection, spelling: string): Observa
 }
 
 /** `prefix` is such as `/apis/apps/v1`. */
-export function resourceAt(
-  prefix: string,
-  group: string,
-  kind: string,
-  plural: string,
-  namespaced: boolean,
-): ApiResource {
-  const pathIn = (namespace: string | undefined): string =>
-    `${prefix}${namespaced && namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${plural}`;
-  return { group, kind, plural, namespaced, apiVersion: prefix.replace(/^\/apis?\//, ""), pathIn };
+export function resourceAt(prefix: string, served: Omit<ApiResource, "apiVersion" | "pathIn">): ApiResource {
+  const pathIn = (namespace: string | undefined) => pathOf(prefix, served.plural, served.namespaced ? namespace : "");
+  return { ...served, apiVersion: prefix.replace(/^\/apis?\//, ""), pathIn };
 }
+
+/** The path of a kind's objects in a namespace, or with none in the whole cluster. */
+export const pathOf = (prefix: string, plural: string, namespace: string | undefined): string =>
+  `${prefix}${namespace ? `/namespaces/${encodeURIComponent(namespace)}` : ""}/${plural}`;
 
 /** What each version of a group serves, starting with the preferred one. */
 export function servedIn(connection: Connection, group: string): Observable<Served[]> {
@@ -110,13 +102,11 @@ export function servedIn(connection: Connection, group: string): Observable<Serv
 function resourcesAt(connection: Connection, group: string, prefix: string): Observable<Served[]> {
   return askIfServed(connection, prefix, resourcesSchema).pipe(
     map(({ resources }) =>
-      resources
-        .filter(({ name }) => !name.includes("/"))
-        .map(({ name, kind, namespaced, ...rest }) => ({
-          ...resourceAt(prefix, group, kind, name, namespaced),
-          ...rest,
-          hasStatus: resources.some((it) => it.name === `${name}/status`),
-        })),
+      resources.flatMap(({ name: plural, shortNames, verbs, ...named }) => {
+        if (plural.includes("/")) return [];
+        const hasStatus = resources.some((it) => it.name === `${plural}/status`);
+        return { ...resourceAt(prefix, { ...named, group, plural, hasStatus }), shortNames, verbs };
+      }),
     ),
   );
 }

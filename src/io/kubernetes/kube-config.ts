@@ -1,3 +1,2 @@
 /** All that is used of the official client. It is built into a file of its own, which is loaded on use. */
 export { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-export type { Cluster } from "@kubernetes/client-node/dist/config_types.js";

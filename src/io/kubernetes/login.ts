@@ -97,7 +97,7 @@ function fromPlugin(plugin: Plugin, { cluster, config, cwd, env }: LoginOptions)
   let latest: (Credential & { until: number }) | undefined;
 
   const run = defer(() => {
-    const spec = { interactive: false, cluster: plugin.provideClusterInfo ? infoOn(cluster, config) : undefined };
+    const spec = { interactive: false, cluster: plugin.provideClusterInfo ? { ...cluster, config } : undefined };
     const KUBERNETES_EXEC_INFO = JSON.stringify({ apiVersion: plugin.apiVersion, kind: "ExecCredential", spec });
     const own = Object.fromEntries(plugin.env.map((it) => [it.name, it.value ?? ""]));
     return outputOf([plugin.command, ...plugin.args], { cwd, env: { ...env, ...own, KUBERNETES_EXEC_INFO } });
@@ -120,17 +120,6 @@ function fromPlugin(plugin: Plugin, { cluster, config, cwd, env }: LoginOptions)
   );
   const current: Observable<Credential> = defer(() => (latest && Date.now() < latest.until ? of(latest) : run));
   return current;
-}
-
-function infoOn({ server, tlsServerName, skipTLSVerify, caData, proxyUrl }: Server, config: unknown): object {
-  return {
-    server,
-    "tls-server-name": tlsServerName,
-    "insecure-skip-tls-verify": skipTLSVerify || undefined,
-    "certificate-authority-data": caData,
-    "proxy-url": proxyUrl,
-    config,
-  };
 }
 
 function impersonation(entry: Entry<"user">): Login["headers"] {

@@ -116,7 +116,7 @@ async function refresh(settings: Settings, caData: string | undefined, env: Node
   if (!issuer || !id) throw new Error("it needs an idp-issuer-url and a client-id");
 
   const ask = (url: string, form?: Record<string, string>, auth?: string) => {
-    const server = { server: url, caData, skipTLSVerify: false, proxyUrl: proxyFor(url, env) };
+    const server = { server: url, "certificate-authority-data": caData, "proxy-url": proxyFor(url, env) };
     const posting = form && { ...POST, body: String(new URLSearchParams(form)) };
     const answer = send(server, url, { ...posting, signal: AbortSignal.timeout(ANSWER_MS) }, { auth }).pipe(
       concatMap(async ({ response }) => ({ ...answerIn(await text(response)), status: response.statusCode })),

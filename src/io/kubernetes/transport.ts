@@ -1,9 +1,10 @@
 import { request as http, type IncomingMessage } from "node:http";
 import { request as https, type RequestOptions } from "node:https";
 import { concatMap, defer, Observable } from "rxjs";
-import type { Cluster } from "#kube-config";
+import type { Entry } from "./config-files.js";
 
-export type Server = Omit<Cluster, "name" | "caFile">;
+/** A kubeconfig's cluster, with an address that is a URL, and its certificate authority in place. */
+export type Server = Entry<"cluster"> & { server: string };
 
 /** What a request shows the server. */
 export interface Credential {
@@ -33,9 +34,11 @@ export function send(
   const settings = { ...given, headers, auth, cert, key };
   const applyTlsAndProxy = async (): Promise<void> => {
     const config = new (await import("#kube-config")).KubeConfig();
-    // The official client takes plain HTTP, as from `kubectl proxy`, only with `skipTLSVerify`.
-    const skipTLSVerify = plain || server.skipTLSVerify;
-    config.loadFromClusterAndUser({ ...server, name: "server", skipTLSVerify }, { name: "user" });
+    // The official client takes plain HTTP, as from `kubectl proxy`, only if it is told to skip the check of TLS.
+    const skipTLSVerify = plain || !!server["insecure-skip-tls-verify"];
+    const { "certificate-authority-data": caData, "tls-server-name": tlsServerName, "proxy-url": proxyUrl } = server;
+    const cluster = { name: "server", server: server.server, skipTLSVerify, caData, tlsServerName, proxyUrl };
+    config.loadFromClusterAndUser(cluster, { name: "user" });
     await config.applyToHTTPSOptions(settings);
   };
   const request = new Observable<{ response: IncomingMessage; asked: number }>((subscriber) => {

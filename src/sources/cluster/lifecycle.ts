@@ -19,21 +19,15 @@ export type Phase = { until: number } & (
   /** The deploy has been told to stop, and is cleaning up. */
   | { is: "stopping"; timedOut: boolean }
   /** The cluster is asked what is to be waited for. If the deploy has failed, those objects are only looked at for causes. */
-  | { is: "finding"; told: readonly WaitedFor[]; unseen: readonly UnseenWork[]; failed: boolean; ended: number }
+  | { is: "finding"; told: readonly WaitedFor[]; unseen: readonly UnseenWork[]; failed: boolean }
   /** `fresh`: all was listed anew after the last wait ended. A verdict needs that, since a watch can die in silence. */
-  | { is: "waiting"; fresh: boolean; deployed: Deployed }
+  | { is: "waiting"; fresh: boolean }
   /** Time is up. All is listed once more before anything is failed, since a watch may have died in silence. */
-  | { is: "overtime"; deployed: Deployed }
+  | { is: "overtime" }
   /** The outcome is settled, and the waits that have failed get a moment to learn their causes. */
   | { is: "closing" }
   | { is: "over" }
 );
-
-/** What a command has deployed, and when it ended. */
-interface Deployed {
-  objects: readonly WaitedFor[];
-  ended: number;
-}
 
 const OVERTIME_MS = 5000;
 const CLOSING_MS = 2500;
@@ -41,10 +35,13 @@ const OVER: Phase = { is: "over", until: Infinity };
 
 /** Each transition tells the report what has happened, and returns the next phase. */
 export class Lifecycle {
+  /** When the latest look must be repeated, if nothing changes before. */
+  wakeAt = Infinity;
   readonly #waits: Waits;
   readonly #work: Work;
-  /** When the latest look must be repeated, if nothing changes before. */
-  #wakeAt = Infinity;
+  /** What the command has deployed, and when it ended. */
+  #deployed: readonly WaitedFor[] = [];
+  #endedAt = 0;
 
   /** `reduce` takes a step, and returns the report after it. */
   constructor(
@@ -70,7 +67,7 @@ export class Lifecycle {
       case "ended":
         return this.#afterEnd(phase, news);
       case "chosen":
-        return this.#wait(news.objects, this.#ownLimit(phase), { objects: [], ended: 0 });
+        return this.#wait(news.objects, this.#ownLimit(phase));
       case "interrupted": {
         if (phase.is === "stopping" || phase.is === "closing" || phase.is === "over") return phase;
         const what = phase.is === "deploying" ? "command" : "wait";
@@ -83,30 +80,21 @@ export class Lifecycle {
     }
   }
 
-  /** Judges all that is followed. `wake` is told when to do so again, if nothing changes before. */
-  afterLook(phase: Phase, wake: (at: number) => void): Phase {
+  /** Judges all that is followed. */
+  afterLook(phase: Phase): Phase {
     const review = this.#waits.review(phase.is === "overtime");
     this.#tell(...review.changes);
     const late = this.settings.scheduler.now() >= phase.until;
-    this.#wakeAt = Math.min(review.wakeAt, late ? Infinity : phase.until);
-    const next = this.#next(phase, review, late) ?? phase;
-    wake(this.#wakeAt);
-    return next;
-  }
-
-  /** Undefined if the phase goes on. */
-  #next(phase: Phase, review: Review, late: boolean): Phase | undefined {
-    if (phase.is === "deploying") return this.#whileDeploying(review, late);
+    this.wakeAt = Math.min(review.wakeAt, late ? Infinity : phase.until);
+    if (phase.is === "deploying") return this.#whileDeploying(phase, review, late);
     if (phase.is === "finding") return this.#afterFinding(phase);
     if (phase.is === "waiting" || phase.is === "overtime") return this.#whileWaiting(phase, review, late);
-    return phase.is === "closing" && (review.answered || late) ? OVER : undefined;
+    return phase.is === "closing" && (review.answered || late) ? OVER : phase;
   }
 
-  #whileDeploying({ hopeless }: Review, late: boolean): Phase | undefined {
-    if (!late) {
-      if (this.settings.interrupts) for (const step of this.#waits.interrupt(hopeless)) this.#take(step);
-      return undefined;
-    }
+  #whileDeploying(phase: Phase, { hopeless }: Review, late: boolean): Phase {
+    if (!late && this.settings.interrupts) for (const step of this.#waits.interrupt(hopeless)) this.#take(step);
+    if (!late) return phase;
     this.#tell(this.#timedOut);
     this.settings.stop(this.#limitName);
     return { is: "stopping", timedOut: true, until: Infinity };
@@ -132,21 +120,24 @@ export class Lifecycle {
     }
     clusters?.refresh();
     const told = failed ? [] : work.targets().map((it) => work.awaited(it, true));
-    return { is: "finding", told, unseen, failed, ended: scheduler.now(), until: this.#ownLimit(phase) };
+    this.#endedAt = scheduler.now();
+    return { is: "finding", told, unseen, failed, until: this.#ownLimit(phase) };
   }
 
-  #afterFinding({ told, unseen, failed, ended, until }: Phase & { is: "finding" }): Phase | undefined {
+  #afterFinding(phase: Phase & { is: "finding" }): Phase {
+    const { told, unseen, failed, until } = phase;
     const sawWork = this.#work.operations.length > 0;
     const found = this.#consult((lookAt) => findTargets(told, unseen, lookAt, sawWork), unseen.length > 0);
-    if (!found) return undefined;
+    if (!found) return phase;
     if (failed) return this.#close(found.objects);
     this.#tell(...found.remarks);
-    return this.#wait(found.objects, until, { objects: found.objects, ended });
+    this.#deployed = found.objects;
+    return this.#wait(found.objects, until);
   }
 
-  #whileWaiting(phase: Phase & { is: "waiting" | "overtime" }, review: Review, late: boolean): Phase | undefined {
+  #whileWaiting(phase: Phase & { is: "waiting" | "overtime" }, review: Review, late: boolean): Phase {
     const { answered, over, hopeless } = review;
-    if (over && (phase.is === "overtime" || phase.fresh)) return this.#afterWaits(phase.deployed);
+    if (over && (phase.is === "overtime" || phase.fresh)) return this.#afterWaits(phase);
     if (this.settings.failsFast && hopeless.length > 0) {
       this.#tell({ kind: "give-up", message: "a wait was hopeless", culprits: hopeless.map((it) => it.operation) });
       return this.#close();
@@ -158,29 +149,27 @@ export class Lifecycle {
     }
     if (!over && !late) return answered && phase.fresh ? { ...phase, fresh: false } : phase;
     this.settings.clusters?.refresh();
-    return late
-      ? { is: "overtime", deployed: phase.deployed, until: this.#after(OVERTIME_MS) }
-      : { ...phase, fresh: true };
+    return late ? { is: "overtime", until: this.#after(OVERTIME_MS) } : { ...phase, fresh: true };
   }
 
   /** The verdict is due, once it is known whether there is trouble beside the deploy. */
-  #afterWaits({ objects, ended }: Deployed): Phase | undefined {
-    const touched = [...this.#work.operations, ...objects.map(({ operation }) => operation)];
-    const written = objects.filter(({ operation }) => this.#work.get(operation.id)?.category !== "track");
-    const beside = this.#consult((lookAt) => neighbourWarnings(written, touched, ended, lookAt));
+  #afterWaits(phase: Phase): Phase {
+    const touched = [...this.#work.operations, ...this.#deployed.map(({ operation }) => operation)];
+    const written = this.#deployed.filter(({ operation }) => this.#work.get(operation.id)?.category !== "track");
+    const beside = this.#consult((lookAt) => neighbourWarnings(written, touched, this.#endedAt, lookAt));
     if (beside) this.#tell(...this.#waits.closingWarnings(beside));
-    return beside && OVER;
+    return beside ? OVER : phase;
   }
 
   #consult<Value>(read: (lookAt: LookAt) => Value, isFinal?: boolean): Value | undefined {
     const { value, wakeAt = Infinity } = this.settings.clusters?.consult(read, isFinal) ?? {};
-    this.#wakeAt = Math.min(this.#wakeAt, wakeAt);
+    this.wakeAt = Math.min(this.wakeAt, wakeAt);
     return value;
   }
 
-  #wait(objects: readonly WaitedFor[], until: number, deployed: Deployed): Phase {
+  #wait(objects: readonly WaitedFor[], until: number): Phase {
     this.#waits.follow(objects, "decide");
-    return { is: "waiting", fresh: true, deployed, until };
+    return { is: "waiting", fresh: true, until };
   }
 
   /** `suspects` are followed in case they are stuck. */

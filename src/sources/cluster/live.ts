@@ -25,6 +25,7 @@ import {
   discoverSpelt,
   firstOfKind,
   isSpelt,
+  pathOf,
   resourceAt,
   type Served,
   servedGroups,
@@ -106,7 +107,7 @@ class LiveCluster implements Cluster {
     const [version, plural] = entry?.group === group ? (entry.served?.split("/") ?? []) : [];
     if (entry && plural) {
       const prefix = group ? `/apis/${group}/${version}` : `/api/${version}`;
-      return known(resourceAt(prefix, group, entry.kind, plural, !isClusterScoped(group, kind)));
+      return known(resourceAt(prefix, { group, kind: entry.kind, plural, namespaced: !isClusterScoped(group, kind) }));
     }
     return this.#known.to(kindKey({ group, kind }), () =>
       // An earlier answer can show that the kind is served, but not that it is missing, as it may have been added since.
@@ -136,7 +137,7 @@ class LiveCluster implements Cluster {
   }
 
   events(namespace: string): Answer<Store<KubeEvent>> {
-    const path = resourceAt("/api/v1", "", "Event", "events", true).pathIn(this.settings.everywhere ? "" : namespace);
+    const path = pathOf("/api/v1", "events", this.settings.everywhere ? "" : namespace);
     return this.#follow({ path, read: readEvent }, eventStore, identity);
   }
 
@@ -145,7 +146,7 @@ class LiveCluster implements Cluster {
     const { restartCount = 0, state } = containerStatusesOf(pod).find((it) => it.name === container) ?? {};
     const previous = !!state?.running && restartCount > 0;
     const query = new URLSearchParams({ container, ...LOG_QUERY, previous: `${previous}` });
-    const path = `/api/v1/namespaces/${encodeURIComponent(namespace)}/pods/${encodeURIComponent(name)}/log?${query}`;
+    const path = `${pathOf("/api/v1", "pods", namespace)}/${encodeURIComponent(name)}/log?${query}`;
     const run = `${restartCount - Number(previous)} ${!state?.running || previous ? "ended" : "running"}`;
     const request = this.#with((it) => it.text(path));
     return this.#askOnce(`${uid} ${container} ${run}`, request, identity);

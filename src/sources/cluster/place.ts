@@ -1,5 +1,5 @@
 import type { ChildOptions } from "../../io/child.js";
-import { type Access, accessOf, type ClientOptions, type LoginFlags, readAccess } from "../../io/kubernetes/access.js";
+import { type Access, type ClientOptions, type LoginFlags, readAccess } from "../../io/kubernetes/access.js";
 import { Connection } from "../../io/kubernetes/connection.js";
 import { namespaceOf, type Scope, type ScopedRef } from "../../kube/identity.js";
 
@@ -43,7 +43,8 @@ export function tryAccess(flags: LoginFlags, process: ChildOptions): Access | Er
 
 /** Where a function's options lead, and how a report names that. Throws an {@link InputError}. */
 export function reachedBy(options: ClientOptions & ChildOptions): { access: Access; scope: Scope } {
-  const [access, { kubeconfig }] = [accessOf(options), options];
+  const { kubeconfig, context, namespace } = options;
+  const access = readAccess({ kubeconfig, context, namespace }, options);
   const file = kubeconfig && typeof kubeconfig === "string" && { kubeconfig };
   return { access, scope: { ...file, ...(access.context && { context: access.context }) } };
 }

@@ -55,7 +55,11 @@ export function watchDeploy(settings: WatchSettings): OperatorFunction<DeployNew
 
       subscriber.add(() => clusters?.close());
       const due = merge(changed, moved.pipe(auditTime(0, scheduler)), alarms.pipe(switchMap(ring)));
-      subscriber.add(due.subscribe(() => enter(lifecycle.afterLook(phase, (at) => alarms.next(at)))));
+      const look = (): void => {
+        enter(lifecycle.afterLook(phase));
+        alarms.next(lifecycle.wakeAt);
+      };
+      subscriber.add(due.subscribe(look));
       alarms.next(phase.until);
       subscriber.add(aborted(signal).subscribe(() => enter(lifecycle.afterNews(phase, { is: "interrupted" }))));
       return news.subscribe({

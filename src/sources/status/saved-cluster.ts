@@ -42,7 +42,7 @@ export class SavedCluster implements Cluster {
     const sample = this.#stores.get(kindKey(kind))?.all[0];
     if (!sample && !isBuiltIn(kind.group, kind.kind)) return known(null);
     const namespaced = sample ? !!sample.metadata.namespace : !isClusterScoped(kind.group, kind.kind);
-    return known(resourceAt("", kind.group, (sample ?? kind).kind, "", namespaced));
+    return known(resourceAt("", { group: kind.group, kind: (sample ?? kind).kind, plural: "", namespaced }));
   }
 
   spelt(spelling: string): Answer<ApiResource | null> {

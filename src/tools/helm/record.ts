@@ -7,7 +7,7 @@ import { parseJson } from "../../core/text.js";
 import { parseManifests } from "../../core/yaml.js";
 import { type Manifest, manifestsIn } from "../../forecasts/read-manifests.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
-import { resourceAt } from "../../io/kubernetes/discovery.js";
+import { pathOf } from "../../io/kubernetes/discovery.js";
 import { type Collection, list } from "../../io/kubernetes/list-watch.js";
 import { goSlice, loose } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
@@ -63,7 +63,7 @@ export class Records {
     private readonly secrets?: Secrets,
   ) {
     this.#inSecrets = !/^configmap/i.test(env.HELM_DRIVER ?? "");
-    this.#path = resourceAt("/api/v1", "", "", this.#inSecrets ? "secrets" : "configmaps", true).pathIn(namespace);
+    this.#path = pathOf("/api/v1", this.#inSecrets ? "secrets" : "configmaps", namespace);
   }
 
   /** The revisions of a release, or with no name of all. */
