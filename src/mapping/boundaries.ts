@@ -130,41 +130,31 @@ export class Boundaries implements RunSoFar {
 
   /** To be called with each event of the run. */
   note(event: ApplierEvent): void {
-    switch (event.type) {
-      case "command":
-        this.newCommand = event.command !== undefined;
-        return;
-      case "start":
-        this.startSeen = true;
-        this.destroy ||= event.destroy ?? false;
-        return;
-      case "validation":
-      case "malformed":
-      case "warning":
-      case "exit":
-        return;
-      case "error":
-        if (!this.begun) this.#noteProducer(event.producer);
-        this.startSeen ||= !this.begun;
-        this.afterError = true;
-        this.closed ||= event.fatal !== false;
-        break;
-      default:
-        this.#noteProducer(event.producer);
-        this.#noteProgress(event);
+    const { type, producer } = event;
+    if (type === "command") {
+      this.newCommand = event.command !== undefined;
+    } else if (type === "start") {
+      this.startSeen = true;
+      this.destroy ||= event.destroy ?? false;
+    } else if (type !== "validation" && type !== "malformed" && type !== "warning" && type !== "exit") {
+      const keepsProducer = this.traits.keepsSharedLines || (type === "error" && this.begun);
+      if (producer && producer !== this.producer && !keepsProducer) {
+        this.producer = producer;
+        this.traits = this.traitsOf(producer);
+      }
+      this.#noteProgress(event);
+      this.begun = true;
+      this.newCommand = false;
     }
-    this.begun = true;
-    this.newCommand = false;
-  }
-
-  #noteProducer(producer: Producer): void {
-    if (!producer || producer === this.producer || this.traits.keepsSharedLines) return;
-    this.producer = producer;
-    this.traits = this.traitsOf(producer);
   }
 
   #noteProgress(event: ApplierEvent): void {
     switch (event.type) {
+      case "error":
+        this.startSeen ||= !this.begun;
+        this.afterError = true;
+        this.closed ||= event.fatal !== false;
+        break;
       case "init":
         this.startSeen = true;
         if (event.actionGroups.length > 0) this.#toFinish = [...event.actionGroups];
@@ -205,9 +195,7 @@ export class Boundaries implements RunSoFar {
     this.afterError = false;
     this.#group = { open, closing };
     if (groupName) this.#groupNames.add(groupName);
-    const finished = open
-      ? -1
-      : this.#toFinish?.findIndex((it) => (groupName ? it.name === groupName : it.action === action));
-    if (finished !== undefined && finished >= 0) this.#toFinish?.splice(finished, 1);
+    const planned = this.#toFinish?.findIndex((it) => (groupName ? it.name === groupName : it.action === action)) ?? -1;
+    if (!open && planned >= 0) this.#toFinish?.splice(planned, 1);
   }
 }

@@ -11,20 +11,21 @@ export class Commands {
   startedAt: string | undefined;
   /** Counts the echoed commands so far. */
   number = 0;
+  /** Whether an event has shown that the current one failed. */
+  failed = false;
   readonly #succeeded: Command[] = [];
   #objects: ScopedRef[] = [];
   #deleting = false;
-  #failed = false;
 
   begin({ command, scope, dryRun = false, time }: EventOf<"command">): void {
-    if (this.current && !this.#failed) this.#succeeded.push(this.current);
+    if (this.current && !this.failed) this.#succeeded.push(this.current);
     this.current = command && { ...command, scope };
     this.scope = scope;
     this.dryRun = dryRun;
     this.startedAt = time;
     this.number++;
     this.#objects = [];
-    this.#failed = false;
+    this.failed = false;
   }
 
   /** The current command has applied or deleted an object. */
@@ -32,10 +33,6 @@ export class Commands {
     if (deleting !== this.#deleting) this.#objects = [];
     this.#deleting = deleting;
     this.#objects.push(this.scope ? { ...object, scope: this.scope } : object);
-  }
-
-  noteFailure(): void {
-    this.#failed = true;
   }
 
   /** What the current command has done, for the verdict to know a retry by. */
@@ -50,6 +47,6 @@ export class Commands {
 
   /** Those that ran without failing. `lastFailed`: the current one did, in a way that no single event showed. */
   succeeded(lastFailed: boolean): Command[] {
-    return this.current && !this.#failed && !lastFailed ? [...this.#succeeded, this.current] : this.#succeeded;
+    return this.current && !this.failed && !lastFailed ? [...this.#succeeded, this.current] : this.#succeeded;
   }
 }

@@ -1,10 +1,12 @@
+import { plural } from "../core/text.js";
 import { DOUBTS, type RunError } from "../engine/model/change.js";
 import { APPLY_ERROR, DELETE_ERROR, isTransient } from "../kube/errors.js";
-import { type ActionGroup, type ApplierEvent, type EventOf, exitError } from "./event.js";
+import { type Action, type ActionGroup, type ApplierEvent, type EventOf, exitError } from "./event.js";
 import type { Forecast } from "./forecast.js";
 import { EXCUSED } from "./results.js";
 import type { Member } from "./roster.js";
 import type { Run } from "./run.js";
+import { reportLateNews } from "./waits.js";
 
 const FAILURE_COUNT = /^(\d{1,9}) resources failed(?! validation)/;
 const WAIT_TIMEOUT = /^timeout after \d|^timed out waiting for the condition$|^client rate limiter Wait returned/i;
@@ -15,12 +17,12 @@ const UNREAD =
 
 /** Tells the engine how a run ended: its errors, and any reason to doubt that all of it was seen. */
 export class Ending {
-  /** The time of the run's latest event, which is when it ended. */
-  time: string | undefined;
   /** Whether the engine has been told to close the plan. */
   closed = false;
   #lastError: string | undefined;
   #errored = false;
+  /** How many failures the applier's totals count. They may be cumulative or for one group, so this is the highest. */
+  readonly #counted = new Map<Action, number>();
   /** The run's forecast, the objects that it expects to be applied, and the errors since then that named no object. */
   #expected: { forecast: Forecast; planned: Member[]; errors: EventOf<"error">[] } | undefined;
 
@@ -30,8 +32,24 @@ export class Ending {
   ) {}
 
   get #failed(): boolean {
-    const { actions, waits, tally } = this.run;
-    return this.#errored || actions.failed || waits.some("Failed") || tally.discrepancies().length > 0;
+    return this.#errored || this.run.actionFailed || this.#hasWait("Failed") || this.#unshownFailures().length > 0;
+  }
+
+  #hasWait(status: Member["waitStatus"]): boolean {
+    return this.run.waitGroups.some(({ members }) => members.some(({ waitStatus }) => waitStatus === status));
+  }
+
+  /** An error for each action whose totals count failures that the log left out. */
+  #unshownFailures(): string[] {
+    return [...this.#counted].flatMap(([action, counted]) => {
+      const shown = this.run.failures[action];
+      const failures = plural(counted, `${action.toLowerCase()} failure`);
+      return counted > shown ? `the applier's totals count ${failures}, but the log shows ${shown}` : [];
+    });
+  }
+
+  onTotals({ action, failures }: EventOf<"totals">): void {
+    this.#counted.set(action, Math.max(failures, this.#counted.get(action) ?? 0));
   }
 
   /** To be called once the forecast's groups have been announced. */
@@ -50,7 +68,7 @@ export class Ending {
   #fail({ error, fatal = true, timedOut, provisional }: EventOf<"error">, ofGroup: boolean): void {
     const { run } = this;
     if (!this.closed) run.open();
-    if (!provisional) run.commands.noteFailure();
+    if (!provisional) run.commands.failed = true;
     if (!this.#repeatsReport(error, timedOut)) {
       this.#errored = true;
       const { bounds } = run;
@@ -91,18 +109,18 @@ export class Ending {
       (sameWords(previous, error) || (timeout && this.closed && WAIT_TIMEOUT.test(previous)))
     )
       return true;
-    if (error === run.actions.lastFailure) return true;
+    if (error === run.lastFailure) return true;
     const counted = FAILURE_COUNT.exec(error)?.[1];
-    if (counted) return run.tally.shown() >= Math.max(1, Number(counted));
+    if (counted) return Object.values(run.failures).reduce((sum, count) => sum + count) >= Math.max(1, Number(counted));
     if (run.bounds.resultsGiven) return this.#failed;
     if (!timeout || this.closed) return false;
     if (run.bounds.traits.silentWaits) run.enter("Wait");
-    return (run.waits.group?.timeOut(timedOut) ?? 0) > 0;
+    return (run.waitGroup?.timeOut(timedOut) ?? 0) > 0;
   }
 
   onExit({ code, signal, producer, lastLines }: EventOf<"exit">): void {
     const { run } = this;
-    const explained = this.#failed || (code === run.bounds.traits.waitFailureCode && run.tally.shown("Wait") > 0);
+    const explained = this.#failed || (code === run.bounds.traits.waitFailureCode && run.failures.Wait > 0);
     if (signal) {
       run.plan.doubt(`the command was ended by ${signal}`);
     } else if (code && !explained) {
@@ -123,18 +141,18 @@ export class Ending {
     const { bounds, commands } = run;
     if (!this.closed) {
       run.open();
-      if (!bounds.traits.marksGroups && bounds.ended && !run.waits.some("Progressing"))
-        run.plan.backdate(this.time, () => run.stages.finish());
+      if (!bounds.traits.marksGroups && bounds.ended && !this.#hasWait("Progressing"))
+        run.plan.backdate(run.time, () => run.stages.finish());
       run.stages.abandon();
       this.#settleNoShows();
-      if (!this.checkedLater) run.waits.reportLateNews();
+      if (!this.checkedLater) reportLateNews(run);
     }
-    for (const message of run.tally.discrepancies()) this.#writeError(message, false);
+    for (const message of this.#unshownFailures()) this.#writeError(message, false);
     if (!this.closed || run.plan.isInDoubt) {
       const succeeded = commands.succeeded(bounds.traits.endMarker !== "none" && this.#failed);
       run.plan.doubt(this.#missingMarker(next));
       const until = bounds.traits.repeatsItself && "next-sync";
-      run.plan.close({ command: commands.current, succeeded, time: this.time }, until);
+      run.plan.close({ command: commands.current, succeeded, time: run.time }, until);
     }
     this.closed = bounds.closed = true;
   }

@@ -1,64 +1,10 @@
-/** The events that every tool's output is read as: their types, and then the schema that checks them. */
+/** The events that every tool's output is read as. Their types are drawn from the schemas that check them. */
 import * as z from "zod";
-import type { SameType } from "../core/same-type.js";
 import type { Identifier } from "../kube/identity.js";
 import { causeSchema, scopeSchema } from "../report/schema.js";
 
 /** The five events that are enough to report on a tool of your own. */
-export type AdapterEvent = {
-  /** RFC 3339. */
-  time?: string | undefined;
-  /**
-   * Any name. Those of our own parsers say how the run ends and waits: `cli-utils` (v0.27 on), `old-kpt`,
-   * `config-sync`, `kubectl` and `helm`.
-   */
-  producer?: string | undefined;
-} & (
-  | {
-      /** Begins a run, and announces all that it will do. */
-      type: "init";
-      actionGroups: ActionGroup[];
-    }
-  | {
-      /** A group begins or ends. */
-      type: "action-group";
-      groupName?: string | undefined;
-      action: Action;
-      status: "Started" | "Finished";
-    }
-  | {
-      /** An object was applied, or was not. */
-      type: "apply";
-      groupName?: string | undefined;
-      identifier: Identifier;
-      operation: ActionResult | "ApplyUnspecified" | "ServersideApplied" | "Created" | "Unchanged" | "Configured";
-      error?: string | undefined;
-      /** kubectl's verb, if that is not `apply` or `create`: `replace`, `scale`, `set image`, `rollout undo`. */
-      verb?: string | undefined;
-    }
-  | {
-      /** The wait for an object began or ended. */
-      type: "wait";
-      groupName?: string | undefined;
-      identifier: Identifier;
-      operation: ActionResult | "Reconciled" | "Timeout";
-      error?: string | undefined;
-      message?: string | undefined;
-      /** For `kubectl wait`: `wait`, with its `--for` if that is known. */
-      verb?: string | undefined;
-    }
-  | {
-      /** A failure that belongs to no one object. */
-      type: "error";
-      error: string;
-      /** False if more of the run may follow. */
-      fatal?: boolean | undefined;
-      /** It is only a warning if the script goes on, which could not be waited for. */
-      provisional?: boolean | undefined;
-      /** The objects that a wait ran out of time for. */
-      timedOut?: { identifier: Identifier; message: string }[] | undefined;
-    }
-);
+export type AdapterEvent = z.infer<(typeof adapterEvents)[number]>;
 
 /** An {@link AdapterEvent}, or what else a cli-utils applier says from v0.26 on, or our parsers read from a log. */
 export type ApplierEvent = AdapterEvent | z.infer<(typeof otherEvents)[number]>;
@@ -90,14 +36,65 @@ const action = z.enum(["Apply", "Prune", "Delete", "Wait", "Inventory"]);
 const actionGroup = z.object({ name: z.string(), action, identifiers: z.array(identifier) });
 
 const common = {
+  /** RFC 3339. */
   time: z.string().optional(),
+  /**
+   * Any name. Those of our own parsers say how the run ends and waits: `cli-utils` (v0.27 on), `old-kpt`,
+   * `config-sync`, `kubectl` and `helm`.
+   */
   producer: z.string().optional(),
 };
 const onObject = { ...common, groupName: z.string().optional(), identifier, error: z.string().optional() };
 /** Each {@link ActionResult}, in the order of Go's enum. */
 export const RESULTS = ["Pending", "Successful", "Skipped", "Failed"] as const;
 
-/** The events that no adapter needs. Their type is drawn from these schemas. */
+const adapterEvents = [
+  z.object({
+    /** Begins a run, and announces all that it will do. */
+    type: z.literal("init"),
+    ...common,
+    actionGroups: z.array(actionGroup),
+  }),
+  z.object({
+    /** A failure that belongs to no one object. */
+    type: z.literal("error"),
+    ...common,
+    error: z.string(),
+    /** False if more of the run may follow. */
+    fatal: z.boolean().optional(),
+    /** It is only a warning if the script goes on, which could not be waited for. */
+    provisional: z.boolean().optional(),
+    /** The objects that a wait ran out of time for. */
+    timedOut: z.array(z.object({ identifier, message: z.string() })).optional(),
+  }),
+  z.object({
+    /** A group begins or ends. */
+    type: z.literal("action-group"),
+    ...common,
+    groupName: z.string().optional(),
+    action,
+    status: z.enum(["Started", "Finished"]),
+  }),
+  z.object({
+    /** An object was applied, or was not. */
+    type: z.literal("apply"),
+    ...onObject,
+    operation: z.enum(["ApplyUnspecified", "ServersideApplied", "Created", "Unchanged", "Configured", ...RESULTS]),
+    /** kubectl's verb, if that is not `apply` or `create`: `replace`, `scale`, `set image`, `rollout undo`. */
+    verb: z.string().optional(),
+  }),
+  z.object({
+    /** The wait for an object began or ended. */
+    type: z.literal("wait"),
+    ...onObject,
+    operation: z.enum(["Reconciled", "Timeout", ...RESULTS]),
+    message: z.string().optional(),
+    /** For `kubectl wait`: `wait`, with its `--for` if that is known. */
+    verb: z.string().optional(),
+  }),
+] as const;
+
+/** The events that no adapter needs. */
 const otherEvents = [
   // News of an object, which becomes the message of its wait.
   z.object({
@@ -203,41 +200,7 @@ const otherEvents = [
 ] as const;
 
 /** Checks an {@link ApplierEvent}. */
-export const applierEventSchema = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("init"), ...common, actionGroups: z.array(actionGroup) }),
-  z.object({
-    type: z.literal("error"),
-    ...common,
-    error: z.string(),
-    fatal: z.boolean().optional(),
-    provisional: z.boolean().optional(),
-    timedOut: z.array(z.object({ identifier, message: z.string() })).optional(),
-  }),
-  z.object({
-    type: z.literal("action-group"),
-    ...common,
-    groupName: z.string().optional(),
-    action,
-    status: z.enum(["Started", "Finished"]),
-  }),
-  z.object({
-    type: z.literal("apply"),
-    ...onObject,
-    operation: z.enum(["ApplyUnspecified", "ServersideApplied", "Created", "Unchanged", "Configured", ...RESULTS]),
-    verb: z.string().optional(),
-  }),
-  z.object({
-    type: z.literal("wait"),
-    ...onObject,
-    operation: z.enum(["Reconciled", "Timeout", ...RESULTS]),
-    message: z.string().optional(),
-    verb: z.string().optional(),
-  }),
-  ...otherEvents,
-]);
-
-// The five events of an adapter are also written as a plain type, since that is what an editor shows its author.
-true satisfies SameType<ApplierEvent, z.infer<typeof applierEventSchema>>;
+export const applierEventSchema = z.discriminatedUnion("type", [...adapterEvents, ...otherEvents]);
 
 /** In the order of Go's enum. */
 export const ACTIONS = action.options;

@@ -1,10 +1,10 @@
-import type { PlanWriter } from "../engine/writer.js";
-import type { Boundaries } from "./boundaries.js";
+import { onAction, onGroup, onResults } from "./actions.js";
 import { Ending } from "./ending.js";
-import type { ApplierEvent, EventOf } from "./event.js";
+import { type ApplierEvent, type EventOf, isActionEvent } from "./event.js";
 import type { Forecast } from "./forecast.js";
-import type { RunMapper } from "./mapper.js";
-import { Run } from "./run.js";
+import type { Run } from "./run.js";
+import type { RunMapper } from "./traits.js";
+import { onStatus, onWait } from "./waits.js";
 
 /** What one run hands on to the next. */
 export interface Handover {
@@ -16,40 +16,22 @@ export interface Handover {
 
 /** The mapping of events that are shaped as cli-utils' are: objects acted on and awaited, in groups. */
 export class GroupMapper implements RunMapper {
-  readonly #run: Run;
   readonly #ending: Ending;
   /** Whether the forecast has been considered for this run. */
   #forecastTried = false;
 
   constructor(
-    plan: PlanWriter,
-    readonly bounds: Boundaries,
+    readonly run: Run,
+    first: ApplierEvent,
     private readonly handover: Handover,
     checkedLater: boolean | undefined,
   ) {
-    this.#run = new Run(plan, bounds);
-    this.#ending = new Ending(this.#run, checkedLater);
-  }
-
-  /** Whether it has a plan to close. */
-  get isUsed(): boolean {
-    return this.bounds.begun || this.#forecastTried;
-  }
-
-  /** For a run that follows another: takes over what still holds at its first event. */
-  resume(first: ApplierEvent, command: EventOf<"command"> | undefined): void {
-    this.#run.nextCommand = command;
-    this.#run.dryRun =
-      this.handover.hasDryRunSuffix && first.type !== "start" && !this.bounds.traitsOf(first.producer).marksGroups;
-  }
-
-  expect(command: EventOf<"command">): void {
-    this.bounds.note(command);
-    this.#run.nextCommand = command;
+    this.#ending = new Ending(run, checkedLater);
+    run.dryRun = handover.hasDryRunSuffix && first.type !== "start" && !run.bounds.traitsOf(first.producer).marksGroups;
   }
 
   isFollowedBy(event: ApplierEvent): boolean {
-    return this.bounds.isFollowedBy(event, this.#run);
+    return this.run.bounds.isFollowedBy(event, this.run);
   }
 
   /** Gives the forecast a step of its own, so that the first report has it all Pending. */
@@ -57,8 +39,8 @@ export class GroupMapper implements RunMapper {
     const { expected } = this.handover;
     if (!expected || this.#forecastTried || expected.isMoot?.()) return;
     this.#forecastTried = true;
-    const run = this.#run;
-    const { traits, destroy, producer } = this.bounds;
+    const { run } = this;
+    const { traits, destroy, producer } = run.bounds;
     const dryRun = run.dryRun || run.commands.dryRun;
     // A script may delete something else, or rehearse, before the run that the plan is for.
     if (event?.type === "delete" && !expected.lists(event.identifier)) return;
@@ -76,51 +58,57 @@ export class GroupMapper implements RunMapper {
   }
 
   map(event: ApplierEvent, time: string | undefined): void {
-    const run = this.#run;
+    const { run, handover } = this;
+    const { type } = event;
     const ending = this.#ending;
-    const { handover, bounds } = this;
-    run.previousTime = ending.time;
-    ending.time = time;
-    if (run.nextCommand && event.type !== "start") this.#beginCommand(run.nextCommand);
-    bounds.note(event);
-    handover.hasDryRunSuffix &&= event.type !== "action-group";
-    if (event.type !== "start" && event.type !== "validation" && event.type !== "malformed") this.announce(time, event);
-    switch (event.type) {
-      case "start":
-        run.dryRun ||= event.dryRun ?? false;
-        // kubectl ends every line in `(dry run)`, so that carries over to its next run. kpt's `Dry-run strategy:` is
-        // for one run only.
-        handover.hasDryRunSuffix = run.dryRun && bounds.traitsOf(event.producer).endMarker === "none";
-        run.stages.destroy ||= event.destroy ?? false;
-        break;
-      case "validation":
-        run.actions.hold(event);
-        break;
-      case "malformed":
-        if (ending.closed) ending.close();
-        break;
-      case "error":
-        ending.onError(event);
-        break;
-      case "exit":
-        ending.onExit(event);
-        break;
-      default:
-        if (!ending.closed || event.type === "totals") run.map(event);
-        if (ending.closed && event.type === "totals") ending.close();
-    }
+    run.previousTime = run.time;
+    run.time = time;
+    if (run.nextCommand && type !== "start") this.#beginCommand(run.nextCommand);
+    run.bounds.note(event);
+    handover.hasDryRunSuffix &&= type !== "action-group";
+    if (type !== "start" && type !== "validation" && type !== "malformed") this.announce(time, event);
+
+    if (type === "start") this.#onStart(event);
+    else if (type === "validation") run.invalid.push(event);
+    else if (type === "error") ending.onError(event);
+    else if (type === "exit") ending.onExit(event);
+    else if (type === "totals" || (type !== "malformed" && !ending.closed)) this.#onWork(event);
+    // Only these two can still change the verdict of a run that is over.
+    if (ending.closed && (type === "totals" || type === "malformed")) ending.close();
   }
 
   close(time: string | undefined, next?: ApplierEvent): void {
-    this.#ending.time = time;
-    this.#ending.close(next);
+    const isUsed = this.run.bounds.begun || this.#forecastTried;
+    this.run.time = time;
+    if (isUsed || !next) this.#ending.close(next);
+  }
+
+  #onStart({ dryRun = false, destroy = false, producer }: EventOf<"start">): void {
+    const { run } = this;
+    run.dryRun ||= dryRun;
+    // kubectl ends every line in `(dry run)`, so that carries over to its next run. kpt's `Dry-run strategy:` is for one
+    // run only.
+    this.handover.hasDryRunSuffix = run.dryRun && run.bounds.traitsOf(producer).endMarker === "none";
+    run.stages.destroy ||= destroy;
+  }
+
+  #onWork(event: ApplierEvent): void {
+    const { run } = this;
+    if (event.producer && run.bounds.traitsOf(event.producer).marksGroups) run.hasWaitEvents = true;
+    run.open(event.type === "init" ? { groups: event.actionGroups, complete: true, authoritative: true } : undefined);
+    if (isActionEvent(event)) onAction(run, event);
+    else if (event.type === "wait") onWait(run, event);
+    else if (event.type === "status") onStatus(run, event);
+    else if (event.type === "action-group") onGroup(run, event);
+    else if (event.type === "results") onResults(run, event);
+    else if (event.type === "totals") this.#ending.onTotals(event);
   }
 
   #beginCommand(command: EventOf<"command">): void {
-    const run = this.#run;
+    const { run } = this;
     const { verb } = command.command ?? {};
     run.commands.begin(command);
-    if (verb && !this.bounds.begun) this.bounds.note({ type: "start", destroy: verb === "destroy" });
+    if (verb && !run.bounds.begun) run.bounds.note({ type: "start", destroy: verb === "destroy" });
     run.stages.destroy ||= verb === "destroy";
     run.nextCommand = undefined;
   }

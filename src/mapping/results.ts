@@ -1,5 +1,6 @@
 import type { Progress } from "../engine/model/change.js";
 import { parseObjMetadata } from "../kube/identity.js";
+import { PRUNE } from "../report/standing.js";
 import type { ActionEvent, EventOf } from "./event.js";
 import type { Roster } from "./roster.js";
 
@@ -56,3 +57,9 @@ function skipOf(message: string, roster: Roster): Progress {
 
 /** The result of a planned object that the run turned out to have no cause to act on. */
 export const EXCUSED: Progress = { status: "Canceled", reason: "Skipped" };
+
+/** A `replace` is an apply like any other. */
+export function verbOf(event: ActionEvent): string | undefined {
+  if (event.type !== "apply") return event.type === "prune" ? PRUNE : undefined;
+  return event.verb?.startsWith("replace") ? undefined : event.verb;
+}

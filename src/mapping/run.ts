@@ -1,40 +1,49 @@
+import type { Progress } from "../engine/model/change.js";
 import type { PlanWriter } from "../engine/writer.js";
 import { PRUNE } from "../report/standing.js";
-import { Actions, verbOf } from "./actions.js";
 import type { Boundaries } from "./boundaries.js";
 import { Commands } from "./commands.js";
-import type { Action, ActionGroup, ApplierEvent, EventOf, ObjectEvent } from "./event.js";
+import type { Action, ActionGroup, EventOf, ObjectEvent } from "./event.js";
+import { verbOf, WAIT_RESULTS } from "./results.js";
 import { type Member, Roster } from "./roster.js";
 import { type Stage, Stages } from "./stages.js";
-import { Tally } from "./tally.js";
 import type { Traits } from "./traits.js";
-import { Waits } from "./waits.js";
+import { WaitGroup } from "./wait-group.js";
 
-/** The stages, objects and waits of one run of an applier, and the events that move them on. */
+/** What is known of one run of an applier. `actions.ts`, `waits.ts` and `ending.ts` move it on by its events. */
 export class Run {
   readonly commands = new Commands();
   readonly roster = new Roster();
-  readonly tally = new Tally();
   readonly stages: Stages;
-  readonly waits: Waits;
-  readonly actions: Actions = new Actions(this);
+  readonly waitGroups: WaitGroup[] = [];
+  /** The latest wait group, until a later stage starts. */
+  waitGroup: WaitGroup | undefined;
+  /** Whether the producer is known to send wait events. */
+  hasWaitEvents = false;
+  /** The objects that have had a status since the latest apply, prune or delete. */
+  readonly polled = new Set<Member>();
+  /** Validation events come before the plan, and wait here for it. */
+  readonly invalid: EventOf<"validation">[] = [];
+  /** How many failure events the log has shown, to be set against the applier's totals. */
+  readonly failures: Record<Action, number> = { Apply: 0, Prune: 0, Delete: 0, Wait: 0, Inventory: 0 };
+  /** Whether an apply, prune or delete failed or an object was invalid, and the error of the latest to fail. */
+  actionFailed = false;
+  lastFailure: string | undefined;
   dryRun = false;
-  /** The time of the event before the one that is being mapped. */
+  /** The time of the latest event, and of the one before it. */
+  time: string | undefined;
   previousTime: string | undefined;
   #opened = false;
-  /** The objects that have had a status since the latest apply, prune or delete. */
-  readonly #polled = new Set<Member>();
   /** Whether the engine has been given the run's facts, which are known only from its first event. */
   #factsGiven = false;
-  /** A command that has been echoed, and whose first event has not come yet. */
-  nextCommand: EventOf<"command"> | undefined;
 
+  /** `nextCommand`: a command that has been echoed, and whose first event has not come yet. */
   constructor(
     readonly plan: PlanWriter,
     readonly bounds: Boundaries,
+    public nextCommand: EventOf<"command"> | undefined,
   ) {
     this.stages = new Stages(this.roster, plan);
-    this.waits = new Waits(this.roster, this.stages, plan);
   }
 
   /** Opens the plan, unless it is open, with the groups that it is expected to have. */
@@ -52,36 +61,61 @@ export class Run {
       this.#factsGiven = begun;
     }
     this.#opened = true;
-    this.actions.listInvalid();
+    this.#listInvalid();
     if (layout) this.stages.announce(layout.groups, layout.authoritative ?? false);
     if (layout?.authoritative) this.plan.write({ kind: "planned", planned: true });
   }
 
-  map(event: ApplierEvent): void {
-    if (event.producer && this.bounds.traitsOf(event.producer).marksGroups) this.waits.hasWaitEvents = true;
-    this.open(event.type === "init" ? { groups: event.actionGroups, complete: true, authoritative: true } : undefined);
-    switch (event.type) {
-      case "action-group":
-        this.#onGroup(event);
-        break;
-      case "apply":
-      case "prune":
-      case "delete":
-        if (this.#polled.size > 0) this.#polled.clear();
-        this.actions.onAction(event);
-        break;
-      case "wait":
-        this.#onWait(event);
-        break;
-      case "status":
-        this.#onStatus(event);
-        break;
-      case "totals":
-        this.tally.claim(event.action, event.failures);
-        break;
-      case "results":
-        this.actions.onResults(event);
-        break;
+  /** Fails the objects that were held as invalid, now that the plan is open. */
+  #listInvalid(): void {
+    if (this.invalid.length === 0) return;
+    const errors = new Map<Member, string>();
+    for (const { identifiers, error } of this.invalid.splice(0)) {
+      if (identifiers.length === 0) this.plan.write({ kind: "error", message: error });
+      this.actionFailed = true;
+      for (const identifier of identifiers) {
+        const member = this.roster.findOrAdd(identifier);
+        errors.set(member, errors.has(member) ? `${errors.get(member)}\n${error}` : error);
+      }
+    }
+    for (const [member, message] of errors) {
+      this.settle(member, false, undefined, { status: "Failed", reason: "Invalid", message });
+    }
+  }
+
+  /** Starts a stage. Printers of old announce none, so an event can start the one that it needs. */
+  enter(action: Action, name?: string, traits: Traits = this.bounds.traits): Stage {
+    const { current } = this.stages;
+    if (current && this.stages.isCurrent(action, name)) return current;
+    // With no wait events, the run going on is the only sign that a wait succeeded.
+    this.waitGroup?.overruleStatuses(WAIT_RESULTS.Successful);
+    const stage = this.stages.start(action, name);
+    this.waitGroup = action === "Wait" ? new WaitGroup(stage, !this.hasWaitEvents, this.stages) : undefined;
+    if (!this.waitGroup) return stage;
+    this.waitGroups.push(this.waitGroup);
+    // A command that waits does so only for the objects that it then names.
+    for (const member of traits.commands ? [] : (stage.listed ?? current?.acted ?? [])) {
+      this.waitGroup.join(member);
+      // Old kpt does not mark the start of a wait, so a status from just before may be this wait's result.
+      if (traits.silentWaits && member.status) this.waitGroup.judge(member, member.status);
+    }
+    return stage;
+  }
+
+  /** Gives an object's apply, prune or delete its result. If that was not carried out, its wait is skipped. */
+  settle(member: Member, removal: boolean, stage: Stage | undefined, progress: Progress): void {
+    const { status, reason } = progress;
+    if (!member.result) stage?.acted.push(member);
+    member.actedIn = stage;
+    member.result = status === "Failed" ? "Failed" : reason === "Unchanged" ? reason : reason ? "Skipped" : "Done";
+    this.plan.update(this.stages.planAction(member, removal, stage), progress);
+    if (status === "Failed") {
+      this.actionFailed = true;
+      this.lastFailure = progress.message;
+    }
+    if (member.trackKey && (member.result === "Failed" || member.result === "Skipped")) {
+      member.waitStatus = "Canceled";
+      this.plan.update(member.trackKey, WAIT_RESULTS.Skipped);
     }
   }
 
@@ -94,7 +128,7 @@ export class Run {
     if (!earlier) return false;
     const sameCommand = !this.nextCommand && earlier.command === this.commands.number;
     if (event.type === "wait") {
-      const same = { wait: earlier.awaitedIn === this.waits.group, command: sameCommand };
+      const same = { wait: earlier.awaitedIn === this.waitGroup, command: sameCommand };
       return this.bounds.traitsOf(event.producer).commands?.repeatsWait(event, earlier, same) ?? false;
     }
 
@@ -110,64 +144,5 @@ export class Run {
     // `service/a created` twice in one stage may be two Services, in namespaces that the text does not show.
     const sameObject = earlier.namespaceKnown && identifier.namespace !== undefined;
     return sameObject || earlier.actedIn !== this.stages.current || this.bounds.isTotalled;
-  }
-
-  /** Starts a stage. Printers of old announce none, so an event can start the one that it needs. */
-  enter(action: Action, name?: string, traits: Traits = this.bounds.traits): Stage {
-    const { current } = this.stages;
-    if (current && this.stages.isCurrent(action, name)) return current;
-    this.waits.moveOn();
-    const stage = this.stages.start(action, name);
-    if (action === "Wait") this.waits.open(stage, traits);
-    return stage;
-  }
-
-  #onGroup({ action, groupName, status }: EventOf<"action-group">): void {
-    if (status === "Started") {
-      this.stages.finish();
-      this.enter(action, groupName);
-      return;
-    }
-    const { current } = this.stages;
-    const repeated =
-      current?.state === "Finished" && current.action === action && (!groupName || this.stages.hasRun(groupName));
-    if (repeated) return;
-    const stage = this.enter(action, groupName);
-    if (this.bounds.traits.endMarker === "results" && action !== "Wait") this.actions.awaitResults(stage);
-    this.stages.finish();
-  }
-
-  #onWait(event: EventOf<"wait">): void {
-    const { groupName, operation, producer } = event;
-    const traits = this.bounds.traitsOf(producer);
-    const failed = operation === "Failed" || operation === "Timeout";
-    if (failed && traits.commands) this.commands.noteFailure();
-    else if (failed) this.tally.noteFailure("Wait");
-    const over = groupName ? this.stages.hasRun(groupName) : this.stages.current?.action === "Wait";
-    if (over && !this.stages.isCurrent("Wait", groupName)) return;
-    this.waits.hasWaitEvents = true;
-    // `kubectl wait` is silent until it ends, so the stage before it was over long ago, and it began at its echo.
-    const { scope, number, startedAt } = this.commands;
-    const since = traits.commands && startedAt;
-    if (traits.commands && !this.stages.isCurrent("Wait", groupName))
-      this.plan.backdate(this.previousTime, () => this.stages.finish());
-    this.plan.backdate(since, () => this.enter("Wait", groupName, traits));
-    if (this.waits.group) this.waits.onWait(this.waits.group, event, scope, since).command = number;
-  }
-
-  #onStatus(event: EventOf<"status">): void {
-    const { current } = this.stages;
-    if (this.bounds.traits.silentWaits && !this.waits.hasWaitEvents && current?.action !== "Wait") {
-      const { members } = this.roster.namesakes(event.identifier);
-      const member = members.at(-1);
-      if (member && member.actedIn === current) {
-        // Old kpt prints no line when a wait starts, only statuses. They mean a wait if they follow the apply's totals.
-        // Earlier waves have no totals: there, a second status of one object with no apply in between shows that kpt is
-        // waiting.
-        if (this.bounds.isTotalled || this.#polled.has(member)) this.enter("Wait");
-        else if (current && members.length === 1) this.#polled.add(member);
-      }
-    }
-    this.waits.onStatus(event);
   }
 }

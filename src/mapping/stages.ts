@@ -1,4 +1,4 @@
-import type { Key } from "../engine/model/change.js";
+import type { Key, Progress } from "../engine/model/change.js";
 import type { PlanWriter } from "../engine/writer.js";
 import type { OperationType } from "../report/schema.js";
 import type { Action, ActionGroup } from "./event.js";
@@ -14,21 +14,20 @@ export interface Stage {
   state: "Waiting" | "Open" | "Finished";
   readonly start: Key;
   /** Its StageEnd, once that is listed. An operation added after that was not announced. */
-  end: Key | undefined;
+  end?: Key;
   /** Its objects, if the applier itself announced them. */
-  listed: Member[] | undefined;
+  listed?: Member[];
   /** The objects that events showed it to act on. */
   readonly acted: Member[];
-  release: Key | undefined;
+  release?: Key;
 }
 
 const NAMES = { Apply: "apply", Prune: "prune", Delete: "prune", Wait: "wait" } as const;
 
 /** The stages of one run. Lays out their operations, and matches the groups that run to those that were planned. */
 export class Stages {
-  /** The stage that started last, and the one before it. */
+  /** The stage that started last. */
   current: Stage | undefined;
-  previous: Stage | undefined;
   destroy = false;
   readonly #all: Stage[] = [];
   readonly #byName = new Map<string, Stage>();
@@ -57,7 +56,7 @@ export class Stages {
         // A forecast gives a wait the very list of the group before it. Reusing those members keeps same-named objects
         // paired where there are no namespaces.
         if (identifiers !== groups[i - 1]?.identifiers) members = identifiers.map((it) => this.roster.findOrAdd(it));
-        for (const member of members) this.planTrack(member, stage);
+        for (const member of members) this.#planTrack(member, stage);
       } else if (action !== "Inventory") {
         members = identifiers.map((it) => {
           const namesakes = this.roster.namesakes(it);
@@ -85,7 +84,6 @@ export class Stages {
     if (planned) this.#next = planned.position + 1;
     const stage = planned ?? this.#create(action, name, closing);
     stage.state = "Open";
-    this.previous = this.current;
     this.current = stage;
     this.plan.write({ kind: "start-stage", key: stage.start, serial: action !== "Wait" && action !== "Inventory" });
     if (stage.release) this.plan.update(stage.release, { status: "Progressing" });
@@ -120,7 +118,13 @@ export class Stages {
     return member.actionKey;
   }
 
-  planTrack(member: Member, stage: Stage | undefined): Key {
+  /** Moves an object's wait on. If it has none yet, one is listed in `stage`. */
+  setWait(member: Member, progress: Progress, stage?: Stage): void {
+    member.waitStatus = progress.status ?? member.waitStatus;
+    this.plan.update(this.#planTrack(member, stage), progress);
+  }
+
+  #planTrack(member: Member, stage: Stage | undefined): Key {
     const after = stage?.end ? undefined : member.actionKey;
     member.trackKey ??= this.#add(member.removal ? "TrackAbsence" : "TrackReadiness", member, stage, after);
     return member.trackKey;
@@ -153,25 +157,14 @@ export class Stages {
     const inventory = !closing ? "inventory-add" : this.destroy ? "inventory-delete-or-update" : "inventory-set";
     const name =
       given && !this.#byName.has(given) ? given : this.#freshName(action === "Inventory" ? inventory : NAMES[action]);
-    const position = this.#all.length;
-    const stage: Stage = {
-      name,
-      action,
-      closing,
-      position,
-      state: "Waiting",
-      start: this.plan.addStage(name, this.current?.end),
-      end: undefined,
-      listed: undefined,
-      acted: [],
-      release: undefined,
-    };
+    const start = this.plan.addStage(name, this.current?.end);
+    const stage: Stage = { name, action, closing, position: this.#all.length, state: "Waiting", start, acted: [] };
     this.#all.push(stage);
     this.#byName.set(name, stage);
     this.#noteUnplanned();
     if (action === "Inventory") {
       const atEnd = this.destroy || name.includes("delete") ? "DeleteRelease" : "UpdateRelease";
-      stage.release = this.plan.add(closing ? atEnd : "CreateRelease", name, { stage: stage.start });
+      stage.release = this.plan.add(closing ? atEnd : "CreateRelease", name, { stage: start });
     }
     return stage;
   }

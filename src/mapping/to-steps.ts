@@ -8,8 +8,8 @@ import { Boundaries } from "./boundaries.js";
 import type { ApplierEvent, EventOf } from "./event.js";
 import type { Forecast } from "./forecast.js";
 import { GroupMapper, type Handover } from "./group-mapper.js";
-import type { OwnMapper, RunMapper } from "./mapper.js";
-import type { Producers } from "./traits.js";
+import { Run } from "./run.js";
+import type { OwnMapper, Producers, RunMapper } from "./traits.js";
 
 /** Joins the mapping to the reader of the log before it, which rules on an error by where in a run it comes. */
 export interface ReaderLink {
@@ -33,14 +33,14 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
   return transform((emit, subscription) => {
     const plan = new PlanWriter(emit);
     const handover: Handover = { expected: forecast, hasDryRunSuffix: false };
-    const newGroups = (): GroupMapper => {
+    let command: EventOf<"command"> | undefined;
+    const newGroups = (first: ApplierEvent): GroupMapper => {
       link.bounds = new Boundaries(producers.traitsOf);
-      return new GroupMapper(plan, link.bounds, handover, options.checkedLater);
+      return new GroupMapper(new Run(plan, link.bounds, command), first, handover, options.checkedLater);
     };
     /** The mapper of the run under way. It is `groups` too, unless it is a tool's own. */
-    let groups: GroupMapper | undefined = newGroups();
+    let groups: GroupMapper | undefined = newGroups({ type: "start" });
     let mapper: RunMapper = groups;
-    let command: EventOf<"command"> | undefined;
     /** The time of the latest event, and the latest that any event of this run has had. */
     let time: string | undefined;
     let runTime: string | undefined;
@@ -56,7 +56,7 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
     };
     const onSilence = (): void => {
       link.onVerdictDue?.();
-      if (groups?.bounds.endsOnSilence) close();
+      if (link.bounds?.endsOnSilence) close();
     };
     const awaitQuiet = countdown(quietMs, onSilence, subscription, scheduler);
     if (forecast?.fixed) groups.announce(time);
@@ -72,11 +72,10 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
     };
 
     const beginRun = (first: ApplierEvent, own: OwnMapper | undefined): void => {
-      if (groups?.isUsed ?? true) mapper.close(runTime, first);
+      mapper.close(runTime, first);
       [groups, link.bounds, runTime] = [undefined, undefined, undefined];
       if (own) mapper = own.begin(plan, first, command);
-      else mapper = groups = newGroups();
-      groups?.resume(first, command);
+      else mapper = groups = newGroups(first);
     };
 
     /** What a wrapped command did is kept apart from the runs before and after it, since its verdict is for it alone. */
@@ -95,7 +94,8 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
         if (event.type === "command") {
           // One listing can echo several commands, each of which starts only after the output of the one before.
           command = { ...event, time: notBefore(readTime(event.time), time) };
-          groups?.expect(command);
+          link.bounds?.note(command);
+          if (groups) groups.run.nextCommand = command;
           return;
         }
         if (event.type === "warning") {
@@ -114,7 +114,7 @@ export function toSteps(producers: Producers, options: MappingOptions): Operator
           heard = true;
         }
         plan.flush(time);
-        awaitQuiet(groups?.bounds.endsOnSilence ?? false);
+        awaitQuiet(link.bounds?.endsOnSilence ?? false);
       },
       end(broken) {
         awaitQuiet(false);

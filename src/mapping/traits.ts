@@ -1,7 +1,7 @@
 import type { Progress } from "../engine/model/change.js";
+import type { PlanWriter } from "../engine/writer.js";
 import type { ApplierEvent, EventOf, ObjectEvent, Producer } from "./event.js";
 import type { Forecast } from "./forecast.js";
-import type { OwnMapper } from "./mapper.js";
 import type { Member } from "./roster.js";
 
 /** What is peculiar to the program that wrote a run's events. */
@@ -51,6 +51,22 @@ export interface RunSoFar {
 
 /** Events with no producer are those of a cli-utils channel. */
 export type TraitsOf = (producer: Producer) => Traits;
+
+/** Maps the events of one run to the changes of one plan. */
+export interface RunMapper {
+  /** Whether the event is the first of another run. `command` is the latest that is known. */
+  isFollowedBy(event: ApplierEvent, command: EventOf<"command"> | undefined): boolean;
+  /** `time` is that of the run's latest event to have one. */
+  map(event: ApplierEvent, time: string | undefined): void;
+  /** `next` is the event that starts another run. */
+  close(time: string | undefined, next?: ApplierEvent): void;
+}
+
+/** A tool's own mapping, for events that it alone has. */
+export interface OwnMapper {
+  claims(event: ApplierEvent): boolean;
+  begin(plan: PlanWriter, first: ApplierEvent, command: EventOf<"command"> | undefined): RunMapper;
+}
 
 /** What the mapping needs to know of the tools. It names none itself. */
 export interface Producers {

@@ -1,5 +1,4 @@
 import type { Progress } from "../engine/model/change.js";
-import type { PlanWriter } from "../engine/writer.js";
 import type { EventOf } from "./event.js";
 import { WAIT_RESULTS } from "./results.js";
 import type { Member, Namesakes } from "./roster.js";
@@ -29,7 +28,6 @@ export class WaitGroup {
     readonly stage: Stage,
     public byStatus: boolean,
     private readonly stages: Stages,
-    private readonly plan: PlanWriter,
   ) {}
 
   join(member: Member): void {
@@ -44,8 +42,13 @@ export class WaitGroup {
 
   set(member: Member, progress: Progress): void {
     member.lateStatus = undefined;
-    member.waitStatus = progress.status ?? member.waitStatus;
-    this.plan.update(this.stages.planTrack(member, this.stage), progress);
+    this.stages.setWait(member, progress, this.stage);
+  }
+
+  /** Gives a wait the result that a status means, if statuses decide. */
+  judge(member: Member, status: string): void {
+    if (!this.byStatus || member.waitStatus === "Canceled") return;
+    this.set(member, WAIT_RESULTS[resultOfStatus(status, member.removal)]);
   }
 
   /** Picks one of several members that a text log spells alike. */
@@ -65,20 +68,12 @@ export class WaitGroup {
     queues[turn].members.push(member);
   }
 
-  /** Takes back what status events decided, now that the producer turns out to have wait events. */
-  distrustStatuses(except: Member): void {
+  /** If statuses have decided until now, they no longer do, and each wait gets this result in place of theirs. */
+  overruleStatuses(result: Progress, except?: Member): void {
     if (!this.byStatus) return;
     this.byStatus = false;
-    for (const member of this.members) {
-      if (member !== except && member.waitStatus !== "Canceled") this.set(member, WAIT_RESULTS.Pending);
-    }
-  }
-
-  /** With no wait events, the run going on is the only sign that a wait succeeded. */
-  confirm(): void {
-    if (!this.byStatus) return;
-    this.byStatus = false;
-    for (const member of this.members) if (member.waitStatus !== "Canceled") this.set(member, WAIT_RESULTS.Successful);
+    for (const member of this.members)
+      if (member !== except && member.waitStatus !== "Canceled") this.set(member, result);
   }
 
   /** Fails the objects that the wait ran out of time for, and says how many they were. */

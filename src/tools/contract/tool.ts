@@ -1,5 +1,4 @@
-import type { OwnMapper } from "../../mapping/mapper.js";
-import type { Traits } from "../../mapping/traits.js";
+import type { OwnMapper, Traits } from "../../mapping/traits.js";
 import type { Syntax } from "./command-line.js";
 import type { Dialect } from "./dialect.js";
 

@@ -3,7 +3,7 @@ import type { PlanWriter } from "../../engine/writer.js";
 import { isTransient } from "../../kube/errors.js";
 import type { Identifier, Scope } from "../../kube/identity.js";
 import { type ApplierEvent, type EventOf, exitError } from "../../mapping/event.js";
-import type { RunMapper } from "../../mapping/mapper.js";
+import type { RunMapper } from "../../mapping/traits.js";
 import { isFinished } from "../../report/operation.js";
 import { HELM_VERBS, PRUNE, ROLLED_BACK, UNCONFIRMED } from "../../report/standing.js";
 import type { ReleaseEvent, Verb } from "./debug-lines.js";
