@@ -190,3 +190,9 @@ export function labelOf(object: ScopedRef): string {
   const namespace = namespaceOf(object);
   return `${object.Kind} ${namespace && `${namespace}/`}${object.name || "(unnamed)"}`;
 }
+
+/** The chosen parts of a scope, or nothing if it has none of them. */
+export function scopeOf(scope: Scope, isChosen: (part: keyof Scope) => boolean = () => true): Scope | undefined {
+  const parts = SCOPE_PARTS.filter((part) => scope[part] && isChosen(part));
+  return parts.length > 0 ? Object.fromEntries(parts.map((part) => [part, scope[part]])) : undefined;
+}

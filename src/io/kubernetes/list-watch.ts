@@ -17,7 +17,7 @@ import {
 import * as z from "zod";
 import type { Limits } from "../../core/limits.js";
 import { goSlice } from "../../kube/api.js";
-import { toLines } from "../log/lines.js";
+import { toLines } from "../log/entries.js";
 import { ApiError, type Connection, hasCode, parsedBy } from "./connection.js";
 
 /** All of a collection, and the version that it is of. */

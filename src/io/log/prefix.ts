@@ -109,3 +109,7 @@ export function timeOfEntry({ stamp }: Entry): string | undefined {
       .replace(/([+-]\d\d)(\d\d)$/, "$1:$2"),
   );
 }
+
+export function columnOf({ raw, text }: Entry): number {
+  return stripEscapes(raw).trimEnd().length - text.length;
+}

@@ -13,7 +13,7 @@ import type { ScriptOptions } from "../log/options.js";
 const isChunk = (item: unknown): item is Chunk => typeof item === "string" || item instanceof Uint8Array;
 
 /** Reads a channel's items: typed events, Go-shaped or kpt JSON objects, or the chunks of a log. */
-export function toApplierEvents(options: ScriptOptions): OperatorFunction<unknown, ApplierEvent> {
+export function toApplierEvents(options: Partial<ScriptOptions>): OperatorFunction<unknown, ApplierEvent> {
   const readObjects = mergeMap((item: unknown, i): ApplierEvent[] => {
     const complain = (issue: string): void =>
       options.onWarning?.({ message: `unreadable event: ${issue}`, line: i + 1 });
@@ -21,7 +21,7 @@ export function toApplierEvents(options: ScriptOptions): OperatorFunction<unknow
     for (const event of events) cleanError(event, options.maxMessageBytes);
     return events;
   });
-  const readChunks = options.link ? readEvents(options) : decodeApplierLog(options);
+  const readChunks = options.link ? readEvents({ ...options, link: options.link }) : decodeApplierLog(options);
   return pipe(
     groupBy(isChunk),
     mergeMap((items) => (items.key ? items.pipe(filter(isChunk), readChunks) : items.pipe(readObjects))),

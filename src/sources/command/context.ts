@@ -3,7 +3,7 @@ import { attempt } from "../../core/attempt.js";
 import type { Warning } from "../../core/warning.js";
 import type { Step } from "../../engine/model/change.js";
 import type { CommandOptions } from "../../io/command.js";
-import type { Scope } from "../../kube/identity.js";
+import { type Scope, scopeOf } from "../../kube/identity.js";
 import { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
@@ -60,7 +60,7 @@ export class WrapperContext {
       access: tryAccess({ kubeconfig, context, namespace }, process),
       namespaceKnown: !!namespace,
       clusterKnown: !!(kubeconfig || context || stated.namespace),
-      scope: kubeconfig || context ? { ...(kubeconfig && { kubeconfig }), ...(context && { context }) } : undefined,
+      scope: scopeOf({ kubeconfig, context }),
       began: this.#began,
     };
     this.#guesses.set(key, place);

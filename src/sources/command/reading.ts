@@ -4,10 +4,9 @@ import { backlog } from "../../core/channel.js";
 import { countdown } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import type { OutputName } from "../../io/command.js";
-import { type Skimming, toLiveEntries } from "../../io/log/entries.js";
+import { type LineOptions, toLiveEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import type { EventOf } from "../../mapping/event.js";
-import type { DecodeOptions } from "../log/options.js";
 
 export interface Chunk {
   stream: OutputName;
@@ -32,14 +31,14 @@ export function chunksOf(streams: Record<OutputName, Observable<Uint8Array>>, lo
 /** Splits each stream into entries. `onEntry` is told which stream each came on. */
 export function piecesOf(
   chunks: Observable<Chunk>,
-  options: DecodeOptions,
-  { skimming, onEntry }: { skimming?: Skimming; onEntry?(stream: OutputName, entry: Entry): void } = {},
+  options: LineOptions,
+  onEntry?: (stream: OutputName, entry: Entry) => void,
 ): Observable<Piece> {
   const split = (bytes: Observable<Uint8Array>, stream: OutputName): Observable<Piece> =>
     new Observable((subscriber) => {
       const onUnreadable = (why: string): void =>
         subscriber.next({ type: "malformed", message: `a part of the command's output could not be read: ${why}` });
-      const entries = bytes.pipe(toLiveEntries({ ...options, onUnreadable }, skimming));
+      const entries = bytes.pipe(toLiveEntries(options, onUnreadable));
       return entries.pipe(tap((it) => onEntry?.(stream, it))).subscribe(subscriber);
     });
   const streams = chunks.pipe(groupBy(({ stream }) => stream, { element: ({ bytes }) => bytes }));

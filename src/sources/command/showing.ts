@@ -22,10 +22,10 @@ export interface Screen extends Outlet {
 export function withoutEvents(options: DecodeOptions, call?: Invocation): MonoTypeOperatorFunction<Uint8Array> {
   return pipe(
     endQuestions,
-    toLiveEntries({ ...options, onUnreadable() {} }),
+    toLiveEntries(options, () => {}),
     transform<Entry, string>((emit) => {
       let line = "";
-      const output = { ...DEAF, commands: call ? [call] : [], passOn: emit, error: () => emit(line) };
+      const output = { ...DEAF, printer: { commands: call ? [call] : [] }, passOn: emit, error: () => emit(line) };
       const dialects = dialectsFor(options.format).map((dialect) => dialect(output));
       const gate = gateFor(dialects);
       return {

@@ -3,7 +3,7 @@ import { InputError } from "../../core/limits.js";
 import { countdown, DEFAULT_QUIET_MS } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import type { Chunk } from "../../io/log/bytes.js";
-import { type Skimming, toEntries } from "../../io/log/entries.js";
+import { toEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { Boundaries } from "../../mapping/boundaries.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
@@ -11,6 +11,7 @@ import type { DialectOutput } from "../../tools/contract/dialect.js";
 import { PRODUCERS } from "../../tools/index.js";
 import type { DecodeOptions, ScriptOptions } from "./options.js";
 import { unwrapPowerShell } from "./powershell.js";
+import { Script } from "./script/script.js";
 import { ScriptReader } from "./script/script-reader.js";
 
 /**
@@ -32,8 +33,7 @@ export function decodeApplierLog(options: DecodeOptions = {}): OperatorFunction<
 }
 
 export function readEvents(options: ScriptOptions): OperatorFunction<Chunk, ApplierEvent> {
-  const skimming = {};
-  return pipe(toEntries(options, skimming), toEvents(options, skimming));
+  return pipe(toEntries(options), toEvents(options));
 }
 
 /** An error's text is passed on after this long, even if more lines of it might follow. */
@@ -44,10 +44,11 @@ const SILENT_MS = 500;
 /** Among a wrapped command's entries may come news of what was unreadable or read elsewhere, and at last its exit. */
 export type Heard = Entry | EventOf<"malformed"> | { type: "seen-call" } | EventOf<"exit">;
 
-export function toEvents(options: ScriptOptions, skimming: Skimming = {}): OperatorFunction<Heard, ApplierEvent> {
+export function toEvents(options: ScriptOptions): OperatorFunction<Heard, ApplierEvent> {
   const { quietMs = DEFAULT_QUIET_MS, scheduler, link } = options;
   return transform((emit, subscription) => {
-    const reader = new ScriptReader(emit, options);
+    const script = new Script(emit, options);
+    const reader = new ScriptReader(script);
     const { lines, waits } = reader;
     const powerShell = unwrapPowerShell((entry) => lines.read(entry));
     const onSilence = (): void => {
@@ -55,12 +56,12 @@ export function toEvents(options: ScriptOptions, skimming: Skimming = {}): Opera
       reader.settle("silence");
     };
     // A held error must be ruled on when the input falls silent. The mapping asks for that through `link`, but there
-    // may be no link, or it may have given its verdict already.
+    // may be no mapping, or it may have given its verdict already.
     const awaitQuiet = countdown(quietMs / 2, onSilence, subscription, scheduler);
     const awaitPause = countdown(ERROR_PAUSE_MS, () => lines.finishError(), subscription);
-    const awaitOutput = countdown(SILENT_MS, () => reader.isInsideRun || waits.show(), subscription, scheduler);
-    skimming.cues = () => (powerShell.isBusy() ? undefined : reader.cues);
-    if (link) link.onVerdictDue = onSilence;
+    const awaitOutput = countdown(SILENT_MS, () => script.isInsideRun || waits.show(), subscription, scheduler);
+    link.cues = () => (powerShell.isBusy() ? undefined : reader.cues);
+    link.onVerdictDue = onSilence;
     return {
       next(entry) {
         if (!("type" in entry)) options.command ? lines.read(entry) : powerShell.next(entry);
@@ -83,11 +84,10 @@ export function toEvents(options: ScriptOptions, skimming: Skimming = {}): Opera
 
 /** An output for dialects that are only asked whether they know a line. */
 export const DEAF: DialectOutput = {
-  commands: [],
+  printer: { commands: [] },
   event() {},
   multiline() {},
   error() {},
   dryRunSuffix() {},
   malformed() {},
-  isEcho: () => false,
 };

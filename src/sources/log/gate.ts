@@ -5,8 +5,8 @@ import type { Dialect } from "../../tools/contract/dialect.js";
 import { ERROR_CUES } from "./error-text.js";
 import { POWERSHELL_CUES } from "./powershell.js";
 import { ECHO_CUES, SEPARATOR } from "./script/echo.js";
-import { CI_FAILURE } from "./trouble/ci-steps.js";
-import { CLUSTER_ERROR_CUE, FAILURE_CUE } from "./trouble/sentences.js";
+import { CI_FAILURE } from "./trouble/bystanders.js";
+import { CLUSTER_ERROR_CUE, FAILURE_CUE } from "./trouble/forms.js";
 import { TROUBLE_CUES } from "./trouble/troubles.js";
 
 /** A line with a character by which it can hold JSON, a quoted error or a second command, or with an odd space. */

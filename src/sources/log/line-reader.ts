@@ -4,8 +4,7 @@ import type { Cues } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { KLOG } from "../../kube/errors.js";
 import type { ApplierEvent } from "../../mapping/event.js";
-import type { Invocation } from "../../tools/contract/command-line.js";
-import type { Dialect, DialectOutput } from "../../tools/contract/dialect.js";
+import type { Dialect, DialectOutput, Printer } from "../../tools/contract/dialect.js";
 import { UNMARKED } from "../../tools/index.js";
 import { BARE_ERROR, DEPLOY_ERROR, ErrorText, isAside, readError } from "./error-text.js";
 import { type Gate, gateFor } from "./gate.js";
@@ -14,10 +13,7 @@ import { type Gate, gateFor } from "./gate.js";
 export type ErrorForm = "bare" | "unmistakable" | "quoted";
 
 /** What gives the lines their meaning. The optional parts are for output that other programs have a share in. */
-export interface LineListener extends Pick<DialectOutput, "commands" | "isEcho"> {
-  /** Whether the format promises another event, so that all until then is part of an event's error. */
-  readonly isInsideRun: boolean;
-  readonly hasWorked?: boolean;
+export interface LineListener {
   /** Takes the complaint about an unreadable event. Without it, the `malformed` event has that complaint. */
   readonly onWarning?: (warning: Warning) => void;
   onEvent(event: ApplierEvent, entry: Entry): void;
@@ -43,16 +39,14 @@ export class LineReader implements DialectOutput {
   #dryRun = false;
   #isEmbedded = false;
 
+  /** `isInsideRun`: the format promises another event, so all until then is part of an event's error. */
   constructor(
     dialects: readonly Dialect[],
+    readonly printer: Printer & { readonly isInsideRun: boolean; readonly hasWorked?: boolean },
     private readonly listener: LineListener,
   ) {
     this.#dialects = dialects.map((dialect) => dialect(this));
     this.#gate = gateFor(this.#dialects);
-  }
-
-  get commands(): readonly Invocation[] {
-    return this.listener.commands;
   }
 
   get isInError(): boolean {
@@ -99,7 +93,7 @@ export class LineReader implements DialectOutput {
     this.#catchUp();
     const first = this.#entry;
     const finish = (text: string): void => this.listener.onEvent(build(text), first);
-    this.#error = { text: new ErrorText(firstLine, this.listener.isInsideRun), origin: first.origin, finish };
+    this.#error = { text: new ErrorText(firstLine, this.printer.isInsideRun), origin: first.origin, finish };
   }
 
   error(build: (text: string) => ApplierEvent, form: ErrorForm = this.#isEmbedded ? "quoted" : "unmistakable"): void {
@@ -112,10 +106,6 @@ export class LineReader implements DialectOutput {
   dryRunSuffix(present: boolean): void {
     if (present !== this.#dryRun) this.event({ type: "start", producer: UNMARKED, dryRun: present });
     this.#dryRun = present;
-  }
-
-  isEcho(text: string): boolean {
-    return this.listener.isEcho(text);
   }
 
   malformed(complaint: string): void {
@@ -148,7 +138,7 @@ export class LineReader implements DialectOutput {
     if (entry.json || entry.text.startsWith("│") || KLOG.test(entry.text) || !this.listener.mayEmbed?.(entry))
       return false;
     for (const { embedded } of this.#dialects) {
-      const text = embedded?.find(entry.text, !!this.listener.hasWorked);
+      const text = embedded?.find(entry.text, !!this.printer.hasWorked);
       if (!text) continue;
       [this.#entry, this.#isEmbedded] = [{ ...entry, text }, true];
       const isKnown = this.#offer(this.#entry);

@@ -5,7 +5,7 @@ import { transform } from "../../core/transform.js";
 import { untilAborted } from "../../engine/abort.js";
 import { cutShort, type Step } from "../../engine/model/change.js";
 import type { Chunk } from "../../io/log/bytes.js";
-import { type Skimming, toEntries } from "../../io/log/entries.js";
+import { toEntries } from "../../io/log/entries.js";
 import type { Entry } from "../../io/log/prefix.js";
 import { isWork } from "../../mapping/event.js";
 import type { Forecast } from "../../mapping/forecast.js";
@@ -13,7 +13,7 @@ import { toSteps } from "../../mapping/to-steps.js";
 import { DIALECTS, type DialectName, PRODUCERS } from "../../tools/index.js";
 import type { LogFormat } from "../capture/log-format.js";
 import { DEAF, toEvents } from "../log/decode.js";
-import type { DecodeOptions } from "../log/options.js";
+import type { DecodeOptions, ScriptOptions } from "../log/options.js";
 
 export interface ReadOptions extends Omit<DecodeOptions, "format"> {
   /** The formats to know besides the appliers' dialects. */
@@ -34,7 +34,7 @@ export function readLog(options: ReadOptions): OperatorFunction<Chunk, Step> {
   const { formats, format: name, signal, file } = options;
   const forced = formats.find((it) => it.name === name);
   const candidates = name ? formats.filter((it) => it === forced) : formats;
-  const skimming: Skimming = {};
+  const link: ScriptOptions["link"] = {};
 
   const readSections = transform<Entry, Step>((emit, subscription) => {
     /** A stretch of the input in one format. With none, it is an applier's. */
@@ -43,20 +43,18 @@ export function readLog(options: ReadOptions): OperatorFunction<Chunk, Step> {
     let recognised = false;
     let lines = 0;
 
-    const readApplier = (entries: Observable<Entry>): Observable<Step> => {
-      const link = {};
-      return entries.pipe(
-        toEvents({ ...options, format: name as DialectName | undefined, link }, skimming),
+    const readApplier = (entries: Observable<Entry>): Observable<Step> =>
+      entries.pipe(
+        toEvents({ ...options, format: name as DialectName | undefined, link }),
         tap((event) => (recognised ||= isWork(event))),
         toSteps(PRODUCERS, { ...options, forecast: recognised ? undefined : options.forecast, link }),
       );
-    };
 
     const begin = (format: LogFormat | undefined): void => {
       // A capture may begin with noise, such as a client's errors, which the applier's reader must not report.
       if (!recognised && format && !format.endsAt) section?.reading.unsubscribe();
       section?.entries.complete();
-      skimming.cues = undefined;
+      link.cues = undefined;
       emit({ time: undefined, changes: [{ kind: "next-log" }] });
       recognised ||= format !== undefined;
       const entries = new Subject<Entry>();
@@ -99,7 +97,7 @@ export function readLog(options: ReadOptions): OperatorFunction<Chunk, Step> {
       },
     };
   });
-  return untilAborted(signal, pipe(toEntries(options, skimming), readSections));
+  return untilAborted(signal, pipe(toEntries({ ...options, link }), readSections));
 }
 
 /** Whether any dialect knows this entry by itself. */

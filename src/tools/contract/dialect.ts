@@ -5,10 +5,17 @@ import type { GroupKind } from "../../kube/names.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import type { Invocation } from "./command-line.js";
 
+/** What is known of the call or the script whose output is being read. */
+export interface Printer {
+  /** The call that printed the entry or, in a log, the echoed commands that may have. */
+  readonly commands: readonly Invocation[];
+  /** Whether a line is a shell's echo of a command. */
+  isEcho?(text: string): boolean;
+}
+
 /** What a dialect can say of the entry that it is reading. */
 export interface DialectOutput {
-  /** The call that printed it or, in a log, the echoed commands that may have. */
-  readonly commands: readonly Invocation[];
+  readonly printer: Printer;
   event(event: ApplierEvent): void;
   /** Given where the lines that dialects know are kept from the user: shows one all the same. */
   passOn?(text: string): void;
@@ -18,8 +25,6 @@ export interface DialectOutput {
   error(build: (text: string) => ApplierEvent): void;
   /** Says whether a line that can end in a dry-run suffix does. Where that changes, a run starts. */
   dryRunSuffix(present: boolean): void;
-  /** Whether a line is a shell's echo of a command. */
-  isEcho(text: string): boolean;
   /** The entry is clearly an event, but cannot be read. The complaint must not quote it. */
   malformed(complaint: string): void;
 }

@@ -37,6 +37,7 @@ const printedSchema = z.object({
 
 /** `helm install`, `upgrade`, `rollback` and `uninstall`, of Helm 3 and 4, plain and with `--debug`. */
 export const helmText: Dialect = (output) => {
+  const { printer } = output;
   const readDebug = debugReader();
   /** Whether a release has begun and not ended, so that any `Error:` is Helm's. */
   let open = false;
@@ -67,13 +68,13 @@ export const helmText: Dialect = (output) => {
     beganInDebug &&= open;
     output.event(releaseEvent(news));
   };
-  const command = () => output.commands.findLast(({ tool, acts }) => tool === "helm" && acts);
-  const printsYaml = (): boolean => output.commands.length > 0 && command()?.args.get("-o", "--output") === "yaml";
+  const command = () => printer.commands.findLast(({ tool, acts }) => tool === "helm" && acts);
+  const printsYaml = (): boolean => printer.commands.length > 0 && command()?.args.get("-o", "--output") === "yaml";
 
   /** `helm status` prints the same as a release that has ended, so it must be known to be a deploy's. */
   const conclude = ({ name, namespace, version, info }: z.infer<typeof printedSchema>): void => {
     const dryRun = info.status.startsWith("pending-");
-    const deploying = open || command() || (version === 1 && !output.commands.some(({ tool }) => tool === "helm"));
+    const deploying = open || command() || (version === 1 && !printer.commands.some(({ tool }) => tool === "helm"));
     if (deploying && (dryRun || info.status === "deployed"))
       say({ step: "done", verb: version === 1 ? "install" : undefined, name, namespace, revision: version, dryRun });
   };
@@ -115,7 +116,7 @@ export const helmText: Dialect = (output) => {
       const column = raw.indexOf(text);
       return !!json || column < 0 || column > skipping || YAML_LINE.test(text);
     }
-    if (skipping === "trace") return !output.isEcho(text);
+    if (skipping === "trace") return !printer.isEcho?.(text);
     return CONTINUATION.test(text) || /\t ?$/.test(raw.slice(0, raw.lastIndexOf(text)));
   };
 
@@ -135,7 +136,7 @@ export const helmText: Dialect = (output) => {
       output.passOn?.(`${text} [omitted]`);
       return true;
     }
-    if (text.startsWith("Error: ") && (open || HELM_ERROR.test(text) || (command() && output.commands.length === 1))) {
+    if (text.startsWith("Error: ") && (open || HELM_ERROR.test(text) || (command() && printer.commands.length === 1))) {
       const name = releaseIn(text) ?? helmfile.release;
       output.error((error) => releaseEvent({ step: "failed", name, error: error.slice("Error: ".length) }));
       [open, beganInDebug, finished, skipping] = [false, false, undefined, undefined];

@@ -42,7 +42,7 @@ export function embeddedLines(output: DialectOutput): Required<Pick<ReturnType<D
     const line = whole.replace(/(?<=\bmsg=)".*/, (string) => ` ${unquote(string) ?? string}`);
     const failure = FAILED_WAIT.exec(line) ?? ERROR.exec(line);
     // Progress alone does not start a run, since the rest of that run would be missed.
-    const watches = output.commands.some(({ verb }) => verb === "rollout status");
+    const watches = output.printer.commands.some(({ verb }) => verb === "rollout status");
     const progress = (afterWork || hasFailed) && (ROLLOUT.exec(line) ?? (watches && PODS.exec(line)));
     const found = failure || progress || (hasFailed && RESULT.exec(line));
     if (!found || MENTION.test(line.slice(0, found.index))) return undefined;

@@ -21,7 +21,7 @@ export const printedObjects: Dialect = (output) => {
   let fields: Record<string, string | undefined> = {};
 
   const printing = () =>
-    output.commands.findLast((it) => it.tool === "kubectl" && it.acts && it.args.get("-o", "--output"));
+    output.printer.commands.findLast((it) => it.tool === "kubectl" && it.acts && it.args.get("-o", "--output"));
   const emit = (objects: Identifier[] | undefined): boolean => {
     const command = printing();
     if (command) for (const it of objects ?? []) output.event(successOf(command, it));

@@ -36,10 +36,8 @@ export function readCall(
       cleanError(event, maxMessageBytes);
       return event;
     };
-    const lines = new LineReader([tool.dialectWhenWrapped ?? [], Object.values(tool.dialects)].flat(), {
-      commands: [call],
-      isInsideRun: true,
-      isEcho: () => false,
+    const printer = { commands: [call], isInsideRun: true };
+    const lines = new LineReader([tool.dialectWhenWrapped ?? [], Object.values(tool.dialects)].flat(), printer, {
       onEvent: (event) => emit(completed(event)),
       beginError: (_, build, form) => (text) =>
         void printed.push({ text, event: completed(build(text)), certain: form !== "bare" }),

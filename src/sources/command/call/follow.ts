@@ -5,7 +5,7 @@ import { identity, lastValueFrom, map, type Observable, pipe, startWith, tap, to
 import { attempt } from "../../../core/attempt.js";
 import { LONGEST_TIMER_MS } from "../../../core/time.js";
 import type { PlanChange, Step } from "../../../engine/model/change.js";
-import { exactKey, type Identifier, refOf, SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
+import { exactKey, type Identifier, refOf, scopeOf } from "../../../kube/identity.js";
 import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
 import type { Forecast } from "../../../mapping/forecast.js";
 import type { Rollout } from "../../../report/schema.js";
@@ -123,12 +123,10 @@ function announce(
   // The objects are better than the files' names: a retry may use another `mktemp`, and a loop may reuse one file.
   const inFiles = line.files.length > 0 ? listOf(objects?.map((it) => exactKey(refOf(it))) ?? []) : undefined;
   const { package: folder, release } = line.scope;
-  const place: Scope = { ...scope, package: folder && locate(folder), release };
-  const parts = SCOPE_PARTS.filter((part) => place[part]).map((part) => [part, place[part]]);
   return {
     type: "command",
     command: { tool: line.tool, verb: line.retriedAs ?? line.verb, targets: inFiles ?? files, files },
-    scope: parts.length > 0 ? Object.fromEntries(parts) : undefined,
+    scope: scopeOf({ ...scope, package: folder && locate(folder), release }),
     dryRun: line.dryRun,
   };
 }

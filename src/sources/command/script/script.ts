@@ -15,8 +15,7 @@ import type { Actor } from "../../cluster/work.js";
 import { toEvents } from "../../log/decode.js";
 import { toLiveSteps, type WrapperContext } from "../context.js";
 import { takenOnTrust, withoutDone } from "../given-forecast.js";
-import { chunksOf } from "../reading.js";
-import { ownLines } from "./own-lines.js";
+import { chunksOf, piecesOf } from "../reading.js";
 import { SeenCalls } from "./seen-calls.js";
 import { sieve } from "./sieve.js";
 
@@ -82,10 +81,10 @@ export async function startScript(
     map((exit) => (exit.code ? { ...exit, lastLines: lastLines() } : exit)),
     concatMap((exit) => concat(calls.finish(exit.code === 0), [exit])),
   );
-  const [link, skimming] = [{}, {}];
+  const link = {};
   const reading = { ...settings.reading, onWarning, command: words, link, quietMs: Infinity, seesCalls: !!standIns };
-  const lines = ownLines(chunks, calls, standIns?.hearAll, settings.reading, skimming);
-  const events = concat(warnings, concat(lines, ending).pipe(toEvents(reading, skimming)));
+  const lines = piecesOf(standIns ? calls.claims.hold(chunks, standIns.hearAll) : chunks, reading).pipe(calls.ownLines);
+  const events = concat(warnings, concat(lines, ending).pipe(toEvents(reading)));
   const ownSteps = withLogsFollowed(events, context).pipe(
     settings.waiting.waits && forecast ? takenOnTrust(forecast, () => (actor.onTrust = true)) : identity,
     filter((event) => {

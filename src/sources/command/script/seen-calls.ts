@@ -1,17 +1,19 @@
 import { concat, defer, delay, finalize, mergeAll, type Observable, Subject, Subscription, tap } from "rxjs";
 import { backlog } from "../../../core/channel.js";
 import { InputError } from "../../../core/limits.js";
+import { transform } from "../../../core/transform.js";
 import type { SeenCall } from "../../../io/stand-in/seen-call.js";
 import { ObjectIndex, type ScopedRef } from "../../../kube/identity.js";
 import type { EventOf } from "../../../mapping/event.js";
 import type { DeployNews } from "../../cluster/news.js";
 import type { UnseenWork } from "../../cluster/targets.js";
+import type { Heard } from "../../log/decode.js";
 import { parseCall, placeOf, type ToolCall } from "../call/call.js";
 import type { Tolerates } from "../call/events.js";
 import { prepare, readWhole } from "../call/follow.js";
 import type { WrapperContext } from "../context.js";
-import { chunksOf, piecesOf } from "../reading.js";
-import { Claims } from "./claims.js";
+import { chunksOf, type Piece, piecesOf } from "../reading.js";
+import { Claims } from "./own-lines.js";
 import { RestOfScript } from "./rest-of-script.js";
 
 /** How long a call that changes something may go on in the background, once the script has ended. */
@@ -41,6 +43,20 @@ export class SeenCalls {
     this.#calls.next(news.pipe(finalize(() => lifetime.unsubscribe())));
   };
 
+  /** Of the script's output, gives the lines that no seen call printed, and `seen-call` wherever one shows that it went on. */
+  readonly ownLines = transform<Piece, Heard>((emit, subscription) => {
+    let unreadable: Heard | undefined;
+    subscription.add(this.rest.callBegan.subscribe(() => emit({ type: "seen-call" })));
+    return {
+      next: (piece) => {
+        if ("type" in piece) unreadable ??= piece;
+        else emit(this.claims.take(piece) ? { type: "seen-call" } : piece);
+      },
+      // A script may print an archive. That matters only if the verdict rests on what it prints.
+      end: () => unreadable && this.count === 0 && emit(unreadable),
+    };
+  });
+
   /** To be called when the script has exited, and no more calls can come. The result completes once all have ended. */
   finish(succeeded: boolean): Observable<never> {
     this.rest.ended.next(succeeded);
@@ -64,7 +80,7 @@ export class SeenCalls {
     }
     const { line, driver, purpose, scope } = call;
     const chunks = chunksOf(streams, driver.logsFirst?.(line, seen.env));
-    const pieces = backlog(piecesOf(chunks, settings.reading, { onEntry: claim.add }).pipe(finalize(claim.close)));
+    const pieces = backlog(piecesOf(chunks, settings.reading, claim.add).pipe(finalize(claim.close)));
     const onlyWaits = purpose === "waits" || purpose === "awaits-failure";
     lifetime.add(rest.ended.pipe(delay(onlyWaits ? 0 : LINGER_MS)).subscribe(seen.release));
     if (call.mismatch instanceof InputError) return this.#refuse(call.mismatch, seen);

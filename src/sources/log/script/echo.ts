@@ -2,7 +2,7 @@ import { anyOf } from "../../../core/text.js";
 import { SYNTAXES, toolOf } from "../../../tools/index.js";
 import { TROUBLE } from "../trouble/forms.js";
 
-interface SimpleCommand {
+export interface SimpleCommand {
   words: readonly string[];
   /** Whether `|| true` follows it. */
   tolerated: boolean;

@@ -1,8 +1,8 @@
 import { nameKey, refOf } from "../../../kube/identity.js";
 import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
-import type { Attribution } from "./attribution.js";
 import { isKnown } from "./echo.js";
-import { isSame, type Row, type Suspect } from "./script.js";
+import type { Script } from "./script.js";
+import { isSame, type Row, type Suspect } from "./whereabouts.js";
 
 type Wait = EventOf<"wait">;
 
@@ -17,7 +17,7 @@ export class EchoedWaits {
   /** The objects for which one of two racing waits has been met. */
   readonly #raced = new Set<string>();
 
-  constructor(private readonly output: Attribution) {}
+  constructor(private readonly script: Script) {}
 
   get isUnshown(): boolean {
     return this.#unshown.length > 0;
@@ -38,7 +38,7 @@ export class EchoedWaits {
     if (!command || !this.isUnshown) return;
     this.#shown = this.#unshown.filter((it) => it.type === "wait");
     this.anyShown = true;
-    for (const event of this.#unshown.splice(0)) this.output.event({ ...event, time: command.echoedAt }, [command]);
+    for (const event of this.#unshown.splice(0)) this.script.event({ ...event, time: command.echoedAt }, [command]);
   }
 
   /** The command is over. What it printed no result for, as when its output is sent away, is not known. */
@@ -46,19 +46,19 @@ export class EchoedWaits {
     const command = this.#command;
     if (!command) return;
     this.#unshown = [];
-    for (const wait of this.#shown.splice(0)) this.output.event({ ...wait, operation: "Skipped" }, [command]);
+    for (const wait of this.#shown.splice(0)) this.script.event({ ...wait, operation: "Skipped" }, [command]);
   }
 
   /**
    * `condition met` does not say which condition that was, and a script may wait for a failure too. Returns those of the
    * `candidates` that the result is of, or nothing if it is to be dropped. It may amend the result.
    */
-  readResult(result: Wait, candidates: readonly Suspect[], traced: boolean): readonly Suspect[] | undefined {
+  readResult(result: Wait, candidates: readonly Suspect[]): readonly Suspect[] | undefined {
     const { name } = result.identifier;
     this.#unshown = [];
     this.#shown = this.#shown.filter((it) => nameKey(refOf(it.identifier)) !== nameKey(refOf(result.identifier)));
     if (!candidates.some((it) => it.awaits)) return candidates;
-    const waits = waitsFor(name, candidates, traced);
+    const waits = waitsFor(name, candidates, this.script.traced);
     if (waits.every((it) => it.awaits === "failure")) {
       if (result.operation === "Timeout") result.operation = "Skipped";
       return waits.slice(-1);

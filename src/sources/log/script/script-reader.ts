@@ -4,15 +4,14 @@ import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
 import { dialectsFor, PRODUCERS, TOOLS } from "../../../tools/index.js";
 import { HEALTHY_AGAIN } from "../error-text.js";
 import { type ErrorForm, type LineListener, LineReader } from "../line-reader.js";
-import type { ScriptOptions } from "../options.js";
 import { ownView } from "../own-view.js";
-import { CI_FAILURE, endsStep } from "../trouble/ci-steps.js";
+import { CI_FAILURE, endsStep } from "../trouble/bystanders.js";
 import { Troubles } from "../trouble/troubles.js";
-import { Attribution, canPrint } from "./attribution.js";
 import { type Echo, readEcho } from "./echo.js";
 import { EchoedWaits } from "./echoed-waits.js";
 import { ScriptErrors } from "./errors.js";
-import { Script, type Suspect } from "./script.js";
+import { canPrint, type Script } from "./script.js";
+import type { Suspect } from "./whereabouts.js";
 
 const ONLY_ECHOES = "the log shows commands, and none of their results";
 
@@ -20,52 +19,30 @@ const ONLY_ECHOES = "the log shows commands, and none of their results";
 export class ScriptReader implements LineListener {
   readonly lines: LineReader;
   readonly waits: EchoedWaits;
-  readonly onWarning: LineListener["onWarning"] = (warning) => this.options.onWarning?.(warning);
-  readonly #script: Script;
-  readonly #output: Attribution;
+  readonly onWarning: LineListener["onWarning"] = (warning) => this.script.options.onWarning?.(warning);
   readonly #troubles: Troubles;
   readonly #errors: ScriptErrors;
 
-  constructor(
-    emit: (event: ApplierEvent) => void,
-    private readonly options: ScriptOptions,
-  ) {
-    this.#script = new Script(options);
-    this.#output = new Attribution(emit, this.#script);
+  constructor(private readonly script: Script) {
+    const { emit, options } = script;
     this.#troubles = new Troubles(emit);
-    this.#errors = new ScriptErrors(this.#script, this.#troubles, this.#output);
-    this.waits = new EchoedWaits(this.#output);
+    this.#errors = new ScriptErrors(script, this.#troubles);
+    this.waits = new EchoedWaits(script);
     const first = options.command ? TOOLS.flatMap((it) => it.dialectWhenWrapped ?? []) : [ownView];
-    this.lines = new LineReader([...first, ...dialectsFor(options.format)], this);
-  }
-
-  get commands(): readonly Suspect[] {
-    return this.#script.suspects;
-  }
-
-  get hasWorked(): boolean {
-    return this.#script.hasWorked;
-  }
-
-  get isInsideRun(): boolean {
-    return this.options.link?.bounds?.isInside ?? false;
+    this.lines = new LineReader([...first, ...dialectsFor(options.format)], script, this);
   }
 
   /** Whether an error is held after the end of a run, when silence gives that run its verdict. */
   get mayChangeVerdict(): boolean {
     if (!this.lines.isInError && !this.#errors.anyHeld && !this.#troubles.endsInError) return false;
-    const bounds = this.options.link?.bounds;
-    return this.hasWorked && !!bounds && bounds.traits.endMarker !== "none" && !bounds.isInside;
+    const bounds = this.script.options.link.bounds;
+    return this.script.hasWorked && !!bounds && bounds.traits.endMarker !== "none" && !bounds.isInside;
   }
 
   /** The cues of the only lines that can change anything for now, unless any line can. */
   get cues(): Cues | undefined {
-    const { isIdle, applierOrigin } = this.#script;
+    const { isIdle, applierOrigin } = this.script;
     return isIdle && this.#troubles.isIdle ? this.lines.cues(applierOrigin !== undefined) : undefined;
-  }
-
-  isEcho(text: string): boolean {
-    return readEcho(text) !== undefined;
   }
 
   mayEmbed(entry: Entry): boolean {
@@ -73,16 +50,16 @@ export class ScriptReader implements LineListener {
   }
 
   onApplierLine({ origin }: Entry): void {
-    this.#script.applierOrigin = origin;
-    this.#script.adjacent = true;
+    this.script.applierOrigin = origin;
+    this.script.adjacent = true;
   }
 
   onOtherLine(entry: Entry): void {
-    this.#script.noteText(entry);
+    this.script.noteText(entry);
     if (HEALTHY_AGAIN.test(entry.text)) this.#errors.excuse("healthy");
-    if (this.commands.length > 0 && !this.options.command && endsStep(entry.text)) {
+    if (this.script.commands.length > 0 && !this.script.options.command && endsStep(entry.text)) {
       this.waits.withdraw();
-      this.#script.endStep();
+      this.script.endStep();
     }
     this.#troubles.noteLine(entry);
   }
@@ -91,22 +68,22 @@ export class ScriptReader implements LineListener {
     const echo = readEcho(entry.text);
     if (!echo && !CI_FAILURE.test(entry.text)) return false;
     // A background job's echoes can come in the middle of a run, and must not cut short what its dialect holds.
-    if (echo && !this.isInsideRun) this.lines.flush();
+    if (echo && !this.script.isInsideRun) this.lines.flush();
     else this.lines.finishError();
-    this.#script.adjacent = false;
+    this.script.adjacent = false;
     if (echo) this.#onEcho(echo, entry);
     else this.#troubles.noteCiFailure(entry);
     return true;
   }
 
   #onEcho(echo: Echo, entry: Entry): void {
-    const script = this.#script;
+    const { script } = this;
     this.#errors.noteEcho(/^(?:true|:)$/.test(echo.commands[0]?.words[0] ?? ""));
     const before = script.errorSuspects;
     script.noteEcho(echo, entry);
     const running = script.errorSuspects;
     // The `tee` of a pipeline has an echo too, and changes nothing.
-    if (running !== before) this.waits.begin(running, script.traced && !this.options.seesCalls);
+    if (running !== before) this.waits.begin(running, script.traced && !script.options.seesCalls);
     script.adjacent = running.some((it) => it?.acts);
     // The script goes on, even if this command prints nothing.
     if (script.adjacent && script.traced) this.#errors.settle("work");
@@ -119,12 +96,12 @@ export class ScriptReader implements LineListener {
     if (event.type !== "status" && event.type !== "totals") {
       this.#errors.noteEvent(event.type === "wrapper" && event.outcome ? "end" : "work");
       // Under a wrapper, the exit code says how it ended.
-      if (!this.options.command) this.#troubles.noteWork(entry);
+      if (!this.script.options.command) this.#troubles.noteWork(entry);
     }
     if (entry.stamp) event.time ??= timeOfEntry(entry);
-    this.#script.hasWorked = true;
-    this.#output.event(event, suspects);
-    this.#script.noteOutput(true);
+    this.script.hasWorked = true;
+    this.script.event(event, suspects);
+    this.script.noteOutput(true);
     const { operation } = event as { operation?: string };
     this.#troubles.followsApplierError = operation === "Failed" || operation === "Timeout";
     if (operation === "Successful" && suspects.some((it) => it.awaits))
@@ -133,13 +110,13 @@ export class ScriptReader implements LineListener {
 
   /** The commands that may have printed an event. Nothing if that shows the event to mean nothing. */
   #suspectsOf(event: ApplierEvent, entry: Entry): readonly Suspect[] | undefined {
-    const echoed = entry.origin === this.#script.echoOrigin ? this.commands : [];
+    const echoed = entry.origin === this.script.echoOrigin ? this.script.commands : [];
     const suspects = echoed.length > 0 ? echoed.filter((it) => canPrint(it, event)) : echoed;
-    if (event.type === "wait" && event.verb) return this.waits.readResult(event, suspects, this.#script.traced);
+    if (event.type === "wait" && event.verb) return this.waits.readResult(event, suspects);
     this.waits.withdraw();
     // kubectl's dialect sends a `start` when `(dry run)` appears or disappears. That is no command's output.
     const isSuffix = event.type === "start" && PRODUCERS.traitsOf(event.producer).endMarker === "none";
-    return isSuffix || event.type === "malformed" ? this.#output.suspects : suspects;
+    return isSuffix || event.type === "malformed" ? this.script.credited : suspects;
   }
 
   beginError(first: Entry, build: (text: string) => ApplierEvent, form: ErrorForm): (text: string) => void {
@@ -151,8 +128,8 @@ export class ScriptReader implements LineListener {
   noteSeenCall(): void {
     this.lines.finishError();
     this.#errors.settle("work");
-    this.#script.noteOutput(true);
-    [this.#script.hasWorked, this.#script.adjacent] = [true, false];
+    this.script.noteOutput(true);
+    [this.script.hasWorked, this.script.adjacent] = [true, false];
   }
 
   /** Rules on all that is held. */
@@ -163,11 +140,11 @@ export class ScriptReader implements LineListener {
   }
 
   end(exit?: EventOf<"exit">): void {
-    const { emit } = this.#output;
+    const { script } = this;
     this.settle(!exit || exit.signal ? "end" : exit.code === 0 ? "exit" : "bad-exit");
     if (exit && !exit.signal) this.waits.withdraw();
-    else if (!this.isInsideRun) this.waits.show();
-    if (this.waits.anyShown && !this.hasWorked) emit({ type: "warning", message: ONLY_ECHOES, doubt: true });
-    if (exit) emit({ ...exit, producer: this.#errors.present });
+    else if (!script.isInsideRun) this.waits.show();
+    if (this.waits.anyShown && !script.hasWorked) script.emit({ type: "warning", message: ONLY_ECHOES, doubt: true });
+    if (exit) script.emit({ ...exit, producer: this.#errors.present });
   }
 }

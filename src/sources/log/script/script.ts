@@ -1,35 +1,20 @@
-import { detach } from "../../../core/text.js";
 import { type Entry, timeOfEntry } from "../../../io/log/prefix.js";
-import { SCOPE_PARTS, type Scope } from "../../../kube/identity.js";
-import type { CommandLine } from "../../../tools/contract/command-line.js";
-import { readCommandLine } from "../../../tools/index.js";
+import { nameKey, refOf, SCOPE_PARTS, type Scope, scopeOf } from "../../../kube/identity.js";
+import type { ApplierEvent, EventOf } from "../../../mapping/event.js";
+import { PRODUCERS } from "../../../tools/index.js";
+import { cleanError } from "../error-text.js";
 import type { ScriptOptions } from "../options.js";
-import { type Echo, isKnown, withoutLaunchers } from "./echo.js";
-import { Folders } from "./folders.js";
+import { type Echo, readEcho } from "./echo.js";
+import { isSame, type Row, type Suspect, Whereabouts } from "./whereabouts.js";
 
-/** Commands that print no errors of the kind that is looked for, or that only pass a pipe on. */
-const BYSTANDERS =
-  /^(?:set|export|cd|pushd|popd|echo|printf|sleep|true|:|test|\[\[?|read|local|fi|done|for|while|until|do|break|cat|tee|sed|awk|grep|envsubst|head|tail|sort|cut|tr|ts)$/;
 const LOOP = /^(?:for|while|until|do)$|retry/;
-const SWITCHED = /^(?:✔ )?Switched to context "([^"]{1,512})"\.$/;
 const MAX_SUSPECTS = 200;
 
-/** An echoed command that may have printed what comes next. */
-export interface Suspect extends Omit<CommandLine, "scope"> {
-  /** Where it acts, by its flags and by what the script did before it. */
-  scope: Scope | undefined;
-  /** Its files, or else the objects that it names. Absent if the log does not show which. */
-  targets: string[] | undefined;
-  /** Whether `|| true` follows it. */
-  tolerated: boolean;
-  /** The time of its echo, unless another program ran between that and its start. */
-  echoedAt?: string;
+export function canPrint(command: Suspect, event: ApplierEvent): boolean {
+  return command.acts && command.syntax.canPrint(command, event, PRODUCERS.traitsOf(event.producer).tool);
 }
 
-/** Echoed commands, with `undefined` for a program that is not an applier's. */
-export type Row = readonly (Suspect | undefined)[];
-
-/** Follows a script through its echoes: where it stands, and which commands the next output can belong to. */
+/** Follows a script through its echoes, to know which commands each piece of its output can belong to. */
 export class Script {
   /** Whether the latest echo came just before its command ran. */
   traced = false;
@@ -42,28 +27,33 @@ export class Script {
   /** The container or step of the applier's last line, and that of the last echo. */
   applierOrigin: string | undefined;
   echoOrigin: string | undefined;
-  /** The context that kubectl last said it had switched to. It says so with or without an echo. */
-  context: string | undefined;
   /** The commands that may have printed an event. */
-  suspects: readonly Suspect[] = [];
+  commands: readonly Suspect[] = [];
+  /** Those that the latest event was put down to, and the context that they were said to act in. */
+  credited: readonly Suspect[] = [];
+  #context: string | undefined;
   /** The commands of the latest echoes in a row. */
   #row: Row = [];
   #lastLine: Row = [];
   #rowIsOpen = false;
-  #scope: Scope = {};
-  #folders = new Folders();
+  readonly #whereabouts = new Whereabouts();
   /** Whether those commands may run again with no further echo. */
   #loops = false;
+  /** The objects that have failed in one of several places. */
+  readonly #unplaced = new Set<string>();
 
   /** The `command` that is being run, if there is one, is taken as if it had been echoed. */
-  constructor(readonly options: ScriptOptions) {
+  constructor(
+    readonly emit: (event: ApplierEvent) => void,
+    readonly options: ScriptOptions,
+  ) {
     if (options.command) this.noteEcho({ commands: [{ words: options.command, tolerated: false }], style: "traced" });
   }
 
   /** The commands that may have printed an error. In a trace that is the last, or one that reads from a pipe. */
   get errorSuspects(): Row {
     if (!this.traced) return this.#row;
-    const piped = this.suspects.findLast((it) => it.acts && it.args.all("-f", "--filename").includes("-"));
+    const piped = this.commands.findLast((it) => it.acts && it.args.all("-f", "--filename").includes("-"));
     return piped && !this.#lastLine.some((it) => it?.acts) ? [piped] : this.#lastLine;
   }
 
@@ -72,9 +62,18 @@ export class Script {
     return !this.adjacent && !(this.traced && this.#rowIsOpen);
   }
 
+  /** Whether the format promises that more of a run will follow. */
+  get isInsideRun(): boolean {
+    return this.options.link.bounds?.isInside ?? false;
+  }
+
+  isEcho(text: string): boolean {
+    return readEcho(text) !== undefined;
+  }
+
   noteEcho({ commands, style }: Echo, entry?: Entry): void {
     const traced = style === "traced";
-    if (style === "step") this.#folders = new Folders();
+    if (style === "step") this.#whereabouts.beginStep();
     const fresh = !this.#rowIsOpen || style === "step" || traced !== this.traced;
     if (fresh) [this.#row, this.#lastLine] = [[], []];
     // A trace echoes each turn of a loop anew.
@@ -84,7 +83,7 @@ export class Script {
     this.answered = false;
     this.echoOrigin = entry?.origin;
     const time = entry && timeOfEntry(entry);
-    const line = commands.flatMap(({ words, tolerated }) => this.#read(words, tolerated));
+    const line = commands.flatMap((it) => this.#whereabouts.read(it));
     // If another program is listed first, it runs for an unknown time between the echo and the command.
     for (const [i, it] of line.entries())
       if (it && ![...(traced ? [] : this.#row), ...line.slice(0, i)].includes(undefined)) it.echoedAt = time;
@@ -92,12 +91,12 @@ export class Script {
     const repeated = !traced && line.length === this.#row.length && line.every((it, i) => isSame(it, this.#row[i]));
     if (!repeated && line.length > 0)
       [this.#row, this.#lastLine] = [[...this.#row, ...line].slice(-MAX_SUSPECTS), line];
-    this.suspects = this.#row.filter((it) => it !== undefined);
+    this.commands = this.#row.filter((it) => it !== undefined);
   }
 
   /** A CI step is over, so what follows is not its commands' output. */
   endStep(): void {
-    this.suspects = this.#row = this.#lastLine = [];
+    this.commands = this.#row = this.#lastLine = [];
   }
 
   /**
@@ -113,10 +112,7 @@ export class Script {
   noteText({ text, origin }: Entry): void {
     if (origin === this.applierOrigin) this.adjacent = false;
     this.noteOutput(false);
-    const context = SWITCHED.exec(text)?.[1];
-    if (context === undefined) return;
-    this.context = detach(context);
-    this.#switchTo(this.context);
+    this.#whereabouts.noteText(text);
   }
 
   /**
@@ -126,52 +122,51 @@ export class Script {
    */
   noteFailure(failed: readonly Suspect[]): void {
     if (this.#loops || failed.length !== 1) return;
-    this.suspects = this.suspects.map((it) => (it === failed[0] && it.targets ? { ...it, targets: undefined } : it));
+    this.commands = this.commands.map((it) => (it === failed[0] && it.targets ? { ...it, targets: undefined } : it));
   }
 
-  #read(all: readonly string[], tolerated: boolean): Row {
-    const { words, variables } = withoutLaunchers(all);
-    const [program = "", operand] = words;
-    const kubeconfig = variables.findLast((it) => it.startsWith("KUBECONFIG="))?.slice("KUBECONFIG=".length);
-    const line = readCommandLine(words);
-    if (!line) {
-      // `set -x` shows `KUBECONFIG=a kubectl …` as two lines, just like an assignment and a command. So it is taken to
-      // hold from here on.
-      if (kubeconfig !== undefined) this.#scope = { kubeconfig };
-      this.#folders.follow(program, operand);
-      if (program === "kubectx") this.#switchTo(operand);
-      if (program === "kubens") this.#scope = { ...this.#scope, namespace: operand };
-      return program === "" || BYSTANDERS.test(program) ? [] : [undefined];
+  /** Emits an event as the output of the commands that may have printed it, and says so whenever those change. */
+  event(event: ApplierEvent, suspects: readonly Suspect[]): void {
+    const known = this.credited;
+    const { context } = this.#whereabouts;
+    if (context !== this.#context || suspects.length !== known.length || suspects.some((it, i) => it !== known[i])) {
+      [this.credited, this.#context] = [suspects, context];
+      this.event(commandEvent(suspects, context), suspects);
     }
-    const { scope: own, switchesTo = {}, files, subjects, qualifier } = line;
-    if ("context" in switchesTo) this.#switchTo(switchesTo.context);
-    else this.#scope = { ...this.#scope, ...switchesTo };
-
-    const base = kubeconfig === undefined ? this.#scope : { kubeconfig };
-    const scope: Scope = {
-      kubeconfig: own.kubeconfig ?? base.kubeconfig,
-      context: own.context ?? base.context,
-      namespace: own.namespace ?? (own.context ? undefined : base.namespace),
-      package: this.#folders.resolve(own.package),
-      release: own.release,
-    };
-    const named = [...files.map((path) => this.#folders.resolve(path)), ...subjects];
-    const targets = named.length > 0 && named.every(isKnown) ? named.sort().concat(qualifier || []) : undefined;
-    return [Object.assign(line, { scope: scopeOf(scope, (part) => isKnown(scope[part])), targets, tolerated })];
+    if (suspects.length === 1) suspects[0]?.syntax.complete?.(event, suspects[0]);
+    cleanError(event, this.options.maxMessageBytes);
+    this.emit(event);
+    if (suspects.length > 1 && event.type === "apply" && !event.identifier.namespace) this.#noteUnplaced(event);
   }
 
-  #switchTo(context: string | undefined): void {
-    this.#scope = { kubeconfig: this.#scope.kubeconfig, context };
+  /**
+   * GitHub Actions lists a whole script before it runs. If that deploys to two namespaces, `service/a` failing and then
+   * succeeding looks like a retry, but may be one Service in each.
+   */
+  #noteUnplaced({ identifier, operation }: EventOf<"apply">): void {
+    const key = nameKey(refOf(identifier));
+    const differsIn = (part: keyof Scope): boolean =>
+      new Set(this.credited.flatMap(({ scope }) => scope?.[part] ?? [])).size > 1;
+    if (operation === "Failed" && SCOPE_PARTS.some(differsIn)) this.#unplaced.add(key);
+    if (/^(?:Failed|Pending|Skipped)$/.test(operation) || !this.#unplaced.delete(key)) return;
+    const message = `${identifier.kind} ${identifier.name} failed and then succeeded, but the script deploys to several places, and its log does not say that both were in the same one`;
+    this.emit({ type: "warning", message });
   }
 }
 
-/** The chosen parts of a scope, or nothing if it has none of them. */
-export function scopeOf(scope: Scope, isChosen: (part: keyof Scope) => boolean): Scope | undefined {
-  const parts = SCOPE_PARTS.filter((part) => scope[part] && isChosen(part));
-  return parts.length > 0 ? Object.fromEntries(parts.map((part) => [part, scope[part]])) : undefined;
-}
-
-/** Whether two echoes show the same work. */
-export function isSame(a: Suspect | undefined, b: Suspect | undefined): boolean {
-  return JSON.stringify([a?.verb, a?.targets, a?.scope]) === JSON.stringify([b?.verb, b?.targets, b?.scope]);
+/**
+ * Says which command the events that follow are of, or what all that they can be of have in common.
+ * `context` is where a command that was not echoed acts.
+ */
+function commandEvent(suspects: readonly Suspect[], context: string | undefined): EventOf<"command"> {
+  const [first] = suspects;
+  const only = suspects.every((it) => isSame(it, first)) ? first : undefined;
+  const isShared = (part: keyof Scope): boolean => suspects.every((it) => it.scope?.[part] === first?.scope?.[part]);
+  return {
+    type: "command",
+    ...(only?.echoedAt && { time: suspects.at(-1)?.echoedAt }),
+    command: only && { tool: only.tool, verb: only.retriedAs ?? only.verb, targets: only.targets },
+    scope: !first && context ? { context } : scopeOf(first?.scope ?? {}, isShared),
+    dryRun: !!first && suspects.every(({ dryRun }) => dryRun),
+  };
 }

@@ -1,5 +1,5 @@
-import { detach, printable, stripEscapes } from "../../../core/text.js";
-import type { Entry } from "../../../io/log/prefix.js";
+import { detach, printable } from "../../../core/text.js";
+import { columnOf, type Entry } from "../../../io/log/prefix.js";
 import { cleanMessage, maskSecrets } from "../../../kube/redact/index.js";
 import { announcesRetry, BOXED, FAILED_CHECK, TRACEBACK } from "./forms.js";
 
@@ -74,8 +74,4 @@ export class Trouble {
       this.#details.push(detach(text.slice(0, MAX_LINE)));
     return this.isOpen;
   }
-}
-
-export function columnOf({ raw, text }: Entry): number {
-  return stripEscapes(raw).trimEnd().length - text.length;
 }

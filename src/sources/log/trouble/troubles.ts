@@ -2,10 +2,8 @@ import type { Entry } from "../../../io/log/prefix.js";
 import { cleanMessage } from "../../../kube/redact/index.js";
 import type { ApplierEvent } from "../../../mapping/event.js";
 import type { Echo } from "../script/echo.js";
-import { Bystanders, SHOWN_TEXT } from "./bystanders.js";
-import { ALL_WELL, CI_FAILURE, CiSteps, STEP_LINE } from "./ci-steps.js";
+import { ALL_WELL, Bystanders, CI_FAILURE, CiSteps, SHOWN_TEXT, STEP_LINE } from "./bystanders.js";
 import * as forms from "./forms.js";
-import { FIXED_SENTENCES, introducesQuotation, OUTPUT_HEADING, saysFailure } from "./sentences.js";
 import { MAX_QUOTE_BYTES, Trouble } from "./trouble.js";
 
 export const NOT_OURS = "an error was not taken for the deploy's";
@@ -18,7 +16,7 @@ const CAUSE_REACH = 30;
 const OF_READ = /^(?:error: |Error from server)/;
 
 /** The lines that matter while no trouble is held. */
-export const TROUBLE_CUES: readonly RegExp[] = [...forms.CUES, FIXED_SENTENCES, OUTPUT_HEADING, STEP_LINE, SHOWN_TEXT];
+export const TROUBLE_CUES: readonly RegExp[] = [...forms.CUES, STEP_LINE, SHOWN_TEXT];
 
 /**
  * Holds other programs' errors since the applier's last work. A saved log has no exit code, so if it ends with one still
@@ -91,7 +89,7 @@ export class Troubles {
   noteLine(entry: Entry): void {
     if (this.#latest?.take(entry)) return;
     const { text, raw, json } = entry;
-    if (OUTPUT_HEADING.test(text) && (this.#quoting ?? this.#latest)) {
+    if (forms.OUTPUT_HEADING.test(text) && (this.#quoting ?? this.#latest)) {
       this.#quoting ??= this.#latest;
       return;
     }
@@ -107,7 +105,7 @@ export class Troubles {
       this.whenExcused(trouble, () => {
         if (this.#asides++ < MAX_ASIDES) this.emit({ type: "warning", message: `${NOT_OURS}: ${trouble.quote}` });
       });
-    } else if (!json && saysFailure(text) && !forms.WARNING_LEVEL.test(entry.origin ?? "")) {
+    } else if (!json && forms.saysFailure(text) && !forms.WARNING_LEVEL.test(entry.origin ?? "")) {
       if (!this.bystanders.isInNotes(entry)) this.noteError(text, entry, { onlyIfLast: true });
     } else if (this.#followsWork) {
       this.bystanders.noteLine(entry);
@@ -136,7 +134,7 @@ export class Troubles {
     // The first errors give the cause, and the last says how it ended.
     if (this.#held.length >= MAX_HELD) this.#held.splice(this.#followsWork ? -1 : 0, 1);
     this.#held.push(trouble);
-    if (!trouble.mayPass && introducesQuotation(text, this.followsApplierError)) this.#quoting = trouble;
+    if (!trouble.mayPass && forms.introducesQuotation(text, this.followsApplierError)) this.#quoting = trouble;
     return trouble;
   }
 
