@@ -3,6 +3,7 @@ import { labelOf } from "../../kube/identity.js";
 import { isInert } from "../../kube/names.js";
 import { awaitedIn, isOnObject, isOnRelease, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
+import { timeOf } from "../../report/snapshot.js";
 import { isJudged } from "../../report/standing.js";
 import { WRAPPER_BANNER } from "../../report/vocabulary.js";
 import { detailOf, formatDuration, stateOf, withNames } from "../../report/words.js";
@@ -19,6 +20,8 @@ const BRIEF_MS = 1500;
 export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions): View {
   /** The waits that have begun and have had no line yet, oldest first. */
   const unshown = new Map<string, Operation>();
+  /** Whether a wait has joined them since they were last looked at. It may have begun long before. */
+  let hasNewWait = false;
   /** The waits that have had a line, and the plan of the latest line. */
   const shown = new Set<string>();
   let shownIn = 0;
@@ -43,6 +46,7 @@ export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions
   };
 
   const showLongWaits = (): void => {
+    hasNewWait = false;
     for (const [id, operation] of unshown) {
       if (watcher.waitedMs(operation) < BRIEF_MS) return;
       unshown.delete(id);
@@ -72,7 +76,9 @@ export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions
     if (isQuiet) unshown.delete(id);
     if (status === "Progressing" && isQuiet && !cause) {
       const isIdle = isInert(Group, Kind) || (unchanged.size > 0 && unchanged.has(labelOf(wait)));
-      if (type !== "TrackReadiness" || !isIdle) unshown.set(id, wait);
+      if (type === "TrackReadiness" && isIdle) return;
+      unshown.set(id, wait);
+      hasNewWait = true;
       return;
     }
     const wentWell = isQuiet && status === "Completed" && (type !== "TrackAbsence" || deletingIn === planOf(id));
@@ -87,7 +93,8 @@ export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions
       const changed = watcher.next(report);
       const { planned, outcome, errors } = report;
       const { total, finished } = watcher.objects;
-      showLongWaits();
+      // The timer follows the wall clock, and this the log's.
+      if (hasNewWait || (previous && timeOf(report) !== timeOf(previous))) showLongWaits();
       if (planned && (!previous?.planned || total !== known) && total > finished)
         print("planned", plural(total - finished, "object"));
       for (const { before, after } of changed) {
