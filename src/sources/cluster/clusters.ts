@@ -28,15 +28,14 @@ export class Clusters {
 
   /** What `read` makes of the clusters now. There is no value while it awaits an answer, at most until `wakeAt`. */
   consult<Value>(read: (lookAt: LookAt) => Value, isFinal = false): { value?: Value; wakeAt: number } {
-    const looks = new Map<Site | Error, Look>();
+    const looks: Look[] = [];
     const value = read(({ access }) => {
-      const look = looks.get(access) ?? this.lookAt(access, isFinal);
-      looks.set(access, look);
+      const look = this.lookAt(access, isFinal);
+      looks.push(look);
       return look;
     });
-    const all = [...looks.values()];
-    const wakeAt = all.reduce((at, it) => Math.min(at, it.wakeAt), Infinity);
-    return all.some((it) => it.pending) ? { wakeAt } : { value, wakeAt };
+    const wakeAt = looks.reduce((at, it) => Math.min(at, it.wakeAt), Infinity);
+    return looks.some((it) => it.pending) ? { wakeAt } : { value, wakeAt };
   }
 
   /** What `read` makes of the first look at a cluster that has all its answers. */

@@ -41,18 +41,16 @@ export function neighbourWarnings(
       !!index.find({ ...refOf({ group, kind, name, namespace }), scope });
     const operations = own.map(({ operation }) => operation);
     const written = new ObjectIndex<ScopedRef>(operations);
-    return look.quietly(() => {
-      const workloads = WORKLOADS.flatMap((kind) => look.objects(kind, namespace)?.all ?? []);
-      const unaccounted = workloads.filter((it) => !isIn(known, it) && it.metadata.ownerReferences.length === 0);
-      const changed = workloads.filter((it) => isIn(written, it));
-      const hasService = operations.some(({ Kind }) => Kind === SERVICE.kind);
-      const services = changed.length > 0 || hasService ? (look.objects(SERVICE, namespace)?.all ?? []) : [];
-      return [
-        ...unaccounted.flatMap((it) => stuckWarning(it, look.cluster.timeOf(ended), look)),
-        ...services.flatMap((it) => podlessWarning(it, isIn(written, it), changed, workloads, look)),
-        ...staleSettings(operations, namespace, look),
-      ];
-    });
+    const workloads = WORKLOADS.flatMap((kind) => look.objects(kind, namespace)?.all ?? []);
+    const unaccounted = workloads.filter((it) => !isIn(known, it) && it.metadata.ownerReferences.length === 0);
+    const changed = workloads.filter((it) => isIn(written, it));
+    const hasService = operations.some(({ Kind }) => Kind === SERVICE.kind);
+    const services = changed.length > 0 || hasService ? (look.objects(SERVICE, namespace)?.all ?? []) : [];
+    return [
+      ...unaccounted.flatMap((it) => stuckWarning(it, look.cluster.timeOf(ended), look)),
+      ...services.flatMap((it) => podlessWarning(it, isIn(written, it), changed, workloads, look)),
+      ...staleSettings(operations, namespace, look),
+    ];
   });
 }
 

@@ -1,7 +1,7 @@
 /** Asks the cluster what a deploy that has ended must be waited for. Its output alone does not always say. */
 import type { PlanChange } from "../../engine/model/change.js";
 import { hasCode } from "../../io/kubernetes/connection.js";
-import { kindOf, namespaceOf, ObjectIndex, type Scope } from "../../kube/identity.js";
+import { kindOf, ObjectIndex, type Scope } from "../../kube/identity.js";
 import { isWrittenSince } from "../../kube/judgement/evidence.js";
 import { dig, textAt } from "../../kube/kinds/conventions/fields.js";
 import { entryOf, isAlwaysReady, KINDS } from "../../kube/kinds/index.js";
@@ -39,7 +39,7 @@ export function findTargets(
   // A plugin that ran after an apply may have changed its image.
   const rewritten = new ObjectIndex(found.map(({ operation }) => operation));
   const named = told.map((it) => (rewritten.find(it.operation) ? { ...it, claim: undefined } : it));
-  const all = [...named, ...found].flatMap((it) => lookAt(it.place).quietly(() => judgedThrough(it, lookAt(it.place))));
+  const all = [...named, ...found].flatMap((it) => judgedThrough(it, lookAt(it.place)));
   const [own, known] = [new Set(named), new ObjectIndex(named.map(({ operation }) => operation))];
   const objects = all.filter((it) => {
     if (own.has(it)) return true;
@@ -112,7 +112,7 @@ function writtenBy({ place, scope, ended }: UnseenWork, look: Look): { objects: 
     // A user may have no right to an operator's kinds, and then cannot have written them either.
     if (answer && !hasCode(answer.error, 403)) stores.push(look.optional(answer, pluralOf(kind.kind)));
   }
-  const [unlisted] = look.troubles.splice(0);
+  const [unlisted] = look.troubles;
 
   const [from, until] = [secondOf(look.cluster, place.began), look.cluster.timeOf(ended) + LATE_WRITE_MS];
   const written = [...new Set(stores.flatMap((it) => it?.all ?? []))].filter((it) => {
@@ -133,8 +133,7 @@ function unprovenPlan(objects: readonly WaitedFor[], lookAt: LookAt): PlanChange
   const isWritten = (awaited: WaitedFor): boolean => {
     const { operation, place } = awaited;
     const look = lookAt(place);
-    const namespace = namespaceOf(operation) || (place.access instanceof Error ? "" : place.access.namespace);
-    const object = look.quietly(() => objectOf(awaited, namespace, look));
+    const object = objectOf(awaited, namespaceAt(operation, { ...place, namespaceKnown: true }), look);
     // One that cannot be seen gets a verdict of its own.
     return !object || isWrittenSince(object, look.cluster.timeOf(place.began));
   };
