@@ -43,7 +43,13 @@ const CLOCK_SLACK_MS = 2000;
 
 /** Connects by the kubeconfig as it is now. It sends nothing yet. */
 export async function connect(options: ClusterOptions & ChildOptions): Promise<Connection> {
-  return new Connection(readAccess(options, options));
+  return connectTo(readAccess(options, options));
+}
+
+/** Loads the official client first, so that no time limit is spent on that. */
+export async function connectTo(access: Access): Promise<Connection> {
+  await import("#kube-config");
+  return new Connection(access);
 }
 
 /**

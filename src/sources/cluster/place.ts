@@ -1,6 +1,6 @@
 import type { ChildOptions } from "../../io/child.js";
 import { type Access, type ClientOptions, type LoginFlags, readAccess } from "../../io/kubernetes/access.js";
-import { Connection } from "../../io/kubernetes/connection.js";
+import { type Connection, connectTo } from "../../io/kubernetes/connection.js";
 import { namespaceOf, type Scope, type ScopedRef } from "../../kube/identity.js";
 
 /** What tells one cluster and user from another, and what may be shown of them. A dump has no more than this. */
@@ -51,10 +51,10 @@ export function reachedBy(options: ClientOptions & ChildOptions): { access: Acce
 
 /** Connects once for each cluster and user, so that a credential plugin is not run for every call of a script. */
 export function sharedConnections(): (access: Access | Error) => Promise<Connection> {
-  const known = new Map<string, Connection>();
+  const known = new Map<string, Promise<Connection>>();
   return async (access) => {
     if (access instanceof Error) throw access;
-    const connection = known.get(access.key) ?? new Connection(access);
+    const connection = known.get(access.key) ?? connectTo(access);
     known.set(access.key, connection);
     return connection;
   };
