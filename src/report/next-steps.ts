@@ -20,6 +20,12 @@ export function shellLineOf(commands: readonly Words[]): string {
   return commands.map((words) => spelt(words).join(" ")).join(" && ");
 }
 
+const FLAGS = {
+  kubectl: { context: "--context", server: "--server" },
+  "kubectl-argo-rollouts": { context: "--context", server: "--server" },
+  helm: { context: "--kube-context", server: "--kube-apiserver" },
+};
+
 /** Shows more of why a wait failed: the log of the container at fault, or else the object where the cause was found. */
 export function lookCommand(wait: Operation): Words | undefined {
   const { cause, scope, category, reason } = wait;
@@ -72,7 +78,7 @@ function spell(kind: string, group: string, name: string): string {
 }
 
 function command(
-  program: "kubectl" | "kubectl-argo-rollouts" | "helm",
+  program: keyof typeof FLAGS,
   { kubeconfig, context, server }: Scope = {},
   namespace: string | undefined,
   verb: readonly string[],
@@ -82,13 +88,13 @@ function command(
   // No object has such a name, and it would be taken for a flag.
   if (!subject || subject.startsWith("-")) return undefined;
   // Only the variable takes a list of files, and only the flag takes a file that is named after an EKS cluster's ARN.
-  const isList = kubeconfig?.replace(/\barn(?::[\w-]*){4}:/, "").includes(":");
-  const [contextFlag, serverFlag] =
-    program === "helm" ? ["--kube-context", "--kube-apiserver"] : ["--context", "--server"];
-  const flag = (name: string, value: string | undefined): Words => (value ? [name, value] : []);
-  const cluster = context ? flag(contextFlag, context) : flag(serverFlag, server);
-  const start = isList ? ["env", `KUBECONFIG=${kubeconfig}`, program] : [program, ...flag("--kubeconfig", kubeconfig)];
-  const words = [...start, ...cluster, ...flag("-n", namespace), ...verb, subject, ...rest];
+  const list = kubeconfig?.replace(/\barn(?::[\w-]*){4}:/, "").includes(":") ? kubeconfig : undefined;
+  const flags = [
+    ["--kubeconfig", list ? undefined : kubeconfig],
+    context ? [FLAGS[program].context, context] : [FLAGS[program].server, server],
+    ["-n", namespace],
+  ].flatMap(([flag = "", value]) => (value ? [flag, value] : []));
+  const words = [...(list ? ["env", `KUBECONFIG=${list}`] : []), program, ...flags, ...verb, subject, ...rest];
   // A name that was masked as a possible secret would send it elsewhere.
   return words.some((it) => it.includes(OMITTED)) ? undefined : words;
 }
