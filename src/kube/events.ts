@@ -24,6 +24,8 @@ const writtenSchema = z.object({
 const eventSchema = writtenSchema.transform(({ metadata, involvedObject, reason, series, ...it }) => ({
   metadata,
   involvedObject,
+  /** The two keys of its object: the UID, and the kind with the name. */
+  about: [involvedObject.uid ?? "", `${involvedObject.kind} ${metadata.namespace}/${involvedObject.name}`],
   reason,
   warning: it.type === "Warning",
   message: it.message.replace(/^\(combined from similar events\): /, ""),

@@ -158,31 +158,21 @@ const FEW = 8;
 
 /** Reads cli-utils' `namespace_name_group_Kind`. Only the name can hold underscores; RBAC spells a colon as two. */
 export function parseObjMetadata(text: string): Identifier | undefined {
-  const first = text.indexOf("_");
-  const last = text.lastIndexOf("_");
-  const middle = text.lastIndexOf("_", last - 1);
-  if (first < 0 || middle <= first) return undefined;
-  const group = text.slice(middle + 1, last);
-  const name = text.slice(first + 1, middle);
-  return {
-    group,
-    kind: text.slice(last + 1),
-    name: group === "rbac.authorization.k8s.io" ? name.replaceAll("__", ":") : name,
-    namespace: text.slice(0, first),
-  };
+  const [, namespace, name = "", group = "", kind] = /^([^_]*)_(.*)_([^_]*)_([^_]*)$/s.exec(text) ?? [];
+  if (kind === undefined) return undefined;
+  return { group, kind, name: group === "rbac.authorization.k8s.io" ? name.replaceAll("__", ":") : name, namespace };
 }
 
 export function formatObjMetadata({ namespace = "", name, group, kind }: Identifier): string {
   return [namespace, name.replaceAll(":", "__"), group, kind].join("_");
 }
 
+const REFERENCE = /^([^/]*)\/(?:namespaces\/([^/]*)\/)?([^/]+)\/([^/]+)$/;
+
 /** Reads `group/Kind/name` or `group/namespaces/namespace/Kind/name`, as depends-on and Config Sync write it. */
 export function parseReference(text: string): Identifier | undefined {
-  const parts = text.trim().split("/", 6);
-  const namespaced = parts.length === 5 && parts[1] === "namespaces";
-  const [group = "", kind, name] = namespaced ? [parts[0], parts[3], parts[4]] : parts;
-  if (!kind || !name || !(namespaced || parts.length === 3)) return undefined;
-  return { group, kind, name, namespace: namespaced ? parts[2] : "" };
+  const [, group = "", namespace = "", kind, name] = REFERENCE.exec(text.trim()) ?? [];
+  return kind && name ? { group, kind, name, namespace } : undefined;
 }
 
 /** `Deployment shop/web`. */

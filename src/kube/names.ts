@@ -66,6 +66,8 @@ export const pluralOf = (kind: string): string =>
     .replace(/(?:[siu]s|[cs]h|x|z)$/, "$&e")
     .replace(/s?$/, "s");
 const BY_SPELLING = new Map(KINDS.map((it) => [spell(it.kind.toLowerCase(), it.group), it]));
+/** Of two groups with one kind, the first that is listed wins. */
+const GROUPS = new Map(KINDS.toReversed().map(({ kind, group }) => [kind, group]));
 const BARE_KINDS = new Set(KINDS.map(({ kind }) => kind.toLowerCase()));
 const BY_RESOURCE = new Map(KINDS.map((it) => [spell(pluralOf(it.kind.toLowerCase()), it.group), it]));
 BY_SPELLING.set("deploymentconfig", { group: "apps.openshift.io", kind: "DeploymentConfig" });
@@ -97,7 +99,7 @@ export function guessKind(resource: string): GroupKind {
 
 /** The group of a built-in kind, for messages that leave it out. */
 export function groupOfKind(kind: string): string | undefined {
-  return KINDS.find((it) => it.kind === kind)?.group;
+  return GROUPS.get(kind);
 }
 
 const SHORT_NAMES: Record<string, string> = {

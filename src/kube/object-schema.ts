@@ -19,7 +19,8 @@ const ownsSpec = given.transform((all) => !all || Object.keys(all).some((it) => 
 
 export const metadataSchema = z.object({
   name: z.string().catch(""),
-  namespace: text,
+  /** `""` at cluster scope. */
+  namespace: z.string().catch(""),
   uid: z.string().catch(""),
   generation: number,
   creationTimestamp: looseTime,
@@ -156,7 +157,3 @@ export type Spec = z.infer<typeof specSchema>;
 export type Container = z.infer<typeof containerSchema>;
 export type ContainerStatus = z.infer<typeof containerStatusSchema>;
 export type ContainerEnd = z.infer<typeof endSchema>;
-
-export function readSpec(spec: unknown): Spec {
-  return part(specSchema).parse(spec);
-}

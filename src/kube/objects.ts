@@ -1,6 +1,6 @@
 /** A live object, and what is commonly asked of one. */
 
-import type { Condition } from "./api.js";
+import { type Condition, conditionOf } from "./api.js";
 import { type Identifier, labelOf, refOf } from "./identity.js";
 import { type GroupKind, isBuiltIn, ROLLOUT } from "./names.js";
 import { type ContainerEnd, type ContainerStatus, type KeptFields, objectSchema } from "./object-schema.js";
@@ -71,6 +71,20 @@ export function millisOf(time: string | undefined): number {
   return Date.parse(time ?? "") || 0;
 }
 
+/** Its condition of this type, unless a status is given and the condition has another. */
+export function conditionWith(object: KubeObject, type: string, status?: "True" | "False"): Condition | undefined {
+  const found = conditionOf(object.status.conditions, type);
+  return !status || found?.status === status ? found : undefined;
+}
+
+/** Says so if an object's controller has yet to see its generation. */
+export function unseenGeneration(object: KubeObject, seen = object.status.observedGeneration): string | undefined {
+  const { generation = 0 } = object.metadata;
+  return (seen ?? generation) < generation
+    ? `Its controller has seen generation ${seen}, not ${generation}`
+    : undefined;
+}
+
 /** When a condition got its present status. 0 if that is not known. */
 export function turnedAt(condition: Condition | undefined): number {
   return millisOf(condition?.lastTransitionTime);
@@ -116,11 +130,11 @@ export function hasEnded({ status }: KubeObject): boolean {
   return status.phase === "Failed" || status.phase === "Succeeded";
 }
 
-export function identify({ group, kind, metadata: { name, namespace = "" } }: KubeObject): Identifier {
+export function identify({ group, kind, metadata: { name, namespace } }: KubeObject): Identifier {
   return { group, kind, name, namespace };
 }
 
 /** `Pod shop/web-5d8d9-q9hxk`. */
-export function describeObject({ kind, metadata: { name, namespace = "" } }: KubeObject): string {
-  return labelOf(refOf({ group: "", kind, name, namespace }));
+export function describeObject(object: KubeObject): string {
+  return labelOf(refOf(identify(object)));
 }

@@ -1,8 +1,74 @@
+import { groupBy } from "../core/groups.js";
 import type { KubeEvent } from "./events.js";
 import type { Identifier } from "./identity.js";
 import { type GroupKind, kindKey } from "./names.js";
 import type { KubeObject } from "./objects.js";
-import { eventStore, objectStore, type Store, storesByKind } from "./store.js";
+
+type Seen = KubeObject | KubeEvent;
+
+const keyOf = ({ metadata }: Seen): string => `${metadata.namespace}/${metadata.name}`;
+const parentsOf = (item: Seen): string[] =>
+  "about" in item ? item.about : item.metadata.ownerReferences.map(({ uid }) => uid);
+
+/** The objects of one kind that have been seen. It lists them by name, in whatever order they arrived. */
+export class Store<Item extends Seen> {
+  readonly #items = new Map<string, Item>();
+  readonly #gone = new Map<string, Item>();
+  #sorted: Item[] | undefined;
+  #index: Map<string, Item[]> | undefined;
+
+  constructor(items: Iterable<Item> = []) {
+    for (const item of items) this.put(item);
+  }
+
+  get(namespace: string, name: string): Item | undefined {
+    return this.#items.get(`${namespace}/${name}`);
+  }
+
+  /** The last that was seen of one that has since been deleted. */
+  getGone(namespace: string, name: string): Item | undefined {
+    return this.#gone.get(`${namespace}/${name}`);
+  }
+
+  get all(): readonly Item[] {
+    this.#sorted ??= [...this.#items.keys()].sort().map((key) => this.#items.get(key) as Item);
+    return this.#sorted;
+  }
+
+  get gone(): readonly Item[] {
+    return [...this.#gone.values()];
+  }
+
+  /** The objects that have an owner with this UID, or the Events about the object with this UID or name. */
+  under(key: string): readonly Item[] {
+    this.#index ??= groupBy(this.all, parentsOf);
+    return this.#index.get(key) ?? [];
+  }
+
+  put(item: Item): void {
+    this.#items.set(keyOf(item), item);
+    this.#sorted = this.#index = undefined;
+  }
+
+  remove(item: Item): void {
+    this.#items.delete(keyOf(item));
+    this.#gone.set(keyOf(item), item);
+    this.#sorted = this.#index = undefined;
+  }
+
+  /** Takes a fresh list: what is not on it has gone. */
+  replace(items: readonly Item[]): void {
+    const listed = new Set(items.map(keyOf));
+    for (const [key, item] of this.#items) if (!listed.has(key)) this.remove(item);
+    for (const item of items) this.put(item);
+  }
+}
+
+/** A store for each kind, by its {@link kindKey}. */
+export function storesByKind(objects: readonly KubeObject[]): Map<string, Store<KubeObject>> {
+  const byKind = groupBy(objects, (it) => [kindKey(it)]);
+  return new Map([...byKind].map(([key, alike]) => [key, new Store(alike)]));
+}
 
 /** The objects that have been seen, and the time. Health and causes are functions of this alone. */
 export interface Surroundings {
@@ -26,9 +92,9 @@ export function surroundingsOf(
   events: readonly KubeEvent[],
   { now = Number.NaN, since = 0 } = {},
 ): Surroundings {
-  const [stores, nothing, eventsSeen] = [storesByKind(objects), objectStore(), eventStore(events)];
+  const [stores, eventsSeen] = [storesByKind(objects), new Store(events)];
   return {
-    objects: (kind) => stores.get(kindKey(kind)) ?? nothing,
+    objects: (kind) => stores.get(kindKey(kind)) ?? new Store(),
     events: () => eventsSeen,
     hasPassed: (time) => now >= time,
     since,
@@ -48,20 +114,13 @@ export function lookUp(object: Identifier, around: Surroundings): KubeObject | u
 }
 
 export function ownedBy({ metadata }: KubeObject, kind: GroupKind, around: Surroundings): readonly KubeObject[] {
-  return around.objects(kind, metadata.namespace ?? "")?.under(metadata.uid) ?? [];
+  return around.objects(kind, metadata.namespace)?.under(metadata.uid) ?? [];
 }
 
-/** Oldest first. Events outlive an object and names repeat, so they are matched by UID. */
-export function eventsOf({ metadata }: KubeObject, around: Surroundings): KubeEvent[] {
+/** Oldest first. Events outlive an object and names repeat, so they are matched by UID, if that is known. */
+export function eventsOf(object: KubeObject | Identifier, around: Surroundings): KubeEvent[] {
+  const { namespace, name } = "metadata" in object ? object.metadata : object;
+  const key = "metadata" in object ? object.metadata.uid : `${object.kind} ${namespace}/${name}`;
   // The Events of what has no namespace are in this one.
-  return inOrder(around.events(metadata.namespace ?? "default")?.under(metadata.uid));
-}
-
-/** For an object whose UID is not known. */
-export function eventsByName(kind: string, namespace: string, name: string, around: Surroundings): KubeEvent[] {
-  return inOrder(around.events(namespace)?.under(`${kind} ${namespace}/${name}`));
-}
-
-function inOrder(events: readonly KubeEvent[] = []): KubeEvent[] {
-  return events.toSorted((a, b) => a.time - b.time);
+  return (around.events(namespace || "default")?.under(key) ?? []).toSorted((a, b) => a.time - b.time);
 }

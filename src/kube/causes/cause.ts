@@ -1,15 +1,23 @@
 /** Works out why an object is stuck from the objects and Events around it. Pure: it needs no cluster and no clock. */
 
 import { plural } from "../../core/text.js";
-import { conditionOf } from "../api.js";
 import type { KubeEvent } from "../events.js";
 import { causeAt, earliest, type Finding, mostTelling, outlook } from "../finding.js";
 import { byConvention } from "../kinds/conventions/index.js";
 import { entryOf, standingOf, whyStale } from "../kinds/index.js";
-import { CLAIM, conditionWith, type HealthRules, POD, ROLLING_WORKLOADS } from "../kinds/kind.js";
+import { CLAIM, type HealthRules, POD, ROLLING_WORKLOADS } from "../kinds/kind.js";
 import { JOB, podsOwnedBy, REPLICA_SET } from "../kinds/workloads.js";
 import { isBuiltIn } from "../names.js";
-import { changedAt, createdAt, hasEnded, type KubeObject, millisOf, reportedAt, turnedAt } from "../objects.js";
+import {
+  changedAt,
+  conditionWith,
+  createdAt,
+  hasEnded,
+  type KubeObject,
+  millisOf,
+  reportedAt,
+  turnedAt,
+} from "../objects.js";
 import { eventsOf, ownedBy, type Surroundings } from "../surroundings.js";
 import { claimEvent, lingeringCause, podCause } from "./pod.js";
 
@@ -90,7 +98,7 @@ function podsCause(owner: KubeObject, pods: readonly KubeObject[], around: Surro
   }
   const live = pods.filter((it) => !hasEnded(it) && !leaving.includes(it));
   const [outdated, updated] = [live.filter((it) => isOutdated(it, owner)), live.filter((it) => !isOutdated(it, owner))];
-  const endedAt = ({ status }: KubeObject): number => turnedAt(conditionOf(status.conditions, "Ready"));
+  const endedAt = (pod: KubeObject): number => turnedAt(conditionWith(pod, "Ready"));
   const evicted = pods.filter((it) => hasEnded(it) && !(endedAt(it) && around.hasPassed(endedAt(it) + EVICTION_MS)));
   return (
     sharedCause(updated, around) ??

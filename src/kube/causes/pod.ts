@@ -1,9 +1,17 @@
 import { conditionOf, explain } from "../api.js";
 import type { KubeEvent } from "../events.js";
 import { earliest, type Finding, type Found, mostTelling } from "../finding.js";
-import { CLAIM, conditionWith, NODE } from "../kinds/kind.js";
-import { claimsOf, containerStatusesOf, createdAt, type KubeObject, millisOf, turnedAt } from "../objects.js";
-import { eventsByName, eventsOf, lookUp, type Surroundings } from "../surroundings.js";
+import { CLAIM, NODE } from "../kinds/kind.js";
+import {
+  claimsOf,
+  conditionWith,
+  containerStatusesOf,
+  createdAt,
+  type KubeObject,
+  millisOf,
+  turnedAt,
+} from "../objects.js";
+import { eventsOf, lookUp, type Surroundings } from "../surroundings.js";
 import { containerCause } from "./container.js";
 
 /** Warnings that keep a pod's containers from being made. Others, such as MissingClusterDNS, are beside the point. */
@@ -101,11 +109,10 @@ function schedulingCause(pod: KubeObject, around: Surroundings): Found {
 }
 
 function claimCause(pod: KubeObject, name: string, complaint: string | undefined, around: Surroundings): Found {
-  const { namespace = "" } = pod.metadata;
-  const claim = lookUp({ ...CLAIM, namespace, name }, around);
+  const named = { ...CLAIM, namespace: pod.metadata.namespace, name };
+  const claim = lookUp(named, around);
   if (claim ? claim.status.phase === "Bound" : !/claim|volume/i.test(complaint ?? "")) return undefined;
-  const events = claim ? eventsOf(claim, around) : eventsByName(CLAIM.kind, namespace, name, around);
-  const event = claimEvent(events, createdAt(pod), around);
+  const event = claimEvent(eventsOf(claim ?? named, around), createdAt(pod), around);
   return event && { reason: event.reason, message: `claim ${name}: ${event.message}` };
 }
 

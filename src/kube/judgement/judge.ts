@@ -6,7 +6,7 @@ import type { Blocker } from "../kinds/gitops/delivery.js";
 import { brief, soughtOf } from "../kinds/gitops/revision.js";
 import { entryOf, revisionsOf, standingOf } from "../kinds/index.js";
 import { changedAt, createdAt, describeObject, type KubeObject, readObject } from "../objects.js";
-import { eventsByName, lookUp, type Surroundings } from "../surroundings.js";
+import { eventsOf, lookUp, type Surroundings } from "../surroundings.js";
 import { whyUnwritten } from "./evidence.js";
 import { interferenceWith } from "./interference.js";
 import { whyUnsettled } from "./settling.js";
@@ -102,15 +102,13 @@ function judgeLive(object: KubeObject, around: Surroundings, criteria: Criteria,
 }
 
 /** A Job may delete itself as it ends. Its last sighting says how that went, or else its Events. */
-function endOf({ kind, namespace, name }: Target, around: Surroundings, last?: KubeObject): Judgement | undefined {
+function endOf(target: Target, around: Surroundings, last?: KubeObject): Judgement | undefined {
   const seen = last && judgeLive(last, around, {});
   if (seen && seen.state !== "Progressing") return seen;
-  const event = eventsByName(kind, namespace, name, around).findLast(
-    ({ time, reason, involvedObject }) =>
-      (last ? involvedObject.uid === last.metadata.uid : time >= around.since) && ENDINGS.test(reason),
-  );
+  const since = last ? 0 : around.since;
+  const event = eventsOf(last ?? target, around).findLast(({ time, reason }) => time >= since && ENDINGS.test(reason));
   if (!event?.warning) return event && { state: "Ready", message: "" };
-  const source = last ?? readObject({ metadata: { name, namespace } }, { group: "", kind });
+  const source = last ?? readObject({ metadata: target }, target);
   const finding = { ...seen?.finding, reason: event.reason, message: event.message, source, hopeless: true };
   return { state: "Failed", message: event.message, finding };
 }

@@ -2,10 +2,17 @@
 
 import { RECOVERED_MS } from "../causes/container.js";
 import { entryOf } from "../kinds/index.js";
-import { conditionWith } from "../kinds/kind.js";
 import { isBuiltIn } from "../names.js";
 import type { ContainerStatus } from "../object-schema.js";
-import { changedAt, containerStatusesOf, hasEnded, type KubeObject, millisOf, turnedAt } from "../objects.js";
+import {
+  changedAt,
+  conditionWith,
+  containerStatusesOf,
+  hasEnded,
+  type KubeObject,
+  millisOf,
+  turnedAt,
+} from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import type { Criteria } from "./terms.js";
 

@@ -8,22 +8,18 @@ import type { Health, HealthRules } from "../kinds/kind.js";
 import type { KubeObject } from "../objects.js";
 import type { ClaimedWrite } from "./evidence.js";
 
-/** When a deploy wrote an object, in milliseconds. */
-export interface WriteTimes {
-  /** When it had written it. Later changes are someone else's. Undefined if nothing shows that it did. */
+/** An object that is waited for. Its times are in milliseconds, by the server's clock. */
+export interface Target extends Identifier {
+  /** `""` at cluster scope. */
+  namespace: string;
+  /** It is to be gone, and not ready. */
+  absence: boolean;
+  /** When the deploy had written it. Later changes are someone else's. Undefined if nothing shows that it did. */
   writtenAt?: number;
   /** The earliest that it may have been written, if the tool does not say when it was. */
   writtenFrom?: number;
   /** When that tool was first seen at work, which may be after its write. */
   noticedAt?: number;
-}
-
-/** An object that is waited for. Its times are by the server's clock. */
-export interface Target extends Identifier, WriteTimes {
-  /** `""` at cluster scope. */
-  namespace: string;
-  /** It is to be gone, and not ready. */
-  absence: boolean;
   /** The deploy itself scaled it. */
   scaled?: boolean;
   /** A wait for it failed, and the deploy then wrote it again. */

@@ -1,12 +1,11 @@
 /** Argo Rollouts' Rollout: a Deployment that goes out in steps, with pauses and analyses between them. */
 
-import { conditionOf } from "../api.js";
 import { ROLLOUT } from "../names.js";
-import { changedAt, type KubeObject, millisOf, turnedAt } from "../objects.js";
+import { changedAt, conditionWith, type KubeObject, millisOf, turnedAt, unseenGeneration } from "../objects.js";
 import { lookUp, ownedBy, type Surroundings } from "../surroundings.js";
 import { dig, type Fields, listAt, statusOf, textAt } from "./conventions/fields.js";
 import { reported } from "./conventions/index.js";
-import { conditionWith, type Kind, READY, type Standing, troubled, unseenGeneration, waiting } from "./kind.js";
+import { type Kind, READY, type Standing, troubled, waiting } from "./kind.js";
 import { JOB, keepsReplicaSets, podsOwnedBy, REPLICA_SET } from "./workloads.js";
 
 const ANALYSIS_RUN = { group: ROLLOUT.group, kind: "AnalysisRun" };
@@ -20,7 +19,7 @@ function currentReplicaSet(object: KubeObject, around: Surroundings): KubeObject
 
 const podsOf = (object: KubeObject, around: Surroundings) => podsOwnedBy(currentReplicaSet(object, around), around);
 
-function workloadOf({ whole, metadata: { namespace = "" } }: KubeObject, around: Surroundings): KubeObject | undefined {
+function workloadOf({ whole, metadata: { namespace } }: KubeObject, around: Surroundings): KubeObject | undefined {
   const [kind, name] = [textAt(whole, "spec", "workloadRef", "kind"), textAt(whole, "spec", "workloadRef", "name")];
   return kind === "Deployment" ? lookUp({ group: "apps", kind, namespace, name }, around) : undefined;
 }
@@ -35,10 +34,9 @@ function unseenWorkload(object: KubeObject, around: Surroundings): string | unde
 
 /** The metrics of its present analyses that are being measured or have gone wrong, each with its telling measurement. */
 function openMetrics(object: KubeObject, around: Surroundings): { name: string; phase: string; measurement: Fields }[] {
-  const { namespace = "" } = object.metadata;
-  const strategies = [dig(statusOf(object), "canary"), dig(statusOf(object), "blueGreen")];
-  return strategies
-    .flatMap((it) => Object.entries(it ?? {}).filter(([key]) => key.endsWith("AnalysisRunStatus")))
+  const { namespace } = object.metadata;
+  return ["canary", "blueGreen"]
+    .flatMap((it) => Object.entries(statusOf(object)[it] ?? {}).filter(([key]) => key.endsWith("AnalysisRunStatus")))
     .flatMap(([, it]) => lookUp({ ...ANALYSIS_RUN, namespace, name: textAt(it, "name") }, around) ?? [])
     .flatMap((run) => listAt(statusOf(run), "metricResults"))
     .flatMap((result) => {
@@ -88,11 +86,11 @@ function paused(object: KubeObject, around: Surroundings): Standing {
 }
 
 function degraded(object: KubeObject, around: Surroundings): Standing {
-  const { message = "", conditions } = object.status;
+  const { message = "" } = object.status;
   const [, reason = "Degraded", rest = message] = /^(\w+): (.*)/s.exec(message) ?? [];
   // The controller tries again every 20 s, since a Rollout may be applied before its Service.
   if (reason === "InvalidSpec") return troubled(rest, reason);
-  const since = turnedAt(conditionOf(conditions, "Progressing")) || undefined;
+  const since = turnedAt(conditionWith(object, "Progressing")) || undefined;
   return { state: "Failed", reason, message: withMeasurements(rest || reason, object, around), trouble: { since } };
 }
 
@@ -104,7 +102,7 @@ export const rollout: Kind = {
   checksOf: (object, around) =>
     openMetrics(object, around).flatMap(({ measurement: { metadata } }) => {
       const name = textAt(metadata, "job-name");
-      const namespace = textAt(metadata, "job-namespace") || (object.metadata.namespace ?? "");
+      const namespace = textAt(metadata, "job-namespace") || object.metadata.namespace;
       return (name && lookUp({ ...JOB, namespace, name }, around)) || [];
     }),
   stale: (object, around) => unseenGeneration(object) ?? unseenWorkload(object, around),

@@ -1,16 +1,17 @@
 import { explain } from "../api.js";
 import { type GroupKind, isBuiltIn, kindKey } from "../names.js";
-import { changedAt, describeObject, type KubeObject, reportedAt } from "../objects.js";
+import { changedAt, describeObject, type KubeObject, reportedAt, unseenGeneration } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { byConvention } from "./conventions/index.js";
-import { OWNERS } from "./gitops/index.js";
 import { INFRASTRUCTURE } from "./infrastructure.js";
 import type { HealthRules, Kind, Standing, TemplateRevision } from "./kind.js";
-import { failed, READY, unseenGeneration, waiting } from "./kind.js";
+import { failed, READY, waiting } from "./kind.js";
 import { OPERATORS, unlistedHealth } from "./operators.js";
 import { queued, WORKLOADS } from "./workloads.js";
 
-export const KINDS: readonly Kind[] = [...WORKLOADS, ...INFRASTRUCTURE, ...OWNERS, ...OPERATORS];
+export const KINDS: readonly Kind[] = [...WORKLOADS, ...INFRASTRUCTURE, ...OPERATORS];
+/** The kinds that stand for what they deploy. */
+export const OWNERS: readonly Kind[] = KINDS.filter((it) => it.owner);
 
 const BY_KEY = new Map(KINDS.map((it) => [kindKey(it), it]));
 

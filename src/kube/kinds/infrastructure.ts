@@ -4,10 +4,10 @@
  */
 
 import { conditionOf, explain, parseApiVersion } from "../api.js";
-import { claimsOf, type KubeObject } from "../objects.js";
+import { claimsOf, conditionWith, type KubeObject } from "../objects.js";
 import type { Labels } from "../selector.js";
 import { eventsOf, lookUp } from "../surroundings.js";
-import { always, CLAIM, conditionWith, failed, type Kind, NODE, POD, READY, served, waiting } from "./kind.js";
+import { always, CLAIM, failed, type Kind, NODE, POD, READY, served, waiting } from "./kind.js";
 import { WORKLOADS } from "./workloads.js";
 
 export const SERVICE = served("", "Service");
@@ -17,7 +17,7 @@ const claim: Kind = {
   ...CLAIM,
   isListed: always,
   health(object, around) {
-    const { name, namespace = "" } = object.metadata;
+    const { name, namespace } = object.metadata;
     if (object.status.phase === "Bound") return undefined;
     if (object.status.phase === "Lost") return failed("Its volume is lost", "ClaimLost");
     // Such a claim is bound only when a pod that uses it is scheduled, which for a CronJob may be hours away.
@@ -51,7 +51,7 @@ const service: Kind = {
       ? waiting("No load balancer address yet")
       : undefined,
   miswiring(object, around) {
-    const { namespace = "" } = object.metadata;
+    const { namespace } = object.metadata;
     const selector = selectorOf(object);
     if (!selector) return undefined;
     const isSelected = (it: KubeObject): boolean =>
@@ -66,7 +66,7 @@ const service: Kind = {
 
 const ingress: Kind = {
   ...served("networking.k8s.io", "Ingress"),
-  miswiring({ metadata: { namespace = "" }, spec }, around) {
+  miswiring({ metadata: { namespace }, spec }, around) {
     const paths = spec.rules?.flatMap(({ http }) => http?.paths ?? []) ?? [];
     const names = [spec.defaultBackend, ...paths.map(({ backend }) => backend)].flatMap((it) =>
       // With this port, AWS's controller takes the name for that of an action.
@@ -81,7 +81,7 @@ const ingress: Kind = {
 const autoscaler: Kind = {
   ...served("autoscaling", "HorizontalPodAutoscaler", "v2"),
   miswiring(object, around) {
-    const { namespace = "" } = object.metadata;
+    const { namespace } = object.metadata;
     const { apiVersion = "", kind = "", name = "" } = object.spec.scaleTargetRef ?? {};
     const targets = kind && around.objects({ group: parseApiVersion(apiVersion).group, kind }, namespace);
     if (targets && !targets.get(namespace, name)) return `cannot find its target, ${kind} ${name}`;

@@ -1,4 +1,3 @@
-import { type Condition, conditionOf } from "../api.js";
 import { type GroupKind, pluralOf } from "../names.js";
 import type { KubeObject } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
@@ -39,7 +38,7 @@ export interface HealthRules {
 export interface Kind extends GroupKind {
   /** Its version and resource, such as `v1/deployments`, if every cluster has it. */
   served?: string;
-  /** Why its status is not about its present spec, if it is not. Default: {@link unseenGeneration}. */
+  /** Why its status is not about its present spec, if it is not. Default: `unseenGeneration`. */
   stale?(object: KubeObject, around: Surroundings): string | undefined;
   /** What its status says. Giving nothing means ready. While the status is stale the object is Progressing, whatever this says. */
   health?(object: KubeObject, around: Surroundings): Standing | undefined;
@@ -102,22 +101,8 @@ export function troubled(message: string, reason: string): Standing {
   return { ...waiting(message || reason, reason), trouble: {} };
 }
 
-/** Says so if an object's controller has yet to see its generation. */
-export function unseenGeneration(object: KubeObject, seen = object.status.observedGeneration): string | undefined {
-  const { generation = 0 } = object.metadata;
-  return (seen ?? generation) < generation
-    ? `Its controller has seen generation ${seen}, not ${generation}`
-    : undefined;
-}
-
 /** The first of some counts that falls short. */
 export function shortOf(want: number, counts: Record<string, number>): Health | undefined {
   const [label, count] = Object.entries(counts).find(([, count]) => count < want) ?? [];
   return label ? waiting(`${label}: ${count}/${want}`) : undefined;
-}
-
-/** Its condition of this type, if that has this status. */
-export function conditionWith(object: KubeObject, type: string, status: "True" | "False"): Condition | undefined {
-  const found = conditionOf(object.status.conditions, type);
-  return found?.status === status ? found : undefined;
 }

@@ -1,12 +1,15 @@
 /** The kinds of common operators. Most need only say which conditions they get: the conventions do the rest. */
 
-import { changedAt, type KubeObject, reportedAt, turnedAt } from "../objects.js";
+import { changedAt, conditionWith, type KubeObject, reportedAt, turnedAt, unseenGeneration } from "../objects.js";
 import type { Surroundings } from "../surroundings.js";
 import { rollout } from "./argo-rollouts.js";
 import { conditionsOf, dig, type Fields, listAt, statusOf, textAt } from "./conventions/fields.js";
 import { byConvention, NO_STATUS_YET, reported } from "./conventions/index.js";
+import { application } from "./gitops/application.js";
+import { helmRelease } from "./gitops/helm-release.js";
+import { KUSTOMIZATION, kustomization } from "./gitops/kustomization.js";
 import type { Kind, Standing } from "./kind.js";
-import { always, conditionWith, READY, shortOf, troubled, unseenGeneration, waiting } from "./kind.js";
+import { always, READY, shortOf, troubled, waiting } from "./kind.js";
 
 type Rule = (object: KubeObject, around: Surroundings) => Standing;
 
@@ -115,7 +118,7 @@ const POD_SET_MS = 30_000;
 function nodePool(object: KubeObject, around: Surroundings): Standing {
   const standing = reported(object);
   if (standing.trouble || object.status.observedGeneration === undefined) return standing;
-  const { name, namespace = "", labels } = object.metadata;
+  const { name, namespace, labels } = object.metadata;
   const sets = around.objects(POD_SET, namespace);
   if (!sets) return { ...READY, caveat: "has brokers that were not checked, since no StrimziPodSet can be seen" };
   const set = sets.get(namespace, `${labels?.["strimzi.io/cluster"]}-${name}`);
@@ -196,6 +199,9 @@ const entries = (group: string, kinds: string, entry: Partial<Kind>): Kind[] =>
   kinds.split(" ").map((kind) => ({ group, kind, ...entry }));
 
 export const OPERATORS: readonly Kind[] = [
+  { ...KUSTOMIZATION, isListed: always, health: ready, owner: kustomization },
+  { group: "helm.toolkit.fluxcd.io", kind: "HelmRelease", isListed: always, health: ready, owner: helmRelease },
+  application,
   rollout,
   ...Object.entries(RULES).flatMap(([group, rules]) =>
     Object.entries(rules).flatMap(([kinds, rule]) =>

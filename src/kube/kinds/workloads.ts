@@ -1,12 +1,12 @@
 /** What keeps pods running. The rules are those of cli-utils' kstatus, where a comment does not say otherwise. */
 
 import { plural } from "../../core/text.js";
-import { conditionOf, explain } from "../api.js";
+import { explain } from "../api.js";
 import type { Annotations } from "../object-schema.js";
-import { containerStatusesOf, type KubeObject } from "../objects.js";
+import { conditionWith, containerStatusesOf, type KubeObject, unseenGeneration } from "../objects.js";
 import { ownedBy, type Surroundings } from "../surroundings.js";
 import type { Health, Kind, Standing, TemplateRevision } from "./kind.js";
-import { always, conditionWith, failed, POD, READY, served, shortOf, unseenGeneration, waiting } from "./kind.js";
+import { always, failed, POD, READY, served, shortOf, waiting } from "./kind.js";
 
 export const JOB = { group: "batch", kind: "Job" };
 export const REPLICA_SET = { group: "apps", kind: "ReplicaSet" };
@@ -82,7 +82,7 @@ const deployment: Kind = {
       if (status.availableReplicas < want) return waiting(message, "DeploymentPaused");
       return withOldPods(status.updatedReplicas, want, "is paused");
     }
-    const progressing = conditionOf(status.conditions, "Progressing");
+    const progressing = conditionWith(object, "Progressing");
     if (progressing?.reason === "ProgressDeadlineExceeded")
       return failed("Progress deadline exceeded", progressing.reason);
     const rolledOut =
@@ -169,7 +169,7 @@ const deploymentConfig: Kind = {
   makerOf: currentController,
   podsOf: (object, around) => podsOwnedBy(currentController(object, around), around),
   health(object) {
-    const progressing = conditionOf(object.status.conditions, "Progressing");
+    const progressing = conditionWith(object, "Progressing");
     const reason = progressing?.reason ?? "";
     if (progressing && /^(?:ProgressDeadlineExceeded|RolloutCancelled|DeploymentConfigPaused)$/.test(reason))
       return failed(explain(progressing), reason);
@@ -213,7 +213,7 @@ const job: Kind = {
   runsToEnd: true,
   // A Job that gives up deletes its running pods, so deleted ones count too: they say why.
   podsOf(object, around) {
-    const { uid, namespace = "" } = object.metadata;
+    const { uid, namespace } = object.metadata;
     const gone = around.objects(POD, namespace)?.gone ?? [];
     const isOwn = ({ metadata }: KubeObject): boolean => metadata.ownerReferences.some((it) => it.uid === uid);
     return [...podsOwnedBy(object, around), ...gone.filter(isOwn)];

@@ -2,7 +2,6 @@
 
 import type { Progress } from "../../engine/model/change.js";
 import { type Finding, toCause } from "../../kube/finding.js";
-import { rolloutOf, runningOf } from "../../kube/judgement/rollout.js";
 import type { Judgement, Target } from "../../kube/judgement/terms.js";
 import { commitIn } from "../../kube/kinds/gitops/revision.js";
 import { POD } from "../../kube/kinds/kind.js";
@@ -10,6 +9,7 @@ import type { KubeObject } from "../../kube/objects.js";
 import { cleanLog, cleanMessage } from "../../kube/redact/index.js";
 import { OF_RUNNING_CONTAINER } from "../../report/vocabulary.js";
 import type { Look } from "./look.js";
+import { rolloutOf, runningOf } from "./rollout.js";
 
 const LOG_LINES = 20;
 const MAX_REVISION_BYTES = 500;

@@ -4,8 +4,7 @@ import type { KubeEvent } from "../../kube/events.js";
 import type { HealthRules } from "../../kube/kinds/kind.js";
 import type { GroupKind } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
-import type { Store } from "../../kube/store.js";
-import type { Kinship } from "../../kube/surroundings.js";
+import type { Kinship, Store } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";
 import type { Site } from "./place.js";
 

@@ -33,12 +33,11 @@ import {
 } from "../../io/kubernetes/discovery.js";
 import { type Collection, list, listAndWatch, type News, outwaitThrottling } from "../../io/kubernetes/list-watch.js";
 import { type KubeEvent, readEvent } from "../../kube/events.js";
-import { OWNERS } from "../../kube/kinds/gitops/index.js";
-import { entryOf, isAlwaysReady } from "../../kube/kinds/index.js";
+import { entryOf, isAlwaysReady, OWNERS } from "../../kube/kinds/index.js";
 import { builtInKind, type GroupKind, isClusterScoped, kindKey } from "../../kube/names.js";
 import { containerStatusesOf, type KubeObject, readObject } from "../../kube/objects.js";
 import { withPast } from "../../kube/past.js";
-import { eventStore, objectStore, type Store } from "../../kube/store.js";
+import { Store } from "../../kube/surroundings.js";
 import { type Answer, Answers, known, type Reply } from "./answers.js";
 import { type Cluster, type ClusterSettings, type OpenCluster, secondOf } from "./cluster.js";
 import { sharedConnections } from "./place.js";
@@ -133,12 +132,12 @@ class LiveCluster implements Cluster {
       return withPast(object, earlier, this.timeOf(scheduler.now()), secondOf(this, began));
     };
     const path = resource.pathIn(everywhere ? "" : namespace);
-    return this.#follow({ path, metadataOnly, read: (it) => readObject(it, resource, whole) }, objectStore, remember);
+    return this.#follow({ path, metadataOnly, read: (it) => readObject(it, resource, whole) }, remember);
   }
 
   events(namespace: string): Answer<Store<KubeEvent>> {
     const path = pathOf("/api/v1", "events", this.settings.everywhere ? "" : namespace);
-    return this.#follow({ path, read: readEvent }, eventStore, identity);
+    return this.#follow({ path, read: readEvent }, identity);
   }
 
   log(pod: KubeObject, container: string): Answer<string> {
@@ -190,7 +189,6 @@ class LiveCluster implements Cluster {
 
   #follow<Item extends KubeObject | KubeEvent>(
     collection: Collection<Item | undefined>,
-    newStore: () => Store<Item>,
     remember: (item: Item, store: Store<Item>) => Item,
   ): Answer<Store<Item>> {
     const { scheduler, once } = this.settings;
@@ -200,7 +198,7 @@ class LiveCluster implements Cluster {
       once
         ? list(connection, collection).pipe(outwaitThrottling(scheduler), timeout(limit))
         : listAndWatch(connection, { ...collection, scheduler });
-    return this.#seen.to<Store<Item>>(collection.path, (store = newStore()) =>
+    return this.#seen.to<Store<Item>>(collection.path, (store = new Store()) =>
       this.#with(read).pipe(
         concatMap((news): Reply<Store<Item>>[] => {
           if (news.type === "lost") return [{ lost: news.error }];

@@ -4,8 +4,7 @@ import { hasCode } from "../../io/kubernetes/connection.js";
 import type { KubeEvent } from "../../kube/events.js";
 import { type GroupKind, pluralOf } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
-import type { Store } from "../../kube/store.js";
-import type { Kinship, Surroundings } from "../../kube/surroundings.js";
+import type { Kinship, Store, Surroundings } from "../../kube/surroundings.js";
 import type { Answer } from "./answers.js";
 import { type Cluster, secondOf } from "./cluster.js";
 

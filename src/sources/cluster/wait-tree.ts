@@ -166,7 +166,7 @@ export class WaitTree {
   #partsOf({ wait, role }: WaitNode, now: number): { role: Role; objects: WaitedFor[]; obstacle?: string } {
     const { parts, revision, sought } = wait.delivery ?? {};
     const { operation, countsFrom } = wait.awaited;
-    const isListed = role === "decide" && parts?.are === "written";
+    const isListed = role === "decide" && !!parts && !parts.areAwaited && parts.writingSince === undefined;
     // Flux goes on once a dependency calls itself ready, whatever its pods do.
     if (!parts || (!isListed && wait.progress?.status === "Completed")) return { role, objects: [] };
     const place = parts.destination ? this.#placeOf(parts.destination, wait.awaited.place) : wait.awaited.place;
@@ -176,7 +176,7 @@ export class WaitTree {
     const common: Partial<WaitedFor> = {
       isPart: isListed,
       writtenAt: isListed ? now : undefined,
-      countsFrom: parts.are === "being-written" ? Math.max(parts.since, countsFrom ?? 0) : countsFrom,
+      countsFrom: parts.writingSince === undefined ? countsFrom : Math.max(parts.writingSince, countsFrom ?? 0),
       sought: sought && { ...sought, branch: revision?.branch ?? sought.branch },
     };
     const objects = parts.objects

@@ -3,7 +3,7 @@ import type { ApiResource } from "../../io/kubernetes/discovery.js";
 import type { Finding } from "../../kube/finding.js";
 import { type Identifier, kindOf, labelOf, refOf, type Scope, type ScopedRef } from "../../kube/identity.js";
 import { IGNORED, judge, MISSING, withoutEarlierTrouble } from "../../kube/judgement/judge.js";
-import type { Judgement, Target, WriteTimes } from "../../kube/judgement/terms.js";
+import type { Judgement, Target } from "../../kube/judgement/terms.js";
 import { entryOf, isAlwaysReady, miswiringOf } from "../../kube/kinds/index.js";
 import { type GroupKind, pluralOf } from "../../kube/names.js";
 import { lookUp } from "../../kube/surroundings.js";
@@ -16,9 +16,7 @@ import type { Waiting } from "./options.js";
 import { describePlace, namespaceAt, type Place, type Site } from "./place.js";
 
 /** An object that the report waits for, or will. Its times are by the scheduler's clock. */
-export interface WaitedFor
-  extends WriteTimes,
-    Pick<Target, "absence" | "rewritten" | "claim" | "asFound" | "returned" | "sought"> {
+export interface WaitedFor extends Omit<Target, keyof Identifier | "scaled" | "hasStatus"> {
   /** The operation that named it: its wait, or its apply or deletion. */
   operation: ScopedRef & Pick<Operation, "id" | "type" | "iteration" | "verb">;
   place: Place<Site>;

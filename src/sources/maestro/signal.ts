@@ -3,7 +3,7 @@ import type { Progress } from "../../engine/model/change.js";
 import { parseApiVersion } from "../../kube/api.js";
 import { type ObjectRef, refOf } from "../../kube/identity.js";
 import { standingOf } from "../../kube/kinds/index.js";
-import { readSpec, type Spec } from "../../kube/object-schema.js";
+import { objectSchema, type Spec } from "../../kube/object-schema.js";
 import { readObject } from "../../kube/objects.js";
 import { NOTHING_SEEN } from "../../kube/surroundings.js";
 import type { manifestSchema } from "./schema.js";
@@ -54,7 +54,7 @@ export type Signal = Request | Answer;
 
 export function targetOf({ apiVersion, kind, metadata, spec }: z.infer<typeof manifestSchema>): Target {
   const ref = refOf({ ...parseApiVersion(apiVersion), kind, name: metadata.name, namespace: metadata.namespace ?? "" });
-  return { ref, spec: readSpec(spec), hasStatus: true };
+  return { ref, spec: objectSchema.shape.spec.parse(spec), hasStatus: true };
 }
 
 export function isOlder(order: Answer["order"], than: Answer["order"]): boolean {

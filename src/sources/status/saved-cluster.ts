@@ -3,7 +3,7 @@ import { type ApiResource, isSpelt, resourceAt } from "../../io/kubernetes/disco
 import type { KubeEvent } from "../../kube/events.js";
 import { builtInKind, type GroupKind, isBuiltIn, isClusterScoped, kindKey } from "../../kube/names.js";
 import type { KubeObject } from "../../kube/objects.js";
-import { eventStore, objectStore, type Store, storesByKind } from "../../kube/store.js";
+import { Store, storesByKind } from "../../kube/surroundings.js";
 import { type Answer, known } from "../cluster/answers.js";
 import type { Cluster, ClusterSettings } from "../cluster/cluster.js";
 import type { Dump } from "./dump.js";
@@ -19,7 +19,7 @@ export class SavedCluster implements Cluster {
     readonly settings: ClusterSettings,
   ) {
     this.#stores = storesByKind(dump.objects);
-    this.#events = eventStore(dump.events);
+    this.#events = new Store(dump.events);
   }
 
   get showsWiring(): boolean {
@@ -53,7 +53,7 @@ export class SavedCluster implements Cluster {
   }
 
   objects(resource: ApiResource): Answer<Store<KubeObject>> {
-    return known(this.#stores.get(kindKey(resource)) ?? objectStore());
+    return known(this.#stores.get(kindKey(resource)) ?? new Store());
   }
 
   events(): Answer<Store<KubeEvent>> {

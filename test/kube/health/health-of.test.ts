@@ -4,7 +4,6 @@ import { healthOf } from "kube-progress";
 import { checkStatus } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
 import { describe, expect, test } from "vitest";
-import { OWNERS } from "../../../src/kube/kinds/gitops/index.js";
 import { KINDS } from "../../../src/kube/kinds/index.js";
 import { OPERATORS } from "../../../src/kube/kinds/operators.js";
 import { scratch } from "../../support/cli.js";
@@ -156,7 +155,5 @@ test("the docs list the kinds that have a rule, and those that are only configur
   const listed = rows.flatMap(([, group, ...columns]) =>
     columns.flatMap((kinds, column) => (kinds.match(/\w+/g) ?? []).map((kind) => `${group} ${kind} ${column === 0}`)),
   );
-  expect(listed.sort()).toEqual(
-    [...OWNERS, ...OPERATORS].map((it) => `${it.group} ${it.kind} ${!!it.isListed}`).sort(),
-  );
+  expect(listed.sort()).toEqual(OPERATORS.map((it) => `${it.group} ${it.kind} ${!!it.isListed}`).sort());
 });

@@ -70,8 +70,7 @@ function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | u
     return revisions.length > 0 ? { name: revisions.join(", ") } : undefined;
   };
   const [syncStatus, isLastOfCompared] = [statusAt(object, "sync", "status"), isOfCompared(last, object)];
-  const inventory = { objects: resourcesOf(object), destination: destinationOf(object) };
-  const written = { ...inventory, are: "written" } as const;
+  const written = { objects: resourcesOf(object), destination: destinationOf(object) };
   const synced = sought || isLastOfCompared ? ifWanted(last.revisions) : undefined;
 
   // A later commit that cannot be built has changed nothing, so its failure is not the sought one's.
@@ -88,7 +87,7 @@ function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | u
     return { revision, blocker: { step: "apply", message: `it is still syncing ${brief(last.revisions.join(", "))}` } };
   // A failed sync counts only while no later commit has been compared.
   if (last.state === "running" || (last.state === "failed" && isLastOfCompared)) {
-    const parts = { ...inventory, are: "being-written", since: last.startedAt || around.since } as const;
+    const parts = { ...written, writingSince: last.startedAt || around.since };
     return { revision, parts, blocker: syncBlocker(object, last, sought ? 0 : around.since) };
   }
   if (syncStatus === "Synced" || awaitsPruning(object))

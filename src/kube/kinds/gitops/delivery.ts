@@ -30,19 +30,15 @@ export interface Blocker {
   doubt?: string;
 }
 
-export interface Inventory {
+/** They have been written, unless `writingSince` or `areAwaited` says otherwise. */
+export interface Parts {
   objects: readonly Identifier[];
   destination?: Destination;
+  /** They are being written. Some may still be those of an earlier revision, whose failures are older than this. */
+  writingSince?: number;
+  /** They are other owners, which must come first. */
+  areAwaited?: true;
 }
-
-export type Parts = Inventory &
-  (
-    | { are: "written" }
-    /** Some may still be those of an earlier revision, whose failures are older than `since`. */
-    | { are: "being-written"; since: number }
-    /** They are other owners, which must come first. */
-    | { are: "awaited" }
-  );
 
 /** Another cluster, as far as an owner says which. */
 export interface Destination {

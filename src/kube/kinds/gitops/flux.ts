@@ -2,11 +2,10 @@
 
 import { causeAt, type Finding } from "../../finding.js";
 import { parseObjMetadata } from "../../identity.js";
-import { describeObject, type KubeObject, millisOf } from "../../objects.js";
+import { describeObject, type KubeObject, millisOf, unseenGeneration } from "../../objects.js";
 import type { Surroundings } from "../../surroundings.js";
 import { conditionsOf, dig, type LooseCondition, listAt, statusOf, textAt } from "../conventions/fields.js";
-import { unseenGeneration } from "../kind.js";
-import type { Blocker, Delivery, Inventory } from "./delivery.js";
+import type { Blocker, Delivery, Parts } from "./delivery.js";
 import { branchOf, type Upstream } from "./revision.js";
 
 /** A source as an object refers to it. The source itself is undefined if it cannot be seen. */
@@ -21,7 +20,7 @@ export interface Source extends Upstream {
 /** `reference` has a kind, a name and perhaps a namespace, as a `sourceRef` or a `chartRef` does. */
 export function sourceAt(reference: unknown, { metadata }: KubeObject, around: Surroundings): Source {
   const [kind, name] = [textAt(reference, "kind"), textAt(reference, "name")];
-  const namespace = textAt(reference, "namespace") || metadata.namespace || "";
+  const namespace = textAt(reference, "namespace") || metadata.namespace;
   const sources = kind && name ? around.objects({ group: "source.toolkit.fluxcd.io", kind }, namespace) : undefined;
   const object = sources?.get(namespace, name);
   const [spec, artifact] = [object?.whole?.spec, dig(object?.whole, "status", "artifact")];
@@ -64,7 +63,7 @@ export function suspension(object: KubeObject | undefined, step: Blocker["step"]
 }
 
 /** With a `kubeConfig` the objects go to another cluster. Only a Secret says which, and that is never read. */
-export function inventoryOf(object: KubeObject): Inventory {
+export function inventoryOf(object: KubeObject): Parts {
   const objects = listAt(object.whole, "status", "inventory", "entries").flatMap((entry) => {
     const id = parseObjMetadata(textAt(entry, "id"));
     return id ? { ...id, version: textAt(entry, "v") } : [];
@@ -81,5 +80,5 @@ export function dependencyWait(object: KubeObject): Delivery | undefined {
     ...{ group, kind, name: textAt(it, "name") },
     namespace: textAt(it, "namespace") || metadata.namespace,
   }));
-  return { blocker: { step: "dependency", message: ready.message }, parts: { are: "awaited", objects } };
+  return { blocker: { step: "dependency", message: ready.message }, parts: { areAwaited: true, objects } };
 }

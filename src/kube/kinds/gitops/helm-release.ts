@@ -1,9 +1,17 @@
 import { causeAt } from "../../finding.js";
-import { describeObject, identify, type KubeObject, millisOf, reportedAt, specWriteOf } from "../../objects.js";
+import {
+  describeObject,
+  identify,
+  type KubeObject,
+  millisOf,
+  reportedAt,
+  specWriteOf,
+  unseenGeneration,
+} from "../../objects.js";
 import { lookUp, type Surroundings } from "../../surroundings.js";
 import { dig, listAt, statusAt, textAt } from "../conventions/fields.js";
-import { ROLLING_WORKLOADS, unseenGeneration } from "../kind.js";
-import { awaitingFetch, type Blocker, type Delivery, type Inventory, type Owner } from "./delivery.js";
+import { ROLLING_WORKLOADS } from "../kind.js";
+import { awaitingFetch, type Blocker, type Delivery, type Owner, type Parts } from "./delivery.js";
 import * as flux from "./flux.js";
 import { KUSTOMIZATION, writtenUpstreamOf } from "./kustomization.js";
 import { commitIn, match, type Sought, type Upstream } from "./revision.js";
@@ -45,9 +53,7 @@ function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | u
   const ofHelm = ofChart ? { blocker: ofChart } : releaseOf(object, chart, around);
   const release = ofHelm.blocker ? ofHelm : withValues(ofHelm, object, around, !!sought);
   if (object.spec.suspend && release.blocker)
-    return sought
-      ? { blocker: flux.suspension(object, "apply") }
-      : { parts: { ...partsOf(object, around), are: "written" } };
+    return sought ? { blocker: flux.suspension(object, "apply") } : { parts: partsOf(object, around) };
   const isFromCommit = !!sought?.commit && reached?.branch === chart.branch;
   const caveats = [isFromCommit && keptChartCaveat(chart), release.caveat];
   return { revision, ...release, caveat: caveats.filter(Boolean).join("; it ") };
@@ -59,7 +65,7 @@ function awaitingRevision(object: KubeObject, chart: Chart, sought: Sought, arou
   if (manager && ofManager && !ofManager.reached) {
     const message = `Kustomization ${manager.metadata.name}, which writes its spec, has not applied the revision`;
     const blocker: Blocker = { step: "dependency", message, doubt: ofManager.doubt };
-    return { blocker, parts: { are: "awaited", objects: [identify(manager)] } };
+    return { blocker, parts: { areAwaited: true, objects: [identify(manager)] } };
   }
   const [{ label }, has] = sought.commit ? [chart.source, chart.examined] : [chart.built, chart.built.revision];
   const finding = flux.faultOf(chart.source) ?? flux.faultOf(chart.built);
@@ -99,11 +105,10 @@ function releaseOf(object: KubeObject, { built }: Chart, around: Surroundings): 
   }
 
   const parts = partsOf(object, around);
-  if (ready.status === "true" && (!last || textAt(last, "chartVersion") === attempted))
-    return { parts: { ...parts, are: "written" } };
+  if (ready.status === "true" && (!last || textAt(last, "chartVersion") === attempted)) return { parts };
   if (ready.status !== "false") {
-    const since = ready.time ?? around.since;
-    return { blocker: { step: "apply", message: ready.message }, parts: { ...parts, are: "being-written", since } };
+    const writingSince = ready.time ?? around.since;
+    return { blocker: { step: "apply", message: ready.message }, parts: { ...parts, writingSince } };
   }
 
   // After a rollback `Ready` says only that the rollback worked.
@@ -120,11 +125,11 @@ function releaseOf(object: KubeObject, { built }: Chart, around: Surroundings): 
     ...(isFinal && { end: isUndone ? "RolledBack" : "Failed" }),
     ...(hook && !parts.destination && { hook: { group: "batch", kind: "Job", name: hook, namespace } }),
   };
-  return isUndone ? { blocker } : { blocker, parts: { ...parts, are: "being-written", since: deployedAt(object) } };
+  return isUndone ? { blocker } : { blocker, parts: { ...parts, writingSince: deployedAt(object) } };
 }
 
 /** The inventory is written only after Helm has ended, and older controllers keep none. Labels show the rest. */
-function partsOf(object: KubeObject, around: Surroundings): Inventory {
+function partsOf(object: KubeObject, around: Surroundings): Parts {
   const inventory = flux.inventoryOf(object);
   const isWhole = inventory.objects.length > 0 && flux.currentCondition(object, "Ready")?.status === "true";
   if (isWhole || inventory.destination) return inventory;
@@ -148,7 +153,7 @@ function keptChartCaveat({ built, source }: Chart): string | undefined {
  * nothing. Until then only their data could tell, and that is never read.
  */
 function withValues(release: Delivery, object: KubeObject, around: Surroundings, isSought: boolean): Delivery {
-  const { namespace = "" } = object.metadata;
+  const { namespace } = object.metadata;
   const isAtWork = flux.currentCondition(object, "Reconciling")?.status === "true";
   const endedAt = Math.max(...RESULTS.map((it) => flux.currentCondition(object, it)?.time ?? 0));
   const hasPassedSince = !isAtWork && reportedAt(object) > endedAt + WIND_UP_MS;
@@ -194,5 +199,5 @@ function managerOf({ metadata: { labels = {} } }: KubeObject, around: Surroundin
 }
 
 function targetNamespaceOf(object: KubeObject): string {
-  return textAt(object.whole, "spec", "targetNamespace") || object.metadata.namespace || "";
+  return textAt(object.whole, "spec", "targetNamespace") || object.metadata.namespace;
 }

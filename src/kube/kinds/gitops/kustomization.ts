@@ -1,8 +1,7 @@
 import { causeAt } from "../../finding.js";
-import type { KubeObject } from "../../objects.js";
+import { type KubeObject, unseenGeneration } from "../../objects.js";
 import type { Surroundings } from "../../surroundings.js";
 import { dig, type LooseCondition, listAt, statusAt, textAt } from "../conventions/fields.js";
-import { unseenGeneration } from "../kind.js";
 import { awaitingFetch, type Delivery, INVALID, MAY_PASS, type Owner } from "./delivery.js";
 import * as flux from "./flux.js";
 import { brief, match, type Outgoing, type Sought, type Upstream } from "./revision.js";
@@ -27,8 +26,7 @@ function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | u
     const { reached } = match([upstreamAt(name, object, source)], sought, around);
     return reached && { ...reached, name };
   };
-  const inventory = flux.inventoryOf(object);
-  const written = { ...inventory, are: "written" } as const;
+  const written = flux.inventoryOf(object);
 
   const lastWritten = writtenRevisionOf(object);
   const live = ifWanted(lastWritten);
@@ -72,7 +70,7 @@ function deliveryOf(object: KubeObject, around: Surroundings, sought: Sought | u
   if (!ready) return { revision, blocker: { step: "build", message: "" } };
   if (!isAboutWanted)
     return { revision, blocker: { step: "build", message: `it is still at ${brief(attempted) || "no revision"}` } };
-  const parts = { ...inventory, are: "being-written", since: ready.time ?? around.since } as const;
+  const parts = { ...written, writingSince: ready.time ?? around.since };
   return { revision, parts, blocker: { step: "apply", message: ready.message } };
 }
 

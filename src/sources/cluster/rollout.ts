@@ -1,18 +1,9 @@
-import { podCause } from "../causes/pod.js";
-import { entryOf, revisionsOf } from "../kinds/index.js";
-import type { TemplateRevision } from "../kinds/kind.js";
-import { changedAt, createdAt, type KubeObject } from "../objects.js";
-import type { Surroundings } from "../surroundings.js";
-
-/** The report's `Rollout` says what each means. */
-interface Facts {
-  revision: number;
-  images?: { container: string; from?: string; to: string }[];
-  previous?: number;
-  serving?: number;
-  wasStuck?: true;
-  undoable?: true;
-}
+import { podCause } from "../../kube/causes/pod.js";
+import { entryOf, revisionsOf } from "../../kube/kinds/index.js";
+import type { TemplateRevision } from "../../kube/kinds/kind.js";
+import { changedAt, createdAt, type KubeObject } from "../../kube/objects.js";
+import type { Surroundings } from "../../kube/surroundings.js";
+import type { Rollout } from "../../report/schema.js";
 
 /**
  * What is going out of a workload, if its template has changed since the deploy began or is not yet everywhere.
@@ -23,7 +14,7 @@ export function rolloutOf(
   around: Surroundings,
   isReady: boolean,
   replaced?: number,
-): Facts | undefined {
+): Rollout | undefined {
   const history = revisionsOf(object, around);
   const [present, ...older] = history;
   if (!present?.number) return undefined;
