@@ -43,5 +43,5 @@ export {
 export { decodeApplierLog } from "../sources/log/decode.js";
 export type { DecodeOptions } from "../sources/log/options.js";
 export { type ReplayOptions, replayLog } from "../sources/replay/replay-log.js";
-export type { DialectName } from "../tools/index.js";
+export type { DialectName } from "../tools/contract/tool.js";
 export * from "./common-types.js";

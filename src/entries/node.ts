@@ -9,5 +9,5 @@ export { type ReplayFilesOptions, readPlan, replayFiles } from "../sources/repla
 export { checkStatus } from "../sources/status/check.js";
 export type { StatusOptions } from "../sources/status/options.js";
 export { type TrackOptions, trackApplier, trackObjects } from "../sources/track/track.js";
-export type { DialectName } from "../tools/index.js";
+export type { DialectName } from "../tools/contract/tool.js";
 export * from "./common-types.js";

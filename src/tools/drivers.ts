@@ -1,4 +1,3 @@
-import type { CommandLine } from "./contract/command-line.js";
 import type { Driver } from "./contract/driver.js";
 import { helmDriver } from "./helm/driver.js";
 import { kptDriver } from "./kpt/driver.js";
@@ -6,7 +5,3 @@ import { kubectlDriver } from "./kubectl/driver.js";
 
 /** The tools that can be run. They are not in `index.ts`, since they need Node. */
 export const DRIVERS: readonly Driver[] = [helmDriver, kptDriver, kubectlDriver];
-
-export function driverOf({ tool }: CommandLine): Driver | undefined {
-  return DRIVERS.find((it) => it.tool.name === tool);
-}

@@ -1,27 +1,16 @@
 import { InputError } from "../core/limits.js";
-import type { SameType } from "../core/same-type.js";
 import type { Producers } from "../mapping/traits.js";
 import { CHANNEL, cliUtils } from "./cli-utils/tool.js";
 import { configSync } from "./config-sync/tool.js";
 import { type CommandLine, parseArguments, type Syntax } from "./contract/command-line.js";
 import type { Dialect } from "./contract/dialect.js";
-import type { Tool } from "./contract/tool.js";
+import type { DialectName, Tool } from "./contract/tool.js";
 import { helm } from "./helm/tool.js";
 import { kpt } from "./kpt/tool.js";
 import { kubectl } from "./kubectl/tool.js";
 
 /** A line goes to the first dialect that knows it. Helm leads, since the manifests that it prints may hold any lines. */
-const LIST = [helm, kpt, kubectl, configSync, cliUtils] as const;
-
-export const TOOLS: readonly Tool[] = LIST;
-
-type KeysOf<Union> = Union extends unknown ? keyof Union : never;
-
-/** The name of a syntax that appliers write. */
-export type DialectName =
-  "kubectl" | "helm" | "kpt-json" | "kpt-text" | "kpt-table" | "go-json" | "go-string" | "config-sync";
-
-true satisfies SameType<DialectName, KeysOf<(typeof LIST)[number]["dialects"]>>;
+export const TOOLS: readonly Tool[] = [helm, kpt, kubectl, configSync, cliUtils];
 
 export const DIALECTS: ReadonlyMap<string, Dialect> = new Map(TOOLS.flatMap((it) => Object.entries(it.dialects)));
 
@@ -42,7 +31,7 @@ export const PRODUCERS: Producers = {
 };
 
 /** The producer whose runs have no markers. An event that we make up takes it, so that no marker is then missed. */
-export const UNMARKED: keyof typeof kubectl.producers = "kubectl";
+export const UNMARKED: string = kubectl.name;
 
 export const SYNTAXES: readonly Syntax[] = TOOLS.flatMap((it) => it.syntax ?? []);
 

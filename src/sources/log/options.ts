@@ -3,7 +3,7 @@ import type { QuietOptions } from "../../core/time.js";
 import type { WarningOptions } from "../../core/warning.js";
 import type { Skimming } from "../../io/log/entries.js";
 import type { ReaderLink } from "../../mapping/to-steps.js";
-import type { DialectName } from "../../tools/index.js";
+import type { DialectName } from "../../tools/contract/tool.js";
 
 /** Options of `decodeApplierLog`. */
 export interface DecodeOptions extends Omit<Limits, "maxOperations">, WarningOptions, QuietOptions {

@@ -8,7 +8,7 @@ import { readText } from "../../io/log/bytes.js";
 import { describeSystemError } from "../../io/system.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, toStream } from "../../report/stream.js";
-import type { DialectName } from "../../tools/index.js";
+import type { DialectName } from "../../tools/contract/tool.js";
 import type { FormatOptions, LogFormat } from "../capture/log-format.js";
 import type { Plan } from "../channel/given-forecast.js";
 import { kouplelessFormat } from "../koupleless/capture.js";

@@ -49,7 +49,7 @@ const EVENTS = {
   }),
   // Before v0.30, `Status` was called `Type`.
   ActionGroup: z.preprocess(
-    (it) => (isObject(it) ? { Status: it.Type, ...it } : it),
+    (it) => it && { Status: Object(it).Type, ...Object(it) },
     form({ GroupName: z.string().optional(), Action: action, Status: goEnum("Started", "Finished") }, (it) => {
       return { type: "action-group", groupName: it.GroupName, action: it.Action, status: it.Status } as const;
     }),
@@ -84,12 +84,10 @@ export function isGoRecord(record: Json): boolean {
 
 /** Throws a ZodError if the record is malformed. Every sub-struct is present, zero-filled: only `Type` picks one. */
 export function readGoRecord(record: Json): ApplierEvent[] {
-  if (isObject(record.InitEvent) && "ResourceGroups" in record.InitEvent) {
-    throw unreadable("cli-utils v0.25 and older are not supported");
-  }
+  if ("ResourceGroups" in Object(record.InitEvent)) throw unreadable("cli-utils v0.25 and older are not supported");
   const { Type } = envelope.parse(record);
   const fields = record[`${Type}Event`];
-  const hasWaitEvents = isObject(record.WaitEvent) && "Identifier" in record.WaitEvent;
+  const hasWaitEvents = "Identifier" in Object(record.WaitEvent);
   if (Type === "Wait" && !hasWaitEvents) {
     // In v0.26.1 and v0.26.2 this event is a whole group's timeout, which the run survives.
     const { Error: cause } = anyFields.parse(fields);
@@ -112,8 +110,4 @@ function withVersion(identifier: Identifier, body: unknown): Identifier {
   const { apiVersion } = Object(body);
   if (apiVersion && typeof apiVersion === "string") identifier.version = parseApiVersion(apiVersion).version;
   return identifier;
-}
-
-function isObject(value: unknown): value is Json {
-  return typeof value === "object" && value !== null;
 }

@@ -37,7 +37,7 @@ export function form<Shape extends z.ZodRawShape, Out>(shape: Shape, read: (it: 
 }
 
 /** Go marshals an error's exported fields and never its text. These put the text together again. */
-const KNOWN_ERRORS: z.ZodType<string>[] = [
+const knownError: z.ZodType<string> = z.union([
   z.string(),
   z.instanceof(Error).transform(({ message }) => message),
   form({ ErrStatus: z.object({ message: z.string() }) }, ({ ErrStatus }) => ErrStatus.message),
@@ -59,7 +59,7 @@ const KNOWN_ERRORS: z.ZodType<string>[] = [
   }),
   form({ Err: z.looseObject({}) }, ({ Err }) => goErrorText(Err) ?? LOST),
   form({ Causes: z.array(z.unknown()).min(1) }, ({ Causes }) => [...new Set(Causes.map(goErrorText))].join("; ")),
-];
+]);
 
 function about(error: { Relationship: string; Relation: Identifier }, ...words: string[]): string {
   return `${[error.Relationship, ...words].join(" ").toLowerCase()}: ${formatObjMetadata(error.Relation)}`;
@@ -67,12 +67,7 @@ function about(error: { Relationship: string; Relation: Identifier }, ...words: 
 
 /** Only null means no error: `{}` is an error whose text is lost. */
 export function goErrorText(error: unknown): string | undefined {
-  if (error === null || error === undefined) return undefined;
-  for (const schema of KNOWN_ERRORS) {
-    const { data } = schema.safeParse(error);
-    if (data !== undefined) return data;
-  }
-  return LOST;
+  return error === null || error === undefined ? undefined : (knownError.safeParse(error).data ?? LOST);
 }
 
 export function goTimedOut(error: unknown): EventOf<"error">["timedOut"] {

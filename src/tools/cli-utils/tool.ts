@@ -6,8 +6,8 @@ import { goString } from "./go-string.js";
 /** Its runs count as kpt's, which is built on it and prints the same events. */
 export const CHANNEL: Traits = { tool: "kpt", marksGroups: true, endMarker: "inventory", waitFailureCode: 3 };
 
-export const cliUtils = {
+export const cliUtils: Tool = {
   name: "cli-utils",
   dialects: { "go-json": goJson, "go-string": goString },
   producers: { "cli-utils": CHANNEL },
-} satisfies Tool;
+};

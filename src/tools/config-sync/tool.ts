@@ -1,7 +1,7 @@
 import type { Tool } from "../contract/tool.js";
 import { reconcilerLog } from "./dialect.js";
 
-export const configSync = {
+export const configSync: Tool = {
   name: "config-sync",
   dialects: { "config-sync": reconcilerLog },
   producers: {
@@ -13,4 +13,4 @@ export const configSync = {
       keepsSharedLines: true,
     },
   },
-} satisfies Tool;
+};

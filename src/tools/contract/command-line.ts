@@ -49,7 +49,7 @@ export interface CommandLine extends Meaning {
 }
 
 /** What the reader of a command's output needs to know of that command. */
-export interface Invocation extends Pick<CommandLine, "tool" | "verb" | "acts" | "args"> {
+export interface Invocation extends Pick<CommandLine, "tool" | "verb" | "acts" | "args" | "qualifier" | "awaits"> {
   /** Its files, or else the objects that it names, if they are known. */
   targets?: readonly string[];
 }

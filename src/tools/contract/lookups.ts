@@ -1,6 +1,16 @@
 /** How a driver asks a cluster, or the tool itself, for what a call's output will not say. */
 
-import { concatMap, firstValueFrom, from, map, type Observable, of, takeUntil, timeout } from "rxjs";
+import {
+  concatMap,
+  firstValueFrom,
+  from,
+  map,
+  type Observable,
+  type ObservableInput,
+  of,
+  takeUntil,
+  timeout,
+} from "rxjs";
 import * as z from "zod";
 import { aborted } from "../../core/channel.js";
 import { groupBy } from "../../core/groups.js";
@@ -12,8 +22,8 @@ import { loose } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
 
 /** The first value. A deploy waits for it, so the work is given up, and the promise rejected, after `ms` or on `signal`. */
-export function within<Value>(ms: number, work: Observable<Value>, signal?: AbortSignal): Promise<Value> {
-  return firstValueFrom(work.pipe(timeout(ms), takeUntil(aborted(signal))));
+export function within<Value>(ms: number, work: ObservableInput<Value>, signal?: AbortSignal): Promise<Value> {
+  return firstValueFrom(from(work).pipe(timeout(ms), takeUntil(aborted(signal))));
 }
 
 /** Holds a call back until the reading is over. Undefined if that fails, or the run is stopped first. */

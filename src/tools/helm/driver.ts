@@ -1,17 +1,18 @@
 import { basename, resolve } from "node:path";
-import { concatMap, connect, EMPTY, filter, finalize, from, merge, pipe, startWith, takeUntil } from "rxjs";
+import { concatMap, connect, EMPTY, filter, finalize, merge, mergeAll, pipe, startWith, takeUntil } from "rxjs";
 import { attempt } from "../../core/attempt.js";
+import { messageOf } from "../../core/warning.js";
 import { readDocuments, readRegularFile } from "../../forecasts/folder.js";
+import type { Scope } from "../../kube/identity.js";
 import type { ApplierEvent } from "../../mapping/event.js";
 import { type CommandLine, wordSet } from "../contract/command-line.js";
-import type { Call, Driver, Preparation } from "../contract/driver.js";
+import type { Call, Driver, Follower, Preparation } from "../contract/driver.js";
 import { askProgram, beforeStart, within } from "../contract/lookups.js";
-import { releaseEvent, type Verb } from "./debug-lines.js";
+import { type ReleaseEvent, releaseEvent, type Verb } from "./debug-lines.js";
 import { learnRelease, objectsOf, Records, type Revision } from "./record.js";
-import { newsFromRecord } from "./record-news.js";
 import { wayBack } from "./serving.js";
-import { type Lookup, readStages, type Sought, type Work, withReleasePlans } from "./stages.js";
 import { helm } from "./tool.js";
+import { type Lookup, newsFromRecord, readStages, type Work } from "./work.js";
 
 const GET_MS = 30_000;
 /** How long an error is held back for the record. */
@@ -68,11 +69,9 @@ export const helmDriver: Driver = {
       // A record's time is cut to the second.
       const since = (): number => began + place.connection.skew() - 1000;
       const isOwn: Work["isOwn"] = ({ labels, creationTimestamp }, isNewest = false) =>
-        revision
-          ? labels.version === revision
-          : isNewest && (labels.status.startsWith("pending-") || Date.parse(creationTimestamp) >= since());
+        isNewest && (labels.status.startsWith("pending-") || Date.parse(creationTimestamp) >= since());
       const records = new Records(place.connection, place.namespace, env, secrets);
-      return readStages({ records, name, verb, isOwn, duties: { hooks: step !== "done" } });
+      return readStages({ records, name, verb, isOwn, duties: { hooks: step !== "done" } }, revision);
     }, waits);
   },
 };
@@ -97,6 +96,50 @@ function dutiesOf({ args }: CommandLine): Work["duties"] {
     waits: args.get("--wait") !== "hookOnly" && (args.isOn("--wait") || args.isOn("--atomic", "--rollback-on-failure")),
     waitsForJobs: args.isOn("--wait-for-jobs"),
   };
+}
+
+/** The release under way, and the event at which its stages are wanted. */
+type Sought = { name: string; verb: Verb; scope: Scope | undefined; event: ReleaseEvent };
+
+/**
+ * Puts a `plan` among the events of each Helm release, as soon as `find` has its stages. `waits`: readiness will be
+ * checked, so a release whose objects stay unknown cannot be Succeeded.
+ */
+function withReleasePlans(find: (release: Sought) => Lookup, waits: boolean): Follower {
+  let scope: Scope | undefined;
+  /** `named`: Helm's own lines name its objects. `trouble`: why its record could not be read. */
+  let release: Pick<ReleaseEvent, "verb" | "name"> & { planned?: boolean; named?: boolean; trouble?: string } = {};
+
+  const expand = async (event: ApplierEvent): Promise<ApplierEvent[]> => {
+    if (event.type === "command") ({ scope } = event);
+    if (event.type !== "release") return [event];
+    const { step } = event;
+    const ends = step === "done" || step === "failed";
+    release.verb ??= event.verb;
+    release.name = event.name ?? release.name;
+    release.named ||= step === "object";
+    const due =
+      step !== "begin" && step !== "failing" && !event.dryRun && !release.planned && (ends || !release.trouble);
+    const { verb = "upgrade", name = scope?.release } = release;
+    const news: ApplierEvent[] = [event];
+    try {
+      const stages = due && name ? await find({ name, verb, scope, event }) : undefined;
+      if (stages) news.unshift(releaseEvent({ step: "plan", verb: release.verb, name, stages }));
+      release.planned ||= !!stages;
+    } catch (error) {
+      release.trouble = messageOf(error);
+    }
+    if (step === "done" && due && !release.planned && !release.named && verb !== "uninstall") {
+      const message = `the release's objects are not known: ${release.trouble ?? "its record was not found"}`;
+      news.push({ type: waits ? "malformed" : "warning", message });
+    }
+    if (ends) release = {};
+    return news;
+  };
+
+  // Every event goes through a promise, even one that needs no waiting. That keeps their order, and keeps `concatMap`
+  // from overflowing the stack on a burst.
+  return pipe(concatMap(expand), mergeAll());
 }
 
 /** An uninstall deletes a release's record, so its objects are read before Helm starts. */
@@ -129,11 +172,8 @@ async function prepareDeploy(call: Call, opening: Promise<Records>): Promise<Pre
   const isOwn = ({ name, labels }: Revision): boolean =>
     !known.has(name) && (!!release || labels.name.startsWith(`${stem}-`));
   const work: Work = { records, name: release, verb: line.verb as Verb, duties: dutiesOf(line), isOwn };
-  const find = (sought: Sought): Lookup => {
-    const { name, verb, event } = sought;
-    const isNamed = ({ labels }: Revision): boolean => labels.version === event.revision;
-    return orFromHelm(readStages({ ...work, name, verb, isOwn: event.revision ? isNamed : isOwn }), sought, call);
-  };
+  const find = (it: Sought): Lookup =>
+    orFromHelm(readStages({ ...work, name: it.name, verb: it.verb }, it.event.revision), it, call);
 
   const learnSecrets = secretsLookup(work);
   secrets.lookups.add(learnSecrets);
@@ -162,7 +202,7 @@ function secretsLookup({ records, name, isOwn }: Work): () => Promise<unknown> {
   const read = async (): Promise<unknown> =>
     Promise.all((await records.revisionsOf(name)).filter((it) => isOwn(it)).map((it) => records.read(it)));
   return () =>
-    (reading ??= within(LOOKUP_MS, from(read()))
+    (reading ??= within(LOOKUP_MS, read())
       .then(() => (reading = undefined))
       .catch(() => {}));
 }

@@ -48,7 +48,6 @@ const recordSchema = z.object({
 export type Revision = z.infer<typeof revisionSchema>;
 /** What Helm keeps of a revision. Its manifests and values hold secrets, so only names may be reported. */
 export type ReleaseRecord = z.infer<typeof recordSchema>;
-export type Hook = z.infer<typeof hookSchema>;
 
 /** The records that Helm keeps in one namespace, or with `""` in all: in Secrets or, by `HELM_DRIVER`, in ConfigMaps. */
 export class Records {

@@ -3,24 +3,22 @@ import type { PlanWriter } from "../../engine/writer.js";
 import { exactKey, type Identifier, ObjectIndex, type ObjectRef, refOf } from "../../kube/identity.js";
 import { isFinished } from "../../report/operation.js";
 import type { Status } from "../../report/schema.js";
-import { HOOK } from "../../report/standing.js";
 
-export interface Task {
+/** The operation that applies or deletes one object of a release, or waits for it. */
+export interface Task extends ObjectRef {
+  readonly role: Role;
   readonly key: Key;
   readonly stage: Stage;
   status: Status;
-}
-
-/** One object of a release: its apply or deletion, and its wait. */
-export interface Item extends ObjectRef {
-  readonly role: Role;
-  action?: Task;
+  /** The wait for the same object. */
   wait?: Task;
 }
 
-export type Role = "hook" | "object" | "removal";
+export type Role = keyof typeof TYPES;
 
-export interface Stage {
+const TYPES = { hook: "Apply", object: "Apply", removal: "Delete", wait: "TrackReadiness" } as const;
+
+interface Stage {
   readonly name: string;
   readonly start: Key;
   end?: Key;
@@ -29,14 +27,18 @@ export interface Stage {
 
 /** The stages and operations of one release. They are listed ahead if its record is known, and otherwise as they are met. */
 export class ReleasePlan {
-  readonly items: Item[] = [];
-  readonly #index = new ObjectIndex<Item>();
+  /** All tasks but the waits. */
+  readonly actions: Task[] = [];
+  readonly #index = new ObjectIndex<Task>();
   readonly #stages: Stage[] = [];
   readonly #iterations = new Map<string, number>();
   /** The position of the stage that is under way. */
   #current = -1;
 
-  constructor(private readonly plan: PlanWriter) {}
+  constructor(
+    private readonly plan: PlanWriter,
+    private readonly verbOf: (role: Role) => string | undefined,
+  ) {}
 
   get current(): Stage | undefined {
     return this.#stages[this.#current];
@@ -70,26 +72,25 @@ export class ReleasePlan {
     }
   }
 
-  /** The latest item that may be this object. */
-  find(identifier: Identifier, accept?: (item: Item) => boolean): Item | undefined {
-    return this.#index.find(refOf(identifier), accept);
+  /** The latest action on what may be this object. */
+  find(identifier: Identifier, ...roles: Role[]): Task | undefined {
+    return this.#index.find(refOf(identifier), (it) => roles.includes(it.role));
   }
 
-  add(identifier: Identifier, role: Role, stage: Stage, verb = role === "hook" ? HOOK : undefined): Item {
-    const item: Item = { role, ...refOf(identifier) };
-    item.action = this.#addTask(role === "removal" ? "Delete" : "Apply", item, stage, verb);
-    this.items.push(item);
-    this.#index.add(item);
-    return item;
+  add(identifier: Identifier, role: Role, stage: string): Task {
+    const action = this.#list(refOf(identifier), role, this.stage(stage));
+    this.actions.push(action);
+    this.#index.add(action);
+    return action;
   }
 
-  addWait(item: Item, stage: Stage): Task {
-    item.wait ??= this.#addTask("TrackReadiness", item, stage);
-    return item.wait;
+  /** The wait that follows an action, which is listed in the stage if it is new. */
+  waitOf(action: Task, stage: Stage): Task {
+    action.wait ??= this.#list(action, "wait", stage, stage.end ? undefined : action.key);
+    return action.wait;
   }
 
-  set(task: Task | undefined, progress: Progress): void {
-    if (!task) return;
+  set(task: Task, progress: Progress): void {
     task.status = progress.status ?? task.status;
     this.plan.update(task.key, progress);
   }
@@ -99,16 +100,14 @@ export class ReleasePlan {
     for (const task of tasks) if (!isFinished(task.status)) this.set(task, { status: "Completed", message: "" });
   }
 
-  #addTask(type: "Apply" | "Delete" | "TrackReadiness", item: Item, stage: Stage, verb?: string): Task {
-    const { Group, Version, Kind, name, namespace } = item;
+  #list({ Group, Version, Kind, name, namespace }: ObjectRef, role: Role, stage: Stage, after?: Key): Task {
+    const object = { Group, Version, Kind, name, namespace };
     // One hook can run both before and after.
-    const id = `${type} ${exactKey(item)}`;
+    const id = `${TYPES[role]} ${exactKey(object)}`;
     const iteration = this.#iterations.get(id) ?? 0;
     this.#iterations.set(id, iteration + 1);
-    const after = type === "TrackReadiness" && !stage.end ? item.action?.key : undefined;
-    const place = { stage: stage.start, iteration, after, verb };
-    const key = this.plan.add(type, { Group, Version, Kind, name, namespace }, place);
-    const task: Task = { key, stage, status: "Pending" };
+    const key = this.plan.add(TYPES[role], object, { stage: stage.start, iteration, after, verb: this.verbOf(role) });
+    const task: Task = { role, key, stage, status: "Pending", ...object };
     stage.tasks.push(task);
     return task;
   }

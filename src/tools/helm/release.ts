@@ -5,11 +5,12 @@ import type { Identifier, Scope } from "../../kube/identity.js";
 import { type ApplierEvent, type EventOf, exitError } from "../../mapping/event.js";
 import type { RunMapper } from "../../mapping/traits.js";
 import { isFinished } from "../../report/operation.js";
-import { HELM_VERBS, PRUNE, ROLLED_BACK, UNCONFIRMED } from "../../report/standing.js";
+import { HELM_VERBS, HOOK, PRUNE, ROLLED_BACK, UNCONFIRMED } from "../../report/standing.js";
 import type { ReleaseEvent, Verb } from "./debug-lines.js";
 import { objectsIn, TIMED_OUT } from "./errors.js";
-import { type Item, ReleasePlan, type Role, type Task } from "./release-plan.js";
+import { ReleasePlan, type Role, type Task } from "./release-plan.js";
 
+const tool = "helm";
 const TYPES = {
   install: "CreateRelease",
   upgrade: "UpdateRelease",
@@ -26,16 +27,18 @@ const RESULTS: Record<NonNullable<ReleaseEvent["operation"]>, Progress> = {
 };
 /** What the objects of each stage are. Every other stage is of hooks. */
 const ROLES: Record<string, Role> = { crds: "object", "apply-0": "object", "wait-0": "object", "prune-0": "removal" };
+const VERBS: Partial<Record<Role, string>> = { hook: HOOK, removal: PRUNE };
 
 /** Helm waits for a hook only if it runs to an end. */
 const runsToEnd = ({ kind }: Identifier): boolean => kind === "Job" || kind === "Pod";
+const isPending = ({ status }: Task): boolean => status === "Pending";
 
 /** Maps one Helm command to one plan: the release, its hooks, its objects and their wait. */
 export class Release implements RunMapper {
   readonly #tasks: ReleasePlan;
   readonly #key: Key;
   #verb: Verb;
-  #scope: Scope;
+  #scope: Scope | undefined;
   #dryRun: boolean;
   /** `failing`: what follows is Helm's rollback, or its uninstall, and no part of the release's own work. */
   #state: "running" | "failing" | "failed" | "done" | "unseen" = "running";
@@ -45,7 +48,7 @@ export class Release implements RunMapper {
   /** The event with which it began, while that is only a sign that Helm has started, and Helm has said nothing. */
   #silent: ReleaseEvent | undefined;
   /** The object that the latest line was about. */
-  #latest: Item | undefined;
+  #latest: Task | undefined;
   /** The first operation to fail. */
   #culprit: Key | undefined;
 
@@ -56,36 +59,30 @@ export class Release implements RunMapper {
   ) {
     const echoed = command?.command?.tool === "helm" ? (command.command.verb as Verb) : undefined;
     this.#verb = first.verb ?? verbIn(first.error) ?? echoed ?? "upgrade";
-    this.#scope = { ...command?.scope, ...(first.name && { release: first.name }) };
+    this.#scope = first.name ? { ...command?.scope, release: first.name } : command?.scope;
     this.#dryRun = command?.dryRun || !!first.dryRun;
-    this.#tasks = new ReleasePlan(plan);
-    plan.write({ kind: "open", planned: false, unannounced: true, ...this.#facts });
-    this.#key = plan.add(TYPES[this.#verb], this.#scope.release ?? "release", { verb: HELM_VERBS[this.#verb] });
+    this.#tasks = new ReleasePlan(plan, (role) =>
+      role === "removal" && this.#verb === "uninstall" ? undefined : VERBS[role],
+    );
+    plan.write({ kind: "open", planned: false, unannounced: true, tool, dryRun: this.#dryRun, scope: this.#scope });
+    this.#key = plan.add(TYPES[this.#verb], this.#scope?.release ?? "release", { verb: HELM_VERBS[this.#verb] });
     // Without `--debug`, Helm's first line is its result.
     this.#silent = first.step === "begin" && !first.verb ? first : undefined;
     const since = first.step === "begin" && !this.#silent ? undefined : command?.time;
     plan.backdate(since, () => plan.update(this.#key, { status: "Progressing" }));
   }
 
-  get #facts() {
-    return { tool: "helm", dryRun: this.#dryRun, scope: Object.keys(this.#scope).length > 0 ? this.#scope : undefined };
-  }
-
-  get #removalVerb(): string | undefined {
-    return this.#verb === "uninstall" ? undefined : PRUNE;
-  }
-
   get #command(): Command {
-    const { release } = this.#scope;
+    const release = this.#scope?.release;
     const verb = this.#verb === "install" ? "upgrade" : this.#verb;
-    return { tool: "helm", verb, targets: release ? [release] : undefined, scope: this.#scope };
+    return { tool, verb, targets: release ? [release] : undefined, scope: this.#scope };
   }
 
   isFollowedBy(event: ApplierEvent, command: EventOf<"command"> | undefined): boolean {
     if (event.type !== "release") return event.type !== "exit" && event.type !== "malformed";
     const { step, verb, name } = event;
     if (this.#state === "done" || this.#state === "failed" || command !== this.command) return true;
-    const other = name !== undefined && name !== (this.#scope.release ?? name);
+    const other = name !== undefined && name !== (this.#scope?.release ?? name);
     return step === "begin" && (other || (this.#state === "running" && !this.#silent && verb !== this.#verb));
   }
 
@@ -100,7 +97,7 @@ export class Release implements RunMapper {
       this.#learn(name);
       this.plan.update(this.#key, { type: TYPES[this.#verb] });
     }
-    if (step === "failed" && name && !this.#scope.release) this.#learn(name);
+    if (step === "failed" && name && !this.#scope?.release) this.#learn(name);
     // Helm 3 dates its debug lines but not its result, which then takes the time of the last of them.
     if (step === "failed") this.plan.backdate(time, () => this.#fail(error));
     if (this.#state !== "running") return;
@@ -119,8 +116,9 @@ export class Release implements RunMapper {
   }
 
   #learn(release: string | undefined, namespace?: string): void {
-    this.#scope = { ...this.#scope, ...(namespace && { namespace }), ...(release && { release }) };
-    this.plan.write({ kind: "facts", ...this.#facts });
+    if (namespace) this.#scope = { ...this.#scope, namespace };
+    if (release) this.#scope = { ...this.#scope, release };
+    this.plan.write({ kind: "facts", tool, dryRun: this.#dryRun, scope: this.#scope });
   }
 
   #onExit({ code, signal, lastLines }: EventOf<"exit">): void {
@@ -152,10 +150,10 @@ export class Release implements RunMapper {
       const stage = tasks.stage(name);
       const role = ROLES[name] ?? "hook";
       for (const identifier of identifiers) {
-        // A hook is a new item each time that it runs.
-        const known = role === "hook" ? undefined : tasks.find(identifier, (it) => it.role !== "hook");
-        const item = known ?? tasks.add(identifier, role, stage, role === "removal" ? this.#removalVerb : undefined);
-        if (name === "wait-0" || (role === "hook" && runsToEnd(identifier))) tasks.addWait(item, stage);
+        // A hook is listed each time that it runs.
+        const action =
+          (role !== "hook" && tasks.find(identifier, "object", "removal")) || tasks.add(identifier, role, name);
+        if (name === "wait-0" || (role === "hook" && runsToEnd(identifier))) tasks.waitOf(action, stage);
       }
     }
     tasks.seal();
@@ -166,55 +164,48 @@ export class Release implements RunMapper {
   #onHook(identifier: Identifier, message: string | undefined): void {
     const tasks = this.#tasks;
     const { name, kind } = identifier;
-    const hooks = tasks.items.filter((it) => it.role === "hook" && it.name === name && it.Kind === kind);
+    const hooks = tasks.actions.filter((it) => it.role === "hook" && it.name === name && it.Kind === kind);
     const running = message === undefined ? undefined : hooks.find(({ wait }) => wait?.status === "Progressing");
-    const item =
-      running ??
-      hooks.find(({ action }) => action?.status === "Pending") ??
-      tasks.add(identifier, "hook", tasks.stage(`hook-${this.#hooks++}`));
-    const { stage, key } = item.action as Task;
-    tasks.reach(stage);
+    const hook = running ?? hooks.find(isPending) ?? tasks.add(identifier, "hook", `hook-${this.#hooks++}`);
+    tasks.reach(hook.stage);
     // Hooks run one at a time.
-    for (const task of stage.tasks)
-      if (task.key <= key && !isFinished(task.status)) tasks.set(task, { status: "Completed" });
-    if (runsToEnd(identifier)) tasks.set(tasks.addWait(item, stage), { status: "Progressing", message });
-    this.#latest = item;
+    for (const task of hook.stage.tasks)
+      if (task.key <= hook.key && !isFinished(task.status)) tasks.set(task, { status: "Completed" });
+    if (runsToEnd(identifier)) tasks.set(tasks.waitOf(hook, hook.stage), { status: "Progressing", message });
+    this.#latest = hook;
   }
 
   #onObject({ identifier, operation = "Successful" }: ReleaseEvent): void {
     const tasks = this.#tasks;
-    const role = operation === "Deleted" ? "removal" : "object";
-    const item = identifier
-      ? (tasks.find(identifier, (it) => it.role === role) ??
-        tasks.add(identifier, role, tasks.stage(role === "object" ? "apply-0" : "prune-0")))
-      : this.#latest;
-    if (!item?.action) return;
-    tasks.reach(item.action.stage);
-    tasks.set(item.action, { verb: role === "removal" ? this.#removalVerb : undefined, ...RESULTS[operation] });
-    this.#latest = item;
+    const [role, stage] =
+      operation === "Deleted" ? (["removal", "prune-0"] as const) : (["object", "apply-0"] as const);
+    if (identifier) this.#latest = tasks.find(identifier, role) ?? tasks.add(identifier, role, stage);
+    if (!this.#latest) return;
+    tasks.reach(this.#latest.stage);
+    tasks.set(this.#latest, RESULTS[operation]);
   }
 
   #onWaiting({ identifier, message }: ReleaseEvent): void {
     const tasks = this.#tasks;
     // Helm 3 also waits for CRDs, before any of the release's own work.
-    if (!identifier && !tasks.items.some(({ role }) => role === "object")) return;
+    if (!identifier && !tasks.actions.some(({ role }) => role === "object")) return;
     const stage = tasks.stage("wait-0");
     if (tasks.current !== stage) {
       tasks.reach(stage);
       // Unless it is told to, Helm does not wait for a Job to end.
-      for (const item of tasks.items)
-        if (item.role === "object" && (item.wait || item.Kind !== "Job"))
-          tasks.set(tasks.addWait(item, stage), { status: "Progressing" });
+      for (const it of tasks.actions)
+        if (it.role === "object" && (it.wait || it.Kind !== "Job"))
+          tasks.set(tasks.waitOf(it, stage), { status: "Progressing" });
     }
-    this.#latest = identifier && tasks.find(identifier, ({ role }) => role === "object");
+    this.#latest = identifier && tasks.find(identifier, "object");
     // Helm 3 does not list what it installs, but what it waits for has been applied. Helm 4 may name a workload's pods.
     if (identifier && !this.#latest && !this.#planned) {
-      this.#latest = tasks.add(identifier, "object", tasks.current ?? tasks.stage("apply-0"));
-      tasks.set(this.#latest.action, { status: "Completed" });
+      this.#latest = tasks.add(identifier, "object", tasks.current?.name ?? "apply-0");
+      tasks.set(this.#latest, { status: "Completed" });
     }
     if (!this.#latest) return;
-    const wait = tasks.addWait(this.#latest, stage);
-    tasks.set(wait, wait.status === "Pending" ? { status: "Progressing", message } : { message, ifRunning: true });
+    const wait = tasks.waitOf(this.#latest, stage);
+    tasks.set(wait, isPending(wait) ? { status: "Progressing", message } : { message, ifRunning: true });
   }
 
   #succeed({ name, namespace, dryRun = false }: ReleaseEvent): void {
@@ -228,23 +219,22 @@ export class Release implements RunMapper {
   /** Fails the operations that an error is about. */
   #blame(error: string): void {
     const tasks = this.#tasks;
-    const fail = (task: Task | undefined, progress: Progress): void => {
+    const fail = (task: Task, progress: Progress): void => {
       tasks.set(task, { status: "Failed", ...progress });
-      if (!progress.ifRunning) this.#culprit ??= task?.key;
+      if (!progress.ifRunning) this.#culprit ??= task.key;
     };
     const blamed = objectsIn(error);
     const inHook = /hooks failed|failed (?:pre|post)-/.test(error);
     for (const { identifier, wait, reason, message } of blamed) {
-      const stage = () => tasks.current ?? tasks.stage(inHook ? `hook-${this.#hooks++}` : "apply-0");
-      const item =
-        tasks.find(identifier, ({ role }) => (role === "hook") === inHook) ??
-        tasks.add(identifier, inHook ? "hook" : "object", stage());
-      if (!tasks.current) tasks.reach(item.action?.stage);
-      if (wait && item.action?.status === "Pending") tasks.set(item.action, { status: "Completed" });
-      fail(wait ? tasks.addWait(item, stage()) : item.action, { reason, message });
+      const known = inHook ? tasks.find(identifier, "hook") : tasks.find(identifier, "object", "removal");
+      const stage = () => tasks.current?.name ?? (inHook ? `hook-${this.#hooks++}` : "apply-0");
+      const action = known ?? tasks.add(identifier, inHook ? "hook" : "object", stage());
+      if (!tasks.current) tasks.reach(action.stage);
+      if (wait && isPending(action)) tasks.set(action, { status: "Completed" });
+      fail(wait ? tasks.waitOf(action, tasks.current ?? action.stage) : action, { reason, message });
     }
 
-    const waits = tasks.items.flatMap(({ wait }) => (wait?.status === "Progressing" ? wait : []));
+    const waits = tasks.actions.flatMap(({ wait }) => (wait?.status === "Progressing" ? wait : []));
     const latest = waits.find((it) => it === this.#latest?.wait);
     const timedOut = TIMED_OUT.test(error);
     if (blamed.length === 0 && latest && inHook && !timedOut) fail(latest, { reason: "Error", message: error });
@@ -263,10 +253,11 @@ export class Release implements RunMapper {
     const blockedBy = this.#culprit;
     const applying = this.#tasks.current?.name === "apply-0";
     const neverRan: Progress = blockedBy ? { reason: "DependencyFailed", blockedBy } : { reason: "Skipped" };
-    for (const { role, action, wait } of this.#tasks.items) {
+    for (const action of this.#tasks.actions) {
+      const { role, wait } = action;
       // Helm goes on past an object that it cannot apply, and Helm 3 does not list those that it installs.
       const why: Progress = applying && role === "object" ? { reason: UNCONFIRMED } : neverRan;
-      if (action?.status === "Pending") this.#tasks.set(action, { status: "Canceled", ...why });
+      if (isPending(action)) this.#tasks.set(action, { status: "Canceled", ...why });
       if (wait?.status === "Pending") this.#tasks.set(wait, { status: "Canceled", reason: "Skipped" });
       if (wait?.status === "Progressing" && blockedBy)
         this.#tasks.set(wait, { status: "Canceled", reason: "Skipped", ifRunning: true });
@@ -278,7 +269,7 @@ export class Release implements RunMapper {
     const reason = rolledBack ? "RolledBack" : canceled ? "Interrupted" : "Error";
     this.plan.update(this.#key, { status: "Failed", reason, message: rolledBack ? ROLLED_BACK : error });
     if (blockedBy || canceled) return;
-    const work = { tool: "helm", command: this.#command, objects: [], deleting: this.#verb === "uninstall" };
+    const work = { tool, command: this.#command, objects: [], deleting: this.#verb === "uninstall" };
     const until = isTransient(error) ? "reconnected" : undefined;
     const unlessExplained = this.#planned && TIMED_OUT.test(error);
     this.plan.write({ kind: "error", message: error, work, until, unlessExplained });

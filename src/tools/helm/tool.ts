@@ -41,7 +41,7 @@ const syntax: Syntax = {
   canPrint: ({ tool }, _, writer) => writer === tool,
 };
 
-export const helm = {
+export const helm: Tool = {
   name: "helm",
   dialects: { helm: helmText },
   producers: { helm: { tool: "helm", marksGroups: false, endMarker: "none" } },
@@ -50,4 +50,4 @@ export const helm = {
     begin: (plan, first, command) => new Release(plan, first as ReleaseEvent, command),
   },
   syntax,
-} satisfies Tool;
+};

@@ -106,15 +106,8 @@ function readOld(type: keyof typeof OLD, record: Json, time: string | undefined)
     return { type: "totals", time, producer, action: ACTION_OF[type], failures: failed + failedCount + timeout };
   }
   const failed = record.eventType === "resourceFailed" || typeof record.error === "string";
-  const it = OLD[type].parse(failed ? { ...record, operation: "Failed" } : record);
-  return {
-    type,
-    time,
-    producer,
-    identifier: identifierOf(it),
-    operation: it.operation,
-    error: it.error,
-  } as ApplierEvent;
+  const { operation, error, ...object } = OLD[type].parse(failed ? { ...record, operation: "Failed" } : record);
+  return { type, time, producer, identifier: identifierOf(object), operation, error } as ApplierEvent;
 }
 
 function identifierOf({ group, kind, name, namespace }: z.infer<z.ZodObject<typeof named>>): Identifier {

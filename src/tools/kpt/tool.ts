@@ -30,7 +30,7 @@ const syntax: Syntax = {
 };
 
 /** From v1.0.0-beta.16 on, its events are those of cli-utils. */
-export const kpt = {
+export const kpt: Tool = {
   name: "kpt",
   dialects: { "kpt-json": kptJson, "kpt-text": kptText, "kpt-table": kptTable },
   producers: {
@@ -44,4 +44,4 @@ export const kpt = {
     },
   },
   syntax,
-} satisfies Tool;
+};

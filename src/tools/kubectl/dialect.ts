@@ -53,7 +53,7 @@ const CHANGED = new RegExp(
 );
 const DELETED = new RegExp(`^${KIND} "([^"]{1,512})" (?:force )?deleted(?: from ([a-z0-9-]{1,63}) namespace)?$`);
 const NOT_MET =
-  /^(?:error: )?(timed out waiting for the condition on|condition not met for) ([\w.-]{1,320})\/(\S{1,512})$/;
+  /^(?:error: )?(timed out waiting for the condition(?= on)|condition not met(?= for)) (?:on|for) ([\w.-]{1,320})\/(\S{1,512})$/;
 
 const WORKLOAD = '(?<workload>deployment|daemon set) "(?<name>[^"]{1,253})"';
 const KINDS: Record<string, string> = { deployment: "deployment.apps", "daemon set": "daemonset.apps" };
@@ -146,15 +146,8 @@ function readDeletion(text: string): ApplierEvent | undefined {
 }
 
 function readUnmet(text: string): ApplierEvent | undefined {
-  const [, words = "", resource, name] = NOT_MET.exec(text) ?? [];
+  const [, message, resource, name] = NOT_MET.exec(text) ?? [];
   if (!resource || !name) return undefined;
   const identifier = objectOf(guessKind(resource), name);
-  return {
-    type: "wait",
-    producer,
-    identifier,
-    operation: "Timeout",
-    message: words.replace(/ \w+$/, ""),
-    verb: "wait",
-  };
+  return { type: "wait", producer, identifier, operation: "Timeout", message, verb: "wait" };
 }

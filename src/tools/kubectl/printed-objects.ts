@@ -56,16 +56,12 @@ export const printedObjects: Dialect = (output) => {
       const form = printing()?.args.get("-o", "--output");
       if (form === "yaml") return readYaml(entry);
       path = [];
-      if (form === "name") return emit(named(entry.text));
-      return form === "json" && isManifest(entry.json) && emit(attempt(() => inJson(entry.json)));
+      if (form === "json") return isManifest(entry.json) && emit(attempt(() => inJson(entry.json)));
+      const [, kind = "", name = ""] = (form === "name" && NAME.exec(entry.text)) || [];
+      return isKind(kind) && emit([objectOf(parseKind(kind), name)]);
     },
   };
 };
-
-function named(line: string): Identifier[] | undefined {
-  const [, kind = "", name = ""] = NAME.exec(line) ?? [];
-  return isKind(kind) ? [objectOf(parseKind(kind), name)] : undefined;
-}
 
 /** The server gives the namespace of every object that has one. */
 function inJson(printed: unknown): Identifier[] {

@@ -1,7 +1,7 @@
 import type { Identifier } from "../../kube/identity.js";
 import { builtInKind, parseOperands, shortKindOf } from "../../kube/names.js";
 import type { ObjectEvent } from "../../mapping/event.js";
-import { type Arguments, CONNECTION_FLAGS, type Syntax, scopeIn, wordSet } from "../contract/command-line.js";
+import { CONNECTION_FLAGS, type Invocation, type Syntax, scopeIn, wordSet } from "../contract/command-line.js";
 import { objectOf } from "../contract/dialect.js";
 
 const ACTING =
@@ -46,7 +46,9 @@ export const syntax: Syntax = {
     // An operand with `=` is a label or an image to set, not an object.
     const named = operands.filter((it) => !it.includes("=")).flatMap((it) => it.split("/"));
     const objects = named.map((it, i) => (i === 0 ? shortKindOf(it) : it)).join("/");
-    const condition = awaitedCondition(args);
+    const awaited = args.get("--for")?.toLowerCase() ?? "";
+    // One spelling for each condition that is known. A JSONPath's value is left out, as it may be secret.
+    const condition = awaited.includes("$") ? "" : awaited.replace(/=true$|(?<=\})=.*/, "");
     return {
       verb,
       operands,
@@ -55,8 +57,8 @@ export const syntax: Syntax = {
       scope,
       files: args.list("-f", "--filename", "-k", "--kustomize"),
       subjects: [...args.all("-l", "--selector"), ...(objects ? [objects] : [])],
-      awaits: troubleAwaited(args),
-      qualifier: condition && `--for ${condition}`,
+      awaits: FAILURE.test(awaited) ? "failure" : OUTAGE.test(awaited) ? "outage" : undefined,
+      qualifier: condition ? `--for ${condition}` : undefined,
       ...(verb === "config use-context" && { switchesTo: { context: operands[0] } }),
       ...((verb === "config set-context" || verb === "project") && {
         switchesTo: { namespace: scope.namespace ?? operands[0] },
@@ -80,12 +82,12 @@ export const syntax: Syntax = {
       return { type: "wait", producer: "kubectl", identifier: objectOf(kind, name), operation: "Pending", verb };
     }),
 
-  complete(event, { verb, args, targets }) {
+  complete(event, { verb, args, qualifier, awaits, targets }) {
     if (event.type === "apply" && event.operation === "Failed" && CHANGING.test(verb)) event.verb = verb;
     if (event.type === "apply" && event.verb === "replace" && args.isOn("--force")) event.verb = "replace --force";
     if (event.type !== "wait") return;
-    if (event.verb) event.verb = waitVerbOf(args);
-    if (troubleAwaited(args) === "failure" && event.operation === "Successful")
+    if (event.verb) event.verb = waitVerbOf(qualifier);
+    if (awaits === "failure" && event.operation === "Successful")
       [event.operation, event.message] = ["Failed", "the failure that the command waited for has come"];
     const [kind, name] = targets?.length === 1 ? (targets[0]?.split("/") ?? []) : [];
     const { identifier } = event;
@@ -95,28 +97,16 @@ export const syntax: Syntax = {
 };
 
 /** The event for an object that a command has dealt with, where it printed no line that says how. */
-export function successOf({ verb, args }: { verb: string; args: Arguments }, identifier: Identifier): ObjectEvent {
+export function successOf({ verb, args, qualifier }: Invocation, identifier: Identifier): ObjectEvent {
   const about = { producer: "kubectl", identifier };
-  if (verb === "wait") return { type: "wait", ...about, operation: "Successful", verb: waitVerbOf(args) };
+  if (verb === "wait") return { type: "wait", ...about, operation: "Successful", verb: waitVerbOf(qualifier) };
   if (verb === "delete") return { type: "delete", ...about, operation: "Deleted" };
   // A `set` that prints nothing, though it has no `--output`, has changed nothing.
   const operation = verb.startsWith("set ") && !args.get("-o", "--output") ? "Unchanged" : "Successful";
   return { type: "apply", ...about, operation, ...(!APPLYING.test(verb) && { verb }) };
 }
 
-function troubleAwaited(args: Arguments): "failure" | "outage" | undefined {
-  const condition = args.get("--for") ?? "";
-  return FAILURE.test(condition) ? "failure" : OUTAGE.test(condition) ? "outage" : undefined;
-}
-
 /** The verb of the operations of a `kubectl wait`. */
-function waitVerbOf(args: Arguments): string {
-  const condition = awaitedCondition(args);
-  return condition ? `wait --for=${condition}` : "wait";
-}
-
-/** What `kubectl wait` waits for, if that is known, in one spelling. A JSONPath's value is left out, as it may be secret. */
-function awaitedCondition(args: Arguments): string | undefined {
-  const condition = args.get("--for")?.toLowerCase();
-  return condition && !condition.includes("$") ? condition.replace(/=true$|(?<=\})=.*/, "") : undefined;
+function waitVerbOf(qualifier: string | undefined): string {
+  return qualifier ? `wait ${qualifier.replace(" ", "=")}` : "wait";
 }

@@ -5,10 +5,10 @@ import { printedObjects } from "./printed-objects.js";
 import { syntax } from "./syntax.js";
 
 /** OpenShift's `oc` too. */
-export const kubectl = {
+export const kubectl: Tool = {
   name: "kubectl",
   dialects: { kubectl: kubectlText },
   dialectWhenWrapped: printedObjects,
   producers: { kubectl: { tool: "kubectl", marksGroups: false, endMarker: "none", commands } },
   syntax,
-} satisfies Tool;
+};

@@ -7,7 +7,7 @@ import type { Access, LoginFlags } from "../../../io/kubernetes/access.js";
 import type { Scope } from "../../../kube/identity.js";
 import type { CommandLine } from "../../../tools/contract/command-line.js";
 import type { Driver, Purpose } from "../../../tools/contract/driver.js";
-import { driverOf } from "../../../tools/drivers.js";
+import { DRIVERS } from "../../../tools/drivers.js";
 import { readCommandLine } from "../../../tools/index.js";
 import { type Place, tryAccess } from "../../cluster/place.js";
 import type { RunSettings } from "../options.js";
@@ -35,7 +35,7 @@ export async function parseCall(
   run: RunSettings,
 ): Promise<ToolCall | undefined> {
   const typed = readCommandLine(words);
-  const driver = typed && driverOf(typed);
+  const driver = typed && DRIVERS.find((it) => it.tool.name === typed.tool);
   if (!driver) return undefined;
   const expanded = await driver.expand?.(typed, { cwd, env });
   const line = (expanded && readCommandLine(expanded)) ?? typed;
