@@ -18,42 +18,43 @@ export function pending(
   return { Group, Version, Kind, name, namespace, type, iteration, id, category, status: "Pending", dependsOn };
 }
 
-export function addOperation(draft: State, change: Add): void {
+export function addOperation(state: State, change: Add): void {
   const { key, type, iteration, object } = change;
-  const id = inPlan(draft.plan.ordinal, change.id);
-  const operation = pending(id, type, iteration, object, edgesOf(draft, change));
+  const { ordinal, facts } = state.plan;
+  const id = inPlan(ordinal, change.id);
+  const operation = pending(id, type, iteration, object, edgesOf(state, change));
   if (change.verb) operation.verb = change.verb;
-  if (draft.plan.dryRun || draft.plan.scope) Object.assign(operation, factsFor(operation, draft.plan));
-  append(draft, key, operation);
-  if (type === "StageEnd") draft.lastStageEnd = id;
+  if (facts.dryRun || facts.scope) Object.assign(operation, factsFor(operation, facts));
+  append(state, key, operation);
+  if (type === "StageEnd") state.plan.lastStageEnd = id;
 }
 
 /** Gives the open plan its facts, which were not known when its operations were listed. */
-export function setFacts(draft: State, { dryRun, scope, tool }: PlanFacts): void {
-  draft.plan = { ...draft.plan, dryRun, scope, tool };
-  if (!dryRun && !scope) return;
-  for (const [position, it] of planEntries(draft)) amend(draft, position, factsFor(it, draft.plan));
+export function setFacts(state: State, facts: PlanFacts): void {
+  state.plan.facts = facts;
+  if (!facts.dryRun && !facts.scope) return;
+  for (const [position, it] of planEntries(state)) amend(state, position, factsFor(it, facts));
 }
 
 function factsFor({ category }: Operation, { dryRun, scope }: PlanFacts): Pick<Operation, "dryRun" | "scope"> {
   return category === "meta" ? {} : { ...(dryRun && { dryRun }), ...(scope && { scope }) };
 }
 
-function edgesOf(draft: State, { type, stage, after }: Add): string[] {
-  const start = operationAt(draft, stage)?.id;
-  const earlier = operationAt(draft, after)?.id;
-  if (!start) return [earlier ?? draft.lastStageEnd].filter((id) => id !== undefined);
+function edgesOf(state: State, { type, stage, after }: Add): string[] {
+  const start = operationAt(state, stage)?.id;
+  const earlier = operationAt(state, after)?.id;
+  if (!start) return [earlier ?? state.plan.lastStageEnd].filter((id) => id !== undefined);
   if (type !== "StageEnd") return earlier ? [start, earlier] : [start];
-  const members = draft.operations.toArray(positionOf(draft, stage)).filter(({ dependsOn }) => dependsOn[0] === start);
+  const members = state.operations.toArray(positionOf(state, stage)).filter(({ dependsOn }) => dependsOn[0] === start);
   return members.length > 0 ? members.map(({ id }) => id) : [start];
 }
 
 /** Lists the desired objects that the first plan does not touch, at the top. That plan must be known in full. */
-export function listUntouched(draft: State): void {
-  const { desired } = draft;
+export function listUntouched(state: State): void {
+  const { desired } = state;
   if (!desired) return;
-  draft.desired = undefined;
-  const operations = draft.operations.toArray();
+  state.desired = undefined;
+  const operations = state.operations.toArray();
   const seen = new ObjectIndex<ObjectRef>(operations);
   const untouched: Operation[] = [];
   for (const { group = "", ...rest } of desired) {
@@ -62,5 +63,5 @@ export function listUntouched(draft: State): void {
     seen.add(object);
     untouched.push({ ...pending(operationId("NoOp", 0, object), "NoOp", 0, object, []), status: "Completed" });
   }
-  if (untouched.length > 0) rebuild(draft, [...untouched, ...operations]);
+  if (untouched.length > 0) rebuild(state, [...untouched, ...operations]);
 }

@@ -16,15 +16,15 @@ type Listed = ScopedRef & { position: number };
 
 const STAGE = "cluster-0";
 
-/** The report's waits, and how many operations have been read for them. A plan's `index` is new whenever these are stale. */
+/** The report's waits, and how many operations have been read for them. A plan's `positions` are new whenever these are stale. */
 const caches = new WeakMap<object, { byObject: ObjectIndex<Listed>; byId: Map<string, number>; read: number }>();
 
-function waitsIn(draft: State): { byObject: ObjectIndex<Listed>; byId: ReadonlyMap<string, number> } {
-  const { index, ordinal } = draft.plan;
-  const cache = caches.get(index) ?? { byObject: new ObjectIndex<Listed>(), byId: new Map(), read: 0 };
-  caches.set(index, cache);
-  for (; cache.read < draft.operations.size; cache.read++) {
-    const operation = draft.operations.get(cache.read) as Operation;
+function waitsIn(state: State): { byObject: ObjectIndex<Listed>; byId: ReadonlyMap<string, number> } {
+  const { positions, ordinal } = state.plan;
+  const cache = caches.get(positions) ?? { byObject: new ObjectIndex<Listed>(), byId: new Map(), read: 0 };
+  caches.set(positions, cache);
+  for (; cache.read < state.operations.size; cache.read++) {
+    const operation = state.operations.get(cache.read) as Operation;
     if (operation.category !== "track") continue;
     cache.byId.set(operation.id, cache.read);
     if (planOf(operation.id) === ordinal) cache.byObject.add({ ...operation, position: cache.read });
@@ -33,10 +33,10 @@ function waitsIn(draft: State): { byObject: ObjectIndex<Listed>; byId: ReadonlyM
 }
 
 /** The position of the open plan's latest wait for an object. */
-function findWait(draft: State, object: Change<"observe">["object"], absence?: boolean): number | undefined {
+function findWait(state: State, object: Change<"observe">["object"], absence?: boolean): number | undefined {
   const find = (isWanted: (wait: Operation) => boolean): number | undefined =>
-    waitsIn(draft).byObject.find(object, ({ position }) => {
-      const it = draft.operations.get(position);
+    waitsIn(state).byObject.find(object, ({ position }) => {
+      const it = state.operations.get(position);
       const sameWait = absence === undefined || (it?.type === "TrackAbsence") === absence;
       return !!it && sameWait && isWanted(it) && maybeSame(it, object);
     })?.position;
@@ -47,92 +47,92 @@ function findWait(draft: State, object: Change<"observe">["object"], absence?: b
 }
 
 /** A wait whose plan has closed keeps its status, since the verdict has counted that. */
-export function explain(draft: State, { id, progress }: Change<"explain">, time: string | undefined): void {
-  const plans = [draft, ...(draft.sides?.parked.values() ?? [])].map(({ plan }) => plan);
+export function explain(state: State, { id, progress }: Change<"explain">, time: string | undefined): void {
   const { cause, rollout, running, gone } = progress;
-  const open = plans.some(({ open, ordinal }) => open && ordinal === planOf(id));
-  advance(draft, waitsIn(draft).byId.get(id) ?? -1, open ? progress : { cause, rollout, running, gone }, time);
+  const open = [...state.plans.values()].some(({ open, ordinal }) => open && ordinal === planOf(id));
+  advance(state, waitsIn(state).byId.get(id) ?? -1, open ? progress : { cause, rollout, running, gone }, time);
 }
 
-export function observe(draft: State, change: Change<"observe">, time: string | undefined): void {
-  const position = findWait(draft, change.object, change.absence) ?? addWait(draft, change, time);
-  advance(draft, position, change.progress, time);
-  const owner = change.owner && draft.operations.get(findWait(draft, change.owner, false) ?? -1)?.id;
-  if (owner && owner !== draft.operations.get(position)?.owner) amend(draft, position, { owner });
+export function observe(state: State, change: Change<"observe">, time: string | undefined): void {
+  const position = findWait(state, change.object, change.absence) ?? addWait(state, change, time);
+  advance(state, position, change.progress, time);
+  const owner = change.owner && state.operations.get(findWait(state, change.owner, false) ?? -1)?.id;
+  if (owner && owner !== state.operations.get(position)?.owner) amend(state, position, { owner });
 }
 
 /** Lists a wait in the observer's own stage, and returns its position. */
-function addWait(draft: State, { object, absence }: Change<"observe">, time: string | undefined): number {
-  if (!draft.hold?.stage) {
-    const stage = add(draft, { id: stageId(STAGE, "start"), type: "StageStart" });
-    draft.hold = { ...draft.hold, stage };
-    startStage(draft, stage, false, time);
+function addWait(state: State, { object, absence }: Change<"observe">, time: string | undefined): number {
+  if (!state.hold?.stage) {
+    const stage = add(state, { id: stageId(STAGE, "start"), type: "StageStart" });
+    state.hold = { ...state.hold, stage };
+    startStage(state, stage, false, time);
   }
   const type = absence ? "TrackAbsence" : "TrackReadiness";
   // The plan may have a wait for a namesake in another scope, and ids leave scopes out.
   let { iteration } = object;
-  while (findWait(draft, { ...object, scope: undefined, iteration }, absence) !== undefined) iteration++;
+  while (findWait(state, { ...object, scope: undefined, iteration }, absence) !== undefined) iteration++;
   const id = operationId(type, iteration, object);
-  const key = add(draft, { id, type, iteration, object, stage: draft.hold.stage });
-  amend(draft, positionOf(draft, key), { dryRun: undefined, scope: object.scope });
-  return positionOf(draft, key);
+  const key = add(state, { id, type, iteration, object, stage: state.hold.stage });
+  amend(state, positionOf(state, key), { dryRun: undefined, scope: object.scope });
+  return positionOf(state, key);
 }
 
 /** The plan's own source has ended, so the keys after its last are free. */
-function add(draft: State, operation: Pick<Add, "id" | "type"> & Partial<Add>): Key {
-  const key = Math.max(1, draft.plan.index.positions.length);
+function add(state: State, operation: Pick<Add, "id" | "type"> & Partial<Add>): Key {
+  const key = Math.max(1, state.plan.positions.length);
   const defaults = { iteration: 0, object: NO_OBJECT, stage: undefined, after: undefined, verb: undefined };
-  addOperation(draft, { kind: "add", key, ...defaults, ...operation });
+  addOperation(state, { kind: "add", key, ...defaults, ...operation });
   return key;
 }
 
 /** Ends the stage that the observer's waits were listed in. */
-export function sealObserved(draft: State, time: string | undefined): void {
-  const stage = draft.hold?.stage;
-  if (!stage) return;
-  blameParts(draft, time);
-  finishStage(draft, add(draft, { id: stageId(STAGE, "end"), type: "StageEnd", stage }), time);
+export function sealObserved(state: State, time: string | undefined): void {
+  const stage = state.hold?.stage;
+  // A report that has reached its limit must still get a verdict.
+  if (!stage || state.operations.size >= state.settings.maxOperations) return;
+  blameParts(state, time);
+  finishStage(state, add(state, { id: stageId(STAGE, "end"), type: "StageEnd", stage }), time);
 }
 
 /** When a part fails, such as a Kustomization's Deployment, its owners were only held up, and count as no failures. */
-function blameParts(draft: State, time: string | undefined): void {
-  const { byId } = waitsIn(draft);
+function blameParts(state: State, time: string | undefined): void {
+  const { byId } = waitsIn(state);
   const ownerOf = (it: Operation | undefined): number | undefined => byId.get(it?.owner ?? "");
-  const failed = planEntries(draft).flatMap(([, it]) => (it.owner && flawOf(it) === "Failed" ? it : []));
+  const failed = planEntries(state).flatMap(([, it]) => (it.owner && flawOf(it) === "Failed" ? it : []));
   const above = (part: Operation): number[] => {
     const chain = new Set([ownerOf(part)]);
-    for (const position of chain) chain.add(ownerOf(draft.operations.get(position ?? -1)));
+    for (const position of chain) chain.add(ownerOf(state.operations.get(position ?? -1)));
     return [...chain].filter((it) => it !== undefined);
   };
-  const owners = new Set(failed.flatMap(above).map((it) => draft.operations.get(it)?.id));
+  const owners = new Set(failed.flatMap(above).map((it) => state.operations.get(it)?.id));
   for (const part of failed.filter(({ id }) => !owners.has(id)).reverse())
     for (const position of above(part)) {
-      const { startedAt, finishedAt = startedAt && time } = draft.operations.get(position) ?? {};
-      amend(draft, position, {
+      const { startedAt, finishedAt = startedAt && time } = state.operations.get(position) ?? {};
+      amend(state, position, {
         ...{ status: "Canceled", reason: "DependencyFailed", blockedBy: part.id },
         ...{ message: undefined, cause: undefined, finishedAt },
       });
     }
 }
 
-export function giveUp(draft: State, { message, culprits }: Change<"give-up">, time: string | undefined): void {
+export function giveUp(state: State, { message, culprits }: Change<"give-up">, time: string | undefined): void {
   // The main source's plans are held, and a side's are not. There, one call is given up on, and the script may try again.
-  const ofOneCall = !draft.hold;
-  if (ofOneCall) draft.plan = { ...draft.plan, gaveUp: true };
-  else draft.hold = { ...draft.hold, gaveUp: draft.hold?.gaveUp ?? message };
-  draft.serial = undefined;
-  const operations = ofOneCall ? planEntries(draft) : [...draft.operations.toArray().entries()];
+  const { hold } = state;
+  if (hold) hold.gaveUp ??= message;
+  else state.plan.gaveUp = true;
+  state.plan.serial = undefined;
+  const operations = hold ? [...state.operations.toArray().entries()] : planEntries(state);
   const running = operations.flatMap(([i, it]) => (isOnObject(it) && it.status === "Progressing" ? i : []));
   const failed =
-    culprits?.flatMap((it) => (typeof it === "string" ? waitsIn(draft).byId.get(it) : findWait(draft, it)) ?? []) ??
+    culprits?.flatMap((it) => (typeof it === "string" ? waitsIn(state).byId.get(it) : findWait(state, it)) ?? []) ??
     running;
   for (const position of failed)
-    advance(draft, position, { status: "Failed", reason: culprits ? "Error" : "Timeout" }, time);
+    advance(state, position, { status: "Failed", reason: culprits ? "Error" : "Timeout" }, time);
 
-  const blockedBy = draft.operations.get(failed[0] ?? -1)?.id;
+  const blockedBy = state.operations.get(failed[0] ?? -1)?.id;
   for (const [i, { category, status }] of blockedBy ? operations : []) {
     if (status !== "Pending") continue;
-    if (category === "resource") amend(draft, i, { status: "Canceled", reason: "DependencyFailed", blockedBy });
-    if (category === "track") amend(draft, i, { status: "Canceled", reason: "Skipped" });
+    if (category === "resource") amend(state, i, { status: "Canceled", reason: "DependencyFailed", blockedBy });
+    if (category === "track") amend(state, i, { status: "Canceled", reason: "Skipped" });
   }
 }

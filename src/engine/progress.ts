@@ -1,13 +1,12 @@
 /** Moves operations and stages from one status to the next. */
 import { isFinished } from "../report/operation.js";
-import { Vector } from "../report/vector.js";
 import { pending } from "./graph.js";
 import type { Key, Progress } from "./model/change.js";
 import { cleaned, operationAt, positionOf, replace, type State } from "./model/state.js";
 
 /** Moves the operation at a position on. This runs for every event, so it sets each field by itself, and spreads none. */
-export function advance(draft: State, position: number, progress: Progress, time: string | undefined): void {
-  const before = draft.operations.get(position);
+export function advance(state: State, position: number, progress: Progress, time: string | undefined): void {
+  const before = state.operations.get(position);
   if (!before || (progress.ifRunning && before.status !== "Progressing")) return;
   const { status = before.status, type = before.type, object = before } = progress;
   const after = pending(before.id, type, before.iteration, object, before.dependsOn);
@@ -16,8 +15,8 @@ export function advance(draft: State, position: number, progress: Progress, time
 
   const moved = status !== before.status;
   const reason = progress.status ? progress.reason : before.reason;
-  const message = progress.message === undefined ? before.message : cleaned(draft, progress.message);
-  const blockedBy = progress.blockedBy ? rootOf(draft, progress.blockedBy) : moved ? undefined : before.blockedBy;
+  const message = progress.message === undefined ? before.message : cleaned(state, progress.message);
+  const blockedBy = progress.blockedBy ? rootOf(state, progress.blockedBy) : moved ? undefined : before.blockedBy;
   const ran = status !== "Pending" && (status !== "Canceled" || reason === "Superseded");
   const startedAt = ran && (before.startedAt ?? (moved && status === "Progressing" && time));
   const finishedAt = ran && isFinished(status) && (moved ? time : before.finishedAt);
@@ -35,38 +34,36 @@ export function advance(draft: State, position: number, progress: Progress, time
   if (rollout || running) after.rollout = running ? { ...rollout, running } : rollout;
   if (gone && status !== "Completed") after.gone = true;
   if (before.owner) after.owner = before.owner;
-  replace(draft, position, before, after);
+  replace(state, position, before, after);
 
-  if (position === draft.serial?.cursor && isFinished(status)) startNext(draft);
+  if (position === state.plan.serial?.cursor && isFinished(status)) startNext(state);
 }
 
-export function supersede(draft: State, key: Key, time: string | undefined): void {
-  const position = positionOf(draft, key);
-  const operation = draft.operations.get(position);
+export function supersede(state: State, key: Key, time: string | undefined): void {
+  const position = positionOf(state, key);
+  const operation = state.operations.get(position);
   if (!operation) return;
-  if (!isFinished(operation.status)) advance(draft, position, { status: "Canceled", reason: "Superseded" }, time);
-  const { ids = Vector.from<string>([]), entered = 0 } = draft.plan.superseded ?? {};
-  draft.plan = { ...draft.plan, superseded: { ids: ids.with(ids.size, operation.id), entered } };
+  if (!isFinished(operation.status)) advance(state, position, { status: "Canceled", reason: "Superseded" }, time);
+  state.plan.superseded.ids.push(operation.id);
 }
 
 /** The id of the first operation in a chain of those that block one another. */
-function rootOf(draft: State, key: Key): string | undefined {
-  const blocker = operationAt(draft, key);
+function rootOf(state: State, key: Key): string | undefined {
+  const blocker = operationAt(state, key);
   return blocker?.blockedBy ?? blocker?.id;
 }
 
 /** In a serial stage, starts the next operation at the time when the one before it finished. */
-export function startNext(draft: State): void {
-  if (!draft.serial) return;
-  const { start, cursor } = draft.serial;
-  const last = draft.operations.get(cursor);
+export function startNext(state: State): void {
+  const { serial } = state.plan;
+  const last = serial && state.operations.get(serial.cursor);
   if (!last || !isFinished(last.status)) return;
-  for (let position = cursor + 1; ; position++) {
-    const next = draft.operations.get(position);
-    if (next?.dependsOn[0] !== start || next.category === "meta") return;
-    draft.serial = { start, cursor: position };
+  for (let position = serial.cursor + 1; ; position++) {
+    const next = state.operations.get(position);
+    if (next?.dependsOn[0] !== serial.start || next.category === "meta") return;
+    serial.cursor = position;
     if (isFinished(next.status)) continue;
-    advance(draft, position, STARTED, last.finishedAt);
+    advance(state, position, STARTED, last.finishedAt);
     return;
   }
 }
@@ -74,19 +71,19 @@ export function startNext(draft: State): void {
 const STARTED: Progress = { status: "Progressing" };
 const PASSED: Progress = { status: "Completed", message: "" };
 
-export function startStage(draft: State, key: Key, serial: boolean, time: string | undefined): void {
-  const position = positionOf(draft, key);
-  const start = draft.operations.get(position)?.id;
-  draft.serial = serial && start ? { start, cursor: position } : undefined;
-  advance(draft, position, PASSED, time);
+export function startStage(state: State, key: Key, serial: boolean, time: string | undefined): void {
+  const position = positionOf(state, key);
+  const start = state.operations.get(position)?.id;
+  state.plan.serial = serial && start ? { start, cursor: position } : undefined;
+  advance(state, position, PASSED, time);
 }
 
-export function finishStage(draft: State, key: Key, time: string | undefined): void {
-  const cursor = draft.serial?.cursor ?? -1;
-  draft.serial = undefined;
+export function finishStage(state: State, key: Key, time: string | undefined): void {
+  const cursor = state.plan.serial?.cursor ?? -1;
+  state.plan.serial = undefined;
   // A serial stage shows its next operation as started, with no event to say so. If the stage ends there, it never was.
-  if (draft.operations.get(cursor)?.status === "Progressing") {
-    advance(draft, cursor, { status: "Pending" }, time);
+  if (state.operations.get(cursor)?.status === "Progressing") {
+    advance(state, cursor, { status: "Pending" }, time);
   }
-  advance(draft, positionOf(draft, key), PASSED, time);
+  advance(state, positionOf(state, key), PASSED, time);
 }

@@ -6,137 +6,139 @@ import { sameOperation } from "../report/diff.js";
 import { planOf } from "../report/operation.js";
 import { addOperation, listUntouched, setFacts } from "./graph.js";
 import type { Close, DatedChange, Open, PlanChange, Step } from "./model/change.js";
-import { cleaned, draftOf, positionOf, type State } from "./model/state.js";
+import { cleaned, positionOf, type State } from "./model/state.js";
 import { explain, giveUp, observe, sealObserved } from "./observer.js";
 import { advance, finishStage, startNext, startStage, supersede } from "./progress.js";
 import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
 import { onSide } from "./sides.js";
-import { excuse } from "./verdict/excuse.js";
-import { takeVerdict } from "./verdict/given.js";
+import { excuse, takeVerdict } from "./verdict/overrule.js";
 import { addNote, clearOnOpen, endLog } from "./verdict/run-problems.js";
-import { addDoubt, addError, awaitVerdict, dropDoubt, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
+import { addDoubt, addError, awaitVerdict, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
 
-type Handler<Change> = (draft: State, change: Change, time: string | undefined) => void;
+type Handler<Change> = (state: State, change: Change, time: string | undefined) => void;
 
 const HANDLERS: { [Change in PlanChange as Change["kind"]]: Handler<Change> } = {
   open: openPlan,
-  facts(draft, facts) {
-    setFacts(draft, facts);
-    clearOnOpen(draft);
+  facts(state, facts) {
+    setFacts(state, facts);
+    clearOnOpen(state);
   },
-  planned(draft, { planned }) {
-    draft.planned = planned;
+  planned(state, { planned }) {
+    state.planned = planned;
   },
-  add(draft, change) {
-    addOperation(draft, change);
-    startNext(draft);
+  add(state, change) {
+    addOperation(state, change);
+    startNext(state);
   },
-  update: (draft, { key, progress }, time) => advance(draft, positionOf(draft, key), progress, time),
-  "start-stage": (draft, { key, serial }, time) => startStage(draft, key, serial, time),
-  "finish-stage": (draft, { key }, time) => finishStage(draft, key, time),
-  supersede: (draft, { key }, time) => supersede(draft, key, time),
+  update: (state, { key, progress }, time) => advance(state, positionOf(state, key), progress, time),
+  "start-stage": (state, { key, serial }, time) => startStage(state, key, serial, time),
+  "finish-stage": (state, { key }, time) => finishStage(state, key, time),
+  supersede: (state, { key }, time) => supersede(state, key, time),
   restore,
   error: addError,
   doubt: addDoubt,
-  warning: (draft, { message }) => addNote(draft, cleaned(draft, message)),
+  warning: (state, { message }) => addNote(state, cleaned(state, message)),
   excuse,
   "await-verdict": awaitVerdict,
   verdict: takeVerdict,
   close: closeUnlessHeld,
   "next-log": endLog,
-  hold(draft) {
-    draft.hold = {};
+  hold(state) {
+    state.hold = {};
   },
-  release: (draft, _, time) => release(draft, { kind: "close", ...draft.hold?.close, time }),
+  release: (state, _, time) => release(state, { kind: "close", ...state.hold?.close, time }),
   explain,
-  observe(draft, change, time) {
-    if (!draft.plan.open) openPlan(draft, { kind: "open", planned: false });
-    observe(draft, change, time);
+  observe(state, change, time) {
+    if (!state.plan.open) openPlan(state, { kind: "open", planned: false });
+    observe(state, change, time);
   },
   "give-up": giveUp,
 };
 
-/** The state after one step. Pure: it leaves `state` as it was, and reads no clock. */
-export function reduce(state: State, { time, changes, side }: Step): State {
-  const draft = draftOf(state);
-  if (side) applyOnSide(draft, side, changes, time);
-  else applyAll(draft, changes, time);
+/** Brings the state forward by one step. It reads no clock, and changes nothing that an earlier report holds. */
+export function reduce(state: State, { time, changes, side }: Step): void {
+  const { runProblems, notes, outcome } = state;
+  const standing = state.ledger.size;
+  state.base = state.operations;
+  if (side) applyOnSide(state, side, changes, time);
+  else applyAll(state, changes, time);
   const updates = changes.length - (changes[0]?.kind === "add" ? 1 : 0);
-  if (updates > 1) keepUnchanged(draft, state);
-  if (draft.planned) listUntouched(draft);
-  forgetSuperseded(draft);
-  const problemsChanged = draft.runProblems !== state.runProblems || draft.ledger !== state.ledger;
-  if (problemsChanged || draft.notes !== state.notes || draft.outcome !== state.outcome) listMessages(draft);
-  return draft;
+  if (updates > 1) keepUnchanged(state);
+  if (state.planned) listUntouched(state);
+  forgetSuperseded(state);
+  const problemsChanged = state.runProblems !== runProblems || state.ledger.size !== standing;
+  if (problemsChanged || state.notes !== notes || state.outcome !== outcome) listMessages(state);
 }
 
 /**
  * This loop must end its function. V8 compiles it while it runs through a large plan, before any code after it has run,
  * and Node 20 then falls out of that compiled form at thousands of later calls: half of a large replay's time.
  */
-function applyAll(draft: State, changes: PlanChange[], time: string | undefined): void {
-  for (const change of changes) applyChange(draft, change, time);
+function applyAll(state: State, changes: PlanChange[], time: string | undefined): void {
+  for (const change of changes) applyChange(state, change, time);
 }
 
-function applyOnSide(draft: State, side: number, changes: PlanChange[], time: string | undefined): void {
-  const gaveUp = draft.hold?.gaveUp;
-  onSide(draft, side, () => {
+function applyOnSide(state: State, side: number, changes: PlanChange[], time: string | undefined): void {
+  const gaveUp = state.hold?.gaveUp;
+  onSide(state, side, () => {
     for (const change of changes) {
-      if (change.kind === "close" && (gaveUp || draft.plan.gaveUp)) dropDoubt(draft);
-      applyChange(draft, change, time);
+      // As in `release`, a call that we cut short is not in doubt for that.
+      if (change.kind === "close" && (gaveUp || state.plan.gaveUp)) state.plan.doubt = undefined;
+      applyChange(state, change, time);
     }
   });
 }
 
 /** The changes of one step can undo each other. What ends as it began keeps its identity. */
-function keepUnchanged(draft: State, { operations }: State): void {
+function keepUnchanged(state: State): void {
   let changed = false;
-  operations.compare(draft.operations, (position, before, after) => {
-    if (before && after && sameOperation(before, after)) draft.operations = draft.operations.with(position, before);
+  state.base.compare(state.operations, (position, before, after) => {
+    if (before && after && sameOperation(before, after)) state.operations = state.operations.with(position, before);
     else changed = true;
   });
-  if (!changed) draft.operations = operations;
+  if (!changed) state.operations = state.base;
 }
 
-function applyChange(draft: State, change: DatedChange, now: string | undefined): void {
-  (HANDLERS[change.kind] as Handler<PlanChange>)(draft, change, change.time ?? now);
+function applyChange(state: State, change: DatedChange, now: string | undefined): void {
+  (HANDLERS[change.kind] as Handler<PlanChange>)(state, change, change.time ?? now);
 }
 
-function closeUnlessHeld(draft: State, change: Close, time: string | undefined): void {
-  if (!draft.hold || change.forced) release(draft, { ...change, time });
-  else draft.hold = { ...draft.hold, close: { ...change, time } };
+function closeUnlessHeld(state: State, change: Close, time: string | undefined): void {
+  if (!state.hold || change.forced) release(state, { ...change, time });
+  else state.hold.close = { ...change, time };
 }
 
-function openPlan(draft: State, { planned, dryRun, scope, tool }: Open): void {
-  if (draft.hold?.close) close(draft, draft.hold.close);
-  draft.hold &&= { gaveUp: draft.hold.gaveUp };
-  const { plan: previous, sides } = draft;
-  const { size } = draft.operations;
+function openPlan(state: State, { planned, ...facts }: Open): void {
+  if (state.hold?.close) close(state, state.hold.close);
+  state.hold &&= { gaveUp: state.hold.gaveUp };
+  const { plan, highest } = state;
+  const { size } = state.operations;
   // A run that failed before it had any operation takes no ordinal.
-  const last = size > previous.first && draft.operations.get(size - 1);
-  const ordinal = sides ? sides.ordinal + 1 : last ? planOf(last.id) + 1 : previous.ordinal;
-  const runNumber = (sides ?? previous).runNumber + 1;
-  draft.sides &&= { ...draft.sides, ordinal, runNumber };
-  const index = { positions: [], size };
-  draft.plan = { ordinal, runNumber, open: true, dryRun, scope, tool, doubt: previous.doubt, first: size, index };
-  draft.run = undefined;
-  draft.planned = planned;
-  reopen(draft);
-  forgetPlans(draft, new Set(previous.superseded?.ids.toArray()));
+  const last = size > plan.first && state.operations.get(size - 1);
+  highest.ordinal = state.hasSides ? highest.ordinal + 1 : last ? planOf(last.id) + 1 : plan.ordinal;
+  highest.runNumber++;
+  const superseded = new Set(plan.superseded.ids);
+  plan.superseded = { ids: [], entered: 0 };
+  Object.assign(plan, highest, { open: true, facts, gaveUp: false, first: size, positions: [] });
+  state.run = undefined;
+  state.planned = planned;
+  reopen(state);
+  forgetPlans(state, superseded);
 }
 
 /** Closes the plan, and ends the hold on it if there is one. A run that was given up on is Failed. */
-function release(draft: State, change: Close): void {
-  const gaveUp = draft.hold?.gaveUp;
-  sealObserved(draft, change.time);
-  draft.hold = undefined;
-  if (gaveUp) dropDoubt(draft);
-  close(draft, change);
-  if (gaveUp && draft.outcome !== "Failed") addError(draft, { kind: "error", message: gaveUp });
+function release(state: State, change: Close): void {
+  const gaveUp = state.hold?.gaveUp;
+  sealObserved(state, change.time);
+  state.hold = undefined;
+  // A run that we gave up on was cut short by us, which is no reason to doubt what it showed.
+  if (gaveUp) state.plan.doubt = undefined;
+  close(state, change);
+  if (gaveUp && state.outcome !== "Failed") addError(state, { kind: "error", message: gaveUp });
 }
 
-function close(draft: State, change: Close): void {
-  listUntouched(draft);
-  giveVerdict(draft, change);
+function close(state: State, change: Close): void {
+  listUntouched(state);
+  giveVerdict(state, change);
 }

@@ -5,9 +5,9 @@ import { append, cleaned, rebuild, replace, type State } from "./model/state.js"
 import { showStored } from "./verdict/verdict.js";
 
 /** Brings the open plan to the state of a stored report. Its plans are renumbered to follow those before it. */
-export function restore(draft: State, change: Restore): void {
-  const { first, ordinal } = draft.plan;
-  const clean = (message: string): string => cleaned(draft, message);
+export function restore(state: State, change: Restore): void {
+  const { first, ordinal } = state.plan;
+  const clean = (message: string): string => cleaned(state, message);
   const renumber = (id: string): string => (ordinal > 1 ? inPlan(planOf(id) + ordinal - 1, withoutPlan(id)) : id);
   const adopt = (stored: Operation): Operation => {
     const { id, type, dependsOn, blockedBy, clearedBy, message } = stored;
@@ -15,7 +15,7 @@ export function restore(draft: State, change: Restore): void {
     return {
       ...stored,
       id: renumber(id),
-      dependsOn: isRoot && draft.lastStageEnd ? [draft.lastStageEnd] : dependsOn.map(renumber),
+      dependsOn: isRoot && state.plan.lastStageEnd ? [state.plan.lastStageEnd] : dependsOn.map(renumber),
       ...(message && { message: clean(message) }),
       ...(stored.cause && { cause: { ...stored.cause, message: clean(stored.cause.message) } }),
       ...(blockedBy && { blockedBy: renumber(blockedBy) }),
@@ -23,24 +23,24 @@ export function restore(draft: State, change: Restore): void {
     };
   };
 
-  if (change.reset) rebuild(draft, draft.operations.toArray().slice(0, first));
+  if (change.reset) rebuild(state, state.operations.toArray().slice(0, first));
   for (const { position, operation } of change.operations) {
-    const before = draft.operations.get(first + position);
-    if (before) replace(draft, first + position, before, adopt(operation));
-    else append(draft, position + 1, adopt(operation));
+    const before = state.operations.get(first + position);
+    if (before) replace(state, first + position, before, adopt(operation));
+    else append(state, position + 1, adopt(operation));
   }
-  showStored(draft, change.outcome);
-  draft.planned = change.planned;
+  showStored(state, change.outcome);
+  state.planned = change.planned;
 
-  const { runNumber } = draft.plan;
-  if (runNumber === 1) draft.run = change.run;
+  const { runNumber } = state.plan;
+  if (runNumber === 1) state.run = change.run;
   const errors = change.errors.map((it) => ({
     flaw: "Failed" as const,
     message: clean(it),
     work: undefined,
     runNumber,
   }));
-  draft.runProblems = [...draft.runProblems.filter((it) => it.runNumber !== runNumber), ...errors];
+  state.runProblems = [...state.runProblems.filter((it) => it.runNumber !== runNumber), ...errors];
   const notes = (change.warnings ?? []).map((it) => ({ message: clean(it), plan: ordinal, runNumber }));
-  draft.notes = [...draft.notes.filter((it) => it.runNumber !== runNumber), ...notes];
+  state.notes = [...state.notes.filter((it) => it.runNumber !== runNumber), ...notes];
 }

@@ -2,9 +2,9 @@ import type { OperatorFunction } from "rxjs";
 import { transform } from "../core/transform.js";
 import { sameHeader } from "../report/diff.js";
 import type { ProgressReport } from "../report/schema.js";
-import { snapshot } from "../report/snapshot.js";
+import { type Header, snapshot } from "../report/snapshot.js";
 import { cutShort, DOUBTS, type Step } from "./model/change.js";
-import { initialState, type ReportOptions } from "./model/state.js";
+import { type ReportOptions, State } from "./model/state.js";
 import { reduce } from "./reducer.js";
 
 /**
@@ -14,13 +14,14 @@ import { reduce } from "./reducer.js";
  */
 export function toReports(options: ReportOptions = {}, verdictsOnly = false): OperatorFunction<Step, ProgressReport> {
   return transform((emit) => {
-    let state = initialState(options);
-    let shown = state;
+    const state = new State(options);
+    let shown: Header & Pick<State, "operations"> = { ...state };
     const next = (step: Step): void => {
-      state = reduce(state, step);
+      reduce(state, step);
       if (shown.operations === state.operations && sameHeader(shown, state)) return;
-      shown = state;
-      if (!verdictsOnly || state.outcome !== "Running") emit(snapshot(state.operations, state, step.time));
+      const { operations, outcome, counts, planned, errors, warnings, run } = state;
+      shown = { operations, outcome, counts, planned, errors, warnings, run };
+      if (!verdictsOnly || outcome !== "Running") emit(snapshot(operations, shown, step.time));
     };
     return {
       next,

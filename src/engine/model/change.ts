@@ -1,15 +1,6 @@
 /** The language in which every source tells the reducer what has happened: steps, each a list of changes to a plan. */
 import type { ObjectRef, Scope, ScopedRef } from "../../kube/identity.js";
-import type {
-  Cause,
-  Operation,
-  OperationType,
-  Outcome,
-  ProgressReport,
-  Reason,
-  Rollout,
-  Status,
-} from "../../report/schema.js";
+import type { Cause, Operation, Outcome, ProgressReport, Reason, Rollout } from "../../report/schema.js";
 
 /** Names an operation within its plan. Keys count up from 1, which makes a lookup an array read. */
 export type Key = number;
@@ -18,13 +9,11 @@ export type Key = number;
  * Appends a Pending operation. A StageStart depends on `after`, or else on the last StageEnd. A StageEnd depends on
  * its stage's operations so far. Any other depends on its stage's start and on `after`.
  */
-export interface Add {
+export interface Add extends Pick<Operation, "type" | "iteration"> {
   kind: "add";
   key: Key;
   /** Without the plan's prefix, which the reducer adds. */
   id: string;
-  type: OperationType;
-  iteration: number;
   object: ObjectRef;
   /** The key of its stage's StageStart. */
   stage: Key | undefined;
@@ -33,22 +22,18 @@ export interface Add {
 }
 
 /** Fields that are left out stay as they are, but a status drops the old reason. An empty message clears it. */
-export interface Progress {
+export interface Progress extends Partial<Pick<Operation, "status" | "type" | "verb" | "rollout">> {
   /** Applies only if the operation is Progressing, since the observer may have ended it. */
   ifRunning?: boolean;
-  status?: Status;
-  type?: OperationType;
   reason?: Reason;
   message?: string;
+  scope?: Scope;
   /** The operation that blocked this one. The reducer follows the chain to its root. */
   blockedBy?: Key;
   /** What has been learnt of the object since it was planned. */
   object?: ObjectRef;
-  verb?: string;
-  scope?: Scope;
   /** `null` clears it, and so does completing. */
   cause?: Cause | null;
-  rollout?: Rollout;
   /** Goes into `rollout`, and leaves the rest of that as it is. */
   running?: Rollout["running"];
   gone?: boolean;

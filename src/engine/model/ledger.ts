@@ -1,7 +1,6 @@
 import { nameKey, type ObjectRef, type Scope } from "../../kube/identity.js";
 import type { Operation } from "../../report/schema.js";
 import type { Flaw } from "../../report/standing.js";
-import { Vector } from "../../report/vector.js";
 import type { RunError, Work } from "./change.js";
 
 /** An operation that keeps the outcome from being Succeeded. */
@@ -10,7 +9,7 @@ export interface Problem {
   readonly position: number;
   readonly flaw: Flaw;
   /** The positions of other tries at the same work that went wrong too. Whatever clears this one clears them. */
-  readonly repeats: Vector<number>;
+  readonly repeats: number[];
 }
 
 /** What is wrong with a run as a whole: an error that names no object, or a doubt that it was seen in full. */
@@ -26,47 +25,33 @@ export interface RunProblem extends Pick<RunError, "until"> {
   readonly plan?: number;
 }
 
-/** The problems that stand, by object. Immutable, and a change costs the same however many there are. */
+/** The problems that stand, by object. A change costs the same however many objects have some. */
 export class Ledger {
-  private constructor(
-    /** Gives each name its place in `entries` for good. All versions of a ledger share it, since it only grows. */
-    private readonly places: Map<string, number>,
-    private readonly entries: Vector<readonly Problem[]>,
-    readonly size: number,
-    /** How many are Failed rather than Incomplete. */
-    readonly failed: number,
-  ) {}
+  size = 0;
+  /** How many are Failed rather than Incomplete. */
+  failed = 0;
+  readonly #byName = new Map<string, Set<Problem>>();
 
-  static empty(): Ledger {
-    return new Ledger(new Map(), Vector.from([]), 0, 0);
-  }
-
-  /** Gives the ledger after `change`, which may edit the lists of `problemsOf` in place. Namesakes share one list. */
-  edit(change: (problemsOf: (object: ObjectRef) => Problem[]) => void): Ledger {
-    const edited = new Map<string, Problem[]>();
-    change((object) => {
-      const key = nameKey(object);
-      const problems = edited.get(key) ?? [...this.#at(key)];
-      edited.set(key, problems);
-      return problems;
-    });
-
-    let { entries, size, failed } = this;
-    for (const [key, after] of edited) {
-      const before = this.#at(key);
-      if (before.length + after.length === 0) continue;
-      size += after.length - before.length;
-      failed += countFailed(after) - countFailed(before);
-      const place = this.places.get(key) ?? this.places.size;
-      this.places.set(key, place);
-      while (entries.size < place) entries = entries.with(entries.size, []);
-      entries = entries.with(place, after);
-    }
-    return new Ledger(this.places, entries, size, failed);
+  /** Those of an object and of its namesakes, oldest first. */
+  of(object: ObjectRef): Problem[] {
+    return [...(this.#byName.get(nameKey(object)) ?? [])];
   }
 
   all(): Problem[] {
-    return this.entries.toArray().flat();
+    return [...this.#byName.values()].flatMap((problems) => [...problems]);
+  }
+
+  add(problem: Problem): void {
+    const key = nameKey(problem.operation);
+    this.#byName.set(key, (this.#byName.get(key) ?? new Set<Problem>()).add(problem));
+    this.size++;
+    if (problem.flaw === "Failed") this.failed++;
+  }
+
+  remove(problem: Problem): void {
+    if (!this.#byName.get(nameKey(problem.operation))?.delete(problem)) return;
+    this.size--;
+    if (problem.flaw === "Failed") this.failed--;
   }
 
   /**
@@ -74,21 +59,12 @@ export class Ledger {
    * is dropped passes to the latest other try at its work, and with none it is forgotten.
    */
   moved(to: (position: number) => number | undefined): Ledger {
-    return Ledger.empty().edit((problemsOf) => {
-      for (const problem of this.all()) {
-        const repeats = problem.repeats.toArray().flatMap((it) => to(it) ?? []);
-        const position = to(problem.position) ?? repeats.pop();
-        if (position !== undefined)
-          problemsOf(problem.operation).push({ ...problem, position, repeats: Vector.from(repeats) });
-      }
-    });
+    const ledger = new Ledger();
+    for (const problem of this.all()) {
+      const repeats = problem.repeats.flatMap((it) => to(it) ?? []);
+      const position = to(problem.position) ?? repeats.pop();
+      if (position !== undefined) ledger.add({ ...problem, position, repeats });
+    }
+    return ledger;
   }
-
-  #at(key: string): readonly Problem[] {
-    return this.entries.get(this.places.get(key) ?? -1) ?? [];
-  }
-}
-
-function countFailed(problems: readonly Problem[]): number {
-  return problems.reduce((count, { flaw }) => count + Number(flaw === "Failed"), 0);
 }

@@ -1,12 +1,9 @@
-/**
- * The reducer's state, and the few ways in which its list of operations is changed. A step works on a `draft`, which is
- * a shallow copy: the draft's fields are assigned to, while what they hold is replaced and never changed.
- */
+/** The reducer's state, and the few ways in which its list of operations is changed. */
 import { DEFAULT_LIMITS, InputError, type Limits } from "../../core/limits.js";
 import { cleanMessage } from "../../kube/redact/index.js";
 import { sameOperation } from "../../report/diff.js";
 import { countsOf, NO_COUNTS, planOf, recount, withFields } from "../../report/operation.js";
-import type { Counts, Operation, Outcome, Run } from "../../report/schema.js";
+import type { Operation, Outcome, Run } from "../../report/schema.js";
 import { Vector } from "../../report/vector.js";
 import type { Close, Doubt, Key, PlanFacts } from "./change.js";
 import { Ledger, type RunProblem } from "./ledger.js";
@@ -30,128 +27,80 @@ export interface ReportOptions extends Pick<Limits, "maxOperations" | "maxMessag
   desired?: readonly DesiredObject[];
 }
 
-/** The plan that is under way, or that ended last. */
-interface PlanState extends Readonly<PlanFacts> {
+/** A source's plan that is under way, or that ended last. There are several sources when a script's calls overlap. */
+export class Plan {
   /** Its number among the report's plans, which its operations' ids carry. */
-  readonly ordinal: number;
-  readonly open: boolean;
-  /** Counts every run, also one that failed before it had an operation and so took no ordinal. */
-  readonly runNumber: number;
+  ordinal = 1;
+  open = false;
+  facts: PlanFacts = {};
   /** Set on the plan of a call that was interrupted because its wait was hopeless. */
-  readonly gaveUp?: true;
+  gaveUp = false;
   /** The doubt that takes effect when it closes. */
-  readonly doubt?: Doubt;
+  doubt: Doubt | undefined;
   /** The ids of its superseded operations, oldest first. The ledger has taken in the first `entered` of them. */
-  readonly superseded?: { readonly ids: Vector<string>; readonly entered: number };
-  /** The position of its first operation in the report. */
-  readonly first: number;
-  /** The position of each key's operation, and the report's size when that was last true. See `append`. */
-  readonly index: { readonly positions: number[]; size: number };
-}
-
-/** What each source of plans has to itself. There are several when a script's calls overlap: see `sides.ts`. */
-interface SourceState {
-  plan: PlanState;
-  /** The id of the StageEnd that the next stage depends on. */
-  lastStageEnd: string | undefined;
+  superseded = { ids: [] as string[], entered: 0 };
+  /** The position in the report of its first operation, and that of each key's. */
+  first = 0;
+  positions: number[] = [];
   /** The serial stage that is under way: its StageStart's id, and the position of its latest operation to start. */
-  serial: { readonly start: string; readonly cursor: number } | undefined;
+  serial: { readonly start: string; cursor: number } | undefined;
+
+  constructor(
+    /** Counts every run, also one that failed before it had an operation and so took no ordinal. */
+    public runNumber = 0,
+    /** The id of the StageEnd that the next stage depends on. */
+    public lastStageEnd?: string,
+  ) {}
 }
 
-/** The sources beside the main one. The operations of all sources lie in the report in the order of their listing. */
-interface Sides {
-  /** By `side`, those that have a plan open. While one of them takes a step, the main source is here too, under 0. */
-  readonly parked: ReadonlyMap<number, SourceState>;
-  /** The highest that any source has been given. */
-  readonly ordinal: number;
-  readonly runNumber: number;
-}
-
-export interface State extends SourceState {
-  readonly settings: Omit<ReportOptions, "desired"> & { maxOperations: number };
-  /** Undefined until a step has named a `side`. */
-  sides: Sides | undefined;
-  operations: Vector<Operation>;
-  /** The operations that the step began with. Any other vector is the draft's own, and may be changed in place. */
-  base: Vector<Operation> | undefined;
-  outcome: Outcome;
-  counts: Counts;
-  planned: boolean;
-  errors: readonly string[];
-  warnings: readonly string[];
+/** All that the steps so far have led to. A step changes it in place, but only replaces what a report may share. */
+export class State {
+  /** The plan of the source whose step this is. */
+  plan = new Plan();
+  /** The main source's plan, under 0, and the open ones of the others by their `side`: see `sides.ts`. */
+  readonly plans = new Map([[0, this.plan]]);
+  /** Whether a step has named a `side`. The operations of all sources lie in the order of their listing. */
+  hasSides = false;
+  /** The highest that any plan has been given. */
+  highest = { ordinal: 0, runNumber: 0 };
+  operations = Vector.from<Operation>([]);
+  /** The operations that the step began with. No report has any other vector, so it may be changed in place. */
+  base = this.operations;
+  outcome: Outcome = "Running";
+  counts = NO_COUNTS;
+  planned = false;
+  errors: readonly string[] = [];
+  warnings: readonly string[] = [];
   /** The run that a recording names, for as long as that recording is the only input. */
   run: Run | undefined;
   /** The operations that failed or were interrupted, and that nothing has cleared. Brought up to date as a plan ends. */
-  ledger: Ledger;
+  ledger = new Ledger();
   /** The same for whole runs. `errors` and the first `warnings` are drawn from these. */
-  runProblems: readonly RunProblem[];
+  runProblems: readonly RunProblem[] = [];
   /** The other warnings, each with the ordinal of its plan and the number of its run. */
-  notes: readonly { readonly message: string; readonly plan: number; readonly runNumber: number }[];
+  notes: readonly { readonly message: string; readonly plan: number; readonly runNumber: number }[] = [];
   /** The number of operations that `keepPlans` last left. */
-  kept: number;
+  kept = 0;
   /** Set while the observer holds plans open, to add its waits to them. */
   hold: Hold | undefined;
   /** The desired objects, until those that the first plan leaves untouched have been listed. */
   desired: ReportOptions["desired"];
+  readonly settings: Omit<ReportOptions, "desired"> & { maxOperations: number };
+
+  constructor(options: ReportOptions) {
+    const { maxOperations = DEFAULT_LIMITS.maxOperations, maxMessageBytes, strict, keepPlans, desired } = options;
+    this.settings = { maxOperations, maxMessageBytes, strict, keepPlans };
+    this.desired = desired;
+  }
 }
 
 interface Hold {
   /** The open plan's `close`, once its own source has given it. */
-  readonly close?: Close;
+  close?: Close;
   /** The stage that the observer's waits are listed in. */
-  readonly stage?: Key;
+  stage?: Key;
   /** Why the run was given up on. */
-  readonly gaveUp?: string;
-}
-
-export function initialState(options: ReportOptions = {}): State {
-  const { maxOperations = DEFAULT_LIMITS.maxOperations, maxMessageBytes, strict, keepPlans, desired } = options;
-  return {
-    settings: { maxOperations, maxMessageBytes, strict, keepPlans },
-    operations: Vector.from([]),
-    base: undefined,
-    outcome: "Running",
-    counts: NO_COUNTS,
-    planned: false,
-    errors: [],
-    warnings: [],
-    run: undefined,
-    plan: { ordinal: 1, open: false, runNumber: 0, first: 0, index: { positions: [], size: 0 } },
-    lastStageEnd: undefined,
-    serial: undefined,
-    ledger: Ledger.empty(),
-    runProblems: [],
-    notes: [],
-    kept: 0,
-    hold: undefined,
-    desired,
-    sides: undefined,
-  };
-}
-
-/** The reducer's private copy of a state, which the functions below change. Several times faster than a spread. */
-export function draftOf(state: State): State {
-  return {
-    settings: state.settings,
-    operations: state.operations,
-    base: state.operations,
-    outcome: state.outcome,
-    counts: state.counts,
-    planned: state.planned,
-    errors: state.errors,
-    warnings: state.warnings,
-    run: state.run,
-    plan: state.plan,
-    lastStageEnd: state.lastStageEnd,
-    serial: state.serial,
-    ledger: state.ledger,
-    runProblems: state.runProblems,
-    notes: state.notes,
-    kept: state.kept,
-    hold: state.hold,
-    desired: state.desired,
-    sides: state.sides,
-  };
+  gaveUp?: string;
 }
 
 /** A message as a report may hold it: masked, and within the limit. */
@@ -161,7 +110,7 @@ export function cleaned({ settings }: State, message: string): string {
 
 /** Where one of the plan's operations is in the report, or -1 if the plan has no such key. */
 export function positionOf({ plan }: State, key: Key | undefined): number {
-  return plan.index.positions[key ?? 0] ?? -1;
+  return plan.positions[key ?? 0] ?? -1;
 }
 
 export function operationAt(state: State, key: Key | undefined): Operation | undefined {
@@ -169,67 +118,51 @@ export function operationAt(state: State, key: Key | undefined): Operation | und
 }
 
 /** The plan's operations, each with its position in the report. */
-export function planEntries({ operations, plan, sides }: State): [position: number, operation: Operation][] {
+export function planEntries({ operations, plan, hasSides }: State): [position: number, operation: Operation][] {
   const entries = operations.toArray(plan.first).map((it, i): [number, Operation] => [plan.first + i, it]);
-  return sides ? entries.filter(([, { id }]) => planOf(id) === plan.ordinal) : entries;
+  return hasSides ? entries.filter(([, { id }]) => planOf(id) === plan.ordinal) : entries;
 }
 
 /** Adds an operation of the open plan at the end of the report. */
-export function append(draft: State, key: Key, operation: Operation): void {
-  const { size } = draft.operations;
-  const limit = draft.settings.maxOperations;
+export function append(state: State, key: Key, operation: Operation): void {
+  const { size } = state.operations;
+  const limit = state.settings.maxOperations;
   if (size >= limit) throw new InputError(`the report would hold more than ${limit} operations`, "maxOperations");
-  // States share one index. It only grows, and its new entries point past an older state's end, so that state sees no
-  // change. Only a state that is reduced a second time, or that another source has added to, needs a copy.
-  if (draft.plan.index.size !== size)
-    draft.plan = reindexed(draft.plan, size, (position) => (position < size ? position : undefined));
-  const { index } = draft.plan;
-  index.positions[key] = size;
-  index.size++;
-  draft.counts = recount(draft.counts, undefined, operation);
-  draft.operations = draft.operations.with(size, operation, draft.operations !== draft.base);
+  state.plan.positions[key] = size;
+  state.counts = recount(state.counts, undefined, operation);
+  state.operations = state.operations.with(size, operation, state.operations !== state.base);
 }
 
-export function replace(draft: State, position: number, before: Operation, after: Operation): void {
+export function replace(state: State, position: number, before: Operation, after: Operation): void {
   if (sameOperation(before, after)) return;
-  draft.counts = recount(draft.counts, before, after);
-  draft.operations = draft.operations.with(position, after, draft.operations !== draft.base);
+  state.counts = recount(state.counts, before, after);
+  state.operations = state.operations.with(position, after, state.operations !== state.base);
 }
 
 /** Adds fields to the operation at a position. */
-export function amend(draft: State, position: number, fields: Partial<Operation>): void {
-  const before = draft.operations.get(position);
-  if (before) replace(draft, position, before, withFields(before, fields));
+export function amend(state: State, position: number, fields: Partial<Operation>): void {
+  const before = state.operations.get(position);
+  if (before) replace(state, position, before, withFields(before, fields));
 }
 
 /** Swaps in a list that has lost or gained operations other than at its end. */
-export function rebuild(draft: State, operations: readonly Operation[]): void {
-  const old = draft.operations;
+export function rebuild(state: State, operations: readonly Operation[]): void {
+  const old = state.operations;
   const positions = new Map(operations.map(({ id }, position) => [id, position]));
   const moved = (position: number): number | undefined => positions.get(old.get(position)?.id ?? "");
-  draft.operations = Vector.from(operations);
-  draft.counts = countsOf(operations);
-  draft.ledger = draft.ledger.moved(moved);
-  const follow = ({ plan, serial }: SourceState): Pick<SourceState, "plan" | "serial"> => {
+  state.operations = Vector.from(operations);
+  state.counts = countsOf(operations);
+  state.ledger = state.ledger.moved(moved);
+  for (const plan of state.plans.values()) {
     const first = operations.findIndex(({ id }) => planOf(id) >= plan.ordinal);
-    return {
-      plan: reindexed({ ...plan, first: first < 0 ? operations.length : first }, operations.length, moved),
-      serial: serial && { ...serial, cursor: moved(serial.cursor) ?? -1 },
-    };
-  };
-  Object.assign(draft, follow(draft));
-  draft.sides &&= {
-    ...draft.sides,
-    parked: new Map([...draft.sides.parked].map(([side, source]) => [side, { ...source, ...follow(source) }])),
-  };
-}
-
-function reindexed(plan: PlanState, size: number, moved: (position: number) => number | undefined): PlanState {
-  const positions: number[] = [];
-  // In an endless plan most keys have been dropped. Unlike a loop, this costs nothing for the holes that they left.
-  for (const [key, old] of Object.entries(plan.index.positions)) {
-    const position = moved(old);
-    if (position !== undefined) positions[Number(key)] = position;
+    plan.first = first < 0 ? operations.length : first;
+    if (plan.serial) plan.serial.cursor = moved(plan.serial.cursor) ?? -1;
+    // In an endless plan most keys have been dropped. Unlike a loop, this costs nothing for the holes that they left.
+    const keys = Object.entries(plan.positions);
+    plan.positions = [];
+    for (const [key, before] of keys) {
+      const position = moved(before);
+      if (position !== undefined) plan.positions[Number(key)] = position;
+    }
   }
-  return { ...plan, index: { positions, size } };
 }

@@ -11,55 +11,57 @@ import type { State } from "../model/state.js";
 
 const OVERFLOW = "there were more of these than a report lists";
 
-export function addRunProblem(draft: State, problem: Omit<RunProblem, "runNumber" | "scope">): void {
-  const { runNumber, scope, ordinal } = draft.plan;
+export function addRunProblem(state: State, problem: Omit<RunProblem, "runNumber" | "scope">): void {
+  const { runNumber, ordinal } = state.plan;
+  const { scope } = state.plan.facts;
   const { flaw, message, work } = problem;
-  const all = draft.runProblems;
+  const all = state.runProblems;
   const alike = all.filter((it) => it.flaw === flaw);
   const isOfThisRun = (it: RunProblem): boolean => it.runNumber === runNumber;
   const isSameWork = (it: RunProblem): boolean => JSON.stringify([it.work, it.scope]) === JSON.stringify([work, scope]);
   // A loop that fails the same way each time leaves one problem.
   const known = alike.filter((it) => it.message === message && (isOfThisRun(it) || isSameWork(it)));
   if (known.length > 0) {
-    draft.runProblems = all.map((it) => (known.includes(it) ? { ...it, runNumber } : it));
+    state.runProblems = all.map((it) => (known.includes(it) ? { ...it, runNumber } : it));
   } else if (alike.length < MAX_LISTED) {
-    draft.runProblems = [...all, { ...problem, runNumber, scope, plan: ordinal }];
+    state.runProblems = [...all, { ...problem, runNumber, scope, plan: ordinal }];
   } else if (alike.length === MAX_LISTED && !alike.some(isOfThisRun)) {
     // Past the limit a problem's details are dropped, so no retry could be matched to it. This one is never cleared.
-    draft.runProblems = [...all, { flaw, message: OVERFLOW, work: undefined, runNumber }];
+    state.runProblems = [...all, { flaw, message: OVERFLOW, work: undefined, runNumber }];
   }
 }
 
 /** Adds a warning that has no effect on the outcome. */
-export function addNote(draft: State, message: string): void {
-  const { notes, plan } = draft;
+export function addNote(state: State, message: string): void {
+  const { notes, plan } = state;
   if (notes.length < MAX_LISTED && !notes.some((it) => it.message === message))
-    draft.notes = [...notes, { message, plan: plan.ordinal, runNumber: plan.runNumber }];
+    state.notes = [...notes, { message, plan: plan.ordinal, runNumber: plan.runNumber }];
 }
 
 /**
  * Called between two logs. The next may still finish a run that was cut short, by applying the same objects. Every
  * other problem becomes permanent, since nothing says that the next log is a retry.
  */
-export function endLog(draft: State): void {
+export function endLog(state: State): void {
   const isFinal = ({ flaw, work }: RunProblem): boolean => flaw === "Failed" || !work?.objects.length;
-  draft.runProblems = draft.runProblems.map((it) => (isFinal(it) ? { ...it, work: undefined } : it));
+  state.runProblems = state.runProblems.map((it) => (isFinal(it) ? { ...it, work: undefined } : it));
 }
 
 /** Clears the problems that last only until another run starts. */
-export function clearOnOpen(draft: State): void {
-  const { tool, dryRun } = draft.plan;
+export function clearOnOpen(state: State): void {
+  const { tool, dryRun } = state.plan.facts;
   clear(
-    draft,
+    state,
     ({ until, work }) =>
       !!work && (until === "script-goes-on" || (until === "next-sync" && !dryRun && work.tool === tool)),
   );
 }
 
 /** Clears the problems of earlier runs whose work the closing plan has done in full, and returns them. */
-export function clearOnClose(draft: State, operations: readonly Operation[], close: Close): RunProblem[] {
-  const { runNumber, tool, scope, dryRun, doubt } = draft.plan;
-  if (draft.runProblems.length === 0 || dryRun || doubt) return [];
+export function clearOnClose(state: State, operations: readonly Operation[], close: Close): RunProblem[] {
+  const { runNumber, doubt } = state.plan;
+  const { tool, scope, dryRun } = state.plan.facts;
+  if (state.runProblems.length === 0 || dryRun || doubt) return [];
   const { succeeded = [] } = close;
   const achieved = operations.filter((it) => it.category !== "track" && isJudged(it) && isAchieved(it) && !it.dryRun);
   const done = new ObjectIndex(achieved);
@@ -67,7 +69,7 @@ export function clearOnClose(draft: State, operations: readonly Operation[], clo
     achieved.filter(({ type }) => type === "Create").map((it) => `${shortKindOf(it.Kind)}/${it.name}`),
   );
 
-  return clear(draft, (problem) => {
+  return clear(state, (problem) => {
     if (!problem.work || problem.runNumber === runNumber) return false;
     const { command, objects, deleting, applying } = problem.work;
     if (command && succeeded.some((it) => isRetry(command, it))) return true;
@@ -87,12 +89,12 @@ export function clearOnClose(draft: State, operations: readonly Operation[], clo
   });
 }
 
-function clear(draft: State, isCleared: (problem: RunProblem) => boolean): RunProblem[] {
-  const cleared = draft.runProblems.filter(isCleared);
-  if (cleared.length > 0) draft.runProblems = draft.runProblems.filter((it) => !cleared.includes(it));
+function clear(state: State, isCleared: (problem: RunProblem) => boolean): RunProblem[] {
+  const cleared = state.runProblems.filter(isCleared);
+  if (cleared.length > 0) state.runProblems = state.runProblems.filter((it) => !cleared.includes(it));
   // These are cleared only because the script went on, not by a proven retry, so they are kept as warnings.
   for (const { until, message } of cleared)
-    if (until && until !== "next-sync") addNote(draft, `an earlier try went wrong: ${message}`);
+    if (until && until !== "next-sync") addNote(state, `an earlier try went wrong: ${message}`);
   return cleared;
 }
 
