@@ -88,9 +88,10 @@ function add(state: State, operation: Pick<Add, "id" | "type"> & Partial<Add>): 
 /** Ends the stage that the observer's waits were listed in. */
 export function sealObserved(state: State, time: string | undefined): void {
   const stage = state.hold?.stage;
-  // A report that has reached its limit must still get a verdict.
-  if (!stage || state.operations.size >= state.settings.maxOperations) return;
+  if (!stage) return;
   blameParts(state, time);
+  // A report that has reached its limit must still get a verdict.
+  if (state.operations.size >= state.settings.maxOperations) return;
   finishStage(state, add(state, { id: stageId(STAGE, "end"), type: "StageEnd", stage }), time);
 }
 

@@ -11,7 +11,7 @@ import { explain, giveUp, observe, sealObserved } from "./observer.js";
 import { advance, finishStage, startNext, startStage, supersede } from "./progress.js";
 import { restore } from "./restore.js";
 import { forgetPlans, forgetSuperseded } from "./retention.js";
-import { onSide } from "./sides.js";
+import { applyOnSide } from "./sides.js";
 import { excuse, takeVerdict } from "./verdict/overrule.js";
 import { addNote, clearOnOpen, endLog } from "./verdict/run-problems.js";
 import { addDoubt, addError, awaitVerdict, giveVerdict, listMessages, reopen } from "./verdict/verdict.js";
@@ -61,7 +61,7 @@ export function reduce(state: State, { time, changes, side }: Step): void {
   const { runProblems, notes, outcome } = state;
   const standing = state.ledger.size;
   state.base = state.operations;
-  if (side) applyOnSide(state, side, changes, time);
+  if (side) applyOnSide(state, side, changes, (change) => applyChange(state, change, time));
   else applyAll(state, changes, time);
   const updates = changes.length - (changes[0]?.kind === "add" ? 1 : 0);
   if (updates > 1) keepUnchanged(state);
@@ -77,17 +77,6 @@ export function reduce(state: State, { time, changes, side }: Step): void {
  */
 function applyAll(state: State, changes: PlanChange[], time: string | undefined): void {
   for (const change of changes) applyChange(state, change, time);
-}
-
-function applyOnSide(state: State, side: number, changes: PlanChange[], time: string | undefined): void {
-  const gaveUp = state.hold?.gaveUp;
-  onSide(state, side, () => {
-    for (const change of changes) {
-      // As in `release`, a call that we cut short is not in doubt for that.
-      if (change.kind === "close" && (gaveUp || state.plan.gaveUp)) state.plan.doubt = undefined;
-      applyChange(state, change, time);
-    }
-  });
 }
 
 /** The changes of one step can undo each other. What ends as it began keeps its identity. */

@@ -34,12 +34,7 @@ export function restore(state: State, change: Restore): void {
 
   const { runNumber } = state.plan;
   if (runNumber === 1) state.run = change.run;
-  const errors = change.errors.map((it) => ({
-    flaw: "Failed" as const,
-    message: clean(it),
-    work: undefined,
-    runNumber,
-  }));
+  const errors = change.errors.map((it) => ({ flaw: "Failed" as const, message: clean(it), runNumber }));
   state.runProblems = [...state.runProblems.filter((it) => it.runNumber !== runNumber), ...errors];
   const notes = (change.warnings ?? []).map((it) => ({ message: clean(it), plan: ordinal, runNumber }));
   state.notes = [...state.notes.filter((it) => it.runNumber !== runNumber), ...notes];

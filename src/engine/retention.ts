@@ -1,5 +1,5 @@
 /** Bounds an endless stream, under `keepPlans`. */
-import { planOf } from "../report/operation.js";
+import { planOf, withFields } from "../report/operation.js";
 import type { Operation } from "../report/schema.js";
 import { planEntries, rebuild, type State } from "./model/state.js";
 import { enterSuperseded } from "./verdict/verdict.js";
@@ -45,7 +45,6 @@ function trimEdges(operation: Operation, gone: Set<string>): Operation {
   const { blockedBy, dependsOn } = operation;
   const rootGone = blockedBy !== undefined && gone.has(blockedBy);
   if (!rootGone && !dependsOn.some((id) => gone.has(id))) return operation;
-  const trimmed = { ...operation, dependsOn: dependsOn.filter((id) => !gone.has(id)) };
-  if (rootGone) delete trimmed.blockedBy;
-  return trimmed;
+  const kept = dependsOn.filter((id) => !gone.has(id));
+  return withFields(operation, { dependsOn: kept, blockedBy: rootGone ? undefined : blockedBy });
 }

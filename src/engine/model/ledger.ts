@@ -16,9 +16,9 @@ export interface Problem {
 export interface RunProblem extends Pick<RunError, "until"> {
   readonly flaw: Flaw;
   /** Absent for a stored verdict that its operations do not explain. */
-  readonly message: string | undefined;
+  readonly message?: string;
   /** Absent if nothing can clear it. */
-  readonly work: Work | undefined;
+  readonly work?: Work;
   readonly scope?: Scope;
   /** The run that it is of, and the ordinal of that run's plan. */
   readonly runNumber: number;

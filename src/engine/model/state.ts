@@ -62,7 +62,7 @@ export class State {
   /** Whether a step has named a `side`. The operations of all sources lie in the order of their listing. */
   hasSides = false;
   /** The highest that any plan has been given. */
-  highest = { ordinal: 0, runNumber: 0 };
+  readonly highest = { ordinal: 0, runNumber: 0 };
   operations = Vector.from<Operation>([]);
   /** The operations that the step began with. No report has any other vector, so it may be changed in place. */
   base = this.operations;

@@ -37,8 +37,7 @@ export function takeVerdict(state: State, { outcome, message }: GivenVerdict): v
     return flaw && flaw !== outcome && outcome !== "Failed" ? position : [];
   });
   cancelAll(state, overruled, "Skipped");
-  if (outcome !== "Succeeded")
-    addRunProblem(state, { flaw: outcome, message: cleaned(state, message), work: undefined });
+  if (outcome !== "Succeeded") addRunProblem(state, { flaw: outcome, message: cleaned(state, message) });
   giveVerdict(state, { kind: "close" });
 }
 

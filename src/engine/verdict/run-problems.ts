@@ -27,7 +27,7 @@ export function addRunProblem(state: State, problem: Omit<RunProblem, "runNumber
     state.runProblems = [...all, { ...problem, runNumber, scope, plan: ordinal }];
   } else if (alike.length === MAX_LISTED && !alike.some(isOfThisRun)) {
     // Past the limit a problem's details are dropped, so no retry could be matched to it. This one is never cleared.
-    state.runProblems = [...all, { flaw, message: OVERFLOW, work: undefined, runNumber }];
+    state.runProblems = [...all, { flaw, message: OVERFLOW, runNumber }];
   }
 }
 

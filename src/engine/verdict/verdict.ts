@@ -19,15 +19,12 @@ export function reopen(state: State): void {
   clearOnOpen(state);
 }
 
-/** Doubts what follows until its verdict is quoted: see `overrule.ts`. The doubt also marks the first plan of that verdict. */
+/** Doubts what follows until `takeVerdict` is given its verdict. The doubt also marks the first plan of that verdict. */
 export function awaitVerdict(state: State): void {
   const { open, ordinal, runNumber } = state.plan;
   const last = state.operations.get(state.operations.size - 1);
   const plan = last && !open ? planOf(last.id) + 1 : ordinal;
-  state.runProblems = [
-    ...state.runProblems,
-    { flaw: "Incomplete", message: AWAITED, work: undefined, runNumber, plan },
-  ];
+  state.runProblems = [...state.runProblems, { flaw: "Incomplete", message: AWAITED, runNumber, plan }];
   state.outcome = "Running";
 }
 
@@ -87,8 +84,7 @@ function closePlan(state: State, close: Close): Operation[] {
   for (const { work } of clearOnClose(state, operations, close)) clearInterrupted(state, work, operations);
 
   // A recording can be Failed with no failed operation, as under `--strict`. Its replay must be Failed too.
-  if (close.stored === "Failed" && verdictOf(state) !== "Failed")
-    addRunProblem(state, { flaw: "Failed", message: undefined, work: undefined });
+  if (close.stored === "Failed" && verdictOf(state) !== "Failed") addRunProblem(state, { flaw: "Failed" });
   state.plan.lastStageEnd = operations.findLast(({ type }) => type === "StageEnd")?.id ?? state.plan.lastStageEnd;
   state.plan.serial = undefined;
   return operations;
