@@ -15,10 +15,8 @@ export interface Finding {
   hopeless?: boolean;
   /** It would be hopeless, but it was so before the deploy began, and the deploy may be its cure. */
   old?: boolean;
-  /** Whether the container has ended, so that its log may say why. */
-  crashed?: boolean;
   restarts?: number;
-  /** How often it has ended. That is one more than its restarts, unless it is running again. */
+  /** How often the container has ended, if it has, so that its log may say why. */
   crashes?: number;
   /** It says only what work is under way, as `Provisioning` does, and not that anything is wrong. */
   benign?: boolean;

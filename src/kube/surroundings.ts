@@ -35,8 +35,8 @@ export class Store<Item extends Seen> {
     return this.#sorted;
   }
 
-  get gone(): readonly Item[] {
-    return [...this.#gone.values()];
+  goneUnder(key: string): readonly Item[] {
+    return [...this.#gone.values()].filter((it) => parentsOf(it).includes(key));
   }
 
   /** The objects that have an owner with this UID, or the Events about the object with this UID or name. */

@@ -94,7 +94,7 @@ function podsCause(owner: KubeObject, pods: readonly KubeObject[], around: Surro
   if (entryOf(owner)?.runsToEnd) {
     const finding = sharedCause(pods, around);
     // Only the Job knows whether it will try again.
-    return finding?.crashed ? { ...finding, ...outlook(false, false) } : finding;
+    return finding?.crashes ? { ...finding, ...outlook(false, false) } : finding;
   }
   const live = pods.filter((it) => !hasEnded(it) && !leaving.includes(it));
   const [outdated, updated] = [live.filter((it) => isOutdated(it, owner)), live.filter((it) => !isOutdated(it, owner))];

@@ -30,7 +30,7 @@ function warningsOf(pod: KubeObject, container: string, around: Surroundings): K
   return eventsOf(pod, around).filter((it) => it.warning && it.involvedObject.fieldPath?.endsWith(`{${container}}`));
 }
 
-function specOf({ spec }: KubeObject, name: string): Container | undefined {
+export function specOf({ spec }: KubeObject, name: string): Container | undefined {
   return [...(spec.initContainers ?? []), ...(spec.containers ?? [])].find((it) => it.name === name);
 }
 
@@ -82,7 +82,8 @@ function crashCause(pod: KubeObject, status: ContainerStatus, around: Surroundin
   const restarts = restartCount > 0 ? `, and ${restarted}` : "";
   const recent = restartCount - (pod.past?.restartsBefore[name] ?? 0) >= HOPELESS_RESTARTS;
   const common = {
-    ...{ crashed: true, restarts: restartCount, crashes: restartCount + (state.running ? 0 : 1) },
+    restarts: restartCount,
+    crashes: state.running ? Math.max(1, restartCount) : restartCount + 1,
     // A container that is ready again may have got over its earlier crashes, and only waiting can show that.
     ...outlook(recent || (restartCount >= HOPELESS_RESTARTS && !status.ready), recent),
   };

@@ -12,7 +12,7 @@ import {
   turnedAt,
 } from "../objects.js";
 import { eventsOf, lookUp, type Surroundings } from "../surroundings.js";
-import { containerCause } from "./container.js";
+import { containerCause, specOf } from "./container.js";
 
 /** Warnings that keep a pod's containers from being made. Others, such as MissingClusterDNS, are beside the point. */
 const SETTING_UP =
@@ -33,7 +33,7 @@ export function podCause(pod: KubeObject, around: Surroundings): Finding | undef
   if (!found) return undefined;
   const unready = conditionWith(pod, "Ready", "False") ?? conditionWith(pod, "PodScheduled", "False");
   // With no probe, a pod turns ready between two crashes. The Event that counts its back-offs goes further back.
-  const backOff = found.crashed ? eventsOf(pod, around).findLast(({ reason }) => reason === "BackOff") : undefined;
+  const backOff = found.crashes ? eventsOf(pod, around).findLast(({ reason }) => reason === "BackOff") : undefined;
   return { ...found, since: earliest([turnedAt(unready), backOff?.since]) };
 }
 
@@ -136,10 +136,9 @@ function setUpCause(pod: KubeObject, around: Surroundings): Found {
 }
 
 /** An init container that waits for a database, say, holds its pod for good, and nothing in the cluster says so. */
-function initCause({ spec, status }: KubeObject, around: Surroundings): Found {
-  const isSidecar = (name: string): boolean =>
-    !!spec.initContainers?.some((it) => it.name === name && it.restartPolicy === "Always");
-  const { name, state } = status.initContainerStatuses?.find((it) => it.state.running && !isSidecar(it.name)) ?? {};
+function initCause(pod: KubeObject, around: Surroundings): Found {
+  const isSidecar = (name: string): boolean => specOf(pod, name)?.restartPolicy === "Always";
+  const { name, state } = pod.status.initContainerStatuses?.find((it) => it.state.running && !isSidecar(it.name)) ?? {};
   if (!name || !around.hasPassed(millisOf(state?.running?.startedAt) + BRIEF_INIT_MS)) return undefined;
   const message = `init container ${name} is still running`;
   return { reason: "PodInitializing", message, container: name, benign: true };

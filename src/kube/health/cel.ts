@@ -39,7 +39,6 @@ export async function loadCompiler(): Promise<(expression: string) => Test> {
   return (expression) => {
     const evaluate = located(expression, () => {
       const parsed = environment.parse(expression);
-      checkCost(parsed.ast, 0);
       adapt(parsed.ast, environment);
       const { error, type } = parsed.check();
       if (error) throw error;
@@ -124,18 +123,15 @@ function addOptionals(environment: Environment, optional: typeof Optional): void
     }));
 }
 
-function checkCost(node: ASTNode, loops: number): void {
+/** Refuses what could cost too much, and rewrites what the library would read otherwise than Flux does. */
+function adapt(node: ASTNode, environment: Environment, loops = 0): void {
   const refuse = (message: string): Error => Object.assign(new Error(message), { range: node.range });
   if (loops > MAX_LOOP_DEPTH) throw refuse(`loops are nested more than ${MAX_LOOP_DEPTH} deep`);
   // Flux has it off too. Each use can double a value, so a few would fill the memory.
   if (node.op === "rcall" && node.args[0] === "bind") throw refuse("cel.bind is not available");
   const body = node.op === "rcall" && LOOPS.test(node.args[0]) ? node.args[2] : [];
-  for (const child of childrenOf(node)) checkCost(child, loops + Number(body.includes(child)));
-}
-
-/** Rewrites what the library would read otherwise than Flux does. */
-function adapt(node: ASTNode, environment: Environment): void {
-  for (const child of childrenOf(node)) adapt(child, environment);
+  const children = [node.args as unknown].flat(2).filter((it): it is ASTNode => "op" in Object(it));
+  for (const child of children) adapt(child, environment, loops + Number(body.includes(child)));
   // The library's own method takes JavaScript's patterns, and cannot be replaced.
   if (node.op === "rcall" && node.args[0] === "matches") node.args[0] = "matchesRe2";
   if (node.op !== "==" && node.op !== "!=" && node.op !== "?:") return;
@@ -145,10 +141,6 @@ function adapt(node: ASTNode, environment: Environment): void {
     if (call.op === "call") call.args[1].push(operand);
     node.args[index] = Object.assign(call, { start: operand.start, end: operand.end });
   }
-}
-
-function childrenOf(node: ASTNode): ASTNode[] {
-  return [node.args as unknown].flat(2).filter((it): it is ASTNode => "op" in Object(it));
 }
 
 /** The library's messages draw the expression over several lines. This gives a line and a column instead. */

@@ -1,7 +1,7 @@
 import { parseApiVersion } from "../api.js";
 import { textAt } from "../kinds/conventions/fields.js";
 import { standingOf } from "../kinds/index.js";
-import { type Health, type HealthRules, waiting } from "../kinds/kind.js";
+import { type Health, type HealthRules, unknown, waiting } from "../kinds/kind.js";
 import { readObject } from "../objects.js";
 import { cleanMessage, maskSecrets } from "../redact/index.js";
 import { NOTHING_SEEN } from "../surroundings.js";
@@ -32,13 +32,13 @@ export function healthOf(object: unknown, options?: HealthOptions): Health {
     };
   } catch {
     // A pod template that is nested too deeply for the stack, or a value that is not JSON.
-    return { state: "Unknown", reason: "Unreadable", message: "It cannot be read" };
+    return unknown("It cannot be read", "Unreadable");
   }
 }
 
 function judge(object: unknown, rules: HealthRules | undefined): Health {
   const [apiVersion, kind] = [textAt(object, "apiVersion"), textAt(object, "kind")];
-  if (!apiVersion || !kind) return { state: "Unknown", reason: "NoKind", message: "It has no apiVersion or no kind" };
+  if (!apiVersion || !kind) return unknown("It has no apiVersion or no kind", "NoKind");
   const type = { group: parseApiVersion(apiVersion).group, kind };
   const read = readObject(object, type, rules?.covers(type));
   if (read.metadata.deletionTimestamp) return waiting("It is being deleted", "Terminating");

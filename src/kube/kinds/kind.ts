@@ -88,13 +88,10 @@ export const ROLLING_WORKLOADS = ["Deployment", "StatefulSet", "DaemonSet"].map(
 export const READY: Health = { state: "Ready", reason: "Ready", message: "" };
 export const always = (): boolean => true;
 
-export function waiting(message: string, reason = "Progressing"): Health {
-  return { state: "Progressing", reason, message };
+function inState(state: Health["state"]): (message: string, reason?: string) => Health {
+  return (message, reason = state) => ({ state, reason, message });
 }
-
-export function failed(message: string, reason = "Failed"): Health {
-  return { state: "Failed", reason, message };
-}
+export const [waiting, failed, unknown] = [inState("Progressing"), inState("Failed"), inState("Unknown")];
 
 /** Something is wrong, but its controller goes on trying. */
 export function troubled(message: string, reason: string): Standing {

@@ -214,9 +214,7 @@ const job: Kind = {
   // A Job that gives up deletes its running pods, so deleted ones count too: they say why.
   podsOf(object, around) {
     const { uid, namespace } = object.metadata;
-    const gone = around.objects(POD, namespace)?.gone ?? [];
-    const isOwn = ({ metadata }: KubeObject): boolean => metadata.ownerReferences.some((it) => it.uid === uid);
-    return [...podsOwnedBy(object, around), ...gone.filter(isOwn)];
+    return [...podsOwnedBy(object, around), ...(around.objects(POD, namespace)?.goneUnder(uid) ?? [])];
   },
   // kstatus calls a Job Current once it has started.
   health(object) {

@@ -84,8 +84,8 @@ function rolloutOfOwner({ revision, sought }: NonNullable<Judgement["delivery"]>
 }
 
 /** The end of the log that tells of a cause. Undefined if it cannot be read. */
-function logOf({ source, container, crashed, reason }: Finding, look: Look): string[] | undefined {
-  if (!container || !(crashed || OF_RUNNING_CONTAINER.test(reason))) return [];
+function logOf({ source, container, crashes, reason }: Finding, look: Look): string[] | undefined {
+  if (!container || !(crashes || OF_RUNNING_CONTAINER.test(reason))) return [];
   const log = look.log(source, container);
   return log === undefined ? undefined : cleanLog(log, LOG_LINES);
 }

@@ -37,7 +37,7 @@ export function rolloutOf(
   });
   // With no probe, a pod is called ready for a moment between two crashes.
   const pods = entryOf(object)?.podsOf?.(object, around) ?? [];
-  const crashes = pods.length > 0 && pods.every((it) => podCause(it, around)?.crashed);
+  const crashes = pods.length > 0 && pods.every((it) => podCause(it, around)?.crashes);
   const isDown = object.spec.replicas !== 0 && (present.readyPods === 0 || (crashes && !isReady));
   return {
     revision: present.number,

@@ -163,7 +163,7 @@ export class Wait {
     [this.finding, this.delivery] = [finding, judgement.delivery];
     this.#hopeless =
       this.#hopelessSince !== undefined &&
-      ((settings.final && !!finding?.crashed) || look.hasLasted({ since: this.#hopelessSince }, CONFIRM_MS));
+      ((settings.final && !!finding?.crashes) || look.hasLasted({ since: this.#hopelessSince }, CONFIRM_MS));
   }
 
   /** For a part that has never been seen. A Job may delete itself as it ends, long before anyone looks. */

@@ -77,30 +77,30 @@ function levelOf(condition: LooseCondition): Sign["level"] | undefined {
       if (status === "false") return "good";
       if (status !== "true" && status !== "") return undefined;
       if (FINAL.test(words)) return "fatal";
-      return is === "bad" || isTrouble(condition) ? "trouble" : "working";
+      return is === "bad" || isTrouble(condition) ? "bad" : "busy";
     case "idle":
       return status === "true" && /(?:paused|suspended|hibernation|unmanaged)$/.test(words) ? "idle" : undefined;
     case "busy":
-      if (why === "bad" && isTrouble(condition)) return "trouble";
+      if (why === "bad" && isTrouble(condition)) return "bad";
       if (status !== "true") return status === "false" && why === "good" ? "good" : undefined;
       // A Deployment keeps `Progressing: True` for good, with `NewReplicaSetAvailable`, and many operators copy that.
-      return type !== "Reconciling" && why === "good" && DONE.test(reason) ? "good" : "working";
+      return type !== "Reconciling" && why === "good" && DONE.test(reason) ? "good" : "busy";
     case "good":
       // Some say that their work is `Complete` however it ended, and how only in the reason.
       if (status === "true" && /^(?:completed?|finished)$/.test(words) && /\bfailed$/.test(wordsOf(reason)))
         return "fatal";
       // Ansible's operators are always `Running`, and say in words whether they are at work.
-      if (status === "true") return type === "Running" && message === "Running reconciliation" ? "working" : "good";
+      if (status === "true") return type === "Running" && message === "Running reconciliation" ? "busy" : "good";
       if (status === "") return undefined;
       if (!VITAL.test(words) && (why === "idle" || (OPTIONAL.test(words) && why !== "bad" && why !== "busy")))
         return undefined;
-      if (!isTrouble(condition)) return "working";
+      if (!isTrouble(condition)) return "busy";
       // Tekton's and Knative's convention for what runs once.
-      return type === "Succeeded" && status === "false" ? "fatal" : "trouble";
+      return type === "Succeeded" && status === "false" ? "fatal" : "bad";
     default:
       // Which way an unknown type points is not known, so only its reason can tell.
       if (status === "true") return why === "good" ? "good" : undefined;
-      return status === "false" && why === "bad" ? "trouble" : undefined;
+      return status === "false" && why === "bad" ? "bad" : undefined;
   }
 }
 

@@ -1,25 +1,17 @@
 /** How an object of any kind stands, by what operators commonly write in a status. */
 
 import type { KubeObject } from "../../objects.js";
-import { failed, READY, type Standing, waiting } from "../kind.js";
+import { failed, READY, type Standing, unknown, waiting } from "../kind.js";
 import { countsBeside, countsBesidePhase, isReadyType, saysAllIsWell, signOf, summaryOf } from "./conditions.js";
 import { conditionsOf, type Fields, isFields, type LooseCondition, statusOf } from "./fields.js";
 import { badHealthSigns, countSigns, errorSigns, lesserSigns, mainSigns } from "./indicators.js";
 import { type Sign, toneOf, wordsOf } from "./words.js";
 
-const NO_STATUS: Standing = { state: "Unknown", reason: "NoStatus", message: "It has no status" };
+const NO_STATUS: Standing = unknown("It has no status", "NoStatus");
 /** For a kind that is known to get one. */
 export const NO_STATUS_YET: Standing = waiting("It has no status yet: is its controller running?");
-const NOT_UNDERSTOOD: Standing = {
-  state: "Unknown",
-  reason: "StatusNotUnderstood",
-  message: "Its status has no condition, phase or count that is understood",
-};
-const UNSEEN: Sign = {
-  level: "working",
-  reason: "Progressing",
-  message: "Its controller has not seen its latest spec",
-};
+const NOT_UNDERSTOOD = unknown("Its status has no condition, phase or count that is understood", "StatusNotUnderstood");
+const UNSEEN: Sign = { level: "busy", reason: "Progressing", message: "Its controller has not seen its latest spec" };
 const SWITCHED_OFF = /^(?:stopped|halted|hibernated|suspended)$/i;
 const RUNS_TO_END = /(?:run|(?<!cron)workflow|experiment|(?<!scheduled)backup|restore|migration|build)$/i;
 const MAX_DEPTH = 3;
@@ -29,7 +21,8 @@ const NOT_PRESENT = /\b(?:history|last|previous|old|desired|target|spec|template
 /** `expected`: types of condition that this kind is known to get. It waits until it has them, at any depth. */
 export function byConvention(object: KubeObject, expected: readonly string[] = []): Standing {
   const status = statusOf(object);
-  const standing = weigh(signsIn(status, object)) ?? (Object.keys(status).length > 0 ? NOT_UNDERSTOOD : NO_STATUS);
+  const standing: Standing =
+    weigh(signsIn(status, object)) ?? (Object.keys(status).length > 0 ? NOT_UNDERSTOOD : NO_STATUS);
   if (standing.caveat || standing.state === "Progressing" || standing.state === "Failed") return standing;
   const has = (type: string): boolean =>
     [status, ...partsOf(status)].flatMap(conditionsOf).some((it) => it.type === type);
@@ -67,9 +60,7 @@ function signsIn(status: Fields, { kind, metadata, spec }: KubeObject): Sign[] {
   const current = all.filter(isCurrent);
   const dated = all.filter(({ generation }) => generation);
   if (isUnseen || (!summary && dated.length > 0 && !dated.some(isCurrent)))
-    return [UNSEEN, ...signsOf(current), ...always].map((it) =>
-      it.level === "fatal" ? { ...it, level: "trouble" } : it,
-    );
+    return [UNSEEN, ...signsOf(current), ...always].map((it) => (it.level === "fatal" ? { ...it, level: "bad" } : it));
 
   const counts = main.some(({ level }) => level === "idle") ? [] : countSigns(status, spec);
   if (main.length > 0 && main.every(({ level }) => level === "good")) {
@@ -100,9 +91,9 @@ function partsOf(fields: Fields, depth = MAX_DEPTH): Fields[] {
 function weigh(signs: readonly Sign[]): Standing | undefined {
   const at = (...levels: Sign["level"][]): Sign[] => signs.filter(({ level }) => levels.includes(level));
   const rank = ({ level, reason, message }: Sign): number =>
-    (message ? 4 : 0) + (level === "fatal" ? 2 : 0) + (level === "trouble" && toneOf(reason) === "bad" ? 1 : 0);
-  const [[fatal], [idle], troubles] = [at("fatal"), at("idle"), at("fatal", "trouble")];
-  const [sign] = (troubles.length > 0 ? troubles : at("working")).sort((a, b) => rank(b) - rank(a));
+    (message ? 4 : 0) + (level === "fatal" ? 2 : 0) + (level === "bad" && toneOf(reason) === "bad" ? 1 : 0);
+  const [[fatal], [idle], troubles] = [at("fatal"), at("idle"), at("fatal", "bad")];
+  const [sign] = (troubles.length > 0 ? troubles : at("busy")).sort((a, b) => rank(b) - rank(a));
   if (sign) {
     const standing = (fatal ? failed : waiting)(sign.message || sign.reason, sign.reason);
     return troubles.length > 0 ? { ...standing, trouble: { since: fatal?.time ?? sign.time } } : standing;

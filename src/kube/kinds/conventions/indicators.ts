@@ -20,14 +20,12 @@ const READY = new RegExp(
 );
 const UPDATED = /^(?:updated|up to date) (?:replicas|number scheduled)$/;
 
-const LEVELS = { good: "good", idle: "idle", busy: "working", lacking: "working", bad: "trouble" } as const;
-
 /** `runsToEnd`: for this kind, `Running` means not yet done. */
 export function mainSigns(status: Fields, runsToEnd: boolean): Sign[] {
   const phases = phaseSigns(status, MAIN).map((it): Sign => {
     const words = wordsOf(it.reason);
     if (FINAL.test(words)) return { ...it, level: "fatal" };
-    return runsToEnd && /^(?:running|active|started|created)$/.test(words) ? { ...it, level: "working" } : it;
+    return runsToEnd && /^(?:running|active|started|created)$/.test(words) ? { ...it, level: "busy" } : it;
   });
   return [...phases, ...flagSigns(status)];
 }
@@ -39,14 +37,14 @@ export function lesserSigns(part: Fields): Sign[] {
 
 /** The bad health of what an operator runs, which its own phase may not reflect. */
 export function badHealthSigns(part: Fields): Sign[] {
-  return phaseSigns(part, /^health$/).filter(({ level }) => level === "trouble");
+  return phaseSigns(part, /^health$/).filter(({ level }) => level === "bad");
 }
 
 export function errorSigns(status: Fields): Sign[] {
   return entriesLike(status, ERROR).flatMap(([, value]): Sign[] => {
     const [first] = [value].flat();
     const message = textAt(first) || textAt(first, "message");
-    return message ? [{ level: "trouble", reason: "Error", message }] : [];
+    return message ? [{ level: "bad", reason: "Error", message }] : [];
   });
 }
 
@@ -54,7 +52,7 @@ function flagSigns(fields: Fields): Sign[] {
   return entriesLike(fields, FLAG).flatMap(([key, value]): Sign[] => {
     if (typeof value !== "boolean") return [];
     const message = messageOf(fields) || `${key} is ${value}`;
-    return [{ level: value ? "good" : "working", reason: "Progressing", message }];
+    return [{ level: value ? "good" : "busy", reason: "Progressing", message }];
   });
 }
 
@@ -65,7 +63,7 @@ function phaseSigns(fields: Fields, keys: RegExp): Sign[] {
     // A phase that only denies something, as "Credentials are not set" does, is no good one.
     const tone = toneOf(words) ?? (/\b(?:not|no)\b/.test(wordsOf(words)) ? "lacking" : undefined);
     if (!tone) return [];
-    const [level, said] = [LEVELS[tone], messageOf(fields)];
+    const [level, said] = [tone === "lacking" ? "busy" : tone, messageOf(fields)];
     // A colour or a boolean makes no sense without its key.
     if (/^(?:red|yellow|false)$/i.test(text)) return [{ level, reason: "Unhealthy", message: `${key} is ${text}` }];
     if (/^[\w-]{1,64}$/.test(text)) return [{ level, reason: text, message: said }];
@@ -109,7 +107,7 @@ function fractionSigns(status: Fields): Sign[] {
 }
 
 function compare(key: string, count: number, want: number): Sign {
-  return { level: count < want ? "working" : "good", reason: "Progressing", message: `${key}: ${count}/${want}` };
+  return { level: count < want ? "busy" : "good", reason: "Progressing", message: `${key}: ${count}/${want}` };
 }
 
 /** Its entries whose keys match, as words. */

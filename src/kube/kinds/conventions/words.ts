@@ -11,8 +11,8 @@ export type Tone = "good" | "lacking" | "busy" | "idle" | "bad";
 
 /** What one condition, phase or count says of its object. */
 export interface Sign {
-  /** `trouble` is something wrong that the controller still retries. At `fatal` it has given up. */
-  level: "good" | "idle" | "working" | "trouble" | "fatal";
+  /** `bad` is something wrong that the controller still retries. At `fatal` it has given up. */
+  level: Exclude<Tone, "lacking"> | "fatal";
   reason: string;
   message: string;
   /** Since when, in milliseconds, if it says. */
