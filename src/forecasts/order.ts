@@ -34,6 +34,7 @@ const FIRST = [
 ];
 const RANKS = new Map(FIRST.map((kind, i) => [kind, i - FIRST.length]));
 RANKS.set("admissionregistration.k8s.io/ValidatingWebhookConfiguration", 1);
+const SORT_FIELDS = ["group", "kind", "namespace", "name"] as const;
 
 const rankOf = ({ group, kind }: Identifier): number => RANKS.get(`${group}/${kind}`) ?? 0;
 const compare = (a = "", b = ""): number => (a < b ? -1 : a > b ? 1 : 0);
@@ -58,13 +59,7 @@ export function layersOf(action: Action, groups: Identifier[][]): Layer[] {
 }
 
 function compareForApply(a: Identifier, b: Identifier): number {
-  return (
-    rankOf(a) - rankOf(b) ||
-    compare(a.group, b.group) ||
-    compare(a.kind, b.kind) ||
-    compare(a.namespace, b.namespace) ||
-    compare(a.name, b.name)
-  );
+  return SORT_FIELDS.reduce((order, field) => order || compare(a[field], b[field]), rankOf(a) - rankOf(b));
 }
 
 /** Each item in the first layer that follows all its dependencies. Those in a cycle come last, together. */

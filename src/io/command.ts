@@ -8,9 +8,8 @@ import { fromEvent, type Observable, takeUntil } from "rxjs";
 import { InputError } from "../core/limits.js";
 import { type ChildOptions, cannotRun, type Exit, IS_POSIX, LINGER_MS } from "./child.js";
 import { openPipes } from "./pipe.js";
-import { familyOf, ignores, signalEach, statusOf } from "./processes.js";
+import { familyOf, ignores, signalEach, statusOf, Witness } from "./processes.js";
 import { describeSystemError, findProgram } from "./system.js";
-import { Witness } from "./witness.js";
 
 export type OutputName = "stdout" | "stderr";
 

@@ -77,18 +77,9 @@ export function unwrap(raw: string, line: number): Entry {
 
 /** How a prefix that marks its line as an error begins: `##[error]`, `[FATAL]`. */
 export const ERROR_MARK = /^(?:##)?\[?(?:[Ee][Rr][Rr]|[Ff][Aa][TtIi])/;
+const UP_TO_MARK = `(?:(?!${ERROR_MARK.source.slice(1)})(?:${PREFIXES.join("|")})\\s*){0,${MAX_PREFIXES}}`;
 /** The prefixes up to such a mark, in one pass that captures nothing. */
-const WRAPPING = new RegExp(
-  withoutCaptures(`(?:(?!${ERROR_MARK.source.slice(1)})(?:${PREFIXES.join("|")})\\s*){0,${MAX_PREFIXES}}`).replaceAll(
-    "\\s",
-    "[ \\t]",
-  ),
-  "y",
-);
-
-function withoutCaptures(source: string): string {
-  return source.replace(/(?<!\\)\((?!\?)/g, "(?:");
-}
+const WRAPPING = new RegExp(UP_TO_MARK.replace(/(?<!\\)\((?!\?)/g, "(?:").replaceAll("\\s", "[ \\t]"), "y");
 
 /** A line's text as `unwrap` gives it, at half the cost, but with any `ERROR_MARK` left on and odd spaces left in. */
 export function textOf(raw: string): string {

@@ -10,10 +10,9 @@ import { basename, dirname } from "node:path";
 import type { Readable } from "node:stream";
 import { attempt } from "../../core/attempt.js";
 import { openPipes } from "../pipe.js";
-import { familyOf, signalEach } from "../processes.js";
+import { familyOf, signalEach, Witness } from "../processes.js";
 import { isSameFile, writeInBackground } from "../system.js";
-import { Witness } from "../witness.js";
-import { readLaunch, SIGNALS } from "./launch.js";
+import { address, commandLine, descriptors, env, ignored, SIGNALS, words } from "./launch.js";
 import { type Answer, type FromWrapper, onMessage, PATIENCE_MS, type Stream, send } from "./protocol.js";
 
 /** Past this much unsent, the wrapper is taken to have stalled. */
@@ -22,9 +21,6 @@ const MAX_UNSENT = 64 << 20;
 const LINGER_MS = 200;
 
 const nothing = (): void => {};
-const [address = "", launchPipe = "", ...shell] = process.argv.slice(2);
-const launch = readLaunch(launchPipe, shell);
-const { words, env, descriptors, ignored } = launch;
 process.title = basename(words[0] ?? "");
 for (const signal of ignored) process.on(signal, nothing);
 
@@ -63,7 +59,7 @@ function run(interest: Extract<Answer, string>): void {
     descriptors.includes(i + 3) ? i + 3 : "ignore",
   );
   // After `2>&1`, the two streams keep their order only if they share one pipe.
-  const [program = "", ...args] = launch.command(output === "pipe" && isSameFile(files.stdout, files.stderr));
+  const [program = "", ...args] = commandLine(output === "pipe" && isSameFile(files.stdout, files.stderr));
   const pipes = output === "pipe" ? openPipes(dirname(address)) : [];
   const forward = (signal: NodeJS.Signals): void => {
     if (!ignored.includes(signal)) received = signal;

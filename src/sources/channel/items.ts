@@ -6,14 +6,17 @@ import type { Chunk } from "../../io/log/bytes.js";
 import { type ApplierEvent, applierEventSchema } from "../../mapping/event.js";
 import { isGoRecord, readGoRecord } from "../../tools/cli-utils/go-json.js";
 import { isKptRecord, readKptRecord } from "../../tools/kpt/json.js";
-import { decodeApplierLog, readEvents } from "../log/decode.js";
+import { decodeApplierLog } from "../log/decode.js";
 import { cleanError } from "../log/error-text.js";
-import type { ScriptOptions } from "../log/options.js";
+import type { DecodeOptions } from "../log/options.js";
 
 const isChunk = (item: unknown): item is Chunk => typeof item === "string" || item instanceof Uint8Array;
 
 /** Reads a channel's items: typed events, Go-shaped or kpt JSON objects, or the chunks of a log. */
-export function toApplierEvents(options: Partial<ScriptOptions>): OperatorFunction<unknown, ApplierEvent> {
+export function toApplierEvents(
+  options: DecodeOptions,
+  readChunks: OperatorFunction<Chunk, ApplierEvent> = decodeApplierLog(options),
+): OperatorFunction<unknown, ApplierEvent> {
   const readObjects = mergeMap((item: unknown, i): ApplierEvent[] => {
     const complain = (issue: string): void =>
       options.onWarning?.({ message: `unreadable event: ${issue}`, line: i + 1 });
@@ -21,7 +24,6 @@ export function toApplierEvents(options: Partial<ScriptOptions>): OperatorFuncti
     for (const event of events) cleanError(event, options.maxMessageBytes);
     return events;
   });
-  const readChunks = options.link ? readEvents({ ...options, link: options.link }) : decodeApplierLog(options);
   return pipe(
     groupBy(isChunk),
     mergeMap((items) => (items.key ? items.pipe(filter(isChunk), readChunks) : items.pipe(readObjects))),

@@ -1,18 +1,20 @@
-import { defer, type Observable, type ObservableInput, type OperatorFunction, pipe } from "rxjs";
+import { defer, merge, type Observable, type ObservableInput, type OperatorFunction, of, Subject, tap } from "rxjs";
+import { fromChannel } from "../../core/channel.js";
 import type { QuietOptions } from "../../core/time.js";
 import { untilAborted } from "../../engine/abort.js";
-import type { Step } from "../../engine/model/change.js";
+import { cutShort, type Step } from "../../engine/model/change.js";
 import type { ReportOptions } from "../../engine/model/state.js";
 import { toReports } from "../../engine/to-reports.js";
+import type { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
-import { toSteps } from "../../mapping/to-steps.js";
+import { type MappingOptions, toSteps } from "../../mapping/to-steps.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { type ReportStream, shareReports } from "../../report/stream.js";
 import { PRODUCERS } from "../../tools/index.js";
+import { readEvents } from "../log/decode.js";
 import type { DecodeOptions } from "../log/options.js";
 import { type Plan, readForecast } from "./given-forecast.js";
 import { toApplierEvents } from "./items.js";
-import { readChannel } from "./readings.js";
 
 /** Options of {@link toProgressReports}. */
 export interface ProgressOptions extends ReportOptions, QuietOptions {
@@ -50,9 +52,63 @@ export function toProgressReports(options: ProgressOptions = {}): OperatorFuncti
  * Incomplete. Events that have no time give operations no times, unless you pass a `scheduler`.
  */
 export function fromApplier(channel: ObservableInput<unknown>, options: FromApplierOptions = {}): ReportStream {
-  const read = (items: Observable<unknown>): Observable<Step> => {
-    const linked = { ...options, link: {}, forecast: readForecast(options.plan, options) };
-    return items.pipe(untilAborted(options.signal, pipe(toApplierEvents(linked), toSteps(PRODUCERS, linked))));
-  };
+  const read = untilAborted(options.signal, (items) => readItems(items, options));
   return shareReports(readChannel(channel, read, toReports(options)));
+}
+
+/** The steps of a channel's items. `secrets` is taught the Secrets among the plan's manifests. */
+export function readItems(
+  items: Observable<unknown>,
+  options: FromApplierOptions & Pick<MappingOptions, "checkedLater"> & { secrets?: Secrets },
+): Observable<Step> {
+  const linked = { ...options, link: {}, forecast: readForecast(options.plan, options) };
+  return items.pipe(toApplierEvents(linked, readEvents(linked)), toSteps(PRODUCERS, linked));
+}
+
+const RELEASED =
+  "the channel was released when its last reader left, as firstValueFrom does, so events may have been lost: keep a reader subscribed until the end";
+
+/**
+ * The reports of a channel, for one subscriber at a time. Unsubscribing releases the channel, and most channels cannot
+ * start over for the next subscriber, whose reports then say that they do not show the whole run.
+ */
+export function readChannel(
+  channel: ObservableInput<unknown>,
+  toSteps: OperatorFunction<unknown, Step>,
+  toReports: OperatorFunction<Step, ProgressReport>,
+): Observable<ProgressReport> {
+  const has = (member: string): boolean => member in Object(channel);
+  const isSubject = has("next") && has("subscribe");
+  const isSingleUse = !has("subscribe") && ["next", "getReader", "destroy"].some(has);
+  // If a second reading starts with another item than the first did, events were probably missed in between. For a
+  // Subject that is certain. Any other Observable may have started over with fresh objects, so it gets only a warning.
+  const loss: Step = { time: undefined, changes: [{ kind: isSubject ? "doubt" : "warning", message: RELEASED }] };
+  /** What the latest reading has seen. */
+  let latest: { first?: unknown; midRun?: boolean } | undefined;
+
+  return defer(() => {
+    if (latest && isSingleUse) return of(cutShort(RELEASED)).pipe(toReports);
+    const resumed = latest?.midRun ? latest : undefined;
+    const reading = { ...resumed };
+    latest = reading;
+
+    const losses = new Subject<Step>();
+    let begun = false;
+    const begin = (first?: unknown): void => {
+      if (begun) return;
+      begun = true;
+      if (!resumed) reading.first = first;
+      else if (first !== resumed.first) losses.next(loss);
+    };
+    const steps = fromChannel(channel).pipe(
+      tap({ next: begin, complete: begin, finalize: () => losses.complete() }),
+      toSteps,
+    );
+    return (resumed ? merge(losses, steps) : steps).pipe(
+      toReports,
+      tap(({ outcome }) => {
+        reading.midRun = outcome === "Running";
+      }),
+    );
+  });
 }

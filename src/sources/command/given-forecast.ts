@@ -42,11 +42,9 @@ export function withoutDone(forecast: Forecast, done: ObjectIndex<ScopedRef>): F
     objects: () => left(forecast.objects()),
     groups(shape) {
       // An apply group and its wait group share one array, and readers rely on that.
-      const lists = new Map<Identifier[], Identifier[]>();
-      return forecast.groups(shape).map((group) => {
-        if (!lists.has(group.identifiers)) lists.set(group.identifiers, left(group.identifiers));
-        return { ...group, identifiers: lists.get(group.identifiers) ?? [] };
-      });
+      const groups = forecast.groups(shape);
+      const lists = new Map(groups.map(({ identifiers }) => [identifiers, left(identifiers)]));
+      return groups.map((group) => ({ ...group, identifiers: lists.get(group.identifiers) ?? [] }));
     },
   };
 }

@@ -37,21 +37,18 @@ export interface Log extends Pick<ReadOptions, "file" | "onWarning"> {
  */
 export function replayLog(log: string | Uint8Array, options: ReplayOptions = {}): ReportStream {
   const logs = [{ chunks: of(log), live: false }];
-  return toStream(replayLogs(logs, { ...options, formats: [recordingFormat], stopsAtOnce: true }));
-}
-
-interface LogsOptions extends Omit<ReplayOptions, "format">, Pick<ReadOptions, "format" | "formats"> {
-  /** Whether an abort also drops what has been read and not yet reported. Default: only if the replay is paced. */
-  stopsAtOnce?: boolean;
+  return toStream(replayLogs(logs, { ...options, formats: [recordingFormat] }));
 }
 
 /** Replays logs as consecutive plans. */
 export function replayLogs(
   logs: readonly Log[],
-  options: LogsOptions,
+  options: Omit<ReplayOptions, "format"> & Pick<ReadOptions, "format" | "formats">,
   verdictsOnly = false,
 ): Observable<ProgressReport> {
-  const { speed, scheduler, stopsAtOnce = speed !== undefined } = options;
+  const { speed, scheduler } = options;
+  // After an abort, what has been read of a file is still reported, unless that would take time.
+  const stopsAtOnce = speed !== undefined || !logs[0]?.file;
   return defer(() => {
     const forecast = readForecast(options.plan, options);
     const steps = logs.map(({ chunks, live, ...own }, i) => {

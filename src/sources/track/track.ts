@@ -11,14 +11,10 @@ import { groupOfKind } from "../../kube/names.js";
 import { changedAt, type KubeObject, readObject } from "../../kube/objects.js";
 import { Secrets } from "../../kube/redact/values.js";
 import type { ApplierEvent } from "../../mapping/event.js";
-import { toSteps } from "../../mapping/to-steps.js";
 import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
-import { PRODUCERS } from "../../tools/index.js";
-import { readForecast } from "../channel/given-forecast.js";
-import { serverMessageOf, toApplierEvents } from "../channel/items.js";
-import { readChannel } from "../channel/readings.js";
-import type { FromApplierOptions } from "../channel/to-progress-reports.js";
+import { serverMessageOf } from "../channel/items.js";
+import { type FromApplierOptions, readChannel, readItems } from "../channel/to-progress-reports.js";
 import { Clusters } from "../cluster/clusters.js";
 import { liveClusters } from "../cluster/live.js";
 import { type DeployNews, stopsOf } from "../cluster/news.js";
@@ -91,14 +87,11 @@ function track(input: ObservableInput<unknown>, options: TrackOptions, holds: "o
     );
 
   const read = (items: Observable<unknown>): Observable<Step> => {
-    const forecast = readForecast(options.plan, { ...options, secrets });
-    const reading = { ...options, scheduler, forecast, link: {}, checkedLater: wait };
-    return (holds === "objects" ? asApplies(items) : items).pipe(
+    const untilStopped = (holds === "objects" ? asApplies(items) : items).pipe(
       catchError((error) => of({ type: "error", error: serverMessageOf(error), fatal: true })),
       takeUntil(stopped),
-      toApplierEvents(reading),
-      toSteps(PRODUCERS, reading),
     );
+    return readItems(untilStopped, { ...options, scheduler, secrets, checkedLater: wait });
   };
 
   const judge = (steps: Observable<Step>): Observable<ProgressReport> => {

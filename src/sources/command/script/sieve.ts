@@ -12,18 +12,16 @@ const BEFORE = 16;
 const AFTER = 1024;
 
 /** Each line that is an event, an echo of a tool or the start of its error has one of these. A test holds the fixtures to that. */
-const KEYWORDS = new RegExp(
-  anyOf([
-    /kubectl|kpt |helm|KUBECONFIG|Switched to|\.apps\/|\.batch\/|[Ee]rror(?::| from| when| validating| parsing)/,
-    / (?:created|configured|unchanged|serverside|replaced|patched|(?:auto)?scaled|exposed|(?:un)?labeled|annotate|updated|edited)/,
-    / (?:restarted|paused|resumed|rolled |rollback|pruned|deleted|uninstalled|failed|condition |is (?:invalid|[CFINTU][a-z]))/,
-    /apply |prune |delete |reconcile|inventory|resource|[Ww]aiting for |roll out|rolling update|Dry-run|Invalid object/,
-    /"(?:[Tt]ype|eventType|GroupKind|[Kk]ind|info)": ?["{\d]|Event ?\{|EventAction|pplier|estroyer|Actuations|Reconciles/,
-    /Helming|Release "|NAME(?::|SPACE)|\[debug\]|level=DEBUG|Current |InProgress|FAILED|[Uu]nable to |to the server/,
-    /the path "|generate name|progress deadline|Unknown type|the namespace from|Apply failed|must build at|no objects passed/,
-  ]).source,
-  "g",
-);
+const KEYWORD_LIST = [
+  /kubectl|kpt |helm|KUBECONFIG|Switched to|\.apps\/|\.batch\/|[Ee]rror(?::| from| when| validating| parsing)/,
+  / (?:created|configured|unchanged|serverside|replaced|patched|(?:auto)?scaled|exposed|(?:un)?labeled|annotate|updated|edited)/,
+  / (?:restarted|paused|resumed|rolled |rollback|pruned|deleted|uninstalled|failed|condition |is (?:invalid|[CFINTU][a-z]))/,
+  /apply |prune |delete |reconcile|inventory|resource|[Ww]aiting for |roll out|rolling update|Dry-run|Invalid object/,
+  /"(?:[Tt]ype|eventType|GroupKind|[Kk]ind|info)": ?["{\d]|Event ?\{|EventAction|pplier|estroyer|Actuations|Reconciles/,
+  /Helming|Release "|NAME(?::|SPACE)|\[debug\]|level=DEBUG|Current |InProgress|FAILED|[Uu]nable to |to the server/,
+  /the path "|generate name|progress deadline|Unknown type|the namespace from|Apply failed|must build at|no objects passed/,
+];
+const KEYWORDS = anyOf(KEYWORD_LIST, "g");
 
 /** Passes on whole lines of the stream, and perhaps an unfinished last one. */
 export function sieve(): MonoTypeOperatorFunction<Uint8Array> {
