@@ -27,11 +27,10 @@ export function navigate(changes: Partial<Address>, following = isFollowing(), e
   dispatchEvent(new Event("hashchange"));
 }
 
+type Bound = { value: string; onInput(event: { currentTarget: { value: string } }): void };
+
 /** The props of an input or a menu whose value is in the address. */
-export function boundTo(key: keyof Address): {
-  value: string;
-  onInput(event: { currentTarget: { value: string } }): void;
-} {
+export function boundTo(key: keyof Address): Bound {
   return { value: readAddress()[key], onInput: ({ currentTarget }) => navigate({ [key]: currentTarget.value }) };
 }
 

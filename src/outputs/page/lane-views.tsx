@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import type { RootCause } from "../../report/root-cause.js";
 import type { Operation } from "../../report/schema.js";
 import type { Summary } from "../../report/summary.js";
 import { detailOf, formatDuration, nameOf, stateOf, taskOf, withNames } from "../../report/words.js";
@@ -80,10 +81,8 @@ export function ObjectLane({ row, timing }: { row: ObjectRow; timing?: Timing })
 }
 
 export function Details({ row: { operations, current }, summary }: { row: ObjectRow; summary: Summary }): JSX.Element {
-  const ids = operations.map(({ id }) => id);
-  const look = [...summary.causes, ...summary.stuck].find(
-    (it) => it.look && ids.includes(it.operation?.id ?? ""),
-  )?.look;
+  const isAboutRow = ({ operation }: RootCause): boolean => operations.some(({ id }) => id === operation?.id);
+  const look = [...summary.causes, ...summary.stuck].find((it) => it.look && isAboutRow(it))?.look;
   const took = ({ startedAt, finishedAt }: Operation): string =>
     startedAt && finishedAt ? `, after ${formatDuration(Date.parse(finishedAt) - Date.parse(startedAt))}` : "";
   return (

@@ -14,16 +14,13 @@ export const POLL_MS = 2000;
 const SERVER_AWAY = "The server cannot be reached. This is the last that was heard. Reconnecting…";
 const MAX_REMEMBERED = 2000;
 
-export interface Listing {
+export interface Listing extends Pick<ServerStatus, "partial" | "single"> {
   runs?: RunSummary[];
   /** How many match in all. */
   total?: number;
   /** The id that was asked for, and its run, whether or not that matches. */
   id?: string;
   linked?: RunSummary;
-  partial?: boolean;
-  /** Whether the server was started for one run, and stops after it. */
-  single?: boolean;
   /** Why this is not current, if it is not. */
   notice?: string;
   /** Whether the server gave no list, so that only the runs that this page has heard of were searched. */
@@ -32,11 +29,8 @@ export interface Listing {
   refused?: { token: string | undefined };
 }
 
-interface Query {
-  /** The parameters of `GET /api/runs`. */
-  search: Record<"q" | "outcome" | "latest" | "limit", string>;
-  id: string;
-}
+/** The parameters of `GET /api/runs` for the list, and the `id` of a run to look up besides. */
+type Query = Record<"q" | "outcome" | "latest" | "limit" | "id", string>;
 
 /** The runs that this page has heard of, by id. They outlast the server: `run --serve` stops with its deploy. */
 const remembered = new Map<string, RunSummary>();
@@ -73,7 +67,7 @@ export function useRuns(query: Query, token: string | undefined): [Listing, (end
   return [answer.fromMemory ? fromMemory(answer, query) : withVerdicts(answer, query), onEnd];
 }
 
-function withVerdicts(answer: Listing, { search: { outcome }, id }: Query): Listing {
+function withVerdicts(answer: Listing, { outcome, id }: Query): Listing {
   const known = remembered.get(id);
   return {
     ...answer,
@@ -82,7 +76,7 @@ function withVerdicts(answer: Listing, { search: { outcome }, id }: Query): List
   };
 }
 
-function fromMemory(answer: Listing, { search, id }: Query): Listing {
+function fromMemory(answer: Listing, { id, ...search }: Query): Listing {
   const all = [...remembered.values()];
   if (all.length === 0) return answer;
   // The address may hold anything, and only the server says what is wrong with it.
@@ -92,7 +86,7 @@ function fromMemory(answer: Listing, { search, id }: Query): Listing {
   return answer.single && all.every(({ ended }) => ended) ? listing : { ...answer, ...listing };
 }
 
-async function load({ search, id }: Query, token: string | undefined): Promise<Listing> {
+async function load({ id, ...search }: Query, token: string | undefined): Promise<Listing> {
   const headers: HeadersInit = token ? { authorization: `Bearer ${headerForm(token)}` } : {};
   const get = async (path: string, query: Record<string, string> = {}): Promise<Response> => {
     const url = `${API}/${path}?${new URLSearchParams(query)}`;

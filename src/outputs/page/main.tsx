@@ -13,8 +13,7 @@ function App() {
   const { run: named, q, outcome, latest } = useAddress();
   const [token, following] = [currentToken(), isFollowing()];
   const [limit, setLimit] = useState(PAGE);
-  const search = { q, outcome, latest: String(!!latest), limit: String(limit) };
-  const [listing, onEnd] = useRuns({ search, id: named }, token);
+  const [listing, onEnd] = useRuns({ q, outcome, latest: String(!!latest), limit: String(limit), id: named }, token);
   const { runs, linked, notice } = listing;
   // A search that matches nothing leaves the open run open.
   const run = (following ? runs?.[0] : runs?.find((it) => it.id === named)) ?? linked;

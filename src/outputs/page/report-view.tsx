@@ -35,20 +35,14 @@ export function ReportView({ title, report, notes, timeAfter, problem }: Props):
   const clock = stale ? () => lastHeard.current : timeAfter;
   const timing = timingOf(report, summary, labelOf, running ? clock : undefined);
   lastHeard.current = timing?.now ?? 0;
-  const figures = [headlineOf(summary), placeOf(summary)].filter(Boolean).join(",");
+  const counts = [headlineOf(summary), placeOf(summary)].filter(Boolean).join(",");
+  const figures = stale && running ? `when last heard: ${counts}` : counts;
+  const elapsed = timing && formatDuration(timing.now - timing.start);
 
   return (
     <>
       <div class={running ? "overview live" : "overview"}>
-        {problem && <p role="alert">{problem}</p>}
-        <Verdict
-          title={title}
-          run={summary}
-          origin={report.run}
-          stale={stale}
-          figures={stale && running ? `when last heard: ${figures}` : figures}
-          elapsed={timing && formatDuration(timing.now - timing.start)}
-        >
+        <Verdict title={title} run={summary} origin={report.run} problem={problem} figures={figures} elapsed={elapsed}>
           <Bar shares={shortened ? operationShares({ ...report, unchecked }) : objectShares(summary)} />
           {outcome === "Incomplete" && causes.length === 0 && <p class="why">{whyIncomplete(summary)}</p>}
           {!running &&

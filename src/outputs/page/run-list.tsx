@@ -25,6 +25,8 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
     list.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   }, [shown]);
   const searching = !!(q || outcome || latest);
+  const noMatch = runs.length === 0 && (shown || state.notice) && "No run matches.";
+  const searchNote = state.fromMemory ? "Only the runs that this page has heard of were searched." : noMatch;
   // The open run is listed even if it is too old for the first page, but not among the results of a search.
   const isUnlisted = linked && linked.id === shown && !runs.some(({ id }) => id === shown);
   const entries = isUnlisted && !searching ? [...runs, linked] : runs;
@@ -57,11 +59,7 @@ export function RunList({ runs = [], linked, total = 0, shown, following, onMore
         )}
         {state.partial && <p class="meta">Some of the broker's runs may be missing from this list.</p>}
         {state.notice && <p class="meta warning">This list is not current.</p>}
-        {searching && state.fromMemory ? (
-          <p class="meta">Only the runs that this page has heard of were searched.</p>
-        ) : (
-          searching && runs.length === 0 && (shown || state.notice) && <p class="meta">No run matches.</p>
-        )}
+        {searching && searchNote && <p class="meta">{searchNote}</p>}
       </header>
       <ul ref={list}>
         {entries.map((run) => (
@@ -90,13 +88,13 @@ function Entry({ run, current, stale }: { run: RunSummary; current: boolean; sta
           {dryRun && <span class="tag warning">dry run</span>}
           <Digest class="tag" lines={contexts} text={`on ${someOf(contexts)}`} />
         </Tags>
-        <Digest class="meta images" lines={images} text={images.map((it) => it.replace(/.*\//, "")).join(", ")} />
+        <Digest class="images" lines={images} text={images.map((it) => it.replace(/.*\//, "")).join(", ")} />
         <span class="meta">
           <span class={`state ${tone}`}>{brief}</span>
           <time dateTime={startedAt}>{Date.parse(startedAt) ? TIME.format(new Date(startedAt)) : startedAt}</time>
         </span>
         <Bar shares={operationShares(run)} />
-        <Digest class="meta stuck" lines={stuckOn} text={stuckOn.join("; ")} />
+        <Digest class="stuck" lines={stuckOn} text={stuckOn.join("; ")} />
       </a>
     </li>
   );

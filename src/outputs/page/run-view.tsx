@@ -36,12 +36,7 @@ export function RunView({ run, token, listing: { notice, single }, onEnd }: Prop
   // A broker that has crashed may have only an earlier report than the one that gave the verdict.
   if (!report || (isFinal(run) && report.outcome !== run.outcome)) {
     const figures = report ? "waiting for its final report…" : "loading the report…";
-    return (
-      <>
-        {problem && <p role="alert">{problem}</p>}
-        <Verdict title={run.title} run={run} stale={!!problem} figures={figures} />
-      </>
-    );
+    return <Verdict title={run.title} run={run} problem={problem} figures={figures} />;
   }
   // Reports that came through a broker have no clock.
   const timeAfter = (last: number): number =>

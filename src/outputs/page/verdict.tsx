@@ -20,32 +20,36 @@ interface Props {
   title: string;
   run: Judged;
   origin?: Run | undefined;
-  stale: boolean;
+  /** Why news of the run has stopped coming, if it has. */
+  problem: string | undefined;
   figures: string;
   elapsed?: string;
   children?: ComponentChildren;
 }
 
-export function Verdict({ title, run, origin, stale, figures, elapsed, children }: Props): JSX.Element {
-  const { word, tone } = verdictOf(run, stale);
+export function Verdict({ title, run, origin, problem, figures, elapsed, children }: Props): JSX.Element {
+  const { word, tone } = verdictOf(run, !!problem);
   return (
-    <header class={`card verdict ${tone}`}>
-      <h1>{title}</h1>
-      {origin && <Origin run={origin} />}
-      <div class="headline">
-        <p class="outcome" role="status">
-          {word}
-        </p>
-        <p class="figures">{figures}</p>
-        {elapsed && <p class="elapsed">{elapsed}</p>}
-      </div>
-      {run.unchecked && (
-        <p class="caveat warning" role="note">
-          {NOT_CHECKED}
-        </p>
-      )}
-      {children}
-    </header>
+    <>
+      {problem && <p role="alert">{problem}</p>}
+      <header class={`card verdict ${tone}`}>
+        <h1>{title}</h1>
+        {origin && <Origin run={origin} />}
+        <div class="headline">
+          <p class="outcome" role="status">
+            {word}
+          </p>
+          <p class="figures">{figures}</p>
+          {elapsed && <p class="elapsed">{elapsed}</p>}
+        </div>
+        {run.unchecked && (
+          <p class="caveat warning" role="note">
+            {NOT_CHECKED}
+          </p>
+        )}
+        {children}
+      </header>
+    </>
   );
 }
 

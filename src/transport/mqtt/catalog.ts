@@ -3,7 +3,7 @@ import { parseJson } from "../../core/text.js";
 import type { WarningOptions } from "../../core/warning.js";
 import { type Message, textOf } from "../../io/broker.js";
 import { migrateEnvelope, migrateProperties } from "../../report/legacy.js";
-import { expendable, RUN_ID } from "../../report/run.js";
+import { DEFAULT_MAX_RUNS, expendable, RUN_ID } from "../../report/run.js";
 import type { RunSummary } from "../../report/run-summary.js";
 import { Attempt, type PublishedRun } from "./attempt.js";
 import { AGE_ERROR_MS } from "./liveness.js";
@@ -19,12 +19,12 @@ export class Catalog {
   readonly #held = new Set<Attempt>();
   /** Read, but not yet listed, since a will or a later attempt may be among the retained messages still to come. */
   readonly #unsettled = new Set<Attempt>();
-  /** The ids that a reader is waiting for. They are held, however old. */
-  readonly wanted = new Set<string>();
 
   constructor(
     private readonly root: string,
-    private readonly options: WarningOptions & { maxRuns: number; graceMs?: number | undefined },
+    /** The ids that a reader is waiting for. They are held, however old. */
+    private readonly wanted: ReadonlyMap<string, unknown>,
+    private readonly options: WarningOptions & { maxRuns?: number; graceMs?: number },
   ) {}
 
   summaries(): RunSummary[] {
@@ -129,7 +129,7 @@ export class Catalog {
 
   #hold(attempt: Attempt): void {
     this.#held.add(attempt);
-    while (this.#held.size > this.options.maxRuns) {
+    while (this.#held.size > (this.options.maxRuns ?? DEFAULT_MAX_RUNS)) {
       const spare = expendable([...this.#held].filter(({ info }) => !this.wanted.has(info.id)));
       if (!spare) return;
       this.#held.delete(spare);

@@ -18,7 +18,7 @@ import {
 import { inboxOf, withBroker } from "../../io/broker.js";
 import { subscribeInFull } from "../../io/retained.js";
 import { FORMER_TOPICS } from "../../report/legacy.js";
-import { DEFAULT_MAX_RUNS, RUN_ID, type ServerStatus } from "../../report/run.js";
+import { RUN_ID, type ServerStatus } from "../../report/run.js";
 import type { RunArchive, RunSummary } from "../../report/run-summary.js";
 import type { PublishedRun } from "./attempt.js";
 import { Catalog } from "./catalog.js";
@@ -67,7 +67,7 @@ export class BrokerArchive implements RunArchive {
     private readonly options: FollowBrokerOptions,
   ) {
     this.#root = rootTopic(options);
-    this.#catalog = new Catalog(this.#root, { ...options, maxRuns: options.maxRuns ?? DEFAULT_MAX_RUNS });
+    this.#catalog = new Catalog(this.#root, this.#recalls, options);
     const onOutage = (reason: string): void => {
       this.#reason = reason;
     };
@@ -139,7 +139,6 @@ export class BrokerArchive implements RunArchive {
 
   /** A subscription to a run's own topics brings their retained messages again. */
   async #fetch(client: MqttClient, id: string): Promise<void> {
-    this.#catalog.wanted.add(id);
     const topics = this.#topicsOf(id);
     // Either is refused if the connection is lost, and the status then says so.
     await client.subscribeAsync(topics, { qos: 0 }).catch(() => {});
@@ -147,7 +146,6 @@ export class BrokerArchive implements RunArchive {
     this.#stalled = false;
     if (this.#client === client) this.#catalog.makeDoWithSummary(id);
     this.#settle();
-    this.#catalog.wanted.delete(id);
   }
 
   #topicsOf(id: string): [reports: string, ...others: string[]] {

@@ -9,7 +9,6 @@ import type { ProgressReport } from "../../report/schema.js";
 import type { ReportStream } from "../../report/stream.js";
 import { type AccessOptions, restrict } from "./access.js";
 import { pageDocument } from "./document.js";
-import { eventStream } from "./events.js";
 import { Feed } from "./feed.js";
 import { selectRuns } from "./list.js";
 
@@ -104,7 +103,8 @@ export function serverFor(options: ReportServerOptions, { archive, single }: Rol
     const subscribers = [...feeds.values()].reduce((sum, { listeners }) => sum + listeners.size, 0);
     if (subscribers >= maxSubscribers)
       throw new HTTPException(503, { message: `the limit of ${maxSubscribers} subscribers is reached` });
-    const events = context.req.raw.method === "HEAD" ? null : eventStream(feed, context.req.raw, heartbeatMs);
+    const { method, signal } = context.req.raw;
+    const events = method === "HEAD" ? null : feed.events(heartbeatMs, signal, "clock" in context.req.query());
     return context.newResponse(events, 200, { "content-type": "text/event-stream", "x-accel-buffering": "no" });
   });
   app.notFound((context) => context.json({ error: "no such route" }, 404));
