@@ -1,4 +1,4 @@
-import { materialize, type Observable, type ObservableNotification, ReplaySubject, share } from "rxjs";
+import { type Observable, ReplaySubject, share } from "rxjs";
 import type { ProgressReport, Run } from "./schema.js";
 
 /**
@@ -27,11 +27,12 @@ export function toStream(reports: Observable<ProgressReport>): ReportStream {
 }
 
 async function* latest(reports: Observable<ProgressReport>): AsyncGenerator<ProgressReport, void> {
-  const inbox: { report?: ProgressReport; end?: ObservableNotification<unknown>; wake?: () => void } = {};
-  const subscription = reports.pipe(materialize()).subscribe((news) => {
-    if (news.kind === "N") inbox.report = news.value;
-    else inbox.end = news;
-    inbox.wake?.();
+  const inbox: { report?: ProgressReport; end?: { error?: unknown }; wake?: () => void } = {};
+  const post = (news: typeof inbox): void => Object.assign(inbox, news).wake?.();
+  const subscription = reports.subscribe({
+    next: (report) => post({ report }),
+    complete: () => post({ end: {} }),
+    error: (error) => post({ end: { error } }),
   });
   try {
     while (inbox.report || !inbox.end) {
@@ -40,7 +41,7 @@ async function* latest(reports: Observable<ProgressReport>): AsyncGenerator<Prog
       if (report) yield report;
       else await new Promise<void>((wake) => Object.assign(inbox, { wake }));
     }
-    if (inbox.end.kind === "E") throw inbox.end.error;
+    if ("error" in inbox.end) throw inbox.end.error;
   } finally {
     subscription.unsubscribe();
   }

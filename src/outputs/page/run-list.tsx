@@ -21,9 +21,10 @@ interface Props extends Listing {
 export function RunList({ runs = [], linked, total = 0, shown, following, onMore, ...state }: Props): JSX.Element {
   const { q, outcome, latest } = useAddress();
   const list = useRef<HTMLUListElement>(null);
+  // The list and the linked run arrive in either order, and each may move the open run's entry.
   useEffect(() => {
     list.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
-  }, [shown]);
+  }, [shown, linked?.id, runs.length > 0]);
   const searching = !!(q || outcome || latest);
   const noMatch = runs.length === 0 && (shown || state.notice) && "No run matches.";
   const searchNote = state.fromMemory ? "Only the runs that this page has heard of were searched." : noMatch;
