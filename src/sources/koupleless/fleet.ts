@@ -11,11 +11,6 @@ export interface Census {
   complete: boolean;
 }
 
-/** Whether all the Modules are there: by their count if there is one, and otherwise by the controller's word. */
-export function hasArrived({ status }: DeploymentState, census: Census | undefined): boolean {
-  return census?.complete ?? status.batchProgress !== "Executing";
-}
-
 /** The ModuleReplicaSets and Modules of one ModuleDeployment, where those are watched too. */
 export class Fleet {
   readonly modules = new Map<string, ModuleState>();

@@ -1,87 +1,50 @@
-import type { PlanWriter } from "../../engine/writer.js";
-import type { ReleaseType } from "./batches.js";
-import { Fleet, hasArrived } from "./fleet.js";
-import { Release } from "./release.js";
-import type { DeploymentState, LogEntry, ObjectState } from "./states.js";
+/** Tells one release of a ModuleDeployment from the next, which nothing in the object does. */
+import type { Release, ReleaseType } from "./release.js";
+import type { DeploymentState, LogEntry } from "./states.js";
+
+/** Ends the current release, and starts the next. */
+export type Begin = (type: ReleaseType, state: DeploymentState) => Release;
 
 const LOG_LENGTH = 10;
 
 const isEnd = ({ type }: LogEntry): boolean => type === "Available";
 
-/** Tells one release of a ModuleDeployment from the next, which nothing in the object does. */
-export class Releases {
-  current: Release | undefined;
-  readonly #fleet = new Fleet();
-  #last: DeploymentState | undefined;
+/** Moves on from the version of the object that the release saw last to a later one. */
+export function follow(release: Release, state: DeploymentState, begin: Begin): void {
+  const last = release.state;
+  const logged = appended(last.log, state.log);
+  // A log of ten identical entries looks the same after an eleventh, so such a launch shows only in `batchProgress`.
+  const launched = last.status.batchProgress === "Completed" && state.status.batchProgress === "Executing";
+  const entries = logged.length === 0 && launched ? [{ type: "Progressing" }] : [...logged];
+  const next = nextType(release, state, logged);
+  // If the old release ended unseen, the entries up to its end are its own.
+  const unfinished = next && release.planned && !release.requested;
+  const old = unfinished ? entries.splice(0, entries.findIndex(isEnd) + 1 || entries.length) : [];
+  if (old.length > 0 && state.module === last.module) release.update(state, old, true);
+  const current = next ? begin(next, state) : release;
+  current.update(state, entries, describes(current.type, last, state, entries, next !== undefined));
+}
 
-  constructor(private readonly writer: PlanWriter) {}
-
-  note(state: ObjectState): void {
-    if (state.kind === "ModuleDeployment") {
-      const [last, release] = [this.#last, this.current];
-      if (last && release && last.uid === state.uid && (state.gone || !last.gone)) this.#follow(release, last, state);
-      else this.#join(state);
-      this.#last = state;
-    } else {
-      this.#fleet.note(state);
-      this.current?.noteFleet(state.kind === "Module" ? state : undefined);
-    }
-    // A release that ran out of time may finish all the same. A new plan then shows that it did.
-    if (this.current?.failed && this.#last && this.#hasRecovered(this.current, this.#last)) this.#join(this.#last);
-  }
-
-  /** Moves on from one version of the object to a later one. */
-  #follow(release: Release, last: DeploymentState, state: DeploymentState): void {
-    const logged = appended(last.log, state.log);
-    // A log of ten identical entries looks the same after an eleventh, so such a launch shows only in `batchProgress`.
-    const launched = last.status.batchProgress === "Completed" && state.status.batchProgress === "Executing";
-    const entries = logged.length === 0 && launched ? [{ type: "Progressing" }] : [...logged];
-    const next = nextType(release, last, state, logged);
-    // If the old release ended unseen, the entries up to its end are its own.
-    const unfinished = next && release.planned && !release.requested;
-    const old = unfinished ? entries.splice(0, entries.findIndex(isEnd) + 1 || entries.length) : [];
-    if (old.length > 0 && state.module === last.module) release.update(state, old, true);
-    const current = next ? this.#begin(next, state) : release;
-    current.update(state, entries, describes(current.type, last, state, entries, next !== undefined));
-  }
-
-  /** Starts from an object whose past was not seen, so its launches can only be counted in its log. */
-  #join(state: DeploymentState): void {
-    const { log, status, leaving, gone } = state;
-    const { progress, batchProgress, realBatchCount = 0, originalDeltaReplicas: delta = 0 } = status;
-    const over = progress === "Completed" || progress === "Terminating";
-    const untilEnd = over && log.some(isEnd) ? log.slice(0, log.findLastIndex(isEnd)) : log;
-    const entries = batchProgress ? untilEnd.slice(untilEnd.findLastIndex(isEnd) + 1) : [];
-    const deletion = gone || (leaving && (over || state.replicas === 0));
-    // A full log may have lost an earlier release, and spare launches may be those of one that never ended.
-    const spareLaunches = untilEnd.length > (batchProgress ? realBatchCount : 0);
-    const hasPast = untilEnd.some(isEnd) || log.length >= LOG_LENGTH || spareLaunches;
-    const first = !hasPast && (progress === undefined || delta === state.replicas);
-    const type = deletion ? "DeleteRelease" : first ? "CreateRelease" : "UpdateRelease";
-    const described = deletion ? gone || delta < 0 : progress !== undefined && progress !== "Init";
-    this.#begin(type, state).update(state, entries, described);
-  }
-
-  #begin(type: ReleaseType, state: DeploymentState): Release {
-    this.current?.close(true);
-    this.current = new Release(type, state, this.#fleet, this.writer);
-    return this.current;
-  }
-
-  #hasRecovered({ planned }: Release, state: DeploymentState): boolean {
-    if (state.gone || state.leaving) return state.gone;
-    if (!planned || state.log.some(({ type }) => type === "ReplicaFailure")) return false;
-    return state.status.progress === "Completed" && hasArrived(state, this.#fleet.census(state));
-  }
+/** Starts from an object whose past was not seen, so its launches can only be counted in its log. */
+export function join(state: DeploymentState, begin: Begin): void {
+  const { log, status, leaving, gone } = state;
+  const { progress, batchProgress, realBatchCount = 0, originalDeltaReplicas: delta = 0 } = status;
+  const over = progress === "Completed" || progress === "Terminating";
+  const untilEnd = over && log.some(isEnd) ? log.slice(0, log.findLastIndex(isEnd)) : log;
+  const entries = batchProgress ? untilEnd.slice(untilEnd.findLastIndex(isEnd) + 1) : [];
+  const deletion = gone || (leaving && (over || state.replicas === 0));
+  // A full log may have lost an earlier release, and spare launches may be those of one that never ended.
+  const spareLaunches = untilEnd.length > (batchProgress ? realBatchCount : 0);
+  const hasPast = untilEnd.some(isEnd) || log.length >= LOG_LENGTH || spareLaunches;
+  const first = !hasPast && (progress === undefined || delta === state.replicas);
+  const type = deletion ? "DeleteRelease" : first ? "CreateRelease" : "UpdateRelease";
+  const described = deletion ? gone || delta < 0 : progress !== undefined && progress !== "Init";
+  begin(type, state).update(state, entries, described);
 }
 
 /** The release that begins with this change to the object, if one does. */
-function nextType(
-  release: Release,
-  last: DeploymentState,
-  state: DeploymentState,
-  logged: readonly LogEntry[],
-): ReleaseType | undefined {
+function nextType(release: Release, state: DeploymentState, logged: readonly LogEntry[]): ReleaseType | undefined {
+  const last = release.state;
   // During a deletion the controller zeroes the replicas itself, and may plan the drain over and over.
   if (release.type === "DeleteRelease") return undefined;
   const { progress } = state.status;

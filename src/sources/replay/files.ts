@@ -11,7 +11,7 @@ import { type ReportStream, toStream } from "../../report/stream.js";
 import type { DialectName } from "../../tools/contract/tool.js";
 import type { FormatOptions, LogFormat } from "../capture/log-format.js";
 import type { Plan } from "../channel/given-forecast.js";
-import { kouplelessFormat } from "../koupleless/capture.js";
+import { kouplelessFormat } from "../koupleless/to-steps.js";
 import { maestroFormat } from "../maestro/capture.js";
 import { recordingFormat } from "../recording/read.js";
 import { type Log, type ReplayOptions, replayLogs } from "./replay-log.js";
