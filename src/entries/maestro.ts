@@ -8,7 +8,7 @@ export {
   resourceMessageSchema,
   type StatusMessage,
   statusMessageSchema,
-} from "../sources/maestro/schema.js";
+} from "../sources/maestro/resource-protocol.js";
 export type { MaestroOptions } from "../sources/maestro/to-steps.js";
 export { toMaestroReports, type WatchMaestroOptions, watchMaestro } from "../sources/maestro/watch.js";
 export * from "./common-types.js";

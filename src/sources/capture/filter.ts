@@ -1,3 +1,6 @@
+import { ZodError } from "zod";
+import { describeIssue } from "../../core/issue.js";
+import { InputError } from "../../core/limits.js";
 import { printable } from "../../core/text.js";
 import type { WarningOptions } from "../../core/warning.js";
 import { DOUBTS, type RunError } from "../../engine/model/change.js";
@@ -34,6 +37,17 @@ export class InputFilter {
     if (!this.#warned) this.options.onWarning?.({ message, line });
     this.#warned = true;
     return false;
+  }
+
+  /** What `read` returns. If its input is malformed or past a limit, there is a complaint that quotes none of it. */
+  read<Result>(what: string | undefined, line: number, read: () => Result): Result | undefined {
+    try {
+      return read();
+    } catch (error) {
+      if (!(error instanceof ZodError || error instanceof InputError)) throw error;
+      this.complain(`unreadable ${what}: ${error instanceof ZodError ? describeIssue(error) : error.message}`, line);
+      return undefined;
+    }
   }
 
   complain(message: string, line: number): void {

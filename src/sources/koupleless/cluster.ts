@@ -6,11 +6,10 @@ import type { ClusterOptions } from "../../io/kubernetes/access.js";
 import { type Connection, connect, hasCode } from "../../io/kubernetes/connection.js";
 import { listAndWatch, type News } from "../../io/kubernetes/list-watch.js";
 import { cleanMessage } from "../../kube/redact/index.js";
+import { KINDS } from "./states.js";
 
 const RETRY_MS = 1000;
 const API = "koupleless.io/v1alpha1";
-/** The ModuleDeployment comes last, so that its first report can already go by the others' counts. */
-const KINDS = ["ModuleReplicaSet", "Module", "ModuleDeployment"];
 
 const named = z.looseObject({ metadata: z.looseObject({ name: z.string() }) });
 type Named = z.infer<typeof named>;

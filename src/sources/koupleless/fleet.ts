@@ -1,4 +1,4 @@
-import type { DeploymentState, ModuleState, ReplicaSetState } from "./states.js";
+import type { DeploymentState, ModuleState, StateOf } from "./states.js";
 
 /** How many Modules a release has, by a count of them rather than by the ModuleDeployment's word. */
 export interface Census {
@@ -17,11 +17,11 @@ export class Fleet {
   /** The Modules that a release failed on, each kept until a later release has reported it gone. */
   readonly failed = new Map<string, ModuleState>();
   #sawModules = false;
-  readonly #replicaSets = new Map<string, ReplicaSetState>();
+  readonly #replicaSets = new Map<string, StateOf<"ModuleReplicaSet">>();
   /** The number of Available Modules of each version. */
   readonly #available = new Map<string, number>();
 
-  note(state: ModuleState | ReplicaSetState): void {
+  note(state: StateOf<"Module" | "ModuleReplicaSet">): void {
     const { name } = state.ref;
     if (state.kind === "ModuleReplicaSet") {
       if (state.gone) this.#replicaSets.delete(name);

@@ -49,7 +49,8 @@ export class ReleasePlan {
 
   set(key: Key, progress: Progress & Required<Pick<Progress, "status">>): void {
     this.writer.update(key, { message: "", ...progress });
-    this.#unfinished[isFinished(progress.status) ? "delete" : "add"](key);
+    if (isFinished(progress.status)) this.#unfinished.delete(key);
+    else this.#unfinished.add(key);
   }
 
   /** Shows a Module's arrival or departure in a wait of its own. */

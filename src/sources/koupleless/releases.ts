@@ -22,7 +22,7 @@ export function follow(release: Release, state: DeploymentState, begin: Begin): 
   const old = unfinished ? entries.splice(0, entries.findIndex(isEnd) + 1 || entries.length) : [];
   if (old.length > 0 && state.module === last.module) release.update(state, old, true);
   const current = next ? begin(next, state) : release;
-  current.update(state, entries, describes(current.type, last, state, entries, next !== undefined));
+  current.update(state, entries, describes(current, last, state, entries.length > 0));
 }
 
 /** Starts from an object whose past was not seen, so its launches can only be counted in its log. */
@@ -59,18 +59,13 @@ function nextType(release: Release, state: DeploymentState, logged: readonly Log
 }
 
 /** Whether the status has moved on to a release that the spec began. Until it does, it shows the one before. */
-function describes(
-  type: ReleaseType,
-  { status: before }: DeploymentState,
-  state: DeploymentState,
-  entries: readonly LogEntry[],
-  begunNow: boolean,
-): boolean {
+function describes(release: Release, last: DeploymentState, state: DeploymentState, hasLogged: boolean): boolean {
+  const [before, begunNow] = [last.status, release.state === state];
   const { progress, batchProgress, lastTransitionTime, originalDeltaReplicas: delta = 0 } = state.status;
-  if (type === "DeleteRelease")
-    return state.gone || (delta < 0 && state.replicas === 0 && (progress === "Executing" || entries.length > 0));
+  if (release.type === "DeleteRelease")
+    return state.gone || (delta < 0 && state.replicas === 0 && (progress === "Executing" || hasLogged));
   if (progress === undefined || progress === "Init") return false;
-  if (entries.length > 0 || before.progress === undefined) return true;
+  if (hasLogged || before.progress === undefined) return true;
   // A new module clears `batchProgress`, or only moves the time if that was clear. New replicas are planned from Completed.
   const moved = before.batchProgress !== undefined || (!begunNow && before.lastTransitionTime !== lastTransitionTime);
   const newModule = batchProgress === undefined && moved;

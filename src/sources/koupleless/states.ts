@@ -2,10 +2,12 @@
 import * as z from "zod";
 import { parseApiVersion } from "../../kube/api.js";
 import { refOf } from "../../kube/identity.js";
-import { type Module, moduleDeploymentSchema, moduleReplicaSetSchema, moduleSchema } from "./schema.js";
+import { moduleDeploymentSchema, moduleReplicaSetSchema, moduleSchema } from "./schema.js";
 
 /** The group had another name before 2024. */
 const API = /^(?:koupleless\.io|serverless\.alipay\.com)\//;
+/** The kinds that play a part in a release. The ModuleDeployment is last, so that it can be judged by the others' counts. */
+export const KINDS = ["ModuleReplicaSet", "Module", "ModuleDeployment"];
 
 const item = z.looseObject({ apiVersion: z.string().optional(), kind: z.string().optional() });
 type Item = z.infer<typeof item>;
@@ -26,77 +28,60 @@ export function objectsIn(input: unknown): { object: Item; deleted: boolean }[] 
     .map((it) => ({ object: it, deleted: type === "DELETED" }));
 }
 
-/** Nothing for a kind that plays no part in a release. Throws a ZodError if the object is malformed. */
-export function stateOf(object: Item, deleted: boolean): ObjectState | undefined {
-  if (object.kind === "ModuleDeployment") return readDeployment(object, deleted);
-  if (object.kind === "ModuleReplicaSet") return readReplicaSet(object, deleted);
-  return object.kind === "Module" ? readModule(object, deleted) : undefined;
-}
+const objectSchema = z.discriminatedUnion("kind", [
+  moduleReplicaSetSchema.required({ kind: true }),
+  moduleSchema.required({ kind: true }),
+  moduleDeploymentSchema.required({ kind: true }),
+]);
 
-export type ObjectState = DeploymentState | ReplicaSetState | ModuleState;
-export type DeploymentState = ReturnType<typeof readDeployment>;
-export type ReplicaSetState = ReturnType<typeof readReplicaSet>;
-export type ModuleState = ReturnType<typeof readModule>;
+export type ObjectState = NonNullable<ReturnType<typeof stateOf>>;
+export type StateOf<Kind> = Extract<ObjectState, { kind: Kind }>;
+export type DeploymentState = StateOf<"ModuleDeployment">;
+export type ModuleState = StateOf<"Module">;
 export type LogEntry = DeploymentState["log"][number];
 
-function readCommon({ apiVersion = "", kind = "" }: Item, metadata: Module["metadata"], spec: Module["spec"]) {
-  const ref = refOf({ ...parseApiVersion(apiVersion), kind, name: metadata.name, namespace: metadata.namespace });
-  const label = (name: string): string | undefined => metadata.labels?.[`${ref.Group}/${name}`];
+/** Nothing if it is not of one of the {@link KINDS}. Throws a ZodError if the object is malformed. */
+export function stateOf(object: Item, deleted: boolean) {
+  if (!KINDS.includes(object.kind ?? "")) return undefined;
+  const it = objectSchema.parse(object);
+  const { name, namespace, labels, uid, creationTimestamp, deletionTimestamp } = it.metadata;
+  const ref = refOf({ ...parseApiVersion(it.apiVersion ?? ""), kind: it.kind, name, namespace });
+  const label = (key: string): string | undefined => labels?.[`${ref.Group}/${key}`];
+  const module = it.kind === "Module" ? it.spec?.module : it.spec?.template?.spec?.module;
   const common = {
     ref,
     /** The name of the ModuleDeployment that the object is, or belongs to. */
-    owner: kind === "ModuleDeployment" ? ref.name : label("module-deployment"),
+    owner: it.kind === "ModuleDeployment" ? name : label("module-deployment"),
     /** The module's name and version. */
-    module: `${spec?.module.name} ${spec?.module.version}`,
+    module: `${module?.name} ${module?.version}`,
     /** Whether its deletion has been asked for. */
-    leaving: Boolean(metadata.deletionTimestamp),
+    leaving: Boolean(deletionTimestamp),
+    gone: deleted,
   };
-  return { common, label };
-}
-
-function readDeployment(object: Item, deleted: boolean) {
-  const { metadata, spec, status } = moduleDeploymentSchema.parse(object);
-  return {
-    ...readCommon(object, metadata, spec?.template?.spec).common,
-    kind: "ModuleDeployment" as const,
-    gone: deleted || status?.releaseStatus?.progress === "Terminated",
-    time: status?.releaseStatus?.lastTransitionTime ?? metadata.creationTimestamp,
-    uid: metadata.uid,
-    replicas: spec?.replicas ?? 0,
-    confirmed: spec?.confirmBatchNum ?? 0,
-    /** Whether the first batch is a single Module. */
-    beta: spec?.operationStrategy?.useBeta ?? false,
-    status: status?.releaseStatus ?? {},
-    /** Its conditions, which the controller uses as a log of the last ten things that it did. */
-    log: status?.conditions ?? [],
-  };
-}
-
-function readReplicaSet(object: Item, gone: boolean) {
-  const { metadata, spec, status } = moduleReplicaSetSchema.parse(object);
-  const { common, label } = readCommon(object, metadata, spec?.template?.spec);
-  return {
-    ...common,
-    kind: "ModuleReplicaSet" as const,
-    gone,
-    time: undefined,
-    revision: Number(label("module-replicaset-revision") ?? metadata.name.split("-").at(-1)) || 0,
-    wanted: spec?.replicas ?? 0,
-    existing: status?.currentReplicas ?? 0,
-    available: status?.availableReplicas ?? 0,
-  };
-}
-
-function readModule(object: Item, gone: boolean) {
-  const { metadata, spec, status } = moduleSchema.parse(object);
-  const { common, label } = readCommon(object, metadata, spec);
-  return {
-    ...common,
-    kind: "Module" as const,
-    gone,
-    time: status?.last_transition_time,
+  if (it.kind === "Module") {
     // Terminating is never stored. A departing Module keeps its status, and gains a label.
-    leaving: common.leaving || (label("delete-module") ?? label("delete-module-directly")) !== undefined,
-    phase: status?.status || "Pending",
+    const leaving = common.leaving || (label("delete-module") ?? label("delete-module-directly")) !== undefined;
+    const { status, last_transition_time: time } = it.status ?? {};
+    return { ...common, kind: it.kind, leaving, time, phase: status || "Pending" };
+  }
+  if (it.kind === "ModuleReplicaSet") {
+    const revision = Number(label("module-replicaset-revision") ?? name.split("-").at(-1)) || 0;
+    const { currentReplicas: existing = 0, availableReplicas: available = 0 } = it.status ?? {};
+    return { ...common, kind: it.kind, time: undefined, revision, wanted: it.spec?.replicas ?? 0, existing, available };
+  }
+  const status = it.status?.releaseStatus ?? {};
+  return {
+    ...common,
+    kind: it.kind,
+    gone: deleted || status.progress === "Terminated",
+    time: status.lastTransitionTime ?? creationTimestamp,
+    uid,
+    replicas: it.spec?.replicas ?? 0,
+    confirmed: it.spec?.confirmBatchNum ?? 0,
+    /** Whether the first batch is a single Module. */
+    beta: it.spec?.operationStrategy?.useBeta ?? false,
+    status,
+    /** Its conditions, which the controller uses as a log of the last ten things that it did. */
+    log: it.status?.conditions ?? [],
   };
 }

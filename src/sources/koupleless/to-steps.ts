@@ -1,5 +1,4 @@
 import { filter, map, type OperatorFunction, pipe } from "rxjs";
-import { checked } from "../../core/issue.js";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, timeOn } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import type { WarningOptions } from "../../core/warning.js";
@@ -96,8 +95,7 @@ export function toSteps(options: KouplelessOptions): OperatorFunction<Input, Ste
         if (document === NOT_JSON) inputs.complain("an object is not valid JSON", line);
         const [before, wasDone] = [release, release?.done];
         for (const { object, deleted } of objectsIn(document)) {
-          const complain = (issue: string): void => inputs.complain(`unreadable ${object.kind}: ${issue}`, line);
-          const state = checked(() => stateOf(object, deleted), complain);
+          const state = inputs.read(object.kind, line, () => stateOf(object, deleted));
           if (state && isOurs(state, line)) note(state);
         }
         plan.flush(time ?? timeOn(scheduler) ?? clock);

@@ -2,8 +2,7 @@ import * as z from "zod";
 import { parseJson } from "../../core/text.js";
 import { type Condition, conditionOf, conditionSchema, explain, goSlice, loose, looseTime } from "../../kube/api.js";
 import type { ObjectRef } from "../../kube/identity.js";
-import { manifestSchema } from "./schema.js";
-import { type Answer, accepted, type Finding, failed, judged, type Signal, type Target, targetOf } from "./signal.js";
+import { type Answer, accepted, failed, judged, manifestSchema, type Signal, type Target, targetOf } from "./signal.js";
 
 const TYPE = /\.manifestbundles\.(spec|status)\.(\w+)$/;
 export const BUNDLE_TOPIC = /\/(?:source|agent)events$/;
@@ -86,7 +85,7 @@ function readStatus(data: unknown, version: bigint): Pick<Answer, "deletion" | "
   const byOrdinal = new Map(resourceStatus.map((it) => [it.resourceMeta.ordinal, it]));
   const overall = conditionOf(conditions, "Applied");
 
-  const findingFor = (target: Target, ordinal: number): Finding | undefined => {
+  const findingFor: Answer["findingFor"] = (target, ordinal) => {
     const own = byOrdinal.get(ordinal);
     const applied = conditionOf(own?.conditions, "Applied") ?? overall;
     if (isStale(overall) || isStale(applied)) return undefined;

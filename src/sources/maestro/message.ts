@@ -1,6 +1,5 @@
-import { ZodError } from "zod";
-import { describeIssue, unreadable } from "../../core/issue.js";
-import { InputError, type Limits } from "../../core/limits.js";
+import { unreadable } from "../../core/issue.js";
+import type { Limits } from "../../core/limits.js";
 import { parseObject } from "../../io/log/json.js";
 import { BUNDLE_TOPIC, isBundleEvent, readBundleEvent } from "./bundle-protocol.js";
 import { RESOURCE_TOPIC, readContent, readStatus } from "./resource-protocol.js";
@@ -17,18 +16,8 @@ export interface MaestroMessage {
   time?: string;
 }
 
-/** Nothing for a message that is not about any work. A complaint, which quotes nothing, for one that is malformed. */
-export function readMessage(message: MaestroMessage, limits: Limits): Signal | { complaint: string } | undefined {
-  try {
-    return read(message, limits);
-  } catch (error) {
-    if (!(error instanceof ZodError || error instanceof InputError)) throw error;
-    const cause = error instanceof ZodError ? describeIssue(error) : error.message;
-    return { complaint: `unreadable Maestro message: ${cause}` };
-  }
-}
-
-function read({ topic, payload, properties = {} }: MaestroMessage, limits: Limits): Signal | undefined {
+/** Nothing for a message that is not about any work. Throws if it is malformed or past a limit. */
+export function readMessage({ topic, payload, properties = {} }: MaestroMessage, limits: Limits): Signal | undefined {
   const [, consumer = "", id = "", leaf] = RESOURCE_TOPIC.exec(topic.slice(-600)) ?? [];
   const text = payload instanceof Uint8Array ? new TextDecoder().decode(payload) : payload;
   const body = typeof text === "string" ? parseObject(text, limits) : (text as Record<string, unknown>);

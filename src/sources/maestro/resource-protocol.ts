@@ -1,8 +1,39 @@
 /** The protocol of 2023, which has a pair of topics for each object. Its readers throw a ZodError on a malformed payload. */
+import * as z from "zod";
 import { fingerprint } from "../../core/text.js";
-import { conditionOf, explain } from "../../kube/api.js";
-import { type MessageMeta, resourceMessageSchema, statusMessageSchema } from "./schema.js";
-import { type Answer, accepted, failed, judged, type Request, targetOf } from "./signal.js";
+import { conditionOf, conditionSchema, explain, loose, looseTime } from "../../kube/api.js";
+import { type Answer, accepted, failed, judged, manifestSchema, type Request, targetOf } from "./signal.js";
+
+/** The fields of every message. `resourceGenerationID` is a string by contract and an integer in practice: both become a string. */
+export const messageMetaSchema = z.object({
+  sentTimestamp: z.number().catch(0),
+  resourceGenerationID: z.union([z.string(), z.number()]).transform(String),
+});
+
+/** What the server publishes on `v1/CONSUMER/UID/content`. */
+export const resourceMessageSchema = messageMetaSchema.extend({ content: manifestSchema });
+
+/** What the agent says of its own work on an object. */
+export const reconcileStatusSchema = z.object({
+  observedGeneration: loose(z.int()),
+  creationTimestamp: looseTime,
+  conditions: z.array(conditionSchema).nullish(),
+});
+
+/** What the agent publishes on `v1/CONSUMER/UID/status`. */
+export const statusMessageSchema = messageMetaSchema.extend({
+  reconcileStatus: reconcileStatusSchema,
+  contentStatus: z.unknown().optional(),
+});
+
+/** See {@link messageMetaSchema}. */
+export type MessageMeta = z.infer<typeof messageMetaSchema>;
+/** See {@link resourceMessageSchema}. */
+export type ResourceMessage = z.infer<typeof resourceMessageSchema>;
+/** See {@link reconcileStatusSchema}. */
+export type ReconcileStatus = z.infer<typeof reconcileStatusSchema>;
+/** See {@link statusMessageSchema}. */
+export type StatusMessage = z.infer<typeof statusMessageSchema>;
 
 /** Prefixes vary, so only the last three segments count. */
 export const RESOURCE_TOPIC = /(?:^|\/)([^/]{1,256})\/([^/]{0,256})\/(content|status)$/;

@@ -1,9 +1,13 @@
 import { NO_OBJECT } from "../../report/operation.js";
 import { type Attempt, type Attempts, hasFailed, isSettled } from "./attempts.js";
-import { type Answer, type Finding, failed, isOlder, type Request, type Target } from "./signal.js";
+import { type Answer, type Finding, failed, isOlder, type Request } from "./signal.js";
 
 /** How many superseded generations are remembered, to tell a stale status from one that is ahead. */
 const REMEMBERED = 16;
+const ASKED: Finding = {
+  action: { status: "Progressing", message: "waiting for the agent" },
+  wait: { status: "Pending" },
+};
 const UNANSWERED = failed("Timeout", "the agent has not answered");
 
 /** One UID or bundle: what was last asked of it, and how far the agent has come. */
@@ -38,14 +42,16 @@ export class Resource {
     if (old && isRepeat(old, request)) return false;
     if (old) this.#earlierGenerations = [...this.#earlierGenerations.slice(1 - REMEMBERED), old.generation];
     if (old?.deletion) this.#createdAt = undefined;
-    const namesNothing = request.deletion && request.targets.length === 0;
-    const targets = namesNothing ? (old?.targets ?? [wholeBundle(this.id)]) : request.targets;
+    // The deletion of a bundle need not name its objects. If they were never seen, the bundle stands for them.
+    const bundle = { ref: { ...NO_OBJECT, Kind: "ManifestBundle", name: this.id }, spec: {}, hasStatus: false };
+    const targets = request.deletion && request.targets.length === 0 ? (old?.targets ?? [bundle]) : request.targets;
     this.#request = { ...request, targets };
     this.#order = undefined;
 
     for (const attempt of this.#attempts) this.attempts.replace(attempt);
     if (request.release) this.attempts.startRelease(this.id, request.release);
-    this.#attempts = targets.map((target) => this.attempts.start(target, request.deletion));
+    this.#attempts = targets.map((target) => ({ target, deletion: request.deletion, ...ASKED }));
+    for (const attempt of this.#attempts) this.attempts.list(attempt);
     this.#update(true);
     return true;
   }
@@ -64,37 +70,34 @@ export class Resource {
     this.#order = answer.order ?? this.#order;
     const recreated = !answer.deletion && Date.parse(answer.createdAt ?? "") > Date.parse(this.#createdAt ?? "");
     if (recreated || !this.#createdAt) this.#createdAt = answer.createdAt;
-    this.#attempts = this.#attempts.map((attempt, ordinal) => {
-      const finding = attempt.replaced ? undefined : answer.findingFor(attempt.target, ordinal);
-      return finding ? this.#advance(attempt, finding, recreated) : attempt;
-    });
+    for (const [ordinal, attempt] of this.#attempts.entries()) {
+      const finding = !attempt.replaced && answer.findingFor(attempt.target, ordinal);
+      if (finding) this.#advance(attempt, finding, recreated);
+    }
     this.#update();
   }
 
   /** Fails what is unfinished. An agent that cannot apply an object says nothing, so this is how that shows. */
   timeOut(): void {
     for (const attempt of this.#attempts.filter((it) => !isSettled(it))) {
-      const { action } = attempt.finding;
-      const late: Finding = { action, wait: { status: "Failed", reason: "Timeout" } };
-      this.attempts.set(attempt, action.status === "Completed" ? late : UNANSWERED);
+      const late: Finding = { action: attempt.action, wait: { status: "Failed", reason: "Timeout" } };
+      this.attempts.set(attempt, attempt.action.status === "Completed" ? late : UNANSWERED);
     }
     this.#update();
   }
 
-  /** Gives a finding to the attempt, or to a new one if it shows that the agent has tried again. Returns that attempt. */
-  #advance(attempt: Attempt, finding: Finding, recreated: boolean): Attempt {
-    const { action, wait } = attempt.finding;
+  /** Gives a finding to the attempt, under new operations if it shows that the agent has tried again. */
+  #advance(attempt: Attempt, finding: Finding, recreated: boolean): void {
+    const { action, wait } = attempt;
     // Once an attempt has had its verdict, or has missed its deadline, only a success is news.
     const closed = !attempt.keys || action.reason === "Timeout" || wait.reason === "Timeout";
     const recovered = closed
       ? hasFailed(attempt) && finding.wait.status === "Completed"
       : action.status === "Failed" && finding.action.status === "Completed";
     const again = recreated ? action.status !== "Progressing" : recovered;
-    if (closed && !again) return attempt;
     const type = recreated ? "Recreate" : undefined;
-    const next = again ? this.attempts.start(attempt.target, attempt.deletion, type) : attempt;
-    this.attempts.set(next, { ...finding, action: { ...finding.action, type } });
-    return next;
+    if (again) this.attempts.list(Object.assign(attempt, ASKED), type);
+    if (again || !closed) this.attempts.set(attempt, { ...finding, action: { ...finding.action, type } });
   }
 
   /** Brings the release and the deadline in line with the attempts. Work that regresses gets a deadline of its own. */
@@ -113,9 +116,4 @@ function isRepeat(old: Request, request: Request): boolean {
   if (!old.release || !request.release)
     return same && old.deletion === request.deletion && old.digest === request.digest;
   return same ? old.deletion || !request.deletion : BigInt(request.generation) < BigInt(old.generation);
-}
-
-/** The deletion of a bundle that was never seen names no objects, so the bundle stands for them. */
-function wholeBundle(id: string): Target {
-  return { ref: { ...NO_OBJECT, Kind: "ManifestBundle", name: id }, spec: {}, hasStatus: false };
 }

@@ -1,4 +1,4 @@
-import type * as z from "zod";
+import * as z from "zod";
 import type { Progress } from "../../engine/model/change.js";
 import { parseApiVersion } from "../../kube/api.js";
 import { type ObjectRef, refOf } from "../../kube/identity.js";
@@ -6,7 +6,6 @@ import { standingOf } from "../../kube/kinds/index.js";
 import { objectSchema, type Spec } from "../../kube/object-schema.js";
 import { readObject } from "../../kube/objects.js";
 import { NOTHING_SEEN } from "../../kube/surroundings.js";
-import type { manifestSchema } from "./schema.js";
 
 /** One object that the server wants applied or deleted. Nothing else of its manifest is kept. */
 export interface Target {
@@ -51,6 +50,16 @@ export interface Answer extends About {
 
 /** What both of Maestro's protocols come down to. */
 export type Signal = Request | Answer;
+
+export const manifestSchema = z.looseObject({
+  apiVersion: z.string().min(1),
+  kind: z.string().min(1),
+  metadata: z.looseObject({
+    name: z.string().min(1),
+    namespace: z.string().nullish(),
+    deletionTimestamp: z.string().nullish(),
+  }),
+});
 
 export function targetOf({ apiVersion, kind, metadata, spec }: z.infer<typeof manifestSchema>): Target {
   const ref = refOf({ ...parseApiVersion(apiVersion), kind, name: metadata.name, namespace: metadata.namespace ?? "" });

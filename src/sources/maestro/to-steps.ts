@@ -1,17 +1,21 @@
-import type { OperatorFunction } from "rxjs";
+import { LRUCache } from "lru-cache";
+import { filter, map, type OperatorFunction, pipe } from "rxjs";
 import type { Limits } from "../../core/limits.js";
+import { detach } from "../../core/text.js";
 import { countdown, DEFAULT_QUIET_MS, type QuietOptions, readTime, timeOn } from "../../core/time.js";
 import { transform } from "../../core/transform.js";
 import type { WarningOptions } from "../../core/warning.js";
 import { DOUBTS, type Step } from "../../engine/model/change.js";
 import type { ReportOptions } from "../../engine/model/state.js";
 import { PlanWriter } from "../../engine/writer.js";
+import { type Entry, timeOfEntry } from "../../io/log/prefix.js";
 import { InputFilter, neverSeen } from "../capture/filter.js";
+import type { LogFormat } from "../capture/log-format.js";
 import { Attempts } from "./attempts.js";
-import { HeldAnswers } from "./held.js";
+import { isBundleEvent } from "./bundle-protocol.js";
 import { type MaestroMessage, readMessage } from "./message.js";
 import { Resource } from "./resource.js";
-import type { Request } from "./signal.js";
+import { type Answer, isOlder, type Request, type Signal } from "./signal.js";
 
 /** Options of {@link toMaestroReports}. */
 export interface MaestroOptions extends Omit<ReportOptions, "desired">, QuietOptions, WarningOptions, Limits {
@@ -30,6 +34,32 @@ export interface MaestroOptions extends Omit<ReportOptions, "desired">, QuietOpt
 const MAX_RESOURCES = 50_000;
 /** With `keepPlans`, so are deleted ones past this many. They serve only to know a message that is sent again. */
 const MAX_GONE = 1000;
+/** Statuses that came before their content, which may never come, are held within these bounds. The oldest go first. */
+const HELD = { max: 10_000, maxSize: 32 * 1024 * 1024 };
+
+const TOPIC = /^(\S{0,600}\/(?:content|status|sourceevents|agentevents))(?: |$)/;
+const PAYLOAD = /"resourceGenerationID"|events \{/;
+
+/** The output of `mosquitto_sub -v`, or CloudEvents in their structured form. */
+export const maestroFormat: LogFormat = {
+  name: "maestro",
+  recognises: ({ text, json }) => (json ? isBundleEvent(json.type) : PAYLOAD.test(text) && TOPIC.test(text)),
+  toSteps: (options) =>
+    pipe(
+      map(messageOf),
+      filter((message) => message !== undefined),
+      toSteps({ ...options, consumer: options.only }),
+    ),
+};
+
+function messageOf(entry: Entry): (MaestroMessage & { line: number }) | undefined {
+  const { text, json, line } = entry;
+  const [head = "", topic = ""] = json ? [] : (TOPIC.exec(text) ?? []);
+  if (!json && !topic) return undefined;
+  const payload = json ?? text.slice(head.length);
+  // An id that is cut from the topic must not keep the line's whole chunk alive.
+  return { topic: detach(topic), payload: payload === "(null)" ? "" : payload, line, time: timeOfEntry(entry) };
+}
 
 /** Maps Maestro's messages to steps. A plan lasts from a request until all work has settled and gone quiet. */
 export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessage & { line?: number }, Step> {
@@ -37,10 +67,13 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
   return transform((emit, subscription) => {
     const plan = new PlanWriter(emit);
     const attempts = new Attempts(plan);
-    const filter = new InputFilter(plan, "consumer", options.consumer, options);
-    const held = new HeldAnswers();
+    const inputs = new InputFilter(plan, "consumer", options.consumer, options);
+    const held = new LRUCache<string, Answer>(HELD);
     const resources = new Map<string, Resource>();
-    const gone = new Set<string>();
+    const gone = new LRUCache<string, true>({
+      max: MAX_GONE,
+      dispose: (_, id, why) => why === "evict" && resources.delete(id),
+    });
     const missing = new Set(typeof expect === "number" ? [] : expect);
     /** How many more resources must be seen. */
     let wanted = typeof expect === "number" ? expect : 0;
@@ -56,7 +89,7 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
     const endStep = (time = timeOn(scheduler)): void => {
       if (keepPlans) attempts.rollOverIfLarge();
       plan.flush(time);
-      awaitQuiet(attempts.isOpen && attempts.allSettled && !expecting());
+      awaitQuiet(!!attempts.stage && attempts.unsettled.size === 0 && !expecting());
     };
 
     const giveUp = (): void => {
@@ -94,39 +127,36 @@ export function toSteps(options: MaestroOptions): OperatorFunction<MaestroMessag
         missing.delete(`${ref.Kind}/${ref.name}`);
         missing.delete(`${ref.Kind}/${ref.namespace}/${ref.name}`);
       }
-      const answer = held.take(request);
+      const answer = held.peek(keyOf(request));
+      held.delete(keyOf(request));
+      // A retained Deleted from before an object's creation says nothing of its next deletion.
+      held.delete(keyOf({ ...request, deletion: true }));
       if (answer) resource.hear(answer);
-    };
-
-    const forgetGone = (id: string): void => {
-      if (resources.get(id)?.gone) gone.add(id);
-      else gone.delete(id);
-      for (const oldest of gone) {
-        if (gone.size <= MAX_GONE) break;
-        gone.delete(oldest);
-        resources.delete(oldest);
-      }
     };
 
     return {
       next(message) {
         const line = message.line ?? ++count;
-        const signal = readMessage(message, options);
-        if (signal && "complaint" in signal) return filter.complain(signal.complaint, line);
-        if (!signal || !filter.admits(signal.consumer, line)) return;
+        const signal = inputs.read("Maestro message", line, () => readMessage(message, options));
+        if (!signal || !inputs.admits(signal.consumer, line)) return;
         const resource = resources.get(signal.id);
         if (signal.kind === "request") ask(signal);
-        else if (!resource || resource.isAhead(signal)) held.hold(signal, sizeOf(message));
-        else resource.hear(signal);
-        if (keepPlans) forgetGone(signal.id);
+        else if (resource && !resource.isAhead(signal)) resource.hear(signal);
+        else if (!isOlder(signal.order, held.peek(keyOf(signal))?.order))
+          held.set(keyOf(signal), signal, { size: sizeOf(message) });
+        if (keepPlans && resources.get(signal.id)?.gone) gone.set(signal.id, true);
+        else gone.delete(signal.id);
         if (plan.hasChanges) endStep(readTime(message.time) ?? signal.time);
       },
       end(broken) {
-        if (attempts.isOpen || plan.isInDoubt) close(broken ? DOUBTS.unreadable : expecting() ? DOUBTS.cut : undefined);
+        if (attempts.stage || plan.isInDoubt) close(broken ? DOUBTS.unreadable : expecting() ? DOUBTS.cut : undefined);
       },
     };
   });
 }
+
+/** What a request and its answers have in common. */
+const keyOf = ({ id, generation, deletion }: Signal): string => JSON.stringify([id, generation, deletion]);
 
 function sizeOf({ payload }: MaestroMessage): number {
   return typeof payload === "string" || payload instanceof Uint8Array ? payload.length : JSON.stringify(payload).length;

@@ -12,7 +12,7 @@ import type { DialectName } from "../../tools/contract/tool.js";
 import type { FormatOptions, LogFormat } from "../capture/log-format.js";
 import type { Plan } from "../channel/given-forecast.js";
 import { kouplelessFormat } from "../koupleless/to-steps.js";
-import { maestroFormat } from "../maestro/capture.js";
+import { maestroFormat } from "../maestro/to-steps.js";
 import { recordingFormat } from "../recording/read.js";
 import { type Log, type ReplayOptions, replayLogs } from "./replay-log.js";
 
