@@ -279,6 +279,23 @@ describe("bundles", () => {
     ]);
   });
 
+  const ofOther = (it) => ({ ...it, properties: { ...it.properties, "ce-resourceid": "other" } });
+  const releasesOf = ({ outcome, operations }) => [
+    outcome,
+    ...operations.filter(({ category }) => category === "release").map(({ status }) => status),
+  ];
+
+  test("a bundle whose objects another has taken over is superseded", () => {
+    const messages = [bundle(1), ofOther(bundle(1)), ofOther(bundleStatus(1))];
+    expect(releasesOf(reportsOf(messages).at(-1))).toEqual(["Succeeded", "Canceled", "Completed"]);
+  });
+
+  test("a slow bundle's release follows its objects into a new plan", () => {
+    const others = Array.from({ length: 1100 }, (_, i) => [content(`n${i}`, 1), reconciled(`n${i}`, 1)]).flat();
+    const reports = collect(from([bundle(1), ...others, bundleStatus(1)]).pipe(toMaestroReports({ keepPlans: 2 })));
+    expect(releasesOf(reports.at(-1))).toEqual(["Succeeded", "Completed"]);
+  });
+
   test("structured CloudEvents replay from a file", async () => {
     const structured = ({ properties, payload }) => ({
       ...Object.fromEntries(Object.entries(properties).map(([name, value]) => [name.slice(3), value])),

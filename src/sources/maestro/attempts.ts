@@ -29,7 +29,7 @@ export class Attempts {
   stage: Key | undefined;
   readonly unsettled = new Set<Attempt>();
   readonly #latest = new Map<string, { attempt: Attempt; iteration: number }>();
-  readonly #releases = new Map<string, { key: Key; iteration: number }>();
+  readonly #releases = new Map<string, { key: Key; iteration: number; type: OperationType; ended?: boolean }>();
 
   constructor(private readonly plan: PlanWriter) {}
 
@@ -77,15 +77,20 @@ export class Attempts {
     const previous = this.#releases.get(id);
     if (previous) this.plan.write({ kind: "supersede", key: previous.key });
     const iteration = previous ? previous.iteration + 1 : 0;
-    this.#releases.set(id, { key: this.plan.add(type, id, { stage: this.open(), iteration }), iteration });
+    this.#releases.set(id, { key: this.plan.add(type, id, { stage: this.open(), iteration }), iteration, type });
   }
 
   setRelease(id: string, progress: Progress): void {
     const release = this.#releases.get(id);
-    if (release) this.plan.update(release.key, progress);
+    if (!release) return;
+    release.ended = progress.status !== "Progressing";
+    this.plan.update(release.key, progress);
   }
 
   close(): void {
+    // With no work left here, a release that has not ended has lost its objects to another bundle, or to the next plan.
+    for (const { key, ended } of this.#releases.values())
+      if (!ended && this.unsettled.size === 0) this.plan.write({ kind: "supersede", key });
     const end = this.stage && this.plan.sealStage(STAGE, this.stage);
     if (end && this.unsettled.size === 0) this.plan.write({ kind: "finish-stage", key: end });
     this.plan.close();
@@ -98,8 +103,13 @@ export class Attempts {
   rollOverIfLarge(): void {
     if (this.unsettled.size === 0 || this.#latest.size <= PLAN_SIZE + 2 * this.unsettled.size) return;
     const moved = [...this.unsettled];
+    const releases = [...this.#releases].filter(([, { ended }]) => !ended);
     for (const attempt of moved) this.replace(attempt);
     this.close();
+    for (const [id, { type }] of releases) {
+      this.startRelease(id, type);
+      this.setRelease(id, { status: "Progressing" });
+    }
     for (const attempt of moved) this.list(attempt);
   }
 }
