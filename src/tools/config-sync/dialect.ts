@@ -46,7 +46,6 @@ export const reconcilerLog: Dialect = (output) => {
   };
 
   const readPlanLine = (text: string, time: string | undefined): void => {
-    if (closing) flush();
     plan ??= { type: "init", time, producer, actionGroups: [] };
     const part = readPlan([text.replace(PLAN_LINE, "")], producer);
     if (part) plan.actionGroups.push(...part.actionGroups);
@@ -101,7 +100,7 @@ export const reconcilerLog: Dialect = (output) => {
       const message = text.slice(header.length);
       const reader = readerOf(message, !header || file === "applier.go" || file === "kpt_applier.go");
       if (!reader) return false;
-      if (reader !== readPlanLine) flush();
+      if (closing || reader !== readPlanLine) flush();
       reader(message, timeOfEntry(entry));
       headerless = !header;
       return true;

@@ -18,8 +18,8 @@ import { type ChildOptions, outputOf } from "../../io/child.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import { type ApiResource, discover } from "../../io/kubernetes/discovery.js";
 import { list } from "../../io/kubernetes/list-watch.js";
-import { loose } from "../../kube/api.js";
 import type { Identifier } from "../../kube/identity.js";
+import { record, text } from "../../kube/object-schema.js";
 
 /** The first value. A deploy waits for it, so the work is given up, and the promise rejected, after `ms` or on `signal`. */
 export function within<Value>(ms: number, work: ObservableInput<Value>, signal?: AbortSignal): Promise<Value> {
@@ -44,17 +44,14 @@ export async function askProgram(
 const metadataSchema = z.object({
   name: z.string(),
   namespace: z.string().default(""),
-  generateName: z.string().optional(),
-  creationTimestamp: loose(z.string()),
+  generateName: text,
+  creationTimestamp: text,
   /** Only those that a tool acts on are kept, since another may hold a Secret's data. */
-  annotations: z
-    .object({
-      "config.kubernetes.io/depends-on": z.string(),
-      "config.kubernetes.io/apply-time-mutation": z.string(),
-      "helm.sh/resource-policy": z.string(),
-    })
-    .partial()
-    .optional(),
+  annotations: record({
+    "config.kubernetes.io/depends-on": text,
+    "config.kubernetes.io/apply-time-mutation": text,
+    "helm.sh/resource-policy": text,
+  }),
 });
 
 /** An object that is in the cluster, and how its kind is served. */

@@ -68,10 +68,11 @@ export const helmDriver: Driver = {
       const place = await reach({ ...scope, ...(namespace && { namespace }) });
       // A record's time is cut to the second.
       const since = (): number => began + place.connection.skew() - 1000;
-      const isOwn: Work["isOwn"] = ({ labels, creationTimestamp }, isNewest = false) =>
-        isNewest && (labels.status.startsWith("pending-") || Date.parse(creationTimestamp) >= since());
+      const isRecent = ({ labels, creationTimestamp }: Revision): boolean =>
+        labels.status.startsWith("pending-") || Date.parse(creationTimestamp) >= since();
+      const ownAmong: Work["ownAmong"] = (all) => all.slice(-1).filter(isRecent);
       const records = new Records(place.connection, place.namespace, env, secrets);
-      return readStages({ records, name, verb, isOwn, duties: { hooks: step !== "done" } }, revision);
+      return readStages({ records, name, verb, ownAmong, duties: { hooks: step !== "done" } }, revision);
     }, waits);
   },
 };
@@ -145,9 +146,9 @@ function withReleasePlans(find: (release: Sought) => Lookup, waits: boolean): Fo
 /** An uninstall deletes a release's record, so its objects are read before Helm starts. */
 async function prepareUninstall(call: Call, opening: Promise<Records>): Promise<Preparation> {
   const { line, waits } = call;
-  const isOwn: Work["isOwn"] = (_, isNewest = false) => isNewest;
+  const ownAmong: Work["ownAmong"] = (all) => all.slice(-1);
   const stagesOf = async (name: string): Lookup =>
-    readStages({ records: await opening, name, verb: "uninstall", duties: dutiesOf(line), isOwn });
+    readStages({ records: await opening, name, verb: "uninstall", duties: dutiesOf(line), ownAmong });
   const plans = new Map(line.operands.map((name) => [name, stagesOf(name)]));
   await beforeStart(Promise.all([opening, ...plans.values()]), call.signal);
   return {
@@ -169,9 +170,9 @@ async function prepareDeploy(call: Call, opening: Promise<Records>): Promise<Pre
   const known = new Set(earlier.map(({ name }) => name));
   // A name that Helm makes up starts with the chart's.
   const stem = basename(line.operands[0] ?? "").replace(/\..*/s, "");
-  const isOwn = ({ name, labels }: Revision): boolean =>
-    !known.has(name) && (!!release || labels.name.startsWith(`${stem}-`));
-  const work: Work = { records, name: release, verb: line.verb as Verb, duties: dutiesOf(line), isOwn };
+  const ownAmong: Work["ownAmong"] = (all) =>
+    all.filter(({ name, labels }) => !known.has(name) && (!!release || labels.name.startsWith(`${stem}-`)));
+  const work: Work = { records, name: release, verb: line.verb as Verb, duties: dutiesOf(line), ownAmong };
   const find = (it: Sought): Lookup =>
     orFromHelm(readStages({ ...work, name: it.name, verb: it.verb }, it.event.revision), it, call);
 
@@ -197,10 +198,10 @@ async function prepareDeploy(call: Call, opening: Promise<Records>): Promise<Pre
  * Helm can fail, and quote a Secret that its chart made, before the watch has brought the record. So an error waits for
  * this function, which reads the record. Errors that come together share one reading, and after one fails none is tried.
  */
-function secretsLookup({ records, name, isOwn }: Work): () => Promise<unknown> {
+function secretsLookup({ records, name, ownAmong }: Work): () => Promise<unknown> {
   let reading: Promise<unknown> | undefined;
   const read = async (): Promise<unknown> =>
-    Promise.all((await records.revisionsOf(name)).filter((it) => isOwn(it)).map((it) => records.read(it)));
+    Promise.all(ownAmong(await records.revisionsOf(name)).map((it) => records.read(it)));
   return () =>
     (reading ??= within(LOOKUP_MS, read())
       .then(() => (reading = undefined))

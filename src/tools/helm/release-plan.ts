@@ -8,7 +8,7 @@ import type { Status } from "../../report/schema.js";
 export interface Task extends ObjectRef {
   readonly role: Role;
   readonly key: Key;
-  readonly stage: Stage;
+  readonly stage: string;
   status: Status;
   /** The wait for the same object. */
   wait?: Task;
@@ -16,19 +16,14 @@ export interface Task extends ObjectRef {
 
 export type Role = keyof typeof TYPES;
 
-const TYPES = { hook: "Apply", object: "Apply", removal: "Delete", wait: "TrackReadiness" } as const;
+type Stage = { readonly name: string; readonly start: Key; end?: Key };
 
-interface Stage {
-  readonly name: string;
-  readonly start: Key;
-  end?: Key;
-  readonly tasks: Task[];
-}
+const TYPES = { hook: "Apply", object: "Apply", removal: "Delete", wait: "TrackReadiness" } as const;
 
 /** The stages and operations of one release. They are listed ahead if its record is known, and otherwise as they are met. */
 export class ReleasePlan {
-  /** All tasks but the waits. */
-  readonly actions: Task[] = [];
+  readonly all: Task[] = [];
+  /** Of all but the waits. */
   readonly #index = new ObjectIndex<Task>();
   readonly #stages: Stage[] = [];
   readonly #iterations = new Map<string, number>();
@@ -40,8 +35,8 @@ export class ReleasePlan {
     private readonly verbOf: (role: Role) => string | undefined,
   ) {}
 
-  get current(): Stage | undefined {
-    return this.#stages[this.#current];
+  get current(): string | undefined {
+    return this.#stages[this.#current]?.name;
   }
 
   /** The stage of that name, which is listed if it is new. */
@@ -49,7 +44,7 @@ export class ReleasePlan {
     const known = this.#stages.find((it) => it.name === name);
     if (known) return known;
     this.seal();
-    const stage = { name, start: this.plan.addStage(name), tasks: [] };
+    const stage = { name, start: this.plan.addStage(name) };
     this.#stages.push(stage);
     return stage;
   }
@@ -61,12 +56,12 @@ export class ReleasePlan {
   }
 
   /** Moves on to a stage, or past them all. Helm stops at its first failure, so all that came before has succeeded. */
-  reach(stage?: Stage): void {
-    const target = stage ? this.#stages.indexOf(stage) : this.#stages.length;
+  reach(stage?: string): void {
+    const target = stage ? this.#stages.indexOf(this.stage(stage)) : this.#stages.length;
     if (!stage) this.seal();
     for (; this.#current < target; this.#current++) {
-      const [over, next] = [this.current, this.#stages[this.#current + 1]];
-      this.complete(over?.tasks ?? []);
+      const [over, next] = [this.#stages[this.#current], this.#stages[this.#current + 1]];
+      this.completeStage();
       if (over?.end) this.plan.write({ kind: "finish-stage", key: over.end });
       if (next) this.plan.write({ kind: "start-stage", key: next.start, serial: false });
     }
@@ -78,15 +73,14 @@ export class ReleasePlan {
   }
 
   add(identifier: Identifier, role: Role, stage: string): Task {
-    const action = this.#list(refOf(identifier), role, this.stage(stage));
-    this.actions.push(action);
+    const action = this.#list(refOf(identifier), role, stage);
     this.#index.add(action);
     return action;
   }
 
   /** The wait that follows an action, which is listed in the stage if it is new. */
-  waitOf(action: Task, stage: Stage): Task {
-    action.wait ??= this.#list(action, "wait", stage, stage.end ? undefined : action.key);
+  waitOf(action: Task, stage: string): Task {
+    action.wait ??= this.#list(action, "wait", stage, this.stage(stage).end ? undefined : action.key);
     return action.wait;
   }
 
@@ -95,20 +89,21 @@ export class ReleasePlan {
     this.plan.update(task.key, progress);
   }
 
-  /** Completes those of the tasks that have not ended. */
-  complete(tasks: readonly Task[]): void {
-    for (const task of tasks) if (!isFinished(task.status)) this.set(task, { status: "Completed", message: "" });
+  /** Completes what has not ended in the stage that is under way. */
+  completeStage(): void {
+    for (const task of this.all)
+      if (task.stage === this.current && !isFinished(task.status)) this.set(task, { status: "Completed", message: "" });
   }
 
-  #list({ Group, Version, Kind, name, namespace }: ObjectRef, role: Role, stage: Stage, after?: Key): Task {
+  #list({ Group, Version, Kind, name, namespace }: ObjectRef, role: Role, stage: string, after?: Key): Task {
     const object = { Group, Version, Kind, name, namespace };
     // One hook can run both before and after.
     const id = `${TYPES[role]} ${exactKey(object)}`;
     const iteration = this.#iterations.get(id) ?? 0;
     this.#iterations.set(id, iteration + 1);
-    const key = this.plan.add(TYPES[role], object, { stage: stage.start, iteration, after, verb: this.verbOf(role) });
-    const task: Task = { role, key, stage, status: "Pending", ...object };
-    stage.tasks.push(task);
+    const place = { stage: this.stage(stage).start, iteration, after, verb: this.verbOf(role) };
+    const task: Task = { role, key: this.plan.add(TYPES[role], object, place), stage, status: "Pending", ...object };
+    this.all.push(task);
     return task;
   }
 }

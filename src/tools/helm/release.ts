@@ -105,7 +105,7 @@ export class Release implements RunMapper {
     if (step === "hook" && identifier) this.#onHook(identifier, event.message);
     if (step === "object") this.#onObject(event);
     if (step === "waiting") this.#onWaiting(event);
-    if (step === "ready" && this.#tasks.current?.name === "wait-0") this.#tasks.complete(this.#tasks.current.tasks);
+    if (step === "ready" && this.#tasks.current === "wait-0") this.#tasks.completeStage();
     if (step === "done") this.plan.backdate(time, () => this.#succeed(event));
     if (step === "failing") {
       this.#state = "failing";
@@ -147,13 +147,13 @@ export class Release implements RunMapper {
   #layOut(stages: ReleaseEvent["stages"] = []): void {
     const tasks = this.#tasks;
     for (const { name, identifiers } of stages) {
-      const stage = tasks.stage(name);
+      tasks.stage(name);
       const role = ROLES[name] ?? "hook";
       for (const identifier of identifiers) {
         // A hook is listed each time that it runs.
         const action =
           (role !== "hook" && tasks.find(identifier, "object", "removal")) || tasks.add(identifier, role, name);
-        if (name === "wait-0" || (role === "hook" && runsToEnd(identifier))) tasks.waitOf(action, stage);
+        if (name === "wait-0" || (role === "hook" && runsToEnd(identifier))) tasks.waitOf(action, name);
       }
     }
     tasks.seal();
@@ -164,13 +164,14 @@ export class Release implements RunMapper {
   #onHook(identifier: Identifier, message: string | undefined): void {
     const tasks = this.#tasks;
     const { name, kind } = identifier;
-    const hooks = tasks.actions.filter((it) => it.role === "hook" && it.name === name && it.Kind === kind);
+    const hooks = tasks.all.filter((it) => it.role === "hook" && it.name === name && it.Kind === kind);
     const running = message === undefined ? undefined : hooks.find(({ wait }) => wait?.status === "Progressing");
     const hook = running ?? hooks.find(isPending) ?? tasks.add(identifier, "hook", `hook-${this.#hooks++}`);
     tasks.reach(hook.stage);
     // Hooks run one at a time.
-    for (const task of hook.stage.tasks)
-      if (task.key <= hook.key && !isFinished(task.status)) tasks.set(task, { status: "Completed" });
+    for (const task of tasks.all)
+      if (task.stage === hook.stage && task.key <= hook.key && !isFinished(task.status))
+        tasks.set(task, { status: "Completed" });
     if (runsToEnd(identifier)) tasks.set(tasks.waitOf(hook, hook.stage), { status: "Progressing", message });
     this.#latest = hook;
   }
@@ -188,19 +189,19 @@ export class Release implements RunMapper {
   #onWaiting({ identifier, message }: ReleaseEvent): void {
     const tasks = this.#tasks;
     // Helm 3 also waits for CRDs, before any of the release's own work.
-    if (!identifier && !tasks.actions.some(({ role }) => role === "object")) return;
-    const stage = tasks.stage("wait-0");
+    if (!identifier && !tasks.all.some(({ role }) => role === "object")) return;
+    const stage = "wait-0";
     if (tasks.current !== stage) {
       tasks.reach(stage);
       // Unless it is told to, Helm does not wait for a Job to end.
-      for (const it of tasks.actions)
+      for (const it of tasks.all)
         if (it.role === "object" && (it.wait || it.Kind !== "Job"))
           tasks.set(tasks.waitOf(it, stage), { status: "Progressing" });
     }
     this.#latest = identifier && tasks.find(identifier, "object");
     // Helm 3 does not list what it installs, but what it waits for has been applied. Helm 4 may name a workload's pods.
     if (identifier && !this.#latest && !this.#planned) {
-      this.#latest = tasks.add(identifier, "object", tasks.current?.name ?? "apply-0");
+      this.#latest = tasks.add(identifier, "object", tasks.current ?? "apply-0");
       tasks.set(this.#latest, { status: "Completed" });
     }
     if (!this.#latest) return;
@@ -227,14 +228,14 @@ export class Release implements RunMapper {
     const inHook = /hooks failed|failed (?:pre|post)-/.test(error);
     for (const { identifier, wait, reason, message } of blamed) {
       const known = inHook ? tasks.find(identifier, "hook") : tasks.find(identifier, "object", "removal");
-      const stage = () => tasks.current?.name ?? (inHook ? `hook-${this.#hooks++}` : "apply-0");
+      const stage = () => tasks.current ?? (inHook ? `hook-${this.#hooks++}` : "apply-0");
       const action = known ?? tasks.add(identifier, inHook ? "hook" : "object", stage());
       if (!tasks.current) tasks.reach(action.stage);
       if (wait && isPending(action)) tasks.set(action, { status: "Completed" });
       fail(wait ? tasks.waitOf(action, tasks.current ?? action.stage) : action, { reason, message });
     }
 
-    const waits = tasks.actions.flatMap(({ wait }) => (wait?.status === "Progressing" ? wait : []));
+    const waits = tasks.all.filter(({ status }) => status === "Progressing");
     const latest = waits.find((it) => it === this.#latest?.wait);
     const timedOut = TIMED_OUT.test(error);
     if (blamed.length === 0 && latest && inHook && !timedOut) fail(latest, { reason: "Error", message: error });
@@ -251,16 +252,14 @@ export class Release implements RunMapper {
     this.#state = "failed";
     this.#blame(error);
     const blockedBy = this.#culprit;
-    const applying = this.#tasks.current?.name === "apply-0";
+    const applying = this.#tasks.current === "apply-0";
     const neverRan: Progress = blockedBy ? { reason: "DependencyFailed", blockedBy } : { reason: "Skipped" };
-    for (const action of this.#tasks.actions) {
-      const { role, wait } = action;
+    const skipped: Progress = { status: "Canceled", reason: "Skipped" };
+    for (const task of this.#tasks.all) {
       // Helm goes on past an object that it cannot apply, and Helm 3 does not list those that it installs.
-      const why: Progress = applying && role === "object" ? { reason: UNCONFIRMED } : neverRan;
-      if (isPending(action)) this.#tasks.set(action, { status: "Canceled", ...why });
-      if (wait?.status === "Pending") this.#tasks.set(wait, { status: "Canceled", reason: "Skipped" });
-      if (wait?.status === "Progressing" && blockedBy)
-        this.#tasks.set(wait, { status: "Canceled", reason: "Skipped", ifRunning: true });
+      const why: Progress = applying && task.role === "object" ? { reason: UNCONFIRMED } : neverRan;
+      if (isPending(task)) this.#tasks.set(task, { ...skipped, ...(task.role !== "wait" && why) });
+      else if (task.status === "Progressing" && blockedBy) this.#tasks.set(task, { ...skipped, ifRunning: true });
     }
 
     const rolledBack = /has been rolled back due to/.test(error);

@@ -33,8 +33,8 @@ export interface Work {
   verb: Verb;
   /** What the command is known to do besides applying: install the definitions under `crds/`, run hooks, and wait. */
   duties: { crds?: boolean; hooks?: boolean; waits?: boolean; waitsForJobs?: boolean };
-  /** Whether a revision is this command's. Of several, the oldest counts: a later one is its rollback. */
-  isOwn(revision: Revision, isNewest?: boolean): boolean;
+  /** This command's revisions. Of several, the oldest counts: a later one is its rollback. */
+  ownAmong(revisions: Revision[]): Revision[];
 }
 
 /** What Helm installs from a chart's `crds/`, before all else. No manifest holds them. */
@@ -77,10 +77,10 @@ async function deletedAmong(dropped: Manifest[], cluster: Connection | undefined
 }
 
 /** `revision` is the number of the command's own, if Helm has printed that. */
-export async function readStages({ records, name, verb, duties, isOwn }: Work, revision?: number): Lookup {
+export async function readStages({ records, name, verb, duties, ownAmong }: Work, revision?: number): Lookup {
   const { namespace, connection } = records;
   const all = await records.revisionsOf(name);
-  const own = all.find((it) => (revision ? it.labels.version === revision : isOwn(it, it === all.at(-1))));
+  const [own] = revision ? all.filter(({ labels }) => labels.version === revision) : ownAmong(all);
   if (!own) return undefined;
   const replaced = replacedAmong(all.slice(0, all.indexOf(own)), verb);
   const [record, before] = await Promise.all([records.read(own), replaced && records.read(replaced)]);
@@ -123,7 +123,7 @@ export function newsFromRecord(work: Work): Observable<ReleaseEvent> {
     return merge([{ step: "applying", verb, name, revision: version } as const], progress);
   };
   return changesOf(records.connection, records.collection(work.name)).pipe(
-    concatMap((revisions) => revisions.filter((it) => work.isOwn(it))),
+    concatMap(work.ownAmong),
     connect((revisions) => revisions.pipe(first()).pipe(concatMap((own) => follow(own, revisions)))),
     map(releaseEvent),
     catchError(() => []),
@@ -163,11 +163,8 @@ function succeeded(connection: Connection, hook: Identifier | undefined): Observ
   if (hook?.kind !== "Job" && hook?.kind !== "Pod") return timer(0);
   const isGood = ({ phase, conditions }: KubeObject["status"]): boolean =>
     phase === "Succeeded" || conditionOf(conditions, "Complete")?.status === "True";
-  const path = pathOf(
-    hook.kind === "Job" ? "/apis/batch/v1" : "/api/v1",
-    `${hook.kind.toLowerCase()}s`,
-    hook.namespace,
-  );
+  const [prefix, plural] = hook.kind === "Job" ? ["/apis/batch/v1", "jobs"] : ["/api/v1", "pods"];
+  const path = pathOf(prefix, plural, hook.namespace);
   const query = { fieldSelector: `metadata.name=${hook.name}` };
   return changesOf(connection, { path, query, read: (it) => readObject(it, hook).status }).pipe(
     switchMap((found) => (found.every(isGood) ? timer(APPLY_MS) : [])),

@@ -47,13 +47,11 @@ export function embeddedLines(output: DialectOutput): Required<Pick<ReturnType<D
     const found = failure || progress || (hasFailed && RESULT.exec(line));
     if (!found || MENTION.test(line.slice(0, found.index))) return undefined;
     hasFailed ||= !!failure;
-    return failure && !FAILED_WAIT.test(line) ? errorFrom(line.slice(found.index)) : found[0].replaceAll('\\"', '"');
+    if (!failure || FAILED_WAIT.test(line)) return found[0].replaceAll('\\"', '"');
+    const rest = line.slice(found.index);
+    return rest[rest.indexOf('"') - 1] === "\\" ? unquote(`"${rest}`) : rest.split(LOG_FIELD, 1)[0];
   };
   return { embedded: { cue: CUE, find }, wantsAll: () => hasFailed };
-}
-
-function errorFrom(rest: string): string | undefined {
-  return rest[rest.indexOf('"') - 1] === "\\" ? unquote(`"${rest}`) : rest.split(LOG_FIELD, 1)[0];
 }
 
 /** The value of the JSON string with which a text begins. */
