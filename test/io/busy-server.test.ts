@@ -5,6 +5,7 @@ import { Socket } from "node:net";
 import { checkStatus } from "kube-progress/node";
 import { lastValueFrom } from "rxjs";
 import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { readAccess } from "../../src/io/kubernetes/access.js";
 import { connect } from "../../src/io/kubernetes/connection.js";
 import { scratch } from "../support/cli.js";
 import { web } from "../support/fake-api.js";
@@ -128,7 +129,7 @@ test.for([0, 3_600_000])(
       contexts: [{ name: "shop", context: { cluster: "shop" } }],
       clusters: [{ name: "shop", cluster: { server: `http://127.0.0.1:${server.address().port}` } }],
     };
-    const connection = await connect({ kubeconfig: { exportConfig: () => JSON.stringify(config) } });
+    const connection = await connect(readAccess({ kubeconfig: { exportConfig: () => JSON.stringify(config) } }, {}));
     await lastValueFrom(connection.text("/api"));
     expect(connection.skew()).toBe(ahead && ahead - 5000);
   },

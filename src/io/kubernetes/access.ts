@@ -25,25 +25,25 @@ export interface ClientOptions extends Omit<ClusterOptions, "kubeconfig"> {
   kubeconfig?: string | { exportConfig(): string };
 }
 
+/** Each of these flags overrides the setting of the same name in the kubeconfig's user. */
+const OF_USER = ["token", "username", "password", "as", "as-uid", "client-certificate", "client-key"] as const;
+/** The flags of a login that take one text and have no short form, by kubectl's names. */
+export const TEXT_FLAGS = [
+  ...OF_USER,
+  "cluster",
+  "user",
+  "certificate-authority",
+  "tls-server-name",
+  "kuberc",
+] as const;
+
 /** What a command line can say of where to go and as whom. Empty strings count as absent. */
-export interface LoginFlags extends ClusterOptions {
+export interface LoginFlags extends ClusterOptions, Partial<Record<(typeof TEXT_FLAGS)[number], string>> {
   server?: string;
-  cluster?: string;
-  user?: string;
-  token?: string;
-  username?: string;
-  password?: string;
-  clientCertificate?: string;
-  clientKey?: string;
-  certificateAuthority?: string;
   insecureSkipTlsVerify?: boolean;
-  tlsServerName?: string;
-  as?: string;
-  asUid?: string;
   asGroups?: readonly string[];
   /** Each is `key=value`. */
   asUserExtra?: readonly string[];
-  kuberc?: string;
 }
 
 type AnyFlags = Omit<LoginFlags, "kubeconfig"> & ClientOptions;
@@ -133,14 +133,14 @@ function serverOf(entry: Entry<"cluster">, flags: AnyFlags, cwd: string, env: No
   // It may have a path, as behind Rancher.
   const server = url.replace(/\/*([?#].*)?$/, "");
   const byFlags: Entry<"cluster"> = {
-    "certificate-authority": flags.certificateAuthority && resolve(cwd, flags.certificateAuthority),
+    "certificate-authority": flags["certificate-authority"] && resolve(cwd, flags["certificate-authority"]),
     "insecure-skip-tls-verify": flags.insecureSkipTlsVerify,
   };
   const trust = Object.values(byFlags).some(Boolean) ? byFlags : entry;
   const caData = dataOf("certificate authority", trust["certificate-authority"], trust["certificate-authority-data"]);
   return {
     server,
-    "tls-server-name": flags.tlsServerName || (flags.server ? undefined : entry["tls-server-name"]),
+    "tls-server-name": flags["tls-server-name"] || (flags.server ? undefined : entry["tls-server-name"]),
     "insecure-skip-tls-verify": trust["insecure-skip-tls-verify"] || undefined,
     "certificate-authority-data": caData,
     "proxy-url": entry["proxy-url"] || proxyFor(server, env),
@@ -148,20 +148,16 @@ function serverOf(entry: Entry<"cluster">, flags: AnyFlags, cwd: string, env: No
 }
 
 function userOf(entry: Entry<"user">, flags: AnyFlags, cwd: string): Entry<"user"> {
-  const { clientCertificate: cert, clientKey: key } = flags;
+  const { "client-certificate": cert, "client-key": key } = flags;
   const groups = flags.asGroups?.filter(Boolean);
   const extra = { ...entry["as-user-extra"] };
   const pairs = flags.asUserExtra?.map((it) => it.split(/=(.*)/s)) ?? [];
   for (const [name = ""] of pairs) extra[name] = pairs.flatMap(([key, value = ""]) => (key === name ? value : []));
   return {
     ...entry,
-    token: flags.token || entry.token,
-    username: flags.username || entry.username,
-    password: flags.password || entry.password,
+    ...Object.fromEntries(OF_USER.map((name) => [name, flags[name] || entry[name]])),
     ...(cert && { "client-certificate": resolve(cwd, cert), "client-certificate-data": undefined }),
     ...(key && { "client-key": resolve(cwd, key), "client-key-data": undefined }),
-    as: flags.as || entry.as,
-    "as-uid": flags.asUid || entry["as-uid"],
     "as-groups": groups?.length ? groups : entry["as-groups"],
     "as-user-extra": extra,
   };

@@ -4,8 +4,7 @@ import { catchError, concat, concatMap, type Observable, retry, take, takeWhile,
 import type { ZodType } from "zod";
 import { fromChannel } from "../../core/channel.js";
 import { parseJson } from "../../core/text.js";
-import type { ChildOptions } from "../child.js";
-import { type Access, type ClusterOptions, readAccess } from "./access.js";
+import type { Access } from "./access.js";
 import { type Credential, send } from "./transport.js";
 
 /** An API server's refusal. */
@@ -41,13 +40,8 @@ const RETRIES = 10;
 /** An HTTP date has whole seconds, so a smaller difference between the clocks cannot be told. */
 const CLOCK_SLACK_MS = 2000;
 
-/** Connects by the kubeconfig as it is now. It sends nothing yet. */
-export async function connect(options: ClusterOptions & ChildOptions): Promise<Connection> {
-  return connectTo(readAccess(options, options));
-}
-
-/** Loads the official client first, so that no time limit is spent on that. */
-export async function connectTo(access: Access): Promise<Connection> {
+/** Loads the official client first, so that no time limit is spent on that. It sends nothing yet. */
+export async function connect(access: Access): Promise<Connection> {
   await import("#kube-config");
   return new Connection(access);
 }
@@ -57,13 +51,9 @@ export async function connectTo(access: Access): Promise<Connection> {
  * to have repeated later is repeated, up to ten times.
  */
 export class Connection {
-  /** The namespace of what names none. */
-  readonly namespace: string;
   #skew = 0;
 
-  constructor(private readonly access: Access) {
-    this.namespace = access.namespace;
-  }
+  constructor(readonly access: Access) {}
 
   /** How far the server's clock is ahead of this machine's, in milliseconds, as far as its answers show it. */
   skew(): number {

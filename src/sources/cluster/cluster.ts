@@ -21,6 +21,8 @@ export interface ClusterSettings {
   /** Asks git how a commit stands to the one that is sought. */
   kinshipOf?(commit: string): Answer<Kinship>;
   onChange(): void;
+  /** Asks for another look at a time of the scheduler's. */
+  wakeAt(time: number): void;
 }
 
 /** What is known of one cluster, live or saved. Each method answers at once, and asks for what is not known yet. */

@@ -4,9 +4,8 @@ import { DOUBTS, type PlanChange, type Step } from "../../engine/model/change.js
 import type { Operation, ProgressReport } from "../../report/schema.js";
 import { NOT_CHECKED } from "../../report/vocabulary.js";
 import { formatDuration } from "../../report/words.js";
-import type { LookAt } from "./clusters.js";
 import { neighbourWarnings } from "./neighbours.js";
-import type { DeployEnd, DeployNews, WatchSettings } from "./news.js";
+import { asWarnings, type DeployEnd, type DeployNews, type WatchSettings } from "./news.js";
 import { findTargets, type UnseenWork } from "./targets.js";
 import { tolerate } from "./tolerance.js";
 import type { WaitedFor } from "./wait.js";
@@ -29,14 +28,13 @@ export type Phase = { until: number } & (
   | { is: "over" }
 );
 
+const DEFAULT_LIMIT_MS = 10 * 60_000;
 const OVERTIME_MS = 5000;
 const CLOSING_MS = 2500;
 const OVER: Phase = { is: "over", until: Infinity };
 
 /** Each transition tells the report what has happened, and returns the next phase. */
 export class Lifecycle {
-  /** When the latest look must be repeated, if nothing changes before. */
-  wakeAt = Infinity;
   readonly #waits: Waits;
   readonly #work: Work;
   /** What the command has deployed, and when it ended. */
@@ -53,10 +51,9 @@ export class Lifecycle {
   }
 
   begin(): Phase {
-    const { limit } = this.settings;
     this.#tell({ kind: "hold" });
     // The default limit never stops a deploy: that can undo it, as Helm's `--atomic` does a first release.
-    return { is: "deploying", until: this.#after(limit.isGiven ? limit.ms : 0) };
+    return { is: "deploying", until: this.#after(this.settings.timeoutMs ?? 0) };
   }
 
   afterNews(phase: Phase, news: DeployNews): Phase {
@@ -85,7 +82,7 @@ export class Lifecycle {
     const review = this.#waits.review(phase.is === "overtime");
     this.#tell(...review.changes);
     const late = this.settings.scheduler.now() >= phase.until;
-    this.wakeAt = Math.min(review.wakeAt, late ? Infinity : phase.until);
+    if (!late) this.settings.clusters.wakeAt(phase.until);
     if (phase.is === "deploying") return this.#whileDeploying(phase, review, late);
     if (phase.is === "finding") return this.#afterFinding(phase);
     if (phase.is === "waiting" || phase.is === "overtime") return this.#whileWaiting(phase, review, late);
@@ -93,17 +90,16 @@ export class Lifecycle {
   }
 
   #whileDeploying(phase: Phase, { hopeless }: Review, late: boolean): Phase {
-    if (!late && this.settings.interrupts) for (const step of this.#waits.interrupt(hopeless)) this.#take(step);
+    if (!late && this.settings.failFast) for (const step of this.#waits.interrupt(hopeless)) this.#take(step);
     if (!late) return phase;
-    this.#tell(this.#timedOut);
-    this.settings.stop(this.#limitName);
+    this.settings.stop(this.#timeOut());
     return { is: "stopping", timedOut: true, until: Infinity };
   }
 
   #afterEnd(phase: Phase, { how, error, unseen = [], remarks = [] }: DeployEnd): Phase {
     const [work, { waits, judging, clusters, scheduler }] = [this.#work, this.settings];
     const mayBeSlow = ({ id }: Operation): boolean =>
-      !!work.actorOf(id)?.side && !work.isOfRelease(id) && !this.#waits.failedForGood.has(id);
+      !!work.actors.get(id)?.side && !work.releaseOf(id) && !this.#waits.failedForGood.has(id);
     this.#tell(...remarks, ...(how === "succeeded" ? tolerate(work.operations, { ...judging, waits, mayBeSlow }) : []));
     if (error) this.#tell({ kind: "give-up", message: error, culprits: [] });
     if (phase.is === "stopping") return this.#close(phase.timedOut ? work.untrackedDeletions() : []);
@@ -118,7 +114,7 @@ export class Lifecycle {
         this.#tell({ kind: "warning", message: NOT_CHECKED });
       return this.#close();
     }
-    clusters?.refresh();
+    clusters.refresh();
     const told = failed ? [] : work.targets().map((it) => work.awaited(it, true));
     this.#endedAt = scheduler.now();
     return { is: "finding", told, unseen, failed, until: this.#ownLimit(phase) };
@@ -127,7 +123,10 @@ export class Lifecycle {
   #afterFinding(phase: Phase & { is: "finding" }): Phase {
     const { told, unseen, failed, until } = phase;
     const sawWork = this.#work.operations.length > 0;
-    const found = this.#consult((lookAt) => findTargets(told, unseen, lookAt, sawWork), unseen.length > 0);
+    const found = this.settings.clusters.consult(
+      (lookAt) => findTargets(told, unseen, lookAt, sawWork),
+      unseen.length > 0,
+    );
     if (!found) return phase;
     if (failed) return this.#close(found.objects);
     this.#tell(...found.remarks);
@@ -138,33 +137,31 @@ export class Lifecycle {
   #whileWaiting(phase: Phase & { is: "waiting" | "overtime" }, review: Review, late: boolean): Phase {
     const { answered, over, hopeless } = review;
     if (over && (phase.is === "overtime" || phase.fresh)) return this.#afterWaits(phase);
-    if (this.settings.failsFast && hopeless.length > 0) {
+    if (this.settings.failFast !== false && hopeless.length > 0) {
       this.#tell({ kind: "give-up", message: "a wait was hopeless", culprits: hopeless.map((it) => it.operation) });
       return this.#close();
     }
     if (phase.is === "overtime") {
       if (!answered && !late) return phase;
-      this.#tell(this.#timedOut, { kind: "warning", message: `the wait was ended by ${this.#limitName}` });
+      this.#tell({ kind: "warning", message: `the wait was ended by ${this.#timeOut()}` });
       return this.#close();
     }
     if (!over && !late) return answered && phase.fresh ? { ...phase, fresh: false } : phase;
-    this.settings.clusters?.refresh();
+    this.settings.clusters.refresh();
     return late ? { is: "overtime", until: this.#after(OVERTIME_MS) } : { ...phase, fresh: true };
   }
 
   /** The verdict is due, once it is known whether there is trouble beside the deploy. */
   #afterWaits(phase: Phase): Phase {
     const touched = [...this.#work.operations, ...this.#deployed.map(({ operation }) => operation)];
-    const written = this.#deployed.filter(({ operation }) => this.#work.get(operation.id)?.category !== "track");
-    const beside = this.#consult((lookAt) => neighbourWarnings(written, touched, this.#endedAt, lookAt));
-    if (beside) this.#tell(...this.#waits.closingWarnings(beside));
+    const written = this.#deployed.filter(
+      ({ operation }) => this.#work.onObjects.get(operation.id)?.category !== "track",
+    );
+    const beside = this.settings.clusters.consult((lookAt) =>
+      neighbourWarnings(written, touched, this.#endedAt, lookAt),
+    );
+    if (beside) this.#tell(...asWarnings([...this.#waits.closingWarnings(), ...beside]));
     return beside ? OVER : phase;
-  }
-
-  #consult<Value>(read: (lookAt: LookAt) => Value, isFinal?: boolean): Value | undefined {
-    const { value, wakeAt = Infinity } = this.settings.clusters?.consult(read, isFinal) ?? {};
-    this.wakeAt = Math.min(this.wakeAt, wakeAt);
-    return value;
   }
 
   #wait(objects: readonly WaitedFor[], until: number): Phase {
@@ -179,8 +176,7 @@ export class Lifecycle {
   }
 
   #ownLimit({ until }: Phase): number {
-    const { isGiven, ms } = this.settings.limit;
-    return isGiven ? until : this.#after(ms);
+    return this.settings.timeoutMs === undefined ? this.#after(DEFAULT_LIMIT_MS) : until;
   }
 
   /** 0 is never. */
@@ -188,13 +184,12 @@ export class Lifecycle {
     return ms > 0 ? this.settings.scheduler.now() + ms : Infinity;
   }
 
-  get #limitName(): string {
-    const { isGiven, ms } = this.settings.limit;
-    return `${isGiven ? "" : "the default "}--timeout of ${formatDuration(ms)}`;
-  }
-
-  get #timedOut(): PlanChange {
-    return { kind: "give-up", message: `timed out after ${formatDuration(this.settings.limit.ms)}` };
+  /** Fails what is still under way, and gives the name of the limit that has passed. */
+  #timeOut(): string {
+    const { timeoutMs } = this.settings;
+    const limit = formatDuration(timeoutMs ?? DEFAULT_LIMIT_MS);
+    this.#tell({ kind: "give-up", message: `timed out after ${limit}` });
+    return `${timeoutMs === undefined ? "the default " : ""}--timeout of ${limit}`;
   }
 
   #tell(...changes: PlanChange[]): void {

@@ -17,8 +17,6 @@ export class Look implements Surroundings {
   readonly now: number;
   /** Whether an answer is still to come, so that what was made of this look cannot be trusted yet. */
   pending = false;
-  /** The next moment at which the same objects may be judged otherwise, by the scheduler's clock. */
-  wakeAt = Infinity;
   /** What could not be read, for warnings. */
   readonly troubles: string[] = [];
 
@@ -93,7 +91,7 @@ export class Look implements Surroundings {
   }
 
   #isPast(time: number): boolean {
-    if (time > this.now) this.wakeAt = Math.min(this.wakeAt, time);
+    if (time > this.now) this.cluster.settings.wakeAt(time);
     return time <= this.now;
   }
 }

@@ -39,8 +39,10 @@ export interface DeployEnd {
 export interface WatchSettings extends Waiting {
   scheduler: SchedulerLike;
   reports: ReportOptions;
-  /** Undefined if the cluster is not to be asked. They are closed at the end. */
-  clusters: Clusters | undefined;
+  /** They are closed at the end. */
+  clusters: Clusters;
+  /** `false` if they are not to be asked. */
+  observes?: boolean;
   /** Where a command probably acted, if its step has no place. */
   guess(scope: Scope | undefined): Place<Site>;
   /** Is applied to each step before it reaches the report. */
@@ -59,4 +61,9 @@ export function stopsOf(
   // The time limit passes while the run is changing its phase, and the end must not break into that.
   const stop = () => asapScheduler.schedule(() => timedOut.next());
   return { signal, stop, stopped: merge(aborted(signal), timedOut) };
+}
+
+/** The report keeps one of each, however often it is told. */
+export function asWarnings(messages: readonly (string | false)[]): PlanChange[] {
+  return messages.flatMap((message): PlanChange[] => (message ? [{ kind: "warning", message }] : []));
 }

@@ -14,31 +14,20 @@ export interface JudgingOptions {
   ignore?: readonly string[];
 }
 
-/** The options of judging and waiting, with their defaults filled in. */
+/** The options of judging and waiting, once they have been checked. */
 export interface Waiting {
   judging: Criteria & { logs: boolean; ignores: Ignoring };
   /** Whether readiness is decided after the deploy. */
   waits: boolean;
-  /** Whether a hopeless cause ends our own wait, and whether it interrupts the tool's. */
-  failsFast: boolean;
-  interrupts: boolean;
-  /** 0 is never. A limit that the user gave counts from the start, and the default one from the deploy's end. */
-  limit: { ms: number; isGiven: boolean };
+  /** A hopeless cause ends our own wait unless this is `false`. It interrupts the tool's only if this is `true`. */
+  failFast?: boolean;
+  /** 0 is never. It counts from the start, whereas the default limit counts from the deploy's end. */
+  timeoutMs?: number;
 }
 
-const DEFAULT_LIMIT_MS = 10 * 60_000;
-
 /** Throws an {@link InputError} if an option is wrong. */
-export function waitingOf(
-  options: JudgingOptions & { timeoutMs?: number; failFast?: boolean },
-  waits: boolean,
-): Waiting {
+export function waitingOf(options: JudgingOptions & Pick<Waiting, "failFast" | "timeoutMs">, waits: boolean): Waiting {
   const { settleMs, logs = false, health, ignore, timeoutMs, failFast } = options;
-  return {
-    judging: { settle: settleMs, letsMend: true, logs, health, ignores: parseIgnored(ignore) },
-    waits,
-    failsFast: failFast !== false,
-    interrupts: failFast === true,
-    limit: { ms: timeoutMs ?? DEFAULT_LIMIT_MS, isGiven: timeoutMs !== undefined },
-  };
+  const judging = { settle: settleMs, letsMend: true, logs, health, ignores: parseIgnored(ignore) };
+  return { judging, waits, failFast, timeoutMs };
 }

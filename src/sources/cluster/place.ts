@@ -1,6 +1,6 @@
 import type { ChildOptions } from "../../io/child.js";
 import { type Access, type ClientOptions, type LoginFlags, readAccess } from "../../io/kubernetes/access.js";
-import { type Connection, connectTo } from "../../io/kubernetes/connection.js";
+import { type Connection, connect } from "../../io/kubernetes/connection.js";
 import { namespaceOf, type Scope, type ScopedRef } from "../../kube/identity.js";
 
 /** What tells one cluster and user from another, and what may be shown of them. A dump has no more than this. */
@@ -54,7 +54,7 @@ export function sharedConnections(): (access: Access | Error) => Promise<Connect
   const known = new Map<string, Promise<Connection>>();
   return async (access) => {
     if (access instanceof Error) throw access;
-    const connection = known.get(access.key) ?? connectTo(access);
+    const connection = known.get(access.key) ?? connect(access);
     known.set(access.key, connection);
     return connection;
   };

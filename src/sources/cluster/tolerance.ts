@@ -6,6 +6,7 @@ import { isOnObject, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
 import { flawOf, intentOf, isJudged } from "../../report/standing.js";
 import { someOf } from "../../report/words.js";
+import { asWarnings } from "./news.js";
 
 export interface Circumstances {
   /** Whether a wait is that of one of the script's calls, and its object had not failed for good. */
@@ -67,5 +68,5 @@ function refusals(operations: readonly Operation[], { ignores }: Circumstances):
     ignored.size > 0 && `failed, and ignored as asked: ${someOf([...ignored], 10)}`,
     ignorable.size > 0 && `the command went on after a refused change: ${someOf([...ignorable])} would let that pass`,
   ];
-  return [...excuses, ...warnings.flatMap((message): PlanChange[] => (message ? [{ kind: "warning", message }] : []))];
+  return [...excuses, ...asWarnings(warnings)];
 }

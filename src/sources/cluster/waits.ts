@@ -5,8 +5,7 @@ import { kindOf, labelOf } from "../../kube/identity.js";
 import { entryOf } from "../../kube/kinds/index.js";
 import type { Operation } from "../../report/schema.js";
 import { someOf } from "../../report/words.js";
-import type { Look } from "./look.js";
-import type { WatchSettings } from "./news.js";
+import { asWarnings, type WatchSettings } from "./news.js";
 import { namespaceAt } from "./place.js";
 import { Wait, type WaitedFor } from "./wait.js";
 import { type Role, WaitNode, WaitTree } from "./wait-tree.js";
@@ -14,10 +13,8 @@ import { isChange, type Work } from "./work.js";
 
 /** What one look at all the waits has found. */
 export interface Review {
-  /** What the report has not been told yet. */
+  /** What the report has not been told of the waits yet, and what could not be read. */
   changes: PlanChange[];
-  /** The next moment at which the same objects may be judged otherwise. */
-  wakeAt: number;
   /** Whether the cluster has answered all that was asked. */
   answered: boolean;
   /** Whether each of our own waits has ended, too. */
@@ -37,7 +34,6 @@ export class Waits {
   #latest: readonly WaitNode[] = [];
   /** Whether the deploy has ended, and with it the tool's waits. */
   #ended = false;
-  readonly #warned = new Set<string>();
 
   constructor(
     private readonly work: Work,
@@ -46,7 +42,7 @@ export class Waits {
 
   /** Takes the operations that a running deploy has just changed, and follows those of its waits that want a cause. */
   explain(operations: readonly Operation[]): void {
-    for (const operation of this.settings.clusters && !this.#ended ? operations : []) {
+    for (const operation of this.#ended ? [] : operations) {
       const { id, category, status, reason, cause, Kind } = operation;
       if (this.settings.waits && isChange(operation)) this.#startWatching(this.work.awaited(operation));
       if (category !== "track") continue;
@@ -55,7 +51,7 @@ export class Waits {
       const unexplained =
         status === "Failed" &&
         reason !== "Interrupted" &&
-        (!cause || Kind === "Job" || (Kind === "Pod" && this.work.isOfRelease(id)));
+        (!cause || Kind === "Job" || (Kind === "Pod" && this.work.releaseOf(id)));
       const provisional = status === "Completed" && this.#roots.has(id) && this.#givesStatus(id);
       if (status !== "Progressing" && !unexplained && !provisional) this.#roots.delete(id);
       else if (!this.#roots.has(id)) this.#add(id, this.work.awaited(operation), "explain");
@@ -67,7 +63,7 @@ export class Waits {
     this.#ended = true;
     this.#tree = new WaitTree();
     for (const key of this.#roots.keys())
-      if (typeof key === "number" || this.work.get(key)?.status !== "Failed") this.#roots.delete(key);
+      if (typeof key === "number" || this.work.onObjects.get(key)?.status !== "Failed") this.#roots.delete(key);
     for (const [i, it] of objects.entries()) this.#add(i, it, role);
   }
 
@@ -76,7 +72,7 @@ export class Waits {
     for (const it of this.work.operations) {
       const isWorkload = !!entryOf(kindOf(it))?.historyOf;
       const isMet = it.type === "TrackReadiness" && it.status === "Completed";
-      if (isMet && isWorkload && !this.work.isInRunningRelease(it.id))
+      if (isMet && isWorkload && this.work.releaseOf(it.id)?.status !== "Progressing")
         this.#add(it.id, this.work.awaited(it), "explain");
     }
   }
@@ -84,12 +80,11 @@ export class Waits {
   /** Looks at every wait again. `isLastLook`: time is up, so what was only being given time is taken as it is. */
   review(isLastLook: boolean): Review {
     const { clusters, judging, scheduler } = this.settings;
-    const looks: Look[] = [];
+    const troubles = new Set<string>();
     const update = (wait: Wait, final: boolean): void => {
-      const look = clusters?.lookAt(wait.awaited.place.access);
-      if (!look) return;
+      const look = clusters.lookAt(wait.awaited.place.access);
       wait.update(look, { final, ...judging, ...(isLastLook && { isLastLook }) });
-      looks.push(look);
+      for (const it of look.troubles) troubles.add(it);
     };
     const { all, dropped } = this.#tree.rebuild([...this.#roots.values()], update, scheduler.now());
     this.#latest = all;
@@ -104,24 +99,19 @@ export class Waits {
     const changes = [...dropped, ...listed].flatMap((it) => this.#changesOf(it));
     const answered = all.every(({ wait }) => !wait.pending);
     const hopeless = this.#hopelessAmong(all, update);
-    return {
-      changes: [...changes, ...this.#newWarnings(looks.flatMap((it) => it.troubles))],
-      wakeAt: looks.reduce((at, it) => Math.min(at, it.wakeAt), Infinity),
-      answered,
-      over: answered && ours.every((it) => it.isOver),
-      hopeless,
-    };
+    const over = answered && ours.every((it) => it.isOver);
+    return { changes: [...changes, ...asWarnings([...troubles])], answered, over, hopeless };
   }
 
   /** Crashes do not count while another object is on its way, since that may be what the crashing pod needs. */
   #hopelessAmong(all: readonly WaitNode[], update: (wait: Wait, final: boolean) => void): WaitedFor[] {
     const isOpen = ({ role, wait }: WaitNode): boolean =>
-      this.#ended ? role === "decide" : this.work.get(wait.awaited.operation.id)?.status === "Progressing";
+      this.#ended ? role === "decide" : this.work.onObjects.get(wait.awaited.operation.id)?.status === "Progressing";
     const open = all.filter((it) => it.reported && isOpen(it));
     // An owner that has parts is no more on its way than they are.
     const leaves = open.flatMap((it) => it.withInformants).flatMap(({ wait, parts }) => (parts.length > 0 ? [] : wait));
     // While the deploy runs, what it has applied and does not wait for may be on its way too.
-    const asksOthers = !this.#ended && this.settings.interrupts && leaves.some((it) => it.crashes > 0);
+    const asksOthers = !this.#ended && this.settings.failFast && leaves.some((it) => it.crashes > 0);
     const others = asksOthers ? this.work.targets().map((it) => new Wait(this.work.awaited(it))) : [];
     for (const it of others) update(it, false);
     if ([...leaves, ...others].some((it) => it.isOnItsWay)) for (const it of leaves) it.excuseCrashes();
@@ -130,7 +120,7 @@ export class Waits {
 
   /** Interrupts the calls that these waits are of, where that may be done, and gives the steps that fail the waits. */
   interrupt(hopeless: readonly WaitedFor[]): Step[] {
-    const byActor = groupBy(hopeless, ({ operation }) => [this.work.actorOf(operation.id)]);
+    const byActor = groupBy(hopeless, ({ operation }) => [this.work.actors.get(operation.id)]);
     return [...byActor].flatMap(([actor, waits]): Step[] => {
       const stopped = actor?.interrupt?.();
       if (!stopped) return [];
@@ -142,34 +132,33 @@ export class Waits {
     });
   }
 
-  /** What our own waits leave unsaid, with one warning for all that were passed over in the same way. `others` come last. */
-  closingWarnings(others: readonly string[]): PlanChange[] {
+  /** What our own waits leave unsaid, with one warning for all that were passed over in the same way. */
+  closingWarnings(): (string | false)[] {
     const waits = this.#latest.flatMap(({ wait, role }) => (role === "decide" ? wait : []));
     const objectsOf = (accept: (wait: Wait) => boolean) =>
       waits.filter(accept).map(({ progress, awaited }) => progress?.object ?? awaited.operation);
     const unchecked = objectsOf((it) => it.unchecked).map(labelOf);
     const ignored = objectsOf((it) => it.progress?.status === "Canceled").map(labelOf);
     const kinds = [...new Set(objectsOf((it) => it.progress?.reason === "Unchecked").map(({ Kind }) => Kind))];
-    const messages = [
+    return [
       ...waits.flatMap((it) => it.warnings),
       unchecked.length > 0 && `readiness could not be checked for ${someOf(unchecked)}`,
       ignored.length > 0 && `not waited for, as asked: ${someOf(ignored, 10)}`,
       kinds.length > 0 &&
         `readiness was not checked for ${someOf(kinds, 10)}, whose status is not understood: give a rule with --health`,
-      ...others,
     ];
-    return this.#newWarnings(messages);
   }
 
   #add(key: string | number, awaited: WaitedFor, role: Role): void {
-    if (this.settings.clusters) this.#roots.set(key, new WaitNode(new Wait(awaited), role));
-    this.settings.clusters?.changed.next();
+    if (this.settings.observes === false) return;
+    this.#roots.set(key, new WaitNode(new Wait(awaited), role));
+    this.settings.clusters.changed.next();
   }
 
   /** Starts watching an object that will be waited for, to see what becomes of it meanwhile. */
   #startWatching({ operation, place }: WaitedFor): void {
     const [kind, namespace] = [kindOf(operation), namespaceAt(operation, place)];
-    if (namespace && entryOf(kind)?.podsOf) this.settings.clusters?.lookAt(place.access).objects(kind, namespace);
+    if (namespace && entryOf(kind)?.podsOf) this.settings.clusters.lookAt(place.access).objects(kind, namespace);
   }
 
   /**
@@ -177,14 +166,8 @@ export class Waits {
    * may not have applied one yet, and its old version is ready.
    */
   #givesStatus(id: string): boolean {
-    const operation = this.work.get(id);
-    return this.work.isInRunningRelease(id) && operation?.status !== "Failed" && operation?.Kind !== "Job";
-  }
-
-  #newWarnings(messages: readonly (string | false)[]): PlanChange[] {
-    const fresh = [...new Set(messages)].flatMap((it) => (it && !this.#warned.has(it) ? it : []));
-    for (const message of fresh) this.#warned.add(message);
-    return fresh.map((message) => ({ kind: "warning", message }));
+    const { status, Kind } = this.work.onObjects.get(id) ?? {};
+    return this.work.releaseOf(id)?.status === "Progressing" && status !== "Failed" && Kind !== "Job";
   }
 
   /** What the report has not been told of a wait yet. */

@@ -1,6 +1,6 @@
-import { auditTime, EMPTY, identity, merge, Observable, type OperatorFunction, Subject, switchMap, timer } from "rxjs";
+import { auditTime, identity, merge, Observable, type OperatorFunction, Subject } from "rxjs";
 import { aborted } from "../../core/channel.js";
-import { LONGEST_TIMER_MS, timeOn } from "../../core/time.js";
+import { timeOn } from "../../core/time.js";
 import type { Step } from "../../engine/model/change.js";
 import { toReports } from "../../engine/to-reports.js";
 import type { ProgressReport } from "../../report/schema.js";
@@ -17,13 +17,11 @@ const BATCH_MS = 100;
  */
 export function watchDeploy(settings: WatchSettings): OperatorFunction<DeployNews, ProgressReport> {
   const { scheduler, clusters, signal, clean = identity } = settings;
-  const ring = (at: number): Observable<unknown> =>
-    at === Infinity ? EMPTY : timer(Math.min(Math.max(at - scheduler.now(), 1), LONGEST_TIMER_MS), scheduler);
-  const changed = clusters?.changed.pipe(auditTime(clusters.settings.once ? 0 : BATCH_MS, scheduler)) ?? EMPTY;
+  const due = merge(clusters.changed.pipe(auditTime(clusters.settings.once ? 0 : BATCH_MS, scheduler)), clusters.alarm);
 
   return (news) =>
     new Observable((subscriber) => {
-      const [steps, moved, alarms] = [new Subject<Step>(), new Subject<void>(), new Subject<number>()];
+      const steps = new Subject<Step>();
       /** The latest report, and why there will be no more, as past a limit. The deploy is still seen to its end. */
       const latest: { report?: ProgressReport; error?: unknown } = {};
       steps.pipe(clean, toReports(settings.reports)).subscribe({
@@ -44,8 +42,9 @@ export function watchDeploy(settings: WatchSettings): OperatorFunction<DeployNew
         return latest.report;
       });
       let phase = lifecycle.begin();
+      clusters.wakeAt(phase.until);
       const enter = (next: Phase): void => {
-        if (next !== phase) moved.next();
+        if (next !== phase) clusters.wakeAt(scheduler.now());
         phase = next;
         if (next.is !== "over") return;
         steps.next({ time: timeOn(scheduler), changes: [{ kind: "release" }] });
@@ -53,14 +52,8 @@ export function watchDeploy(settings: WatchSettings): OperatorFunction<DeployNew
         finish();
       };
 
-      subscriber.add(() => clusters?.close());
-      const due = merge(changed, moved.pipe(auditTime(0, scheduler)), alarms.pipe(switchMap(ring)));
-      const look = (): void => {
-        enter(lifecycle.afterLook(phase));
-        alarms.next(lifecycle.wakeAt);
-      };
-      subscriber.add(due.subscribe(look));
-      alarms.next(phase.until);
+      subscriber.add(() => clusters.close());
+      subscriber.add(due.subscribe(() => enter(lifecycle.afterLook(phase))));
       subscriber.add(aborted(signal).subscribe(() => enter(lifecycle.afterNews(phase, { is: "interrupted" }))));
       return news.subscribe({
         next: (it) => enter(lifecycle.afterNews(phase, it)),

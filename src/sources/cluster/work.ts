@@ -31,8 +31,9 @@ export interface Actor {
 export class Work {
   #report: ProgressReport | undefined;
   /** Its operations on objects, by id, in the order of their listing. */
-  readonly #operations = new Map<string, Operation>();
-  readonly #actors = new Map<string, Actor | undefined>();
+  readonly onObjects = new Map<string, Operation>();
+  /** By an operation's id, who began it. */
+  readonly actors = new Map<string, Actor | undefined>();
   readonly #failedWaits = new ObjectIndex<ScopedRef>();
   /** The ids of the changes that came after such a wait for their object. */
   readonly #rewrites = new Set<string>();
@@ -55,7 +56,7 @@ export class Work {
 
   /** Whether something was applied whose readiness no wait of the tool's has shown. */
   get isUnchecked(): boolean {
-    const all = [...this.#operations.values(), ...this.#releases.values()].filter((it) => isAchieved(it) && !it.dryRun);
+    const all = [...this.onObjects.values(), ...this.#releases.values()].filter((it) => isAchieved(it) && !it.dryRun);
     const [applied, ready] = ["apply", "readiness"].map((intent) => all.filter((it) => intentOf(it) === intent));
     if (!ready?.length) return !!applied?.length;
     const shown = new ObjectIndex(ready);
@@ -68,43 +69,31 @@ export class Work {
     return this.#report?.operations ?? [];
   }
 
-  actorOf(id: string): Actor | undefined {
-    return this.#actors.get(id);
-  }
-
   #note(operation: Operation, actor: Actor | undefined): boolean {
     const { id, category, verb, dryRun } = operation;
     if (category === "release" && verb) this.#releases.set(planOf(id), operation);
     if (dryRun || !isOnObject(operation)) return false;
-    const isFirst = !this.#operations.has(id);
-    if (isFirst) this.#actors.set(id, actor);
+    const isFirst = !this.onObjects.has(id);
+    if (isFirst) this.actors.set(id, actor);
     if (isFirst && category === "resource" && this.#failedWaits.find(operation)) this.#rewrites.add(id);
     if (category === "track" && flawOf(operation) === "Failed") this.#failedWaits.add(operation);
-    this.#operations.set(id, operation);
+    this.onObjects.set(id, operation);
     return true;
   }
 
-  get(id: string): Operation | undefined {
-    return this.#operations.get(id);
-  }
-
-  isOfRelease(id: string): boolean {
-    return this.#releases.has(planOf(id));
-  }
-
-  /** Whether it is part of a release that is under way. Helm says nothing of an object until all are ready. */
-  isInRunningRelease(id: string): boolean {
-    return this.#releases.get(planOf(id))?.status === "Progressing";
+  /** The Helm release that an operation is part of. While that is Progressing, Helm says nothing of its objects. */
+  releaseOf(id: string): Operation | undefined {
+    return this.#releases.get(planOf(id));
   }
 
   /** The wait for an operation's object. `written`: the deploy has ended, so the cluster must show its write. */
   awaited(operation: Operation, written = false): WaitedFor {
     const { id, scope, startedAt, finishedAt } = operation;
     // Helm does not say when it applies each object, so any change until its end may be its own.
-    const release = this.#releases.get(planOf(id));
+    const release = this.releaseOf(id);
     const end = release?.finishedAt ?? (operation.category === "track" ? startedAt : undefined) ?? finishedAt;
     const noticedAt = release?.startedAt ? Date.parse(release.startedAt) : undefined;
-    const actor = this.#actors.get(id);
+    const actor = this.actors.get(id);
     const { place, onTrust } = actor ?? {};
     const since = (place ?? (onTrust ? this.guess(scope) : undefined))?.began;
     const claims = written && since !== undefined && operation.category === "resource" && !release;
@@ -127,7 +116,7 @@ export class Work {
     const decided = new ObjectIndex<ScopedRef>();
     const deletedNamespaces: Operation[] = [];
     const targets: Operation[] = [];
-    const all = [...this.#operations.values()];
+    const all = [...this.onObjects.values()];
     const acted = new ObjectIndex(all.filter(isChange));
     for (const operation of all.toReversed()) {
       const { id, category, status, type, reason, verb, clearedBy, Version, iteration, Kind } = operation;
@@ -135,7 +124,7 @@ export class Work {
       const failed = status === "Failed" && !clearedBy && isLasting;
       // What `kubectl rollout status` called ready must last too, even if this command did not apply it.
       const wasReady = type === "TrackReadiness" && !verb && isAchieved(operation);
-      const confirmed = wasReady && !acted.find(operation) && !this.isOfRelease(id);
+      const confirmed = wasReady && !acted.find(operation) && !this.releaseOf(id);
       if (!failed && !confirmed && !isChange(operation)) continue;
       // A text log spells objects of one name in different namespaces alike. There, only their `iteration` tells them
       // apart.
@@ -156,7 +145,7 @@ export class Work {
 
   /** `kubectl delete` prints "deleted" at once, and then waits in silence for the object to go. */
   untrackedDeletions(): WaitedFor[] {
-    const all = [...this.#operations.values()];
+    const all = [...this.onObjects.values()];
     const tracked = new ObjectIndex(all.filter(({ type }) => type === "TrackAbsence"));
     return all
       .filter((it) => it.type === "Delete" && isAchieved(it) && !tracked.find(it))

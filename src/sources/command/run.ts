@@ -38,7 +38,7 @@ async function begin(words: readonly string[], context: WrapperContext): Promise
   const { scheduler, waiting, observes, reports } = settings;
   const { health } = waiting.judging;
   secrets.learnCommand(words, settings.process.env);
-  const clusters = observes ? new Clusters(liveClusters(context.connect), { scheduler, health }) : undefined;
+  const clusters = new Clusters(liveClusters(context.connect), { scheduler, health });
   const parsed = await parseCall(words, settings.process, settings);
   // A plugin is a program like any other, and is seen as a script's call would be.
   const call = parsed?.purpose === "unknown" ? undefined : parsed;
@@ -47,7 +47,7 @@ async function begin(words: readonly string[], context: WrapperContext): Promise
   const stop = (limit: string): unknown => stopper.interrupt() && stopper.warn(`the command was stopped by ${limit}`);
   // The stopper may have news while a report is being handed out, and must not break into that.
   return merge(stopper.news.pipe(observeOn(asapScheduler)), news).pipe(
-    watchDeploy({ ...waiting, scheduler, reports, clusters, guess, stop, clean: maskSteps(secrets) }),
+    watchDeploy({ ...waiting, scheduler, reports, clusters, observes, guess, stop, clean: maskSteps(secrets) }),
     catchError((error) => {
       context.warn(`the reports stopped early, and the command went on: ${messageOf(error)}`);
       return EMPTY;

@@ -2,7 +2,7 @@ import { catchError, concatMap, defer, from, map, mergeMap, type Observable, of,
 import * as z from "zod";
 import { InputError, type Limits } from "../../core/limits.js";
 import { messageOf, type WarningOptions } from "../../core/warning.js";
-import type { ClusterOptions } from "../../io/kubernetes/access.js";
+import { type ClusterOptions, readAccess } from "../../io/kubernetes/access.js";
 import { type Connection, connect, hasCode } from "../../io/kubernetes/connection.js";
 import { listAndWatch, type News } from "../../io/kubernetes/list-watch.js";
 import { cleanMessage } from "../../kube/redact/index.js";
@@ -22,7 +22,7 @@ type Options = ClusterOptions & WarningOptions & Limits;
  */
 export function watchCluster(name: string, options: Options): Observable<WatchEvent> {
   const { kubeconfig, context, namespace } = options;
-  return defer(() => connect({ kubeconfig, context, namespace: namespace || undefined })).pipe(
+  return defer(() => connect(readAccess({ kubeconfig, context, namespace }, {}))).pipe(
     concatMap((connection) => watchKinds(connection, name, options)),
     catchError((error) => {
       throw new InputError(`cannot watch the ModuleDeployment ${name}: ${cleanMessage(messageOf(error))}`);
@@ -44,7 +44,7 @@ function watchKinds(connection: Connection, name: string, options: Options): Obs
     const nothing = of<News<Named>>({ type: "list", items: [] });
     if (watch.refusal) return nothing;
     return listAndWatch(connection, {
-      path: `/apis/${API}/namespaces/${encodeURIComponent(connection.namespace)}/${kind.toLowerCase()}s`,
+      path: `/apis/${API}/namespaces/${encodeURIComponent(connection.access.namespace)}/${kind.toLowerCase()}s`,
       query: required
         ? { fieldSelector: `metadata.name=${name}` }
         : { labelSelector: `koupleless.io/module-deployment=${name}` },

@@ -6,8 +6,8 @@ import { InputError } from "../../core/limits.js";
 import { yamlParser } from "../../core/yaml.js";
 import { loose, parseApiVersion } from "../../kube/api.js";
 import { type KubeEvent, readEvent } from "../../kube/events.js";
-import type { GroupKind } from "../../kube/names.js";
-import { type KubeObject, millisOf } from "../../kube/objects.js";
+import type { HealthRules } from "../../kube/kinds/kind.js";
+import { type KubeObject, millisOf, readObject } from "../../kube/objects.js";
 import { toParts } from "./dump-parts.js";
 
 export interface Dump {
@@ -23,8 +23,6 @@ export interface Dump {
 const PAST_TIME =
   /\b(?:creationTimestamp|last[A-Z]\w{0,32}|(?:event|renew)Time|(?:started|finished)At|time)"?: {0,2}["']?(\d{4}-[\d-]{5}T[\d:.]{8,18}Z)/g;
 
-type Reader = (object: unknown, kind: GroupKind) => KubeObject;
-
 const headSchema = z.object({
   apiVersion: loose(z.string()),
   kind: loose(z.string()),
@@ -39,7 +37,7 @@ const definitionSchema = z.object({
 });
 
 /** Rejects with an {@link InputError} for anything but a dump. It never quotes the text, which may hold a Secret. */
-export async function readDump(content: Observable<string>, name: string, read: Reader): Promise<Dump> {
+export async function readDump(content: Observable<string>, name: string, health?: HealthRules): Promise<Dump> {
   const [objects, events, definitions]: [KubeObject[], KubeEvent[], Dump["definitions"]] = [[], [], []];
   let [lists, live, time] = [0, false, 0];
   /** The items of a list such as `PodList` do not say their own kind, so those that come ahead of it wait here. */
@@ -58,8 +56,9 @@ export async function readDump(content: Observable<string>, name: string, read: 
     const { group } = parseApiVersion(apiVersion);
     const definition = kind === "CustomResourceDefinition" && definitionSchema.safeParse(Object(document).spec).data;
     if (definition) definitions.push(definition);
-    if (kind !== "Event" || !/^(?:events\.k8s\.io)?$/.test(group)) objects.push(read(document, { group, kind }));
-    else events.push(...[readEvent(group ? asCoreEvent(Object(document)) : document)].filter((it) => !!it));
+    const isEvent = kind === "Event" && /^(?:events\.k8s\.io)?$/.test(group);
+    if (isEvent) events.push(...[readEvent(group ? asCoreEvent(Object(document)) : document)].filter((it) => !!it));
+    else objects.push(readObject(document, { group, kind }, health?.covers({ group, kind })));
   };
   const parse = yamlParser(name);
   await content.pipe(toParts()).forEach(({ text, linesBefore }) => {

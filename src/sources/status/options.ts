@@ -44,20 +44,18 @@ export interface StatusOptions
 /** Throws an {@link InputError} if the options contradict each other, or the selector is wrong. */
 export function checkOptions(options: StatusOptions): void {
   const { objects, manifests, release, revision, selector, from, wait, allNamespaces } = options;
-  const refuse = (message: string): never => {
-    throw new InputError(message);
-  };
   const hasNames = objects?.some((it, i) => i > 0 || it.includes("/"));
-  if ([objects?.length, manifests?.length, release].filter(Boolean).length > 1)
-    refuse("give objects, manifests or a release, and not several of these");
-  if (selector && (hasNames || manifests?.length || release))
-    refuse("a selector goes with kinds only, or with nothing");
-  if (objects?.some((it) => !/^[^/]+(?:\/[^/]+)?$/.test(it)))
-    refuse("name an object as KIND/NAME, such as deployment/web");
-  if (revision !== undefined && release) refuse("a revision goes with Kustomizations, HelmReleases or Applications");
-  if (release === "") refuse("the release has no name");
-  if (release && allNamespaces) refuse("a release is in one namespace");
-  if (from !== undefined && wait) refuse("a dump does not change, so it cannot be waited for");
-  if (from === "-" && manifests?.includes("-")) refuse("standard input can be read only once");
+  const sources = [objects?.length, manifests?.length, release].filter(Boolean);
+  const refusals: [applies: unknown, message: string][] = [
+    [sources.length > 1, "give objects, manifests or a release, and not several of these"],
+    [selector && (hasNames || manifests?.length || release), "a selector goes with kinds only, or with nothing"],
+    [objects?.some((it) => !/^[^/]+(?:\/[^/]+)?$/.test(it)), "name an object as KIND/NAME, such as deployment/web"],
+    [revision !== undefined && release, "a revision goes with Kustomizations, HelmReleases or Applications"],
+    [release === "", "the release has no name"],
+    [release && allNamespaces, "a release is in one namespace"],
+    [from !== undefined && wait, "a dump does not change, so it cannot be waited for"],
+    [from === "-" && manifests?.includes("-"), "standard input can be read only once"],
+  ];
+  for (const [applies, message] of refusals) if (applies) throw new InputError(message);
   parseSelector(selector ?? "");
 }

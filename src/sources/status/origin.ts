@@ -8,13 +8,12 @@ import type { Connection } from "../../io/kubernetes/connection.js";
 import { decodeText } from "../../io/log/bytes.js";
 import { describeSystemError } from "../../io/system.js";
 import type { Scope } from "../../kube/identity.js";
-import { readObject } from "../../kube/objects.js";
 import type { OpenCluster } from "../cluster/cluster.js";
 import { liveClusters } from "../cluster/live.js";
 import { reachedBy, type Site, sharedConnections } from "../cluster/place.js";
 import { readDump } from "./dump.js";
 import type { StatusOptions } from "./options.js";
-import { SavedCluster } from "./saved-cluster.js";
+import { savedCluster } from "./saved-cluster.js";
 
 /** A dump's objects are held in memory. Its text is what counts, since a small gzip file can hold any amount. */
 const MAX_LENGTH = 128 << 20;
@@ -35,13 +34,13 @@ export async function originOf(options: StatusOptions): Promise<Origin> {
   const { from, allNamespaces } = options;
   if (from !== undefined) {
     const { name, content } = readInput(from);
-    const dump = await readDump(content, name, (it, kind) => readObject(it, kind, options.health?.covers(kind)));
+    const dump = await readDump(content, name, options.health);
     const namespace = (!allNamespaces && options.namespace) || "";
     return {
       site: { key: "dump", context: undefined, namespace: namespace || "default" },
       namespace,
       where: namespace ? `namespace ${namespace} of ${name}` : name,
-      open: (_, settings) => new SavedCluster(dump, settings),
+      open: (_, settings) => savedCluster(dump, settings),
     };
   }
   const { access, scope } = reachedBy(options);

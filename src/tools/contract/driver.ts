@@ -1,7 +1,7 @@
 import type { MonoTypeOperatorFunction } from "rxjs";
 import type { Applier } from "../../forecasts/manifests.js";
 import type { ChildOptions } from "../../io/child.js";
-import type { LoginFlags } from "../../io/kubernetes/access.js";
+import { type LoginFlags, TEXT_FLAGS } from "../../io/kubernetes/access.js";
 import type { Connection } from "../../io/kubernetes/connection.js";
 import type { Identifier, Scope } from "../../kube/identity.js";
 import type { Secrets } from "../../kube/redact/values.js";
@@ -114,20 +114,9 @@ export function loginIn({ args }: CommandLine): LoginFlags {
   return {
     ...scopeIn(args),
     server: args.get("-s", "--server"),
-    cluster: args.get("--cluster"),
-    user: args.get("--user"),
-    token: args.get("--token"),
-    username: args.get("--username"),
-    password: args.get("--password"),
-    clientCertificate: args.get("--client-certificate"),
-    clientKey: args.get("--client-key"),
-    certificateAuthority: args.get("--certificate-authority"),
+    ...Object.fromEntries(TEXT_FLAGS.map((name) => [name, args.get(`--${name}`)])),
     insecureSkipTlsVerify: args.isOn("--insecure-skip-tls-verify"),
-    tlsServerName: args.get("--tls-server-name"),
-    as: args.get("--as"),
-    asUid: args.get("--as-uid"),
     asGroups: args.all("--as-group"),
     asUserExtra: args.all("--as-user-extra"),
-    kuberc: args.get("--kuberc"),
   };
 }

@@ -44,8 +44,8 @@ export const helmDriver: Driver = {
       token: args.get("--kube-token") ?? env.HELM_KUBETOKEN,
       as: args.get("--kube-as-user") ?? env.HELM_KUBEASUSER,
       asGroups: groups.length > 0 ? groups : env.HELM_KUBEASGROUPS?.split(","),
-      certificateAuthority: args.get("--kube-ca-file") ?? env.HELM_KUBECAFILE,
-      tlsServerName: args.get("--kube-tls-server-name") ?? env.HELM_KUBETLS_SERVER_NAME,
+      "certificate-authority": args.get("--kube-ca-file") ?? env.HELM_KUBECAFILE,
+      "tls-server-name": args.get("--kube-tls-server-name") ?? env.HELM_KUBETLS_SERVER_NAME,
       insecureSkipTlsVerify: isOn(args, INSECURE, env.HELM_KUBEINSECURE_SKIP_TLS_VERIFY),
     };
   },
