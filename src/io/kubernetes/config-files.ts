@@ -68,6 +68,8 @@ const fileSchema = z.object({ "current-context": text, contexts: entries, cluste
 
 /** Kubeconfigs, merged. Of entries with one name the first counts, and only those that are asked for need to be valid. */
 export class ConfigFiles {
+  readonly currentContext: string | undefined;
+  readonly contextNames: string[];
   readonly #paths: string[] = [];
   /** One that is held in memory has no `file`, so a renewed token is never saved. */
   readonly #files: (z.infer<typeof fileSchema> & { file?: string })[];
@@ -86,14 +88,8 @@ export class ConfigFiles {
         .filter((path) => kubeconfig || isPerProcess(path) || existsSync(path))
         .map((file) => ({ file, ...contentOf(file, readShared("kubeconfig", file)) }));
     }
-  }
-
-  get currentContext(): string | undefined {
-    return this.#files.map((it) => it["current-context"]).find(Boolean);
-  }
-
-  get contextNames(): string[] {
-    return this.#files.flatMap((it) => it.contexts.flatMap(({ name }) => name ?? []));
+    this.currentContext = this.#files.map((it) => it["current-context"]).find(Boolean);
+    this.contextNames = this.#files.flatMap((it) => it.contexts.flatMap(({ name }) => name ?? []));
   }
 
   find<Kind extends keyof Schemas>(kind: Kind, name: string | undefined): Entry<Kind> | undefined {
