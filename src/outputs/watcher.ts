@@ -19,8 +19,6 @@ export class Watcher {
   #unfinished = 0;
   /** The log's latest time, and the wall clock when it was seen. */
   #clock: { time: string; ms: number; seenAt: number } | undefined;
-  /** The start that was last parsed. The waits of a stage mostly share one. */
-  #start: { time: string; ms: number } | undefined;
 
   /** `speed`: how much faster than the wall clock the log's own clock runs. */
   constructor(private readonly speed = 1) {}
@@ -71,17 +69,14 @@ export class Watcher {
   waitedMs({ id, startedAt }: Operation): number {
     const now = Date.now();
     const logNow = this.#clock ? this.#clock.ms + (now - this.#clock.seenAt) * this.speed : now;
-    if (!startedAt) return now - (this.#seenAt.get(id) ?? now);
-    if (startedAt !== this.#start?.time) this.#start = { time: startedAt, ms: Date.parse(startedAt) };
-    return logNow - this.#start.ms;
+    return startedAt ? logNow - Date.parse(startedAt) : now - (this.#seenAt.get(id) ?? now);
   }
 
   #note(before: Operation | undefined, operation: Operation): void {
     const { id, status, scope } = operation;
     if (scope?.context) this.#contexts.add(scope.context);
-    const [was, is] = [before !== undefined && isUndated(before), isUndated(operation)];
-    if (is && !was) this.#seenAt.set(id, Date.now());
-    if (was && !is) this.#seenAt.delete(id);
+    if (!isUndated(operation)) this.#seenAt.delete(id);
+    else if (!this.#seenAt.has(id)) this.#seenAt.set(id, Date.now());
     if (status === before?.status) return;
     if (before?.status === "Failed" && status !== "Canceled") this.#recovered.set(id, operation);
     else if (status === "Failed" || status === "Canceled") this.#recovered.delete(id);

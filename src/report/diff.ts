@@ -43,42 +43,17 @@ export function differenceOf(older: ProgressReport | undefined, newer: ProgressR
 }
 
 export function sameOperation(a: Operation, b: Operation): boolean {
-  return (
-    a.status === b.status &&
-    a.message === b.message &&
-    a.reason === b.reason &&
-    a.type === b.type &&
-    a.blockedBy === b.blockedBy &&
-    a.startedAt === b.startedAt &&
-    a.finishedAt === b.finishedAt &&
-    a.id === b.id &&
-    a.Version === b.Version &&
-    a.Kind === b.Kind &&
-    a.namespace === b.namespace &&
-    a.clearedBy === b.clearedBy &&
-    a.dryRun === b.dryRun &&
-    a.verb === b.verb &&
-    a.gone === b.gone &&
-    a.owner === b.owner &&
-    sameData(a.scope, b.scope) &&
-    sameData(a.cause, b.cause) &&
-    sameData(a.rollout, b.rollout) &&
-    sameItems(a.dependsOn, b.dependsOn)
-  );
+  // Most changes are to one of these two, which are much quicker to compare.
+  return a.status === b.status && a.message === b.message && sameData(a, b);
 }
 
 /** Whether two reports that have the same operations, and so the same counts, are the same. */
 export function sameHeader(a: Header, b: Header): boolean {
-  return (
-    a.outcome === b.outcome &&
-    a.planned === b.planned &&
-    sameItems(a.errors, b.errors) &&
-    sameItems(a.warnings, b.warnings) &&
-    sameData(a.run, b.run)
-  );
+  const keys = ["outcome", "planned", "errors", "run"] as const;
+  return keys.every((key) => sameData(a[key], b[key])) && sameData(a.warnings ?? [], b.warnings ?? []);
 }
 
-/** For small records, whose keys may come in any order. */
+/** For small lists and records. Keys may come in any order, and one that is undefined counts as absent. */
 export function sameData(a: unknown, b: unknown): boolean {
   if (a === b || !isRecord(a) || !isRecord(b)) return a === b;
   for (const key in a) if (!sameData(a[key], b[key])) return false;
@@ -87,9 +62,3 @@ export function sameData(a: unknown, b: unknown): boolean {
 }
 
 const isRecord = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
-
-const NONE: readonly string[] = [];
-
-export function sameItems(a = NONE, b = NONE): boolean {
-  return a === b || (a.length === b.length && a.every((item, i) => item === b[i]));
-}

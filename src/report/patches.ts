@@ -1,4 +1,4 @@
-import { sameOperation } from "./diff.js";
+import { sameData, sameOperation } from "./diff.js";
 import type { Operation, ProgressReport } from "./schema.js";
 import { type Header, snapshot, vectorOf } from "./snapshot.js";
 import { Vector } from "./vector.js";
@@ -21,7 +21,7 @@ export function patchBetween(older: ProgressReport, newer: ProgressReport): Patc
   for (const key of HEADER) {
     const value = newer[key];
     const path = `/${key}`;
-    if (older[key] === value || JSON.stringify(older[key]) === JSON.stringify(value)) continue;
+    if (sameData(older[key], value)) continue;
     patch.push(value === undefined ? { op: "remove", path } : { op: key in older ? "replace" : "add", path, value });
   }
   return removals.length > 0 ? patch.concat(removals.reverse()) : patch;

@@ -1,5 +1,5 @@
 import { groupBy } from "../core/groups.js";
-import { ObjectIndex, type ScopedRef } from "../kube/identity.js";
+import { ObjectIndex } from "../kube/identity.js";
 import { contextsOf, isAwaited, isOnObject, isPlaced, planOf, withFields } from "./operation.js";
 import { underOwners } from "./owners.js";
 import type { RootCause } from "./root-cause.js";
@@ -134,8 +134,9 @@ function troublesOf(
   objects.forEach((object, i) => {
     const { operation } = object;
     const history = histories[i] as Operation[];
-    if (history.some(isCause))
-      causes.push(...byWork(history.filter(isCause)).map((it) => explain(object, it, history)));
+    // Repeated tries at the same work are one cause.
+    const works = history.some(isCause) ? groupBy(history.filter(isCause), (it) => [`${intentOf(it)} ${it.verb}`]) : [];
+    for (const tries of works.values()) causes.push(explain(object, tries, history));
     if (operation.cause && (isAwaited(operation) || standingFlawOf(operation, outcome) === "Incomplete"))
       stuck.push(explain(object, [operation], history));
     if (operation.reason === "Refused" || (blocked.length > 0 && !flawOf(operation) && victims.has(operation.id)))
@@ -179,29 +180,16 @@ function causeOf(object: ObjectSummary, operation: Operation, blocked: string[],
 
 /** The operations of each object, in order. */
 function byObject(operations: readonly Operation[]): Operation[][] {
-  type Known = ScopedRef & { history: Operation[] };
-  const index = new ObjectIndex<Known>();
-  const histories: Operation[][] = [];
-  for (const operation of operations) {
+  const firsts = new ObjectIndex<Operation>();
+  const histories = groupBy(operations, (operation) => {
     // A text log has no versions or namespaces, so `service/web created` twice in one run is two objects, which differ
     // only in their iteration. Where the version is known, a later iteration is the same object tried again.
     const twin = operation.Version || isPlaced(operation) || !isOnObject(operation) ? 0 : operation.iteration;
-    const known = index.find(operation, undefined, twin);
-    if (known) {
-      known.history.push(operation);
-    } else {
-      const history = [operation];
-      histories.push(history);
-      const { Group, Version, Kind, name, namespace, scope } = operation;
-      index.add({ Group, Version, Kind, name, namespace, scope, history }, twin);
-    }
-  }
-  return histories;
-}
-
-/** Repeated tries at the same work are one cause. */
-function byWork(failures: readonly Operation[]): Operation[][] {
-  return [...groupBy(failures, (it) => [`${intentOf(it)} ${it.verb}`]).values()];
+    const first = firsts.find(operation, undefined, twin);
+    if (!first) firsts.add(operation, twin);
+    return [first ?? operation];
+  });
+  return [...histories.values()];
 }
 
 /** Gives what became of an object whose last operation belongs to a try that a later one made up for. */

@@ -40,16 +40,10 @@ export function timesOf({ operations, run }: ProgressReport, histories: readonly
   const durationOf = ({ status, startedAt, finishedAt }: Operation): number =>
     (status === "Progressing" ? last : parse(finishedAt)) - parse(startedAt) || 0;
   // A release's time is that of its objects' waits, where those are known.
-  let waited: Set<number> | undefined;
-  const isOwnTime = (operation: Operation): boolean => {
-    if (isOnObject(operation)) return true;
-    waited ??= new Set(
-      operations.filter((it) => it.category === "track" && durationOf(it) > 0).map((it) => planOf(it.id)),
-    );
-    return !waited.has(planOf(operation.id));
-  };
+  const waits = operations.filter((it) => it.category === "track" && durationOf(it) > 0);
+  const waited = new Set(waits.map(({ id }) => planOf(id)));
   const times = histories
-    .filter((history) => history.every(isOwnTime))
+    .filter((history) => history.every((it) => isOnObject(it) || !waited.has(planOf(it.id))))
     .map((history) => ({ history, durationMs: history.reduce((sum, it) => sum + durationOf(it), 0) }));
   const slowest = slowestOf(times).map(({ history, durationMs }) => ({
     name: subjectOf(history.at(-1) as Operation),

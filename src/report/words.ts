@@ -1,6 +1,6 @@
 import { labelOf, namespaceOf, parseObjMetadata, refOf } from "../kube/identity.js";
 import { isOnObject, isOnRelease, isPlaced, plannedTypeOf, stageNameOf } from "./operation.js";
-import type { Counts, Operation, OperationType } from "./schema.js";
+import type { Operation, OperationType } from "./schema.js";
 import { HELM_VERBS, isAchieved, isRollback } from "./standing.js";
 import { REASONS } from "./vocabulary.js";
 
@@ -69,10 +69,6 @@ export function nameOf(operation: Operation, short = false): string {
   if (!Kind && !name) return stageNameOf(id) ?? operation.type;
   const kind = Group && !short ? `${Kind}.${Group}` : Kind;
   return `${kind} ${namespace ? `${namespace}/` : ""}${name || "(unnamed)"}${iteration > 0 && !isPlaced(operation) ? ` #${iteration + 1}` : ""}`;
-}
-
-export function finishedCount({ completed, failed, canceled }: Counts): number {
-  return completed + failed + canceled;
 }
 
 export function formatDuration(ms: number): string {

@@ -1,7 +1,7 @@
 /** Keeps the errors and doubts that are about a whole run, and says which later run clears each. */
 import { maybeSameScope, ObjectIndex } from "../../kube/identity.js";
 import { shortKindOf } from "../../kube/names.js";
-import { sameItems } from "../../report/diff.js";
+import { sameData } from "../../report/diff.js";
 import type { Operation } from "../../report/schema.js";
 import { intentOf, isAchieved, isJudged, PRUNE } from "../../report/standing.js";
 import { MAX_LISTED } from "../../report/vocabulary.js";
@@ -105,6 +105,6 @@ function isRetry(failed: Command, later: Command): boolean {
 /** Whether the log shows that two commands are different work. */
 function isAnother(a: Command, b: Command): boolean {
   const otherTargets =
-    !!a.targets && !!b.targets && !sameItems(a.targets, b.targets) && !sameItems(a.targets, b.files ?? []);
+    !!a.targets && !!b.targets && !sameData(a.targets, b.targets) && !sameData(a.targets, b.files ?? []);
   return a.tool !== b.tool || a.verb !== b.verb || otherTargets || !maybeSameScope(a.scope, b.scope);
 }

@@ -4,8 +4,7 @@ import { headlineOf, listedWarningsOf } from "../../report/headline.js";
 import { accountOf, captionOf, type RootCause } from "../../report/root-cause.js";
 import type { ProgressReport } from "../../report/schema.js";
 import { isAchieved } from "../../report/standing.js";
-import type { ObjectSummary } from "../../report/summary.js";
-import { summaryOf } from "../../report/summary.js";
+import { type ObjectSummary, summaryOf } from "../../report/summary.js";
 import { NOT_CHECKED } from "../../report/vocabulary.js";
 import { detailOf } from "../../report/words.js";
 

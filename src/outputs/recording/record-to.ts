@@ -25,15 +25,13 @@ export function recordTo(
       const existed = existsSync(path);
       const fd = open(path, overwrite ? "a" : "wx");
       const copies = new Subject<ProgressReport>();
-      let header = "";
-      let begun = false;
+      // Until there is a report, the header is held: an old file is left as it was and a new one is not kept.
+      let held = "";
 
-      // Until there is a report, an old file is left as it was and a new one is not kept.
       const write = (line: string, index: number): void => {
         if (index === 1 && existed && fstatSync(fd).isFile()) ftruncateSync(fd);
-        if (index === 0) header = line;
-        else writeAll(fd, begun ? line : header + line);
-        begun = index > 0;
+        if (index > 0) writeAll(fd, held + line);
+        held = index === 0 ? line : "";
       };
       copies.pipe(toRecording(), map(write)).subscribe({
         error: (error) =>
@@ -44,7 +42,7 @@ export function recordTo(
         tap({ next: (report) => copies.next(report), complete: () => copies.complete() }),
         finalize(() => {
           closeSync(fd);
-          if (!begun && !existed) rmSync(path, { force: true });
+          if (held && !existed) rmSync(path, { force: true });
         }),
       );
     });

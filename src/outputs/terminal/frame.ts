@@ -9,7 +9,7 @@ import type { Operation, ProgressReport } from "../../report/schema.js";
 import { isAchieved, isUndecided } from "../../report/standing.js";
 import { summaryOf } from "../../report/summary.js";
 import { uncheckedIn } from "../../report/vocabulary.js";
-import { detailOf, finishedCount, formatDuration, stateOf } from "../../report/words.js";
+import { detailOf, formatDuration, stateOf } from "../../report/words.js";
 import type { Watcher } from "../watcher.js";
 import { OUTCOME_COLOURS } from "./closing.js";
 
@@ -81,7 +81,7 @@ function header(report: ProgressReport, { finished, total }: Watcher["objects"],
   const where = running ? `${formatDuration(elapsedMs)} ${printable(run?.title ?? "")}` : ending;
   const width = Math.max(4, Math.min(40, Math.floor(columns * 0.35)));
   const cells = (count: number): number => Math.floor((width * count) / Math.max(1, counts.total));
-  const done = cells(finishedCount(counts));
+  const done = cells(counts.completed + counts.failed + counts.canceled);
   const failed = Math.min(done, Math.max(cells(counts.failed), Math.sign(counts.failed)));
   const canceled = Math.min(done - failed, cells(counts.canceled));
   const good = paint(verdict.unchecked ? "yellow" : "green", "█".repeat(done - failed - canceled));
