@@ -16,14 +16,10 @@ const MAX_WARNINGS = 50;
 
 export const terminal = new Terminal();
 
-function formatWarning({ message, line, file }: Warning): string {
+/** While a view is being drawn, `write` must be one that does not spoil it. */
+export function warn({ message, line, file }: Warning, write = terminal.err): void {
   const place = [file, line && `line ${line}`].filter(Boolean).join(", ");
-  return printable(`warning: ${place && `${place}: `}${message}`);
-}
-
-/** For when no view is being drawn. */
-export function warn(warning: Warning): void {
-  terminal.err(formatWarning(warning));
+  write(printable(`warning: ${place && `${place}: `}${message}`));
 }
 
 /** What a run prints: its reports in the view that `--output` names, and diagnostics that do not spoil that view. */
@@ -58,14 +54,14 @@ export class Display {
     terminal.caughtUp.subscribe(() => this.#skipped && this.#draw(this.#skipped));
     aborted(terminal.closed).subscribe(() => {
       const cause = describeSystemError(terminal.closed.reason);
-      this.note(formatWarning({ message: `cannot write the output: ${cause}; the command is not stopped` }));
+      warn({ message: `cannot write the output: ${cause}; the command is not stopped` }, this.note);
     });
   }
 
   readonly note = (line: string): void => (this.#view?.note ?? terminal.err)(line);
 
   readonly onWarning = (warning: Warning): void => {
-    if (++this.#warnings <= MAX_WARNINGS) this.note(formatWarning(warning));
+    if (++this.#warnings <= MAX_WARNINGS) warn(warning, this.note);
   };
 
   next(report: ProgressReport): void {

@@ -1,3 +1,4 @@
+import { groupBy } from "../core/groups.js";
 import { plural } from "../core/text.js";
 import { brief } from "../kube/kinds/gitops/revision.js";
 import { isInert } from "../kube/names.js";
@@ -43,11 +44,9 @@ function tally(objects: readonly ObjectSummary[], { dryRun, outcome }: Summary):
     return isRemoval(operation) ? "deleted" : dryRun || mixed || isReady(object) ? goal : "applied";
   };
 
-  const counts = new Map<string, number>();
-  for (const word of objects.map(wordOf)) counts.set(word, (counts.get(word) ?? 0) + 1);
-  const reached = counts.get(goal) ?? 0;
-  counts.delete(goal);
-  const rest = [...counts].map(([word, count]) => `${count} ${word}`);
+  const groups = groupBy(objects, (it) => [wordOf(it)]);
+  const reached = groups.get(goal)?.length ?? 0;
+  const rest = [...groups].filter(([word]) => word !== goal).map(([word, { length }]) => `${length} ${word}`);
   return main.length > 0 ? [`${reached} of ${plural(main.length, "object")} ${goal}`, ...rest] : [];
 }
 

@@ -98,18 +98,15 @@ export function recount(counts: Counts, before: Operation | undefined, after: Op
   const from = before && isOnObject(before) ? before.status : undefined;
   const to = after && isOnObject(after) ? after.status : undefined;
   if (from === to) return counts;
+  const shift = (status: Status): number => (to === status ? 1 : 0) - (from === status ? 1 : 0);
   return {
     total: counts.total + (to ? 1 : 0) - (from ? 1 : 0),
-    pending: counts.pending + shift("Pending", from, to),
-    progressing: counts.progressing + shift("Progressing", from, to),
-    completed: counts.completed + shift("Completed", from, to),
-    failed: counts.failed + shift("Failed", from, to),
-    canceled: counts.canceled + shift("Canceled", from, to),
+    pending: counts.pending + shift("Pending"),
+    progressing: counts.progressing + shift("Progressing"),
+    completed: counts.completed + shift("Completed"),
+    failed: counts.failed + shift("Failed"),
+    canceled: counts.canceled + shift("Canceled"),
   };
-}
-
-function shift(status: Status, from: Status | undefined, to: Status | undefined): number {
-  return (to === status ? 1 : 0) - (from === status ? 1 : 0);
 }
 
 export function countsOf(operations: readonly Operation[]): Counts {

@@ -32,9 +32,7 @@ export const frameSchema = z.object({
   run,
 });
 
-export const endSchema = z.object({ end: z.literal(true) });
-
 /** Any line of a recording. */
-export const recordingLineSchema = z.union([headerSchema, frameSchema, endSchema]);
+export const recordingLineSchema = z.union([headerSchema, frameSchema, z.object({ end: z.literal(true) })]);
 
 export type Frame = Omit<z.infer<typeof frameSchema>, "operations"> & { operations: Operation[] };

@@ -1,5 +1,5 @@
 import { maskSecrets } from "./credentials.js";
-import { FieldDiff } from "./diff.js";
+import { type DiffPlace, isInDiff, placeInDiff } from "./diff.js";
 import { OMITTED } from "./scan.js";
 
 /** A key of YAML, of indented JSON or of `kubectl describe`, under which everything is left out. */
@@ -26,12 +26,12 @@ const ENDED: Block = () => undefined;
 
 /** Leaves out secrets that span lines: the data of a printed object, a diff, an HTTP body or a private key. */
 export class Blocks {
-  #diff = new FieldDiff();
+  #diff: DiffPlace = "outside";
   #block: Block | undefined;
 
   /** Whether the next line may be left out for what came before it. */
   get isOpen(): boolean {
-    return this.#block !== undefined || this.#diff.expected;
+    return this.#block !== undefined || this.#diff !== "outside";
   }
 
   /**
@@ -39,8 +39,9 @@ export class Blocks {
    * for another program's. With `peek`, the line is forgotten.
    */
   read(line: string, { bodies = true, peek = false } = {}): string[] {
-    const part = this.#diff.read(line, peek);
-    if (part) return part === "first" ? [OMITTED] : [];
+    const diff = placeInDiff(this.#diff, line);
+    if (!peek) this.#diff = diff;
+    if (isInDiff(diff)) return diff === "first" ? [OMITTED] : [];
     const rest = this.#block?.(line) ?? (bodies && HEX_DUMP.test(line) ? (this.#block ?? ENDED) : undefined);
     const [kept, block] = rest ? [undefined, rest] : open(line, bodies);
     if (!peek) this.#block = block;

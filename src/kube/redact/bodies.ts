@@ -14,14 +14,12 @@ const BODY_STARTS = [
 const BODY = anyOf(BODY_STARTS, "g");
 const AFTER_PATCH = /(?:\n|\\n| )(?:to|for):(?:\n|\\n| )(?:Resource: "|&\{|")/g;
 const AFTER_OBJECT = /\n(?:from server )?for: "/g;
-const MAY_HOLD_BODY = /[{[|]|patch|Invalid value|, got /;
 
 /**
  * Cuts patches and object bodies, which can hold Secret data, out of a message and keeps the cause around them. A body
  * whose end cannot be found takes the rest of the message with it. Takes linear time.
  */
 export function cutBodies(message: string): string {
-  if (!MAY_HOLD_BODY.test(message)) return message;
   return cutFrom(message, BODY, (found) => [...extent(message, found), found.groups?.patch ? ` ${OMITTED}` : OMITTED]);
 }
 

@@ -2,7 +2,7 @@ import { anyOf, detach, parseJson } from "../../core/text.js";
 import { KLOG } from "../../kube/errors.js";
 import { groupOfKind } from "../../kube/names.js";
 import { maskSecrets } from "../../kube/redact/credentials.js";
-import { FieldDiff } from "../../kube/redact/diff.js";
+import { type DiffPlace, isInDiff, placeInDiff } from "../../kube/redact/diff.js";
 import { cleanArgument, cleanMessage, cleanObjectError } from "../../kube/redact/index.js";
 import type { ApplierEvent, EventOf } from "../../mapping/event.js";
 
@@ -74,7 +74,7 @@ export class ErrorText {
   #size = 0;
   /** The column at which the latest line's text began. */
   #column = -1;
-  readonly #diff = new FieldDiff();
+  #diff: DiffPlace;
 
   /** `enclosed`: the run's next event will follow, so whatever comes before it is part of the error. */
   constructor(
@@ -83,22 +83,22 @@ export class ErrorText {
   ) {
     this.#lines = [first.trim()];
     this.#free = first.endsWith(":");
-    this.#diff.read(first);
+    this.#diff = placeInDiff("outside", first);
   }
 
   /** Whether the next line may be a patch or part of a diff, and so must be offered here first. */
   get expectsBody(): boolean {
-    return this.#diff.expected || (this.#lines.length === 1 && !!this.#lines[0]?.endsWith("applying patch:"));
+    return this.#diff !== "outside" || (this.#lines.length === 1 && !!this.#lines[0]?.endsWith("applying patch:"));
   }
 
   /** Takes the line if it continues the error. `raw` shows how it was indented. */
   take(text: string, raw: string = text): boolean {
     if (text === "") return true;
-    if (this.#diff.expected) {
-      const part = this.#diff.read(text);
+    if (this.#diff !== "outside") {
+      this.#diff = placeInDiff(this.#diff, text);
       // Only the first line is kept, to mark the place, so a diff of any length stays within the error.
-      if (part === "first") this.#lines.push(text);
-      return part !== undefined;
+      if (this.#diff === "first") this.#lines.push(text);
+      return isInDiff(this.#diff);
     }
     if (FOREIGN.test(text) || KLOG.test(text) || this.#lines.length >= MAX_LINES || this.#size > 1 << 24) return false;
     const known =
@@ -114,7 +114,7 @@ export class ErrorText {
     if (known && !text.startsWith("- name: ")) this.#free = text.endsWith(":");
     this.#lines.push(text);
     this.#size += text.length;
-    this.#diff.read(text);
+    this.#diff = placeInDiff(this.#diff, text);
     return true;
   }
 
