@@ -1,7 +1,7 @@
 /** A program that deploys with `@kubernetes/client-node`, whose credentials are only in memory. */
 import { AppsV1Api, KubeConfig, KubernetesObjectApi } from "@kubernetes/client-node";
 import { checkStatus, trackApplier, trackObjects } from "kube-progress/node";
-import { lastValueFrom, NEVER } from "rxjs";
+import { lastValueFrom, NEVER, tap } from "rxjs";
 import { describe, expect, test } from "vitest";
 import { waitOn } from "../support/pods.js";
 import { useCluster } from "./support/cluster.js";
@@ -97,6 +97,16 @@ describe.concurrent("a program's own deploy", () => {
     const error = await apply({ apiVersion: "v1", kind: "Service", metadata: { name: "db" } }).catch((it) => it);
     const { errors } = await lastValueFrom(trackApplier([{ type: "error", error }], options));
     expect(errors).toEqual(['Service "db" is invalid: spec.ports: Required value']);
+  });
+
+  test("ends when a subscriber aborts it at the sight of a cause", async (context) => {
+    const { web, options } = await open(context);
+    const controller = new AbortController();
+    const more = { signal: controller.signal, timeoutMs: 30_000, failFast: false };
+    const reports = trackObjects([await web("missing-secret")], { ...options, ...more }).pipe(
+      tap((report) => report.operations.some(({ cause }) => cause) && controller.abort()),
+    );
+    expect((await lastValueFrom(reports)).outcome).toBe("Incomplete");
   });
 
   test("ends at a signal or at the time limit", async (context) => {

@@ -1,4 +1,4 @@
-import { auditTime, identity, merge, Observable, type OperatorFunction, Subject } from "rxjs";
+import { auditTime, identity, merge, Observable, type OperatorFunction, queueScheduler, Subject } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import { timeOn } from "../../core/time.js";
 import type { Step } from "../../engine/model/change.js";
@@ -51,12 +51,14 @@ export function watchDeploy(settings: WatchSettings): OperatorFunction<DeployNew
         steps.complete();
         finish();
       };
+      // A subscriber may abort the run while it is handed a report, so one transition must wait for another to end.
+      const move = (transition: () => Phase): unknown => queueScheduler.schedule(() => enter(transition()));
 
       subscriber.add(() => clusters.close());
-      subscriber.add(due.subscribe(() => enter(lifecycle.afterLook(phase))));
-      subscriber.add(aborted(signal).subscribe(() => enter(lifecycle.afterNews(phase, { is: "interrupted" }))));
+      subscriber.add(due.subscribe(() => move(() => lifecycle.afterLook(phase))));
+      subscriber.add(aborted(signal).subscribe(() => move(() => lifecycle.afterNews(phase, { is: "interrupted" }))));
       return news.subscribe({
-        next: (it) => enter(lifecycle.afterNews(phase, it)),
+        next: (it) => move(() => lifecycle.afterNews(phase, it)),
         error(error) {
           steps.error(error);
           finish();
