@@ -1,7 +1,7 @@
 /** A program that deploys with `@kubernetes/client-node`, whose credentials are only in memory. */
 import { AppsV1Api, KubeConfig, KubernetesObjectApi } from "@kubernetes/client-node";
 import { checkStatus, trackApplier, trackObjects } from "kube-progress/node";
-import { lastValueFrom, NEVER, tap } from "rxjs";
+import { concat, lastValueFrom, NEVER, tap } from "rxjs";
 import { describe, expect, test } from "vitest";
 import { waitOn } from "../support/pods.js";
 import { useCluster } from "./support/cluster.js";
@@ -99,12 +99,15 @@ describe.concurrent("a program's own deploy", () => {
     expect(errors).toEqual(['Service "db" is invalid: spec.ports: Required value']);
   });
 
-  test("ends when a subscriber aborts it at the sight of a cause", async (context) => {
+  test.for([
+    ["while it deploys", NEVER, ({ type, status }) => type === "Apply" && status === "Completed"],
+    ["while it waits", [], ({ cause }) => cause],
+  ])("ends when a subscriber aborts it %s", async ([, rest, isEnough], context) => {
     const { web, options } = await open(context);
     const controller = new AbortController();
     const more = { signal: controller.signal, timeoutMs: 30_000, failFast: false };
-    const reports = trackObjects([await web("missing-secret")], { ...options, ...more }).pipe(
-      tap((report) => report.operations.some(({ cause }) => cause) && controller.abort()),
+    const reports = trackObjects(concat([await web("missing-secret")], rest), { ...options, ...more }).pipe(
+      tap((report) => report.operations.some(isEnough) && controller.abort()),
     );
     expect((await lastValueFrom(reports)).outcome).toBe("Incomplete");
   });
