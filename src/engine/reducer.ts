@@ -6,7 +6,7 @@ import { sameOperation } from "../report/diff.js";
 import { planOf } from "../report/operation.js";
 import { addOperation, listUntouched, setFacts } from "./graph.js";
 import type { Close, DatedChange, Open, PlanChange, Step } from "./model/change.js";
-import { cleaned, positionOf, type State } from "./model/state.js";
+import { checkSize, cleaned, positionOf, type State } from "./model/state.js";
 import { explain, giveUp, observe, sealObserved } from "./observer.js";
 import { advance, finishStage, startNext, startStage, supersede } from "./progress.js";
 import { restore } from "./restore.js";
@@ -58,6 +58,8 @@ const HANDLERS: { [Change in PlanChange as Change["kind"]]: Handler<Change> } = 
 
 /** Brings the state forward by one step. It reads no clock, and changes nothing that an earlier report holds. */
 export function reduce(state: State, { time, changes, side }: Step): void {
+  // A plan that can never fit is refused whole, so that no report shows a part of it.
+  if (changes.length > state.settings.maxOperations) checkSize(state, changes.filter((it) => it.kind === "add").length);
   const { runProblems, notes, outcome } = state;
   const standing = state.ledger.size;
   state.base = state.operations;

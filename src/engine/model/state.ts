@@ -123,11 +123,14 @@ export function planEntries({ operations, plan, hasSides }: State): [position: n
   return hasSides ? entries.filter(([, { id }]) => planOf(id) === plan.ordinal) : entries;
 }
 
+export function checkSize({ settings: { maxOperations: limit } }: State, size: number): void {
+  if (size > limit) throw new InputError(`the report would hold more than ${limit} operations`, "maxOperations");
+}
+
 /** Adds an operation of the open plan at the end of the report. */
 export function append(state: State, key: Key, operation: Operation): void {
   const { size } = state.operations;
-  const limit = state.settings.maxOperations;
-  if (size >= limit) throw new InputError(`the report would hold more than ${limit} operations`, "maxOperations");
+  checkSize(state, size + 1);
   state.plan.positions[key] = size;
   state.counts = recount(state.counts, undefined, operation);
   state.operations = state.operations.with(size, operation, state.operations !== state.base);
