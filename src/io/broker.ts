@@ -32,14 +32,9 @@ export function parseBrokerUrl(text: string): { address: string; options: IClien
     );
   const [username, password] = login;
   const host = url.hostname.replace(/^\[|\]$/g, "");
-  const place = {
-    protocol,
-    host,
-    hostname: host,
-    port: Number(url.port) || undefined,
-    path: url.pathname + url.search,
-  };
-  return { address: `${protocol}://${url.host}`, options: { ...place, username, password } };
+  const [port, path] = [Number(url.port) || undefined, url.pathname + url.search];
+  const options = { protocol, host, hostname: host, port, path, username, password };
+  return { address: `${protocol}://${url.host}`, options };
 }
 
 type Work<Value> = (client: MqttClient, connected: Observable<IConnackPacket>) => Observable<Value>;
@@ -140,14 +135,8 @@ export function messagesOf(
   session: IClientOptions,
 ): Observable<Message> {
   return withBroker(url, options, session, (client, connected) => {
-    const subscribed = connected.pipe(switchMap(() => client.subscribeAsync([...topics], { qos: 1 })));
+    const subscribe = () => client.subscribeAsync([...topics], { qos: 1 }).then(() => options.onListening?.());
     // A kept session's messages arrive straight after the connection does, so the inbox comes first.
-    return merge(
-      inboxOf(client),
-      subscribed.pipe(
-        tap(() => options.onListening?.()),
-        ignoreElements(),
-      ),
-    );
+    return merge(inboxOf(client), connected.pipe(switchMap(subscribe), ignoreElements()));
   });
 }

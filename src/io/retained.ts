@@ -1,5 +1,5 @@
 import type { MqttClient } from "mqtt";
-import { EMPTY, filter, from, Observable, of, repeat, Subject, switchMap, takeUntil, tap } from "rxjs";
+import { catchError, concatMap, filter, from, type Observable, repeat, Subject, takeUntil, tap } from "rxjs";
 import { type BrokerOptions, inboxOf, type Message, roundTrip, withBroker } from "./broker.js";
 
 /** How to make a second connection. `onDoubt` hears if that fails, so that messages may be missing. */
@@ -9,22 +9,24 @@ type Broker = BrokerOptions & { url: string; onDoubt(): void };
 const SAFE_COUNT = 100;
 
 /**
- * Subscribes the client to a filter, and completes when its retained messages have come. A broker sends those all at
- * once and drops what its queue cannot hold, so it emits the ones that the client missed.
+ * Subscribes the client to each filter in turn, and completes when their retained messages have come. A broker sends
+ * those all at once and drops what its queue cannot hold, so it emits the ones that the client missed. Only the first
+ * filter must be granted.
  */
-export function subscribeInFull(client: MqttClient, topicFilter: string, broker: Broker): Observable<Message> {
-  return new Observable((subscriber) => {
+export function subscribeInFull(client: MqttClient, filters: string[], broker: Broker): Observable<Message> {
+  const subscribe = (topicFilter: string, position: number): Observable<Message> => {
     const heard = new Set<string>();
     const isNew = ({ topic }: Message): boolean => !heard.has(topic) && !!heard.add(topic);
-    subscriber.add(inboxOf(client).subscribe(isNew));
+    const hearing = inboxOf(client).subscribe(isNew);
     // At QoS 0, which most brokers do not queue.
-    return subscribeAndDrain(client, topicFilter, 0)
-      .pipe(
-        switchMap(() => (heard.size < SAFE_COUNT ? EMPTY : byInstalments(topicFilter, broker))),
-        filter(isNew),
-      )
-      .subscribe(subscriber);
-  });
+    return subscribeAndDrain(client, topicFilter, 0).pipe(
+      concatMap(() => (heard.size < SAFE_COUNT ? [] : byInstalments(topicFilter, broker))),
+      filter(isNew),
+      tap({ finalize: () => hearing.unsubscribe() }),
+      catchError((error) => (position === 0 ? Promise.reject(error) : [])),
+    );
+  };
+  return from(filters).pipe(concatMap(subscribe));
 }
 
 /**
@@ -45,18 +47,18 @@ function byInstalments(topicFilter: string, { url, onDoubt, ...options }: Broker
     const isResumed = more;
     more = false;
     const drain = () => (isResumed ? roundTrip(client) : subscribeAndDrain(client, topicFilter, 1));
-    return inboxOf(client).pipe(takeUntil(connected.pipe(switchMap(drain))));
+    return inboxOf(client).pipe(takeUntil(connected.pipe(concatMap(drain))));
   }).pipe(
     filter(({ retained }) => retained),
     tap(() => {
       more = true;
     }),
-    repeat({ delay: () => (more ? of(0) : EMPTY) }),
+    repeat({ delay: () => (more ? [0] : []) }),
     takeUntil(failed.pipe(tap(onDoubt))),
   );
 }
 
 /** Emits once the subscription's retained messages have come. */
 function subscribeAndDrain(client: MqttClient, topicFilter: string, qos: 0 | 1): Observable<unknown> {
-  return from(client.subscribeAsync(topicFilter, { qos })).pipe(switchMap(() => roundTrip(client)));
+  return from(client.subscribeAsync(topicFilter, { qos })).pipe(concatMap(() => roundTrip(client)));
 }

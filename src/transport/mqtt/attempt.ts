@@ -53,10 +53,6 @@ export class Attempt {
     return this.envelope.ended || this.#contact === "given up";
   }
 
-  get isFollowed(): boolean {
-    return this.#following !== undefined;
-  }
-
   summary(): RunSummary {
     const { report, ended, facts = factsOf(report) } = this.envelope;
     const summary = runSummaryOf(this.info, this.#shown(), this.ended, facts);
@@ -82,7 +78,9 @@ export class Attempt {
     if (this.ended && !hadEnded) this.#emit(false);
   }
 
-  follow(): PublishedRun {
+  /** Undefined if it is followed already. */
+  follow(): PublishedRun | undefined {
+    if (this.#following) return undefined;
     const [reports, removed] = [new ReplaySubject<ProgressReport>(1), new AsyncSubject<void>()];
     this.#following = { reports, removed };
     this.#emit(true);

@@ -31,8 +31,8 @@ export class Catalog {
     return [...this.#known.values()].filter((it) => !this.#unsettled.has(it)).map((it) => it.summary());
   }
 
-  read({ properties, ...rest }: Message): void {
-    const message = { ...rest, ...migrateProperties(properties) };
+  read(arrived: Message): void {
+    const message = { ...arrived, ...migrateProperties(arrived.properties) };
     const [id = "", ...levels] = message.topic.slice(this.root.length + 1).split("/");
     const leaf = levels.at(-1);
     const [known, text] = [this.#known.get(id), textOf(message.payload)];
@@ -49,21 +49,18 @@ export class Catalog {
     }
   }
 
-  /** Acts on all that was read, and gives the runs that are newly held. Call it only when no message is outstanding. */
-  settle(): PublishedRun[] {
+  /**
+   * Acts on all that was read, and gives the runs that are newly held. Call it only when no message is outstanding.
+   * A `sweep` looks through all runs, for publishers that have gone silent and for what the broker has deleted by now.
+   */
+  settle(sweep: boolean): PublishedRun[] {
     const now = Date.now();
-    for (const attempt of [...this.#unsettled, ...this.#held]) attempt.review(now);
-    this.#unsettled.clear();
-    return [...this.#held].filter((it) => !it.isFollowed).map((it) => it.follow());
-  }
-
-  /** Gives up the publishers that have gone silent, and forgets what the broker has deleted by now. */
-  sweep(): void {
-    const now = Date.now();
-    for (const attempt of this.#known.values()) {
+    for (const attempt of sweep ? this.#known.values() : [...this.#unsettled, ...this.#held]) {
       if (attempt.expiresAt < now) this.#remove(attempt);
       else attempt.review(now);
     }
+    this.#unsettled.clear();
+    return [...this.#held].flatMap((it) => it.follow() ?? []);
   }
 
   /** Tells the attempts that were under way before an outage of the broker that it is over. */

@@ -1,21 +1,6 @@
 import type { MqttClient } from "mqtt";
-import {
-  concat,
-  defer,
-  finalize,
-  firstValueFrom,
-  from,
-  ignoreElements,
-  interval,
-  merge,
-  type Observable,
-  onErrorResumeNext,
-  Subject,
-  switchMap,
-  tap,
-  timeout,
-} from "rxjs";
-import { inboxOf, withBroker } from "../../io/broker.js";
+import { concat, defer, firstValueFrom, ignoreElements, merge, type Observable, Subject, tap, timer } from "rxjs";
+import { inboxOf, type Message, withBroker } from "../../io/broker.js";
 import { subscribeInFull } from "../../io/retained.js";
 import { FORMER_TOPICS } from "../../report/legacy.js";
 import { RUN_ID, type ServerStatus } from "../../report/run.js";
@@ -90,51 +75,37 @@ export class BrokerArchive implements RunArchive {
     if (!client || this.#stalled || !RUN_ID.test(id)) return;
     const recall = this.#recalls.get(id) ?? this.#fetch(client, id).finally(() => this.#recalls.delete(id));
     this.#recalls.set(id, recall);
-    const isOverdue = await firstValueFrom(from(recall).pipe(timeout({ first: OVERDUE_MS, with: () => [true] })));
-    if (isOverdue) this.#stalled = true;
+    // The fetch gives nothing, and the timer a number.
+    if ((await firstValueFrom(merge(recall, timer(OVERDUE_MS)))) !== undefined) this.#stalled = true;
   }
 
   /** Keeps the catalog up to date. It emits at each sweep, which tells `withBroker` that an outage is over. */
   #listen(client: MqttClient, connected: Observable<unknown>): Observable<unknown> {
-    const reading = inboxOf(client).pipe(
-      tap((message) => {
-        this.#catalog.read(message);
-        if (!message.retained) this.#settle();
-      }),
-      ignoreElements(),
-    );
-    const sweeping = connected.pipe(
-      switchMap(() => this.#load(client)),
-      switchMap(() => interval(SWEEP_MS)),
-      tap(() => this.#settle(true)),
-    );
-    const markStale = (): void => {
-      if (this.#client) this.#currentUntil = Date.now();
-      this.#client = undefined;
+    const read = (message: Message): void => {
+      this.#catalog.read(message);
+      if (!message.retained) this.#settle();
     };
-    return merge(reading, sweeping).pipe(finalize(markStale));
-  }
-
-  /** Emits when all that the broker retains has been read. */
-  #load(client: MqttClient): Observable<unknown> {
-    this.#reason = "the broker's runs are still being read";
-    [this.#mayLackRuns, this.#stalled] = [false, false];
     const onDoubt = (): void => {
       this.#mayLackRuns = true;
     };
-    const read = (topic: string) =>
-      subscribeInFull(client, topic, { ...this.options, url: this.url, onDoubt }).pipe(
-        tap((message) => this.#catalog.read(message)),
-        ignoreElements(),
-      );
-    const ready = defer(async () => {
+    const loading = defer(() => {
+      [this.#reason, this.#mayLackRuns, this.#stalled] = ["the broker's runs are still being read", false, false];
+      return subscribeInFull(client, this.#topicsOf("+"), { ...this.options, url: this.url, onDoubt });
+    });
+    const sweeping = defer(() => {
       this.#client = client;
       this.#catalog.resume(this.#currentUntil);
       this.#settle(true);
+      return timer(SWEEP_MS, SWEEP_MS).pipe(tap(() => this.#settle(true)));
     });
-    // Reports go first, since the rest refers to them. A reader may have the right to read nothing else.
-    const [reports, ...others] = this.#topicsOf("+");
-    return concat(read(reports), onErrorResumeNext(others.map(read)), ready);
+    const finalize = (): void => {
+      if (this.#client) this.#currentUntil = Date.now();
+      this.#client = undefined;
+    };
+    return merge(
+      inboxOf(client).pipe(tap({ next: read, finalize }), ignoreElements()),
+      concat(connected.pipe(ignoreElements()), loading.pipe(tap(read), ignoreElements()), sweeping),
+    );
   }
 
   /** A subscription to a run's own topics brings their retained messages again. */
@@ -148,14 +119,13 @@ export class BrokerArchive implements RunArchive {
     this.#settle();
   }
 
+  /** Reports go first, since the rest refers to them. A reader may have the right to read nothing else. */
   #topicsOf(id: string): [reports: string, ...others: string[]] {
     const run = `${this.#root}/${id}`;
     return [`${run}/report`, ...["attempts/+", "attempts/+/publisher", ...FORMER_TOPICS].map((it) => `${run}/${it}`)];
   }
 
   #settle(sweep = false): void {
-    if (!this.#client) return;
-    if (sweep) this.#catalog.sweep();
-    for (const run of this.#catalog.settle()) this.#settled.next(run);
+    if (this.#client) for (const run of this.#catalog.settle(sweep)) this.#settled.next(run);
   }
 }

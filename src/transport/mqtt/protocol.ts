@@ -42,13 +42,8 @@ export const ALIVE = "alive";
 export const LOST = "lost";
 export const HEARTBEAT_MS = 30_000;
 
-/** A message with its MQTT 5 user properties. */
-export interface RunMessage extends Omit<Message, "properties"> {
-  /** The attempt that the message is from. */
-  startedAt: string;
-  /** The expiry interval that it was sent with. */
-  expirySeconds: string;
-}
+/** A message with its user properties: the attempt that it is from, and the expiry interval that it was sent with. */
+export type RunMessage = Message & Record<"startedAt" | "expirySeconds", string>;
 
 /** By the broker's own clock, which counts a message's expiry interval down. Undefined if it has none. */
 export function ageMsOf({ retained, secondsLeft, expirySeconds }: RunMessage): number | undefined {
