@@ -42,18 +42,15 @@ function byInstalments(topicFilter: string, { url, onDoubt, ...options }: Broker
   };
   const failed = new Subject<void>();
   const quiet = { ...options, onWarning: undefined, onOutage: () => failed.next() };
-  let more = false;
+  let [count, countBefore] = [0, 0];
   return withBroker(url, quiet, session, (client, connected) => {
-    const isResumed = more;
-    more = false;
-    const drain = () => (isResumed ? roundTrip(client) : subscribeAndDrain(client, topicFilter, 1));
+    countBefore = count;
+    const drain = () => (countBefore > 0 ? roundTrip(client) : subscribeAndDrain(client, topicFilter, 1));
     return inboxOf(client).pipe(takeUntil(connected.pipe(concatMap(drain))));
   }).pipe(
     filter(({ retained }) => retained),
-    tap(() => {
-      more = true;
-    }),
-    repeat({ delay: () => (more ? [0] : []) }),
+    tap(() => count++),
+    repeat({ delay: () => (count > countBefore ? [0] : []) }),
     takeUntil(failed.pipe(tap(onDoubt))),
   );
 }

@@ -1,8 +1,15 @@
 import { addToGroup } from "../../core/groups.js";
-import { isOnRelease, planOf } from "../../report/operation.js";
+import { labelOf } from "../../kube/identity.js";
+import { isOnRelease, planOf, stageNameOf } from "../../report/operation.js";
 import { underOwners } from "../../report/owners.js";
+import { describeRollout } from "../../report/rollout.js";
+import type { RootCause } from "../../report/root-cause.js";
 import type { Operation } from "../../report/schema.js";
+import { isSpelling, wordsOf } from "../../report/search.js";
 import { isJudged } from "../../report/standing.js";
+import type { Summary } from "../../report/summary.js";
+import { nameOf, stateOf, taskOf, withNames } from "../../report/words.js";
+import type { Address } from "./address.js";
 import type { StageLabeller } from "./stages.js";
 
 /** One object's part in a plan: its apply or delete, and its wait. A Helm release has a row in each plan too. */
@@ -53,8 +60,52 @@ export function objectRows(operations: readonly Operation[]): ObjectRow[] {
   return rows;
 }
 
+/**
+ * The rows that have every word, in anything that the page says of them. Failures that name no object have no row, so
+ * they are found apart, and only if a search asks for them.
+ */
+export function search(
+  { find, only }: Address,
+  rows: readonly ObjectRow[],
+  { objects, causes }: Summary,
+  stageOf: StageLabeller,
+): { found: ObjectRow[]; errors: RootCause[] } {
+  const words = wordsOf(find);
+  const retried = new Set(objects.filter((it) => it.retried).map(({ name }) => name));
+  const matches = ({ current, operations }: ObjectRow): boolean => {
+    if (only && current.status !== only) return false;
+    if (words.length === 0) return true;
+    const texts = [
+      nameOf(current),
+      stateOf(current),
+      current.status,
+      retried.has(labelOf(current)) ? "retried" : "",
+      ...operations.map(({ dependsOn: [id = ""] }) => (stageNameOf(id) ? stageOf(id) : "")),
+      ...operations.flatMap(searchableTextsOf),
+    ];
+    const text = texts.join(" ").toLowerCase();
+    return words.every((word) => text.includes(word) || isSpelling(word, current));
+  };
+  const isErrorFound = ({ operation, message }: RootCause): boolean =>
+    !operation && words.every((word) => `failed error ${message}`.toLowerCase().includes(word));
+  const asksForErrors = only ? only === "Failed" : words.length > 0;
+  return { found: rows.filter(matches), errors: asksForErrors ? causes.filter(isErrorFound) : [] };
+}
+
+function searchableTextsOf(operation: Operation): (string | undefined)[] {
+  const { Group, Version, message = "", cause, rollout = {} } = operation;
+  const { images = [], running = {}, source } = rollout;
+  const versions = [source, ...Object.values(running), ...images.flatMap(({ from, to }) => [from, to])];
+  const change = [`${Group}/${Version}`, describeRollout(rollout, true), ...versions];
+  const said = [taskOf(operation), message, withNames(message), ...change];
+  if (!cause) return said;
+  // `Pod shop/web-1`, which kubectl spells `pod/web-1`.
+  const spelled = cause.object?.replace(/ (?:\S+\/)?/, "/");
+  return [...said, cause.reason, cause.message, cause.object, spelled, cause.container, ...(cause.logs ?? [])];
+}
+
 /** The given rows, each under its owner, or else its stage. */
-export function lanesOf(operations: readonly Operation[], shown: readonly ObjectRow[], labelOf: StageLabeller): Lane[] {
+export function lanesOf(operations: readonly Operation[], shown: readonly ObjectRow[], stageOf: StageLabeller): Lane[] {
   const startsOf = (row: ObjectRow): string[] => (row.depth ? [] : row.operations.map((it) => it.dependsOn[0] ?? ""));
   const byStage = new Map<string, ObjectRow[]>();
   let stage = "";
@@ -69,7 +120,7 @@ export function lanesOf(operations: readonly Operation[], shown: readonly Object
   return [...byStage].flatMap(([first, rows]) => {
     const stages = [...new Set(rows.flatMap(startsOf))].filter((id) => passed.has(id) && id.endsWith("/start"));
     const release = stages.length === 0 && rows.find(({ current }) => isOnRelease(current))?.current;
-    const labels = release ? [["helm", labelOf(release.id)].filter(Boolean).join(" of ")] : stages.map(labelOf);
+    const labels = release ? [["helm", stageOf(release.id)].filter(Boolean).join(" of ")] : stages.map(stageOf);
     const to = passed.get(stages.at(-1)?.replace(/start$/, "end") ?? "");
     return [{ id: `stage ${labels[0]}`, stages: labels, from: passed.get(first), to }, ...rows];
   });

@@ -17,11 +17,8 @@ function App() {
   const { runs, linked, notice } = listing;
   // A search that matches nothing leaves the open run open.
   const run = (following ? runs?.[0] : runs?.find((it) => it.id === named)) ?? linked;
-  const title = run ? `${verdictOf(run, !!notice).brief} · ${run.title}` : "kube-progress";
+  document.title = run ? `${verdictOf(run, !!notice).brief} · ${run.title}` : "kube-progress";
 
-  useEffect(() => {
-    document.title = title;
-  }, [title]);
   useEffect(() => {
     if (following && runs && named !== (run?.id ?? "")) navigate({ run: run?.id ?? "" }, true);
   }, [following, runs, named, run?.id]);

@@ -1,4 +1,4 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { changesOf, listedWarningsOf } from "../../report/headline.js";
 import { awaitedIn } from "../../report/operation.js";
@@ -48,29 +48,26 @@ function Panel<Item>({ title, items, children, none, wide }: PanelProps<Item>) {
   );
 }
 
-interface ItemProps {
+/** It may have any part of a root cause: the message, its evidence, what went out, and what to do. */
+interface ItemProps extends Partial<RootCause> {
   tone: string;
   name?: string;
-  /** Shown after the name. */
-  children?: ComponentChildren;
-  /** Default: the cause's. */
-  message?: string;
-  /** Its evidence, what went out and what to do follow the message. */
-  cause?: RootCause;
+  /** Shown after the name, in the colour of the operation that it is the state of. */
+  state?: { text: string; of: Operation };
 }
 
-export function Item({ tone, name, children, cause, message = cause?.message }: ItemProps): JSX.Element {
+export function Item({ tone, name, state, ...cause }: ItemProps): JSX.Element {
   return (
-    <li class={cause ? `item ${tone} cause` : `item ${tone}`}>
+    <li class={"title" in cause ? `item ${tone} cause` : `item ${tone}`}>
       {name && <strong>{name}</strong>}
-      {children}
-      <Message text={message} />
-      <Evidence cause={cause?.operation?.cause} />
-      {cause?.since && <p class="place">since {new Date(cause.since).toLocaleString()}</p>}
-      {cause?.change && <p class="change">{cause.change}</p>}
-      {cause?.look && <Command label="Look" text={cause.look} />}
-      {cause?.undo && <Command label="Undo" text={cause.undo} />}
-      {!!cause?.blocked.length && <Blocked names={cause.blocked} />}
+      {state && <span class={`state ${colourClassOf(state.of)}`}>{state.text}</span>}
+      <Message text={cause.message} />
+      <Evidence cause={cause.operation?.cause} />
+      {cause.since && <p class="place">since {new Date(cause.since).toLocaleString()}</p>}
+      {cause.change && <p class="change">{cause.change}</p>}
+      {cause.look && <Command label="Look" text={cause.look} />}
+      {cause.undo && <Command label="Undo" text={cause.undo} />}
+      {!!cause.blocked?.length && <Blocked names={cause.blocked} />}
     </li>
   );
 }
@@ -94,13 +91,9 @@ export interface ViewProps {
 export function Panels({ report, summary, timing }: ViewProps): JSX.Element {
   const { outcome, causes, stuck, unfinished, objects, unchecked } = summary;
   const { start = 0, now = 0, slowest = [], stages = [] } = timing ?? {};
-  const operationItem = (it: Operation, state: string): JSX.Element => {
-    const cause = stuck.find(({ operation }) => operation?.id === it.id);
-    return (
-      <Item key={it.id} tone={colourClassOf(it)} name={nameOf(it, true)} message={detailOf(it)} cause={cause}>
-        <span class="state">{state}</span>
-      </Item>
-    );
+  const operationItem = (it: Operation, text: string): JSX.Element => {
+    const cause = { ...stuck.find(({ operation }) => operation?.id === it.id), message: detailOf(it) };
+    return <Item key={it.id} {...cause} tone={colourClassOf(it)} name={nameOf(it, true)} state={{ text, of: it }} />;
   };
   const waited = (it: Operation): string => {
     const ms = now - Date.parse(it.startedAt ?? "");
@@ -111,14 +104,10 @@ export function Panels({ report, summary, timing }: ViewProps): JSX.Element {
   return (
     <div class={unchecked ? "panels unchecked" : "panels"}>
       <Panel title="Root causes" items={causes} wide>
-        {(it) => <Item key={it.operation?.id ?? it.message} tone="failed" name={it.operation && it.title} cause={it} />}
+        {(it) => <Item key={it.operation?.id ?? it.message} {...it} tone="failed" name={it.operation && it.title} />}
       </Panel>
       <Panel title="What went out" items={changesOf(summary)}>
-        {({ name, change }) => (
-          <Item key={name} tone="completed" name={name}>
-            <p class="change">{change}</p>
-          </Item>
-        )}
+        {({ name, change }) => <Item key={name} tone="completed" name={name} change={change} />}
       </Panel>
       <Panel title="Unfinished" items={unfinished}>
         {({ operation }) => operationItem(operation, stoppedAs(operation))}
@@ -127,11 +116,7 @@ export function Panels({ report, summary, timing }: ViewProps): JSX.Element {
         {(warning) => <Item key={warning} tone="warning" message={warning} />}
       </Panel>
       <Panel title="Retried" items={objects.filter(({ retried }) => retried)}>
-        {({ name, state, operation }) => (
-          <Item key={operation.id} tone="warning" name={name}>
-            <span class={`state ${colourClassOf(operation)}`}>{state}</span>
-          </Item>
-        )}
+        {({ name, state: text, operation: of }) => <Item key={of.id} tone="warning" name={name} state={{ text, of }} />}
       </Panel>
       {outcome === "Running" && (
         <Panel title="Waiting for" items={stuckFirst} none="No object at the moment." wide={stuck.length > 0}>

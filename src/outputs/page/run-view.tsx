@@ -1,13 +1,17 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
-import { timeNow } from "../../report/clock.js";
+import { useEffect, useState } from "preact/hooks";
+import { asyncScheduler, defer, map, merge, type Observable, retry, takeLast, takeWhile, throttleTime } from "rxjs";
+import { type RunClock, timeNow } from "../../report/clock.js";
 import { ABANDONED, NOTHING_YET } from "../../report/remote.js";
 import { isFinal, type RunSummary, runSummaryOf } from "../../report/run-summary.js";
-import type { Listing } from "./listing.js";
+import type { ProgressReport } from "../../report/schema.js";
+import { type FollowOptions, followRun } from "../../transport/client/follow-run.js";
+import { API, type Listing, POLL_MS } from "./listing.js";
 import { ReportView } from "./report-view.js";
-import { useReport } from "./use-report.js";
+import { inTurn } from "./stream-turn.js";
 import { Verdict } from "./verdict.js";
 
+const DRAW_MS = 200;
 /** If a report's last time is this much earlier than its run's start, it is of an old log that is being replayed. */
 const LIVE_WITHIN_MS = 60_000;
 
@@ -42,4 +46,49 @@ export function RunView({ run, token, listing: { notice, single }, onEnd }: Prop
   const timeAfter = (last: number): number =>
     clock ? timeNow(clock) : last > Date.parse(run.startedAt) - LIVE_WITHIN_MS ? Date.now() : last;
   return <ReportView title={run.title} report={report} notes={notes} timeAfter={timeAfter} problem={problem} />;
+}
+
+interface Followed {
+  report?: ProgressReport;
+  clock?: RunClock;
+  notes?: string[];
+  /** Whether the server has said that this report is the final one. */
+  ended?: boolean;
+}
+
+/** Follows a run to its end, and again whenever a later list contradicts that: one given up for dead can come back. */
+function useReport(run: RunSummary, token: string | undefined): Followed & { connected: boolean } {
+  const [followed, setFollowed] = useState<Followed>({});
+  const [connected, setConnected] = useState(true);
+  const [round, setRound] = useState(0);
+  useEffect(() => {
+    const stream = defer(() => follow(run.id, { token, onConnection: setConnected })).pipe(retry({ delay: POLL_MS }));
+    // A tab with no turn stays only long enough to hear whether its report is the final one.
+    const following = inTurn(stream, DRAW_MS, POLL_MS)
+      .pipe(takeWhile(({ ended }) => !ended, true))
+      .subscribe(setFollowed);
+    return () => following.unsubscribe();
+  }, [run.id, token, round]);
+
+  // Each list that arrives has a new `run` object, so this is checked once for each.
+  useEffect(() => {
+    const { ended, report } = followed;
+    const agrees = run.ended && run.outcome === report?.outcome && run.counts.completed === report.counts.completed;
+    if (ended && !agrees) setRound(round + 1);
+  }, [run]);
+  return { ...followed, connected };
+}
+
+function follow(id: string, options: FollowOptions): Observable<Followed> {
+  const beside: Followed = {};
+  const reports = followRun(`${API}/runs/${id}`, {
+    ...options,
+    retries: Number.POSITIVE_INFINITY,
+    onClock: (time, speed) => Object.assign(beside, { clock: { time, speed, readAt: performance.now() } }),
+    onNotes: (notes) => Object.assign(beside, { notes }),
+  });
+  const shown = (ended: boolean) => map((report: ProgressReport) => ({ ...beside, report, ended }));
+  const live = reports.pipe(throttleTime(DRAW_MS, asyncScheduler, { leading: true, trailing: true }), shown(false));
+  // The final report is not throttled, since the server may be about to stop.
+  return merge(reports.pipe(takeLast(1), shown(true)), live);
 }

@@ -11,28 +11,22 @@ export type StageLabeller = (id: string) => string;
  * such as a script's next command, is a step: `wait-0 of step 2`.
  */
 export function stageLabeller(operations: readonly Operation[]): StageLabeller {
-  const attempts = attemptsOf(operations);
+  const tries = triesOf(operations);
   return (id) => {
     const plan = planOf(id);
-    const { number, first } = attempts.get(plan) ?? { number: 1, first: plan };
+    const plans = tries.get(plan) ?? [plan];
+    const [first = plan, number] = [plans[0], plans.indexOf(plan) + 1];
     const places = [first > 1 && `step ${first}`, number > 1 && `attempt ${number}`].filter(Boolean);
     return [stageNameOf(id), places.join(", ")].filter(Boolean).join(" of ");
   };
 }
 
-interface Attempt {
-  /** The plan that first tried this work. */
-  first: number;
-  number: number;
-}
-
-/** By plan, for those that are retries. */
-function attemptsOf(operations: readonly Operation[]): Map<number, Attempt> {
-  const attempts = new Map<number, Attempt>();
+/** For each plan that is a retry or was retried: all the plans that tried its work, in order. */
+function triesOf(operations: readonly Operation[]): Map<number, number[]> {
+  const tries = new Map<number, number[]>();
   const troubled = new Set(operations.filter((it) => flawOf(it)).map(({ id }) => planOf(id)));
-  if (troubled.size === 0) return attempts;
+  if (troubled.size === 0) return tries;
 
-  const tries = new Map<number, number>();
   const lastPlanOf = new Map<string, number>();
   const planClearedBy = new Map(operations.map(({ clearedBy, id }) => [clearedBy, planOf(id)]));
   for (const operation of operations.filter(isJudged)) {
@@ -40,13 +34,11 @@ function attemptsOf(operations: readonly Operation[]): Map<number, Attempt> {
     const work = workOf(operation);
     const earlier = lastPlanOf.get(work) ?? planClearedBy.get(operation.id) ?? plan;
     lastPlanOf.set(work, plan);
-    if (earlier >= plan || !troubled.has(earlier) || attempts.has(plan)) continue;
-    const first = attempts.get(earlier)?.first ?? earlier;
-    const number = (tries.get(first) ?? 1) + 1;
-    tries.set(first, number);
-    attempts.set(plan, { first, number });
+    if (earlier >= plan || !troubled.has(earlier) || tries.has(plan)) continue;
+    const plans = [...(tries.get(earlier) ?? [earlier]), plan];
+    for (const it of plans) tries.set(it, plans);
   }
-  return attempts;
+  return tries;
 }
 
 function workOf(operation: Operation): string {

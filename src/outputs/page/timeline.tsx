@@ -3,9 +3,8 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { plural } from "../../core/text.js";
 import { boundTo, useAddress } from "./address.js";
 import { Axis, Details, ObjectLane, StageLane } from "./lane-views.js";
-import { type Lane, lanesOf, objectRows } from "./lanes.js";
+import { type Lane, lanesOf, objectRows, search } from "./lanes.js";
 import { Item, type ViewProps } from "./panels.js";
-import { search } from "./search.js";
 import type { StageLabeller } from "./stages.js";
 
 const STATUSES = ["Progressing", "Failed", "Pending", "Completed", "Canceled"] as const;

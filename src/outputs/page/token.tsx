@@ -14,7 +14,7 @@ export function TokenForm({ refused }: { refused: boolean }): JSX.Element {
   useEffect(() => field.current?.focus(), []);
   const submit = (event: SubmitEvent): void => {
     event.preventDefault();
-    setToken(field.current?.value ?? "");
+    offer = { token: field.current?.value ?? "", shared: sharedToken() };
     navigate({});
   };
   return (
@@ -37,18 +37,14 @@ export function TokenForm({ refused }: { refused: boolean }): JSX.Element {
 export function currentToken(): string | undefined {
   // Not by URLSearchParams, which would read a "+" as a space.
   const given = /[#&]token=([^&]*)/.exec(location.hash)?.[1];
+  const shared = sharedToken();
   if (given !== undefined) {
-    setToken(given.replace(/(?:%[\da-f]{2})+/gi, (escapes) => attempt(() => decodeURIComponent(escapes)) ?? escapes));
+    const decode = (escapes: string): string => attempt(() => decodeURIComponent(escapes)) ?? escapes;
+    offer = { token: given.replace(/(?:%[\da-f]{2})+/gi, decode), shared };
     history.replaceState(history.state, "", hrefOf({}));
   }
-  const shared = sharedToken();
   const token = offer && offer.shared === shared ? offer.token : (shared ?? sessionStorage.getItem("token"));
   return token?.replace(/\p{Cc}/gu, "") || undefined;
-}
-
-/** For this tab alone, until the server has accepted it. */
-function setToken(token: string): void {
-  offer = { token, shared: sharedToken() };
 }
 
 /**

@@ -98,7 +98,8 @@ export class Catalog {
 
     const [best = attempt, ...rest] = [...new Set([attempt, ...rivals])].sort(byPrecedence);
     for (const it of rest) it.replaced = undefined;
-    best.replaced = isOfKind(best, "undecided") ? rest.find((it) => isOfKind(it, "real")) : undefined;
+    best.replaced =
+      kindOf(best.envelope) === "undecided" ? rest.find((it) => kindOf(it.envelope) === "real") : undefined;
     if (best !== listed) this.#begin(best);
     if (best.isWhole) this.#hold(best);
   }
@@ -142,10 +143,8 @@ export class Catalog {
   }
 }
 
-const isOfKind = ({ envelope }: Attempt, kind: ReturnType<typeof kindOf>): boolean => kindOf(envelope) === kind;
-
 function byPrecedence(a: Attempt, b: Attempt): number {
-  return Number(isOfKind(a, "dry")) - Number(isOfKind(b, "dry")) || b.startTime - a.startTime;
+  return Number(kindOf(a.envelope) === "dry") - Number(kindOf(b.envelope) === "dry") || b.startTime - a.startTime;
 }
 
 /** By `Date.now()`. A message is no older than its run. */
