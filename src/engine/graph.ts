@@ -12,9 +12,9 @@ export function pending(
   iteration: number,
   object: ObjectRef,
   dependsOn: readonly string[],
+  category = CATEGORY_OF[type],
 ): { -readonly [Field in keyof Operation]: Operation[Field] } {
   const { Group, Version, Kind, name, namespace } = object;
-  const category = CATEGORY_OF[type];
   return { Group, Version, Kind, name, namespace, type, iteration, id, category, status: "Pending", dependsOn };
 }
 

@@ -9,8 +9,7 @@ export function advance(state: State, position: number, progress: Progress, time
   const before = state.operations.get(position);
   if (!before || (progress.ifRunning && before.status !== "Progressing")) return;
   const { status = before.status, type = before.type, object = before } = progress;
-  const after = pending(before.id, type, before.iteration, object, before.dependsOn);
-  after.category = before.category;
+  const after = pending(before.id, type, before.iteration, object, before.dependsOn, before.category);
   after.status = status;
 
   const moved = status !== before.status;

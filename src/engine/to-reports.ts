@@ -18,10 +18,11 @@ export function toReports(options: ReportOptions = {}, verdictsOnly = false): Op
     let shown: Header & Pick<State, "operations"> = { ...state };
     const next = (step: Step): void => {
       reduce(state, step);
+      if (verdictsOnly && state.outcome === "Running") return;
       if (shown.operations === state.operations && sameHeader(shown, state)) return;
       const { operations, outcome, counts, planned, errors, warnings, run } = state;
       shown = { operations, outcome, counts, planned, errors, warnings, run };
-      if (!verdictsOnly || outcome !== "Running") emit(snapshot(operations, shown, step.time));
+      emit(snapshot(operations, shown, step.time));
     };
     return {
       next,

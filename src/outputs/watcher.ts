@@ -6,16 +6,22 @@ import { timeOf } from "../report/snapshot.js";
 import { fullNameOf, summaryOf } from "../report/summary.js";
 import { nameOf } from "../report/words.js";
 
+type Tally = { all: number; open: number };
+
 /** Follows a stream of reports for a view, at a cost in proportion to each change. */
 export class Watcher {
   report: ProgressReport | undefined;
+  /** The time of the input behind that report, if it has one. */
+  time: string | undefined;
   /** Waits that failed and then recovered, which only the stream shows. */
   readonly #recovered = new Map<string, Operation>();
   readonly #contexts = new Set<string>();
   /** When each running operation that has no time of its own was first seen. */
   readonly #seenAt = new Map<string, number>();
   /** For each object, the number of its operations, and of those that have not finished. */
-  readonly #tallies = new Map<string, { all: number; open: number }>();
+  readonly #tallies = new Map<string, Tally>();
+  /** The same by position, until operations move. It spares most changes the lookup of a long key. */
+  #talliesAt: (Tally | undefined)[] = [];
   #unfinished = 0;
   /** The log's latest time, and the wall clock when it was seen. */
   #clock: { time: string; ms: number; seenAt: number } | undefined;
@@ -25,21 +31,24 @@ export class Watcher {
 
   /** Takes the next report, and returns what changed. */
   next(report: ProgressReport): Difference["changed"] {
-    const { changed, removed } = differenceOf(this.report, report);
+    const { changed, removed, hasMoved } = differenceOf(this.report, report);
+    if (hasMoved) this.#talliesAt = [];
     this.report = report;
     const time = timeOf(report);
+    this.time = time;
     if (time && time !== this.#clock?.time) this.#clock = { time, ms: Date.parse(time), seenAt: Date.now() };
     for (const operation of removed) {
       this.#count(operation, -1, -openness(operation));
       this.#seenAt.delete(operation.id);
       this.#recovered.delete(operation.id);
     }
-    for (const { before, after } of changed) {
+    for (const { before, after, position } of changed) {
       // A planned operation learns its cluster when its command starts.
       const moved = before !== undefined && before.scope?.server !== after.scope?.server;
       if (moved) this.#count(before, -1, -openness(before));
-      if (!before || moved) this.#count(after, 1, openness(after));
-      else if (openness(after) !== openness(before)) this.#count(after, 0, openness(after) - openness(before));
+      const opened = openness(after) - (before && !moved ? openness(before) : 0);
+      if (!before || moved) this.#talliesAt[position] = this.#count(after, 1, opened);
+      else if (opened !== 0) this.#count(after, 0, opened, this.#talliesAt[position]);
       this.#note(before, after);
     }
     return changed;
@@ -50,19 +59,17 @@ export class Watcher {
     return { total: this.#tallies.size, finished: this.#tallies.size - this.#unfinished };
   }
 
-  #count(operation: Operation, added: number, opened: number): void {
-    if (!isOnObject(operation)) return;
-    // An object's operations have the same id but for their plan and type.
-    const { id, scope } = operation;
-    const tail = id.slice(id.indexOf("/1/") + "/1/".length);
-    const key = scope?.server ? tail.slice(tail.indexOf("/")) + scope.server : tail;
-    const tally = this.#tallies.get(key) ?? { all: 0, open: 0 };
+  #count(operation: Operation, added: number, opened: number, known?: Tally): Tally | undefined {
+    if (!isOnObject(operation)) return undefined;
+    const key = known ? "" : objectKeyOf(operation);
+    const tally = known ?? this.#tallies.get(key) ?? { all: 0, open: 0 };
     this.#unfinished -= Math.sign(tally.open);
     tally.all += added;
     tally.open += opened;
     this.#unfinished += Math.sign(tally.open);
     if (tally.all === 0) this.#tallies.delete(key);
     else if (tally.all === added) this.#tallies.set(key, tally);
+    return tally;
   }
 
   /** How long an operation has been under way, by the log's clock if it has one. */
@@ -75,8 +82,8 @@ export class Watcher {
   #note(before: Operation | undefined, operation: Operation): void {
     const { id, status, scope } = operation;
     if (scope?.context) this.#contexts.add(scope.context);
-    if (!isUndated(operation)) this.#seenAt.delete(id);
-    else if (!this.#seenAt.has(id)) this.#seenAt.set(id, Date.now());
+    if (isUndated(operation) && !(before && isUndated(before))) this.#seenAt.set(id, Date.now());
+    if (before && isUndated(before) && !isUndated(operation)) this.#seenAt.delete(id);
     if (status === before?.status) return;
     if (before?.status === "Failed" && status !== "Canceled") this.#recovered.set(id, operation);
     else if (status === "Failed" || status === "Canceled") this.#recovered.delete(id);
@@ -93,6 +100,12 @@ export class Watcher {
     const context = this.#contexts.size > 1 ? operation.scope?.context : undefined;
     return fullNameOf({ name: nameOf(operation, true), context });
   }
+}
+
+/** An object's operations have the same id but for their plan and type. */
+function objectKeyOf({ id, scope }: Operation): string {
+  const tail = id.slice(id.indexOf("/1/") + "/1/".length);
+  return scope?.server ? tail.slice(tail.indexOf("/")) + scope.server : tail;
 }
 
 /** What the operation adds to its object's count of unfinished ones. */

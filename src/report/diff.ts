@@ -1,9 +1,10 @@
 import type { Operation, ProgressReport } from "./schema.js";
 import { type Header, vectorOf } from "./snapshot.js";
+import { Vector } from "./vector.js";
 
 export interface Difference {
   /** Operations that are new or different, in the newer report's order, each with what it was. */
-  changed: { before: Operation | undefined; after: Operation }[];
+  changed: { before: Operation | undefined; after: Operation; position: number }[];
   removed: Operation[];
   /** Whether any operation has left its position. */
   hasMoved: boolean;
@@ -19,15 +20,13 @@ export function diffReports(older: ProgressReport | undefined, newer: ProgressRe
 }
 
 export function differenceOf(older: ProgressReport | undefined, newer: ProgressReport): Difference {
-  if (!older)
-    return { changed: newer.operations.map((after) => ({ before: undefined, after })), removed: [], hasMoved: false };
   const pairs: Difference["changed"] = [];
   // Operations move only when earlier ones are dropped or untouched ones put first. Then ids pair them.
   let moved: Map<string, Operation> | undefined;
-  vectorOf(older).compare(vectorOf(newer), (_, before, after) => {
+  (older ? vectorOf(older) : Vector.from<Operation>([])).compare(vectorOf(newer), (position, before, after) => {
     const inPlace = before?.id === after?.id;
     if (before && !inPlace) moved = (moved ?? new Map()).set(before.id, before);
-    if (after) pairs.push({ before: inPlace ? before : undefined, after });
+    if (after) pairs.push({ before: inPlace ? before : undefined, after, position });
   });
   if (moved) {
     for (const pair of pairs) {
@@ -49,14 +48,14 @@ export function sameOperation(a: Operation, b: Operation): boolean {
 
 /** Whether two reports that have the same operations, and so the same counts, are the same. */
 export function sameHeader(a: Header, b: Header): boolean {
-  const keys = ["outcome", "planned", "errors", "run"] as const;
-  return keys.every((key) => sameData(a[key], b[key])) && sameData(a.warnings ?? [], b.warnings ?? []);
+  if (a.outcome !== b.outcome || a.planned !== b.planned) return false;
+  return sameData(a.errors, b.errors) && sameData(a.run, b.run) && sameData(a.warnings ?? [], b.warnings ?? []);
 }
 
 /** For small lists and records. Keys may come in any order, and one that is undefined counts as absent. */
 export function sameData(a: unknown, b: unknown): boolean {
   if (a === b || !isRecord(a) || !isRecord(b)) return a === b;
-  for (const key in a) if (!sameData(a[key], b[key])) return false;
+  for (const key in a) if (a[key] !== b[key] && !sameData(a[key], b[key])) return false;
   for (const key in b) if (b[key] !== undefined && !Object.hasOwn(a, key)) return false;
   return true;
 }

@@ -3,7 +3,6 @@ import { labelOf } from "../../kube/identity.js";
 import { isInert } from "../../kube/names.js";
 import { awaitedIn, isOnObject, isOnRelease, planOf } from "../../report/operation.js";
 import type { Operation } from "../../report/schema.js";
-import { timeOf } from "../../report/snapshot.js";
 import { isJudged } from "../../report/standing.js";
 import { WRAPPER_BANNER } from "../../report/vocabulary.js";
 import { detailOf, formatDuration, stateOf, withNames } from "../../report/words.js";
@@ -20,8 +19,8 @@ const BRIEF_MS = 1500;
 export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions): View {
   /** The waits that have begun and have had no line yet, oldest first. */
   const unshown = new Map<string, Operation>();
-  /** Whether a wait has joined them since they were last looked at. It may have begun long before. */
-  let hasNewWait = false;
+  /** Whether one that began before its report has joined them since they were last looked at. */
+  let hasBackdated = false;
   /** The waits that have had a line, and the plan of the latest line. */
   const shown = new Set<string>();
   let shownIn = 0;
@@ -46,7 +45,7 @@ export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions
   };
 
   const showLongWaits = (): void => {
-    hasNewWait = false;
+    hasBackdated = false;
     for (const [id, operation] of unshown) {
       if (watcher.waitedMs(operation) < BRIEF_MS) return;
       unshown.delete(id);
@@ -73,14 +72,14 @@ export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions
   const onWait = (wait: Operation): void => {
     const { id, type, status, reason, cause, Group, Kind } = wait;
     const isQuiet = !shown.has(id);
-    if (isQuiet) unshown.delete(id);
     if (status === "Progressing" && isQuiet && !cause) {
       const isIdle = isInert(Group, Kind) || (unchanged.size > 0 && unchanged.has(labelOf(wait)));
       if (type === "TrackReadiness" && isIdle) return;
+      hasBackdated ||= wait.startedAt !== watcher.time && !unshown.has(id);
       unshown.set(id, wait);
-      hasNewWait = true;
       return;
     }
+    unshown.delete(id);
     const wentWell = isQuiet && status === "Completed" && (type !== "TrackAbsence" || deletingIn === planOf(id));
     // A release's error has a line of its own, or is that of an object.
     if (status !== "Canceled" && !wentWell && !(isOnRelease(wait) && reason === "Error")) show(wait);
@@ -89,13 +88,13 @@ export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions
   if (terminal.isLent) terminal.out(`${WRAPPER_BANNER}\n`);
   return {
     next(report) {
-      const [previous, known] = [watcher.report, watcher.objects.total];
+      const { report: previous, time, objects: known } = watcher;
       const changed = watcher.next(report);
       const { planned, outcome, errors } = report;
       const { total, finished } = watcher.objects;
       // The timer follows the wall clock, and this the log's.
-      if (hasNewWait || (previous && timeOf(report) !== timeOf(previous))) showLongWaits();
-      if (planned && (!previous?.planned || total !== known) && total > finished)
+      if (hasBackdated || watcher.time !== time) showLongWaits();
+      if (planned && (!previous?.planned || total !== known.total) && total > finished)
         print("planned", plural(total - finished, "object"));
       for (const { before, after } of changed) {
         if (after.type === "Delete") deletingIn = planOf(after.id);
