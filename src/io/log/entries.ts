@@ -112,11 +112,7 @@ function splitLines(
     overlong = number;
     onUnreadable(complaint);
   };
-  const next = (chunk: string): void => {
-    if (chunk === "") return;
-    const text = afterCarriageReturn && chunk.startsWith("\n") ? chunk.slice(1) : chunk;
-    afterCarriageReturn = chunk.endsWith("\r");
-    const lines = buffer.take(text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text);
+  const emitEach = (lines: string): void => {
     // Twice as fast as `split`.
     for (let from = 0; from < lines.length && !subscription.closed; number++) {
       const line = lines.slice(from, lines.indexOf("\n", from));
@@ -124,6 +120,15 @@ function splitLines(
       if (!fits(line, limit)) tooLong();
       if (number !== overlong) emit(line, number);
     }
+  };
+  const next = (chunk: string): void => {
+    if (chunk === "") return;
+    const text = afterCarriageReturn && chunk.startsWith("\n") ? chunk.slice(1) : chunk;
+    afterCarriageReturn = chunk.endsWith("\r");
+    const lines = text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
+    // Only the first line is joined to what came before it, so that the rest need not be copied.
+    const first = lines.indexOf("\n") + 1;
+    for (const part of [lines.slice(0, first), lines.slice(first)]) emitEach(buffer.take(part));
     if (buffer.unfinished.length <= limit) return;
     buffer.unfinished = "";
     tooLong();

@@ -42,7 +42,8 @@ const PHRASES = new Map<string, [type: string, operation: string, producer?: Pro
   ["pruned", ["prune", "Pruned", "kubectl"]],
 ]);
 
-const CUES = [RUN_LINE, new RegExp(` (?:is |${[...PHRASES.keys()].map((it) => it.split(" ")[0]).join("|")})`)];
+const FIRST_WORDS = new Set([...PHRASES.keys()].map((it) => it.split(" ")[0]));
+const CUES = [RUN_LINE, new RegExp(` (?:is |${[...FIRST_WORDS].join("|")})`)];
 const BARE_FAILURE = PHRASES.get("failed");
 const MAX_REMEMBERED = 10_000;
 
