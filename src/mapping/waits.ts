@@ -38,7 +38,7 @@ export function onWait(run: Run, event: EventOf<"wait">): void {
   member.command = commands.number;
   // The producer turns out to have wait events, so what statuses decided is taken back.
   group.overruleStatuses(WAIT_RESULTS.Pending, member);
-  run.plan.backdate(since, () => group.join(member));
+  if (member.awaitedIn !== group) run.plan.backdate(since, () => group.join(member));
   if (member.waitStatus === "Canceled" && !failed) return;
 
   let progress: Progress = WAIT_RESULTS[operation];
@@ -49,7 +49,7 @@ export function onWait(run: Run, event: EventOf<"wait">): void {
     const doubt = `the log has no namespaces, so this could be another of the objects named ${identifier.name}`;
     progress = { ...progress, message: status === "Failed" ? doubt : "" };
   }
-  group.set(member, progress);
+  if (progress !== WAIT_RESULTS.Pending || member.waitStatus !== "Progressing") group.set(member, progress);
   // cli-utils v0.29 calls an apply that a dependency blocked Unchanged. Only the skipped wait gives it away.
   if (operation === "Skipped" && !verb && member.result === "Unchanged" && member.actionKey) {
     run.plan.update(member.actionKey, { status: "Canceled", type: "Apply", reason: "DependencyFailed" });
