@@ -26,19 +26,16 @@ export function differenceOf(older: ProgressReport | undefined, newer: ProgressR
   (older ? vectorOf(older) : Vector.from<Operation>([])).compare(vectorOf(newer), (position, before, after) => {
     const inPlace = before?.id === after?.id;
     if (before && !inPlace) moved = (moved ?? new Map()).set(before.id, before);
-    if (after) pairs.push({ before: inPlace ? before : undefined, after, position });
+    if (after && !(inPlace && before && sameOperation(before, after)))
+      pairs.push({ before: inPlace ? before : undefined, after, position });
   });
-  if (moved) {
-    for (const pair of pairs) {
-      pair.before ??= moved.get(pair.after.id);
-      moved.delete(pair.after.id);
-    }
+  if (!moved) return { changed: pairs, removed: [], hasMoved: false };
+  for (const pair of pairs) {
+    pair.before ??= moved.get(pair.after.id);
+    moved.delete(pair.after.id);
   }
-  return {
-    changed: pairs.filter(({ before, after }) => !before || !sameOperation(before, after)),
-    removed: moved ? [...moved.values()] : [],
-    hasMoved: moved !== undefined,
-  };
+  const changed = pairs.filter(({ before, after }) => !before || !sameOperation(before, after));
+  return { changed, removed: [...moved.values()], hasMoved: true };
 }
 
 export function sameOperation(a: Operation, b: Operation): boolean {

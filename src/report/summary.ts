@@ -1,5 +1,5 @@
 import { groupBy } from "../core/groups.js";
-import { ObjectIndex } from "../kube/identity.js";
+import { ObjectIndex, type ScopedRef } from "../kube/identity.js";
 import { contextsOf, isAwaited, isOnObject, isPlaced, planOf, withFields } from "./operation.js";
 import { underOwners } from "./owners.js";
 import type { RootCause } from "./root-cause.js";
@@ -180,16 +180,19 @@ function causeOf(object: ObjectSummary, operation: Operation, blocked: string[],
 
 /** The operations of each object, in order. */
 function byObject(operations: readonly Operation[]): Operation[][] {
-  const firsts = new ObjectIndex<Operation>();
-  const histories = groupBy(operations, (operation) => {
+  const index = new ObjectIndex<ScopedRef & { history: Operation[] }>();
+  const histories: Operation[][] = [];
+  for (const operation of operations) {
     // A text log has no versions or namespaces, so `service/web created` twice in one run is two objects, which differ
     // only in their iteration. Where the version is known, a later iteration is the same object tried again.
     const twin = operation.Version || isPlaced(operation) || !isOnObject(operation) ? 0 : operation.iteration;
-    const first = firsts.find(operation, undefined, twin);
-    if (!first) firsts.add(operation, twin);
-    return [first ?? operation];
-  });
-  return [...histories.values()];
+    if (index.find(operation, undefined, twin)?.history.push(operation)) continue;
+    const { Group, Version, Kind, name, namespace, scope } = operation;
+    const history = [operation];
+    index.add({ Group, Version, Kind, name, namespace, scope, history }, twin);
+    histories.push(history);
+  }
+  return histories;
 }
 
 /** Gives what became of an object whose last operation belongs to a try that a later one made up for. */

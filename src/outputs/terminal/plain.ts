@@ -73,9 +73,10 @@ export function plainView({ terminal, watcher, heartbeat = 30_000 }: ViewOptions
     const { id, type, status, reason, cause, Group, Kind } = wait;
     const isQuiet = !shown.has(id);
     if (status === "Progressing" && isQuiet && !cause) {
-      const isIdle = isInert(Group, Kind) || (unchanged.size > 0 && unchanged.has(labelOf(wait)));
-      if (type === "TrackReadiness" && isIdle) return;
-      hasBackdated ||= wait.startedAt !== watcher.time && !unshown.has(id);
+      const isNew = !unshown.has(id);
+      const mayBeIdle = isNew && type === "TrackReadiness";
+      if (mayBeIdle && (isInert(Group, Kind) || (unchanged.size > 0 && unchanged.has(labelOf(wait))))) return;
+      hasBackdated ||= isNew && wait.startedAt !== watcher.time;
       unshown.set(id, wait);
       return;
     }
