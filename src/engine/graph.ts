@@ -5,15 +5,12 @@ import type { Operation, OperationType } from "../report/schema.js";
 import type { Add, PlanFacts } from "./model/change.js";
 import { amend, append, operationAt, planEntries, positionOf, rebuild, type State } from "./model/state.js";
 
+/** An operation that no report holds yet. */
+export type Draft = { -readonly [Field in keyof Operation]: Operation[Field] };
+
 /** A Pending operation, with none of the optional fields. */
-export function pending(
-  id: string,
-  type: OperationType,
-  iteration: number,
-  object: ObjectRef,
-  dependsOn: readonly string[],
-  category = CATEGORY_OF[type],
-): { -readonly [Field in keyof Operation]: Operation[Field] } {
+function pending(id: string, type: OperationType, iteration: number, object: ObjectRef, dependsOn: string[]): Draft {
+  const category = CATEGORY_OF[type];
   const { Group, Version, Kind, name, namespace } = object;
   return { Group, Version, Kind, name, namespace, type, iteration, id, category, status: "Pending", dependsOn };
 }

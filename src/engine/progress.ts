@@ -1,6 +1,6 @@
 /** Moves operations and stages from one status to the next. */
 import { isFinished } from "../report/operation.js";
-import { pending } from "./graph.js";
+import type { Draft } from "./graph.js";
 import type { Key, Progress } from "./model/change.js";
 import { cleaned, operationAt, positionOf, replace, type State } from "./model/state.js";
 
@@ -9,8 +9,10 @@ export function advance(state: State, position: number, progress: Progress, time
   const before = state.operations.get(position);
   if (!before || (progress.ifRunning && before.status !== "Progressing")) return;
   const { status = before.status, type = before.type, object = before } = progress;
-  const after = pending(before.id, type, before.iteration, object, before.dependsOn, before.category);
-  after.status = status;
+  const { Group, Version, Kind, name, namespace } = object;
+  const { iteration, id, category, dependsOn } = before;
+  // Not by `pending`: V8 sees that what it makes lives long, and would put these short-lived copies in the old heap too.
+  const after: Draft = { Group, Version, Kind, name, namespace, type, iteration, id, category, status, dependsOn };
 
   const moved = status !== before.status;
   const reason = progress.status ? progress.reason : before.reason;

@@ -1,6 +1,5 @@
 import type { Operation, ProgressReport } from "./schema.js";
 import { type Header, vectorOf } from "./snapshot.js";
-import { Vector } from "./vector.js";
 
 export interface Difference {
   /** Operations that are new or different, in the newer report's order, each with what it was. */
@@ -20,10 +19,14 @@ export function diffReports(older: ProgressReport | undefined, newer: ProgressRe
 }
 
 export function differenceOf(older: ProgressReport | undefined, newer: ProgressReport): Difference {
+  if (!older) {
+    const changed = newer.operations.map((after, position) => ({ before: undefined, after, position }));
+    return { changed, removed: [], hasMoved: false };
+  }
   const pairs: Difference["changed"] = [];
   // Operations move only when earlier ones are dropped or untouched ones put first. Then ids pair them.
   let moved: Map<string, Operation> | undefined;
-  (older ? vectorOf(older) : Vector.from<Operation>([])).compare(vectorOf(newer), (position, before, after) => {
+  vectorOf(older).compare(vectorOf(newer), (position, before, after) => {
     const inPlace = before?.id === after?.id;
     if (before && !inPlace) moved = (moved ?? new Map()).set(before.id, before);
     if (after && !(inPlace && before && sameOperation(before, after)))

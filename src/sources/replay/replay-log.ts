@@ -1,4 +1,4 @@
-import { concat, concatWith, defer, EMPTY, identity, type Observable, of, takeUntil } from "rxjs";
+import { concat, defer, EMPTY, identity, type Observable, of, takeUntil } from "rxjs";
 import { aborted } from "../../core/channel.js";
 import { cutShort, DOUBTS } from "../../engine/model/change.js";
 import { toReports } from "../../engine/to-reports.js";
@@ -60,11 +60,8 @@ export function replayLogs(
     // After an abort, the last verdict stands only for a single unpaced pipe. Any other input may have had more to show.
     const unread = logs.length > 1 || !logs[0]?.live || speed !== undefined;
     const cutOff = defer(() => (options.signal?.aborted && unread ? of(cutShort(DOUBTS.stopped)) : EMPTY));
-    return concat(...steps).pipe(
-      speed === undefined ? identity : pace(speed, scheduler),
-      takeUntil(aborted(stopsAtOnce ? options.signal : undefined)),
-      concatWith(cutOff),
-      toReports(options, verdictsOnly),
-    );
+    const paced = concat(...steps).pipe(speed === undefined ? identity : pace(speed, scheduler));
+    const parts = stopsAtOnce ? [paced.pipe(takeUntil(aborted(options.signal)))] : steps;
+    return concat(...parts, cutOff).pipe(toReports(options, verdictsOnly));
   });
 }
