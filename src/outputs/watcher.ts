@@ -82,8 +82,9 @@ export class Watcher {
   #note(before: Operation | undefined, operation: Operation): void {
     const { id, status, scope } = operation;
     if (scope?.context) this.#contexts.add(scope.context);
-    if (isUndated(operation) && !(before && isUndated(before))) this.#seenAt.set(id, Date.now());
-    if (before && isUndated(before) && !isUndated(operation)) this.#seenAt.delete(id);
+    const [was, is] = [before !== undefined && isUndated(before), isUndated(operation)];
+    if (is && !was) this.#seenAt.set(id, Date.now());
+    if (was && !is) this.#seenAt.delete(id);
     if (status === before?.status) return;
     if (before?.status === "Failed" && status !== "Canceled") this.#recovered.set(id, operation);
     else if (status === "Failed" || status === "Canceled") this.#recovered.delete(id);

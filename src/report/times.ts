@@ -42,8 +42,9 @@ export function timesOf({ operations, run }: ProgressReport, histories: readonly
   // A release's time is that of its objects' waits, where those are known.
   const waits = operations.filter((it) => it.category === "track" && durationOf(it) > 0);
   const waited = new Set(waits.map(({ id }) => planOf(id)));
+  const isOwnTime = (it: Operation): boolean => isOnObject(it) || !waited.has(planOf(it.id));
   const times = histories
-    .filter((history) => history.every((it) => isOnObject(it) || !waited.has(planOf(it.id))))
+    .filter((history) => history.every(isOwnTime))
     .map((history) => ({ history, durationMs: history.reduce((sum, it) => sum + durationOf(it), 0) }));
   const slowest = slowestOf(times).map(({ history, durationMs }) => ({
     name: subjectOf(history.at(-1) as Operation),
